@@ -1,0 +1,1 @@
+"""Forests, profiles, encoding, kernels, distances and similarities. No SQL, no HTTP."""

@@ -1,0 +1,56 @@
+"""The faults that a client can cause. Any other exception is a bug."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any, ClassVar
+
+
+class KinwiseError(Exception):
+    """`detail` says where, what, and what to do next; `fields` repeat the where for programs."""
+
+    status: ClassVar[int] = 500
+
+    def __init__(self, detail: str, *, code: str, **fields: Any) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.code = code
+        self.fields = fields
+
+
+class Unauthorized(KinwiseError):
+    status = 401
+
+
+class Forbidden(KinwiseError):
+    status = 403
+
+
+class NotFound(KinwiseError):
+    status = 404
+
+
+class Conflict(KinwiseError):
+    status = 409
+
+
+class TooLarge(KinwiseError):
+    status = 413
+
+
+class InvalidInput(KinwiseError):
+    status = 422
+
+
+class QueueFull(KinwiseError):
+    status = 429
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that helps with a mistyped name: the closest known one, else the first few."""
+    names = list(known)
+    by_lower = {known_name.lower(): known_name for known_name in names}
+    if close := get_close_matches(name.lower(), by_lower, n=1):
+        return f"Did you mean {by_lower[close[0]]!r}?"
+    if not names:
+        return "There are none."
+    return f"Choose from {', '.join(map(repr, names[:12]))}{', …' if len(names) > 12 else ''}."

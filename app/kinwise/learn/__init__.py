@@ -1,0 +1,1 @@
+"""The algorithms behind one protocol, with calibration, folds and metrics."""

@@ -1,0 +1,33 @@
+"""Settings. Each is also a `KINWISE_*` environment variable."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="KINWISE_", env_ignore_empty=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, le=65535)
+    data_dir: Path = Path("kinwise-data")
+    allow_open: bool = False
+    api_key: str | None = None
+    read_key: str | None = None
+    cors_origins: Annotated[list[str], NoDecode] = []
+    threads: int = Field(default_factory=_cores, ge=1)
+    job_workers: int = Field(default=2, ge=1)
+    max_queued_jobs: int = Field(default=64, ge=1)
+    max_forest_cells: int = Field(default=250_000_000, ge=1)
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _split(cls, value: object) -> object:
+        return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value

@@ -1,0 +1,1 @@
+"""The data directory: the catalog, datasets, fetching forests, and model files."""

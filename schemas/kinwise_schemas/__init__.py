@@ -1,0 +1,1 @@
+"""The REST contract of Kinwise, as pydantic types."""

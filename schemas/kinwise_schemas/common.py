@@ -1,0 +1,60 @@
+"""Types that every resource shares."""
+
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
+
+T = TypeVar("T")
+
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+
+KeyPart = StrictInt | StrictFloat | StrictStr
+Key = KeyPart | list[KeyPart]
+Value = StrictBool | StrictInt | StrictFloat | StrictStr | None
+Row = dict[str, Value]
+Status = Literal["queued", "running", "ready", "failed", "cancelled"]
+
+
+class Request(BaseModel):
+    """An unknown field, NaN or infinity in a request is an error."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Reply(BaseModel):
+    """NaN and infinity in a reply are written as null."""
+
+    model_config = ConfigDict(ser_json_inf_nan="null", serialize_by_alias=True, validate_by_name=True)
+
+
+class Page(Reply, Generic[T]):
+    items: list[T]
+    total: int
+    next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
+
+
+class Notice(Reply):
+    """A warning."""
+
+    code: str
+    detail: str
+
+
+class Problem(Reply):
+    """An error, as in RFC 9457. The table, column, line or value at fault are fields too."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Any] = Field(init=False)
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str
+    detail: str
+
+
+class Condition(Request):
+    column: str
+    op: Literal["=", "!=", "<", "<=", ">", ">=", "in", "is_null"]
+    value: Value | list[Value] = None
