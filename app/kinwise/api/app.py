@@ -1,0 +1,47 @@
+"""The web application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
+
+from fastapi import FastAPI
+
+from kinwise import __version__
+from kinwise.api import jobs
+from kinwise.api.access import guard
+from kinwise.api.json_body import JsonBodies
+from kinwise.api.problems import handle_problems
+from kinwise.api.spec import Api
+from kinwise.services.service import Service
+from kinwise.settings import Settings
+
+ROUTERS = (jobs.router,)
+
+
+def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
+    """The application opens and closes a service of its own, unless it is lent one."""
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with nullcontext(service) if service else Service(settings) as app.state.service:
+            yield
+
+    app = Api(
+        title="Kinwise",
+        summary="Predictions, similar records and prototypes, learnt straight from related tables.",
+        version=__version__,
+        lifespan=lifespan,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.get("/healthz", tags=["service"])(health)
+    for router in ROUTERS:
+        app.include_router(router)
+    handle_problems(app)
+    app.add_middleware(JsonBodies, api=app)
+    guard(app, settings)
+    return app
+
+
+async def health() -> dict[str, str]:
+    """Answer 200 once the service is ready. Needs no key."""
+    return {"status": "ok", "version": __version__}

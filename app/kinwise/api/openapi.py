@@ -1,0 +1,14 @@
+"""Prints the OpenAPI document: `python -m kinwise.api.openapi`."""
+
+import json
+
+from kinwise.api.app import create_app
+from kinwise.settings import Settings
+
+
+def document() -> str:
+    return json.dumps(create_app(Settings()).openapi(), indent=1)
+
+
+if __name__ == "__main__":
+    print(document())

@@ -1,0 +1,74 @@
+"""The `kinwise` command. Each command imports what it needs, so that `--help` and `--version` answer at once."""
+
+import logging
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from pydantic import ValidationError
+
+from kinwise import __version__
+from kinwise.errors import InvalidInput, KinwiseError
+from kinwise.settings import Settings
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"kinwise {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Predictions, similar records and prototypes, learnt straight from related tables."""
+
+
+@app.command()
+def serve(
+    host: Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")] = None,
+    port: Annotated[int | None, typer.Option(help="The port; 0 takes a free one.", show_default="8000")] = None,
+    data_dir: Annotated[Path | None, typer.Option(help="Where all is stored.", show_default="kinwise-data")] = None,
+    allow_open: Annotated[bool, typer.Option("--allow-open", help="Serve other machines with no API key.")] = False,
+) -> None:
+    """Run the service. Every setting is also a KINWISE_* environment variable."""
+    from kinwise.cli.server import running
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with _plain_errors(), suppress(KeyboardInterrupt):
+        settings = _settings(host=host, port=port, data_dir=data_dir, allow_open=allow_open or None)
+        with running(settings) as server:
+            typer.echo(f"Kinwise is serving {server.url} from {settings.data_dir}. Ctrl-C stops it.")
+            server.wait()
+
+
+def _settings(**options: Any) -> Settings:
+    """An option that is given outranks the environment."""
+    given = {name: value for name, value in options.items() if value is not None}
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = str(fault["loc"][0])
+        spelt = f"--{name.replace('_', '-')}" if name in given else f"KINWISE_{name.upper()}"
+        reason = fault["msg"].replace("Input", "it", 1)
+        raise InvalidInput(f"{spelt} cannot be {fault['input']!r}: {reason}.", code="bad_setting") from error
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """A user's mistake is one sentence, with no traceback."""
+    try:
+        yield
+    except KinwiseError as error:
+        typer.echo(error.detail, err=True)
+        raise typer.Exit(1) from error

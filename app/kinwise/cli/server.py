@@ -1,0 +1,78 @@
+"""Running the service: its socket, and the web server on it."""
+
+import logging
+import socket
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from ipaddress import ip_address
+from os import strerror
+
+import uvicorn
+
+from kinwise.api.app import create_app
+from kinwise.errors import InvalidInput
+from kinwise.services.service import Service
+from kinwise.settings import Settings
+
+# Event streams and `?wait=` stay open for as long as a job runs, and would hold a shutdown up.
+GRACE_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Running:
+    url: str
+    service: Service
+    serving: Future[None]
+
+    def wait(self) -> None:
+        """Block until interrupted, or raise what stopped the web server."""
+        self.serving.result()
+
+
+@contextmanager
+def running(settings: Settings, log_level: int = logging.INFO) -> Iterator[Running]:
+    """Serve on a thread until the block is left. What can be refused is refused before it is entered."""
+    with _listen(settings) as listener, Service(settings) as service, ThreadPoolExecutor(1, "http") as thread:
+        app = create_app(settings, service)
+        config = uvicorn.Config(app, log_config=None, log_level=log_level, timeout_graceful_shutdown=GRACE_SECONDS)
+        server = uvicorn.Server(config)
+        try:
+            yield Running(_url(listener), service, thread.submit(server.run, [listener]))
+        finally:
+            server.should_exit = True
+
+
+def require_guarded(settings: Settings, address: str) -> None:
+    """Refuse to serve an address beyond loopback to anyone who asks, unless that is what is wanted."""
+    if not (ip_address(address).is_loopback or settings.api_key or settings.allow_open):
+        raise InvalidInput(
+            f"The host {settings.host!r} is open to other machines: set KINWISE_API_KEY, or pass --allow-open.",
+            code="open_host",
+        )
+
+
+def _listen(settings: Settings) -> socket.socket:
+    where = f"{settings.host} port {settings.port}"
+    try:
+        found = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError) as error:
+        raise InvalidInput(f"The host {settings.host!r} is unknown: choose another --host.", code="bad_host") from error
+    family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+    require_guarded(settings, str(address[0]))
+    try:
+        listener = socket.create_server(address, family=family, backlog=2048)
+    except OSError as error:
+        raise InvalidInput(
+            f"Cannot listen on {where} ({strerror(error.errno or 0).lower()}): choose another --port or --host.",
+            code="cannot_listen",
+        ) from error
+    # asyncio sets this only on sockets that it made. Without it, each reply on a kept connection waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if listener.family == socket.AF_INET6 else f"http://{host}:{port}"

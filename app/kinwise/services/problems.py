@@ -1,0 +1,29 @@
+"""Errors as RFC 9457 problems, which a reply carries and a failed job keeps."""
+
+from http import HTTPStatus
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from kinwise.errors import KinwiseError
+from kinwise_schemas.common import Problem
+
+
+def problem(status: int, code: str, detail: str, fields: dict[str, Any] | None = None) -> Problem:
+    """A problem whose fields are plain JSON. No field displaces a standard member."""
+    plain = to_jsonable_python(fields or {}, inf_nan_mode="null", bytes_mode="hex", fallback=str)
+    standard = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
+    return Problem.model_validate(plain | standard | {"code": code, "detail": detail})
+
+
+def problem_of(error: BaseException) -> Problem:
+    """What a client is told. A bug's own message stays in the log: it may hold paths or rows."""
+    if isinstance(error, KinwiseError):
+        return problem(error.status, error.code, error.detail, error.fields)
+    return problem(500, "internal_error", "Kinwise failed through a fault of its own. The server's log has the cause.")
+
+
+def error_of(failure: Problem) -> KinwiseError:
+    """The error that `problem_of` would turn into `failure`."""
+    kind = next((kind for kind in KinwiseError.__subclasses__() if kind.status == failure.status), KinwiseError)
+    return kind(failure.detail, code=failure.code, **(failure.model_extra or {}))

@@ -1,0 +1,55 @@
+"""Everything that Kinwise does, over one data directory. Usable with no server."""
+
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Self
+
+from sqlalchemy.exc import OperationalError
+
+from kinwise.errors import Conflict, InvalidInput
+from kinwise.services.jobs import Jobs
+from kinwise.settings import Settings
+from kinwise.store.catalog import Catalog
+
+
+class Service:
+    """Owns the data directory until it is closed. Its parts close in the reverse of the order they open in."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        with ExitStack() as parts:
+            self.catalog = parts.enter_context(closing(_open_catalog(settings.data_dir)))
+            self.jobs = parts.enter_context(closing(Jobs(settings, self.catalog)))
+            self._parts = parts.pop_all()
+
+    def close(self) -> None:
+        self._parts.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _open_catalog(directory: Path) -> Catalog:
+    """DuckDB's lock on the catalog's file is what keeps a second process out of the directory."""
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        return Catalog(directory / "catalog.duckdb")
+    except OSError as error:
+        raise _unusable(directory, error.strerror) from error
+    except OperationalError as error:
+        if "Could not set lock" not in str(error.orig):
+            raise _unusable(directory, error.orig) from error
+        raise Conflict(
+            f"Another Kinwise is using the data directory {directory}: stop it, or choose another with --data-dir.",
+            code="data_dir_in_use",
+        ) from error
+
+
+def _unusable(directory: Path, reason: object) -> InvalidInput:
+    return InvalidInput(
+        f"The data directory {directory} cannot be used ({reason}): choose another with --data-dir.",
+        code="bad_data_dir",
+    )

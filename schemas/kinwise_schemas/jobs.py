@@ -1,0 +1,20 @@
+"""Work that runs in the background."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from kinwise_schemas.common import Problem, Reply, Status
+
+
+class Job(Reply):
+    id: str
+    kind: str = Field(description="What the job does.")
+    resource: str = Field(description="What the job makes.")
+    status: Status
+    progress: float = Field(description="From 0 to 1. It never goes back.")
+    message: str = Field(description="The step that the job is at.")
+    error: Problem | None = Field(description="Why the job failed, or null.")
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None

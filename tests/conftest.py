@@ -1,0 +1,80 @@
+"""Fixtures that every test may use."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx2
+import pytest
+from fastapi.testclient import TestClient
+
+from kinwise.api.app import create_app
+from kinwise.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _default_settings():
+    """The settings of whoever runs the tests do not reach them."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in Settings.model_fields:
+            patch.delenv(f"KINWISE_{name.upper()}", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def make_client(tmp_path_factory):
+    """`with make_client(data_dir, threads=1) as client`. With no directory it is a fresh one; reuse one to restart."""
+
+    def make(data_dir=None, **settings):
+        return TestClient(create_app(Settings(data_dir=data_dir or tmp_path_factory.mktemp("data"), **settings)))
+
+    return make
+
+
+@pytest.fixture
+def client(make_client):
+    """The application on a fresh data directory. Its service is `client.app.state.service`."""
+    with make_client() as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def make_server(tmp_path_factory):
+    """`with make_server(data_dir, "--demo") as server`: an HTTP client of a real `kinwise serve`, its `.process`."""
+
+    @contextmanager
+    def make(data_dir=None, *options):
+        directory = data_dir or tmp_path_factory.mktemp("data")
+        command = [Path(sys.executable).with_name("kinwise"), "serve", "--port", "0", "--data-dir", directory, *options]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                address = re.search(r"http://[\d.:]+\d", process.stdout.readline())
+                assert address, "The server did not start."
+                with httpx2.Client(base_url=address[0], timeout=120, trust_env=False) as server:
+                    server.process = process
+                    yield server
+            finally:
+                process.terminate()
+
+    return make
+
+
+@pytest.fixture
+def server(make_server):
+    """An HTTP client of a real `kinwise serve` process on a free loopback port."""
+    with make_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The directory of real data sets, which are not part of the repository."""
+    path = Path(os.environ.get("KINWISE_TEST_DATA") or ROOT.parent / "shared" / "data")
+    if not path.is_dir():
+        pytest.skip(f"There are no data sets in {path}. Set KINWISE_TEST_DATA to their directory.")
+    return path
