@@ -63,7 +63,8 @@ def _locate(error: Any, body: Any) -> Fault:
     if source != "body":
         steps.append(location.pop(0))
         body = list[Condition] if steps == ["where"] else None
-    types, siblings = list(_members(body)), ()
+    types = list(_members(body))
+    siblings: tuple[str, ...] = ()
     for index, step in enumerate(location):
         siblings = tuple(name for kind in types for name in _fields(kind))
         inner = [member for kind in types for child in _children(kind, step) for member in _members(child)]

@@ -1,0 +1,61 @@
+"""`kinwise serve`, as a user runs it. Nothing here listens beyond loopback."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from kinwise import __version__
+from kinwise.cli.server import require_guarded
+from kinwise.errors import InvalidInput
+from kinwise.settings import Settings
+
+
+def kinwise(*arguments, **variables):
+    command = [Path(sys.executable).with_name("kinwise"), *map(str, arguments)]
+    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, timeout=120)
+
+
+def refusal(result):
+    assert result.returncode == 1
+    (sentence,) = result.stderr.splitlines()
+    return sentence
+
+
+def test_version():
+    assert kinwise("--version").stdout == f"kinwise {__version__}\n"
+
+
+def test_a_server_keeps_its_port_and_directory_and_stops_cleanly(make_server, tmp_path):
+    with make_server(tmp_path / "new" / "data") as server:
+        assert server.get("/healthz").json()["status"] == "ok"
+        same_port = kinwise("serve", "--port", server.base_url.port, "--data-dir", tmp_path / "other")
+        same_directory = kinwise("serve", "--port", 0, "--data-dir", tmp_path / "new" / "data")
+        assert server.get("/v1/jobs").json()["total"] == 0
+
+    assert "already in use" in refusal(same_port)
+    assert not (tmp_path / "other").exists()
+    assert "Another Kinwise is using the data directory" in refusal(same_directory)
+    assert server.process.returncode == 0
+
+
+def test_a_bad_setting_is_named_as_it_was_given():
+    assert refusal(kinwise("serve", KINWISE_THREADS="many")).startswith("KINWISE_THREADS cannot be 'many'")
+    assert refusal(kinwise("serve", "--port", 70000)).startswith("--port cannot be 70000")
+
+
+def test_a_file_is_no_data_directory(tmp_path):
+    (tmp_path / "file").touch()
+
+    assert "cannot be used" in refusal(kinwise("serve", "--port", 0, "--data-dir", tmp_path / "file"))
+
+
+@pytest.mark.parametrize("address", ["0.0.0.0", "::", "192.0.2.1"])
+def test_an_open_host_needs_a_key_or_consent(address):
+    for unguarded in (Settings(host=address), Settings(host=address, read_key="read")):
+        with pytest.raises(InvalidInput, match="--allow-open"):
+            require_guarded(unguarded, address)
+    require_guarded(Settings(host=address, api_key="key"), address)
+    require_guarded(Settings(host=address, allow_open=True), address)
