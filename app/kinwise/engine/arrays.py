@@ -1,0 +1,48 @@
+"""Array types, and index arithmetic on ranges that lie end to end."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+def indices(values: ArrayLike) -> Indices:
+    return np.ascontiguousarray(values, dtype=np.int64)
+
+
+def offsets_of(sizes: ArrayLike) -> Indices:
+    """Where each range starts when ranges of these sizes lie end to end, and where the last one stops."""
+    return np.concatenate([np.zeros(1, np.int64), np.cumsum(indices(sizes))])
+
+
+def expand(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
+    """Every position in the ranges [start, stop), and the offsets of the ranges among those positions."""
+    sizes = stops - starts
+    offsets = offsets_of(sizes)
+    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1]), offsets
+
+
+def runs(sizes: Indices, budget: int) -> Iterator[slice]:
+    """Cut a sequence into runs whose sizes add up to at most `budget`. A larger item is a run of its own."""
+    offsets = offsets_of(sizes)
+    start = 0
+    while start < len(sizes):
+        stop = max(start + 1, int(np.searchsorted(offsets, offsets[start] + budget, side="right")) - 1)
+        yield slice(start, stop)
+        start = stop
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Cut range(count) into slices of `size`."""
+    size = max(size, 1)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def sample(rows: Indices, size: int, rng: np.random.Generator) -> Indices:
+    """At most `size` of the rows, in their order."""
+    return rows if len(rows) <= size else rows[np.sort(rng.choice(len(rows), size, replace=False))]

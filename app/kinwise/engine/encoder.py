@@ -1,0 +1,220 @@
+"""The one place that learns from training rows: which attributes there are, and their scales."""
+
+import itertools
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, Indices, Singles, blocks, expand, indices
+from kinwise.engine.forest import Forest, Labels, Sets
+from kinwise.engine.profiles import BRIEF, Detail, Feature, Own, describe, summaries, values_of
+from kinwise.engine.rows import Bags, Rows
+from kinwise.engine.scales import LevelScale, NumberScale, learn_levels, learn_numbers
+from kinwise.engine.shape import Attribute, Node, WeightRule
+from kinwise.engine.threads import checkpoint, parallel_map
+
+PROFILE = "profile"
+MAX_SET_SIZE = 256
+# Values that one piece of work encodes.
+_BLOCK = 2**22
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How examples are to be compared. With `paper`, the sets that reference one key are one attribute."""
+
+    set_distance: str = PROFILE
+    paper: bool = False
+    ranked: bool = False
+    detail: Detail = BRIEF
+    max_set_size: int = MAX_SET_SIZE
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class MatchedSet:
+    """The node's set at `position`. It makes up `share` of the node's attribute number `attribute`."""
+
+    position: int
+    attribute: int
+    share: float
+    encoder: "Encoder"
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """Turns one node of a forest into `Rows`.
+
+    The node's attributes are its flat `features`, then its `texts`, then its matched `sets`. One vector holds the
+    weights of all nodes, and this node's start at `first`.
+    """
+
+    node: Node
+    recipe: Recipe
+    features: tuple[Feature, ...]
+    scales: tuple[NumberScale | LevelScale, ...]
+    texts: tuple[int, ...]
+    sets: tuple[MatchedSet, ...]
+    first: int
+
+    @cached_property
+    def width(self) -> int:
+        """The number of this node's attributes."""
+        return len(self.features) + len(self.texts) + len({matched.attribute for matched in self.sets})
+
+    @property
+    def span(self) -> slice:
+        """Where this node's weights lie in the vector of all."""
+        return slice(self.first, self.first + self.width)
+
+    @cached_property
+    def attributes(self) -> tuple[Attribute, ...]:
+        found = [describe(self.node, feature) for feature in (*self.features, *map(Own, self.texts))]
+        for number in range(len(found), self.width):
+            paths = [matched.encoder.node.path for matched in self.sets if matched.attribute == number]
+            path = paths[0] if len(paths) == 1 else paths[0][:-1]
+            found.append(Attribute(" + ".join(".".join(each) for each in paths), "set", path, None))
+        return tuple(found)
+
+    def walk(self) -> Iterator["Encoder"]:
+        """This node and all below it, in the order of their weights."""
+        yield self
+        for matched in self.sets:
+            yield from matched.encoder.walk()
+
+    def weights(self, rules: Sequence[WeightRule] = ()) -> Singles:
+        """The weights of all nodes: 1, times that of each rule that covers the attribute."""
+        weights = np.ones(sum(encoder.width for encoder in self.walk()), np.float32)
+        for encoder, rule in itertools.product(self.walk(), rules):
+            covered = np.array([rule.covers(attribute, encoder.node.path) for attribute in encoder.attributes], bool)
+            weights[encoder.span][covered] *= rule.weight
+        return weights
+
+    def encode(self, forest: Forest, rows: Indices) -> Rows:
+        values = np.empty((len(rows), len(self.features)), np.float32)
+
+        def fill(block: slice) -> None:
+            columns = np.empty(values[block].shape[::-1], np.float32)
+            for k, (feature, scale) in enumerate(zip(self.features, self.scales, strict=True)):
+                columns[k] = _encode(forest, feature, scale, rows[block])
+            values[block] = columns.T
+
+        parallel_map(fill, blocks(len(rows), _BLOCK // max(len(self.features), 1)))
+        guarded = (values.min(axis=0, initial=0) < 0) | (values.max(axis=0, initial=0) > 1)
+        texts = tuple(_bags(forest, field, rows) for field in self.texts)
+        return Rows(values, guarded, rows, texts, tuple(self._encode_set(forest, each, rows) for each in self.sets))
+
+    def _encode_set(self, forest: Forest, matched: MatchedSet, rows: Indices) -> Sets[Rows]:
+        sets = forest.sets[matched.position]
+        held, index = sets.held_by(rows)
+        members, offsets = _at_most(sets, held, self.recipe)
+        return Sets(index, offsets, matched.encoder.encode(sets.rows, members))
+
+
+def _encode(forest: Forest, feature: Feature, scale: NumberScale | LevelScale, rows: Indices) -> Floats:
+    if isinstance(scale, NumberScale):
+        return scale.encode(values_of(forest, feature, rows))
+    assert isinstance(feature, Own)
+    return scale.encode(forest.labels(feature.field), rows)
+
+
+def _bags(forest: Forest, field: int, rows: Indices) -> Bags:
+    def hash_all() -> Bags:
+        words = forest.words(field)
+        hashes = indices([zlib.crc32(word.encode()) for word in words.vocabulary])[words.codes]
+        owners = np.repeat(np.arange(forest.size), np.diff(words.offsets))
+        return Bags(hashes[np.lexsort((hashes, owners))], words.offsets)
+
+    return forest.remember(("bags", field), hash_all).take(rows)
+
+
+def _at_most(sets: Sets[Forest], held: Indices, recipe: Recipe) -> tuple[Indices, Indices]:
+    """The rows that matching reads of each set: the latest, else a seeded sample."""
+    sizes, stops = sets.sizes[held], sets.offsets[held + 1]
+    members, offsets = expand(stops - np.minimum(sizes, recipe.max_set_size), stops)
+    if not sets.rows.timed:
+        for s in np.flatnonzero(sizes > recipe.max_set_size):
+            chosen = np.random.default_rng([recipe.seed, sizes[s]]).choice(sizes[s], recipe.max_set_size, replace=False)
+            members[offsets[s] : offsets[s + 1]] = stops[s] - sizes[s] + np.sort(chosen)
+    return members, offsets
+
+
+def learn_encoder(forest: Forest, rows: Indices, recipe: Recipe, first: int = 0) -> Encoder:
+    """Learn from these rows, and from the rows below that they reach. No other row is read."""
+    checkpoint()
+    flat, texts = _learn_fields(forest, rows, recipe)
+    if recipe.set_distance == PROFILE:
+        for position in range(len(forest.sets)):
+            flat |= _learn_profile(forest, position, rows, recipe)
+        return Encoder(forest.node, recipe, tuple(flat), tuple(flat.values()), texts, (), first)
+
+    children = forest.node.sets
+    groups = [child.referenced_key if recipe.paper else child.path for child in children]
+    distinct = list(dict.fromkeys(groups))
+    own = len(flat) + len(texts)
+    following = first + own + len(distinct)
+    matched = []
+    for position, (sets, group) in enumerate(zip(forest.sets, groups, strict=True)):
+        encoder = learn_encoder(sets.rows, sets.members(sets.held_by(rows)[0])[0], recipe, following)
+        following += sum(each.width for each in encoder.walk())
+        matched.append(MatchedSet(position, own + distinct.index(group), 1 / groups.count(group), encoder))
+    return Encoder(forest.node, recipe, tuple(flat), tuple(flat.values()), texts, tuple(matched), first)
+
+
+def _learn_fields(
+    forest: Forest, rows: Indices, recipe: Recipe
+) -> tuple[dict[Feature, NumberScale | LevelScale], tuple[int, ...]]:
+    flat: dict[Feature, NumberScale | LevelScale] = {}
+    texts = []
+    for position, (field, column) in enumerate(zip(forest.node.fields, forest.columns, strict=True)):
+        scale: NumberScale | LevelScale | None
+        if field.kind == "text":
+            if len(rows) and np.ptp(forest.labels(position).codes[rows]):
+                texts.append(position)
+            continue
+        if isinstance(column, Labels):
+            pairs = field.expert.pairs if field.expert else ()
+            scale = learn_levels(column, rows, [level for pair in pairs for level in pair[:2]])
+        else:
+            scale = learn_numbers(column[rows], ranked=recipe.ranked, levels=len(field.levels))
+        if scale is not None:
+            flat[Own(position)] = scale
+    return flat, tuple(texts)
+
+
+def _learn_profile(forest: Forest, position: int, rows: Indices, recipe: Recipe) -> dict[Feature, NumberScale]:
+    sets = forest.sets[position]
+    held, _ = sets.held_by(rows)
+    inner: list[Feature] = [Own(field) for field in range(len(sets.rows.columns))]
+    if sets.rows.sets:
+        reached, _ = sets.members(held)
+        for below in range(len(sets.rows.sets)):
+            inner += _learn_profile(sets.rows, below, reached, recipe)
+    learnt: dict[Feature, NumberScale] = {}
+    seen: set[tuple[int, int]] = set()
+    for summary in summaries(forest, position, held, inner, recipe.detail):
+        checkpoint()
+        values = values_of(forest, summary, rows)
+        # Where sets have one row, its mean, minimum and maximum are one attribute, not three.
+        fingerprint = (zlib.crc32(values), zlib.adler32(values))
+        scale = None if fingerprint in seen else learn_numbers(values, ranked=recipe.ranked)
+        seen.add(fingerprint)
+        if scale is not None and scale.high > scale.low:
+            learnt[summary] = scale
+    return learnt
+
+
+def matching_work(forest: Forest, rows: Indices, max_set_size: int) -> float:
+    """About how many attribute comparisons it takes to match the sets of two of these rows."""
+    work = 0.0
+    for sets in forest.sets if len(rows) else ():
+        held, _ = sets.held_by(rows)
+        # A set that many rows share is matched once for all of them.
+        size = np.minimum(sets.sizes[held], max_set_size).sum() / len(rows)
+        below = matching_work(sets.rows, sets.members(held)[0], max_set_size) if sets.rows.sets else 0
+        # Reducing a pair of sets, and a pair of their rows, costs about as much as this many columns.
+        work += 100 + size**2 * (12 + len(sets.rows.columns) + below)
+    return work

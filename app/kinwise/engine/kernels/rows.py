@@ -1,0 +1,204 @@
+"""Distances between the flat columns of encoded rows.
+
+Every column is scaled so that one formula serves all kinds, with nominal values as whole-number codes:
+
+    d_k(a, b) = min(|a_k − b_k|, 1), or ½ if exactly one is missing
+
+A column that is not `guarded` lies in [0, 1] and misses nothing, so |a_k − b_k| alone gives the same bits.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from kinwise.engine.arrays import Flags, Floats, Indices, Singles
+from kinwise.engine.kernels import INDICES, MATRIX, MISSING_GAP, kernel, reads, writes
+
+# The loops below hold 4 × 16 running sums in vector registers, which the compiler does not do by itself.
+# LLVM splits or joins a vector of 16 to suit the processor.
+LANES = 16
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+# Values in the transposed tile of one side: 128 KB, to stay in the second-level cache.
+_TILE = 32768
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name=f"float32x{LANES}")
+
+
+_lanes = _Lanes()
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, position: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [position]), _VECTOR.as_pointer())
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    signature = ir.FunctionType(_VECTOR, [_VECTOR] * len(vectors))
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f32"), vectors)
+
+
+def _broadcast(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None))
+
+
+@intrinsic
+def _load(_: Any, array: Any, position: Any) -> Any:
+    """The 16 values from a flat position of a contiguous array."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature.args[0], *arguments), align=4)
+
+    return _lanes(array, types.int64), build
+
+
+@intrinsic
+def _store(_: Any, array: Any, position: Any, values: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature.args[0], *arguments[:2]), align=4)
+
+    return types.void(array, types.int64, _lanes), build
+
+
+@intrinsic
+def _splat(_: Any, array: Any, position: Any) -> Any:
+    """The value at a flat position of a contiguous array, 16 times."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        return _broadcast(builder, builder.load(builder.gep(data, [arguments[1]])))
+
+    return _lanes(array, types.int64), build
+
+
+@intrinsic
+def _zeros(_: Any) -> Any:
+    return _lanes(), lambda context, builder, signature, arguments: ir.Constant(_VECTOR, None)
+
+
+@intrinsic
+def _gap(_: Any, a: Any, b: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, "fabs", builder.fsub(*arguments))
+
+    return _lanes(_lanes, _lanes), build
+
+
+@intrinsic
+def _guard(_: Any, gap: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        one, half, far = (ir.Constant(_VECTOR, [value] * LANES) for value in (1.0, 0.5, MISSING_GAP))
+        clipped = builder.select(builder.fcmp_ordered("<", arguments[0], one), arguments[0], one)
+        return builder.select(builder.fcmp_ordered(">", arguments[0], far), half, clipped)
+
+    return _lanes(_lanes), build
+
+
+@intrinsic
+def _add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, "fmuladd", arguments[1], arguments[2], arguments[0])
+
+    return _lanes(_lanes, _lanes, _lanes), build
+
+
+@njit(inline="always")
+def _transpose(values: Singles, rows: Indices, start: int, stop: int, tile: Singles) -> None:
+    """Lay rows out in panels of 16, column by column, so that one load reads a column of 16 rows."""
+    width = values.shape[1]
+    for j in range(stop - start):
+        row = values[rows[start + j]]
+        first = (j // LANES) * width * LANES + j % LANES
+        for k in range(width):
+            tile[np.uint64(first + k * LANES)] = row[k]
+
+
+@njit(inline="always")
+def _put(out: Singles, position: int, count: int, values: Any, spare: Singles) -> None:
+    if count >= LANES:
+        _store(out, position, values)
+    else:
+        _store(spare, 0, values)
+        for lane in range(count):
+            out[position + lane] = spare[lane]
+
+
+@kernel(MATRIX, INDICES, MATRIX, INDICES, reads(types.boolean), MATRIX, INDICES, writes(types.float32), types.int64)
+def weighted_distances(
+    a: Singles,
+    a_rows: Indices,
+    b: Singles,
+    b_rows: Indices,
+    guarded: Flags,
+    weights: Singles,
+    owners: Indices,
+    out: Singles,
+    stride: int,
+) -> None:
+    """out[i · stride + j] = Σ_k weights[owners[i], k] · d_k(a[a_rows[i]], b[b_rows[j]])
+
+    Each sum runs over k in order, so a pair's distance does not depend on what is measured beside it.
+    """
+    width, last = a.shape[1], len(a_rows) - 1
+    step = LANES * min(max(_TILE // (LANES * max(width, 1)), 1), 32, len(b_rows) // LANES + 1)
+    tile = np.zeros(step * width, np.float32)
+    spare = np.empty(LANES, np.float32)
+    for start in range(0, len(b_rows), step):
+        stop = min(start + step, len(b_rows))
+        _transpose(b, b_rows, start, stop, tile)
+        for i0 in range(0, last + 1, 4):
+            i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
+            a0, a1, a2, a3 = a_rows[i0] * width, a_rows[i1] * width, a_rows[i2] * width, a_rows[i3] * width
+            span = weights.shape[1]
+            w0, w1, w2, w3 = owners[i0] * span, owners[i1] * span, owners[i2] * span, owners[i3] * span
+            for j in range(start, stop, LANES):
+                panel = (j - start) * width
+                s0, s1, s2, s3 = _zeros(), _zeros(), _zeros(), _zeros()
+                for k in range(width):
+                    column = _load(tile, panel + k * LANES)
+                    if guarded[k]:
+                        s0 = _add_product(s0, _guard(_gap(_splat(a, a0 + k), column)), _splat(weights, w0 + k))
+                        s1 = _add_product(s1, _guard(_gap(_splat(a, a1 + k), column)), _splat(weights, w1 + k))
+                        s2 = _add_product(s2, _guard(_gap(_splat(a, a2 + k), column)), _splat(weights, w2 + k))
+                        s3 = _add_product(s3, _guard(_gap(_splat(a, a3 + k), column)), _splat(weights, w3 + k))
+                    else:
+                        s0 = _add_product(s0, _gap(_splat(a, a0 + k), column), _splat(weights, w0 + k))
+                        s1 = _add_product(s1, _gap(_splat(a, a1 + k), column), _splat(weights, w1 + k))
+                        s2 = _add_product(s2, _gap(_splat(a, a2 + k), column), _splat(weights, w2 + k))
+                        s3 = _add_product(s3, _gap(_splat(a, a3 + k), column), _splat(weights, w3 + k))
+                _put(out, i0 * stride + j, stop - j, s0, spare)
+                _put(out, i1 * stride + j, stop - j, s1, spare)
+                _put(out, i2 * stride + j, stop - j, s2, spare)
+                _put(out, i3 * stride + j, stop - j, s3, spare)
+
+
+@kernel(MATRIX, INDICES, MATRIX, INDICES, writes(types.float32, 2))
+def paired_distances(a: Singles, a_rows: Indices, b: Singles, b_rows: Indices, out: Singles) -> None:
+    """out[p, k] = d_k(a[a_rows[p]], b[b_rows[p]])"""
+    for p in range(len(a_rows)):
+        x, y, parts = a[a_rows[p]], b[b_rows[p]], out[p]
+        for k in range(len(x)):
+            gap = abs(x[k] - y[k])
+            parts[k] = np.float32(0.5) if gap > np.float32(MISSING_GAP) else min(gap, np.float32(1))
+
+
+@kernel(writes(types.float64, 2), INDICES, MATRIX)
+def add_rows(totals: Floats, targets: Indices, values: Singles) -> None:
+    """totals[targets[p]] += values[p]"""
+    for p in range(len(targets)):
+        total, row = totals[targets[p]], values[p]
+        for k in range(len(row)):
+            total[k] += row[k]

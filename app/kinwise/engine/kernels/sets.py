@@ -1,0 +1,171 @@
+"""Distances between sets of rows, and between bags of words.
+
+With m(a) the distance from row a to its nearest row in the other set, S the smaller set and L the larger:
+
+    ribl       Σ_{s∈S} m(s) / size(L); at equal sizes S is the anchor's set
+    chamfer    (mean_a m(a) + mean_b m(b)) / 2
+    hausdorff  the largest m on either side
+    single     the smallest pair distance
+    average    the mean pair distance
+
+Two empty sets are at 0; an empty and a non-empty one at 1.
+"""
+
+import numpy as np
+from numba import njit, types
+
+from kinwise.engine.arrays import Floats, Indices, Singles
+from kinwise.engine.kernels import INDICES, MATRIX, kernel, reads, writes
+
+RIBL, CHAMFER, HAUSDORFF, SINGLE, AVERAGE = range(5)
+MODES = {"ribl": RIBL, "chamfer": CHAMFER, "hausdorff": HAUSDORFF, "single": SINGLE, "average": AVERAGE}
+
+
+@njit(inline="always")
+def _fold(mode: int, total: float, value: float) -> float:
+    if mode == HAUSDORFF:
+        return max(total, value)
+    return min(total, value) if mode == SINGLE else total + value
+
+
+@njit(inline="always")
+def _combine(mode: int, forth: float, back: float, a_size: int, b_size: int) -> float:
+    """The set distance, from what was folded over the anchor's rows (forth) and the other's (back)."""
+    if a_size == 0 or b_size == 0:
+        return 0.0 if a_size == b_size else 1.0
+    if mode == RIBL:
+        return forth / b_size if a_size <= b_size else back / a_size
+    if mode == CHAMFER:
+        return (forth / a_size + back / b_size) / 2
+    if mode == HAUSDORFF:
+        return max(forth, back)
+    return back if mode == SINGLE else back / (a_size * b_size)
+
+
+@kernel(MATRIX, INDICES, INDICES, types.int64)
+def reduce_sets(pairs: Singles, a_offsets: Indices, b_offsets: Indices, mode: int) -> Singles:
+    """The distance of each anchor set to each other set, from the (anchor rows, other rows) distances."""
+    b_sets, width = len(b_offsets) - 1, pairs.shape[1]
+    out = np.empty((len(a_offsets) - 1, b_sets), np.float32)
+    # Distances are never negative, so their bits order as integers do, and an integer minimum vectorises.
+    bits = pairs.view(np.int32)
+    ends = b_offsets.astype(np.uint64)
+    by_column, by_set, forth = np.empty(width, np.float32), np.empty(b_sets, np.float32), np.empty(b_sets)
+    column_bits, set_bits = by_column.view(np.int32), by_set.view(np.int32)
+    for s in range(len(out)):
+        by_column[:] = 0 if mode == AVERAGE else np.inf
+        forth[:] = 0
+        for i in range(a_offsets[s], a_offsets[s + 1]):
+            row = bits[i]
+            if mode == AVERAGE:
+                for j in range(width):
+                    by_column[j] += pairs[i, j]
+                continue
+            for j in range(width):
+                column_bits[j] = min(column_bits[j], row[j])
+            if mode == SINGLE:
+                continue
+            for t in range(b_sets):
+                nearest = np.int32(0x7F000000)
+                for u in range(ends[t], ends[t + 1]):
+                    nearest = min(nearest, row[u])
+                set_bits[t] = nearest
+            for t in range(b_sets):
+                forth[t] = _fold(mode, forth[t], by_set[t])
+        for t in range(b_sets):
+            back = np.inf if mode == SINGLE else 0.0
+            for u in range(ends[t], ends[t + 1]):
+                back = _fold(mode, back, by_column[u])
+            out[s, t] = _combine(mode, forth[t], back, a_offsets[s + 1] - a_offsets[s], b_offsets[t + 1] - b_offsets[t])
+    return out
+
+
+@kernel(writes(types.float32, 2), MATRIX, INDICES, INDICES, reads(types.float32))
+def add_gathered(out: Singles, values: Singles, rows: Indices, columns: Indices, weights: Singles) -> None:
+    """out[i, j] += weights[i] · values[rows[i], columns[j]]"""
+    for i in range(len(rows)):
+        target, source, weight = out[i], values[rows[i]], weights[i]
+        for j in range(len(columns)):
+            target[j] += weight * source[np.uint64(columns[j])]
+
+
+@njit
+def _matches(block: Singles, mode: int) -> list[tuple[int, int, float]]:
+    a_size, b_size = block.shape
+    if mode == AVERAGE:
+        return [(i, j, 1 / block.size) for i in range(a_size) for j in range(b_size)]
+    whole = 1 / max(a_size, b_size)
+    found = []
+    if mode != RIBL or a_size <= b_size:
+        for i in range(a_size):
+            found.append((i, np.argmin(block[i]), whole if mode == RIBL else 0.5 / a_size))
+    if mode != RIBL or a_size > b_size:
+        for j in range(b_size):
+            found.append((np.argmin(block[:, j]), j, whole if mode == RIBL else 0.5 / b_size))
+    if mode in (RIBL, CHAMFER):
+        return found
+    nearest = np.array([block[i, j] for i, j, _ in found])
+    i, j, _ = found[np.argmax(nearest) if mode == HAUSDORFF else np.argmin(nearest)]
+    return [(i, j, 1.0)]
+
+
+@kernel(MATRIX, INDICES, INDICES, INDICES, INDICES, types.int64)
+def match_sets(
+    pairs: Singles, a_offsets: Indices, b_offsets: Indices, a_sets: Indices, b_sets: Indices, mode: int
+) -> tuple[Indices, Indices, Indices, Floats]:
+    """The matched rows of each pair of sets (a_sets[p], b_sets[p]): p, anchor row, other row and share.
+
+    The distance of two sets that have rows is the sum of share · pairs[anchor row, other row] over their matches.
+    """
+    a_sizes, b_sizes = np.diff(a_offsets)[a_sets], np.diff(b_offsets)[b_sets]
+    most = (a_sizes * b_sizes if mode == AVERAGE else a_sizes + b_sizes).sum()
+    which, a_rows, b_rows = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most, np.int64)
+    shares = np.empty(most)
+    count = 0
+    for p in range(len(a_sets)):
+        if a_sizes[p] and b_sizes[p]:
+            a_first, b_first = a_offsets[a_sets[p]], b_offsets[b_sets[p]]
+            block = pairs[a_first : a_first + a_sizes[p], b_first : b_first + b_sizes[p]]
+            for i, j, share in _matches(block, mode):
+                which[count], a_rows[count], b_rows[count], shares[count] = p, a_first + i, b_first + j, share
+                count += 1
+    return which[:count], a_rows[:count], b_rows[:count], shares[:count]
+
+
+@njit(inline="always")
+def _jaccard(a: Indices, i: int, a_stop: int, b: Indices, j: int, b_stop: int) -> float:
+    """1 − shared words / all words, of two sorted bags. An empty bag is a missing value."""
+    total = a_stop - i + b_stop - j
+    if i == a_stop or j == b_stop:
+        return 0.5 if total else 0.0
+    shared = 0
+    while i < a_stop and j < b_stop:
+        x, y = a[i], b[j]
+        shared += x == y
+        i += x <= y
+        j += y <= x
+    return 1 - shared / (total - shared)
+
+
+@kernel(INDICES, INDICES, INDICES, INDICES, INDICES, INDICES)
+def text_distances(
+    a: Indices, a_offsets: Indices, a_rows: Indices, b: Indices, b_offsets: Indices, b_rows: Indices
+) -> Singles:
+    """The Jaccard distance of each of `a_rows` to each of `b_rows`."""
+    out = np.empty((len(a_rows), len(b_rows)), np.float32)
+    for i, x in enumerate(a_rows):
+        for j, y in enumerate(b_rows):
+            out[i, j] = _jaccard(a, a_offsets[x], a_offsets[x + 1], b, b_offsets[y], b_offsets[y + 1])
+    return out
+
+
+@kernel(INDICES, INDICES, INDICES, INDICES, INDICES, INDICES)
+def paired_text_distances(
+    a: Indices, a_offsets: Indices, a_rows: Indices, b: Indices, b_offsets: Indices, b_rows: Indices
+) -> Singles:
+    """The Jaccard distance of each pair (a_rows[p], b_rows[p])."""
+    out = np.empty(len(a_rows), np.float32)
+    for p in range(len(a_rows)):
+        x, y = a_rows[p], b_rows[p]
+        out[p] = _jaccard(a, a_offsets[x], a_offsets[x + 1], b, b_offsets[y], b_offsets[y + 1])
+    return out

@@ -1,0 +1,189 @@
+"""Profiles: a set's summaries, as numeric attributes of its parent row."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, Indices
+from kinwise.engine.forest import Forest, Sets
+from kinwise.engine.kernels.summaries import MOMENTS, count_holders, count_levels, moments, recent_starts
+from kinwise.engine.shape import Attribute, Node
+
+LATEST = "latest"
+WINDOW_DAYS = {"1h": 1 / 24, "1d": 1.0, "7d": 7.0, "30d": 30.0, "90d": 90.0, "365d": 365.0, "1825d": 1825.0}
+
+
+@dataclass(frozen=True)
+class Own:
+    """One of the node's fields."""
+
+    field: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A summary of the node's set at position `set`: over all its rows, a recent `window`, or the `LATEST` time."""
+
+    set: int
+    op: str
+    of: "Own | Summary | None" = None
+    level: str | None = None
+    window: str | None = None
+
+
+Feature = Own | Summary
+
+
+@dataclass(frozen=True)
+class Detail:
+    """How much a profile holds. Where all attributes weigh the same, each weak one blurs the strong ones."""
+
+    moments: tuple[str, ...]
+    max_levels: int
+    min_level_share: float
+    recent_levels: bool
+
+
+BRIEF = Detail(("mean", "min", "max", "spread"), max_levels=12, min_level_share=0.02, recent_levels=False)
+FULL = Detail(MOMENTS, max_levels=32, min_level_share=0.0, recent_levels=True)
+
+
+def values_of(forest: Forest, feature: Feature, rows: Indices) -> Floats:
+    """A numeric feature of these rows. NaN is missing."""
+    if isinstance(feature, Own):
+        return forest.numbers(feature.field)[rows]
+    return _by_set(forest, feature)[forest.sets[feature.set].index[rows]]
+
+
+def _by_set(forest: Forest, summary: Summary) -> Floats:
+    sets, inner = forest.sets[summary.set], summary.of
+    starts = forest.remember(("starts", summary.set, summary.window), lambda: _starts(sets, summary.window))
+    stops = sets.offsets[1:]
+    if inner is None:
+        return forest.remember(summary, lambda: (stops - starts).astype(np.float64))
+    if summary.level is not None:
+        assert isinstance(inner, Own)
+        return forest.remember(summary, lambda: _share(sets.rows, inner.field, summary.level, starts, stops))
+
+    def compute() -> Floats:
+        rows = sets.rows
+        column = rows.numbers(inner.field) if isinstance(inner, Own) else values_of(rows, inner, np.arange(rows.size))
+        return moments(column, starts, stops)
+
+    return forest.remember(("moments", summary.set, inner, summary.window), compute)[MOMENTS.index(summary.op)]
+
+
+def _starts(sets: Sets[Forest], window: str | None) -> Indices:
+    ages = sets.rows.ages
+    if window is None or ages is None or not len(ages):
+        return sets.offsets[:-1]
+    # Rows that tie for the latest time all count, so that their order does not matter.
+    limits = ages[sets.offsets[1:] - 1] if window == LATEST else np.full(len(sets.sizes), WINDOW_DAYS[window])
+    return recent_starts(ages, sets.offsets, limits)
+
+
+def _levels_in(
+    rows: Forest, field: int, starts: Indices, stops: Indices
+) -> tuple[Indices, Indices, Indices, list[str]]:
+    """Codes, their ranges and their names. The levels of a text are its words."""
+    if rows.node.fields[field].kind == "text":
+        words = rows.words(field)
+        return words.codes, words.offsets[starts], words.offsets[stops], words.vocabulary
+    labels = rows.labels(field)
+    return labels.codes, starts, stops, labels.values
+
+
+def _share(rows: Forest, field: int, level: str | None, starts: Indices, stops: Indices) -> Floats:
+    codes, first, last, names = _levels_in(rows, field, starts, stops)
+    slots = np.full(len(names), -1)
+    if level in names:
+        slots[names.index(level)] = 0
+    return count_levels(codes, first, last, slots, 1)[0] / np.maximum(stops - starts, 1)
+
+
+def summaries(forest: Forest, position: int, held: Indices, inner: Sequence[Feature], detail: Detail) -> list[Summary]:
+    """The profile of one set, given the sets that training examples hold and the features of its rows."""
+    sets = forest.sets[position]
+    found = [Summary(position, "count")]
+    windows = _windows(sets, held)
+    found += [Summary(position, "count", window=window) for window in windows if window != LATEST]
+    for feature in inner:
+        if isinstance(feature, Summary):
+            found += [Summary(position, op, feature) for op in _outer_ops(feature)]
+            continue
+        field = sets.rows.node.fields[feature.field]
+        if field.kind in ("nominal", "boolean", "text"):
+            levels = _frequent_levels(sets, feature.field, held, detail)
+            for window in (None, *(windows if detail.recent_levels else ())):
+                found += [Summary(position, "share", feature, level, window) for level in levels]
+            continue
+        found += [Summary(position, op, feature) for op in detail.moments if not (op == "sum" and field.is_age)]
+        for window in () if field.is_age else windows:
+            ops = ("mean",) if window == LATEST else detail.moments
+            found += [Summary(position, op, feature, window=window) for op in ops]
+    return found
+
+
+def _outer_ops(inner: Summary) -> Iterator[str]:
+    """All four summaries of every summary would quadruple a profile at each level, and mostly with noise."""
+    if inner.op == "count":
+        yield from ("mean", "min", "max", "sum")
+    elif inner.op in ("min", "max", "sum"):
+        yield from (inner.op, "mean")
+    else:
+        yield from ("mean", "max")
+
+
+def _windows(sets: Sets[Forest], held: Indices) -> tuple[str, ...]:
+    """`LATEST`, and the two longest windows that are well short of a usual history."""
+    filled = held[sets.sizes[held] > 0]
+    if sets.rows.ages is None or not len(filled):
+        return ()
+    if sets.sizes[filled].mean() < 4:
+        return (LATEST,)
+    history = np.median(sets.rows.ages[sets.offsets[filled]])
+    return (LATEST, *[name for name, days in WINDOW_DAYS.items() if days < 0.6 * history][-2:])
+
+
+def _frequent_levels(sets: Sets[Forest], field: int, held: Indices, detail: Detail) -> list[str]:
+    """Ranked by how many sets have them: a level that is rare among rows may still tell many sets apart."""
+    starts, stops = sets.offsets[held], sets.offsets[held + 1]
+    codes, first, last, names = _levels_in(sets.rows, field, starts, stops)
+    holders, uses = count_holders(codes, first, last, len(names))
+    total = (stops - starts).sum()
+    common = (holders >= max(min(2, len(held)), 0.01 * len(held))) & (uses >= detail.min_level_share * total)
+    ranked = sorted(np.flatnonzero(common), key=lambda code: (-holders[code], -uses[code], names[code]))
+    if len(ranked) == 2 and uses[ranked].sum() == total and sets.rows.node.fields[field].kind != "text":
+        # One share gives the other. The rarer level's also tells a set that has none of it from an empty one.
+        ranked = ranked[1:]
+    return [names[code] for code in ranked[: detail.max_levels]]
+
+
+def describe(node: Node, feature: Feature) -> Attribute:
+    """Name a feature, as in `account.trans.min(balance, last 90d)`."""
+    attribute = _describe_within(node, feature)
+    return replace(attribute, name=".".join([*node.path, attribute.name]))
+
+
+def _describe_within(node: Node, feature: Feature) -> Attribute:
+    """As `describe`, with a name that starts at this node."""
+    if isinstance(feature, Own):
+        field = node.fields[feature.field]
+        term = f"age({field.column})" if field.is_age else field.column
+        return Attribute(".".join([*field.path[len(node.path) :], term]), field.kind, field.path, field.column)
+    child = node.sets[feature.set]
+    inner = Attribute("", "set", child.path, None) if feature.of is None else _describe_within(child, feature.of)
+    op, window = (LATEST, None) if feature.window == LATEST else (feature.op, feature.window)
+    subject = inner.name
+    if feature.level is not None:
+        subject += f" has {feature.level}" if inner.kind == "text" else f"={feature.level}"
+    arguments = ", ".join(filter(None, [subject, window and f"last {window}"]))
+    return replace(
+        inner,
+        name=".".join([*child.path[len(node.path) :], f"{op}({arguments})"]),
+        kind="numeric",
+        summary=f"{op}({inner.summary})" if inner.summary else op,
+        level=inner.level if feature.level is None else feature.level,
+        window=window or inner.window,
+    )

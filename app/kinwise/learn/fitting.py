@@ -1,0 +1,61 @@
+"""Fitting any algorithm: choose among its candidates, then calibrate the one chosen."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kinwise.engine.arrays import Indices, blocks
+from kinwise.engine.measures import Examples
+from kinwise.engine.threads import parallel_map
+from kinwise.learn import auto, knn, lfw_rnpc, snn
+from kinwise.learn.calibration import Estimates, Head, calibrate
+from kinwise.learn.protocol import Algorithm, Candidate, Params, Scorer, Training
+
+ALGORITHMS: dict[str, Algorithm] = {
+    "auto": auto.candidates,
+    "knn": knn.candidates,
+    "lfw-rnpc": lfw_rnpc.candidates,
+    "snn": snn.candidates,
+}
+_BLOCK = 16384
+
+
+@dataclass(frozen=True)
+class Predictor:
+    scorer: Scorer
+    head: Head
+
+    def predict(self, examples: Examples, own: Indices | None = None) -> Estimates:
+        """`own` is each example's position among the training examples, or −1."""
+        positions = np.arange(len(examples))
+        known = np.full(len(examples), -1) if own is None else own
+        if len(examples) <= _BLOCK:
+            return self.head.apply(self.scorer.scores(examples, known))
+        parts = parallel_map(
+            lambda block: self.scorer.scores(examples.take(positions[block]), known[block]),
+            blocks(len(examples), _BLOCK),
+        )
+        return self.head.apply(np.concatenate(parts))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`validation` are the out-of-sample estimates, for the examples at `validated`, that chose the `params`."""
+
+    predictor: Predictor
+    params: dict[str, Any]
+    validated: Indices
+    validation: Estimates
+
+
+def fit(algorithm: str, training: Training, params: Params) -> Fit:
+    """The candidate with the lowest calibrated out-of-sample loss wins; the first, of equals."""
+
+    def judge(candidate: Candidate) -> tuple[float, Head, Candidate]:
+        targets = training.targets[candidate.scored]
+        head = calibrate(candidate.scores, targets, training.classes)
+        return head.loss(candidate.scores, targets), head, candidate
+
+    _, head, best = min(map(judge, ALGORITHMS[algorithm](training, params)), key=lambda judged: judged[0])
+    return Fit(Predictor(best.build(), head), best.params, best.scored, head.apply(best.scores))

@@ -1,0 +1,64 @@
+"""Nearest neighbours under the relational distance, voting by inverse distance."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, Indices, Singles, sample
+from kinwise.engine.distance import Side
+from kinwise.engine.encoder import learn_encoder
+from kinwise.engine.measures import Examples, Weighted, nearest
+from kinwise.engine.rows import Rows
+from kinwise.learn.medoids import short_list
+from kinwise.learn.protocol import Candidate, Params, Prototypes, Training
+
+_CHOICES = (1, 3, 5, 7, 11, 15, 21, 31, 45, 65)
+_MATCHING_BUDGET = 1e10
+_SAMPLE = 2000
+# Keeps the vote of an exact duplicate finite.
+_CLOSEST = 1e-6
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Every training example, with what it should output."""
+
+    measure: Weighted
+    rows: Rows
+    outputs: Floats
+    k: int
+
+    def scores(self, examples: Examples, own: Indices) -> Floats:
+        return self.vote(*self.search(examples.side(self.measure.encoder), own))
+
+    def search(self, others: Side, own: Indices) -> tuple[Indices, Singles]:
+        return nearest(self.measure.between, Side.of(self.rows), others, self.k, own)
+
+    def vote(self, found: Indices, distances: Singles) -> Floats:
+        weights = 1 / (distances.astype(np.float64) + _CLOSEST)
+        votes = np.zeros((len(found), self.outputs.shape[1]))
+        for rank in range(found.shape[1]):
+            votes += weights[:, rank, None] * self.outputs[found[:, rank]]
+        return votes / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+
+    def prototypes(self, training: Training) -> Prototypes:
+        return short_list(self.measure, training)
+
+
+def candidates(training: Training, params: Params) -> list[Candidate]:
+    """Each k, scored by leave-one-out."""
+    most = max(len(training) - 1, 1)
+    choices = [min(params.k, len(training))] if params.k else [k for k in _CHOICES if k <= most]
+    scored = sample(np.arange(len(training)), _SAMPLE, training.rng("validation"))
+    found = []
+    for recipe in training.recipes(params, _MATCHING_BUDGET):
+        encoder = learn_encoder(training.forest, training.rows, recipe)
+        rows = encoder.encode(training.forest, training.rows)
+        widest = Neighbours(Weighted(encoder, encoder.weights(training.rules)), rows, training.outputs(), choices[-1])
+        neighbours, distances = widest.search(Side(rows, scored), scored)
+        for k in choices:
+            scores = widest.vote(neighbours[:, :k], distances[:, :k])
+            chosen = {"k": k, "set_distance": recipe.set_distance}
+            found.append(Candidate(chosen, scored, scores, partial(replace, widest, k=k)))
+    return found

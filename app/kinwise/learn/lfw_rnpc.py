@@ -1,0 +1,154 @@
+"""LFW-RNPC: prototypes that evolve, each with its own weights. At z = 0 it is plain RNPC."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, Indices, Singles, indices, sample
+from kinwise.engine.distance import Side, distances
+from kinwise.engine.encoder import Recipe, learn_encoder
+from kinwise.engine.measures import Examples, LocallyWeighted, nearest
+from kinwise.engine.rows import Rows
+from kinwise.engine.threads import checkpoint, parallel_map
+from kinwise.learn.evolution import Population
+from kinwise.learn.folds import Split, splits_of, stratified
+from kinwise.learn.local_weights import Weigher, learn_weigher
+from kinwise.learn.protocol import Candidate, Params, Prototypes, Training
+
+ITERATIONS = 30
+_Z_CHOICES = (0.0, 0.1, 0.5)
+_INNER_FOLDS = 3
+_MATCHING_BUDGET = 3e8
+# Inner folds, a medoid's search and a region's mean distances use samples of at most these sizes.
+_INNER_SAMPLE, _MEDOID_SAMPLE, _WEIGHING_SAMPLE = 3000, 64, 2000
+# A class is rare if it has under this part of an equal share.
+_RARE = 0.4
+# The score of a class that has no prototype, and the lowest of any.
+_LOWEST = -4.0
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """Prototype i is the training example at `sites[i]`."""
+
+    measure: LocallyWeighted
+    sites: Indices
+    labels: Indices
+    classes: int
+
+    def anchors(self) -> Side:
+        return Side.of(self.measure.prototypes, np.arange(len(self.sites)))
+
+    def scores(self, examples: Examples, own: Indices) -> Floats:
+        """Minus the distance to each class's nearest prototype, over the sum of the two smallest of those."""
+        matrix = self.measure.between(self.anchors(), examples.side(self.measure.encoder))
+        by_class = np.stack([matrix[self.labels == c].min(axis=0, initial=1e30) for c in range(self.classes)], axis=1)
+        scale = np.partition(by_class, 1, axis=1)[:, :2].sum(axis=1, keepdims=True, dtype=np.float64)
+        return np.maximum(-by_class / np.maximum(scale, 1e-12), _LOWEST)
+
+    def prototypes(self, training: Training) -> Prototypes:
+        regions = self.measure.anchor(self.measure.encoder.encode(training.forest, training.rows)).owner_rows()
+        return Prototypes(self.sites, self.measure.prototypes, self.labels * 1.0, regions, self.measure.weights)
+
+
+class Evolution:
+    """The training examples as one set distance reads them, ready to be run for any z."""
+
+    def __init__(self, training: Training, recipe: Recipe, params: Params) -> None:
+        self._training, self._classes = training, training.labels
+        self._encoder = learn_encoder(training.forest, training.rows, recipe)
+        self._rows: Rows = self._encoder.encode(training.forest, training.rows)
+        given = self._encoder.weights(training.rules)
+        self._weigher: Weigher = learn_weigher(self._encoder, self._rows, given, training.rng("usual"))
+        self._iterations = params.iterations or ITERATIONS
+        self._limit = params.max_prototypes or usual_limit(training)
+        sizes = np.bincount(self._classes, minlength=training.classes)
+        rare = sizes[sizes > 0].min() < _RARE * len(training) / np.count_nonzero(sizes) and not params.paper
+        # What each example adds to the accuracy, or to the balanced accuracy.
+        self._credit = 1 / sizes[self._classes] if rare else np.ones(len(training))
+
+    def run(self, z: float) -> Classifier:
+        """Start from one random prototype, and keep the classifier with the best training accuracy."""
+        rng = self._training.rng("evolution")
+        sites = rng.integers(len(self._classes), size=1)
+        state = best = sites, self._classes[sites], self._weigher.given[None]
+        best_merit = (0, -1.0)
+        for iteration in range(self._iterations + 1):
+            sites, labels, weights = state
+            between = partial(distances, self._encoder, weights=weights)
+            ranked, _ = nearest(between, Side(self._rows, sites, np.arange(len(sites))), Side.of(self._rows), 2)
+            merit = len(set(labels)), float(self._credit @ (labels[ranked[:, 0]] == self._classes))
+            if merit > best_merit:
+                best, best_merit = state, merit
+            if iteration < self._iterations:
+                population = Population(labels, ranked[:, 0], ranked[:, 1], self._classes, self._training.classes)
+                state = self._step(population, sites, weights, z, rng)
+        sites, labels, weights = best
+        measure = LocallyWeighted(self._encoder, weights, self._rows.take(sites))
+        return Classifier(measure, sites, labels, self._training.classes)
+
+    def _step(
+        self, population: Population, sites: Indices, weights: Singles, z: float, rng: np.random.Generator
+    ) -> tuple[Indices, Indices, Singles]:
+        checkpoint()
+        population.mutate()
+        population.reproduce(rng, self._limit)
+        quality = population.quality()
+        population.fight(quality, rng)
+        # Death does not depend on the move, so the dead are spared the search for a medoid.
+        alive = np.flatnonzero(population.survivors(quality, rng))
+        regions, labels = population.regions(), population.labels[alive]
+        sites, weights = sites[population.parents[alive]], weights[population.parents[alive]]
+        for i, prototype in enumerate(alive):
+            region = np.flatnonzero(regions == prototype)
+            own = region[self._classes[region] == labels[i]]
+            if len(own):
+                sites[i] = self._medoid(own, weights[i], rng)
+            if z and len(region):
+                weights[i] = self._weigher.weigh(
+                    weights[i], self._rows, sites[i], sample(region, _WEIGHING_SAMPLE, rng), z
+                )
+        # One that stayed put may share its example with another: the one of that example's own class remains.
+        order = np.lexsort((labels != self._classes[sites], sites))
+        kept = order[np.unique(sites[order], return_index=True)[1]]
+        return sites[kept], labels[kept], weights[kept]
+
+    def _medoid(self, members: Indices, weights: Singles, rng: np.random.Generator) -> int:
+        some = Side(self._rows, sample(members, _MEDOID_SAMPLE, rng))
+        return int(some.chosen[distances(self._encoder, some, some, weights).sum(axis=1).argmin()])
+
+
+def usual_limit(training: Training) -> int:
+    """Training accuracy rewards every further prototype, so their number is held near √n."""
+    return max(min(round(np.sqrt(len(training))), 64), 2 * training.classes)
+
+
+def candidates(training: Training, params: Params) -> list[Candidate]:
+    """Each z and set distance, scored by inner folds."""
+    choices = _Z_CHOICES if params.z is None else (params.z,)
+    some = sample(np.arange(len(training)), _INNER_SAMPLE, training.rng("validation"))
+    inner = training.take(some)
+    splits = splits_of(stratified(inner.targets, _INNER_FOLDS, training.rng("inner folds")))
+    if len(splits) < 2:
+        splits = [Split(indices([0]), indices([0]))]
+    scored = some[np.concatenate([split.test for split in splits])]
+
+    def validate(recipe: Recipe, split: Split) -> list[Floats]:
+        evolution, test = Evolution(inner.take(split.train), recipe, params), inner.take(split.test).examples()
+        return [evolution.run(z).scores(test, np.full(len(test), -1)) for z in choices]
+
+    def build(recipe: Recipe, z: float) -> Classifier:
+        return Evolution(training, recipe, params).run(z)
+
+    fixed = {
+        "iterations": params.iterations or ITERATIONS,
+        "max_prototypes": params.max_prototypes or usual_limit(training),
+    }
+    found = []
+    for recipe in training.recipes(params, _MATCHING_BUDGET):
+        by_split = parallel_map(partial(validate, recipe), splits)
+        for z, scores in zip(choices, zip(*by_split, strict=True), strict=True):
+            chosen = {"z": z, "set_distance": recipe.set_distance, **fixed}
+            found.append(Candidate(chosen, scored, np.concatenate(scores), partial(build, recipe, z)))
+    return found

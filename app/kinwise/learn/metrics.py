@@ -1,0 +1,70 @@
+"""Scores of predictions against the truth."""
+
+import numpy as np
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from kinwise.engine.arrays import Floats, Indices
+
+Figures = dict[str, float | None]
+_BINS = 10
+
+
+def decide(probabilities: Floats, positive: int | None = None, threshold: float | None = None) -> Indices:
+    """The most probable class; or, with a threshold, `positive` from that probability on and the best other below."""
+    if positive is None or threshold is None:
+        return probabilities.argmax(axis=1)
+    shifted = probabilities.copy()
+    shifted[:, positive] = np.where(probabilities[:, positive] >= threshold, np.inf, -np.inf)
+    return shifted.argmax(axis=1)
+
+
+def classification_metrics(labels: Indices, probabilities: Floats, decided: Indices, positive: int | None) -> Figures:
+    """Of two classes, `brier` and the ranking figures are for `positive`.
+
+    Of more, `brier` is summed over the classes, the ranking figures are the macro mean of one against the rest,
+    and the calibration error is that of the most probable class.
+    """
+    truth = labels[:, None] == np.arange(probabilities.shape[1])
+    binary = probabilities.shape[1] == 2
+    scored = [positive or 0] if binary else range(probabilities.shape[1])
+    ranked = [c for c in scored if 0 < truth[:, c].sum() < len(labels)]
+    everyone = np.arange(len(labels))
+    claimed = np.full(len(labels), positive or 0) if binary else probabilities.argmax(axis=1)
+    return {
+        "accuracy": float(np.mean(decided == labels)),
+        "balanced_accuracy": _mean([np.mean(decided[labels == c] == c) for c in np.unique(labels)]),
+        "auc": _mean([roc_auc_score(truth[:, c], probabilities[:, c]) for c in ranked]),
+        "average_precision": _mean([average_precision_score(truth[:, c], probabilities[:, c]) for c in ranked]),
+        "log_loss": float(-np.log(np.maximum(probabilities[everyone, labels], 1e-15)).mean()),
+        "brier": float(((probabilities - truth)[:, scored] ** 2).sum(axis=1).mean()),
+        "calibration_error": calibration_error(probabilities[everyone, claimed], truth[everyone, claimed] * 1.0),
+    }
+
+
+def calibration_bins(probabilities: Floats, happened: Floats) -> list[tuple[float, float, int]]:
+    """The mean probability, the share that happened, and the count, in 10 bins of equal count."""
+    # Equal probabilities share their outcomes, so that the order of tied rows cannot decide a bin.
+    values, tie, counts = np.unique(probabilities, return_inverse=True, return_counts=True)
+    said, seen = np.repeat(values, counts), np.repeat(np.bincount(tie, happened) / counts, counts)
+    bins = np.array_split(np.arange(len(said)), min(_BINS, len(said)))
+    return [(float(said[rows].mean()), float(seen[rows].mean()), len(rows)) for rows in bins]
+
+
+def calibration_error(probabilities: Floats, happened: Floats) -> float:
+    return float(np.mean([abs(said - seen) for said, seen, _ in calibration_bins(probabilities, happened)]))
+
+
+def regression_metrics(targets: Floats, estimates: Floats, interval: Floats | None) -> Figures:
+    """`coverage` is the share of targets that lie within their interval."""
+    mse, variance = float(np.mean((estimates - targets) ** 2)), float(np.var(targets))
+    inside = None if interval is None else (interval[:, 0] <= targets) & (targets <= interval[:, 1])
+    return {
+        "mse": mse,
+        "mae": float(np.mean(np.abs(estimates - targets))),
+        "r2": 1 - mse / variance if variance else None,
+        "coverage": None if inside is None else float(inside.mean()),
+    }
+
+
+def _mean(values: list) -> float | None:
+    return float(np.mean(values)) if values else None

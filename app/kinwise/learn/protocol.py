@@ -1,0 +1,126 @@
+"""What every algorithm is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, Indices, Singles, indices
+from kinwise.engine.encoder import MAX_SET_SIZE, PROFILE, Recipe, matching_work
+from kinwise.engine.forest import Forest
+from kinwise.engine.measures import Examples, Measure
+from kinwise.engine.rows import Rows
+from kinwise.engine.shape import WeightRule
+
+
+@dataclass(frozen=True)
+class Params:
+    """The parameters of all algorithms. None is chosen from the data."""
+
+    set_distance: str | None = None
+    max_set_size: int = MAX_SET_SIZE
+    paper: bool = False
+    max_prototypes: int | None = None
+    z: float | None = None
+    iterations: int | None = None
+    s0: float | None = None
+    alpha: float = 1.0
+    beta: float = 1.0
+    a: float = 2.0
+    p: float = 0.1
+    k: int | None = None
+
+
+@dataclass(frozen=True)
+class Training:
+    """Examples to learn from, in key order.
+
+    `targets` holds each one's number or, if there are `classes`, its class's position. `times` is its `as_of`.
+    """
+
+    forest: Forest
+    rows: Indices
+    targets: Floats
+    classes: int
+    times: Floats | None = None
+    rules: tuple[WeightRule, ...] = ()
+    seed: int = 0
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, positions: Indices) -> "Training":
+        times = None if self.times is None else self.times[positions]
+        return replace(self, rows=self.rows[positions], targets=self.targets[positions], times=times)
+
+    def examples(self) -> Examples:
+        return Examples(self.forest, self.rows)
+
+    @property
+    def labels(self) -> Indices:
+        return indices(self.targets)
+
+    def outputs(self) -> Floats:
+        """What a network should output: a 0/1 column for each class, or the target."""
+        if self.classes:
+            return (self.labels[:, None] == np.arange(self.classes)).astype(np.float64)
+        return self.targets[:, None]
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A stream of random numbers of its own, so that one step's draws never shift another's."""
+        return np.random.default_rng([self.seed, *purpose.encode()])
+
+    def recipes(self, params: Params, matching_budget: float) -> list[Recipe]:
+        """The set distance asked for or, if left out, the ones to choose from.
+
+        Matching is tried if all pairs of examples take at most `matching_budget` attribute comparisons.
+        """
+        if params.set_distance or params.paper:
+            names = [params.set_distance or "ribl"]
+        else:
+            work = len(self) ** 2 * matching_work(self.forest, self.rows, params.max_set_size)
+            names = [PROFILE, "chamfer"] if 0 < work <= matching_budget else [PROFILE]
+        return [Recipe(name, params.paper, max_set_size=params.max_set_size, seed=self.seed) for name in names]
+
+
+@dataclass(frozen=True)
+class Prototypes:
+    """Prototype i is training example `positions[i]`, and training example j belongs to prototype `regions[j]`.
+
+    `weights` has a row for each prototype, or one for all.
+    """
+
+    positions: Indices
+    rows: Rows
+    labels: Floats
+    regions: Indices
+    weights: Singles
+
+
+class Scorer(Protocol):
+    """A fitted algorithm. It is a dataclass of arrays and plain values, so that it can be stored."""
+
+    @property
+    def measure(self) -> Measure: ...
+
+    def scores(self, examples: Examples, own: Indices) -> Floats:
+        """(examples, classes) scores that rise with each class's probability, or an (examples, 1) estimate.
+
+        `own` is each example's position among the training examples, or −1.
+        """
+
+    def prototypes(self, training: Training) -> Prototypes: ...
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One choice of parameters, with out-of-sample `scores` for the training examples at `scored`."""
+
+    params: dict[str, Any]
+    scored: Indices
+    scores: Floats
+    build: Callable[[], Scorer]
+
+
+Algorithm = Callable[[Training, Params], list[Candidate]]

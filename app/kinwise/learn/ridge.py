@@ -1,0 +1,93 @@
+"""A network's output layer: ridge regression, with λ chosen by generalised cross-validation.
+
+    A = H'H + λI,   P = I − H A⁻¹ H',   GCV = N · y'P²y / trace(P)²
+
+With H'H = V diag(e) V' and z = V'H'y, one decomposition serves every λ:
+
+    trace(P) = N − Σ e / (e + λ),   y'P²y = y'y − Σ z² (e + 2λ) / (e + λ)²
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats
+
+_GRID = np.logspace(-6, 4, 81)
+_STARTS = (1e-6, 1e-3, 1.0)
+
+
+@dataclass(frozen=True)
+class Layer:
+    weights: Floats
+    bias: Floats
+
+    def apply(self, hidden: Floats) -> Floats:
+        return hidden @ self.weights + self.bias
+
+
+class Ridge:
+    """Solves for blocks of (hidden outputs, targets), so that H is never held whole.
+
+    The bias is free, which centring achieves. With `paper`, it is a column of ones, penalised like the others.
+    """
+
+    def __init__(self, blocks: Iterable[tuple[Floats, Floats]], *, paper: bool) -> None:
+        self._paper = paper
+        self._count, products, origin = 0, np.zeros(()), None
+        for hidden, targets in blocks:
+            self._width = hidden.shape[1] + 1
+            table = np.hstack([np.ones((len(hidden), 1)), hidden, targets])
+            if origin is None:
+                # Products around the first block's means keep their digits when the target is far from 0.
+                origin = np.zeros(table.shape[1]) if paper else np.append(0, table[:, 1:].mean(axis=0))
+            table -= origin
+            self._count, products = self._count + len(table), products + table.T @ table
+        assert origin is not None
+        self._means = origin
+        if not paper:
+            shift = products[0] / self._count
+            self._means, products = origin + shift, products - np.outer(products[0], shift)
+        width = self._width
+        values, self._vectors = np.linalg.eigh(products[:width, :width])
+        self._values = np.maximum(values, 0)
+        self._projected = self._vectors.T @ products[:width, width:]
+        self._energy = (self._projected**2).sum(axis=1)
+        self._total = float(np.trace(products[width:, width:]))
+        self.penalty = min(map(self._fixed_point, _STARTS) if paper else _GRID, key=self._gcv)
+        self.gcv = self._gcv(self.penalty)
+
+    def _residual(self, penalty: float) -> float:
+        return max(self._total - self._energy @ ((self._values + 2 * penalty) / (self._values + penalty) ** 2), 0.0)
+
+    def _trace(self, penalty: float) -> float:
+        return self._count - (not self._paper) - float(np.sum(self._values / (self._values + penalty)))
+
+    def _gcv(self, penalty: float) -> float:
+        trace = self._trace(penalty)
+        return self._count * self._residual(penalty) / trace**2 if trace > 1e-9 else np.inf
+
+    def _fixed_point(self, penalty: float) -> float:
+        """λ ← y'P²y · trace(A⁻¹ − λA⁻²) / (w'A⁻¹w · trace(P))"""
+        for _ in range(200):
+            inverse = 1 / (self._values + penalty)
+            above = self._residual(penalty) * (self._values @ inverse**2)
+            below = (self._energy @ inverse**3) * self._trace(penalty)
+            previous, penalty = penalty, float(np.clip(above / max(below, 1e-300), 1e-9, 1e9))
+            if abs(penalty - previous) < 1e-6 * previous:
+                break
+        return penalty
+
+    def layer(self) -> Layer:
+        solution = self._vectors @ (self._projected / (self._values + self.penalty)[:, None])
+        if self._paper:
+            return Layer(solution[1:], solution[0])
+        return Layer(solution[1:], self._means[self._width :] - self._means[1 : self._width] @ solution[1:])
+
+    def leave_one_out(self, hidden: Floats, targets: Floats) -> Floats:
+        """What the layer would output for each of these training rows, had it been fitted without that row."""
+        centred = np.hstack([np.ones((len(hidden), 1)), hidden]) - self._means[: self._width]
+        leverage = (centred @ self._vectors) ** 2 @ (1 / (self._values + self.penalty))
+        leverage += (not self._paper) / self._count
+        return targets - (targets - self.layer().apply(hidden)) / np.maximum(1 - leverage, 1e-9)[:, None]
