@@ -1,0 +1,102 @@
+"""Routes for datasets."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+
+from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
+from kinwise.api.uploads import DATASET_BODY, ROWS_BODY, TABLE_BODY, NewDatasetForm, RowsOrFile, TableFile
+from kinwise_schemas.common import Page, Row
+from kinwise_schemas.datasets import Dataset, DatasetSchema, DeleteRows, RowsChanged
+
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+
+# A `time_column` that is left out must stay left out: null means something else.
+AS_DECLARED: dict[str, Any] = {"response_model_exclude_unset": True}
+CREATED: dict[int | str, dict[str, Any]] = {201: {"model": Dataset, "description": "It is new."}}
+
+
+@router.post(
+    "",
+    status_code=201,
+    responses={200: {"model": Dataset, "description": "A dry run."}},
+    openapi_extra=DATASET_BODY,
+    **AS_DECLARED,
+)
+def create_dataset(
+    form: NewDatasetForm,
+    service: ServiceDep,
+    response: Response,
+    dry_run: Annotated[bool, Query(description="Describe the dataset, but store nothing.")] = False,
+) -> Dataset:
+    """Make a dataset with a table for each file. What the schema leaves out is inferred."""
+    response.status_code = 200 if dry_run else 201
+    return service.datasets.create(form.name, form.files, form.schema, dry_run=dry_run)
+
+
+@router.get("", **AS_DECLARED)
+def list_datasets(service: ServiceDep, limit: Limit, cursor: Cursor) -> Page[Dataset]:
+    """List datasets by name."""
+    return service.datasets.page(limit=limit, cursor=cursor)
+
+
+@router.get("/{name}", **AS_DECLARED)
+def get_dataset(name: str, service: ServiceDep) -> Dataset:
+    """Describe a dataset."""
+    return service.datasets.get(name)
+
+
+@router.delete("/{name}", status_code=204)
+def delete_dataset(
+    name: str, service: ServiceDep, cascade: Annotated[bool, Query(description="Delete its models too.")] = False
+) -> None:
+    """Delete a dataset."""
+    service.datasets.delete(name, cascade)
+
+
+@router.get("/{name}/schema", **AS_DECLARED)
+def get_schema(name: str, service: ServiceDep) -> Dataset:
+    """Read the schema, filled in. `PUT` accepts it back."""
+    return service.datasets.get(name)
+
+
+@router.put("/{name}/schema", responses=CREATED, **AS_DECLARED)
+def put_schema(name: str, schema: DatasetSchema, service: ServiceDep, response: Response) -> Dataset:
+    """Replace the schema. Under a new name, make an empty dataset to be filled table by table."""
+    dataset, created = service.datasets.put_schema(name, schema)
+    response.status_code = 201 if created else 200
+    return dataset
+
+
+@router.put("/{name}/tables/{table}", responses=CREATED, openapi_extra=TABLE_BODY, **AS_DECLARED)
+def put_table(name: str, table: str, file: TableFile, service: ServiceDep, response: Response) -> Dataset:
+    """Create or replace a table from one file."""
+    dataset, created = service.datasets.put_table(name, table, file)
+    response.status_code = 201 if created else 200
+    return dataset
+
+
+@router.get("/{name}/tables/{table}/rows")
+def list_rows(
+    name: str,
+    table: str,
+    service: ServiceDep,
+    where: Where,
+    limit: Limit,
+    cursor: Cursor,
+    sort: Annotated[str | None, Query(description="`column`, or `-column` for the largest first.")] = None,
+) -> Page[Row]:
+    """Page through a table's rows, by default in their order of arrival."""
+    return service.datasets.rows(name, table, where=where, sort=sort, limit=limit, cursor=cursor)
+
+
+@router.post("/{name}/tables/{table}/rows", openapi_extra=ROWS_BODY)
+def upsert_rows(name: str, table: str, rows: RowsOrFile, service: ServiceDep) -> RowsChanged:
+    """Add rows, or update them by key. In an update, a column left out keeps its value, and null empties it."""
+    return service.datasets.upsert(name, table, rows)
+
+
+@router.post("/{name}/tables/{table}/rows/delete")
+def delete_rows(name: str, table: str, request: DeleteRows, service: ServiceDep) -> RowsChanged:
+    """Delete rows by key. If one key is unknown, none is deleted."""
+    return service.datasets.delete_rows(name, table, request.keys)

@@ -1,0 +1,114 @@
+"""What a user declared: checking it alone, and carrying it from one version of a dataset to the next."""
+
+import io
+from collections.abc import Collection
+
+import duckdb
+
+from kinwise.errors import InvalidInput, suggest
+from kinwise.store.layout import Spelling
+from kinwise.store.sql import Cursor, first_row, literal
+from kinwise.store.state import State
+from kinwise_schemas.datasets import ColumnSchema, DatasetSchema, TableSchema
+
+
+def declared_table(declared: DatasetSchema, table: str) -> TableSchema:
+    return declared.tables.get(table) or TableSchema()
+
+
+def declared_column(declared: DatasetSchema, table: str, column: str) -> ColumnSchema:
+    return declared_table(declared, table).columns.get(column) or ColumnSchema()
+
+
+def spelling_of(declared: DatasetSchema, table: str, column: str) -> Spelling:
+    said = declared_column(declared, table, column)
+    return Spelling(said.format, said.decimal or ".", tuple(said.missing or ()))
+
+
+def linked_tables(declared: DatasetSchema) -> list[str]:
+    return [name for link in declared.foreign_keys or () for name in (link.table, link.references)]
+
+
+def key_parts(declared: DatasetSchema) -> set[tuple[str, str]]:
+    """The table and column of every part of a primary or foreign key."""
+    parts = {(name, column) for name, table in declared.tables.items() for column in table.primary_key or ()}
+    for link in declared.foreign_keys or ():
+        parts.update((link.table, column) for column in link.columns)
+        parts.update((link.references, column) for column in link.referenced_columns or ())
+    return parts
+
+
+def check_known_tables(names: Collection[str], known: Collection[str], remedy: str) -> None:
+    for name in names:
+        if name not in known:
+            raise InvalidInput(
+                f"The schema names a table {name!r}, but there is none. {suggest(name, known)} {remedy}",
+                code="unknown_table",
+                table=name,
+            )
+
+
+def check_spellings(cursor: Cursor, declared: DatasetSchema) -> None:
+    """Refuse an encoding or a date format that nothing could be read with."""
+    for name, table in declared.tables.items():
+        if table.encoding:
+            _check_encoding(name, table.encoding)
+        for column, said in table.columns.items():
+            if said.format:
+                _check_format(cursor, name, column, said.format)
+
+
+def corrected(state: State, schema: DatasetSchema) -> DatasetSchema:
+    """A schema to replace the declared one.
+
+    Someone who adds a key to a description leaves its columns' inferred kinds in place, and does not mean by that
+    to learn from the ids. Those kinds are inferred again.
+    """
+    new_parts = key_parts(schema) - key_parts(state.declared)
+    inferred = {
+        (table.name, column.name): column.kind
+        for table in state.layout.tables
+        for column in table.columns
+        if (table.name, column.name) in new_parts and column.kind in ("numeric", "nominal")
+    }
+    tables = {name: table.model_copy(deep=True) for name, table in schema.tables.items()}
+    for name, table in tables.items():
+        for column, said in table.columns.items():
+            if said.kind == inferred.get((name, column)):
+                said.kind = None
+    return DatasetSchema(tables=tables, foreign_keys=schema.foreign_keys)
+
+
+def without_lost_columns(state: State, table: str, columns: Collection[str]) -> DatasetSchema:
+    """The declarations, less those for the columns that a table had and its replacement lacks."""
+    declared = state.declared.model_copy(deep=True)
+    for column in state.profiles.get(table, {}):
+        if column not in columns:
+            declared_table(declared, table).columns.pop(column, None)
+    return declared
+
+
+def _check_encoding(table: str, encoding: str) -> None:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)
+    except LookupError as error:
+        raise InvalidInput(
+            f"Table {table!r}: {encoding!r} is not a known encoding. Give one such as 'utf-8', 'utf-16' or 'cp1252'.",
+            code="unknown_encoding",
+            table=table,
+            value=encoding,
+        ) from error
+
+
+def _check_format(cursor: Cursor, table: str, column: str, time_format: str) -> None:
+    try:
+        first_row(cursor, f"SELECT try_strptime('', {literal(time_format)})")
+    except duckdb.InvalidInputException as error:
+        raise InvalidInput(
+            f"Table {table!r}, column {column!r}: {time_format!r} is not a date format. "
+            "Write it as strptime does, such as '%d/%m/%Y %H:%M'.",
+            code="invalid_format",
+            table=table,
+            column=column,
+            value=time_format,
+        ) from error

@@ -1,0 +1,121 @@
+"""Adding, updating and deleting the rows of a stored table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kinwise.errors import NotFound
+from kinwise.ingest.cells import Cells, cell_error
+from kinwise.ingest.checks import RowChecks
+from kinwise.ingest.profiles import profile_cells, with_more_rows
+from kinwise.ingest.reading import typed_select
+from kinwise.ingest.revision import Revision
+from kinwise.store.datasets import Draft
+from kinwise.store.keys import Key, unknown_key
+from kinwise.store.layout import ROW_COLUMN, ROW_KEY, Column, Table, unknown_column
+from kinwise.store.rows import keys_table, same_key_sql
+from kinwise.store.sql import first_row, fresh_name, registered
+from kinwise.store.state import State
+
+
+def upsert_rows(draft: Draft, table: Table, cells: Cells) -> tuple[State, int, int]:
+    """Update the rows whose key is stored and add the others. Gives the state, and how many were added and updated."""
+    known = [column.name for column in table.shown_columns]
+    for name in cells.text:
+        if name not in known:
+            raise unknown_column(table.name, name, known)
+    revision = Revision(draft, draft.state.declared, {})
+    _widen(revision, table, cells)
+    table = revision.layout.table(table.name)
+    incoming = _typed(draft, table, cells)
+    updated = _update(draft, table, cells, incoming)
+    added = _insert(draft, table, incoming)
+    revision.resize(table, added=added)
+    return revision.finish(), added, updated
+
+
+def delete_rows(draft: Draft, table: Table, keys: Sequence[Key]) -> tuple[State, int]:
+    """Delete all these rows, or none if one is unknown. Rows that point at them stay."""
+    revision = Revision(draft, draft.state.declared, {})
+    source, same_key = draft.source(table), same_key_sql(table, "k", "t")
+    with registered(draft.cursor, keys_table(table, keys)) as wanted:
+        (unknown,) = first_row(draft.cursor, f"SELECT min(position) FROM {wanted} k ANTI JOIN {source} t ON {same_key}")
+        if unknown is not None:
+            raise unknown_key(table, keys[unknown])
+        (removed,) = first_row(draft.cursor, f"DELETE FROM {source} t WHERE EXISTS (FROM {wanted} k WHERE {same_key})")
+    revision.resize(table, removed=removed)
+    return revision.finish(), removed
+
+
+def _widen(revision: Revision, table: Table, cells: Cells) -> None:
+    """Make room for the cells: integer keys may become strings, and a column with no values so far gets a kind."""
+    spellings = {column.name: column.spelling for column in table.columns if column.name in cells.text}
+    profiles = revision.profiles[table.name]
+    for name, profile in profile_cells(revision.draft.cursor, cells, spellings).items():
+        profiles[name] = with_more_rows(table.column(name), profiles[name], profile)
+    revision.lay_out()
+
+
+def _typed(draft: Draft, table: Table, cells: Cells) -> str:
+    """A checked temporary table of the rows, with their `number` and, in `g<slot>`, which columns they give."""
+    absent = {column.name: "NULL::VARCHAR" for column in table.columns}
+    # As a column of the incoming rows, `_row` is read like any other key, and so keeps its text.
+    row_key = replace(ROW_COLUMN, slot=len(table.columns) + 1)
+    text = {ROW_KEY: "NULL::VARCHAR", **absent, **cells.text}
+    given = {f"g{column.slot}": cells.given.get(column.name, "true") for column in table.columns}
+    select = typed_select(replace(cells, text=text), [row_key, *table.columns], {"number": cells.number, **given})
+    incoming = fresh_name("incoming")
+    draft.cursor.execute(
+        f"CREATE TEMP TABLE {incoming} AS SELECT *, {row_key.value_sql('t')} AS v{ROW_COLUMN.slot} FROM ({select}) t"
+    )
+    checks = RowChecks(draft.cursor, table.name, incoming, cells.place, "t.number")
+    checks.readable([row_key, *table.columns])
+    if table.primary_key:
+        checks.filled(table.key_columns)
+    else:
+        _check_row_numbers(draft, table, cells, incoming)
+    checks.unique(table.key_columns, "a key")
+    return incoming
+
+
+def _check_row_numbers(draft: Draft, table: Table, cells: Cells, incoming: str) -> None:
+    row, same_key = ROW_COLUMN.value_sql("n"), same_key_sql(table, "n", "t")
+    if found := first_row(
+        draft.cursor,
+        f"SELECT n.number, {row} FROM {incoming} n ANTI JOIN {draft.source(table)} t ON {same_key} "
+        f"WHERE {row} IS NOT NULL ORDER BY n.number LIMIT 1",
+    ):
+        fault = f"there is no row {found[1]}. To add a row, leave {ROW_KEY!r} out."
+        error = cell_error(table.name, ROW_KEY, cells.place(found[0]), fault, code="unknown_key", key=found[1])
+        raise NotFound(error.detail, code=error.code, **error.fields)
+
+
+def _update(draft: Draft, table: Table, cells: Cells, incoming: str) -> int:
+    source, same_key = draft.source(table), same_key_sql(table, "n", "t")
+    (matched,) = first_row(draft.cursor, f"SELECT count(*) FROM {incoming} n JOIN {source} t ON {same_key}")
+    settings = [
+        f"{part} = CASE WHEN {_changes_sql(column)} THEN n.{part} ELSE t.{part} END"
+        for column in table.columns
+        if column.name in cells.text and column.name not in table.primary_key
+        for part in column.physical
+    ]
+    if matched and settings:
+        draft.cursor.execute(f"UPDATE {source} t SET {', '.join(settings)} FROM {incoming} n WHERE {same_key}")
+    return matched
+
+
+def _changes_sql(column: Column) -> str:
+    """A value that is sent back unchanged keeps its spelling: `1.0` stays the class label that it was."""
+    differs = f"{column.value_sql('n')} IS DISTINCT FROM {column.value_sql('t')}"
+    return f"n.g{column.slot} AND ({differs} OR {column.hourless_sql('n')} != {column.hourless_sql('t')})"
+
+
+def _insert(draft: Draft, table: Table, incoming: str) -> int:
+    source = draft.source(table)
+    parts = ", ".join(f"n.{part}" for column in table.columns for part in column.physical)
+    (added,) = first_row(
+        draft.cursor,
+        f"INSERT INTO {source} BY NAME "
+        f"SELECT {table.last_row} + row_number() OVER (ORDER BY n.number) AS v{ROW_COLUMN.slot}, {parts} "
+        f"FROM {incoming} n ANTI JOIN {source} t ON {same_key_sql(table, 'n', 't')} ORDER BY n.number",
+    )
+    return added

@@ -1,0 +1,134 @@
+"""Rows that come as JSON objects. They are spelt as a file would spell them, and then read as a file is."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from kinwise.errors import InvalidInput
+from kinwise.ingest.cells import Cells, numbered_row
+from kinwise.ingest.declarations import spelling_of
+from kinwise.ingest.reading import typed_select, unread_fault, unread_sql
+from kinwise.store.layout import ROW_COLUMN, Column, Table, unknown_column
+from kinwise.store.sql import Cursor, fetch_arrow, fresh_name, registered
+from kinwise.store.state import State
+from kinwise.store.values import ARROW_TYPES, MAX_SAFE_INTEGER, stored_value, text_of
+
+Rows = Sequence[Mapping[str, Any]]
+Where = Callable[[int], str]
+
+
+def stage_json(cursor: Cursor, table: str, rows: Rows, state: State) -> Cells:
+    """The cells of rows for a stored or declared table. They last as long as the cursor."""
+    known = {column.name: column for stored in state.layout.tables if stored.name == table for column in stored.columns}
+    data = {"number": pa.array(range(1, len(rows) + 1), pa.int64())}
+    text, given = {}, {}
+    for index, name in enumerate(dict.fromkeys(name for row in rows for name in row)):
+        column = known.get(name) or Column(
+            name, "nominal", "VARCHAR", index + 1, spelling=spelling_of(state.declared, table, name)
+        )
+        data[f"c{index}"] = _spell_column(table, column, rows, lambda position: f"Row {position + 1}")
+        data[f"g{index}"] = pa.array([name in row for row in rows])
+        text[name], given[name] = f"s.c{index}", f"s.g{index}"
+    source = fresh_name("json")
+    cursor.register(source, pa.table(data))
+    return Cells(source, text, "s.number", numbered_row, given, iso_first=True)
+
+
+def typed_rows(cursor: Cursor, table: Table, rows: Rows, place: Where) -> pa.Table:
+    """Rows as the table would store them, in order, with the columns that they leave out missing.
+
+    `place(i)` starts the message about a fault in `rows[i]`. A key value that cannot be of its column's type is no
+    fault: it is missing, and so matches no stored row. `cell_sql` still gives its text.
+    """
+    _check_names(table, rows, place)
+    columns = (ROW_COLUMN, *table.columns)
+    arrays: dict[str, Any] = {}
+    to_read = []
+    for column in columns:
+        values = [row.get(column.name) for row in rows]
+        if all(_is_stored_as_is(column, value) for value in values):
+            arrays[f"v{column.slot}"] = pa.array(values, ARROW_TYPES[column.storage])
+        else:
+            to_read.append(column)
+    if to_read:
+        read = _read(cursor, table, to_read, rows, place)
+        arrays.update(zip(read.column_names, read.columns, strict=True))
+    return pa.table(
+        {
+            name: arrays[name] if name in arrays else pa.nulls(len(rows), ARROW_TYPES[storage])
+            for column in columns
+            for name, storage in column.physical.items()
+        }
+    )
+
+
+def _check_names(table: Table, rows: Rows, place: Where) -> None:
+    known = dict.fromkeys(column.name for column in table.shown_columns)
+    for position, row in enumerate(rows):
+        for name in row:
+            if name not in known:
+                error = unknown_column(table.name, name, known)
+                raise InvalidInput(f"{place(position)}: {error.detail}", code=error.code, **error.fields)
+
+
+def _is_stored_as_is(column: Column, value: Any) -> bool:
+    """Whether a value needs no reading. Most do not, and planning SQL for a wide table takes many milliseconds."""
+    if value is None:
+        return True
+    if column.spelling.missing:
+        return False
+    if type(value) is int:
+        return column.storage in ("BIGINT", "DOUBLE") and abs(value) <= MAX_SAFE_INTEGER
+    if type(value) is str:
+        allowed = value in column.levels if column.levels else value != "" and value.isascii()
+        return column.storage == "VARCHAR" and allowed
+    return type(value) is float and column.storage == "DOUBLE" and math.isfinite(value)
+
+
+def _read(cursor: Cursor, table: Table, columns: Sequence[Column], rows: Rows, place: Where) -> pa.Table:
+    spelt = pa.table({f"c{column.slot}": _spell_column(table.name, column, rows, place) for column in columns})
+    tests = {column: test for column in columns if column.kind != "key" and (test := unread_sql(column, "t"))}
+    flags = "".join(f", {test} AS unread{column.slot}" for column, test in tests.items())
+    with registered(cursor, spelt) as source:
+        text = {column.name: f"s.c{column.slot}" for column in columns}
+        cells = Cells(source, text, "NULL", numbered_row, iso_first=True)
+        read = fetch_arrow(cursor, f"SELECT t.*{flags} FROM ({typed_select(cells, columns, {})}) t")
+    for column in tests:
+        if True in (unread := read[f"unread{column.slot}"].to_pylist()):
+            position = unread.index(True)
+            code, fault = unread_fault(column, spelt[f"c{column.slot}"][position].as_py())
+            raise _refusal(table.name, column, place(position), fault, code, value=rows[position][column.name])
+    return read
+
+
+def _spell_column(table: str, column: Column, rows: Rows, place: Where) -> pa.Array:
+    cells = []
+    for position, row in enumerate(rows):
+        value = row.get(column.name)
+        if value is not None and not _is_cell(value, column):
+            fault = "a cell holds Unicode text, a finite number, true, false or null. Correct the value."
+            raise _refusal(table, column, place(position), fault, "invalid_value")
+        cells.append(None if value is None or value == "" else _spell(value, column))
+    return pa.array(cells, pa.string())
+
+
+def _is_cell(value: Any, column: Column) -> bool:
+    if isinstance(value, str):
+        return stored_value(value, "VARCHAR", column.spelling) is not None
+    return isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+
+
+def _spell(value: bool | int | float | str, column: Column) -> str:
+    text = text_of(value)
+    if isinstance(value, str | bool):
+        return text
+    if column.storage == "DOUBLE" or (column.levels and text not in column.levels and str(value) in column.levels):
+        text = str(value)
+    return text.replace(".", column.spelling.decimal)
+
+
+def _refusal(table: str, column: Column, place: str, fault: str, code: str, **fields: Any) -> InvalidInput:
+    detail = f"{place}, table {table!r}, column {column.name!r}: {fault}"
+    return InvalidInput(detail, code=code, table=table, column=column.name, **fields)

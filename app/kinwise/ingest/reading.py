@@ -1,0 +1,168 @@
+"""The one place where text becomes values: SQL that reads a cell under its column's spelling.
+
+DuckDB's casts are generous (`2.7` is the integer 3, `0x1F` is 31), so each is guarded by a pattern.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from kinwise.errors import suggest
+from kinwise.ingest.cells import Cells
+from kinwise.store.layout import Column, Spelling, Storage
+from kinwise.store.sql import literal, literals
+from kinwise.store.state import Form
+from kinwise.store.values import EXPECTED, FALSE_WORDS, INTEGER_PATTERN, TRUE_WORDS
+
+# Missing among numbers, times and booleans. In text they are values: NA is also Namibia.
+USUAL_MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "NaT", r"\N")
+
+_NUMBER = r" *[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)? *"
+# Unless declared numeric, `007`, `12E3` and integers too long for a double are codes.
+_EVIDENT_NUMBER = (
+    r" *[+-]?((0|[1-9][0-9]{0,14})(e[+-]?[0-9]{1,2}|E[+-][0-9]{1,2}|[eE]-[0-9]{3})?"
+    r"|((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+)([eE]([+-]?0?[0-9]{1,2}|-[0-9]{3}))?) *"
+)
+_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_TIME = _DATE + r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?"
+_ZONE = r"(Z|[+-][0-9]{2}(:?[0-9]{2})?)"
+
+_FAULT_CODES: dict[Storage, str] = {
+    "BIGINT": "not_a_number",
+    "DOUBLE": "not_a_number",
+    "TIMESTAMP": "not_a_time",
+    "BOOLEAN": "not_a_boolean",
+}
+
+
+def typed_select(cells: Cells, columns: Sequence[Column], extra: Mapping[str, str]) -> str:
+    """A query for these columns' stored parts, and for `extra`, which maps more names to SQL over `s`.
+
+    A cell that cannot be read has no value and keeps its text: see `unread_sql`.
+    """
+    inner = [f"{sql} AS {name}" for name, sql in extra.items()]
+    outer = [f"r.{name}" for name in extra]
+    for column in columns:
+        text, slot = cells.text[column.name], column.slot
+        inner.append(f"{_value_sql(text, column, cells.iso_first)} AS v{slot}")
+        outer.append(f"r.v{slot}")
+        if column.keeps_text:
+            inner.append(f"{text} AS c{slot}")
+            outer.append(f"nullif(r.c{slot}, {column.plain_text_sql('r')}) AS t{slot}")
+        if column.storage == "TIMESTAMP":
+            inner.append(f"{_hourless_sql(text, column.spelling)} AS h{slot}")
+            outer.append(f"r.h{slot}")
+    return f"SELECT {', '.join(outer)} FROM (SELECT {', '.join(inner)} FROM {cells.source} s) r"
+
+
+def unread_sql(column: Column, alias: str) -> str | None:
+    """Whether a typed cell held something that the column cannot. None if it can hold anything."""
+    value = column.value_sql(alias)
+    if column.levels:
+        return f"{value} NOT IN ({literals(column.levels)})"
+    if column.storage == "VARCHAR" or not column.keeps_text:
+        return None
+    text = f"{alias}.t{column.slot}"
+    missing = missing_sql(text, column.spelling, usual=column.storage != "BIGINT")
+    return f"(CASE WHEN {value} IS NULL AND {text} IS NOT NULL THEN NOT {missing} END)"
+
+
+def unread_fault(column: Column, text: str) -> tuple[str, str]:
+    """The error code for a cell that `unread_sql` found, and the words."""
+    shown = repr(text if len(text) <= 80 else text[:80] + "…")
+    if column.levels:
+        return "unknown_level", f"{shown} is not one of the column's levels. {suggest(text, column.levels)}"
+    expected, remedy = EXPECTED[column.storage], "another kind"
+    if column.storage == "TIMESTAMP":
+        expected += f" in the format {column.spelling.format or 'of ISO 8601'}"
+        remedy = "its `format` or another kind"
+    return (
+        _FAULT_CODES[column.storage],
+        f"{shown} is not {expected}. Correct the value, or in the schema give the column {remedy}, "
+        "or list the value as `missing`.",
+    )
+
+
+def missing_sql(text: str, spelling: Spelling, *, usual: bool) -> str:
+    """Whether a cell that is not empty is a spelling of no value."""
+    tests = [f"{text} IN ({literals(spelling.missing)})"] if spelling.missing else []
+    if usual:
+        tests.append(f"trim({text}) IN ({literals(USUAL_MISSING)})")
+    return f"({' OR '.join(tests) or 'false'})"
+
+
+def has_form_sql(text: str, form: Form, spelling: Spelling) -> str:
+    """Whether a cell is evidently of this form, which is stricter than being readable as such."""
+    if form == "integer":
+        return f"({_integer_sql(text)} IS NOT NULL)"
+    if form == "number":
+        return _matches(text, _with_mark(_EVIDENT_NUMBER, spelling))
+    if form == "time":
+        return f"({_time_sql(text, spelling, iso_first=False)} IS NOT NULL)"
+    return f"(lower({text}) IN ('true', 'false'))"
+
+
+def _value_sql(text: str, column: Column, iso_first: bool) -> str:
+    spelling = column.spelling
+    if column.storage == "BIGINT":
+        value = _integer_sql(text)
+    elif column.storage == "DOUBLE":
+        value = _number_sql(text, spelling)
+    elif column.storage == "TIMESTAMP":
+        value = _time_sql(text, spelling, iso_first)
+    elif column.storage == "BOOLEAN":
+        word = f"lower(trim({text}))"
+        value = f"CASE WHEN {word} IN ({literals(TRUE_WORDS)}) THEN true "
+        value += f"WHEN {word} IN ({literals(FALSE_WORDS)}) THEN false END"
+    else:
+        value = text
+    if spelling.missing:
+        return f"CASE WHEN NOT {missing_sql(text, spelling, usual=False)} THEN {value} END"
+    return value
+
+
+def _matches(text: str, pattern: str) -> str:
+    return f"regexp_full_match({text}, {literal(pattern)})"
+
+
+def _with_mark(pattern: str, spelling: Spelling) -> str:
+    return pattern.replace(r"\.", f"[{spelling.decimal}]")
+
+
+def _integer_sql(text: str) -> str:
+    cast = f"TRY_CAST({text} AS BIGINT)"
+    # Writing the number out again is faster than a pattern, and settles nearly every cell.
+    return f"CASE WHEN {cast}::VARCHAR = {text} THEN {cast} WHEN {_matches(text, INTEGER_PATTERN)} THEN {cast} END"
+
+
+def _number_sql(text: str, spelling: Spelling) -> str:
+    pointed = text if spelling.decimal == "." else f"replace({text}, {literal(spelling.decimal)}, '.')"
+    finite = f"nullif(nullif(TRY_CAST({pointed} AS DOUBLE), 'inf'::DOUBLE), '-inf'::DOUBLE)"
+    return f"CASE WHEN {_matches(text, _with_mark(_NUMBER, spelling))} THEN {finite} END"
+
+
+def _time_sql(text: str, spelling: Spelling, iso_first: bool) -> str:
+    # DuckDB reads a zone only after seconds.
+    with_seconds = rf"regexp_replace({text}, '^(.{{16}})([Z+-])', '\1:00\2')"
+    iso = (
+        f"CASE WHEN starts_with({text}, '0000') THEN NULL "
+        f"WHEN {_matches(text, f'{_DATE}|{_TIME}')} THEN TRY_CAST({text} AS TIMESTAMP) "
+        f"WHEN {_matches(text, _TIME + _ZONE)} "
+        f"THEN make_timestamp(epoch_us(TRY_CAST({with_seconds} AS TIMESTAMPTZ))) END"
+    )
+    if spelling.format is None:
+        return iso
+    parsed = f"try_strptime({text}, {literal(spelling.format)})::TIMESTAMP"
+    # strptime also takes words such as `infinity` and `epoch`.
+    own = f"CASE WHEN regexp_matches({text}, '[0-9]') AND year({parsed}) BETWEEN 1 AND 9999 THEN {parsed} END"
+    if iso_first:
+        return f"coalesce({iso}, {own})"
+    # Rows that came as JSON hold ISO times. Only a format that looks like ISO, but is not, cannot allow for them.
+    return own if spelling.format.startswith("%Y-%d") else f"coalesce({own}, {iso})"
+
+
+def _hourless_sql(text: str, spelling: Spelling) -> str:
+    if spelling.format is None:
+        return f"strlen({text}) = 10"
+    if re.search(r"%-?[HIMSTXc]", spelling.format):
+        return _matches(text, _DATE)
+    return f"NOT {_matches(text, _TIME + _ZONE + '?')}"

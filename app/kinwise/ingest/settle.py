@@ -1,0 +1,63 @@
+"""From declarations and profiles to a layout. No rows are read here."""
+
+from dataclasses import replace
+
+from kinwise.errors import InvalidInput
+from kinwise.ingest.declarations import declared_table
+from kinwise.ingest.kinds import Profiles, settle_columns
+from kinwise.ingest.links import settle_links
+from kinwise.store.layout import ROW_KEY, Layout, Table, unknown_column
+from kinwise_schemas.datasets import DatasetSchema, TableSchema
+
+
+def settle_layout(declared: DatasetSchema, profiles: Profiles, previous: Layout) -> Layout:
+    """The layout of the tables in `profiles`. Where they are stored, and their sizes, are left to be filled in."""
+    for name, columns in profiles.items():
+        _check_names(name, declared_table(declared, name), list(columns))
+    links = settle_links(declared, profiles, previous.foreign_keys)
+    settled = settle_columns(declared, profiles, links)
+    tables = []
+    for name, columns in profiles.items():
+        said = declared_table(declared, name)
+        table = Table(
+            name, "", tuple(settled[name, column] for column in columns), tuple(said.primary_key or ()), None, 0
+        )
+        tables.append(replace(table, time_column=_time_column(table, said)))
+    return Layout(tuple(tables), links)
+
+
+def _check_names(table: str, said: TableSchema, columns: list[str]) -> None:
+    if not columns:
+        raise InvalidInput(
+            f"Table {table!r} has no columns yet. Send a file, or rows that hold some.", code="no_columns", table=table
+        )
+    for name in columns:
+        if not name.strip() or "\0" in name or name.encode(errors="replace").decode() != name:
+            raise InvalidInput(
+                f"Table {table!r}: {name!r} cannot name a column. Rename it.", code="unnamed_column", table=table
+            )
+    if ROW_KEY in columns:
+        raise InvalidInput(
+            f"Table {table!r} has a column {ROW_KEY!r}, a name that is kept for row numbers. Rename or remove it.",
+            code="reserved_name",
+            table=table,
+            column=ROW_KEY,
+        )
+    for name in (*(said.primary_key or ()), *([said.time_column] if said.time_column else []), *said.columns):
+        if name not in columns:
+            raise unknown_column(table, name, columns)
+
+
+def _time_column(table: Table, said: TableSchema) -> str | None:
+    times = [column.name for column in table.columns if column.kind == "datetime"]
+    if "time_column" not in said.model_fields_set:
+        return times[0] if len(times) == 1 else None
+    if said.time_column is not None and said.time_column not in times:
+        raise InvalidInput(
+            f"Table {table.name!r}, column {said.time_column!r}: a `time_column` must be a datetime, and this is "
+            f"{table.column(said.time_column).kind}. Change its kind, or set `time_column` to null.",
+            code="invalid_time_column",
+            table=table.name,
+            column=said.time_column,
+        )
+    return said.time_column

@@ -1,0 +1,213 @@
+"""What requests about datasets do. Each change is one transaction, so a refused request changes nothing."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+from sqlalchemy import select
+
+from kinwise.errors import Conflict, InvalidInput, NotFound, suggest
+from kinwise.ingest import declarations
+from kinwise.ingest.cells import Cells
+from kinwise.ingest.csv_file import stage_csv
+from kinwise.ingest.description import describe
+from kinwise.ingest.edits import delete_rows, upsert_rows
+from kinwise.ingest.json_rows import Rows, stage_json
+from kinwise.ingest.revision import revise
+from kinwise.ingest.uploads import Upload, check_table_name, files_by_table
+from kinwise.services.paging import next_cursor, offset_of, page_of
+from kinwise.settings import Settings
+from kinwise.store.catalog import Catalog, ModelRecord
+from kinwise.store.database import Database
+from kinwise.store.datasets import Draft, Snapshot
+from kinwise.store.keys import canonical_keys
+from kinwise.store.layout import Table
+from kinwise.store.rows import page_rows
+from kinwise.store.shelf import Shelf
+from kinwise.store.state import State
+from kinwise_schemas.common import NAME_PATTERN, Condition, Page, Row
+from kinwise_schemas.datasets import Dataset, DatasetSchema, RowsChanged, TableSchema
+
+__all__ = ["Datasets", "Upload"]
+
+
+class Datasets:
+    # Deletes a model by name. Whoever owns the models sets it.
+    delete_model: Callable[[str], None]
+
+    def __init__(self, settings: Settings, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._database = Database(settings.data_dir, settings.threads)
+        self._shelf = Shelf(self._database, catalog)
+
+    def close(self) -> None:
+        self._database.close()
+
+    @contextmanager
+    def read(self, name: str) -> Iterator[Snapshot]:
+        """The dataset as it is now, unaffected by later changes or by its deletion."""
+        with self._shelf.open(name) as file, file.read() as snapshot:
+            yield snapshot
+
+    def get(self, name: str) -> Dataset:
+        with self.read(name) as snapshot:
+            return describe(name, snapshot.version, snapshot.state)
+
+    def page(self, *, limit: int = 100, cursor: str | None = None) -> Page[Dataset]:
+        """The datasets by name. One that cannot be opened is listed with no tables, and a warning that says why."""
+        names = page_of(self._shelf.names(), limit, cursor)
+        items = []
+        for name in names.items:
+            try:
+                with suppress(NotFound):
+                    items.append(self.get(name))
+            except Conflict as error:
+                state = State.model_validate({"warnings": [{"code": error.code, "detail": error.detail}]})
+                items.append(describe(name, 0, state))
+        return Page(items=items, total=names.total, next=names.next)
+
+    def create(
+        self, name: str, uploads: Sequence[Upload], schema: DatasetSchema | None = None, *, dry_run: bool = False
+    ) -> Dataset:
+        """Make a dataset with a table for each file. With no files, the schema's tables are left to be filled."""
+        _check_name(name)
+        self._shelf.check_free(name)
+        files = files_by_table(uploads)
+        declared = declarations.corrected(State(), schema or DatasetSchema())
+        linked = declarations.linked_tables(declared)
+        if files:
+            declarations.check_known_tables([*declared.tables, *linked], files, "Send a file named after it.")
+        else:
+            declared.tables |= {table: TableSchema() for table in linked if table not in declared.tables}
+        with self._shelf.new(name, keep=not dry_run) as file, file.write() as draft, self._scratch() as scratch:
+            declarations.check_spellings(draft.cursor, declared)
+            incoming = {table: _stage(draft, declared, table, data, scratch) for table, data in files.items()}
+            return _commit(draft, revise(draft, declared, incoming))
+
+    def put_schema(self, name: str, schema: DatasetSchema) -> tuple[Dataset, bool]:
+        """Replace what was declared, or make an empty dataset. Also tells whether it was made."""
+        if name not in self._shelf.names():
+            return self.create(name, [], schema), True
+        with self._write(name) as draft:
+            declared = declarations.corrected(draft.state, schema)
+            known = [*draft.state.profiles, *declared.tables]
+            declarations.check_known_tables(declarations.linked_tables(declared), known, "Or declare it in `tables`.")
+            declarations.check_spellings(draft.cursor, declared)
+            return _commit(draft, revise(draft, declared, {})), False
+
+    def put_table(self, name: str, table: str, file: IO[bytes]) -> tuple[Dataset, bool]:
+        """Create or replace a table. Also tells whether it was created."""
+        check_table_name(table)
+        with self._write(name) as draft, self._scratch() as scratch:
+            cells = _stage(draft, draft.state.declared, table, file, scratch)
+            declared = declarations.without_lost_columns(draft.state, table, cells.text)
+            return _commit(draft, revise(draft, declared, {table: cells})), table not in draft.state.profiles
+
+    def rows(
+        self,
+        name: str,
+        table: str,
+        *,
+        where: Sequence[Condition] = (),
+        sort: str | None = None,
+        limit: int = 100,
+        cursor: str | None = None,
+    ) -> Page[Row]:
+        offset = offset_of(cursor)
+        with self.read(name) as snapshot:
+            if _is_unfilled(snapshot, table):
+                return Page(items=[], total=0, next=None)
+            rows, total = page_rows(
+                snapshot, _table(snapshot, table), where=where, sort=sort, offset=offset, limit=limit
+            )
+        return Page(items=rows, total=total, next=next_cursor(offset, limit, total))
+
+    def upsert(self, name: str, table: str, rows: Rows | IO[bytes]) -> RowsChanged:
+        """Add rows, or update those whose key is stored. The first rows of a declared table give it its columns."""
+        with self._write(name) as draft, self._scratch() as scratch:
+            stored = None if _is_unfilled(draft, table) else _table(draft, table)
+            if not isinstance(rows, Sequence):
+                cells = _stage(draft, draft.state.declared, table, rows, scratch)
+            else:
+                cells = stage_json(draft.cursor, table, rows, draft.state)
+            if stored:
+                state, inserted, updated = upsert_rows(draft, stored, cells)
+                return _commit_rows(draft, state, table, inserted=inserted, updated=updated)
+            state = revise(draft, draft.state.declared, {table: cells})
+            return _commit_rows(draft, state, table, inserted=state.layout.table(table).rows)
+
+    def delete_rows(self, name: str, table: str, keys: Sequence[Any]) -> RowsChanged:
+        with self._write(name) as draft:
+            stored = _table(draft, table)
+            state, deleted = delete_rows(draft, stored, canonical_keys(stored, keys))
+            return _commit_rows(draft, state, table, deleted=deleted)
+
+    def delete(self, name: str, cascade: bool = False) -> None:
+        """Delete a dataset, and with `cascade` its models."""
+        with self._shelf.open(name):
+            with self._catalog.transaction() as session:
+                models = sorted(set(session.scalars(select(ModelRecord.name).where(ModelRecord.dataset == name))))
+            if models and not cascade:
+                raise Conflict(
+                    f"Dataset {name!r} has models: {', '.join(map(repr, models))}. "
+                    "Delete them first, or add ?cascade=true to delete them with it.",
+                    code="dataset_in_use",
+                    dataset=name,
+                    models=models,
+                )
+            for model in models:
+                with suppress(NotFound):
+                    self.delete_model(model)
+            self._shelf.remove(name)
+
+    @contextmanager
+    def _write(self, name: str) -> Iterator[Draft]:
+        with self._shelf.open(name) as file, file.write() as draft:
+            yield draft
+
+    @contextmanager
+    def _scratch(self) -> Iterator[Path]:
+        with TemporaryDirectory(dir=self._database.scratch) as directory:
+            yield Path(directory)
+
+
+def _check_name(name: str) -> None:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise InvalidInput(
+            f"{name!r} cannot name a dataset. Use up to 64 letters, digits, '_', '.' and '-', "
+            "and start with a letter or digit.",
+            code="invalid_name",
+            value=name,
+        )
+
+
+def _is_unfilled(snapshot: Snapshot, table: str) -> bool:
+    return table in snapshot.state.declared.tables and table not in snapshot.state.profiles
+
+
+def _table(snapshot: Snapshot, table: str) -> Table:
+    """A table that a URL names, where its absence is a 404."""
+    if table not in snapshot.state.profiles:
+        raise NotFound(
+            f"Dataset {snapshot.name!r} has no table {table!r}. {suggest(table, snapshot.state.profiles)}",
+            code="unknown_table",
+            dataset=snapshot.name,
+            table=table,
+        )
+    return snapshot.layout.table(table)
+
+
+def _stage(draft: Draft, declared: DatasetSchema, table: str, file: IO[bytes], scratch: Path) -> Cells:
+    return stage_csv(draft.cursor, table, file, declarations.declared_table(declared, table), scratch)
+
+
+def _commit(draft: Draft, state: State) -> Dataset:
+    return describe(draft.name, draft.commit(state), state)
+
+
+def _commit_rows(draft: Draft, state: State, table: str, **counts: int) -> RowsChanged:
+    version = draft.commit(state)
+    return RowsChanged(**counts, rows=state.layout.table(table).rows, version=version, warnings=state.warnings)

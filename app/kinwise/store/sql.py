@@ -1,0 +1,44 @@
+"""Running SQL on users' tables, and writing users' text into it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+from uuid import uuid4
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+Cursor: TypeAlias = DuckDBPyConnection
+
+
+def literal(text: str) -> str:
+    """Text as an SQL constant, for the places where DuckDB takes no parameter."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def literals(texts: Iterable[str]) -> str:
+    return ", ".join(map(literal, texts))
+
+
+def fresh_name(prefix: str) -> str:
+    return f"{prefix}_{uuid4().hex}"
+
+
+def first_row(cursor: Cursor, sql: str, params: Sequence[Any] = ()) -> tuple[Any, ...]:
+    """The first row of the result, or () if it has none."""
+    rows = cursor.execute(sql, params).fetchall()
+    return rows[0] if rows else ()
+
+
+def fetch_arrow(cursor: Cursor, sql: str, params: Sequence[Any] = ()) -> pa.Table:
+    return cursor.execute(sql, params).to_arrow_table()
+
+
+@contextmanager
+def registered(cursor: Cursor, data: pa.Table) -> Iterator[str]:
+    """Give an Arrow table a name in SQL."""
+    name = fresh_name("arrow")
+    cursor.register(name, data)
+    # No `finally`: a failed statement can abort the transaction, and the view goes with its cursor anyway.
+    yield name
+    cursor.unregister(name)

@@ -1,0 +1,113 @@
+"""Datasets: their schemas, descriptions and rows."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from kinwise_schemas.common import Key, Notice, Reply, Request
+
+Kind = Literal["numeric", "nominal", "ordinal", "boolean", "datetime", "text", "key", "ignore"]
+
+
+def _spelt(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must not hold a NUL character")
+    return text
+
+
+def _distinct(values: list[str]) -> list[str]:
+    if len(set(values)) < len(values):
+        raise ValueError("must not hold a value twice")
+    return values
+
+
+def _is_none(value: object) -> bool:
+    return value is None
+
+
+Text = Annotated[str, Field(max_length=10_000), AfterValidator(_without_nul)]
+Label = Annotated[Text, Field(min_length=1)]
+Labels = Annotated[list[Label], AfterValidator(_distinct)]
+Spelt = Annotated[Text, BeforeValidator(_spelt, json_schema_input_type=str | float | bool)]
+Levels = Annotated[list[Spelt], Field(min_length=1), AfterValidator(_distinct)]
+
+
+class SimilaritySchema(Request):
+    """An expert's partial similarity for a column."""
+
+    alpha: float | None = Field(default=None, ge=1, exclude_if=_is_none)
+    beta: float | None = Field(default=None, gt=0, le=1, exclude_if=_is_none)
+    period: float | None = Field(default=None, gt=0, exclude_if=_is_none, description="The length of one cycle.")
+    overlap: bool | None = Field(default=None, exclude_if=_is_none, description="1 for equal values, else 0.")
+    pairs: list[tuple[Spelt, Spelt, Annotated[float, Field(ge=0, le=1)]]] | None = Field(
+        default=None, exclude_if=_is_none, description="Two values and their similarity."
+    )
+
+
+class ColumnSchema(Request):
+    kind: Kind | None = Field(default=None, exclude_if=_is_none)
+    levels: Levels | None = Field(default=None, exclude_if=_is_none, description="Ordinal values, lowest first.")
+    format: Label | None = Field(default=None, exclude_if=_is_none, description="Of dates, such as `%d/%m/%Y`.")
+    decimal: Literal[".", ","] | None = Field(default=None, exclude_if=_is_none)
+    missing: list[Spelt] | None = Field(default=None, exclude_if=_is_none, description="Spellings of no value.")
+    similarity: SimilaritySchema | None = Field(default=None, exclude_if=_is_none)
+
+
+class TableSchema(Request):
+    primary_key: Labels | None = Field(default=None, exclude_if=_is_none)
+    time_column: Label | None = Field(default=None, description="Null means none; left out, it is inferred.")
+    columns: dict[Label, ColumnSchema] = Field(default_factory=dict)
+    encoding: Label | None = Field(default=None, exclude_if=_is_none)
+    delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n\x00]$', exclude_if=_is_none)
+    header_row: int | None = Field(default=None, ge=1, exclude_if=_is_none, description="The header's line, from 1.")
+    rows: int | None = Field(default=None, description="Filled in by the service, and unused in a request.")
+
+
+class ForeignKeySchema(Request):
+    table: Label
+    columns: Annotated[Labels, Field(min_length=1)]
+    references: Label
+    referenced_columns: Annotated[Labels, Field(min_length=1)] | None = Field(
+        default=None, exclude_if=_is_none, description="By default the referenced table's primary key."
+    )
+    name: Label | None = Field(default=None, exclude_if=_is_none, description="The look-up's name in a path.")
+    reverse_name: Label | None = Field(default=None, exclude_if=_is_none, description="The set's name in a path.")
+
+
+class DatasetSchema(Request):
+    """What is left out is inferred. A description is a valid schema: the fields that it adds are unused."""
+
+    tables: dict[Label, TableSchema] = Field(default_factory=dict)
+    foreign_keys: list[ForeignKeySchema] | None = None
+    name: str | None = None
+    version: int | None = None
+    warnings: list[Notice] | None = None
+
+
+class Dataset(Reply):
+    """A dataset's schema, filled in. A table that is declared but not yet filled shows what was declared."""
+
+    name: str
+    version: int
+    tables: dict[str, TableSchema]
+    foreign_keys: list[ForeignKeySchema]
+    warnings: list[Notice]
+
+
+class DeleteRows(Request):
+    keys: list[Key]
+
+
+class RowsChanged(Reply):
+    inserted: int = 0
+    updated: int = 0
+    deleted: int = 0
+    rows: int = Field(description="How many the table now holds.")
+    version: int
+    warnings: list[Notice]
