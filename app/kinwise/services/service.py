@@ -7,6 +7,7 @@ from typing import Self
 from sqlalchemy.exc import OperationalError
 
 from kinwise.errors import Conflict, InvalidInput
+from kinwise.services.datasets import Datasets
 from kinwise.services.jobs import Jobs
 from kinwise.settings import Settings
 from kinwise.store.catalog import Catalog
@@ -19,6 +20,7 @@ class Service:
         self.settings = settings
         with ExitStack() as parts:
             self.catalog = parts.enter_context(closing(_open_catalog(settings.data_dir)))
+            self.datasets = parts.enter_context(closing(Datasets(settings, self.catalog)))
             self.jobs = parts.enter_context(closing(Jobs(settings, self.catalog)))
             self._parts = parts.pop_all()
 
