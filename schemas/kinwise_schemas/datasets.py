@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from kinwise_schemas.common import Key, Notice, Reply, Request
+from kinwise_schemas.common import Key, Notice, Page, Reply, Request, Row
 
 Kind = Literal["numeric", "nominal", "ordinal", "boolean", "datetime", "text", "key", "ignore"]
 
@@ -98,6 +98,10 @@ class Dataset(Reply):
     tables: dict[str, TableSchema]
     foreign_keys: list[ForeignKeySchema]
     warnings: list[Notice]
+
+
+class RowPage(Page[Row]):
+    """A page of a table's rows."""
 
 
 class DeleteRows(Request):

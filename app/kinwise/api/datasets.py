@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Response
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
 from kinwise.api.uploads import DATASET_BODY, ROWS_BODY, TABLE_BODY, NewDatasetForm, RowsOrFile, TableFile
-from kinwise_schemas.common import Page, Row
-from kinwise_schemas.datasets import Dataset, DatasetSchema, DeleteRows, RowsChanged
+from kinwise_schemas.common import Page
+from kinwise_schemas.datasets import Dataset, DatasetSchema, DeleteRows, RowPage, RowsChanged
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -85,7 +85,7 @@ def list_rows(
     limit: Limit,
     cursor: Cursor,
     sort: Annotated[str | None, Query(description="`column`, or `-column` for the largest first.")] = None,
-) -> Page[Row]:
+) -> RowPage:
     """Page through a table's rows, by default in their order of arrival."""
     return service.datasets.rows(name, table, where=where, sort=sort, limit=limit, cursor=cursor)
 

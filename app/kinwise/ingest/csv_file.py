@@ -48,6 +48,15 @@ class _Copy:
                 fault = f"this is not CSV ({error}). Check its quotes: one inside a quoted cell is written twice."
                 raise self.refusal(line, fault, "invalid_csv") from error
 
+    def line_end(self) -> str:
+        """The header's, as DuckDB spells it. Left to itself it takes the first that it meets, even inside quotes."""
+        with self.path.open(encoding="utf-8", newline="") as file:
+            reader = csv.reader(file, delimiter=self.delimiter)
+            next(reader)
+            file.seek(0)
+            last = next(islice(file, reader.line_num - 1, None))
+        return last[len(last.rstrip("\r\n")) :].encode("unicode_escape").decode() or r"\n"
+
     def place(self, number: int) -> Place:
         for line, _ in islice(self.records(), number, None):
             return Place(f"line {line}", {"line": line})
@@ -69,7 +78,7 @@ def stage_csv(cursor: Cursor, table: str, file: IO[bytes], declared: TableSchema
         cursor.execute(
             f"CREATE TEMP TABLE {source} AS FROM read_csv({literal(str(copy.path))}, columns={{{types}}}, "
             f"auto_detect=false, header=true, delim={literal(copy.delimiter)}, quote='\"', escape='\"', "
-            f"hive_partitioning=false, max_line_size={_MAX_LINE_BYTES})"
+            f"new_line={literal(copy.line_end())}, hive_partitioning=false, max_line_size={_MAX_LINE_BYTES})"
         )
     except duckdb.InvalidInputException as error:
         raise _why_unreadable(copy, len(names)) from error

@@ -1,5 +1,6 @@
 """Finding the forms that all of a column's cells have."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import get_args
 
@@ -9,25 +10,26 @@ from kinwise.store.layout import Column, Spelling
 from kinwise.store.sql import Cursor, first_row
 from kinwise.store.state import Form, Profile
 
-_FORMS: tuple[Form, ...] = get_args(Form)
+_Forms = tuple[Form, ...]
+
+_FORMS: _Forms = get_args(Form)
 _FORM_OF_KIND: dict[str, Form] = {"numeric": "number", "datetime": "time", "boolean": "boolean"}
 _HEAD_ROWS = 200
 
 # What a column holds, as bits: cells of the form, usual spellings of no value, and anything else.
 _MATCH, _GAP, _OTHER = 1, 2, 4
 
-_Trial = tuple[str, Form]
-
 
 def profile_cells(cursor: Cursor, cells: Cells, spellings: Mapping[str, Spelling]) -> dict[str, Profile]:
     """The profile of each column in `spellings`, over all rows.
 
-    The first rows rule out most forms, so that the one pass over all rows tries few.
+    The first rows rule out most forms, so that few are tried on all rows.
     """
-    trials = [(name, form) for name in spellings for form in _FORMS]
-    found = _try(cursor, cells, spellings, trials, f"(FROM {cells.source} LIMIT {_HEAD_ROWS})")
+    head = f"(FROM {cells.source} LIMIT {_HEAD_ROWS})"
+    found = _try(cursor, cells, spellings, dict.fromkeys(spellings, _FORMS), head)
     if first_row(cursor, f"SELECT 1 FROM {cells.source} LIMIT 1 OFFSET {_HEAD_ROWS}"):
-        found |= _try(cursor, cells, spellings, [trial for trial in trials if not found[trial] & _OTHER], cells.source)
+        possible = {name: tuple(form for form in _FORMS if not found[name, form] & _OTHER) for name in spellings}
+        found |= _try(cursor, cells, spellings, possible, cells.source)
     return {
         name: Profile(
             filled=any(found[name, form] for form in _FORMS),
@@ -49,13 +51,21 @@ def with_more_rows(column: Column, old: Profile, new: Profile) -> Profile:
 
 
 def _try(
-    cursor: Cursor, cells: Cells, spellings: Mapping[str, Spelling], trials: list[_Trial], source: str
-) -> dict[_Trial, int]:
-    if not trials:
-        return {}
-    tests = ", ".join(_trial_sql(cells.text[name], form, spellings[name]) for name, form in trials)
-    found = first_row(cursor, f"SELECT {tests} FROM {source} s")
-    return {trial: bits or 0 for trial, bits in zip(trials, found, strict=True)}
+    cursor: Cursor, cells: Cells, spellings: Mapping[str, Spelling], forms: Mapping[str, _Forms], source: str
+) -> dict[tuple[str, Form], int]:
+    """Columns with the same tests are stacked into one, since planning a test for each is slow on a wide table."""
+    alike = defaultdict(list)
+    for name, tried in forms.items():
+        if tried:
+            alike[spellings[name], tried].append(name)
+    found = {(name, form): 0 for name, tried in forms.items() for form in tried}
+    for (spelling, tried), names in alike.items():
+        tests = ", ".join(_trial_sql("cell", form, spelling) for form in tried)
+        texts = ", ".join(cells.text[name] for name in names)
+        stacked = f"SELECT unnest(range({len(names)})) AS position, unnest([{texts}]) AS cell FROM {source} s"
+        for position, *bits in cursor.execute(f"SELECT position, {tests} FROM ({stacked}) GROUP BY 1").fetchall():
+            found.update(zip(((names[position], form) for form in tried), bits, strict=True))
+    return found
 
 
 def _trial_sql(text: str, form: Form, spelling: Spelling) -> str:

@@ -28,8 +28,8 @@ from kinwise.store.layout import Table
 from kinwise.store.rows import page_rows
 from kinwise.store.shelf import Shelf
 from kinwise.store.state import State
-from kinwise_schemas.common import NAME_PATTERN, Condition, Page, Row
-from kinwise_schemas.datasets import Dataset, DatasetSchema, RowsChanged, TableSchema
+from kinwise_schemas.common import NAME_PATTERN, Condition, Page
+from kinwise_schemas.datasets import Dataset, DatasetSchema, RowPage, RowsChanged, TableSchema
 
 __all__ = ["Datasets", "Upload"]
 
@@ -115,15 +115,15 @@ class Datasets:
         sort: str | None = None,
         limit: int = 100,
         cursor: str | None = None,
-    ) -> Page[Row]:
+    ) -> RowPage:
         offset = offset_of(cursor)
         with self.read(name) as snapshot:
             if _is_unfilled(snapshot, table):
-                return Page(items=[], total=0, next=None)
+                return RowPage(items=[], total=0, next=None)
             rows, total = page_rows(
                 snapshot, _table(snapshot, table), where=where, sort=sort, offset=offset, limit=limit
             )
-        return Page(items=rows, total=total, next=next_cursor(offset, limit, total))
+        return RowPage(items=rows, total=total, next=next_cursor(offset, limit, total))
 
     def upsert(self, name: str, table: str, rows: Rows | IO[bytes]) -> RowsChanged:
         """Add rows, or update those whose key is stored. The first rows of a declared table give it its columns."""
