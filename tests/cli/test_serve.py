@@ -1,21 +1,14 @@
 """`kinwise serve`, as a user runs it. Nothing here listens beyond loopback."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
+import time
 
+import httpx2
 import pytest
 
 from kinwise import __version__
-from kinwise.cli.server import require_guarded
+from kinwise.cli.server import require_guarded, running
 from kinwise.errors import InvalidInput
 from kinwise.settings import Settings
-
-
-def kinwise(*arguments, **variables):
-    command = [Path(sys.executable).with_name("kinwise"), *map(str, arguments)]
-    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, timeout=120)
 
 
 def refusal(result):
@@ -24,11 +17,11 @@ def refusal(result):
     return sentence
 
 
-def test_version():
+def test_version(kinwise):
     assert kinwise("--version").stdout == f"kinwise {__version__}\n"
 
 
-def test_a_server_keeps_its_port_and_directory_and_stops_cleanly(make_server, tmp_path):
+def test_a_server_keeps_its_port_and_directory_and_stops_cleanly(kinwise, make_server, tmp_path):
     with make_server(tmp_path / "new" / "data") as server:
         assert server.get("/healthz").json()["status"] == "ok"
         same_port = kinwise("serve", "--port", server.base_url.port, "--data-dir", tmp_path / "other")
@@ -41,12 +34,12 @@ def test_a_server_keeps_its_port_and_directory_and_stops_cleanly(make_server, tm
     assert server.process.returncode == 0
 
 
-def test_a_bad_setting_is_named_as_it_was_given():
+def test_a_bad_setting_is_named_as_it_was_given(kinwise):
     assert refusal(kinwise("serve", KINWISE_THREADS="many")).startswith("KINWISE_THREADS cannot be 'many'")
     assert refusal(kinwise("serve", "--port", 70000)).startswith("--port cannot be 70000")
 
 
-def test_a_file_is_no_data_directory(tmp_path):
+def test_a_file_is_no_data_directory(kinwise, tmp_path):
     (tmp_path / "file").touch()
 
     assert "cannot be used" in refusal(kinwise("serve", "--port", 0, "--data-dir", tmp_path / "file"))
@@ -59,3 +52,20 @@ def test_an_open_host_needs_a_key_or_consent(address):
             require_guarded(unguarded, address)
     require_guarded(Settings(host=address, api_key="key"), address)
     require_guarded(Settings(host=address, allow_open=True), address)
+
+
+def test_stopping_ends_an_event_stream_with_the_cancelled_job(tmp_path):
+    def endless(report):
+        while True:
+            time.sleep(0.002)
+            report(None, None)
+
+    def submit(service):
+        service.jobs.submit("test", "thing", endless)
+
+    with httpx2.Client(trust_env=False, timeout=60) as http:
+        with running(Settings(port=0, data_dir=tmp_path), prepare=submit) as server:
+            (job,) = http.get(f"{server.url}/v1/jobs").json()["items"]
+            events = http.send(http.build_request("GET", f"{server.url}/v1/jobs/{job['id']}/events"), stream=True)
+
+        assert '"cancelled"' in events.read().decode().strip().splitlines()[-1]

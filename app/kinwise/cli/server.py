@@ -2,7 +2,7 @@
 
 import logging
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,14 +16,12 @@ from kinwise.errors import InvalidInput
 from kinwise.services.service import Service
 from kinwise.settings import Settings
 
-# Event streams and `?wait=` stay open for as long as a job runs, and would hold a shutdown up.
 GRACE_SECONDS = 3
 
 
 @dataclass(frozen=True)
 class Running:
     url: str
-    service: Service
     serving: Future[None]
 
     def wait(self) -> None:
@@ -32,16 +30,22 @@ class Running:
 
 
 @contextmanager
-def running(settings: Settings, log_level: int = logging.INFO) -> Iterator[Running]:
-    """Serve on a thread until the block is left. What can be refused is refused before it is entered."""
+def running(
+    settings: Settings, *, prepare: Callable[[Service], None] | None = None, log_level: int = logging.INFO
+) -> Iterator[Running]:
+    """Serve on a thread until the block is left. `prepare` runs before any request is answered."""
     with _listen(settings) as listener, Service(settings) as service, ThreadPoolExecutor(1, "http") as thread:
+        if prepare:
+            prepare(service)
         app = create_app(settings, service)
         config = uvicorn.Config(app, log_config=None, log_level=log_level, timeout_graceful_shutdown=GRACE_SECONDS)
         server = uvicorn.Server(config)
         try:
-            yield Running(_url(listener), service, thread.submit(server.run, [listener]))
+            yield Running(_url(listener), thread.submit(server.run, [listener]))
         finally:
             server.should_exit = True
+            # Event streams and `?wait=` end with their jobs, so their clients get an answer and not a cut line.
+            service.jobs.cancel_all()
 
 
 def require_guarded(settings: Settings, address: str) -> None:

@@ -128,11 +128,14 @@ class Jobs:
         if job.error:
             raise error_of(job.error)
 
-    def close(self) -> None:
-        """Cancel every job, and wait for those that run to stop."""
+    def cancel_all(self) -> None:
         # The newest first, so that no queued job starts in the place of one that has just stopped.
         for job_id in reversed(list(self._live)):
             self.cancel(job_id)
+
+    def close(self) -> None:
+        """Cancel every job, and wait for those that run to stop."""
+        self.cancel_all()
         self._pool.shutdown()
 
     def _require_room(self) -> None:
