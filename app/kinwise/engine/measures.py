@@ -12,7 +12,7 @@ from kinwise.engine.encoder import Encoder
 from kinwise.engine.forest import Forest
 from kinwise.engine.kernels.nearest import keep_nearest
 from kinwise.engine.rows import Rows
-from kinwise.engine.similarity import Similarity
+from kinwise.engine.similarity import Normalised
 from kinwise.engine.threads import checkpoint, parallel_map
 
 Between = Callable[[Side, Side], Singles]
@@ -94,7 +94,7 @@ class LocallyWeighted:
 class Dissimilarity:
     """1 minus SNN's similarity."""
 
-    similarity: Similarity
+    similarity: Normalised
 
     @property
     def encoder(self) -> Encoder:

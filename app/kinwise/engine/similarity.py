@@ -46,7 +46,7 @@ class _Partial:
 
 
 @dataclass(frozen=True)
-class Similarity:
+class Normalised:
     """`shares` are the attributes' parts of the mean: 0 for one that was dropped because its own mean is 0."""
 
     encoder: Encoder
@@ -102,7 +102,7 @@ def _structured_partials(encoder: Encoder, anchors: Side, others: Side, weights:
     return partials
 
 
-def learn_similarity(encoder: Encoder, training: Rows, shape: Shape, weights: Singles) -> Similarity:
+def learn_similarity(encoder: Encoder, training: Rows, shape: Shape, weights: Singles) -> Normalised:
     """Learn the frequencies and the means over pairs of different training rows."""
     rng = np.random.default_rng(encoder.recipe.seed)
     partials = []
@@ -116,7 +116,7 @@ def learn_similarity(encoder: Encoder, training: Rows, shape: Shape, weights: Si
     shares = weights[encoder.span] * (means > 0).astype(np.float64)
     tables = [np.zeros(0) if p.table is None else shape.squash(p.table.ravel() / (p.mean or 1)) for p in partials]
     constants = [(p.mean, shape.a, p.alpha, p.beta, p.period, 0 if p.table is None else len(p.table)) for p in partials]
-    return Similarity(
+    return Normalised(
         encoder,
         shape,
         weights,

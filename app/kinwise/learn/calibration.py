@@ -21,6 +21,9 @@ class Estimates:
     values: Floats
     interval: Floats | None = None
 
+    def take(self, positions: Indices) -> "Estimates":
+        return Estimates(self.values[positions], None if self.interval is None else self.interval[positions])
+
 
 @dataclass(frozen=True)
 class Softmax:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, indices
+from kinwise.engine.distance import Side
 from kinwise.engine.encoder import MAX_SET_SIZE, PROFILE, Recipe, matching_work
 from kinwise.engine.forest import Forest
 from kinwise.engine.measures import Examples, Measure
@@ -29,6 +30,7 @@ class Params:
     beta: float = 1.0
     a: float = 2.0
     p: float = 0.1
+    penalty: float | None = None
     k: int | None = None
 
 
@@ -96,6 +98,9 @@ class Prototypes:
     labels: Floats
     regions: Indices
     weights: Singles
+
+    def anchors(self) -> Side:
+        return Side.of(self.rows, np.arange(len(self.rows)) if len(self.weights) > 1 else None)
 
 
 class Scorer(Protocol):

@@ -33,7 +33,7 @@ class Ridge:
     The bias is free, which centring achieves. With `paper`, it is a column of ones, penalised like the others.
     """
 
-    def __init__(self, blocks: Iterable[tuple[Floats, Floats]], *, paper: bool) -> None:
+    def __init__(self, blocks: Iterable[tuple[Floats, Floats]], *, paper: bool, penalty: float | None = None) -> None:
         self._paper = paper
         self._count, products, origin = 0, np.zeros(()), None
         for hidden, targets in blocks:
@@ -55,7 +55,7 @@ class Ridge:
         self._projected = self._vectors.T @ products[:width, width:]
         self._energy = (self._projected**2).sum(axis=1)
         self._total = float(np.trace(products[width:, width:]))
-        self.penalty = min(map(self._fixed_point, _STARTS) if paper else _GRID, key=self._gcv)
+        self.penalty = penalty or min(map(self._fixed_point, _STARTS) if paper else _GRID, key=self._gcv)
         self.gcv = self._gcv(self.penalty)
 
     def _residual(self, penalty: float) -> float:

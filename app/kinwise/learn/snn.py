@@ -9,7 +9,7 @@ from kinwise.engine.distance import BLOCK_PAIRS, Side
 from kinwise.engine.encoder import Recipe, learn_encoder
 from kinwise.engine.measures import Dissimilarity, Examples
 from kinwise.engine.rows import Rows
-from kinwise.engine.similarity import Shape, Similarity, learn_similarity
+from kinwise.engine.similarity import Normalised, Shape, learn_similarity
 from kinwise.engine.threads import checkpoint
 from kinwise.errors import InvalidInput
 from kinwise.learn.leader import Similarities, follow, pick_leaders, visiting_order
@@ -35,7 +35,7 @@ def activation(similarity: Singles | Floats, p: float) -> Floats:
 
 @dataclass(frozen=True)
 class Network:
-    similarity: Similarity
+    similarity: Normalised
     positions: Indices
     leaders: Rows
     p: float
@@ -59,7 +59,7 @@ class Network:
         return Prototypes(self.positions, self.leaders, labels, regions, self.similarity.weights[None])
 
 
-def learn_measure(training: Training, recipe: Recipe, params: Params) -> tuple[Similarity, Rows]:
+def learn_measure(training: Training, recipe: Recipe, params: Params) -> tuple[Normalised, Rows]:
     """The similarity, and the training examples as it reads them."""
     encoder = learn_encoder(training.forest, training.rows, recipe)
     rows = encoder.encode(training.forest, training.rows)
@@ -67,7 +67,7 @@ def learn_measure(training: Training, recipe: Recipe, params: Params) -> tuple[S
     return learn_similarity(encoder, rows, shape, encoder.weights(training.rules)), rows
 
 
-def similarities_among(similarity: Similarity, rows: Rows) -> Similarities:
+def similarities_among(similarity: Normalised, rows: Rows) -> Similarities:
     return lambda a, b: similarity.between(Side(rows, a), Side(rows, b))
 
 
@@ -114,7 +114,7 @@ def _candidate(training: Training, recipe: Recipe, params: Params) -> Candidate:
         return activation(among(leaders, positions).T, params.p)
 
     pieces = (np.arange(piece.start, piece.stop) for piece in blocks(len(training), BLOCK_PAIRS // len(leaders)))
-    ridge = Ridge(((hidden(piece), outputs[piece]) for piece in pieces), paper=params.paper)
+    ridge = Ridge(((hidden(piece), outputs[piece]) for piece in pieces), paper=params.paper, penalty=params.penalty)
     network = Network(similarity, leaders, rows.take(leaders), params.p, ridge.layer())
     chosen = {"s0": s0, "lambda": float(ridge.penalty), "set_distance": recipe.set_distance}
     return Candidate(chosen, some, ridge.leave_one_out(hidden(some), outputs[some]), lambda: network)
@@ -132,6 +132,8 @@ def _rank_thresholds(matrix: Singles, order: Indices, outputs: Floats, limit: in
         leaders = pick_leaders(lambda a, b: matrix[a][:, b], order, s0, limit)
         if leaders is None:
             break
-        ranked.append((Ridge([(hidden[leaders].T, outputs)], paper=params.paper).gcv, float(s0)))
+        ranked.append(
+            (Ridge([(hidden[leaders].T, outputs)], paper=params.paper, penalty=params.penalty).gcv, float(s0))
+        )
     # At 0, the first example is the only leader.
     return [s0 for _, s0 in sorted(ranked)] + [0.0]

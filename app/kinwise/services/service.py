@@ -5,10 +5,14 @@ from pathlib import Path
 from typing import Self
 
 from sqlalchemy.exc import OperationalError
+from threadpoolctl import threadpool_limits
 
+from kinwise.engine.threads import use_threads
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.services.datasets import Datasets
 from kinwise.services.jobs import Jobs
+from kinwise.services.models import Models
+from kinwise.services.views import Views
 from kinwise.settings import Settings
 from kinwise.store.catalog import Catalog
 
@@ -18,10 +22,16 @@ class Service:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        use_threads(settings.threads)
+        # Our own pool fills the cores. Threads inside BLAS would compete with it, and change the last digits.
+        threadpool_limits(1, user_api="blas")
         with ExitStack() as parts:
             self.catalog = parts.enter_context(closing(_open_catalog(settings.data_dir)))
             self.datasets = parts.enter_context(closing(Datasets(settings, self.catalog)))
             self.jobs = parts.enter_context(closing(Jobs(settings, self.catalog)))
+            self.models = Models(settings, self.catalog, self.datasets, self.jobs)
+            self.datasets.delete_model = self.models.delete
+            self.views = Views(self.datasets, self.models, settings.max_forest_cells)
             self._parts = parts.pop_all()
 
     def close(self) -> None:

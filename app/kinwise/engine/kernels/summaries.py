@@ -66,3 +66,18 @@ def recent_starts(ages: Floats, offsets: Indices, limits: Floats) -> Indices:
         while starts[s] > offsets[s] and ages[starts[s] - 1] <= limits[s]:
             starts[s] -= 1
     return starts
+
+
+@kernel(INDICES, INDICES, INDICES, INDICES)
+def first_from(times: Indices, starts: Indices, stops: Indices, limits: Indices) -> Indices:
+    """The first position in each sorted range whose time is limits[s] or later, else the range's end."""
+    found = starts.copy()
+    for s in range(len(starts)):
+        stop = stops[s]
+        while found[s] < stop:
+            middle = (found[s] + stop) // 2
+            if times[middle] < limits[s]:
+                found[s] = middle + 1
+            else:
+                stop = middle
+    return found

@@ -1,0 +1,54 @@
+"""Routes that plan, train, describe and delete models."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from fastapi.concurrency import run_in_threadpool
+
+from kinwise.api.deps import Cursor, Limit, ServiceDep, Wait
+from kinwise_schemas.common import Page
+from kinwise_schemas.models import Model, ModelPlan, ModelRequest, PlanRequest
+
+router = APIRouter(prefix="/v1", tags=["models"])
+
+
+@router.post("/model-plans")
+def plan_model(request: PlanRequest, service: ServiceDep) -> ModelPlan:
+    """Show what a model would see, and its warnings, without training it."""
+    return service.models.plan(request)
+
+
+@router.post("/models", status_code=202, responses={201: {"model": Model, "description": "Ready within `wait`."}})
+async def create_model(
+    request: ModelRequest,
+    service: ServiceDep,
+    response: Response,
+    wait: Wait,
+    replace: Annotated[bool, Query(description="Swap in a new version once it is ready.")] = False,
+) -> Model:
+    """Train a model, as a job."""
+    model = await run_in_threadpool(service.models.create, request, replace=replace)
+    response.headers["Location"] = f"/v1/models/{model.name}"
+    if wait:
+        service.jobs.raise_if_failed(await service.jobs.wait(model.job, wait))
+        model = await run_in_threadpool(service.models.follow, model)
+        response.status_code = 201 if model.status == "ready" else 202
+    return model
+
+
+@router.get("/models")
+def list_models(service: ServiceDep, limit: Limit, cursor: Cursor, dataset: str | None = None) -> Page[Model]:
+    """List models by name."""
+    return service.models.page(limit=limit, cursor=cursor, dataset=dataset)
+
+
+@router.get("/models/{name}")
+def get_model(name: str, service: ServiceDep) -> Model:
+    """Describe a model."""
+    return service.models.get(name)
+
+
+@router.delete("/models/{name}", status_code=204)
+def delete_model(name: str, service: ServiceDep) -> None:
+    """Delete a model, and stop its training."""
+    service.models.delete(name)

@@ -1,0 +1,102 @@
+"""Routes that query a ready model."""
+
+from collections.abc import Iterator
+from tempfile import TemporaryFile
+from typing import IO, Annotated, Any, Literal
+
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
+
+from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
+from kinwise.services import comparing, predicting, predictions, prototypes
+from kinwise_schemas.common import Page
+from kinwise_schemas.queries import (
+    DistancesReply,
+    DistancesRequest,
+    Example,
+    Member,
+    PredictedRow,
+    PredictReply,
+    PredictRequest,
+    Prototype,
+    SimilarReply,
+    SimilarRequest,
+)
+
+router = APIRouter(prefix="/v1/models/{name}", tags=["queries"])
+
+KeyParts = Annotated[list[str], Query(description="A root row's key. Repeat it for a composite key.")]
+MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+
+
+@router.post("/predict")
+def predict(name: str, request: PredictRequest, service: ServiceDep) -> PredictReply:
+    """Predict stored rows by key, or examples sent inline."""
+    with service.views.open(name) as view:
+        return predicting.predict(view, request)
+
+
+@router.get(
+    "/predictions",
+    response_model=Page[PredictedRow],
+    responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}}},
+)
+def list_predictions(
+    name: str,
+    service: ServiceDep,
+    where: Where,
+    limit: Limit,
+    cursor: Cursor,
+    sort: Annotated[str | None, Query(description="A column, or `-column` for the largest first.")] = None,
+    format: Literal["json", "csv", "parquet"] = "json",
+) -> Any:
+    """Predict every root row. As `csv` or `parquet`, all rows come in one file."""
+    with service.views.open(name) as view:
+        if format == "json":
+            return predictions.page_predictions(view, where=where, sort=sort, limit=limit, cursor=cursor)
+        file = TemporaryFile()  # noqa: SIM115 (the reply closes it)
+        predictions.export_predictions(view, file, format, where=where, sort=sort)
+    disposition = {"Content-Disposition": f'attachment; filename="{name}-predictions.{format}"'}
+    return StreamingResponse(_chunks(file), media_type=MEDIA_TYPES[format], headers=disposition)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(lambda: file.read(2**20), b"")
+
+
+@router.get("/examples")
+def get_example(name: str, key: KeyParts, service: ServiceDep) -> Example:
+    """Show a nested example as the model sees it. Predicting it equals predicting its key."""
+    with service.views.open(name) as view:
+        return predicting.example(view, key)
+
+
+@router.post("/similar")
+def find_similar(name: str, request: SimilarRequest, service: ServiceDep) -> SimilarReply:
+    """List the rows most like one example, nearest first."""
+    with service.views.open(name) as view:
+        return comparing.similar(view, request)
+
+
+@router.post("/distances")
+def measure_distances(name: str, request: DistancesRequest, service: ServiceDep) -> DistancesReply:
+    """Measure each row of `a` against each row of `b`."""
+    with service.views.open(name) as view:
+        return comparing.distances(view, request)
+
+
+@router.get("/prototypes")
+def list_prototypes(name: str, service: ServiceDep, limit: Limit, cursor: Cursor) -> Page[Prototype]:
+    """List the real rows that stand for the others, the largest region first."""
+    with service.views.open(name) as view:
+        return prototypes.prototypes(view, limit=limit, cursor=cursor)
+
+
+@router.get("/prototypes/members")
+@router.get("/members", name="list_members_of_prototype")
+def list_members(name: str, key: KeyParts, service: ServiceDep, limit: Limit, cursor: Cursor) -> Page[Member]:
+    """List one prototype's training examples."""
+    with service.views.open(name) as view:
+        return prototypes.members(view, key, limit=limit, cursor=cursor)

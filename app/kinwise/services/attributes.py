@@ -1,0 +1,62 @@
+"""Attributes as replies give them."""
+
+from datetime import datetime, timedelta
+from itertools import zip_longest
+from typing import Any
+
+from kinwise.engine.encoder import Encoder
+from kinwise.engine.profiles import Feature, Own
+from kinwise.engine.scales import LevelScale, NumberScale
+from kinwise.engine.shape import Attribute, Field
+from kinwise.store.values import json_value
+from kinwise_schemas.models import Input
+
+_MOST_LEVELS = 200
+
+
+def named(attribute: Attribute) -> dict[str, Any]:
+    """The fields that name an attribute in any reply."""
+    return {
+        "attribute": attribute.name,
+        "path": list(attribute.path),
+        "column": attribute.column,
+        "summary": attribute.summary,
+        "level": attribute.level,
+        "window": attribute.window,
+    }
+
+
+def all_attributes(encoder: Encoder) -> list[Attribute]:
+    """The attributes of every node, in the order of their weights."""
+    return [attribute for node in encoder.walk() for attribute in node.attributes]
+
+
+def shown_number(field: Field | None, number: float) -> float | str:
+    """A number from a forest as people know it: an ordinal's level, or a time that is not an age."""
+    if field is not None and field.kind == "ordinal":
+        return field.levels[int(number)]
+    if field is not None and field.kind == "datetime" and not field.is_age:
+        return json_value(datetime(1970, 1, 1) + timedelta(seconds=round(number * 86_400, 3)))
+    return number
+
+
+def field_of(encoder: Encoder, feature: Feature | None) -> Field | None:
+    return encoder.node.fields[feature.field] if isinstance(feature, Own) else None
+
+
+def node_inputs(encoder: Encoder) -> list[Input]:
+    found = []
+    for attribute, feature, scale in zip_longest(encoder.attributes, encoder.features, encoder.scales):
+        entry, field = Input(**named(attribute), kind=attribute.kind), field_of(encoder, feature)
+        if isinstance(scale, LevelScale):
+            entry.levels = list(scale.levels[:_MOST_LEVELS])
+        elif field is not None and field.levels:
+            entry.levels = list(field.levels[:_MOST_LEVELS])
+        elif isinstance(scale, NumberScale):
+            entry.min, entry.max = shown_number(field, scale.low), shown_number(field, scale.high)
+        found.append(entry)
+    return found
+
+
+def inputs_of(encoder: Encoder) -> list[Input]:
+    return [entry for node in encoder.walk() for entry in node_inputs(node)]

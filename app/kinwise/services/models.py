@@ -1,0 +1,217 @@
+"""The life of a model: asked for, trained as a job, described, replaced and deleted."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from kinwise.engine.threads import watched_by
+from kinwise.errors import Conflict, NotFound, suggest
+from kinwise.services.cache import Cache
+from kinwise.services.datasets import Datasets
+from kinwise.services.jobs import UNFINISHED, Jobs, Report
+from kinwise.services.paging import page_of
+from kinwise.services.planning import plan_model
+from kinwise.services.study import Study, prepare
+from kinwise.services.trained import STORED_TYPES, Trained
+from kinwise.services.training import train
+from kinwise.settings import Settings
+from kinwise.store.catalog import Catalog, DatasetRecord, JobRecord, ModelRecord, now
+from kinwise.store.model_files import ModelFiles
+from kinwise_schemas.common import Page
+from kinwise_schemas.models import Model, ModelPlan, ModelRequest, Question
+
+_LOADED_MODELS = 16
+
+
+class Models:
+    """A name has at most one ready version, which serves queries, and at most one other."""
+
+    def __init__(self, settings: Settings, catalog: Catalog, datasets: Datasets, jobs: Jobs) -> None:
+        self._max_cells, self._catalog, self._datasets, self._jobs = settings.max_forest_cells, catalog, datasets, jobs
+        self._files = ModelFiles(settings.data_dir, STORED_TYPES)
+        self._loaded: Cache[str, Trained] = Cache(_LOADED_MODELS)
+        with catalog.transaction() as session:
+            records = session.scalars(select(ModelRecord)).all()
+        for record in records:
+            if not _is_ready(record):
+                self._tidy(record.uid)
+        # The uid and dataset of each ready model, so that a query need not ask the catalog.
+        self._ready = {record.name: (record.uid, record.dataset) for record in records if _is_ready(record)}
+        self._files.sweep({uid for uid, _ in self._ready.values()})
+
+    def plan(self, question: Question) -> ModelPlan:
+        with self._datasets.read(question.dataset) as snapshot:
+            return plan_model(prepare(snapshot, question, self._max_cells), snapshot.version)
+
+    def create(self, request: ModelRequest, *, replace: bool = False) -> Model:
+        """Check what can be checked at once, and queue the training."""
+        with self._datasets.read(request.dataset) as snapshot:
+            facts = _study_facts(prepare(snapshot, request, self._max_cells), snapshot.version)
+        record = ModelRecord(uid=uuid4().hex, name=request.name, dataset=request.dataset, created_at=now())
+        record.description = {"request": request.model_dump(mode="json", exclude_unset=True), **facts}
+
+        def enter(session: Session, job: str) -> None:
+            record.job, record.version = job, _next_version(session, request, replace)
+            session.add(record)
+
+        self._jobs.submit(
+            "training",
+            f"/v1/models/{request.name}",
+            lambda report: self._train(record, request, report),
+            record=enter,
+            finished=lambda: self._tidy(record.uid),
+        )
+        return self._describe(record)
+
+    def _train(self, record: ModelRecord, request: ModelRequest, report: Report) -> None:
+        with watched_by(lambda: report(None, None)), self._datasets.read(request.dataset) as snapshot:
+            study = prepare(snapshot, request, self._max_cells)
+            result = train(snapshot, study, report)
+        report(0.97, "Saving the model")
+        self._files.write(record.uid, result.model)
+        facts = _study_facts(study, snapshot.version) | result.facts | {"status": "ready"}
+        described = Model.model_validate(dict(self._describe(record)) | facts)
+        report(None, "Ready")
+        with self._jobs.commit(record.job) as session:
+            replaced = [other.uid for other in _versions(session, record.name) if other.uid != record.uid]
+            session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(replaced)))
+            session.get_one(ModelRecord, record.uid).description = described.model_dump(mode="json")
+            self._loaded.put(record.uid, result.model)
+            self._ready[record.name] = record.uid, record.dataset
+        for uid in replaced:
+            self._discard(uid)
+
+    def _tidy(self, uid: str) -> None:
+        """After a training that did not end well, keep no file; and no record, if it was to replace a ready model."""
+        with self._catalog.transaction() as session:
+            record = session.get(ModelRecord, uid)
+            if record is not None and _is_ready(record):
+                return
+            if record is not None and any(map(_is_ready, _versions(session, record.name))):
+                session.delete(record)
+        self._discard(uid)
+
+    def _discard(self, uid: str) -> None:
+        self._loaded.drop(uid)
+        self._files.remove(uid)
+
+    def get(self, name: str) -> Model:
+        """The ready version, even while its replacement trains."""
+        with self._catalog.transaction() as session:
+            versions = _versions(session, name) or _refuse_unknown(session, name)
+        return self._describe(versions[0])
+
+    def follow(self, queued: Model) -> Model:
+        """What has become of the version that `create` returned."""
+        with suppress(NotFound):
+            if (current := self.get(queued.name)).job == queued.job:
+                return current
+        job = self._jobs.get(queued.job)
+        return queued.model_copy(update={"status": job.status, "error": job.error})
+
+    def page(self, *, limit: int = 100, cursor: str | None = None, dataset: str | None = None) -> Page[Model]:
+        with self._catalog.transaction() as session:
+            query = select(ModelRecord.name).distinct().order_by(ModelRecord.name)
+            found = session.scalars(query if dataset is None else query.where(ModelRecord.dataset == dataset)).all()
+            names = page_of(found, limit, cursor)
+            records = [_versions(session, name)[0] for name in names.items]
+        return Page(items=list(map(self._describe, records)), total=names.total, next=names.next)
+
+    def delete(self, name: str) -> None:
+        """Delete a model, and stop its training."""
+        with self._catalog.transaction() as session:
+            training = [record.job for record in _versions(session, name) or _refuse_unknown(session, name)]
+        for job in training:
+            self._jobs.cancel(job)
+        with self._catalog.transaction() as session:
+            uids = [record.uid for record in _versions(session, name) if record.job in training]
+            session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(uids)))
+            self._ready.pop(name, None)
+        for uid in uids:
+            self._discard(uid)
+
+    def load(self, name: str) -> tuple[str, str, Trained]:
+        """The uid, dataset and contents of a ready model."""
+        if (ready := self._ready.get(name)) is None:
+            model = self.get(name)
+            if model.status == "ready":
+                return self.load(name)
+            advice = "Wait for its job." if model.status in UNFINISHED else "Train it again."
+            raise Conflict(
+                f"Model {name!r} is not ready: its status is {model.status!r}. {advice}",
+                code="model_not_ready",
+                model=name,
+                job=model.job,
+            )
+        uid, dataset = ready
+        try:
+            return uid, dataset, self._loaded.get(uid, lambda: self._files.read(uid, name))
+        except Conflict:
+            if self._ready.get(name) == ready:
+                raise
+            # It was replaced or deleted while its file was being opened.
+            return self.load(name)
+
+    def _describe(self, record: ModelRecord) -> Model:
+        if _is_ready(record):
+            return Model.model_validate(record.description)
+        job = self._jobs.get(record.job)
+        # The job may have ended since the record was read, and a ready model is never shown without its figures.
+        status = "running" if job.status == "ready" else job.status
+        identity = {"name": record.name, "version": record.version, "dataset": record.dataset, "job": record.job}
+        created_at = record.created_at.replace(tzinfo=UTC)
+        return Model(**record.description, **identity, status=status, error=job.error, created_at=created_at)
+
+
+def _is_ready(record: ModelRecord) -> bool:
+    return record.description.get("status") == "ready"
+
+
+def _versions(session: Session, name: str) -> Sequence[ModelRecord]:
+    """Oldest first, so the ready one leads."""
+    return session.scalars(select(ModelRecord).where(ModelRecord.name == name).order_by(ModelRecord.version)).all()
+
+
+def _refuse_unknown(session: Session, name: str) -> Sequence[ModelRecord]:
+    known = session.scalars(select(ModelRecord.name).distinct().order_by(ModelRecord.name))
+    raise NotFound(f"There is no model {name!r}. {suggest(name, known)}", code="unknown_model", model=name)
+
+
+def _next_version(session: Session, request: ModelRequest, replace: bool) -> int:
+    """A training that failed or was cancelled does not hold its name."""
+    if session.get(DatasetRecord, request.dataset) is None:
+        raise NotFound(
+            f"Dataset {request.dataset!r} was just deleted.", code="unknown_dataset", dataset=request.dataset
+        )
+    version = 1
+    for record in _versions(session, request.name):
+        if _is_ready(record) and replace:
+            version = record.version + 1
+        elif _is_ready(record) or session.get_one(JobRecord, record.job).status in UNFINISHED:
+            advice = "add ?replace=true" if _is_ready(record) else f"wait for its job {record.job}, or cancel that"
+            raise Conflict(
+                f"There is already a model {request.name!r}. Choose another name, or {advice}.",
+                code="model_exists",
+                model=request.name,
+            )
+        else:
+            session.delete(record)
+    return version
+
+
+def _study_facts(study: Study, dataset_version: int) -> dict[str, Any]:
+    outcome = study.outcome
+    return {
+        "dataset_version": dataset_version,
+        "algorithm": study.question.algorithm,
+        "task": outcome.task,
+        "examples": len(study.keys),
+        "classes": list(outcome.classes) or None,
+        "positive": outcome.positive,
+        "threshold": outcome.decision.threshold,
+    }

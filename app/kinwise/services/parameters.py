@@ -1,0 +1,52 @@
+"""Which parameters and tasks each algorithm takes."""
+
+from typing import Any
+
+from kinwise.errors import InvalidInput
+from kinwise.learn.protocol import Params
+from kinwise.services.targets import Outcome
+from kinwise_schemas.models import Question
+
+_OF_SETS = ("set_distance", "max_set_size")
+PARAMETERS = {
+    "auto": _OF_SETS,
+    "knn": (*_OF_SETS, "paper", "k"),
+    "lfw-rnpc": (*_OF_SETS, "paper", "z", "iterations", "max_prototypes"),
+    "snn": (*_OF_SETS, "paper", "s0", "lambda", "max_prototypes", "alpha", "beta", "a", "p"),
+}
+
+
+def params_of(question: Question) -> Params:
+    allowed = PARAMETERS[question.algorithm]
+    for name in question.params.model_dump(exclude_none=True):
+        if name not in allowed:
+            raise InvalidInput(
+                f"Algorithm {question.algorithm!r} has no parameter {name!r}. It takes {', '.join(allowed)}.",
+                code="unknown_parameter",
+                parameter=name,
+            )
+    return Params(**question.params.model_dump(exclude_none=True, by_alias=False))
+
+
+def params_used(algorithm: str, params: Params, chosen: dict[str, Any]) -> dict[str, Any]:
+    """The algorithm's parameters as they were given, defaulted or chosen. A request may send them back."""
+    values = vars(params) | {"lambda": params.penalty} | chosen
+    return {name: values[name] for name in PARAMETERS[algorithm] if values[name] is not None}
+
+
+def check_algorithm(question: Question, outcome: Outcome) -> None:
+    if question.target is None and question.task is not None:
+        raise InvalidInput(f"The task {question.task!r} needs a `target`.", code="missing_target")
+    if question.algorithm != "lfw-rnpc":
+        return
+    if outcome.task != "classification":
+        raise InvalidInput(
+            "Algorithm 'lfw-rnpc' only classifies. Give a target with classes, or use 'auto', 'snn' or 'knn'.",
+            code="unsupported_task",
+        )
+    if (question.params.max_prototypes or len(outcome.classes)) < len(outcome.classes):
+        raise InvalidInput(
+            f"`max_prototypes` must be at least the number of classes, {len(outcome.classes)}.",
+            code="invalid_parameter",
+            parameter="max_prototypes",
+        )

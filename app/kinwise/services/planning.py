@@ -1,0 +1,70 @@
+"""What a model would see, and what is wrong with that, without training it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kinwise.engine.encoder import PROFILE, Encoder, Recipe, learn_encoder
+from kinwise.engine.forest import Forest, Sets
+from kinwise.learn.leaks import telling_attributes
+from kinwise.learn.protocol import Training
+from kinwise.services.attributes import inputs_of, node_inputs
+from kinwise.services.study import Study
+from kinwise_schemas.common import Notice
+from kinwise_schemas.models import ModelPlan, PlanNode, SetSizes
+
+
+def plan_model(study: Study, dataset_version: int) -> ModelPlan:
+    training, warnings = study.fetch()
+    forest, classes = training.forest, study.outcome.classes
+    compared = learn_encoder(forest, training.rows, training.recipes(study.params, matching_budget=0)[0])
+    by_node = learn_encoder(forest, training.rows, Recipe("chamfer", study.params.paper))
+    nodes = [(forest, None), *((sets.rows, sets) for sets in forest.walk())]
+    return ModelPlan(
+        dataset_version=dataset_version,
+        task=study.outcome.task,
+        examples=len(training),
+        classes=dict(zip(classes, np.bincount(training.labels).tolist(), strict=True)) if classes else None,
+        nodes=[_node(rows, sets, encoder) for (rows, sets), encoder in zip(nodes, by_node.walk(), strict=True)],
+        attributes=inputs_of(compared),
+        warnings=[*warnings, *input_warnings(study, training, [compared])],
+    )
+
+
+def _node(rows: Forest, sets: Sets[Forest] | None, encoder: Encoder) -> PlanNode:
+    sizes = None
+    if sets is not None and len(held := sets.sizes[sets.index]):
+        sizes = SetSizes(min=held.min(), mean=held.mean(), max=held.max(), empty=np.mean(held == 0))
+    return PlanNode(
+        path=list(rows.node.path),
+        table=rows.node.table,
+        rows=rows.size,
+        set_sizes=sizes,
+        attributes=node_inputs(encoder),
+    )
+
+
+def input_warnings(study: Study, training: Training, encoders: list[Encoder]) -> Iterator[Notice]:
+    """Warnings about the attributes of a model that compares examples by these encoders."""
+    if not any(encoder.width for encoder in encoders):
+        yield Notice(
+            code="no_attributes",
+            detail="Nothing tells the examples apart: every column is a key, ignored or constant. Check the schema.",
+        )
+    limit = study.params.max_set_size
+    large = [".".join(sets.rows.node.path) for sets in training.forest.walk() if sets.sizes.max(initial=0) > limit]
+    if large and any(encoder.sets for encoder in encoders):
+        yield Notice(
+            code="sets_cut",
+            detail=f"Matching reads {limit} rows of each set, the latest or else a sample, and some sets of "
+            f"{', '.join(map(repr, large))} have more. `max_set_size` raises that; profiles read every row.",
+        )
+    if study.question.target is not None:
+        profiles = (encoder for encoder in encoders if encoder.recipe.set_distance == PROFILE)
+        encoder = next(profiles, None) or learn_encoder(training.forest, training.rows, Recipe())
+        for attribute, share in telling_attributes(training, encoder)[:3]:
+            yield Notice(
+                code="possible_leak",
+                detail=f"{attribute.name!r} alone all but gives {study.question.target!r}: it explains {share:.0%} of "
+                "its variance. If it was not known before the outcome, `ignore` it or give `as_of`.",
+            )

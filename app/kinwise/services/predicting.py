@@ -1,0 +1,63 @@
+"""Predictions for the examples that a request names."""
+
+from typing import Any
+
+from kinwise.engine.measures import nearest
+from kinwise.learn.calibration import Estimates
+from kinwise.services.targets import Outcome
+from kinwise.services.views import Subjects, View
+from kinwise.store.keys import Key
+from kinwise.store.nested import nested_examples
+from kinwise_schemas.queries import Example, Prediction, PredictReply, PredictRequest
+
+
+def shown_key(key: Key | None) -> Any:
+    return list(key) if isinstance(key, tuple) else key
+
+
+def predicted(outcome: Outcome, estimates: Estimates) -> list[dict[str, Any]]:
+    """The `prediction`, `probabilities` and `interval` of each example."""
+    if estimates.interval is not None:
+        pairs = zip(estimates.values[:, 0].tolist(), estimates.interval.tolist(), strict=True)
+        return [{"prediction": value, "probabilities": None, "interval": interval} for value, interval in pairs]
+    decided = outcome.decision.of(estimates.values)
+    return [
+        {
+            "prediction": outcome.classes[c],
+            "probabilities": dict(zip(outcome.classes, p, strict=True)),
+            "interval": None,
+        }
+        for c, p in zip(decided, estimates.values.tolist(), strict=True)
+    ]
+
+
+def predict(view: View, request: PredictRequest) -> PredictReply:
+    predictor = view.predictor
+    if not (request.keys or request.examples):
+        return PredictReply(predictions=[])
+    if request.examples is None:
+        subjects = view.by_keys(request.keys or [])
+    else:
+        subjects = view.inline(request.examples, [f"examples[{n}]" for n in range(len(request.examples))])
+    answers = predicted(view.model.outcome, predictor.predict(subjects.examples, subjects.own))
+    found = zip(subjects.keys, subjects.own, answers, _nearest_prototypes(view, subjects), strict=True)
+    return PredictReply(
+        predictions=[
+            Prediction(key=shown_key(key), **answer, prototype=shown_key(prototype), in_training=bool(own >= 0))
+            for key, own, answer, prototype in found
+        ]
+    )
+
+
+def _nearest_prototypes(view: View, subjects: Subjects) -> list[Key]:
+    model = view.model
+    assert model.prototypes is not None
+    anchors = model.prototypes.anchors()
+    found, _ = nearest(model.measure.between, anchors, subjects.examples.side(model.measure.encoder), 1)
+    return [model.keys[position] for position in model.prototypes.positions[found[:, 0]]]
+
+
+def example(view: View, key: list[str]) -> Example:
+    """The nested example as the model sees it."""
+    subjects = view.by_keys([key])
+    return nested_examples(subjects.reached, subjects.examples.rows)[0]

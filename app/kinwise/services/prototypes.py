@@ -1,0 +1,68 @@
+"""A model's prototypes, and their members."""
+
+import numpy as np
+
+from kinwise.errors import Conflict, NotFound
+from kinwise.learn.protocol import Prototypes
+from kinwise.services.attributes import all_attributes, named
+from kinwise.services.paging import page_of
+from kinwise.services.predicting import shown_key
+from kinwise.services.views import View
+from kinwise.store.keys import key_from_query
+from kinwise.store.rows import rows_by_key
+from kinwise_schemas.common import Page
+from kinwise_schemas.queries import AttributeWeight, Member, Prototype
+
+
+def prototypes(view: View, *, limit: int = 100, cursor: str | None = None) -> Page[Prototype]:
+    """The largest first."""
+    model, held = view.model, _prototypes_of(view)
+    sizes = np.bincount(held.regions, minlength=len(held.positions))
+    agreeing = np.bincount(held.regions, model.targets == held.labels[held.regions], minlength=len(sizes))
+    names = [named(attribute) for attribute in all_attributes(model.measure.encoder)]
+    page = page_of(np.argsort(-sizes, kind="stable").tolist(), limit, cursor)
+
+    def describe(i: int) -> Prototype:
+        weights = held.weights[i if len(held.weights) > 1 else 0]
+        return Prototype(
+            key=shown_key(model.keys[held.positions[i]]),
+            label=model.outcome.shown(held.labels[i]),
+            size=sizes[i],
+            purity=agreeing[i] / sizes[i] if model.outcome.classes and sizes[i] else None,
+            weights=[AttributeWeight(**names[k], weight=weights[k]) for k in np.argsort(-weights, kind="stable")],
+            row=model.prototype_rows[i],
+        )
+
+    return Page(items=list(map(describe, page.items)), total=page.total, next=page.next)
+
+
+def members(view: View, key: list[str], *, limit: int = 100, cursor: str | None = None) -> Page[Member]:
+    """The training examples of one prototype, in key order."""
+    model, held = view.model, _prototypes_of(view)
+    wanted = key_from_query(view.root, key)
+    found = np.flatnonzero(held.positions == view.training_position(wanted))
+    if not len(found):
+        raise NotFound(
+            f"Model {view.name!r} has no prototype with the key {shown_key(wanted)!r}. "
+            f"GET /v1/models/{view.name}/prototypes lists them.",
+            code="unknown_prototype",
+            key=shown_key(wanted),
+        )
+    page = page_of(np.flatnonzero(held.regions == found[0]).tolist(), limit, cursor)
+    keys = view.current_keys([model.keys[position] for position in page.items])
+    rows = rows_by_key(view.snapshot, view.root, keys) if view.fits else [None] * len(keys)
+    items = [
+        Member(key=shown_key(key), label=model.outcome.shown(model.targets[position]), row=row)
+        for key, position, row in zip(keys, page.items, rows, strict=True)
+    ]
+    return Page(items=items, total=page.total, next=page.next)
+
+
+def _prototypes_of(view: View) -> Prototypes:
+    if view.model.prototypes is None:
+        raise Conflict(
+            f"Model {view.name!r} has no target, so it has no prototypes. Train one with a `target`.",
+            code="no_target",
+            model=view.name,
+        )
+    return view.model.prototypes

@@ -1,0 +1,89 @@
+"""A question, checked against one version of its dataset, with the rows that it will learn from."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kinwise.engine.arrays import Floats
+from kinwise.engine.shape import WeightRule
+from kinwise.errors import InvalidInput
+from kinwise.learn.protocol import Params, Training
+from kinwise.services.parameters import check_algorithm, params_of
+from kinwise.services.targets import Outcome, read_targets
+from kinwise.store.datasets import Snapshot
+from kinwise.store.forests import forest_of
+from kinwise.store.keys import Key, canonical_keys, unknown_key
+from kinwise.store.plan import Plan, make_plan
+from kinwise.store.reach import Tables, reach
+from kinwise.store.roots import keys_in, stored_roots
+from kinwise.store.time_warnings import time_warnings
+from kinwise.store.times import DAY
+from kinwise_schemas.common import Notice
+from kinwise_schemas.models import Question
+
+
+@dataclass(frozen=True)
+class Study:
+    question: Question
+    tables: Tables
+    plan: Plan
+    params: Params
+    rules: tuple[WeightRule, ...]
+    outcome: Outcome
+    roots: pa.Table
+    keys: list[Key]
+    targets: Floats
+    warnings: list[Notice]
+
+    def fetch(self) -> tuple[Training, list[Notice]]:
+        """Read all that the examples reach. Returns the examples, and the warnings so far."""
+        reached = reach(self.tables, self.plan, self.roots)
+        times = None if reached.as_of is None else reached.as_of / DAY
+        classes, seed = len(self.outcome.classes), self.question.seed
+        training = Training(forest_of(reached), reached.take, self.targets, classes, times, self.rules, seed)
+        return training, [*self.warnings, *time_warnings(self.plan, reached)]
+
+
+def prepare(snapshot: Snapshot, question: Question, max_cells: int) -> Study:
+    """Check all that can be checked from the root table alone."""
+    tables = Tables(snapshot.cursor, snapshot.layout, snapshot.source, max_cells)
+    if question.root in snapshot.state.declared.tables and question.root not in snapshot.state.profiles:
+        raise _no_examples(question, "has no rows. Add some first.", "empty_table")
+    plan, params = make_plan(snapshot.layout, question), params_of(question)
+    rules = plan.weight_rules(question.weights)
+    table = snapshot.layout.table(question.root)
+    wanted = None if question.train_keys is None else canonical_keys(table, question.train_keys)
+    roots = stored_roots(tables, plan, wanted, target=True)
+    if wanted is not None:
+        found = set(keys_in(table, roots))
+        for key in wanted:
+            if key not in found:
+                raise unknown_key(table, key)
+    if not len(roots):
+        fault = "has no rows. Add some first." if wanted is None else "is given no rows: `train_keys` is empty."
+        raise _no_examples(question, fault, "empty_table")
+    roots, warnings = _usable(question, roots, question.as_of and f"v{table.column(question.as_of).slot}")
+    column = None if question.target is None else table.column(question.target)
+    outcome, targets = read_targets(question, column, roots)
+    check_algorithm(question, outcome)
+    roots = roots if column is None else roots.drop_columns(["target", "spelling"])
+    return Study(question, tables, plan, params, rules, outcome, roots, keys_in(table, roots), targets, warnings)
+
+
+def _usable(question: Question, roots: pa.Table, time: str | None) -> tuple[pa.Table, list[Notice]]:
+    """The rows that have a target and a time, where those are asked for."""
+    if question.target is not None:
+        roots = roots.filter(pc.is_valid(roots["target"]))
+        if not len(roots):
+            raise _no_examples(question, f"has no row with a value in {question.target!r}.", "no_examples")
+    if not time or not (untimed := roots[time].null_count):
+        return roots, []
+    if untimed == len(roots):
+        raise _no_examples(question, f"has no row to learn from with a time in {question.as_of!r}.", "no_examples")
+    detail = f"{untimed:,} rows of {question.root!r} have no {question.as_of!r}: they are neither learnt nor predicted."
+    return roots.filter(pc.is_valid(roots[time])), [Notice(code="untimed_rows", detail=detail)]
+
+
+def _no_examples(question: Question, fault: str, code: str) -> InvalidInput:
+    return InvalidInput(f"Table {question.root!r} {fault}", code=code, table=question.root)

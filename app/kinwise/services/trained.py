@@ -1,0 +1,41 @@
+"""A trained model, as it is stored."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from kinwise.engine import encoder, forest, measures, profiles, rows, scales, shape, similarity
+from kinwise.engine.arrays import Floats
+from kinwise.learn import auto, calibration, fitting, knn, lfw_rnpc, protocol, ridge, scoring, snn
+from kinwise.services.targets import Outcome
+from kinwise.store import layout, places, plan
+from kinwise.store.keys import Key
+
+
+@dataclass(frozen=True)
+class Trained:
+    """All that a model needs, so that later changes to the tables never alter it.
+
+    `keys` and `targets` are those of the training examples, in the order that positions refer to.
+    """
+
+    plan: plan.Plan
+    outcome: Outcome
+    keys: tuple[Key, ...]
+    targets: Floats
+    measure: measures.Measure
+    predictor: fitting.Predictor | None = None
+    prototypes: protocol.Prototypes | None = None
+    prototype_rows: tuple[dict[str, Any], ...] = ()
+
+
+# The names of these types and of their fields are the format of model files.
+STORED_TYPES: tuple[type, ...] = (
+    *(Trained, Outcome, plan.Plan, plan.Step, places.Link),
+    *(layout.Layout, layout.Table, layout.Column, layout.ForeignKey, layout.Similarity, layout.Spelling),
+    *(shape.Node, shape.Field, shape.Expert, forest.Sets, rows.Rows, rows.Bags),
+    *(encoder.Encoder, encoder.Recipe, encoder.MatchedSet, scales.NumberScale, scales.LevelScale),
+    *(profiles.Own, profiles.Summary, profiles.Detail, similarity.Normalised, similarity.Shape),
+    *(measures.Weighted, measures.LocallyWeighted, measures.Dissimilarity),
+    *(fitting.Predictor, calibration.Softmax, calibration.Conformal, protocol.Prototypes, scoring.Decision),
+    *(ridge.Layer, knn.Neighbours, lfw_rnpc.Classifier, snn.Network, auto.PlainView),
+)

@@ -1,0 +1,195 @@
+"""A ready model beside its dataset as it is now: the examples that queries are about."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+import pyarrow as pa
+
+from kinwise.engine.arrays import Indices, indices
+from kinwise.engine.distance import Side
+from kinwise.engine.measures import Examples
+from kinwise.errors import Conflict, InvalidInput, TooLarge
+from kinwise.ingest.examples import Example, given_examples
+from kinwise.learn.calibration import Estimates
+from kinwise.learn.fitting import Predictor
+from kinwise.services.cache import Cache, Lazy
+from kinwise.services.datasets import Datasets
+from kinwise.services.models import Models
+from kinwise.services.trained import Trained
+from kinwise.store.datasets import Snapshot
+from kinwise.store.forests import forest_of
+from kinwise.store.keys import Key, canonical_keys, unknown_key
+from kinwise.store.layout import Table
+from kinwise.store.reach import Given, Reached, Tables, reach
+from kinwise.store.roots import inline_roots, keys_in, stored_roots
+
+# A dataset up to this size is read whole at the first query by key, so that later ones need no SQL.
+_SMALL_ROOT, _SMALL_DATASET = 5000, 2_000_000
+_CACHED_MODELS = 8
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """The examples of one query. `own` is each one's position among the training examples, or −1."""
+
+    examples: Examples
+    reached: Reached
+    keys: Sequence[Key | None]
+    own: Indices
+
+    def take(self, positions: Indices) -> "Subjects":
+        keys = [self.keys[position] for position in positions]
+        return Subjects(self.examples.take(positions), self.reached, keys, self.own[positions])
+
+
+@dataclass
+class Everyone:
+    """Every root row that can be predicted, in key order."""
+
+    subjects: Subjects
+    anchors: Side
+    estimates: Lazy[Estimates] = field(default_factory=Lazy)
+
+    @cached_property
+    def positions(self) -> dict[Key | None, int]:
+        return {key: position for position, key in enumerate(self.subjects.keys)}
+
+
+@dataclass
+class _Memory:
+    """What is kept of one model for as long as its dataset stays at one version."""
+
+    version: tuple[str, int]
+    misfit: str | None
+    trained_at: Lazy[dict[Key | None, int]] = field(default_factory=Lazy)
+    everyone: Lazy[Everyone] = field(default_factory=Lazy)
+
+
+class View:
+    def __init__(self, name: str, model: Trained, snapshot: Snapshot, memory: _Memory, max_cells: int) -> None:
+        self.name, self.model, self.snapshot, self._memory = name, model, snapshot, memory
+        # Examples that come whole need no table, so they are still read when the schema no longer fits.
+        layout = model.plan.layout if memory.misfit else snapshot.layout
+        self.tables = Tables(snapshot.cursor, layout, self._source, max_cells)
+        self.root = layout.table(model.plan.root.table)
+
+    @property
+    def predictor(self) -> Predictor:
+        if self.model.predictor is None:
+            raise Conflict(
+                f"Model {self.name!r} has no target, so it cannot predict. Train one with a `target`.",
+                code="no_target",
+                model=self.name,
+            )
+        return self.model.predictor
+
+    @property
+    def fits(self) -> bool:
+        return self._memory.misfit is None
+
+    def training_position(self, key: Key | None) -> int:
+        return self._memory.trained_at.get(self._index_training).get(key, -1)
+
+    def _index_training(self) -> dict[Key | None, int]:
+        return {key: position for position, key in enumerate(self.current_keys(self.model.keys))}
+
+    def current_keys(self, keys: Sequence[Key]) -> Sequence[Key]:
+        """The model's keys as the table has them now: a later row can turn a column of numbers into text."""
+        before = self.model.plan.layout.table(self.root.name).key_columns
+        same = [column.storage for column in before] == [column.storage for column in self.root.key_columns]
+        return keys if same else canonical_keys(self.root, keys)
+
+    def everyone(self) -> Everyone:
+        def read() -> Everyone:
+            roots = stored_roots(self.tables, self.model.plan)
+            time = self._time(roots)
+            subjects = self._subjects(roots if time is None else roots.filter(time.is_valid()))
+            measure = self.model.measure
+            return Everyone(subjects, measure.anchor(subjects.examples.encoded(measure.encoder)))
+
+        return self._memory.everyone.get(read)
+
+    def by_keys(self, requested: Sequence[Any]) -> Subjects:
+        """Stored examples, in the order asked for."""
+        self._source(self.root)
+        keys = canonical_keys(self.root, requested)
+        if (everyone := self._everyone_if_cheap()) and all(key in everyone.positions for key in keys):
+            return everyone.subjects.take(indices([everyone.positions[key] for key in keys]))
+        roots = stored_roots(self.tables, self.model.plan, keys)
+        positions = {key: position for position, key in enumerate(keys_in(self.root, roots))}
+        for key in keys:
+            if key not in positions:
+                raise unknown_key(self.root, key)
+        self._require_times(roots, [f"The row with the key {key!r}" for key in positions])
+        return self._subjects(roots).take(indices([positions[key] for key in keys]))
+
+    def inline(self, examples: Sequence[Example], places: Sequence[str]) -> Subjects:
+        given = given_examples(self.tables, self.model.plan, examples, places)
+        roots = inline_roots(self.tables, self.model.plan, given)
+        self._require_times(roots, places)
+        return self._subjects(roots, given)
+
+    def _everyone_if_cheap(self) -> Everyone | None:
+        rows = sum(table.rows for table in self.tables.layout.tables)
+        if self.root.rows <= _SMALL_ROOT and rows <= _SMALL_DATASET:
+            with suppress(TooLarge):
+                return self.everyone()
+        return self._memory.everyone.value
+
+    def _subjects(self, roots: pa.Table, given: Given | None = None) -> Subjects:
+        reached = reach(self.tables, self.model.plan, roots, given)
+        keys = [None if isinstance(key, tuple) and None in key else key for key in keys_in(self.root, roots)]
+        own = np.fromiter(map(self.training_position, keys), np.int64, len(keys))
+        return Subjects(Examples(forest_of(reached), reached.take), reached, keys, own)
+
+    def _time(self, roots: pa.Table) -> pa.ChunkedArray | None:
+        as_of = self.model.plan.as_of
+        return None if as_of is None else roots[f"v{self.root.column(as_of).slot}"]
+
+    def _require_times(self, roots: pa.Table, places: Sequence[str]) -> None:
+        if (time := self._time(roots)) is not None and time.null_count:
+            column = self.model.plan.as_of
+            raise InvalidInput(
+                f"{places[time.is_valid().to_pylist().index(False)]} has no {column!r}, so what was known at its "
+                "time cannot be told. Give it a time.",
+                code="missing_time",
+                table=self.root.name,
+                column=column,
+            )
+
+    def _source(self, table: Table) -> str:
+        return self.snapshot.source(table) if self.fits else self._refuse_misfit()
+
+    def _refuse_misfit(self) -> NoReturn:
+        raise Conflict(
+            f"Dataset {self.snapshot.name!r} no longer fits model {self.name!r}: {self._memory.misfit}. "
+            "Train it again with ?replace=true, or send whole examples inline.",
+            code="schema_changed",
+            model=self.name,
+            dataset=self.snapshot.name,
+        )
+
+
+class Views:
+    def __init__(self, datasets: Datasets, models: Models, max_cells: int) -> None:
+        self._datasets, self._models, self._max_cells = datasets, models, max_cells
+        self._memories: Cache[str, _Memory] = Cache(_CACHED_MODELS)
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[View]:
+        uid, dataset, model = self._models.load(name)
+        with self._datasets.read(dataset) as snapshot:
+            version = snapshot.uid, snapshot.version
+
+            def fresh() -> _Memory:
+                return _Memory(version, model.plan.misfit(snapshot.layout))
+
+            if (memory := self._memories.get(uid, fresh)).version != version:
+                memory = fresh()
+                self._memories.drop(uid)
+                self._memories.put(uid, memory)
+            yield View(name, model, snapshot, memory, self._max_cells)

@@ -1,0 +1,31 @@
+"""Rows as a CSV or Parquet file."""
+
+from collections.abc import Sequence
+from typing import IO, Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv, parquet
+
+Format = Literal["csv", "parquet"]
+
+# What a spreadsheet would run as a formula: not a signed number, and not a sign alone.
+_FORMULA = r"(?s)^(\s*[=@]|\s*[-+].|[\t\r])"
+_NUMBER = r"^[-+]?[0-9.,]+([eE][-+]?[0-9]+)?$"
+
+
+def write_rows(batches: pa.RecordBatchReader, names: Sequence[str], file: IO[bytes], form: Format) -> None:
+    """In a CSV file, text that a spreadsheet would run gets an apostrophe before it."""
+    header = _as_text(pa.array(names)).to_pylist() if form == "csv" else names
+    schema = pa.schema(zip(header, batches.schema.types, strict=True))
+    with (csv.CSVWriter if form == "csv" else parquet.ParquetWriter)(file, schema) as writer:
+        for batch in batches:
+            columns = [_as_text(column) if form == "csv" else column for column in batch.columns]
+            writer.write_batch(pa.record_batch(columns, schema=schema))
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    if not pa.types.is_string(column.type):
+        return column
+    risky = pc.and_not(pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _NUMBER))
+    return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column)

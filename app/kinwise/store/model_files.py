@@ -1,0 +1,126 @@
+"""Model files: a zip of NumPy arrays and one JSON document. Never a pickle, so opening one runs no code."""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from kinwise.errors import Conflict
+
+FORMAT_VERSION = 1
+
+
+class ModelFiles:
+    """Stores plain values, arrays, and dataclasses of the `known` types.
+
+    The names of those types and of their fields are part of the format.
+    """
+
+    def __init__(self, data_dir: Path, known: Iterable[type]) -> None:
+        self._directory = data_dir / "models"
+        self._directory.mkdir(exist_ok=True)
+        self._known = {kind.__name__: kind for kind in known}
+
+    def write(self, uid: str, model: object) -> None:
+        """The file appears whole or not at all."""
+        packer = _Packer(self._known)
+        document = {"format": FORMAT_VERSION, "model": packer.pack(model), "objects": packer.objects}
+        arrays: dict[str, Any] = {"document": np.frombuffer(json.dumps(document).encode(), np.uint8), **packer.arrays}
+        draft = self._directory / f"{uid}.draft"
+        with draft.open("wb") as file:
+            np.savez(file, allow_pickle=False, **arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self._directory / f"{uid}.npz")
+
+    def read(self, uid: str, name: str) -> Any:
+        try:
+            with np.load(self._directory / f"{uid}.npz", allow_pickle=False) as arrays:
+                document = json.loads(arrays["document"].tobytes())
+                if document["format"] > FORMAT_VERSION:
+                    raise Conflict(
+                        f"Model {name!r} was written by a newer Kinwise (format {document['format']}; this one reads "
+                        f"up to {FORMAT_VERSION}). Upgrade Kinwise to open it.",
+                        code="newer_format",
+                        model=name,
+                    )
+                return _unpack_all(document, arrays, self._known)
+        except (OSError, EOFError, BadZipFile, KeyError, ValueError) as error:
+            raise Conflict(
+                f"The file of model {name!r} is missing or damaged ({error}). Train it again with ?replace=true.",
+                code="damaged_model",
+                model=name,
+            ) from error
+
+    def remove(self, uid: str) -> None:
+        for path in self._directory.glob(f"{uid}.*"):
+            path.unlink(missing_ok=True)
+
+    def sweep(self, keep: set[str]) -> None:
+        """Delete the files of other models than these, which a crash left behind."""
+        for path in [*self._directory.glob("*.npz"), *self._directory.glob("*.draft")]:
+            if path.stem not in keep:
+                path.unlink()
+
+
+class _Packer:
+    """Tuples become JSON arrays; all other containers are tagged. What is shared is written once."""
+
+    def __init__(self, known: dict[str, type]) -> None:
+        self.objects: list[dict[str, Any]] = []
+        self.arrays: dict[str, np.ndarray] = {}
+        self._known = known
+        self._packed: dict[int, dict[str, Any]] = {}
+
+    def pack(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, tuple):
+            return [self.pack(item) for item in value]
+        if isinstance(value, dict):
+            return {"dict": {key: self.pack(item) for key, item in value.items()}}
+        if id(value) not in self._packed:
+            self._packed[id(value)] = self._pack_once(value)
+        return self._packed[id(value)]
+
+    def _pack_once(self, value: Any) -> dict[str, Any]:
+        if isinstance(value, np.ndarray):
+            # One zip entry for each of thousands of tiny arrays would be slower than all the rest.
+            if value.size <= 256:
+                return {"values": value.ravel().tolist(), "type": value.dtype.name, "shape": value.shape}
+            name = f"array{len(self.arrays)}"
+            self.arrays[name] = np.ascontiguousarray(value)
+            return {"array": name}
+        kind = type(value)
+        if self._known.get(kind.__name__) is not kind:
+            raise TypeError(f"{kind} is not part of the model format.")
+        packed = {field.name: self.pack(getattr(value, field.name)) for field in fields(kind)}
+        self.objects.append({"type": kind.__name__, "fields": packed})
+        return {"object": len(self.objects) - 1}
+
+
+def _unpack_all(document: dict[str, Any], arrays: Any, known: dict[str, type]) -> Any:
+    objects: list[Any] = []
+
+    def unpack(value: Any) -> Any:
+        if isinstance(value, list):
+            return tuple(map(unpack, value))
+        if not isinstance(value, dict):
+            return value
+        if "dict" in value:
+            return {key: unpack(item) for key, item in value["dict"].items()}
+        if "values" in value:
+            return np.array(value["values"], value["type"]).reshape(value["shape"])
+        return arrays[value["array"]] if "array" in value else objects[value["object"]]
+
+    # Each object comes after all that it holds.
+    for entry in document["objects"]:
+        objects.append(known[entry["type"]](**{name: unpack(value) for name, value in entry["fields"].items()}))
+    return unpack(document["model"])

@@ -1,0 +1,46 @@
+"""The root rows that examples start from: stored ones, or ones sent inline."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+import numpy as np
+import pyarrow as pa
+
+from kinwise.store.keys import Key, keys_from_arrow
+from kinwise.store.layout import ROW_COLUMN, Table
+from kinwise.store.plan import Plan
+from kinwise.store.reach import Given, Tables, order_list, select_list
+from kinwise.store.rows import keys_table, same_key_sql
+from kinwise.store.sql import fetch_arrow, registered
+
+
+def stored_roots(tables: Tables, plan: Plan, keys: Sequence[Key] | None = None, *, target: bool = False) -> pa.Table:
+    """The rows with these keys, or all, each once and in an order that does not depend on the file's.
+
+    With `target`, two more columns hold its value and its spelling. They never enter a forest.
+    """
+    table = tables.layout.table(plan.root.table)
+    columns, order = f"-1::BIGINT AS given, {select_list(plan.root, table)}", order_list(plan.root, table)
+    if target and plan.target is not None:
+        column = table.column(plan.target)
+        columns += f", {column.value_sql('t')} AS target, {column.text_sql('t')} AS spelling"
+        order += [] if table.primary_key else ["target"]
+    order += [] if table.primary_key else [f"v{ROW_COLUMN.slot}"]
+    with ExitStack() as views:
+        source = f"{tables.source(table)} t"
+        if keys is not None:
+            wanted = views.enter_context(registered(tables.cursor, keys_table(table, keys)))
+            source += f" SEMI JOIN {wanted} k ON {same_key_sql(table, 'k', 't')}"
+        return fetch_arrow(tables.cursor, f"FROM (SELECT {columns} FROM {source}) ORDER BY {', '.join(order)}")
+
+
+def inline_roots(tables: Tables, plan: Plan, given: Given) -> pa.Table:
+    """The inline rows, in their order."""
+    columns = select_list(plan.root, tables.layout.table(plan.root.table))
+    with registered(tables.cursor, given.rows.append_column("given", pa.array(np.arange(len(given.rows))))) as rows:
+        return fetch_arrow(tables.cursor, f"SELECT t.given, {columns} FROM {rows} t ORDER BY t.given")
+
+
+def keys_in(table: Table, data: pa.Table) -> list[Key]:
+    """The keys of rows that hold the table's key columns. An inline row's may be, or hold, None."""
+    return keys_from_arrow(table, [data[f"v{column.slot}"] for column in table.key_columns])

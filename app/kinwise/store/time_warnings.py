@@ -1,0 +1,62 @@
+"""Warnings about time: the ways in which the future can get into an example, or the past stay out."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from kinwise.engine.arrays import Indices
+from kinwise.store.plan import Plan
+from kinwise.store.reach import Reached
+from kinwise.store.times import NEVER
+from kinwise_schemas.common import Notice
+
+_END = -NEVER
+
+
+def time_warnings(plan: Plan, root: Reached) -> Iterator[Notice]:
+    time = root.step.time_column
+    if plan.as_of is None:
+        times = None if time is None else root.times(time)
+        if times is not None and (later := _names(_with_later_rows(root, np.where(times == NEVER, _END, times)))):
+            yield Notice(
+                code="later_rows",
+                detail=f"Rows of {later} that are later than the example's {time!r} count as its inputs, and may give "
+                f'the outcome away. To learn only from what was known at the time, add "as_of": "{time}".',
+            )
+        return
+    sets = [step for step in plan.root.walk() if step.link and step.link.is_set]
+    if untimed := _names(step.table for step in sets if step.time_column is None):
+        yield Notice(
+            code="untimed_table",
+            detail=f"`as_of` cannot cut {untimed}: with no time column, all rows count, even ones recorded later. "
+            "Declare a `time_column`, or `ignore` a table whose rows may come after the outcome.",
+        )
+    ages = [field.column for field in plan.root.fields if field.is_age]
+    if later := _names(name for name in ages if (~root.is_earlier(name) & (root.times(name) != NEVER)).any()):
+        yield Notice(
+            code="later_values",
+            detail=f"In table {root.table.name!r}, {later} holds times at or after `as_of`. They are kept, as for a "
+            "due date. `ignore` a column that was filled in only later.",
+        )
+    lookups = [reached for reached in root.walk() if reached.step.is_lookup and reached.step.time_column]
+    if plan.window and (cut := _names(r.table.name for r in lookups if (np.diff(r.offsets) == 0).mean() > 0.2)):
+        yield Notice(
+            code="window_cuts_lookup",
+            detail=f"Many looked-up rows of {cut} are absent or older than `window`, so they and all below them do not "
+            'count. If such rows stay valid, give the table `"time_column": null`.',
+        )
+
+
+def _with_later_rows(parent: Reached, since: Indices) -> Iterator[str]:
+    """`since` is, for each row, the time of the earliest example that reaches it."""
+    for reached in parent.below:
+        by_set = np.full(len(reached.offsets) - 1, _END)
+        np.minimum.at(by_set, reached.index, since)
+        by_row = np.repeat(by_set, np.diff(reached.offsets))
+        if reached.step.time_column and (reached.times(reached.step.time_column) > by_row).any():
+            yield reached.table.name
+        yield from _with_later_rows(reached, by_row)
+
+
+def _names(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, dict.fromkeys(names)))

@@ -1,0 +1,142 @@
+"""Models: how they are asked for, planned and described."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from kinwise_schemas.common import Key, Name, Notice, Problem, Reply, Request, Status
+
+Algorithm = Literal["auto", "lfw-rnpc", "snn", "knn"]
+Task = Literal["classification", "regression", "clustering"]
+SetDistance = Literal["profile", "chamfer", "ribl", "hausdorff", "single", "average"]
+Duration = Annotated[str, Field(pattern=r"^[1-9][0-9]{0,4}(h|d|w|mo)$", examples=["180d"])]
+Figures = dict[str, float | None]
+
+
+class Place(Request):
+    """A table, or a path of look-ups and sets from the root; with `column`, one column there."""
+
+    table: str | None = None
+    path: list[str] | None = None
+    column: str | None = None
+
+
+class WeightedPlace(Place):
+    weight: float = Field(ge=0, le=1e6)
+
+
+class Params(Request):
+    """One that is left out is chosen from the data. Each belongs to the algorithms that its description names."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    set_distance: SetDistance | None = Field(default=None, description="All: how two sets of rows are compared.")
+    max_set_size: int | None = Field(default=None, ge=1, le=4096, description="All: the rows that matching reads.")
+    paper: bool | None = Field(default=None, description="lfw-rnpc, snn, knn: the papers' own form.")
+    max_prototypes: int | None = Field(default=None, ge=1, le=4000, description="lfw-rnpc, snn.")
+    z: float | None = Field(default=None, ge=0, le=1, description="lfw-rnpc: how fast weights move.")
+    iterations: int | None = Field(default=None, ge=1, le=100_000, description="lfw-rnpc.")
+    s0: float | None = Field(default=None, ge=0, le=1, description="snn: the least similarity to a leader.")
+    alpha: float | None = Field(default=None, ge=1, le=100, description="snn: a number's s = (1 − z^β)^α.")
+    beta: float | None = Field(default=None, gt=0, le=1, description="snn.")
+    a: float | None = Field(default=None, gt=0, le=20, description="snn: the squash is x^a / (x^a + 1).")
+    p: float | None = Field(default=None, ge=1e-6, le=1e3, description="snn: the bend of a neuron's output.")
+    penalty: float | None = Field(default=None, alias="lambda", ge=1e-9, le=1e9, description="snn: the ridge penalty.")
+    k: int | None = Field(default=None, ge=1, le=1000, description="knn: the number of neighbours.")
+
+
+class Question(Request):
+    """What to learn, and from which data."""
+
+    dataset: Name
+    root: str = Field(description="The table whose rows are the examples.")
+    target: str | None = Field(default=None, description="A column of the root. Without one, a model only compares.")
+    task: Task | None = Field(default=None, description="By default from the target's kind.")
+    as_of: str | None = Field(default=None, description="A time column of the root. Only earlier rows count.")
+    window: Duration | None = Field(default=None, description="Only rows this recent count. Needs `as_of`.")
+    max_depth: int = Field(default=3, ge=0, le=8, description="The most keys that a path follows.")
+    ignore: list[str | Place] = Field(default=[], description='As `"table"`, `"table.column"`, or objects.')
+    weights: list[WeightedPlace] = []
+    positive: str | int | float | bool | None = Field(default=None, description="By default the rarer of two classes.")
+    threshold: float | None = Field(default=None, ge=0, le=1, description="`positive` is predicted from here on.")
+    train_keys: list[Key] | None = Field(default=None, description="Train on these root rows only.")
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    algorithm: Algorithm = "auto"
+    params: Params = Params()
+
+
+class PlanRequest(Question):
+    name: Name | None = None
+
+
+class ModelRequest(Question):
+    name: Name
+
+
+class Attribute(Reply):
+    attribute: str = Field(description="A name for people.")
+    path: list[str]
+    column: str | None = Field(description="Null for a whole set, or its count.")
+    summary: str | None = None
+    level: str | None = Field(default=None, description="The level or word that a share counts.")
+    window: str | None = Field(default=None, description="The recent rows that a summary covers.")
+
+
+class Input(Attribute):
+    """An attribute, with what training saw of it. Under `as_of`, the range of a time is in days of age."""
+
+    kind: str
+    levels: list[str] | None = Field(default=None, description="The first 200: by rank, or most frequent first.")
+    min: float | str | None = None
+    max: float | str | None = None
+
+
+class SetSizes(Reply):
+    min: int
+    mean: float
+    max: int
+    empty: float = Field(description="The share of sets that have no row.")
+
+
+class PlanNode(Reply):
+    path: list[str]
+    table: str
+    rows: int = Field(description="The rows that the examples reach, with a shared set counted once.")
+    set_sizes: SetSizes | None
+    attributes: list[Input] = Field(description="Its columns, those that it looks up, and its sets.")
+
+
+class ModelPlan(Reply):
+    dataset_version: int
+    task: Task | None
+    examples: int
+    classes: dict[str, int] | None = Field(description="The number of examples of each class.")
+    nodes: list[PlanNode]
+    attributes: list[Input] = Field(description="What the examples are compared by.")
+    warnings: list[Notice]
+
+
+class Model(Reply):
+    name: str
+    version: int
+    status: Status
+    job: str
+    error: Problem | None = None
+    request: dict[str, Any]
+    dataset: str
+    dataset_version: int
+    algorithm: Algorithm
+    task: Task | None
+    created_at: datetime
+    examples: int = Field(description="The number of training rows.")
+    classes: list[str] | None
+    positive: str | None
+    threshold: float | None
+    params: dict[str, Any] = Field(default={}, description="As given or chosen.")
+    metrics: Figures | None = Field(default=None, description="On rows that took no part in fitting or choosing.")
+    metrics_method: str | None = None
+    baseline: Figures | None = Field(default=None, description="The majority class or the mean, on the same rows.")
+    validation: Figures | None = Field(default=None, description="The scores that chose the parameters.")
+    inputs: list[Input] = []
+    warnings: list[Notice] = []

@@ -1,0 +1,100 @@
+"""What a trained model is asked, and its answers."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from kinwise_schemas.common import Condition, Key, Reply, Request, Row
+from kinwise_schemas.models import Attribute
+
+# A row's columns, an object under each look-up's name, and a list under each set's.
+Example = dict[str, Any]
+MOST_QUERIES = 100_000
+
+
+class PredictRequest(Request):
+    keys: list[Key] | None = Field(default=None, max_length=MOST_QUERIES)
+    examples: list[Example] | None = Field(default=None, max_length=MOST_QUERIES)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.keys is None) == (self.examples is None):
+            raise ValueError("give either `keys` or `examples`")
+        return self
+
+
+class Prediction(Reply):
+    key: Key | None
+    prediction: str | float
+    probabilities: dict[str, float] | None
+    interval: tuple[float, float] | None = Field(description="For regression: 90 % of outcomes lie within.")
+    prototype: Key = Field(description="The key of the nearest prototype.")
+    in_training: bool
+
+
+class PredictReply(Reply):
+    predictions: list[Prediction]
+
+
+class PredictedRow(Reply):
+    key: Key
+    row: Row
+    prediction: str | float
+    probabilities: dict[str, float] | None
+    probability: float | None = Field(description="That of `positive`, else of the predicted class.")
+    interval: tuple[float, float] | None
+    actual: str | float | None
+    in_training: bool
+
+
+class SimilarRequest(Request):
+    key: Key | None = None
+    example: Example | None = None
+    k: int = Field(default=10, ge=1, le=10_000)
+    where: list[Condition] = Field(default=[], description="Conditions on the neighbours' own columns.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.key is None) == (self.example is None):
+            raise ValueError("give either `key` or `example`")
+        return self
+
+
+class Neighbor(Reply):
+    key: Key
+    distance: float
+    similarity: float
+    row: Row
+
+
+class SimilarReply(Reply):
+    neighbors: list[Neighbor]
+
+
+class DistancesRequest(Request):
+    a: list[Key] = Field(max_length=MOST_QUERIES)
+    b: list[Key] = Field(max_length=MOST_QUERIES, description="These are on the prototype's side.")
+
+
+class DistancesReply(Reply):
+    distances: list[list[float]] = Field(description="A row for each of `a`.")
+    similarities: list[list[float]]
+
+
+class AttributeWeight(Attribute):
+    weight: float
+
+
+class Prototype(Reply):
+    key: Key
+    label: str | float | None = Field(description="Its class, or its members' mean target.")
+    size: int
+    purity: float | None = Field(description="The share of its members that have its class.")
+    weights: list[AttributeWeight] = Field(description="The largest first.")
+    row: Row = Field(description="As it was in training.")
+
+
+class Member(Reply):
+    key: Key
+    label: str | float | None = Field(description="Its target in training.")
+    row: Row | None = Field(description="As it is now; null if it was deleted.")
