@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import blake2b
 
 import numpy as np
 
@@ -194,12 +195,12 @@ def _learn_profile(forest: Forest, position: int, rows: Indices, recipe: Recipe)
         for below in range(len(sets.rows.sets)):
             inner += _learn_profile(sets.rows, below, reached, recipe)
     learnt: dict[Feature, NumberScale] = {}
-    seen: set[tuple[int, int]] = set()
+    seen: set[bytes] = set()
     for summary in summaries(forest, position, held, inner, recipe.detail):
         checkpoint()
         values = values_of(forest, summary, rows)
         # Where sets have one row, its mean, minimum and maximum are one attribute, not three.
-        fingerprint = (zlib.crc32(values), zlib.adler32(values))
+        fingerprint = blake2b(values.data, digest_size=16).digest()
         scale = None if fingerprint in seen else learn_numbers(values, ranked=recipe.ranked)
         seen.add(fingerprint)
         if scale is not None and scale.high > scale.low:

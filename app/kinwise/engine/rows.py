@@ -50,7 +50,7 @@ class Rows:
 
     def identities(self) -> Indices:
         """A number for each row, shared by exactly the rows with the same values, words and sets."""
-        parts = [self.values.view(np.int32), np.zeros((len(self), 1), np.int32)]
+        parts: list[np.ndarray] = [self.values.view(np.int32), np.zeros((len(self), 1), np.int32)]
         parts += [_number_bags(bags.words, bags.offsets)[:, None] for bags in self.texts]
         parts += [_number_bags(sets.rows.identities(), sets.offsets)[sets.index, None] for sets in self.sets]
         table = np.ascontiguousarray(np.hstack(parts, dtype=np.int32))

@@ -173,7 +173,7 @@ def _learn_curve(present: Floats, curve: _Partial, shape: Shape, rng: np.random.
     return replace(curve, mean=_mean_off_diagonal((1 - np.minimum(z, 1) ** curve.beta) ** curve.alpha))
 
 
-def _over_pairs(total: float, count: int) -> float:
+def _over_pairs(total: float | Floats, count: int) -> float:
     return float(total) / (count * (count - 1)) if count > 1 else 0.0
 
 

@@ -76,7 +76,7 @@ class Population:
         draws = rng.random((3, count))
         rivals = (gaps.cumsum(axis=1) > (draws[0] * gaps.sum(axis=1))[:, None]).argmax(axis=1)
         fighting = draws[1] < gaps[np.arange(count), rivals]
-        for i in np.flatnonzero(fighting[: self._elders]):
+        for i in np.flatnonzero(fighting[: self._elders]).tolist():
             rival, label = rivals[i], self.labels[i]
             if self.labels[rival] != label or draws[2, i] < quality[i] / (quality[i] + quality[rival]):
                 self._transfer(rival, i, label)

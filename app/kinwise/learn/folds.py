@@ -19,13 +19,14 @@ class Split:
     test: Indices
 
 
-def stratified(targets: Floats, count: int, rng: np.random.Generator) -> Indices:
+def stratified(training: Training, count: int, rng: np.random.Generator) -> Indices:
     """Each example's fold. Examples are dealt out in order of their target, so any class or range spreads evenly."""
-    order = np.lexsort((rng.permutation(len(targets)), targets))
+    strata = targets = training.targets
+    if not training.classes:
+        # Numbers are dealt within bands, or every repeat would give the same folds.
+        strata = np.argsort(np.argsort(targets, kind="stable")) // (4.0 * count)
     folds = np.empty(len(targets), np.int64)
-    rounds = -(-len(targets) // count)
-    # Each round of the deal is shuffled, or a numeric target would give the same folds in every repeat.
-    folds[order] = rng.permuted(np.tile(np.arange(count), (rounds, 1)), axis=1).ravel()[: len(targets)]
+    folds[np.lexsort((rng.permutation(len(targets)), strata))] = np.arange(len(targets)) % count
     return folds
 
 
@@ -61,5 +62,5 @@ def held_out(training: Training) -> tuple[str, list[Split]]:
             share = sum(len(split.test) for split in splits) / len(training)
             parts = "" if len(splits) == 1 else f", in {len(splits)} parts,"
             return f"by time: the latest {share:.0%} of the rows{parts} predicted from earlier rows", splits
-    splits = splits_of(stratified(training.targets, min(_FOLDS, len(training)), training.rng("held out")))
+    splits = splits_of(stratified(training, min(_FOLDS, len(training)), training.rng("held out")))
     return ("a stratified fifth held out", splits[:1]) if large else (f"{len(splits)} stratified folds", splits)

@@ -49,7 +49,7 @@ class Classifier:
 
     def prototypes(self, training: Training) -> Prototypes:
         regions = self.measure.anchor(self.measure.encoder.encode(training.forest, training.rows)).owner_rows()
-        return Prototypes(self.sites, self.measure.prototypes, self.labels * 1.0, regions, self.measure.weights)
+        return Prototypes(self.sites, self.measure.prototypes, self.labels.astype(float), regions, self.measure.weights)
 
 
 class Evolution:
@@ -129,7 +129,7 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
     choices = _Z_CHOICES if params.z is None else (params.z,)
     some = sample(np.arange(len(training)), _INNER_SAMPLE, training.rng("validation"))
     inner = training.take(some)
-    splits = splits_of(stratified(inner.targets, _INNER_FOLDS, training.rng("inner folds")))
+    splits = splits_of(stratified(inner, _INNER_FOLDS, training.rng("inner folds")))
     if len(splits) < 2:
         splits = [Split(indices([0]), indices([0]))]
     scored = some[np.concatenate([split.test for split in splits])]

@@ -89,27 +89,41 @@ def add_gathered(out: Singles, values: Singles, rows: Indices, columns: Indices,
             target[j] += weight * source[np.uint64(columns[j])]
 
 
-@njit
-def _matches(block: Singles, mode: int) -> list[tuple[int, int, float]]:
-    a_size, b_size = block.shape
-    if mode == AVERAGE:
-        return [(i, j, 1 / block.size) for i in range(a_size) for j in range(b_size)]
-    whole = 1 / max(a_size, b_size)
-    found = []
-    if mode != RIBL or a_size <= b_size:
-        for i in range(a_size):
-            found.append((i, np.argmin(block[i]), whole if mode == RIBL else 0.5 / a_size))
-    if mode != RIBL or a_size > b_size:
-        for j in range(b_size):
-            found.append((np.argmin(block[:, j]), j, whole if mode == RIBL else 0.5 / b_size))
-    if mode in (RIBL, CHAMFER):
-        return found
-    nearest = np.array([block[i, j] for i, j, _ in found])
-    i, j, _ = found[np.argmax(nearest) if mode == HAUSDORFF else np.argmin(nearest)]
-    return [(i, j, 1.0)]
+@kernel(MATRIX, reads(types.int64, 2), types.int64, writes(types.int64, 2), writes(types.float64))
+def _match_sets(pairs: Singles, bounds: Indices, mode: int, found: Indices, shares: Floats) -> int:
+    count = 0
+    for p in range(len(bounds)):
+        a_first, a_size, b_first, b_size = bounds[p, 0], bounds[p, 1], bounds[p, 2], bounds[p, 3]
+        if a_size == 0 or b_size == 0:
+            continue
+        first = count
+        for n in range(a_size * b_size if mode == AVERAGE else a_size + b_size):
+            if mode == AVERAGE:
+                i, j, share = a_first + n // b_size, b_first + n % b_size, 1 / (a_size * b_size)
+            elif mode == RIBL and (n < a_size) != (a_size <= b_size):
+                continue
+            elif n < a_size:
+                i, j, share = a_first + n, b_first, 0.5 / a_size
+                for other in range(b_first, b_first + b_size):
+                    j = other if pairs[i, other] < pairs[i, j] else j
+            else:
+                i, j, share = a_first, b_first + n - a_size, 0.5 / b_size
+                for other in range(a_first, a_first + a_size):
+                    i = other if pairs[other, j] < pairs[i, j] else i
+            if mode == RIBL:
+                share = 1 / max(a_size, b_size)
+            elif mode in (HAUSDORFF, SINGLE):
+                # Only the deciding pair is kept.
+                if count > first:
+                    best = pairs[found[1, first], found[2, first]]
+                    if pairs[i, j] <= best if mode == HAUSDORFF else pairs[i, j] >= best:
+                        continue
+                count, share = first, 1.0
+            found[0, count], found[1, count], found[2, count], shares[count] = p, i, j, share
+            count += 1
+    return count
 
 
-@kernel(MATRIX, INDICES, INDICES, INDICES, INDICES, types.int64)
 def match_sets(
     pairs: Singles, a_offsets: Indices, b_offsets: Indices, a_sets: Indices, b_sets: Indices, mode: int
 ) -> tuple[Indices, Indices, Indices, Floats]:
@@ -119,17 +133,10 @@ def match_sets(
     """
     a_sizes, b_sizes = np.diff(a_offsets)[a_sets], np.diff(b_offsets)[b_sets]
     most = (a_sizes * b_sizes if mode == AVERAGE else a_sizes + b_sizes).sum()
-    which, a_rows, b_rows = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most, np.int64)
-    shares = np.empty(most)
-    count = 0
-    for p in range(len(a_sets)):
-        if a_sizes[p] and b_sizes[p]:
-            a_first, b_first = a_offsets[a_sets[p]], b_offsets[b_sets[p]]
-            block = pairs[a_first : a_first + a_sizes[p], b_first : b_first + b_sizes[p]]
-            for i, j, share in _matches(block, mode):
-                which[count], a_rows[count], b_rows[count], shares[count] = p, a_first + i, b_first + j, share
-                count += 1
-    return which[:count], a_rows[:count], b_rows[:count], shares[:count]
+    found, shares = np.empty((3, most), np.int64), np.empty(most)
+    bounds = np.stack([a_offsets[a_sets], a_sizes, b_offsets[b_sets], b_sizes], axis=1)
+    count = _match_sets(pairs, bounds, mode, found, shares)
+    return found[0, :count], found[1, :count], found[2, :count], shares[:count]
 
 
 @njit(inline="always")
