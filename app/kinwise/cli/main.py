@@ -38,17 +38,30 @@ def serve(
     port: Annotated[int | None, typer.Option(help="The port; 0 takes a free one.", show_default="8000")] = None,
     data_dir: Annotated[Path | None, typer.Option(help="Where all is stored.", show_default="kinwise-data")] = None,
     allow_open: Annotated[bool, typer.Option("--allow-open", help="Serve other machines with no API key.")] = False,
+    demo: Annotated[bool, typer.Option("--demo", help="Load a small generated dataset named demo.")] = False,
 ) -> None:
     """Run the service. Every setting is also a KINWISE_* environment variable."""
-    from kinwise.cli.server import running
-
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with _plain_errors(), suppress(KeyboardInterrupt):
+    with _as_a_command(), suppress(KeyboardInterrupt):
         settings = _settings(host=host, port=port, data_dir=data_dir, allow_open=allow_open or None)
-        with running(settings) as server:
+        from kinwise.cli.demo import commands_to_try, load_demo
+        from kinwise.cli.server import running
+
+        with running(settings, prepare=load_demo if demo else None) as server:
             typer.echo(f"Kinwise is serving {server.url} from {settings.data_dir}. Ctrl-C stops it.")
+            if demo:
+                typer.echo("The dataset demo is loaded. Train a model, and ask it which customers leave:")
+                typer.echo(commands_to_try(server.url, needs_key=bool(settings.api_key)))
             server.wait()
+
+
+@app.command("demo")
+def show_demo() -> None:
+    """Train and query two models of a small generated dataset, on a temporary service."""
+    with _as_a_command():
+        settings = _settings()
+        from kinwise.cli.demo import run_demo
+
+        run_demo(settings)
 
 
 def _settings(**options: Any) -> Settings:
@@ -65,8 +78,10 @@ def _settings(**options: Any) -> Settings:
 
 
 @contextmanager
-def _plain_errors() -> Iterator[None]:
-    """A user's mistake is one sentence, with no traceback."""
+def _as_a_command() -> Iterator[None]:
+    """SIGTERM stops as cleanly as Ctrl-C, and a user's mistake is one sentence, with no traceback."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
     except KinwiseError as error:

@@ -1,0 +1,137 @@
+"""The demo: a tour of the real service over HTTP, as any client would make it."""
+
+import json
+import logging
+import shlex
+from collections.abc import Iterable
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import httpx2
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from kinwise.cli import demo_data
+from kinwise.cli.server import running
+from kinwise.errors import Conflict, KinwiseError
+from kinwise.services.datasets import Upload
+from kinwise.services.service import Service
+from kinwise.settings import Settings
+from kinwise_schemas.datasets import DatasetSchema
+
+ALGORITHMS = ("lfw-rnpc", "snn")
+SHOWN = 5
+
+
+def run_demo(settings: Settings) -> None:
+    """Serve a temporary directory on a free loopback port, for as long as the tour takes."""
+    with TemporaryDirectory(prefix="kinwise-demo-") as directory:
+        private = {"host": "127.0.0.1", "port": 0, "data_dir": Path(directory), "api_key": None, "read_key": None}
+        with (
+            running(settings.model_copy(update=private), log_level=logging.WARNING) as server,
+            httpx2.Client(base_url=f"{server.url}/v1", timeout=None, trust_env=False) as http,
+        ):
+            Tour(http, Console(highlight=False, markup=False)).run()
+
+
+def load_demo(service: Service) -> None:
+    """Store the demo's dataset, unless one already has its name."""
+    uploads = [Upload(name, BytesIO(content)) for name, content in demo_data.files().items()]
+    with suppress(Conflict):
+        service.datasets.create(demo_data.NAME, uploads, DatasetSchema.model_validate(demo_data.SCHEMA))
+
+
+def commands_to_try(url: str, *, needs_key: bool) -> str:
+    """Shell commands that train a model of the demo's data, and ask it for a prediction."""
+    curl = 'curl -H "Authorization: Bearer $KINWISE_API_KEY"' if needs_key else "curl"
+    requests = {
+        "models?wait=120&replace=true": {"name": "churn"} | demo_data.MODEL,
+        "models/churn/predict": {"keys": [1, 2, 3]},
+    }
+    return "\n".join(
+        f"  {curl} {shlex.quote(f'{url}/v1/{path}')} -d {shlex.quote(json.dumps(body))}"
+        for path, body in requests.items()
+    )
+
+
+class Tour:
+    """Each model is named after its algorithm."""
+
+    def __init__(self, http: httpx2.Client, console: Console) -> None:
+        self._http = http
+        self._console = console
+
+    def run(self) -> None:
+        self._console.print(
+            "Which customers of an invented shop leave? Their own columns do not say.\n"
+            "The related tables do: those who leave had slow deliveries, and returned more."
+        )
+        self._upload()
+        self._train()
+        self._predict()
+        self._neighbours()
+        self._prototypes()
+        self._console.print("\nTo query this data yourself: kinwise serve --demo")
+
+    def _upload(self) -> None:
+        files = [("files", file) for file in demo_data.files().items()]
+        form = {"name": demo_data.NAME, "schema": json.dumps(demo_data.SCHEMA)}
+        tables = self._call("POST", "datasets", data=form, files=files)["tables"]
+        rows = [(name, table["rows"], ", ".join(table["columns"])) for name, table in tables.items()]
+        self._show("Tables", "POST /v1/datasets", ["table", "rows", "columns"], rows)
+
+    def _train(self) -> None:
+        rows = []
+        for name in ALGORITHMS:
+            with self._console.status(f"Training {name}. The first run also compiles the kernels."):
+                request = demo_data.MODEL | {"name": name, "algorithm": name}
+                model = self._call("POST", "models?wait=3600", json=request)
+            rows.append((name, f"{model['metrics']['accuracy']:.1%}", f"{model['baseline']['accuracy']:.1%}"))
+        self._show("Held-out accuracy", "POST /v1/models", ["algorithm", "accuracy", "baseline"], rows)
+
+    def _predict(self) -> None:
+        customers = self._call("GET", f"datasets/{demo_data.NAME}/tables/customer/rows?limit={SHOWN}")["items"]
+        keys = [customer["customer_id"] for customer in customers]
+        rows = [[customer["customer_id"], customer["outcome"]] for customer in customers]
+        for name in ALGORITHMS:
+            predictions = self._call("POST", f"models/{name}/predict", json={"keys": keys})["predictions"]
+            for row, found in zip(rows, predictions, strict=True):
+                row.append(f"{found['prediction']} ({found['probabilities'][found['prediction']]:.0%})")
+        self._show("Predictions", "POST /v1/models/{name}/predict", ["customer", "actual", *ALGORITHMS], rows)
+
+    def _neighbours(self) -> None:
+        neighbors = self._call("POST", "models/snn/similar", json={"key": 1, "k": SHOWN})["neighbors"]
+        rows = [(found["key"], f"{found['similarity']:.3f}", found["row"]["outcome"]) for found in neighbors]
+        headings = ["customer", "similarity", "outcome"]
+        self._show("Neighbours of customer 1", "POST /v1/models/snn/similar", headings, rows)
+
+    def _prototypes(self) -> None:
+        prototypes = self._call("GET", "models/lfw-rnpc/prototypes")["items"]
+        largest = sorted(prototypes, key=lambda found: -found["size"])[:SHOWN]
+        rows = [(one["key"], one["label"], one["size"], f"{one['purity']:.0%}", _heaviest(one)) for one in largest]
+        headings = ["customer", "label", "size", "purity", "heaviest attribute"]
+        self._show("Prototypes", "GET /v1/models/lfw-rnpc/prototypes", headings, rows)
+
+    def _call(self, method: str, path: str, **request: Any) -> Any:
+        reply = self._http.request(method, path, **request)
+        if reply.is_error:
+            raise KinwiseError(f"{method} /v1/{path} failed: {reply.json()['detail']}", code=reply.json()["code"])
+        return reply.json()
+
+    def _show(self, title: str, route: str, headings: list[str], rows: Iterable[Iterable[object]]) -> None:
+        table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False)
+        for row in rows:
+            table.add_row(*map(str, row))
+        self._console.print(Text.assemble("\n", (title, "bold"), "  ", (route, "dim")), table)
+
+
+def _heaviest(prototype: dict[str, Any]) -> str:
+    weights = prototype["weights"]
+    if len({entry["weight"] for entry in weights}) < 2:
+        return "all weigh the same"
+    return str(max(weights, key=lambda entry: entry["weight"])["attribute"])

@@ -1,0 +1,29 @@
+"""`kinwise demo` and `kinwise serve --demo`."""
+
+import json
+import re
+import shlex
+
+from kinwise.cli.demo_data import CUSTOMERS
+
+
+def test_the_demo_finds_the_planted_signal_and_leaves_nothing_behind(kinwise, tmp_path):
+    result = kinwise("demo", KINWISE_API_KEY="unused", TMPDIR=str(tmp_path))
+
+    assert (result.returncode, result.stderr) == (0, "")
+    for algorithm in ("lfw-rnpc", "snn"):
+        accuracy, baseline = re.search(rf"{algorithm} +([\d.]+)% +([\d.]+)%", result.stdout).groups()
+        assert float(accuracy) > float(baseline) + 15
+    assert [title for title in ("Predictions", "Neighbours", "Prototypes") if title not in result.stdout] == []
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_commands_that_serve_prints_work_on_every_start(make_server, tmp_path):
+    for _ in range(2):
+        with make_server(tmp_path, "--demo") as server:
+            assert server.get("/v1/datasets/demo").json()["tables"]["customer"]["rows"] == CUSTOMERS
+            _, *commands = (shlex.split(server.process.stdout.readline()) for _ in range(3))
+            trained, predicted = (server.post(url, content=body) for _, url, _, body in commands)
+
+        assert trained.status_code == 201, trained.text
+        assert [found["key"] for found in predicted.json()["predictions"]] == json.loads(commands[1][-1])["keys"]
