@@ -48,6 +48,8 @@ def _random_weights(rng, data, request):
     attributes = list(every_attribute(Trees(data, request).attributes))
     sets = [{"path": list(attribute.path)} for attribute in attributes if not attribute.column]
     columns = sorted({(attribute.table, attribute.column) for attribute in attributes if attribute.column})
-    selectors = sets + [{"table": table, "column": column} for table, column in columns]
+    # Under `paper` several sets are one attribute, so a weight for one of them has no defined meaning.
+    selectors = [] if request["params"]["paper"] else sets
+    selectors += [{"table": table, "column": column} for table, column in columns]
     chosen = rng.sample(selectors, min(len(selectors), rng.randint(0, 3)))
     return [selector | {"weight": rng.choice([0, 0.5, 1.5])} for selector in chosen]
