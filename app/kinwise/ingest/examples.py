@@ -39,7 +39,7 @@ def _given(
         name = child.path[-1]
         gave = np.array([name in row for row in rows], bool)
         if gave.any():
-            found = [(n, *each) for n in np.flatnonzero(gave) for each in _children(child, rows[n][name], places[n])]
+            found = [(n, *each) for n in np.flatnonzero(gave) for each in _children(child, rows[n], places[n])]
             owners, children, names = zip(*found, strict=True) if found else ((), (), ())
             below[name] = _given(tables, plan, child, children, names, owners, gave)
     return Given(typed_rows(tables.cursor, table, cells, places.__getitem__), indices(parents), stated, below)
@@ -61,14 +61,18 @@ def _check_names(tables: Tables, plan: Plan, step: Step, rows: Sequence[Example]
                 )
 
 
-def _children(step: Step, value: Any, place: str) -> list[tuple[Example, str]]:
-    place = f"{place}.{step.path[-1]}"
+def _children(step: Step, parent: Example, place: str) -> list[tuple[Example, str]]:
+    """The rows that `parent` gives for a step. They need not repeat the key that joins them to it."""
+    assert step.link is not None
+    value, place = parent[step.path[-1]], f"{place}.{step.path[-1]}"
     if value is None:
         return []
+    joined = zip(step.link.near_columns, step.link.far_columns, strict=True)
+    key = {far: parent[near] for near, far in joined if near in parent}
     if step.is_lookup and isinstance(value, dict):
-        return [(value, place)]
+        return [(key | value, place)]
     if not step.is_lookup and isinstance(value, list) and all(isinstance(row, dict) for row in value):
-        return [(row, f"{place}[{position}]") for position, row in enumerate(value)]
+        return [(key | row, f"{place}[{position}]") for position, row in enumerate(value)]
     expected = "a look-up: give one object" if step.is_lookup else "a set: give a list of objects"
     raise InvalidInput(
         f"{place} is {expected}, or leave it out to read it from the tables.",

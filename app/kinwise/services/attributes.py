@@ -12,6 +12,7 @@ from kinwise.store.values import json_value
 from kinwise_schemas.models import Input
 
 _MOST_LEVELS = 200
+_EPOCH = datetime(1970, 1, 1)
 
 
 def named(attribute: Attribute) -> dict[str, Any]:
@@ -36,7 +37,9 @@ def shown_number(field: Field | None, number: float) -> float | str:
     if field is not None and field.kind == "ordinal":
         return field.levels[int(number)]
     if field is not None and field.kind == "datetime" and not field.is_age:
-        return json_value(datetime(1970, 1, 1) + timedelta(seconds=round(number * 86_400, 3)))
+        # Rounding can carry the last moment of 9999, which often stands for "never", past the last date there is.
+        since_epoch = min(timedelta(seconds=round(number * 86_400, 3)), datetime.max - _EPOCH)
+        return json_value(_EPOCH + since_epoch)
     return number
 
 

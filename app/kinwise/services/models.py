@@ -1,6 +1,6 @@
 """The life of a model: asked for, trained as a job, described, replaced and deleted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC
 from typing import Any
@@ -35,6 +35,8 @@ class Models:
         self._max_cells, self._catalog, self._datasets, self._jobs = settings.max_forest_cells, catalog, datasets, jobs
         self._files = ModelFiles(settings.data_dir, STORED_TYPES)
         self._loaded: Cache[str, Trained] = Cache(_LOADED_MODELS)
+        # Each is told the uid of a version that is gone, so that it can free what it kept for it.
+        self.on_discard: list[Callable[[str], None]] = []
         with catalog.transaction() as session:
             records = session.scalars(select(ModelRecord)).all()
         for record in records:
@@ -98,6 +100,8 @@ class Models:
 
     def _discard(self, uid: str) -> None:
         self._loaded.drop(uid)
+        for forget in self.on_discard:
+            forget(uid)
         self._files.remove(uid)
 
     def get(self, name: str) -> Model:

@@ -1,5 +1,6 @@
 """Predictions for the examples that a request names."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from kinwise.engine.measures import nearest
@@ -49,12 +50,12 @@ def predict(view: View, request: PredictRequest) -> PredictReply:
     )
 
 
-def _nearest_prototypes(view: View, subjects: Subjects) -> list[Key]:
+def _nearest_prototypes(view: View, subjects: Subjects) -> Sequence[Key]:
     model = view.model
     assert model.prototypes is not None
     anchors = model.prototypes.anchors()
     found, _ = nearest(model.measure.between, anchors, subjects.examples.side(model.measure.encoder), 1)
-    return [model.keys[position] for position in model.prototypes.positions[found[:, 0]]]
+    return view.training_keys(model.prototypes.positions[found[:, 0]])
 
 
 def example(view: View, key: list[str]) -> Example:

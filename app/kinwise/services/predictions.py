@@ -12,12 +12,15 @@ from kinwise.engine.arrays import indices
 from kinwise.learn.calibration import Estimates
 from kinwise.services.paging import next_cursor, offset_of
 from kinwise.services.predicting import predicted, shown_key
+from kinwise.services.targets import known_label
 from kinwise.services.views import View
 from kinwise.store.exports import Format, write_rows
 from kinwise.store.filters import Field, order_sql, table_fields, where_sql
+from kinwise.store.layout import unknown_column
 from kinwise.store.rows import row_select, rows_from_arrow, same_key_sql
 from kinwise.store.sql import fetch_arrow, first_row, literal, registered
-from kinwise_schemas.common import Condition, Page
+from kinwise.store.values import stored_value
+from kinwise_schemas.common import Condition, Page, Value
 from kinwise_schemas.queries import PredictedRow
 
 
@@ -81,17 +84,37 @@ def _listing(view: View, where: Sequence[Condition], sort: str | None) -> Iterat
     keys = subjects.reached.data.select([f"v{column.slot}" for column in view.root.key_columns])
     columns |= {"position": np.arange(len(keys)), "trained": subjects.own >= 0}
     fields |= {"_actual": _actual(view), "_in_training": Field("p.trained", "BOOLEAN")}
-    stored = table_fields(view.root, "t")
+    stored, own = table_fields(view.root, "t"), [column.name for column in view.root.shown_columns]
+    keys_sql = [column.value_sql("t") for column in view.root.key_columns]
 
     def resolve(name: str) -> Field:
+        if name not in fields and name not in own:
+            raise unknown_column(view.root.name, name, [*own, *fields])
         return fields.get(name) or stored(name)
 
-    predicate, params = where_sql(where, resolve)
-    order = ", ".join([*([order_sql(sort, resolve)] if sort else []), "p.position"])
+    predicate, params = where_sql([_with_labels(view, condition) for condition in where], resolve)
+    order = ", ".join([*([order_sql(sort, resolve)] if sort else []), *keys_sql])
     table = pa.table(columns | dict(zip(keys.column_names, keys.columns, strict=True)))
     with registered(view.tables.cursor, table) as name:
         joined = f"{view.tables.source(view.root)} t JOIN {name} p ON {same_key_sql(view.root, 'p', 't')}"
         yield _Listing(f"FROM {joined} WHERE {predicate}", f"ORDER BY {order}", params, fields, estimates)
+
+
+def _with_labels(view: View, condition: Condition) -> Condition:
+    """A condition on a class, with the class spelt as replies spell it. A typing slip must not pass as "no rows"."""
+    outcome, given = view.model.outcome, condition.value
+    if not outcome.classes or condition.column not in ("_prediction", "_actual") or condition.op == "is_null":
+        return condition
+
+    def label(value: Value) -> Value:
+        if value is None:
+            return None
+        if condition.column == "_actual":
+            # The table may have gained a class since training.
+            return outcome.label_of(value) or value
+        return known_label(outcome, value, "The value for '_prediction'", view.model.plan.target)
+
+    return condition.model_copy(update={"value": list(map(label, given)) if isinstance(given, list) else label(given)})
 
 
 def _columns(view: View, estimates: Estimates) -> tuple[dict[str, Any], dict[str, Field]]:
@@ -107,7 +130,10 @@ def _columns(view: View, estimates: Estimates) -> tuple[dict[str, Any], dict[str
         "prediction": pa.array(outcome.classes).take(decided),
         "probability": values[np.arange(len(values)), shown],
     }
-    fields = {"_prediction": Field("p.prediction", "VARCHAR"), "_probability": Field("p.probability", "DOUBLE")}
+    fields = {
+        "_prediction": Field("p.prediction", "VARCHAR", outcome.classes),
+        "_probability": Field("p.probability", "DOUBLE"),
+    }
     for position, label in enumerate(outcome.classes):
         columns[f"p{position}"] = values[:, position]
         fields[f"_probability_{label}"] = Field(f"p.p{position}", "DOUBLE")
@@ -120,6 +146,14 @@ def _actual(view: View) -> Field:
     column = next((column for column in view.root.columns if column.name == view.model.plan.target), None)
     if not outcome.classes:
         return Field(column.value_sql("t") if column and column.storage == "DOUBLE" else "NULL::DOUBLE", "DOUBLE")
-    text = column.text_sql("t") if column else "NULL::VARCHAR"
-    respelt = [f"WHEN {literal(old)} THEN {literal(new)}" for old, new in outcome.spellings.items() if old != new]
-    return Field(f"CASE {text} {' '.join(respelt)} ELSE {text} END" if respelt else text, "VARCHAR")
+    if column is None:
+        return Field("NULL::VARCHAR", "VARCHAR")
+    # Classes are matched by value, because a later row may spell 1.0 as 1.
+    labels = {stored_value(text, column.storage, column.spelling): label for text, label in outcome.spellings.items()}
+    cases = " ".join(
+        f"WHEN {literal(str(value))}::{column.storage} THEN {literal(label)}"
+        for value, label in labels.items()
+        if value is not None and value != label
+    )
+    text = column.text_sql("t")
+    return Field(f"CASE {column.value_sql('t')} {cases} ELSE {text} END" if cases else text, "VARCHAR", outcome.classes)

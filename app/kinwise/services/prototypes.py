@@ -20,12 +20,13 @@ def prototypes(view: View, *, limit: int = 100, cursor: str | None = None) -> Pa
     sizes = np.bincount(held.regions, minlength=len(held.positions))
     agreeing = np.bincount(held.regions, model.targets == held.labels[held.regions], minlength=len(sizes))
     names = [named(attribute) for attribute in all_attributes(model.measure.encoder)]
+    keys = view.training_keys(held.positions)
     page = page_of(np.argsort(-sizes, kind="stable").tolist(), limit, cursor)
 
     def describe(i: int) -> Prototype:
         weights = held.weights[i if len(held.weights) > 1 else 0]
         return Prototype(
-            key=shown_key(model.keys[held.positions[i]]),
+            key=shown_key(keys[i]),
             label=model.outcome.shown(held.labels[i]),
             size=sizes[i],
             purity=agreeing[i] / sizes[i] if model.outcome.classes and sizes[i] else None,
@@ -48,8 +49,10 @@ def members(view: View, key: list[str], *, limit: int = 100, cursor: str | None 
             code="unknown_prototype",
             key=shown_key(wanted),
         )
-    page = page_of(np.flatnonzero(held.regions == found[0]).tolist(), limit, cursor)
-    keys = view.current_keys([model.keys[position] for position in page.items])
+    region = np.flatnonzero(held.regions == found[0]).tolist()
+    # A table with no key is trained on in order of its values.
+    page = page_of(region if view.root.primary_key else sorted(region, key=model.keys.__getitem__), limit, cursor)
+    keys = view.training_keys(page.items)
     rows = rows_by_key(view.snapshot, view.root, keys) if view.fits else [None] * len(keys)
     items = [
         Member(key=shown_key(key), label=model.outcome.shown(model.targets[position]), row=row)

@@ -1,17 +1,17 @@
 """A target column as classes or numbers."""
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kinwise.engine.arrays import Floats
 from kinwise.errors import InvalidInput, suggest
 from kinwise.learn.scoring import Decision
 from kinwise.store.layout import Column
-from kinwise.store.values import text_of
+from kinwise.store.values import Scalar, text_of
 from kinwise_schemas.models import Question, Task
 
 MOST_CLASSES = 500
@@ -19,7 +19,7 @@ MOST_CLASSES = 500
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a model predicts. `spellings` gives the class of each way in which the file spelt one."""
+    """What a model predicts. `spellings` gives the class of each spelling: the file's, and the plain one."""
 
     task: Task | None
     classes: tuple[str, ...]
@@ -30,6 +30,11 @@ class Outcome:
     def positive(self) -> str | None:
         return None if self.decision.positive is None else self.classes[self.decision.positive]
 
+    def label_of(self, value: Scalar) -> str | None:
+        """The class that a value in a request names: 1 names "1.0", and true names "Yes"."""
+        text = text_of(value)
+        return text if text in self.classes else self.spellings.get(text)
+
     def shown(self, target: float) -> str | float | None:
         """A target as replies give it: a class's label, or the number."""
         if np.isnan(target):
@@ -39,10 +44,17 @@ class Outcome:
 
 def read_targets(question: Question, column: Column | None, roots: pa.Table) -> tuple[Outcome, Floats]:
     """The outcome, and each row's number or class position. Every row has a target, unless there is no column."""
+    if question.task == "clustering":
+        raise InvalidInput(
+            "Clustering is not available. Give a `target` to predict, or leave out both it and `task` to compare rows.",
+            code="unsupported_task",
+        )
     if column is None:
         _refuse_decision(question)
         return Outcome(question.task, (), {}, Decision()), np.full(len(roots), np.nan)
-    values = roots["target"].combine_chunks().dictionary_encode()
+    stored = roots["target"].combine_chunks()
+    # Arrow tells −0.0 from 0.0. Adding zero makes them one.
+    values = (pc.add(stored, 0.0) if column.storage == "DOUBLE" else stored).dictionary_encode()
     task = question.task or (
         "regression" if column.kind == "numeric" and len(values.dictionary) > 2 else "classification"
     )
@@ -57,9 +69,11 @@ def read_targets(question: Question, column: Column | None, roots: pa.Table) -> 
     # A class goes by its most frequent spelling, which comes last here.
     labels = dict(sorted(counts, key=lambda each: (counts[each], each)))
     classes = tuple(labels[position] for position in range(len(ranked)))
-    spellings = {spelling: labels[position] for position, spelling in sorted(counts)}
-    decision = _decision(question, classes, ranked, np.bincount(targets).tolist())
-    return Outcome(task, classes, spellings, decision), targets.astype(np.float64)
+    spellings = dict(zip(map(text_of, ranked), classes, strict=True))
+    spellings |= {spelling: labels[position] for position, spelling in sorted(counts)}
+    outcome = Outcome(task, classes, spellings, Decision())
+    decision = _decision(question, outcome, np.bincount(targets).tolist())
+    return replace(outcome, decision=decision), targets.astype(np.float64)
 
 
 def _check(question: Question, column: Column, task: Task, distinct: pa.Array) -> None:
@@ -83,23 +97,27 @@ def _check(question: Question, column: Column, task: Task, distinct: pa.Array) -
         raise refuse("holds numbers beyond 1e100, whose squares overflow. Rescale it.", "invalid_target")
 
 
-def _decision(question: Question, classes: tuple[str, ...], values: list[Any], sizes: list[int]) -> Decision:
+def _decision(question: Question, outcome: Outcome, sizes: list[int]) -> Decision:
     if question.positive is None:
-        if len(classes) == 2:
+        if len(sizes) == 2:
             return Decision(0 if sizes[0] < sizes[1] else 1, question.threshold)
         if question.threshold is not None:
             raise InvalidInput("With more than two classes, `threshold` needs `positive`.", code="invalid_threshold")
         return Decision()
-    named = text_of(question.positive)
-    for names in (classes, tuple(map(text_of, values))):
-        if named in names:
-            return Decision(names.index(named), question.threshold)
-    raise InvalidInput(
-        f"`positive` is {named!r}, which is not a class of {question.target!r}. {suggest(named, classes)}",
-        code="unknown_class",
-        column=question.target,
-        value=question.positive,
-    )
+    label = known_label(outcome, question.positive, "`positive`", question.target)
+    return Decision(outcome.classes.index(label), question.threshold)
+
+
+def known_label(outcome: Outcome, value: Scalar, place: str, column: str | None) -> str:
+    """The class that `value` names. `place` says where the request gave it."""
+    if (label := outcome.label_of(value)) is None:
+        raise InvalidInput(
+            f"{place} is {value!r}, which is not a class of {column!r}. {suggest(text_of(value), outcome.classes)}",
+            code="unknown_class",
+            column=column,
+            value=value,
+        )
+    return label
 
 
 def _refuse_decision(question: Question) -> None:

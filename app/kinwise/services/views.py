@@ -1,6 +1,6 @@
 """A ready model beside its dataset as it is now: the examples that queries are about."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -48,7 +48,7 @@ class Subjects:
 
 @dataclass
 class Everyone:
-    """Every root row that can be predicted, in key order."""
+    """Every root row that can be predicted, in the order of `stored_roots`."""
 
     subjects: Subjects
     anchors: Side
@@ -95,10 +95,11 @@ class View:
         return self._memory.trained_at.get(self._index_training).get(key, -1)
 
     def _index_training(self) -> dict[Key | None, int]:
-        return {key: position for position, key in enumerate(self.current_keys(self.model.keys))}
+        return {key: position for position, key in enumerate(self.training_keys(range(len(self.model.keys))))}
 
-    def current_keys(self, keys: Sequence[Key]) -> Sequence[Key]:
-        """The model's keys as the table has them now: a later row can turn a column of numbers into text."""
+    def training_keys(self, positions: Iterable[int]) -> Sequence[Key]:
+        """Training examples' keys as the table has them now: a later row can turn a column of numbers into text."""
+        keys = [self.model.keys[position] for position in positions]
         before = self.model.plan.layout.table(self.root.name).key_columns
         same = [column.storage for column in before] == [column.storage for column in self.root.key_columns]
         return keys if same else canonical_keys(self.root, keys)
@@ -178,6 +179,7 @@ class Views:
     def __init__(self, datasets: Datasets, models: Models, max_cells: int) -> None:
         self._datasets, self._models, self._max_cells = datasets, models, max_cells
         self._memories: Cache[str, _Memory] = Cache(_CACHED_MODELS)
+        models.on_discard.append(self._memories.drop)
 
     @contextmanager
     def open(self, name: str) -> Iterator[View]:

@@ -1,7 +1,9 @@
 """Model files: a zip of NumPy arrays and one JSON document. Never a pickle, so opening one runs no code."""
 
 import json
+import logging
 import os
+import zlib
 from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
@@ -9,10 +11,16 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from kinwise.errors import Conflict
 
+log = logging.getLogger(__name__)
+
 FORMAT_VERSION = 1
+# A flipped bit in a zip's directory can claim encryption or an unknown compression, which are RuntimeErrors.
+_UNREADABLE = (OSError, EOFError, BadZipFile, zlib.error, RuntimeError)
+_DAMAGE = (*_UNREADABLE, LookupError, ValueError, TypeError, AttributeError)
 
 
 class ModelFiles:
@@ -40,7 +48,7 @@ class ModelFiles:
 
     def read(self, uid: str, name: str) -> Any:
         try:
-            with np.load(self._directory / f"{uid}.npz", allow_pickle=False) as arrays:
+            with (self._directory / f"{uid}.npz").open("rb") as file, NpzFile(file, allow_pickle=False) as arrays:
                 document = json.loads(arrays["document"].tobytes())
                 if document["format"] > FORMAT_VERSION:
                     raise Conflict(
@@ -50,9 +58,10 @@ class ModelFiles:
                         model=name,
                     )
                 return _unpack_all(document, arrays, self._known)
-        except (OSError, EOFError, BadZipFile, KeyError, ValueError) as error:
+        except _DAMAGE as error:
+            log.warning("The file of model %r cannot be read: %r", name, error)
             raise Conflict(
-                f"The file of model {name!r} is missing or damaged ({error}). Train it again with ?replace=true.",
+                f"The file of model {name!r} is missing or damaged. Train it again with ?replace=true.",
                 code="damaged_model",
                 model=name,
             ) from error

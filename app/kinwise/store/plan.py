@@ -6,7 +6,7 @@ from typing import cast
 
 from kinwise.engine.shape import Expert, Field, FieldKind, Node, Path, WeightRule
 from kinwise.errors import InvalidInput, suggest
-from kinwise.store.layout import Column, Layout, Table
+from kinwise.store.layout import ROW_COLUMN, Column, Layout, Table
 from kinwise.store.places import Link, links_of, locate
 from kinwise_schemas.models import Question, WeightedPlace
 
@@ -118,7 +118,7 @@ def make_plan(layout: Layout, question: Question) -> Plan:
 
 
 def _check_target(root: Table, target: Column, as_of: str | None) -> None:
-    if target in root.key_columns or target.name == as_of:
+    if target in (*root.key_columns, ROW_COLUMN) or target.name == as_of:
         role = "is `as_of`" if target.name == as_of else "names its rows"
         raise InvalidInput(
             f"Column {target.name!r} of table {root.name!r} {role}, so it cannot be the target. Choose another.",

@@ -1,0 +1,75 @@
+"""Tables change after training; the model does not."""
+
+import pytest
+
+from tests.datasets import accepted, refused
+from tests.models import open_shop, sales_model
+
+
+@pytest.fixture
+def shop(client):
+    return open_shop(client)
+
+
+@pytest.fixture
+def model(client, shop):
+    model = sales_model(client)
+    model.train()
+    return model
+
+
+def test_new_rows_are_predicted_and_found(shop, model):
+    refused(model.post("predict", keys=[25]), "unknown_key", 404)
+    accepted(shop.upsert("sale", [{"id": 25, "buyer_id": 1, "day": "2024-02-24", "price": 64}]))
+
+    (found,) = model.predict(keys=[25])
+    assert (found["prediction"], found["in_training"], model.similar(key=24)[0]["key"]) == ("bad", False, 25)
+
+
+def test_emptied_tables_leave_the_model_as_it_was(shop, model):
+    examples = [model.example(key) for key in (1, 9)]
+    before = model.describe(), model.predict(examples=examples), model.items("prototypes")
+    accepted(shop.delete_rows("sale", [*range(1, 25)]))
+    accepted(shop.delete_rows("visit", [*range(1, 13)]))
+
+    assert (model.describe(), model.predict(examples=examples), model.items("prototypes")) == before
+    assert model.items("predictions") == model.similar(example=examples[0]) == []
+    assert {member["row"] for member in model.items("members", key=before[2][0]["key"])} == {None}
+
+
+def test_training_rows_stay_known_when_their_keys_become_text(shop, model):
+    (before,) = model.predict(keys=[9])
+    accepted(shop.upsert("sale", [{"id": "R77", "buyer_id": 1, "day": "2024-03-01", "price": 1}]))
+
+    (after,) = model.predict(keys=[9])
+    assert after == before | {"key": "9", "prototype": str(before["prototype"])}
+    assert after["prototype"] in [prototype["key"] for prototype in model.items("prototypes")]
+
+
+def other_kind(schema):
+    schema["tables"]["visit"]["columns"]["pages"] = {"kind": "nominal"}
+
+
+def no_key(schema):
+    schema["foreign_keys"] = [key for key in schema["foreign_keys"] if key["table"] != "visit"]
+
+
+@pytest.mark.parametrize("change", [other_kind, no_key])
+def test_a_schema_that_no_longer_fits_is_a_conflict_until_it_is_restored(shop, model, change):
+    fitting, schema, example, before = shop.describe(), shop.describe(), model.example(9), model.predict(keys=[9])
+    change(schema)
+    accepted(shop.put_schema(schema))
+
+    for reply in (model.post("predict", keys=[9]), model.post("similar", example=example), model.get("predictions")):
+        assert "visit" in refused(reply, "schema_changed", 409)["detail"]
+    assert model.predict(examples=[example]) == before
+    accepted(shop.put_schema(fitting))
+    assert model.predict(keys=[9]) == before
+
+
+def test_columns_may_be_added_and_reordered_and_the_target_dropped(shop, model):
+    before = model.predict(keys=[1])
+    accepted(shop.put_table("sale", "note,price,day,buyer_id,id\nx,1,2024-02-01,2,1\n"))
+
+    assert model.predict(keys=[1]) == before
+    assert [item["actual"] for item in model.items("predictions")] == [None]
