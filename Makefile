@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo serve test lint lock openapi
+.PHONY: install demo serve test lint lock openapi peers
 
 install: $(INSTALLED)
 
@@ -31,6 +31,16 @@ lint: install
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
 		--group dev pyproject.toml --output-file requirements.lock
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
+		benchmarks/peers/requirements.in --output-file benchmarks/peers/requirements.lock
 
 openapi: install
 	$(BIN)/python -m kinwise.api.openapi > schemas/openapi.json
+
+# What the benchmarks compare with. featuretools needs an older pandas, so it lives apart.
+peers: .venv-peers/.installed
+
+.venv-peers/.installed: benchmarks/peers/requirements.lock
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --no-compile --no-deps --require-hashes -r $<
+	touch $@

@@ -1,0 +1,1 @@
+"""Benchmarks of Kinwise, run as `python -m benchmarks <name>`."""

@@ -1,0 +1,15 @@
+"""A process's peak memory."""
+
+from pathlib import Path
+
+from benchmarks.errors import BenchmarkError
+
+
+def peak_rss(pid: int) -> int:
+    """The most bytes that a living process has had resident since its program started."""
+    # Sampling would miss short peaks, and `getrusage` counts what the parent held when it forked.
+    status = Path(f"/proc/{pid}/status")
+    for line in status.read_text().splitlines() if status.exists() else ():
+        if line.startswith("VmHWM:"):
+            return int(line.split()[1]) * 1024
+    raise BenchmarkError(f"Cannot read the peak memory of process {pid}: that needs Linux, and a living process.")
