@@ -24,7 +24,9 @@ def _joined(data: DataSet, tables: Tables) -> pd.DataFrame:
     for number, link in enumerate(tables.foreign_keys):
         parent = tables.frames[link["references"]].set_index(declared[link["references"]]["primary_key"])
         frame = frame.join(parent.add_prefix(f"{number}."), on=link["columns"], validate="many_to_one")
-    return frame.set_index(declared[data.model["root"]]["primary_key"])
+    # Keys are no features: trees would learn a key with thousands of values by heart.
+    keys = {column for link in tables.foreign_keys for column in link["columns"]}
+    return frame.set_index(declared[data.model["root"]]["primary_key"]).drop(columns=list(keys))
 
 
 def _synthesised(data: DataSet, tables: Tables) -> pd.DataFrame:

@@ -1,0 +1,48 @@
+import pytest
+from typer.main import get_command
+
+from benchmarks.__main__ import app
+from benchmarks.errors import BenchmarkError
+from benchmarks.report import DOCS, hardware, table, write_table
+
+
+def test_a_table_names_its_hardware_and_threads():
+    lines = table(["set", "rows"], [["loans", 682]], threads=2).splitlines()
+
+    assert lines == [
+        "| set | rows |",
+        "| --- | --- |",
+        "| loans | 682 |",
+        "",
+        f"Measured with 2 threads on {hardware()}.",
+    ]
+
+
+def test_writing_replaces_one_table_and_nothing_else(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("Above\n<!-- a -->\nold\n<!-- a -->\n<!-- b -->\nkept\n<!-- b -->\n")
+
+    write_table(page, "a", "first")
+    write_table(page, "a", r"second \1")
+
+    assert page.read_text() == "Above\n<!-- a -->\nsecond \\1\n<!-- a -->\n<!-- b -->\nkept\n<!-- b -->\n"
+
+
+@pytest.mark.parametrize("markers", [0, 1, 3])
+def test_a_page_without_a_pair_of_markers_is_left_alone(tmp_path, markers):
+    page, text = tmp_path / "page.md", "Prose\n" + "<!-- a -->\nmore\n" * markers
+    page.write_text(text)
+
+    with pytest.raises(BenchmarkError, match="<!-- a --> twice"):
+        write_table(page, "a", "new")
+
+    assert page.read_text() == text
+
+
+@pytest.mark.parametrize("name", ["kernel", "financial"])
+def test_a_command_has_its_place_in_the_docs(name):
+    page = (DOCS / "benchmarks.md").read_text(encoding="utf-8")
+
+    assert name in get_command(app).commands
+    assert f"python -m benchmarks {name}" in page
+    assert page.count(f"<!-- {name} -->") == 2
