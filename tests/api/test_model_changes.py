@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.datasets import accepted, refused
-from tests.models import open_shop, sales_model
+from tests.datasets import Shop, accepted, refused
+from tests.models import one_table, open_shop, sales_model
 
 
 @pytest.fixture
@@ -44,6 +44,21 @@ def test_training_rows_stay_known_when_their_keys_become_text(shop, model):
     (after,) = model.predict(keys=[9])
     assert after == before | {"key": "9", "prototype": str(before["prototype"])}
     assert after["prototype"] in [prototype["key"] for prototype in model.items("prototypes")]
+
+
+def test_after_a_table_with_no_key_is_replaced_only_unchanged_rows_are_training_rows(client):
+    model = one_table(client, "x,y\n1,a\n2,a\n9,b\n7,b\n", key=())
+    model.train()
+    accepted(Shop(client).put_table("t", "y,x\n,8\n,2\n,0\n"))
+
+    assert [item["in_training"] for item in model.items("predictions")] == [False, True, False]
+    members = [member for each in model.items("prototypes") for member in model.items("members", key=each["key"])]
+    assert {member["key"]: member["row"] and member["row"]["x"] for member in members} == {
+        1: None,
+        2: 2,
+        3: None,
+        4: None,
+    }
 
 
 def other_kind(schema):

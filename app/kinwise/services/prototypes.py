@@ -41,21 +41,25 @@ def members(view: View, key: list[str], *, limit: int = 100, cursor: str | None 
     """The training examples of one prototype, in key order."""
     model, held = view.model, _prototypes_of(view)
     wanted = key_from_query(view.root, key)
-    found = np.flatnonzero(held.positions == view.training_position(wanted))
-    if not len(found):
+    known = view.training_keys(held.positions)
+    if wanted not in known:
         raise NotFound(
             f"Model {view.name!r} has no prototype with the key {shown_key(wanted)!r}. "
             f"GET /v1/models/{view.name}/prototypes lists them.",
             code="unknown_prototype",
             key=shown_key(wanted),
         )
-    region = np.flatnonzero(held.regions == found[0]).tolist()
+    region = np.flatnonzero(held.regions == known.index(wanted)).tolist()
     # A table with no key is trained on in order of its values.
     page = page_of(region if view.root.primary_key else sorted(region, key=model.keys.__getitem__), limit, cursor)
     keys = view.training_keys(page.items)
     rows = rows_by_key(view.snapshot, view.root, keys) if view.fits else [None] * len(keys)
     items = [
-        Member(key=shown_key(key), label=model.outcome.shown(model.targets[position]), row=row)
+        Member(
+            key=shown_key(key),
+            label=model.outcome.shown(model.targets[position]),
+            row=row if view.training_position(key) == position else None,
+        )
         for key, position, row in zip(keys, page.items, rows, strict=True)
     ]
     return Page(items=items, total=page.total, next=page.next)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kinwise.engine import encoder, forest, measures, profiles, rows, scales, shape, similarity
-from kinwise.engine.arrays import Floats
+from kinwise.engine.arrays import Floats, Indices
 from kinwise.learn import auto, calibration, fitting, knn, lfw_rnpc, protocol, ridge, scoring, snn
 from kinwise.services.targets import Outcome
 from kinwise.store import layout, places, plan
@@ -15,7 +15,8 @@ from kinwise.store.keys import Key
 class Trained:
     """All that a model needs, so that later changes to the tables never alter it.
 
-    `keys` and `targets` are those of the training examples, in the order that positions refer to.
+    `keys` and `targets` are those of the training examples, in the order that positions refer to. If the root
+    table has no primary key, so are the `fingerprints` of their rows.
     """
 
     plan: plan.Plan
@@ -26,6 +27,7 @@ class Trained:
     predictor: fitting.Predictor | None = None
     prototypes: protocol.Prototypes | None = None
     prototype_rows: tuple[dict[str, Any], ...] = ()
+    fingerprints: Indices | None = None
 
 
 # The names of these types and of their fields are the format of model files.

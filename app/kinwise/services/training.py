@@ -17,6 +17,7 @@ from kinwise.services.planning import input_warnings
 from kinwise.services.study import Study
 from kinwise.services.trained import Trained
 from kinwise.store.datasets import Snapshot
+from kinwise.store.roots import fingerprints
 from kinwise.store.rows import rows_by_key
 from kinwise_schemas.common import Notice
 
@@ -42,9 +43,12 @@ def train(snapshot: Snapshot, study: Study, report: Report) -> Result:
     if model.predictor is not None and result.facts["metrics"] is None:
         detail = f"With {len(training)} examples, none can be held out, so the model has no `metrics`."
         warnings.append(Notice(code="too_few_rows", detail=detail))
+    root = snapshot.layout.table(study.question.root)
+    if not root.primary_key:
+        model = replace(model, fingerprints=fingerprints(study.tables, study.plan, study.keys))
     if model.prototypes is not None:
         keys = [study.keys[position] for position in model.prototypes.positions]
-        rows = rows_by_key(snapshot, snapshot.layout.table(study.question.root), keys)
+        rows = rows_by_key(snapshot, root, keys)
         model = replace(model, prototype_rows=tuple(row or {} for row in rows))
     return Result(model, result.facts | {"inputs": inputs_of(encoder), "warnings": warnings})
 

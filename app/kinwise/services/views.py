@@ -25,7 +25,7 @@ from kinwise.store.forests import forest_of
 from kinwise.store.keys import Key, canonical_keys, unknown_key
 from kinwise.store.layout import Table
 from kinwise.store.reach import Given, Reached, Tables, reach
-from kinwise.store.roots import inline_roots, keys_in, stored_roots
+from kinwise.store.roots import fingerprints, inline_roots, keys_in, stored_roots
 
 # A dataset up to this size is read whole at the first query by key, so that later ones need no SQL.
 _SMALL_ROOT, _SMALL_DATASET = 5000, 2_000_000
@@ -95,7 +95,13 @@ class View:
         return self._memory.trained_at.get(self._index_training).get(key, -1)
 
     def _index_training(self) -> dict[Key | None, int]:
-        return {key: position for position, key in enumerate(self.training_keys(range(len(self.model.keys))))}
+        model, keys = self.model, self.training_keys(range(len(self.model.keys)))
+        rewritten = self.root.physical != model.plan.layout.table(self.root.name).physical
+        if model.fingerprints is None or not rewritten:
+            return {key: position for position, key in enumerate(keys)}
+        # A replaced table numbers its rows anew, so a `_row` names a training row only if it holds the same values.
+        same = fingerprints(self.tables, model.plan, keys) == model.fingerprints
+        return {keys[position]: position for position in np.flatnonzero(same).tolist()}
 
     def training_keys(self, positions: Iterable[int]) -> Sequence[Key]:
         """Training examples' keys as the table has them now: a later row can turn a column of numbers into text."""

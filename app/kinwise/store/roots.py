@@ -6,10 +6,11 @@ from contextlib import ExitStack
 import numpy as np
 import pyarrow as pa
 
+from kinwise.engine.arrays import Indices, indices
 from kinwise.store.keys import Key, keys_from_arrow
 from kinwise.store.layout import ROW_COLUMN, Table
 from kinwise.store.plan import Plan
-from kinwise.store.reach import Given, Tables, order_list, select_list
+from kinwise.store.reach import Given, Tables, needed_columns, order_list, select_list
 from kinwise.store.rows import keys_table, same_key_sql
 from kinwise.store.sql import fetch_arrow, registered
 
@@ -39,6 +40,22 @@ def inline_roots(tables: Tables, plan: Plan, given: Given) -> pa.Table:
     columns = select_list(plan.root, tables.layout.table(plan.root.table))
     with registered(tables.cursor, given.rows.append_column("given", pa.array(np.arange(len(given.rows))))) as rows:
         return fetch_arrow(tables.cursor, f"SELECT t.given, {columns} FROM {rows} t ORDER BY t.given")
+
+
+def fingerprints(tables: Tables, plan: Plan, keys: Sequence[Key]) -> Indices:
+    """For each key, a number that stands for all that the plan reads of its root row; −1 if there is no such row."""
+    table = tables.layout.table(plan.root.table)
+    cells = ", ".join(column.plain_text_sql("t") for column in needed_columns(plan.root, table))
+    # MD5, because these are stored, and DuckDB's own hash may change between its releases.
+    digest = f"(md5_number_lower(to_json([{cells}])::VARCHAR) >> 1)::BIGINT"
+    with registered(tables.cursor, keys_table(table, keys)) as wanted:
+        found = fetch_arrow(
+            tables.cursor,
+            f"SELECT CASE WHEN {ROW_COLUMN.value_sql('t')} IS NULL THEN -1 ELSE {digest} END AS digest "
+            f"FROM {wanted} k LEFT JOIN {tables.source(table)} t ON {same_key_sql(table, 'k', 't')} "
+            "ORDER BY k.position",
+        )
+    return indices(found["digest"])
 
 
 def keys_in(table: Table, data: pa.Table) -> list[Key]:
