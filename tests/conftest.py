@@ -43,6 +43,21 @@ def client(make_client):
         yield client
 
 
+@pytest.fixture(scope="module")
+def module_client(make_client):
+    """One application for a whole module."""
+    with make_client() as client:
+        yield client
+
+
+@pytest.fixture
+def emptied_client(module_client):
+    """The module's application, with no dataset or model left after each test. Quicker than a fresh one."""
+    yield module_client
+    for dataset in module_client.get("/v1/datasets").json()["items"]:
+        module_client.delete(f"/v1/datasets/{dataset['name']}?cascade=true").raise_for_status()
+
+
 @pytest.fixture(scope="session")
 def make_server(tmp_path_factory):
     """`with make_server(data_dir, "--demo") as server`: an HTTP client of a real `kinwise serve`, its `.process`."""

@@ -7,6 +7,11 @@ from tests.models import one_table, open_shop, sales_model
 
 
 @pytest.fixture
+def client(emptied_client):
+    return emptied_client
+
+
+@pytest.fixture
 def shop(client):
     return open_shop(client)
 

@@ -14,6 +14,11 @@ ENDLESS = {"algorithm": "lfw-rnpc", "params": {"iterations": 100_000, "z": 0.5}}
 
 
 @pytest.fixture
+def client(emptied_client):
+    return emptied_client
+
+
+@pytest.fixture
 def model(client):
     open_shop(client)
     return sales_model(client)

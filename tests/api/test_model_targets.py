@@ -6,6 +6,11 @@ from tests.datasets import Shop, accepted, refused
 from tests.models import condition, csv, one_table
 
 
+@pytest.fixture
+def client(emptied_client):
+    return emptied_client
+
+
 def labelled(client, labels, **fields):
     return one_table(client, csv("id,x,y", [(n, n, label) for n, label in enumerate(labels, 1)]), **fields)
 
