@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from kinwise_schemas.common import Condition, Key, Reply, Request, Row
+from kinwise_schemas.common import Condition, Key, Notice, Reply, Request, Row
 from kinwise_schemas.models import Attribute
 
 # A row's columns, an object under each look-up's name, and a list under each set's.
@@ -34,6 +34,7 @@ class Prediction(Reply):
 
 class PredictReply(Reply):
     predictions: list[Prediction]
+    warnings: list[Notice] = []
 
 
 class PredictedRow(Reply):

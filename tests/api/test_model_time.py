@@ -106,3 +106,19 @@ def test_a_plan_gives_nodes_and_set_sizes_and_stores_nothing(client):
     named = {(each["attribute"], *each["path"], each["column"], each["summary"]) for each in plan["attributes"]}
     assert ("buyer.visit.min(pages)", "buyer", "visit", "pages", "min") in named
     refused(client.get("/v1/models/planned"), "unknown_model", 404)
+
+
+def test_an_inline_row_with_no_time_is_cut_with_a_warning(model):
+    model.train()
+
+    reply = model.post("predict", examples=[{"at": "2024-05-01", "event": [{"closed": "2024-04-01"}]}]).json()
+
+    assert reply["predictions"] == model.predict(examples=[{"at": "2024-05-01", "event": []}])
+    assert [warning["code"] for warning in reply["warnings"]] == ["untimed_rows"]
+
+
+def test_a_window_that_cuts_a_look_up_is_warned_of(model):
+    fields = {"root": "event", "target": None}
+
+    assert "window_cuts_lookup" in warned(model.plan(**fields, window="1h"))
+    assert "window_cuts_lookup" not in warned(model.plan(**fields))

@@ -75,6 +75,7 @@ def test_each_anchor_measures_with_its_owners_weights(mode):
 @pytest.mark.parametrize("block", [2**21, 40])
 def test_attributes_and_matched_rows_add_up_to_the_distance(mode, block, monkeypatch):
     monkeypatch.setattr(pairs, "BLOCK_PAIRS", block)
+    monkeypatch.setattr(pairs, "_MATCHED_AT_ONCE", block)
     encoder, rows, weights = encoded(3, mode)
     sizes = rows.sets[0].sizes[rows.sets[0].index]
     anchor, others = Side(rows, np.full(30, sizes.argmax())), Side.of(rows)

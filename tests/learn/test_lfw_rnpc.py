@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from kinwise.engine.encoder import Recipe, learn_encoder
+from kinwise.engine.groups import Groups
 from kinwise.learn.evolution import Population
 from kinwise.learn.lfw_rnpc import Evolution
 from kinwise.learn.local_weights import Weigher
@@ -23,19 +24,24 @@ def three_examples(usual=None):
     return Weigher(encoder, encoder.weights(), usual), encoder.encode(table, np.arange(4))
 
 
+def weigh(weigher, weights, rows, members, z):
+    """The new weights of a prototype at the first example."""
+    return weigher.weigh(weights[None], rows, np.array([0]), Groups(members, np.array([0, len(members)])), z)[0]
+
+
 def test_the_papers_weight_update():
     weigher, rows = three_examples()
 
-    assert weigher.weigh(np.ones(2, "f4"), rows, 0, np.arange(3), z=1.0) == pytest.approx([10, 2], abs=1e-5)
-    assert weigher.weigh(np.ones(2, "f4"), rows, 0, np.arange(3), z=0.5) == pytest.approx([5.5, 1.5], abs=1e-5)
-    assert weigher.weigh(np.ones(2, "f4"), rows, 0, np.arange(1), z=1.0) == pytest.approx([1000, 1000])
+    assert weigh(weigher, np.ones(2, "f4"), rows, np.arange(3), z=1.0) == pytest.approx([10, 2], abs=1e-5)
+    assert weigh(weigher, np.ones(2, "f4"), rows, np.arange(3), z=0.5) == pytest.approx([5.5, 1.5], abs=1e-5)
+    assert weigh(weigher, np.ones(2, "f4"), rows, np.arange(1), z=1.0) == pytest.approx([1000, 1000])
 
 
 def test_our_weight_update_shrinks_towards_all_pairs_and_has_a_mean_of_one():
     weigher, rows = three_examples(usual=np.array([0.3, 0.3]))
     targets = 1 / np.array([(0.3 + 1.5) / 8, (1.5 + 1.5) / 8])
 
-    assert weigher.weigh(np.ones(2, "f4"), rows, 0, np.arange(3), z=1.0) == pytest.approx(targets / targets.mean())
+    assert weigh(weigher, np.ones(2, "f4"), rows, np.arange(3), z=1.0) == pytest.approx(targets / targets.mean())
 
 
 def test_a_set_node_is_weighed_by_its_matched_pairs_and_stays_without_any():
@@ -44,8 +50,8 @@ def test_a_set_node_is_weighed_by_its_matched_pairs_and_stays_without_any():
     encoder = learn_encoder(table, np.arange(3), Recipe("ribl", paper=True))
     weigher, rows = Weigher(encoder, encoder.weights(), None), encoder.encode(table, np.arange(3))
 
-    assert weigher.weigh(np.ones(3, "f4"), rows, 0, np.array([1, 2]), z=1.0) == pytest.approx([1 / 0.6, 5, 5])
-    assert weigher.weigh(np.full(3, 2, "f4"), rows, 0, np.array([2]), z=1.0) == pytest.approx([1, 2, 2])
+    assert weigh(weigher, np.ones(3, "f4"), rows, np.array([1, 2]), z=1.0) == pytest.approx([1 / 0.6, 5, 5])
+    assert weigh(weigher, np.full(3, 2, "f4"), rows, np.array([2]), z=1.0) == pytest.approx([1, 2, 2])
 
 
 def test_quality():

@@ -102,12 +102,17 @@ def _structured(
         matrix = text_distances(a.words, a.offsets, anchors.chosen, b.words, b.offsets, others.chosen)
         yield len(encoder.features) + number, 1.0, matrix, np.arange(len(anchors)), np.arange(len(others))
     for matched, a_sets, b_sets in zip(encoder.sets, anchors.rows.sets, others.rows.sets, strict=True):
-        # A shared set is measured once, or once for each owner whose weights differ.
-        owned, rows = np.unique(a_sets.index[anchors.chosen] * len(weights) + anchors.owner_rows(), return_inverse=True)
-        a_held, owners = np.divmod(owned, len(weights))
+        a_held, owners, rows = owned_sets(a_sets, anchors)
         b_held, columns = b_sets.held_by(others.chosen)
         matrix = _set_distances(matched.encoder, a_sets, a_held, owners, b_sets, b_held, weights)
         yield matched.attribute, matched.share, matrix, rows, columns
+
+
+def owned_sets(sets: Sets[Rows], anchors: Side) -> tuple[Indices, Indices, Indices]:
+    """The anchors' sets, each once for each owner that measures with it; those owners; and each anchor's among them."""
+    count = len(sets.offsets)
+    owned, index = np.unique(anchors.owner_rows() * count + sets.index[anchors.chosen], return_inverse=True)
+    return owned % count, owned // count, index
 
 
 def _set_distances(

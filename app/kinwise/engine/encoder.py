@@ -173,7 +173,7 @@ def _learn_fields(
     for position, (field, column) in enumerate(zip(forest.node.fields, forest.columns, strict=True)):
         scale: NumberScale | LevelScale | None
         if field.kind == "text":
-            if len(rows) and np.ptp(forest.labels(position).codes[rows]):
+            if _bags(forest, position, rows).vary():
                 texts.append(position)
             continue
         if isinstance(column, Labels):

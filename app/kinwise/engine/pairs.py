@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, blocks
-from kinwise.engine.distance import BLOCK_PAIRS, Side, distances
+from kinwise.engine.distance import BLOCK_PAIRS, Side, distances, owned_sets
 from kinwise.engine.encoder import Encoder
-from kinwise.engine.forest import Sets
 from kinwise.engine.kernels.rows import add_rows, paired_distances
 from kinwise.engine.kernels.sets import MODES, match_sets, paired_text_distances, reduce_sets
-from kinwise.engine.rows import Rows
 from kinwise.engine.threads import checkpoint
+
+# Pairs of child rows in one piece. A larger one measures more pairs that nobody asked for.
+_MATCHED_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True)
@@ -39,30 +40,30 @@ def attribute_distances(encoder: Encoder, anchors: Side, others: Side, weights: 
 
 
 def mean_distances(encoder: Encoder, anchors: Side, others: Side, weights: Singles) -> tuple[Floats, Floats]:
-    """For every attribute of every node: the sum of d_k over the pairs, and how many pairs that covers.
+    """For each owner and every attribute of every node: the sum of d_k over its pairs, and how many that covers.
 
     In a set's node, a pair's d_k is the mean over its matched rows; a pair with none is not covered.
     """
-    sums, covered = np.zeros(len(weights)), np.zeros(len(weights))
-    nodes = {node.node.path: (np.zeros((len(anchors), node.width)), np.zeros(len(anchors))) for node in encoder.walk()}
+    sums, covered, owners = np.zeros(weights.shape), np.zeros(weights.shape), anchors.owner_rows()
+    nodes = {node: (np.zeros((len(anchors), node.width)), np.zeros(len(anchors))) for node in encoder.walk()}
     for pairs in walk_pairs(encoder, anchors, others, weights):
-        totals, counts = nodes[pairs.encoder.node.path]
+        totals, counts = nodes[pairs.encoder]
         add_rows(totals, pairs.top, pairs.parts)
         counts += np.bincount(pairs.top, minlength=len(counts))
-    for node in encoder.walk():
-        totals, counts = nodes[node.node.path]
-        sums[node.span] = (1 / np.maximum(counts, 1)) @ totals
-        covered[node.span] = np.count_nonzero(counts)
+    for node, (totals, counts) in nodes.items():
+        by_owner = np.zeros((len(weights), node.width))
+        add_rows(by_owner, owners, (totals / np.maximum(counts, 1)[:, None]).astype(np.float32))
+        sums[:, node.span], covered[:, node.span] = by_owner, np.bincount(owners, counts > 0, len(weights))[:, None]
     return sums, covered
 
 
 def walk_pairs(encoder: Encoder, anchors: Side, others: Side, weights: Singles, nested: bool = True) -> Iterator[Pairs]:
     """The pairs (anchors[p], others[p]) and, if `nested`, the rows that they match, in pieces of bounded size.
 
-    Sets are matched as all the distinct anchors against all the distinct others, so keep one side to few rows.
+    Sets are matched as a piece's distinct anchors against its distinct others, so keep pairs in order of anchor.
     """
     count = len(anchors)
-    yield from _walk(encoder, anchors, others, np.arange(count), np.ones(count), weights, nested)
+    yield from _walk(encoder, anchors, others, np.arange(count), np.ones(count), np.atleast_2d(weights), nested)
 
 
 def _walk(
@@ -72,17 +73,21 @@ def _walk(
         checkpoint()
         a, b = anchors[block], others[block]
         parts = _flat_parts(encoder, a, b)
-        for matched, a_sets, b_sets in zip(encoder.sets, a.rows.sets, b.rows.sets, strict=True):
-            reach = matched.share * weights[encoder.first + matched.attribute] / encoder.width
-            pieces = _match(
-                matched.encoder, a_sets, a_sets.index[a.chosen], b_sets, b_sets.index[b.chosen], weights, nested
+        for number, matched in enumerate(encoder.sets):
+            reach = (
+                stake[block]
+                * matched.share
+                * weights[a.owner_rows(), encoder.first + matched.attribute]
+                / encoder.width
             )
-            for piece, set_distances, below in pieces:
+            for piece, set_distances, below in _match(matched.encoder, number, a, b, weights, nested):
                 parts[piece, matched.attribute] += matched.share * set_distances
                 if below is not None:
                     which, a_rows, b_rows, shares = below
-                    stakes = stake[block][piece[which]] * shares * reach
-                    yield from _walk(matched.encoder, a_rows, b_rows, top[block][piece[which]], stakes, weights, nested)
+                    above = piece[which]
+                    yield from _walk(
+                        matched.encoder, a_rows, b_rows, top[block][above], reach[above] * shares, weights, nested
+                    )
         yield Pairs(encoder, a, b, top[block], stake[block], parts)
 
 
@@ -96,20 +101,20 @@ def _flat_parts(encoder: Encoder, a: Side, b: Side) -> Singles:
 
 
 def _match(
-    encoder: Encoder, a: Sets[Rows], a_sets: Indices, b: Sets[Rows], b_sets: Indices, weights: Singles, nested: bool
+    encoder: Encoder, number: int, a: Side, b: Side, weights: Singles, nested: bool
 ) -> Iterator[tuple[Indices, Singles, tuple[Indices, Side, Side, Floats] | None]]:
-    """In pieces: which pairs of sets, their distances and, if `nested`, their matched rows."""
-    mode = MODES[encoder.recipe.set_distance]
-    pending = [np.arange(len(a_sets))]
+    """For the pairs' set `number`, in pieces: which pairs, their distances and, if `nested`, their matched rows."""
+    mode, a_sets, b_sets = MODES[encoder.recipe.set_distance], a.rows.sets[number], b.rows.sets[number]
+    pending = [np.arange(len(a))]
     while pending:
         piece = pending.pop()
-        a_held, a_index = np.unique(a_sets[piece], return_inverse=True)
-        b_held, b_index = np.unique(b_sets[piece], return_inverse=True)
-        (a_rows, a_offsets), (b_rows, b_offsets) = a.members(a_held), b.members(b_held)
-        if (len(a_rows) + len(a_held)) * (len(b_rows) + len(b_held)) > BLOCK_PAIRS and len(piece) > 1:
+        a_held, owners, a_index = owned_sets(a_sets, a[piece])
+        b_held, b_index = b_sets.held_by(b.chosen[piece])
+        (a_rows, a_offsets), (b_rows, b_offsets) = a_sets.members(a_held), b_sets.members(b_held)
+        if (len(a_rows) + len(a_held)) * (len(b_rows) + len(b_held)) > _MATCHED_AT_ONCE and len(piece) > 1:
             pending += np.array_split(piece, 2)
             continue
-        anchors, others = Side(a.rows, a_rows), Side(b.rows, b_rows)
+        anchors, others = Side(a_sets.rows, a_rows, np.repeat(owners, np.diff(a_offsets))), Side(b_sets.rows, b_rows)
         pairs = distances(encoder, anchors, others, weights)
         below = None
         if nested:

@@ -41,12 +41,11 @@ class Detail:
 
     moments: tuple[str, ...]
     max_levels: int
-    min_level_share: float
     recent_levels: bool
 
 
-BRIEF = Detail(("mean", "min", "max", "spread"), max_levels=12, min_level_share=0.02, recent_levels=False)
-FULL = Detail(MOMENTS, max_levels=32, min_level_share=0.0, recent_levels=True)
+BRIEF = Detail(("mean", "min", "max", "spread"), max_levels=12, recent_levels=False)
+FULL = Detail(MOMENTS, max_levels=32, recent_levels=True)
 
 
 def values_of(forest: Forest, feature: Feature, rows: Indices) -> Floats:
@@ -152,7 +151,7 @@ def _frequent_levels(sets: Sets[Forest], field: int, held: Indices, detail: Deta
     codes, first, last, names = _levels_in(sets.rows, field, starts, stops)
     holders, uses = count_holders(codes, first, last, len(names))
     total = (stops - starts).sum()
-    common = (holders >= max(min(2, len(held)), 0.01 * len(held))) & (uses >= detail.min_level_share * total)
+    common = holders >= max(min(2, len(held)), 0.01 * len(held))
     ranked = sorted(np.flatnonzero(common), key=lambda code: (-holders[code], -uses[code], names[code]))
     if len(ranked) == 2 and uses[ranked].sum() == total and sets.rows.node.fields[field].kind != "text":
         # One share gives the other. The rarer level's also tells a set that has none of it from an empty one.

@@ -20,6 +20,13 @@ class Bags:
         positions, offsets = expand(self.offsets[rows], self.offsets[rows + 1])
         return Bags(self.words[positions], offsets)
 
+    def vary(self) -> bool:
+        """Whether any two rows have different words."""
+        sizes = np.diff(self.offsets)
+        if not len(self.words) or np.ptp(sizes):
+            return bool(len(self.words))
+        return bool((self.words.reshape(len(sizes), -1) != self.words[: sizes[0]]).any())
+
 
 @dataclass(frozen=True)
 class Rows:

@@ -33,7 +33,8 @@ class NumberScale:
             scaled = np.interp(values, self.knots, self.heights)
         elif self.high > self.low:
             # Halves, because the difference of two finite numbers can overflow.
-            scaled = np.clip((values / 2 - self.low / 2) / (self.high / 2 - self.low / 2), -_FARTHEST, _FARTHEST)
+            with np.errstate(over="ignore"):
+                scaled = np.clip((values / 2 - self.low / 2) / (self.high / 2 - self.low / 2), -_FARTHEST, _FARTHEST)
         else:
             scaled = np.zeros(len(values))
         scaled[np.isnan(values)] = MISSING

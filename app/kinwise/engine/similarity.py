@@ -193,7 +193,7 @@ def _lin(counts: Floats) -> Floats:
 
 def _expert_table(expert: Expert, levels: tuple[str, ...]) -> Floats:
     """1 for equal levels, the expert's figure for a listed pair, else 0. The last row serves unseen values."""
-    table = np.diag([1.0] * len(levels) + [0.0])
+    table = np.eye(len(levels) + 1)
     positions = {level: position for position, level in enumerate(levels)}
     for x, y, value in expert.pairs:
         if x in positions and y in positions:

@@ -8,6 +8,7 @@ import numpy as np
 from kinwise.engine.arrays import Floats, Indices, Singles, indices, sample
 from kinwise.engine.distance import Side, distances
 from kinwise.engine.encoder import Recipe, learn_encoder
+from kinwise.engine.groups import Groups, group_medoids
 from kinwise.engine.measures import Examples, LocallyWeighted, nearest
 from kinwise.engine.rows import Rows
 from kinwise.engine.threads import checkpoint, parallel_map
@@ -17,7 +18,7 @@ from kinwise.learn.local_weights import Weigher, learn_weigher
 from kinwise.learn.protocol import Candidate, Params, Prototypes, Training
 
 ITERATIONS = 30
-_Z_CHOICES = (0.0, 0.1, 0.5)
+_Z_CHOICES = (0.0, 0.5)
 _INNER_FOLDS = 3
 _MATCHING_BUDGET = 3e8
 # Inner folds, a medoid's search and a region's mean distances use samples of at most these sizes.
@@ -98,30 +99,25 @@ class Evolution:
         population.fight(quality, rng)
         # Death does not depend on the move, so the dead are spared the search for a medoid.
         alive = np.flatnonzero(population.survivors(quality, rng))
-        regions, labels = population.regions(), population.labels[alive]
-        sites, weights = sites[population.parents[alive]], weights[population.parents[alive]]
-        for i, prototype in enumerate(alive):
-            region = np.flatnonzero(regions == prototype)
-            own = region[self._classes[region] == labels[i]]
-            if len(own):
-                sites[i] = self._medoid(own, weights[i], rng)
-            if z and len(region):
-                weights[i] = self._weigher.weigh(
-                    weights[i], self._rows, sites[i], sample(region, _WEIGHING_SAMPLE, rng), z
-                )
+        labels, parents = population.labels[alive], population.parents[alive]
+        regions = np.full(len(population.labels), -1)
+        regions[alive] = np.arange(len(alive))
+        regions, shuffled = regions[population.regions()], rng.permutation(len(self._classes))
+        own = Groups.of(np.where(labels[regions] == self._classes, regions, -1), len(alive), shuffled, _MEDOID_SAMPLE)
+        medoids = group_medoids(self._encoder, self._rows, own, weights[parents])
+        sites, weights = np.where(medoids >= 0, medoids, sites[parents]), weights[parents]
+        if z:
+            members = Groups.of(regions, len(alive), shuffled, _WEIGHING_SAMPLE)
+            weights = self._weigher.weigh(weights, self._rows, sites, members, z)
         # One that stayed put may share its example with another: the one of that example's own class remains.
         order = np.lexsort((labels != self._classes[sites], sites))
         kept = order[np.unique(sites[order], return_index=True)[1]]
         return sites[kept], labels[kept], weights[kept]
 
-    def _medoid(self, members: Indices, weights: Singles, rng: np.random.Generator) -> int:
-        some = Side(self._rows, sample(members, _MEDOID_SAMPLE, rng))
-        return int(some.chosen[distances(self._encoder, some, some, weights).sum(axis=1).argmin()])
-
 
 def usual_limit(training: Training) -> int:
-    """Training accuracy rewards every further prototype, so their number is held near √n."""
-    return max(min(round(np.sqrt(len(training))), 64), 2 * training.classes)
+    """Weak prototypes die, so the cap seldom binds. It bounds the time, and keeps noise from being memorised."""
+    return max(min(len(training) // 3, 100), 2 * training.classes)
 
 
 def candidates(training: Training, params: Params) -> list[Candidate]:

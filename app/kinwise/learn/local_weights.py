@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, Singles, sample
-from kinwise.engine.distance import Side
+from kinwise.engine.arrays import Floats, Indices, Singles, offsets_of, sample
 from kinwise.engine.encoder import Encoder
-from kinwise.engine.pairs import mean_distances
+from kinwise.engine.groups import Groups, group_sums
 from kinwise.engine.rows import Rows
 
 _FLOOR = 1e-3
@@ -28,35 +27,29 @@ class Weigher:
     given: Singles
     usual: Floats | None
 
-    def update(self, weights: Singles, sums: Floats, members: Floats, z: float) -> Singles:
-        """w_k += z · (t_k − w_k), from the sums of d_k over `members[k]` members. With none, the weight stays.
+    def weigh(self, weights: Singles, rows: Rows, sites: Indices, regions: Groups, z: float) -> Singles:
+        """w_k += z · (t_k − w_k) for each prototype. Where no member gives a d_k, the weight stays.
 
-        Paper: t_k = 1 / m_k, with m_k the mean of d_k. Otherwise m_k = (Σ d_k + 5 g_k) / (members + 5), and each
-        node's t is scaled to a mean of 1: the paper's weights explode on a small region, and make a tight
+        Paper: t_k = 1 / m_k, with m_k the region's mean d_k. Otherwise m_k = (Σ d_k + 5 g_k) / (members + 5), and
+        each node's t is scaled to a mean of 1: the paper's weights explode on a small region, and make a tight
         region's prototype look far from everything.
         """
+        sums, members = group_sums(self.encoder, rows, sites, regions, weights)
         if self.usual is None:
             targets = 1 / np.maximum(sums / np.maximum(members, 1), _FLOOR)
         else:
             targets = 1 / np.maximum((sums + _PRIOR_MEMBERS * self.usual) / (members + _PRIOR_MEMBERS), _FLOOR)
-            for node in self.encoder.walk():
-                targets[node.span] *= node.width / (targets[node.span].sum() or 1)
+            for node in (node for node in self.encoder.walk() if node.width):
+                targets[:, node.span] /= targets[:, node.span].mean(axis=1, keepdims=True)
         return np.where(members > 0, weights + z * (targets * self.given - weights), weights).astype(np.float32)
-
-    def weigh(self, weights: Singles, rows: Rows, site: int, region: Indices, z: float) -> Singles:
-        """One update of the weights of the prototype at `site`."""
-        prototype = Side(rows, np.full(len(region), site))
-        return self.update(weights, *mean_distances(self.encoder, prototype, Side(rows, region), weights), z)
 
 
 def learn_weigher(encoder: Encoder, rows: Rows, given: Singles, rng: np.random.Generator) -> Weigher:
     if encoder.recipe.paper:
         return Weigher(encoder, given, None)
     everyone = np.arange(len(rows))
-    sums, covered = np.zeros(len(given)), np.zeros(len(given))
-    for anchor in sample(everyone, _ANCHORS, rng):
-        others = sample(everyone, _OTHERS, rng)
-        others = others[others != anchor]
-        found = mean_distances(encoder, Side(rows, np.full(len(others), anchor)), Side(rows, others), given)
-        sums, covered = sums + found[0], covered + found[1]
-    return Weigher(encoder, given, sums / np.maximum(covered, 1))
+    anchors = sample(everyone, _ANCHORS, rng)
+    others = [np.setdiff1d(sample(everyone, _OTHERS, rng), anchor) for anchor in anchors]
+    groups = Groups(np.concatenate(others), offsets_of(list(map(len, others))))
+    sums, covered = group_sums(encoder, rows, anchors, groups, np.tile(given, (len(anchors), 1)))
+    return Weigher(encoder, given, sums.sum(axis=0) / np.maximum(covered.sum(axis=0), 1))

@@ -1,7 +1,10 @@
 """Which parameters and tasks each algorithm takes."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from kinwise.engine.encoder import PROFILE
+from kinwise.engine.shape import Node, WeightRule
 from kinwise.errors import InvalidInput
 from kinwise.learn.protocol import Params
 from kinwise.services.targets import Outcome
@@ -32,6 +35,21 @@ def params_used(algorithm: str, params: Params, chosen: dict[str, Any]) -> dict[
     """The algorithm's parameters as they were given, defaulted or chosen. A request may send them back."""
     values = vars(params) | {"lambda": params.penalty} | chosen
     return {name: values[name] for name in PARAMETERS[algorithm] if values[name] is not None}
+
+
+def check_weights(question: Question, root: Node, rules: Sequence[WeightRule]) -> None:
+    """Under `paper`, the sets that reference one key are one attribute, so none of them has a weight of its own."""
+    weighted = {rule.path for rule in rules if rule.column is None}
+    for node in root.walk() if question.params.paper and question.params.set_distance != PROFILE else ():
+        keys = [child.referenced_key for child in node.sets]
+        for child in node.sets:
+            if child.path in weighted and keys.count(child.referenced_key) > 1:
+                raise InvalidInput(
+                    f"With `paper`, the set {'.'.join(child.path)!r} shares one attribute with the other sets of its "
+                    "key, so it cannot be weighted alone. Weight its columns, or leave out `paper`.",
+                    code="unused_weight",
+                    path=list(child.path),
+                )
 
 
 def check_algorithm(question: Question, outcome: Outcome) -> None:

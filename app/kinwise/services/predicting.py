@@ -9,6 +9,7 @@ from kinwise.services.targets import Outcome
 from kinwise.services.views import Subjects, View
 from kinwise.store.keys import Key
 from kinwise.store.nested import nested_examples
+from kinwise.store.time_warnings import inline_warnings
 from kinwise_schemas.queries import Example, Prediction, PredictReply, PredictRequest
 
 
@@ -46,7 +47,8 @@ def predict(view: View, request: PredictRequest) -> PredictReply:
         predictions=[
             Prediction(key=shown_key(key), **answer, prototype=shown_key(prototype), in_training=bool(own >= 0))
             for key, own, answer, prototype in found
-        ]
+        ],
+        warnings=list(inline_warnings(subjects.reached)) if request.examples else [],
     )
 
 

@@ -9,7 +9,7 @@ from kinwise.engine.arrays import Floats
 from kinwise.engine.shape import WeightRule
 from kinwise.errors import InvalidInput
 from kinwise.learn.protocol import Params, Training
-from kinwise.services.parameters import check_algorithm, params_of
+from kinwise.services.parameters import check_algorithm, check_weights, params_of
 from kinwise.services.targets import Outcome, read_targets
 from kinwise.store.datasets import Snapshot
 from kinwise.store.forests import forest_of
@@ -52,6 +52,7 @@ def prepare(snapshot: Snapshot, question: Question, max_cells: int) -> Study:
         raise _no_examples(question, "has no rows. Add some first.", "empty_table")
     plan, params = make_plan(snapshot.layout, question), params_of(question)
     rules = plan.weight_rules(question.weights)
+    check_weights(question, plan.root.node(), rules)
     table = snapshot.layout.table(question.root)
     wanted = None if question.train_keys is None else canonical_keys(table, question.train_keys)
     roots = stored_roots(tables, plan, wanted, target=True)

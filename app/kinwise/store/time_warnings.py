@@ -39,12 +39,28 @@ def time_warnings(plan: Plan, root: Reached) -> Iterator[Notice]:
             "due date. `ignore` a column that was filled in only later.",
         )
     lookups = [reached for reached in root.walk() if reached.step.is_lookup and reached.step.time_column]
-    if plan.window and (cut := _names(r.table.name for r in lookups if (np.diff(r.offsets) == 0).mean() > 0.2)):
+    if plan.window and (
+        cut := _names(r.table.name for r in lookups if 5 * np.sum(np.diff(r.offsets) == 0) >= len(r.offsets))
+    ):
         yield Notice(
             code="window_cuts_lookup",
             detail=f"Many looked-up rows of {cut} are absent or older than `window`, so they and all below them do not "
             'count. If such rows stay valid, give the table `"time_column": null`.',
         )
+
+
+def inline_warnings(root: Reached) -> Iterator[Notice]:
+    """Rows sent inline with no time are cut like stored ones, but here that is more likely an oversight."""
+    for reached in root.walk():
+        time = reached.step.time_column
+        if reached.as_of is not None and time is not None:
+            times = reached.values(reached.table.column(time))
+            if count := times.filter(reached.data["given"].to_numpy() >= 0).null_count:
+                yield Notice(
+                    code="untimed_rows",
+                    detail=f"Under {'.'.join(reached.step.path)!r}, {count} inline rows have no {time!r}. Under `as_of` "
+                    "they do not count, and nor does anything below them. Give them a time.",
+                )
 
 
 def _with_later_rows(parent: Reached, since: Indices) -> Iterator[str]:

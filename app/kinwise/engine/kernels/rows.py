@@ -185,14 +185,19 @@ def weighted_distances(
                 _put(out, i3 * stride + j, stop - j, s3, spare)
 
 
+@njit(inline="always")
+def _distance(x: np.float32, y: np.float32) -> np.float32:
+    gap = abs(x - y)
+    return np.float32(0.5) if gap > np.float32(MISSING_GAP) else min(gap, np.float32(1))
+
+
 @kernel(MATRIX, INDICES, MATRIX, INDICES, writes(types.float32, 2))
 def paired_distances(a: Singles, a_rows: Indices, b: Singles, b_rows: Indices, out: Singles) -> None:
     """out[p, k] = d_k(a[a_rows[p]], b[b_rows[p]])"""
     for p in range(len(a_rows)):
         x, y, parts = a[a_rows[p]], b[b_rows[p]], out[p]
         for k in range(len(x)):
-            gap = abs(x[k] - y[k])
-            parts[k] = np.float32(0.5) if gap > np.float32(MISSING_GAP) else min(gap, np.float32(1))
+            parts[k] = _distance(x[k], y[k])
 
 
 @kernel(writes(types.float64, 2), INDICES, MATRIX)
@@ -202,3 +207,32 @@ def add_rows(totals: Floats, targets: Indices, values: Singles) -> None:
         total, row = totals[targets[p]], values[p]
         for k in range(len(row)):
             total[k] += row[k]
+
+
+@kernel(MATRIX, INDICES, INDICES, reads(types.boolean), MATRIX)
+def distances_within(values: Singles, members: Indices, offsets: Indices, guarded: Flags, weights: Singles) -> Floats:
+    """Each member's summed distance to all of its group. Group g has members[offsets[g]:offsets[g + 1]] and weights[g]."""
+    totals = np.zeros(len(members))
+    for g in range(len(offsets) - 1):
+        group = members[offsets[g] : offsets[g + 1]]
+        size = len(group)
+        if size:
+            out = np.empty(size * size, np.float32)
+            weighted_distances(values, group, values, group, guarded, weights, np.full(size, g), out, size)
+            for i in range(size):
+                for j in range(size):
+                    totals[offsets[g] + j] += out[i * size + j]
+    return totals
+
+
+@kernel(MATRIX, INDICES, INDICES, INDICES)
+def summed_distances(values: Singles, centres: Indices, members: Indices, offsets: Indices) -> Floats:
+    """out[g, k] = Σ d_k(values[centres[g]], member), over members[offsets[g]:offsets[g + 1]]."""
+    out = np.zeros((len(centres), values.shape[1]))
+    for g in range(len(centres)):
+        x, total = values[centres[g]], out[g]
+        for member in members[offsets[g] : offsets[g + 1]]:
+            y = values[member]
+            for k in range(len(x)):
+                total[k] += _distance(x[k], y[k])
+    return out

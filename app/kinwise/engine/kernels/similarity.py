@@ -64,11 +64,13 @@ def add_similarities(
                         total[j] += weight * (half if column[j] > far else same if column[j] == x else zero)
                 elif forms[k] == TABLE:
                     scale = constants[k, 4]
-                    row = tables[table_starts[k] + size * min(int(x * scale + 0.5), size - 1) :]
+                    own = min(int(x * scale + 0.5), size - 1)
+                    row = tables[table_starts[k] + size * own :]
                     for j in range(count):
-                        total[j] += weight * (
-                            half if column[j] > far else row[min(int(column[j] * scale + 0.5), size - 1)]
-                        )
+                        other = min(int(min(column[j], size) * scale + 0.5), size - 1)
+                        # Two different unseen values share the last entry, but are not alike.
+                        entry = zero if other == own and column[j] != x else row[other]
+                        total[j] += weight * (half if column[j] > far else entry)
                 else:
                     power, alpha, beta, period = constants[k, 1], constants[k, 2], constants[k, 3], constants[k, 4]
                     for j in range(count):

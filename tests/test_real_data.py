@@ -1,0 +1,66 @@
+"""The algorithms on real data sets, with default parameters."""
+
+import csv
+import json
+
+import pytest
+
+from tests.datasets import accepted
+
+CLASSIFICATION = ["credit_approval", "horse_colic", "musk1", "musk2", "mutagenesis", "voting"]
+
+
+def upload(client, folder):
+    """Returns the fields of the set's model."""
+    files = [("files", (path.name, path.read_bytes())) for path in folder.glob("*.csv*")]
+    form = {"name": folder.name, "schema": (folder / "schema.json").read_text()}
+    accepted(client.post("/v1/datasets", data=form, files=files))
+    return json.loads((folder / "task.json").read_text())["model"] | {"dataset": folder.name}
+
+
+def train(client, fields):
+    return accepted(client.post("/v1/models?wait=600&replace=true", json={"name": "model"} | fields))
+
+
+@pytest.mark.parametrize("name", [*CLASSIFICATION, "servo"])
+def test_default_models_beat_their_baseline(client, shared_data, name):
+    fields = upload(client, shared_data / name)
+    loss = "mse" if name == "servo" else "brier"
+
+    for algorithm in ("auto", "snn") if name == "servo" else ("auto", "snn", "lfw-rnpc"):
+        model = train(client, fields | {"algorithm": algorithm})
+        assert model["metrics"][loss] < model["baseline"][loss], algorithm
+
+
+@pytest.fixture(scope="module")
+def financial(make_client, shared_data):
+    with make_client() as client:
+        yield client, upload(client, shared_data / "financial")
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "snn", "lfw-rnpc"])
+def test_on_financial_each_algorithm_beats_always_good(financial, shared_data, algorithm):
+    client, fields = financial
+    folds, loans = (
+        list(csv.DictReader((shared_data / "financial" / name).read_text().splitlines()))
+        for name in ("folds.txt", "loan.csv")
+    )
+    truth = {int(loan["loan_id"]): loan["status"] for loan in loans}
+    right = 0
+    for fold in map(str, range(10)):
+        train(client, fields | {"algorithm": algorithm, "train_keys": [r["loan_id"] for r in folds if r["r0"] != fold]})
+        keys = [row["loan_id"] for row in folds if row["r0"] == fold]
+        answers = accepted(client.post("/v1/models/model/predict", json={"keys": keys}))["predictions"]
+        assert not any(answer["in_training"] for answer in answers)
+        right += sum(answer["prediction"] == truth[answer["key"]] for answer in answers)
+
+    print(f"{algorithm}: {right / len(truth):.1%}")
+    assert right > list(truth.values()).count("good")
+
+
+def test_financial_without_as_of_is_warned_of_its_leak(financial):
+    client, fields = financial
+
+    plan = accepted(client.post("/v1/model-plans", json=fields | {"as_of": None}))
+
+    assert {"later_rows", "possible_leak"} <= {warning["code"] for warning in plan["warnings"]}
