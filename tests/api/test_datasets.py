@@ -69,7 +69,7 @@ def test_a_dry_run_describes_and_stores_nothing(shop):
         ("a,\n1,2\n", None, "unnamed_column", {"line": 1}),
         ("_row\n1\n", None, "reserved_name", {"column": "_row"}),
         ("town\nNîmes\n".encode("cp1252"), None, "invalid_encoding", {}),
-        (gzip.compress(b"a\n1\n" * 99)[:-9], None, "invalid_gzip", {}),
+        (gzip.compress(b"a\n1\n" * 99, mtime=0)[:-9], None, "invalid_gzip", {}),
         ('id,n\n7,"a\nb"\n8,c\n7,d\n', table_schema(["id"]), "duplicate_key", {"lines": [2, 5], "key": 7}),
         ("id,n\n1,a\n,b\n", table_schema(["id"]), "missing_key", {"line": 3, "column": "id"}),
         ("id\n1\n", table_schema(["ID"]), "unknown_column", {"column": "ID"}),

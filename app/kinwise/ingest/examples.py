@@ -39,7 +39,7 @@ def _given(
         name = child.path[-1]
         gave = np.array([name in row for row in rows], bool)
         if gave.any():
-            found = [(n, *each) for n in np.flatnonzero(gave) for each in _children(child, rows[n], places[n])]
+            found = [(n, *each) for n in np.flatnonzero(gave).tolist() for each in _children(child, rows[n], places[n])]
             owners, children, names = zip(*found, strict=True) if found else ((), (), ())
             below[name] = _given(tables, plan, child, children, names, owners, gave)
     return Given(typed_rows(tables.cursor, table, cells, places.__getitem__), indices(parents), stated, below)

@@ -21,10 +21,11 @@ class Split:
 
 def stratified(training: Training, count: int, rng: np.random.Generator) -> Indices:
     """Each example's fold. Examples are dealt out in order of their target, so any class or range spreads evenly."""
-    strata = targets = training.targets
+    targets = training.targets
+    strata: Floats | Indices = targets
     if not training.classes:
         # Numbers are dealt within bands, or every repeat would give the same folds.
-        strata = np.argsort(np.argsort(targets, kind="stable")) // (4.0 * count)
+        strata = np.argsort(np.argsort(targets, kind="stable")) // (4 * count)
     folds = np.empty(len(targets), np.int64)
     folds[np.lexsort((rng.permutation(len(targets)), strata))] = np.arange(len(targets)) % count
     return folds

@@ -196,7 +196,7 @@ class _Planner:
         return not in_key or (self._question.as_of is not None and column.name == self._time_column(table, path))
 
     def _field(self, column: Column, path: Path) -> Field:
-        expert = column.similarity and Expert(**vars(column.similarity))
+        expert = None if column.similarity is None else Expert(**vars(column.similarity))
         levels = (column.levels or ()) if column.kind == "ordinal" else ()
         is_age = column.kind == "datetime" and self._question.as_of is not None
         return Field(path, column.name, cast("FieldKind", column.kind), levels, is_age, expert)

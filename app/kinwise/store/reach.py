@@ -77,11 +77,9 @@ class Reached:
 
     def is_earlier(self, name: str) -> Flags:
         """Whether each row's time in this column is strictly earlier than its `as_of`."""
-        column = self.table.column(name)
-        times = microseconds(self.values(column))
-        return ((earlier_from(times, self.data[f"h{column.slot}"]))[self.take] <= self.as_of) & (
-            times[self.take] != NEVER
-        )
+        assert self.as_of is not None
+        times, hourless = self.times(name), self.data[f"h{self.table.column(name).slot}"].take(self.take)
+        return (earlier_from(times, hourless) <= self.as_of) & (times != NEVER)
 
 
 def needed_columns(step: Step, table: Table) -> list[Column]:

@@ -58,8 +58,8 @@ def inline_warnings(root: Reached) -> Iterator[Notice]:
             if count := times.filter(reached.data["given"].to_numpy() >= 0).null_count:
                 yield Notice(
                     code="untimed_rows",
-                    detail=f"Under {'.'.join(reached.step.path)!r}, {count} inline rows have no {time!r}. Under `as_of` "
-                    "they do not count, and nor does anything below them. Give them a time.",
+                    detail=f"Under {'.'.join(reached.step.path)!r}, {count} inline rows have no {time!r}. "
+                    "Under `as_of` they do not count, and nor does anything below them. Give them a time.",
                 )
 
 

@@ -211,7 +211,7 @@ def add_rows(totals: Floats, targets: Indices, values: Singles) -> None:
 
 @kernel(MATRIX, INDICES, INDICES, reads(types.boolean), MATRIX)
 def distances_within(values: Singles, members: Indices, offsets: Indices, guarded: Flags, weights: Singles) -> Floats:
-    """Each member's summed distance to all of its group. Group g has members[offsets[g]:offsets[g + 1]] and weights[g]."""
+    """Each member's summed distance to its group g, which is members[offsets[g]:offsets[g + 1]], under weights[g]."""
     totals = np.zeros(len(members))
     for g in range(len(offsets) - 1):
         group = members[offsets[g] : offsets[g + 1]]
