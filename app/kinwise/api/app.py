@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, nullcontext
 from fastapi import FastAPI
 
 from kinwise import __version__
-from kinwise.api import datasets, jobs, models, queries
+from kinwise.api import datasets, evaluations, jobs, models, queries
 from kinwise.api.access import guard
 from kinwise.api.json_body import JsonBodies
 from kinwise.api.problems import handle_problems
@@ -14,7 +14,7 @@ from kinwise.api.spec import Api
 from kinwise.services.service import Service
 from kinwise.settings import Settings
 
-ROUTERS = (datasets.router, models.router, queries.router, jobs.router)
+ROUTERS = (datasets.router, models.router, queries.router, evaluations.router, jobs.router)
 
 
 def create_app(settings: Settings, service: Service | None = None) -> FastAPI:

@@ -1,11 +1,13 @@
 """Routes that plan, train, describe and delete models."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Wait
+from kinwise.api.waiting import accepted_or_ready, ready_within_wait
 from kinwise_schemas.common import Page
 from kinwise_schemas.models import Model, ModelPlan, ModelRequest, PlanRequest
 
@@ -18,7 +20,7 @@ def plan_model(request: PlanRequest, service: ServiceDep) -> ModelPlan:
     return service.models.plan(request)
 
 
-@router.post("/models", status_code=202, responses={201: {"model": Model, "description": "Ready within `wait`."}})
+@router.post("/models", status_code=202, responses=ready_within_wait(Model))
 async def create_model(
     request: ModelRequest,
     service: ServiceDep,
@@ -27,13 +29,8 @@ async def create_model(
     replace: Annotated[bool, Query(description="Swap in a new version once it is ready.")] = False,
 ) -> Model:
     """Train a model, as a job."""
-    model = await run_in_threadpool(service.models.create, request, replace=replace)
-    response.headers["Location"] = f"/v1/models/{model.name}"
-    if wait:
-        service.jobs.raise_if_failed(await service.jobs.wait(model.job, wait))
-        model = await run_in_threadpool(service.models.follow, model)
-        response.status_code = 201 if model.status == "ready" else 202
-    return model
+    queued = await run_in_threadpool(service.models.create, request, replace=replace)
+    return await accepted_or_ready(service, queued, partial(service.models.follow, queued), response, wait)
 
 
 @router.get("/models")

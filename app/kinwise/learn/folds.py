@@ -1,14 +1,26 @@
 """Ways to split examples into a part to learn from and a part to score."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
-from kinwise.engine.arrays import Floats, Indices
+from kinwise.engine.arrays import Floats, Indices, indices
 from kinwise.learn.protocol import Training
 
 LARGE = 5000
 _FOLDS = 5
+
+
+class Targets(Protocol):
+    """Each example's number or, if there are `classes`, its class's position."""
+
+    @property
+    def targets(self) -> Floats: ...
+
+    @property
+    def classes(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -17,9 +29,10 @@ class Split:
 
     train: Indices
     test: Indices
+    fold: int = 0
 
 
-def stratified(training: Training, count: int, rng: np.random.Generator) -> Indices:
+def stratified(training: Targets, count: int, rng: np.random.Generator) -> Indices:
     """Each example's fold. Examples are dealt out in order of their target, so any class or range spreads evenly."""
     targets = training.targets
     strata: Floats | Indices = targets
@@ -31,10 +44,20 @@ def stratified(training: Training, count: int, rng: np.random.Generator) -> Indi
     return folds
 
 
+def grouped(training: Targets, groups: Indices, count: int, rng: np.random.Generator) -> Indices:
+    """Each example's fold, with each group whole in one. Classes are spread too, unless the groups are very many."""
+    by_class = training.classes and groups.max() < LARGE and np.bincount(indices(training.targets)).max() >= count
+    splitter = (StratifiedGroupKFold if by_class else GroupKFold)(count, shuffle=True, random_state=rng.integers(2**32))
+    folds = np.empty(len(groups), np.int64)
+    for fold, (_, test) in enumerate(splitter.split(groups, training.targets, groups)):
+        folds[test] = fold
+    return folds
+
+
 def splits_of(folds: Indices) -> list[Split]:
     """Each fold against all the others. An example of fold −1 takes no part."""
     return [
-        Split(np.flatnonzero((folds != fold) & (folds >= 0)), np.flatnonzero(folds == fold))
+        Split(np.flatnonzero((folds != fold) & (folds >= 0)), np.flatnonzero(folds == fold), int(fold))
         for fold in np.unique(folds[folds >= 0])
     ]
 
@@ -46,7 +69,8 @@ def by_time(times: Floats, edges: Floats) -> list[Split]:
         Split(np.flatnonzero(times < start), np.flatnonzero((times >= start) & (times < stop)))
         for start, stop in zip(starts, np.append(starts[1:], np.inf), strict=True)
     ]
-    return [split for split in found if len(split.train) and len(split.test)]
+    usable = (split for split in found if len(split.train) and len(split.test))
+    return [Split(split.train, split.test, fold) for fold, split in enumerate(usable)]
 
 
 def time_edges(times: Floats, blocks: int) -> Floats:

@@ -88,6 +88,12 @@ class Jobs:
             raise NotFound(f"There is no job {job_id!r}. GET /v1/jobs lists them.", code="unknown_job", job=job_id)
         return _job_of(row)
 
+    def unfinished_state(self, job_id: str) -> dict[str, Any]:
+        """The `status` and `error` of a resource whose record did not yet hold its job's result when it was read."""
+        job = self.get(job_id)
+        # The job may have ended since, and a ready resource is never shown without its figures.
+        return {"status": "running" if job.status == "ready" else job.status, "error": job.error}
+
     def page(self, limit: int, cursor: str | None) -> Page[Job]:
         """The newest come first."""
         offset = offset_of(cursor)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC
-from typing import Any
 from uuid import uuid4
 
 from sqlalchemy import delete, select
@@ -16,7 +15,7 @@ from kinwise.services.datasets import Datasets
 from kinwise.services.jobs import UNFINISHED, Jobs, Report
 from kinwise.services.paging import page_of
 from kinwise.services.planning import plan_model
-from kinwise.services.study import Study, prepare
+from kinwise.services.study import prepare
 from kinwise.services.trained import STORED_TYPES, Trained
 from kinwise.services.training import train
 from kinwise.settings import Settings
@@ -53,7 +52,7 @@ class Models:
     def create(self, request: ModelRequest, *, replace: bool = False) -> Model:
         """Check what can be checked at once, and queue the training."""
         with self._datasets.read(request.dataset) as snapshot:
-            facts = _study_facts(prepare(snapshot, request, self._max_cells), snapshot.version)
+            facts = prepare(snapshot, request, self._max_cells).facts(snapshot.version)
         record = ModelRecord(uid=uuid4().hex, name=request.name, dataset=request.dataset, created_at=now())
         record.description = {"request": request.model_dump(mode="json", exclude_unset=True), **facts}
 
@@ -76,7 +75,7 @@ class Models:
             result = train(snapshot, study, report)
         report(0.97, "Saving the model")
         self._files.write(record.uid, result.model)
-        facts = _study_facts(study, snapshot.version) | result.facts | {"status": "ready"}
+        facts = study.facts(snapshot.version) | result.facts | {"status": "ready"}
         described = Model.model_validate(dict(self._describe(record)) | facts)
         report(None, "Ready")
         with self._jobs.commit(record.job) as session:
@@ -164,12 +163,9 @@ class Models:
     def _describe(self, record: ModelRecord) -> Model:
         if _is_ready(record):
             return Model.model_validate(record.description)
-        job = self._jobs.get(record.job)
-        # The job may have ended since the record was read, and a ready model is never shown without its figures.
-        status = "running" if job.status == "ready" else job.status
         identity = {"name": record.name, "version": record.version, "dataset": record.dataset, "job": record.job}
         created_at = record.created_at.replace(tzinfo=UTC)
-        return Model(**record.description, **identity, status=status, error=job.error, created_at=created_at)
+        return Model(**record.description, **identity, **self._jobs.unfinished_state(record.job), created_at=created_at)
 
 
 def _is_ready(record: ModelRecord) -> bool:
@@ -206,16 +202,3 @@ def _next_version(session: Session, request: ModelRequest, replace: bool) -> int
         else:
             session.delete(record)
     return version
-
-
-def _study_facts(study: Study, dataset_version: int) -> dict[str, Any]:
-    outcome = study.outcome
-    return {
-        "dataset_version": dataset_version,
-        "algorithm": study.question.algorithm,
-        "task": outcome.task,
-        "examples": len(study.keys),
-        "classes": list(outcome.classes) or None,
-        "positive": outcome.positive,
-        "threshold": outcome.decision.threshold,
-    }

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from kinwise.engine.threads import use_threads
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.services.datasets import Datasets
+from kinwise.services.evaluations import Evaluations
 from kinwise.services.jobs import Jobs
 from kinwise.services.models import Models
 from kinwise.services.views import Views
@@ -32,6 +33,7 @@ class Service:
             self.models = Models(settings, self.catalog, self.datasets, self.jobs)
             self.datasets.delete_model = self.models.delete
             self.views = Views(self.datasets, self.models, settings.max_forest_cells)
+            self.evaluations = Evaluations(settings, self.catalog, self.datasets, self.jobs)
             self._parts = parts.pop_all()
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """A question, checked against one version of its dataset, with the rows that it will learn from."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -36,12 +37,28 @@ class Study:
     targets: Floats
     warnings: list[Notice]
 
+    @property
+    def classes(self) -> int:
+        return len(self.outcome.classes)
+
+    def facts(self, dataset_version: int) -> dict[str, Any]:
+        """What describes a model or an evaluation before anything is learnt."""
+        return {
+            "dataset_version": dataset_version,
+            "algorithm": self.question.algorithm,
+            "task": self.outcome.task,
+            "examples": len(self.keys),
+            "classes": list(self.outcome.classes) or None,
+            "positive": self.outcome.positive,
+            "threshold": self.outcome.decision.threshold,
+        }
+
     def fetch(self) -> tuple[Training, list[Notice]]:
         """Read all that the examples reach. Returns the examples, and the warnings so far."""
         reached = reach(self.tables, self.plan, self.roots)
         times = None if reached.as_of is None else reached.as_of / DAY
-        classes, seed = len(self.outcome.classes), self.question.seed
-        training = Training(forest_of(reached), reached.take, self.targets, classes, times, self.rules, seed)
+        forest, seed = forest_of(reached), self.question.seed
+        training = Training(forest, reached.take, self.targets, self.classes, times, self.rules, seed)
         return training, [*self.warnings, *time_warnings(self.plan, reached)]
 
 

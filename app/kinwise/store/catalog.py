@@ -1,4 +1,4 @@
-"""The catalog: which datasets, models and jobs exist."""
+"""The catalog: which datasets, models, evaluations and jobs exist."""
 
 import threading
 from collections.abc import Iterator
@@ -47,6 +47,18 @@ class ModelRecord(Record):
     name: Mapped[str]
     version: Mapped[int]
     dataset: Mapped[str]
+    job: Mapped[str]
+    description: Mapped[dict[str, Any]] = mapped_column(JSON)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class RunRecord(Record):
+    """An evaluation or a comparison."""
+
+    __tablename__ = "runs"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str]
     job: Mapped[str]
     description: Mapped[dict[str, Any]] = mapped_column(JSON)
     created_at: Mapped[datetime] = mapped_column(default=now)

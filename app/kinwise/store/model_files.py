@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import zlib
 from collections.abc import Iterable
 from dataclasses import fields
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from kinwise.errors import Conflict
+from kinwise.store.folder import Folder
 
 log = logging.getLogger(__name__)
 
@@ -23,32 +23,26 @@ _UNREADABLE = (OSError, EOFError, BadZipFile, zlib.error, RuntimeError)
 _DAMAGE = (*_UNREADABLE, LookupError, ValueError, TypeError, AttributeError)
 
 
-class ModelFiles:
+class ModelFiles(Folder):
     """Stores plain values, arrays, and dataclasses of the `known` types.
 
     The names of those types and of their fields are part of the format.
     """
 
     def __init__(self, data_dir: Path, known: Iterable[type]) -> None:
-        self._directory = data_dir / "models"
-        self._directory.mkdir(exist_ok=True)
+        super().__init__(data_dir / "models", ".npz")
         self._known = {kind.__name__: kind for kind in known}
 
     def write(self, uid: str, model: object) -> None:
-        """The file appears whole or not at all."""
         packer = _Packer(self._known)
         document = {"format": FORMAT_VERSION, "model": packer.pack(model), "objects": packer.objects}
         arrays: dict[str, Any] = {"document": np.frombuffer(json.dumps(document).encode(), np.uint8), **packer.arrays}
-        draft = self._directory / f"{uid}.draft"
-        with draft.open("wb") as file:
+        with self.writing(uid) as file:
             np.savez(file, allow_pickle=False, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._directory / f"{uid}.npz")
 
     def read(self, uid: str, name: str) -> Any:
         try:
-            with (self._directory / f"{uid}.npz").open("rb") as file, NpzFile(file, allow_pickle=False) as arrays:
+            with self.path(uid).open("rb") as file, NpzFile(file, allow_pickle=False) as arrays:
                 document = json.loads(arrays["document"].tobytes())
                 if document["format"] > FORMAT_VERSION:
                     raise Conflict(
@@ -65,16 +59,6 @@ class ModelFiles:
                 code="damaged_model",
                 model=name,
             ) from error
-
-    def remove(self, uid: str) -> None:
-        for path in self._directory.glob(f"{uid}.*"):
-            path.unlink(missing_ok=True)
-
-    def sweep(self, keep: set[str]) -> None:
-        """Delete the files of other models than these, which a crash left behind."""
-        for path in [*self._directory.glob("*.npz"), *self._directory.glob("*.draft")]:
-            if path.stem not in keep:
-                path.unlink()
 
 
 class _Packer:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from kinwise.engine.arrays import Indices, indices
 from kinwise.store.keys import Key, keys_from_arrow
-from kinwise.store.layout import ROW_COLUMN, Table
+from kinwise.store.layout import ROW_COLUMN, Column, Table
 from kinwise.store.plan import Plan
 from kinwise.store.reach import Given, Tables, needed_columns, order_list, select_list
 from kinwise.store.rows import keys_table, same_key_sql
@@ -56,6 +56,16 @@ def fingerprints(tables: Tables, plan: Plan, keys: Sequence[Key]) -> Indices:
             "ORDER BY k.position",
         )
     return indices(found["digest"])
+
+
+def root_values(tables: Tables, table: Table, keys: Sequence[Key], column: Column) -> pa.ChunkedArray:
+    """One column of the stored rows with these keys, in their order."""
+    with registered(tables.cursor, keys_table(table, keys)) as wanted:
+        return fetch_arrow(
+            tables.cursor,
+            f"SELECT {column.value_sql('t')} AS value FROM {wanted} k "
+            f"JOIN {tables.source(table)} t ON {same_key_sql(table, 'k', 't')} ORDER BY k.position",
+        )["value"]
 
 
 def keys_in(table: Table, data: pa.Table) -> list[Key]:

@@ -1,0 +1,111 @@
+"""Cross-validation: fit on each training part, and score what was held out."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats
+from kinwise.engine.threads import parallel_map
+from kinwise.learn.comparison import combined_f
+from kinwise.learn.fitting import fit
+from kinwise.learn.folds import Split
+from kinwise.learn.metrics import Figures
+from kinwise.learn.protocol import Training
+from kinwise.learn.scoring import HeldOut, baseline_figures, figures, hold_out, pool
+from kinwise.services.parameters import params_used
+from kinwise.services.predicting import predicted, shown_key
+from kinwise.services.splitting import Splitting
+from kinwise.services.study import Study
+from kinwise_schemas.evaluations import CandidateScores, Fold, FTest, Scores
+
+
+@dataclass(frozen=True)
+class Crossed:
+    """Each fold's description, beside its held-out estimates."""
+
+    study: Study
+    training: Training
+    parts: list[tuple[Fold, HeldOut]]
+
+    def scores(self) -> Scores:
+        training, decision = self.training, self.study.outcome.decision
+        repeats = sorted({fold.repeat for fold, _ in self.parts})
+        pooled = [pool([held for fold, held in self.parts if fold.repeat == repeat]) for repeat in repeats]
+        by_repeat = [figures(training, held.positions, held.estimates, decision) for held in pooled]
+        return Scores(
+            metrics=_averaged(by_repeat),
+            baseline=_averaged([baseline_figures(training, held, decision) for held in pooled]),
+            repeats=by_repeat,
+            folds=[fold for fold, _ in self.parts],
+            confusion=self._confusion(pool(pooled)) if training.classes else None,
+        )
+
+    def _confusion(self, held: HeldOut) -> dict[str, dict[str, int]]:
+        outcome = self.study.outcome
+        counts = np.zeros((len(outcome.classes), len(outcome.classes)), np.int64)
+        np.add.at(counts, (self.training.labels[held.positions], outcome.decision.of(held.estimates.values)), 1)
+        rows = (dict(zip(outcome.classes, row, strict=True)) for row in counts.tolist())
+        return dict(zip(outcome.classes, rows, strict=True))
+
+    def predictions(self) -> Iterator[dict[str, Any]]:
+        study = self.study
+        for fold, held in self.parts:
+            for position, answer in zip(held.positions, predicted(study.outcome, held.estimates), strict=True):
+                where = {"key": shown_key(study.keys[position]), "repeat": fold.repeat, "fold": fold.fold}
+                yield where | answer | {"actual": study.outcome.shown(study.targets[position])}
+
+
+def cross_validate(study: Study, training: Training, splitting: Splitting, on_fold: Callable[[], None]) -> Crossed:
+    """Folds run in parallel over one forest. All that is learnt or chosen is learnt inside a training part."""
+    algorithm = study.question.algorithm
+
+    def run(task: tuple[int, Split]) -> tuple[Fold, HeldOut]:
+        repeat, split = task
+        fitted = fit(algorithm, training.take(split.train), study.params)
+        held = hold_out(fitted.predictor, training, split)
+        fold = Fold(
+            repeat=repeat,
+            fold=split.fold,
+            train=len(split.train),
+            test=len(split.test),
+            params=params_used(algorithm, study.params, fitted.params),
+            metrics=figures(training, held.positions, held.estimates, study.outcome.decision),
+        )
+        on_fold()
+        return fold, held
+
+    tasks = [(repeat, split) for repeat, splits in enumerate(splitting.repeats) for split in splits]
+    return Crossed(study, training, parallel_map(run, tasks))
+
+
+def _averaged(repeats: list[Figures]) -> Figures:
+    known = {name: [value for each in repeats if (value := each[name]) is not None] for name in repeats[0]}
+    return {name: float(np.mean(values)) if values else None for name, values in known.items()}
+
+
+def f_tests(candidates: list[CandidateScores], *, classes: bool) -> list[FTest]:
+    """Each pair, on the error rate or the mean squared error."""
+
+    def losses(candidate: CandidateScores) -> Floats:
+        values = np.array([fold.metrics["accuracy" if classes else "mse"] for fold in candidate.folds], np.float64)
+        return (1 - values if classes else values).reshape(5, 2)
+
+    tests = []
+    for a, b in combinations(candidates, 2):
+        differences = losses(a) - losses(b)
+        f, p_value = combined_f(differences)
+        tests.append(
+            FTest(
+                a=a.name,
+                b=b.name,
+                metric="error" if classes else "mse",
+                difference=differences.mean(),
+                f=f if np.isfinite(f) else None,
+                p_value=p_value,
+                significant=p_value < 0.05,
+            )
+        )
+    return tests

@@ -1,0 +1,155 @@
+"""Evaluations and comparisons."""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import count
+
+from sqlalchemy import select
+
+from kinwise.engine.encoder import learn_encoder
+from kinwise.errors import Conflict, InvalidInput
+from kinwise.learn.protocol import Training
+from kinwise.services.crossing import cross_validate, f_tests
+from kinwise.services.datasets import Datasets
+from kinwise.services.jobs import Jobs, Report
+from kinwise.services.paging import next_cursor, offset_of
+from kinwise.services.planning import input_warnings
+from kinwise.services.runs import Facts, Runs
+from kinwise.services.splitting import Splitting, split_rows
+from kinwise.services.study import Study, prepare
+from kinwise.settings import Settings
+from kinwise.store.catalog import Catalog, RunRecord
+from kinwise.store.datasets import Snapshot
+from kinwise.store.fold_files import FoldFiles
+from kinwise_schemas.common import Notice, Page
+from kinwise_schemas.evaluations import (
+    Candidate,
+    CandidateScores,
+    Comparison,
+    ComparisonRequest,
+    Evaluation,
+    EvaluationRequest,
+    FoldPrediction,
+    Folds,
+)
+
+
+class Evaluations:
+    """A request is checked at once, and again by its job, which reads the dataset as it is by then."""
+
+    def __init__(self, settings: Settings, catalog: Catalog, datasets: Datasets, jobs: Jobs) -> None:
+        self._max_cells, self._datasets = settings.max_forest_cells, datasets
+        self._files = FoldFiles(settings.data_dir)
+        self.evaluations = Runs("evaluation", Evaluation, catalog, jobs, self._files)
+        self.comparisons = Runs("comparison", Comparison, catalog, jobs, self._files)
+        with catalog.transaction() as session:
+            self._files.sweep(set(session.scalars(select(RunRecord.id))))
+
+    def evaluate(self, request: EvaluationRequest) -> Evaluation:
+        def check(snapshot: Snapshot) -> tuple[Study, Splitting]:
+            study = prepare(snapshot, request, self._max_cells)
+            return study, split_rows(study, request.cv)
+
+        def work(run_id: str, report: Report) -> Facts:
+            with self._datasets.read(request.dataset) as snapshot:
+                study, splitting = check(snapshot)
+                training, warnings = _fetch(study, report)
+            crossed = cross_validate(study, training, splitting, _progress(report, splitting, candidates=1))
+            self._files.write(run_id, list(crossed.predictions()))
+            return _facts(snapshot, request, study, splitting, warnings) | dict(crossed.scores())
+
+        with self._datasets.read(request.dataset) as snapshot:
+            return self.evaluations.start(_facts(snapshot, request, *check(snapshot), []), work)
+
+    def predictions(self, run_id: str, *, limit: int = 100, cursor: str | None = None) -> Page[FoldPrediction]:
+        """By repeat, then fold."""
+        offset, evaluation = offset_of(cursor), self.evaluations.get(run_id)
+        if evaluation.status != "ready":
+            detail = f"Evaluation {run_id!r} has no predictions: its status is {evaluation.status!r}."
+            raise Conflict(detail, code="evaluation_not_ready", job=evaluation.job)
+        rows, total = self._files.page(evaluation.id, offset, limit)
+        return Page(items=[FoldPrediction(**row) for row in rows], total=total, next=next_cursor(offset, limit, total))
+
+    def compare(self, request: ComparisonRequest) -> Comparison:
+        questions, cv = _questions(request), _five_by_two(request.cv)
+
+        def check(snapshot: Snapshot) -> tuple[list[Study], Splitting]:
+            studies = [prepare(snapshot, question, self._max_cells) for question in questions.values()]
+            splitting = split_rows(studies[0], cv)
+            if [len(splits) for splits in splitting.repeats] != [2] * 5:
+                raise InvalidInput("The F test needs five repeats of two folds. Change `cv`.", code="impossible_folds")
+            return studies, splitting
+
+        def work(_: str, report: Report) -> Facts:
+            candidates, warnings = [], []
+            with self._datasets.read(request.dataset) as snapshot:
+                studies, splitting = check(snapshot)
+                on_fold = _progress(report, splitting, len(studies))
+                for name, study in zip(questions, studies, strict=True):
+                    training, found = _fetch(study, report)
+                    warnings += [warning for warning in found if warning not in warnings]
+                    scores = cross_validate(study, training, splitting.moved(studies[0], study), on_fold).scores()
+                    candidates.append(CandidateScores(**dict(scores), name=name, algorithm=study.question.algorithm))
+            tests = f_tests(candidates, classes=bool(studies[0].classes))
+            return _facts(snapshot, request, studies[0], splitting, warnings) | {
+                "candidates": candidates,
+                "tests": tests,
+            }
+
+        with self._datasets.read(request.dataset) as snapshot:
+            studies, splitting = check(snapshot)
+            return self.comparisons.start(_facts(snapshot, request, studies[0], splitting, []), work)
+
+
+def _questions(request: ComparisonRequest) -> dict[str, ComparisonRequest]:
+    """Each candidate's fields over the request's, by its name. Names that repeat are numbered."""
+    candidates = [Candidate(algorithm=each) if isinstance(each, str) else each for each in request.candidates]
+    names = [candidate.name or candidate.algorithm or request.algorithm for candidate in candidates]
+    uses, questions = Counter(names), {}
+    for position, (name, candidate) in enumerate(zip(names, candidates, strict=True), 1):
+        changes = {field: value for field, value in candidate if value is not None and field != "name"}
+        questions[name if uses[name] == 1 else f"{name} {position}"] = request.model_copy(update=changes)
+    if len(questions) < len(candidates):
+        raise InvalidInput("Give each candidate a name of its own.", code="invalid_value", field="candidates")
+    return questions
+
+
+def _five_by_two(cv: Folds | None) -> Folds:
+    if cv is not None and (cv.assignments or cv.by or cv.test_from):
+        return cv
+    return Folds(**{"folds": 2, "repeats": 5} | (cv.model_dump(exclude_none=True) if cv else {}))
+
+
+def _fetch(study: Study, report: Report) -> tuple[Training, list[Notice]]:
+    report(0.02, "Reading the related rows")
+    training, warnings = study.fetch()
+    recipe = training.recipes(study.params, matching_budget=0)[0]
+    return training, [
+        *warnings,
+        *input_warnings(study, training, [learn_encoder(training.forest, training.rows, recipe)]),
+    ]
+
+
+def _progress(report: Report, splitting: Splitting, candidates: int) -> Callable[[], None]:
+    total, done = candidates * sum(map(len, splitting.repeats)), count(1)
+
+    def on_fold() -> None:
+        finished = next(done)
+        report(0.05 + 0.9 * finished / total, f"Scored {finished} of {total} folds")
+
+    return on_fold
+
+
+def _facts(
+    snapshot: Snapshot,
+    request: EvaluationRequest | ComparisonRequest,
+    study: Study,
+    splitting: Splitting,
+    warnings: list[Notice],
+) -> Facts:
+    return study.facts(snapshot.version) | {
+        "request": request.model_dump(mode="json", exclude_unset=True),
+        "dataset": request.dataset,
+        "method": splitting.method,
+        "warnings": [warning.model_dump() for warning in (*warnings, *splitting.warnings)],
+    }

@@ -1,0 +1,169 @@
+"""The folds that a request asks for, checked against its rows."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kinwise.engine.arrays import Indices, indices
+from kinwise.errors import InvalidInput
+from kinwise.learn.folds import Split, by_time, grouped, splits_of, stratified, time_edges
+from kinwise.services.predicting import shown_key
+from kinwise.services.study import Study
+from kinwise.store.keys import canonical_keys
+from kinwise.store.layout import Table
+from kinwise.store.roots import keys_in, root_values, stored_roots
+from kinwise.store.times import NEVER, microseconds
+from kinwise.store.values import stored_value
+from kinwise_schemas.common import Notice
+from kinwise_schemas.evaluations import Assignment, Folds
+
+_FOLDS = 5
+MOST_FITS = 2000
+
+
+@dataclass(frozen=True)
+class Splitting:
+    method: str
+    repeats: list[list[Split]]
+    warnings: list[Notice] = field(default_factory=list)
+
+    def moved(self, source: Study, to: Study) -> "Splitting":
+        """The same folds for another study of the same rows. A table with no key is ordered by the columns read."""
+        positions = {key: position for position, key in enumerate(to.keys)}
+        new = indices([positions[key] for key in source.keys])
+        repeats = [
+            [Split(np.sort(new[s.train]), np.sort(new[s.test]), s.fold) for s in splits] for splits in self.repeats
+        ]
+        return Splitting(self.method, repeats, self.warnings)
+
+
+def split_rows(study: Study, cv: Folds | None) -> Splitting:
+    if study.question.target is None:
+        raise InvalidInput("There is nothing to score without a `target`. Give one.", code="missing_target")
+    if cv is None or not cv.model_dump(exclude_none=True):
+        cv = Folds(by="time" if study.question.as_of else None)
+    if cv.assignments is not None:
+        splitting = _assigned(study, cv.assignments)
+    else:
+        splitting = _timed(study, cv) if cv.by or cv.test_from else _random(study, cv)
+    for repeat, splits in enumerate(splitting.repeats):
+        for split in splits:
+            if len(values := np.unique(study.targets[split.train])) < 2:
+                raise _impossible(
+                    f"In repeat {repeat}, fold {split.fold}, every row to learn from has the target "
+                    f"{study.outcome.shown(values[0])!r}. Use other folds.",
+                    repeat=repeat,
+                    fold=split.fold,
+                )
+    if study.question.as_of and not (cv.by or cv.test_from):
+        detail = "These folds let a model learn from rows later than those it predicts, which a real one cannot."
+        splitting.warnings.append(Notice(code="not_by_time", detail=detail))
+    return splitting
+
+
+def _root(study: Study) -> Table:
+    return study.tables.layout.table(study.question.root)
+
+
+def _impossible(detail: str, code: str = "impossible_folds", **fields: object) -> InvalidInput:
+    return InvalidInput(detail, code=code, **fields)
+
+
+def _check_fits(count: int) -> None:
+    if count > MOST_FITS:
+        raise _impossible(f"These folds take {count:,} fits, and at most {MOST_FITS:,} are allowed. Ask for fewer.")
+
+
+def _random(study: Study, cv: Folds) -> Splitting:
+    count, repeats = cv.folds or _FOLDS, cv.repeats or 1
+    _check_fits(count * repeats)
+    sizes = np.bincount(indices(study.targets)) if study.classes else np.array([len(study.keys)])
+    if study.classes and sizes.min() < count:
+        label = study.outcome.classes[sizes.argmin()]
+        raise _impossible(
+            f"Class {label!r} of {study.question.target!r} has {sizes.min()} rows, too few to be in each of {count} "
+            "folds. Use fewer folds, or leave that class out with `train_keys`.",
+            code="class_too_rare",
+            column=study.question.target,
+            value=label,
+        )
+    groups = None if cv.group_by is None else _groups(study, cv.group_by)
+    units, unit = (len(study.keys), "rows") if groups is None else (groups.max() + 1, f"values of {cv.group_by!r}")
+    if units < count:
+        raise _impossible(f"There are {units} {unit}, too few for {count} folds. Use fewer folds.")
+    generators = (np.random.default_rng([study.question.seed, repeat]) for repeat in range(repeats))
+    folds = [
+        stratified(study, count, rng) if groups is None else grouped(study, groups, count, rng) for rng in generators
+    ]
+    if any(each.min() == each.max() for each in folds):
+        raise _impossible(f"The {unit} cannot be spread over {count} folds. Group by another column.")
+    kind = "stratified folds" if groups is None else f"folds, grouped by {cv.group_by!r}"
+    return Splitting(f"{repeats} × {count} {kind}", list(map(splits_of, folds)))
+
+
+def _groups(study: Study, name: str) -> Indices:
+    """Groups are numbered in order of their value. A row with none is a group of its own."""
+    values = root_values(study.tables, _root(study), study.keys, _root(study).column(name))
+    groups = indices(pc.rank(values, tiebreaker="dense").to_numpy()) - 1
+    missing = values.is_null().to_numpy()
+    groups[missing] += np.arange(missing.sum())
+    return groups
+
+
+def _timed(study: Study, cv: Folds) -> Splitting:
+    root, name = _root(study), study.plan.root.time_column
+    if name is None:
+        raise _impossible(
+            f"Folds by time need a time. Give `as_of`, or a `time_column` for table {root.name!r}.", table=root.name
+        )
+    times = microseconds(study.roots[f"v{root.column(name).slot}"])
+    timed = np.flatnonzero(times != NEVER)
+    moments, count = times[timed].astype(np.float64), cv.folds or _FOLDS
+    if cv.test_from is None:
+        splits = by_time(moments, time_edges(moments, count + 1)) if len(timed) else []
+        if len(splits) < count:
+            raise _impossible(f"The times in {name!r} are too few for {count} folds. Use fewer folds.", column=name)
+    else:
+        if (start := stored_value(cv.test_from, "TIMESTAMP", root.column(name).spelling)) is None:
+            raise _impossible(f"`test_from` is {cv.test_from!r}, which is not an ISO 8601 time.", code="invalid_value")
+        if not (splits := by_time(moments, microseconds(pa.chunked_array([[start]])).astype(np.float64))):
+            raise _impossible(
+                f"`test_from` must have rows both before and after it in {name!r}, and {cv.test_from!r} has not.",
+                column=name,
+                value=cv.test_from,
+            )
+    method = f"{count} folds by time" if cv.test_from is None else f"by time, tested from {cv.test_from}"
+    splits = [Split(timed[split.train], timed[split.test], split.fold) for split in splits]
+    return Splitting(method, [splits], _left_out(len(times) - len(timed), f"have no {name!r}"))
+
+
+def _assigned(study: Study, assignments: list[list[Assignment]]) -> Splitting:
+    _check_fits(sum(len({each.fold for each in listed}) for listed in assignments))
+    root, positions = _root(study), {key: position for position, key in enumerate(study.keys)}
+    repeats, unlisted, unusable = [], 0, set()
+    for repeat, listed in enumerate(assignments):
+        folds, seen = np.full(len(positions), -1), set()
+        for key, assignment in zip(canonical_keys(root, [each.key for each in listed]), listed, strict=True):
+            if key in seen:
+                raise _impossible(f"Repeat {repeat} gives the key {shown_key(key)!r} twice.", key=shown_key(key))
+            seen.add(key)
+            if key in positions:
+                folds[positions[key]] = assignment.fold
+        unusable |= seen - positions.keys()
+        repeats.append(folds)
+        unlisted = max(unlisted, int(np.sum(folds < 0)))
+    others = sorted(unusable, key=repr)
+    for key in sorted(unusable - set(keys_in(root, stored_roots(study.tables, study.plan, others))), key=repr):
+        detail = f"In `assignments`, table {root.name!r} has no row with the key {shown_key(key)!r}. Leave it out."
+        raise _impossible(detail, code="unknown_key", table=root.name, key=shown_key(key))
+    for repeat, folds in enumerate(repeats):
+        if len(np.unique(folds[folds >= 0])) < 2:
+            raise _impossible(f"Repeat {repeat} needs rows in at least two folds.", repeat=repeat)
+    warnings = _left_out(unlisted, "are not in `assignments`") + _left_out(len(others), "are not training rows")
+    return Splitting(f"{len(repeats)} repeats of given folds", list(map(splits_of, repeats)), warnings)
+
+
+def _left_out(count: int, reason: str) -> list[Notice]:
+    return [Notice(code="rows_left_out", detail=f"{count:,} rows {reason}, and take no part.")] if count else []
