@@ -8,7 +8,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --no-deps --require-hashes -r requirements.lock
+	$(BIN)/pip install --quiet --no-deps --require-hashes -r requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
 
@@ -42,5 +42,5 @@ peers: .venv-peers/.installed
 
 .venv-peers/.installed: benchmarks/peers/requirements.lock
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet --no-compile --no-deps --require-hashes -r $<
+	.venv-peers/bin/pip install --quiet --no-deps --require-hashes -r $<
 	touch $@
