@@ -1,5 +1,6 @@
-"""`python -m benchmarks <name>`: each command prints one table, and can write it into the docs."""
+"""`python -m benchmarks <name>`: each command prints its tables, and can write them into the docs."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -7,11 +8,19 @@ import typer
 
 from benchmarks import financial, kernel
 from benchmarks.errors import BenchmarkError
+from benchmarks.papers import lfw, plot, snn, targets
 from benchmarks.report import DOCS, write_table
 
 Data = Annotated[Path, typer.Option(help="A folder with a folder for each data set.", exists=True, file_okay=False)]
 Threads = Annotated[int, typer.Option(help="Threads for Kinwise, and for its peer.", min=1)]
 Write = Annotated[bool, typer.Option("--write", help="Also replace the table in the docs.")]
+
+
+class Part(StrEnum):
+    TARGETS = "targets"
+    SNN = "snn"
+    LFW = "lfw"
+
 
 app = typer.Typer(help="Measure Kinwise.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -30,8 +39,31 @@ def time_financial(data: Data, threads: Threads = 1, write: Write = False) -> No
     _publish("financial", financial.run(data, threads), "benchmarks.md", write)
 
 
+@app.command("papers")
+def rerun_papers(
+    data: Data,
+    only: Annotated[Part | None, typer.Option(help="Run this part alone.")] = None,
+    threads: Annotated[int, typer.Option(help="The server's threads, and the processes of `lfw`.", min=1)] = 2,
+    quick: Annotated[bool, typer.Option("--quick", help="A smoke run: one repeat, and two values of z.")] = False,
+    write: Annotated[bool, typer.Option("--write", help="Also replace the tables and the plot in the docs.")] = False,
+) -> None:
+    """The experiments of the LFW-RNPC and SNN papers."""
+    if quick and write:
+        raise typer.BadParameter("A quick run's figures do not belong in the docs.", param_hint="--write")
+    if only in (None, Part.TARGETS):
+        _publish("targets", targets.run(data, threads, quick), "papers.md", write)
+    if only in (None, Part.SNN):
+        for name, table in zip(("snn-scores", "snn-tests"), snn.run(data, threads, quick), strict=True):
+            _publish(name, table, "papers.md", write)
+    if only in (None, Part.LFW):
+        curves = lfw.measure(data, threads, quick)
+        _publish("lfw", lfw.summary(curves, threads), "papers.md", write)
+        if write:
+            plot.draw(curves, DOCS / "img" / "lfw-accuracy.png")
+
+
 def _publish(name: str, table: str, page: str, write: bool) -> None:
-    typer.echo(table)
+    typer.echo(f"{table}\n")
     if write:
         write_table(DOCS / page, name, table)
 
