@@ -1,9 +1,11 @@
 """LFW-RNPC: prototypes that evolve, each with its own weights. At z = 0 it is plain RNPC."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
+from scipy.special import softmax
 
 from kinwise.engine.arrays import Floats, Indices, Singles, indices, sample
 from kinwise.engine.distance import Side, distances
@@ -27,25 +29,37 @@ _INNER_SAMPLE, _MEDOID_SAMPLE, _WEIGHING_SAMPLE = 3000, 64, 2000
 _RARE = 0.4
 # The score of a class that has no prototype, and the lowest of any.
 _LOWEST = -4.0
+# Regions blend over this part of the usual gap between an example's two nearest prototypes.
+_BLUR = 0.4
 
 
 @dataclass(frozen=True)
 class Classifier:
-    """Prototype i is the training example at `sites[i]`."""
+    """Prototype i is the training example at `sites[i]`. With `shares`, the mix of classes in its region counts."""
 
     measure: LocallyWeighted
     sites: Indices
     labels: Indices
     classes: int
+    shares: Floats | None = None
+    blur: float = 1.0
 
     def anchors(self) -> Side:
         return Side.of(self.measure.prototypes, np.arange(len(self.sites)))
 
     def scores(self, examples: Examples, own: Indices) -> Floats:
-        """Minus the distance to each class's nearest prototype, over the sum of the two smallest of those."""
-        matrix = self.measure.between(self.anchors(), examples.side(self.measure.encoder))
+        return self.read_out(self.measure.between(self.anchors(), examples.side(self.measure.encoder)).astype(float))
+
+    def read_out(self, matrix: Floats) -> Floats:
+        """Scores from the (prototypes, examples) distances.
+
+        With `shares`, the log of those of the nearest region, blended with others that are within about `blur` as
+        near. Else minus the distance to each class's nearest prototype, over the sum of the two smallest of those.
+        """
+        if self.shares is not None:
+            return np.log(softmax(-matrix / self.blur, axis=0).T @ self.shares)
         by_class = np.stack([matrix[self.labels == c].min(axis=0, initial=1e30) for c in range(self.classes)], axis=1)
-        scale = np.partition(by_class, 1, axis=1)[:, :2].sum(axis=1, keepdims=True, dtype=np.float64)
+        scale = np.partition(by_class, 1, axis=1)[:, :2].sum(axis=1, keepdims=True)
         return np.maximum(-by_class / np.maximum(scale, 1e-12), _LOWEST)
 
     def prototypes(self, training: Training) -> Prototypes:
@@ -89,6 +103,17 @@ class Evolution:
         measure = LocallyWeighted(self._encoder, weights, self._rows.take(sites))
         return Classifier(measure, sites, labels, self._training.classes)
 
+    def with_shares(self, classifier: Classifier) -> Classifier:
+        """The same prototypes, scoring by their regions' classes. That tells a pure region from a mixed one."""
+        some = sample(np.arange(len(self._classes)), _INNER_SAMPLE, self._training.rng("shares"))
+        matrix = classifier.measure.between(classifier.anchors(), Side(self._rows, some)).astype(float)
+        gaps = np.diff(np.sort(matrix, axis=0)[:2], axis=0)
+        blur = max(_BLUR * float(np.median(gaps)), 1e-9) if gaps.size else 1.0
+        members, outputs = softmax(-matrix / blur, axis=0), self._training.take(some).outputs()
+        # One more member, of all classes in proportion, keeps every share above 0.
+        counts = members @ outputs + (outputs.sum(axis=0) + 1) / (len(some) + classifier.classes)
+        return replace(classifier, shares=counts / counts.sum(axis=1, keepdims=True), blur=blur)
+
     def _step(
         self, population: Population, sites: Indices, weights: Singles, z: float, rng: np.random.Generator
     ) -> tuple[Indices, Indices, Singles]:
@@ -121,7 +146,7 @@ def usual_limit(training: Training) -> int:
 
 
 def candidates(training: Training, params: Params) -> list[Candidate]:
-    """Each z and set distance, scored by inner folds."""
+    """Each z, set distance and way to score, judged by inner folds."""
     choices = _Z_CHOICES if params.z is None else (params.z,)
     some = sample(np.arange(len(training)), _INNER_SAMPLE, training.rng("validation"))
     inner = training.take(some)
@@ -132,10 +157,12 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
 
     def validate(recipe: Recipe, split: Split) -> list[Floats]:
         evolution, test = Evolution(inner.take(split.train), recipe, params), inner.take(split.test).examples()
-        return [evolution.run(z).scores(test, np.full(len(test), -1)) for z in choices]
+        plain = [evolution.run(z) for z in choices]
+        return [each.scores(test, np.full(len(test), -1)) for each in (*plain, *map(evolution.with_shares, plain))]
 
-    def build(recipe: Recipe, z: float) -> Classifier:
-        return Evolution(training, recipe, params).run(z)
+    def build(recipe: Recipe, z: float, by_shares: bool) -> Classifier:
+        evolution = Evolution(training, recipe, params)
+        return evolution.with_shares(evolution.run(z)) if by_shares else evolution.run(z)
 
     fixed = {
         "iterations": params.iterations or ITERATIONS,
@@ -144,7 +171,7 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
     found = []
     for recipe in training.recipes(params, _MATCHING_BUDGET):
         by_split = parallel_map(partial(validate, recipe), splits)
-        for z, scores in zip(choices, zip(*by_split, strict=True), strict=True):
+        for (by_shares, z), scores in zip(product((False, True), choices), zip(*by_split, strict=True), strict=True):
             chosen = {"z": z, "set_distance": recipe.set_distance, **fixed}
-            found.append(Candidate(chosen, scored, np.concatenate(scores), partial(build, recipe, z)))
+            found.append(Candidate(chosen, scored, np.concatenate(scores), partial(build, recipe, z, by_shares)))
     return found
