@@ -117,6 +117,14 @@ class ModelPlan(Reply):
     warnings: list[Notice]
 
 
+class ModelView(Reply):
+    """One of the ways of comparing examples whose outputs `auto` averages."""
+
+    name: str
+    share: float
+    left_out: str | None = Field(default=None, description="Why it takes no part, if it does not.")
+
+
 class Model(Reply):
     name: str
     version: int
@@ -138,5 +146,6 @@ class Model(Reply):
     metrics_method: str | None = None
     baseline: Figures | None = Field(default=None, description="The majority class or the mean, on the same rows.")
     validation: Figures | None = Field(default=None, description="The scores that chose the parameters.")
+    views: list[ModelView] = []
     inputs: list[Input] = []
     warnings: list[Notice] = []

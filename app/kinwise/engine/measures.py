@@ -41,6 +41,11 @@ class Examples:
                 self._encoded[encoder] = encoder.encode(self.forest, self.rows)
         return self._encoded[encoder]
 
+    @property
+    def encoders(self) -> tuple[Encoder, ...]:
+        """Those that have encoded these examples so far."""
+        return tuple(self._encoded)
+
     def side(self, encoder: Encoder) -> Side:
         return Side.of(self.encoded(encoder))
 

@@ -38,6 +38,9 @@ class PlainView:
         return short_list(self.measure, training)
 
 
+STORED = (PlainView,)
+
+
 def candidates(training: Training, params: Params) -> list[Candidate]:
     """γ and λ are chosen by closed-form leave-one-out."""
     recipe = replace(training.recipes(params, 0)[0], ranked=True)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kinwise.engine.arrays import Indices, blocks
+from kinwise.engine.encoder import Encoder
 from kinwise.engine.measures import Examples
 from kinwise.engine.threads import parallel_map
 from kinwise.learn import auto, knn, lfw_rnpc, snn
@@ -38,6 +39,13 @@ class Predictor:
         )
         return self.head.apply(np.concatenate(parts))
 
+    def encoders(self, training: Training) -> tuple[Encoder, ...]:
+        """The measure's encoder, then every other one that scoring reads."""
+        probe = Examples(training.forest, training.rows[:1])
+        probe.encoded(self.scorer.measure.encoder)
+        self.predict(probe)
+        return probe.encoders
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -47,6 +55,7 @@ class Fit:
     params: dict[str, Any]
     validated: Indices
     validation: Estimates
+    views: tuple[dict[str, Any], ...] = ()
 
 
 def fit(algorithm: str, training: Training, params: Params) -> Fit:
@@ -58,4 +67,4 @@ def fit(algorithm: str, training: Training, params: Params) -> Fit:
         return head.loss(candidate.scores, targets), head, candidate
 
     _, head, best = min(map(judge, ALGORITHMS[algorithm](training, params)), key=lambda judged: judged[0])
-    return Fit(Predictor(best.build(), head), best.params, best.scored, head.apply(best.scores))
+    return Fit(Predictor(best.build(), head), best.params, best.scored, head.apply(best.scores), best.views)

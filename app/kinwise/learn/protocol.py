@@ -120,12 +120,16 @@ class Scorer(Protocol):
 
 @dataclass(frozen=True)
 class Candidate:
-    """One choice of parameters, with out-of-sample `scores` for the training examples at `scored`."""
+    """One choice of parameters, with out-of-sample `scores` for the training examples at `scored`.
+
+    Each of the `views` that it averages has a `name`, a `share`, and `left_out`: a sentence that says why, or None.
+    """
 
     params: dict[str, Any]
     scored: Indices
     scores: Floats
     build: Callable[[], Scorer]
+    views: tuple[dict[str, Any], ...] = ()
 
 
 Algorithm = Callable[[Training, Params], list[Candidate]]

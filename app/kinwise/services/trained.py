@@ -39,5 +39,5 @@ STORED_TYPES: tuple[type, ...] = (
     *(profiles.Own, profiles.Summary, profiles.Detail, similarity.Normalised, similarity.Shape),
     *(measures.Weighted, measures.LocallyWeighted, measures.Dissimilarity),
     *(fitting.Predictor, calibration.Softmax, calibration.Conformal, protocol.Prototypes, scoring.Decision),
-    *(ridge.Layer, knn.Neighbours, lfw_rnpc.Classifier, snn.Network, auto.PlainView),
+    *(ridge.Layer, knn.Neighbours, lfw_rnpc.Classifier, snn.Network, *auto.STORED),
 )

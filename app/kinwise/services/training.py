@@ -39,7 +39,11 @@ def train(snapshot: Snapshot, study: Study, report: Report) -> Result:
     report(0.1, "Learning")
     result = _compare_only(study, training) if study.question.target is None else _learn(study, training, report)
     model, encoder = result.model, result.model.measure.encoder
-    warnings += input_warnings(study, training, [encoder])
+    warnings += input_warnings(
+        study, training, list(model.predictor.encoders(training) if model.predictor else [encoder])
+    )
+    left_out = (view["left_out"] for view in result.facts.get("views", ()))
+    warnings += [Notice(code="view_left_out", detail=reason) for reason in left_out if reason]
     if model.predictor is not None and result.facts["metrics"] is None:
         detail = f"With {len(training)} examples, none can be held out, so the model has no `metrics`."
         warnings.append(Notice(code="too_few_rows", detail=detail))
@@ -89,6 +93,7 @@ def _learn(study: Study, training: Training, report: Report) -> Result:
     )
     facts = {
         "params": params_used(algorithm, study.params, whole.params),
+        "views": list(whole.views),
         "metrics": held and figures(training, held.positions, held.estimates, decision),
         "metrics_method": method,
         "baseline": held and baseline_figures(training, held, decision),
