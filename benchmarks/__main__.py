@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import financial, kernel
+from benchmarks import accuracy, financial, kernel
 from benchmarks.errors import BenchmarkError
 from benchmarks.papers import lfw, plot, snn, targets
 from benchmarks.report import DOCS, write_table
@@ -37,6 +37,20 @@ def time_kernel(
 def time_financial(data: Data, threads: Threads = 1, write: Write = False) -> None:
     """Time and memory from files to a model, against featuretools + LightGBM."""
     _publish("financial", financial.run(data, threads), "benchmarks.md", write)
+
+
+@app.command("accuracy")
+def compare_accuracy(
+    data: Data,
+    only: Annotated[list[str] | None, typer.Option(help="Run this set alone. Repeat it for several.")] = None,
+    threads: Threads = 2,
+    write: Write = False,
+) -> None:
+    """The default algorithm against featuretools + LightGBM, on the same folds."""
+    if only and write:
+        raise typer.BadParameter("The table in the docs shows every set. Leave out --only.", param_hint="--write")
+    table = accuracy.run(data, threads, only or [], lambda row: typer.echo(row, err=True))
+    _publish("accuracy", table, "accuracy.md", write)
 
 
 @app.command("papers")
