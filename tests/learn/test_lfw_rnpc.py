@@ -5,7 +5,7 @@ from kinwise.engine.encoder import Recipe, learn_encoder
 from kinwise.engine.groups import Groups
 from kinwise.learn.evolution import Population
 from kinwise.learn.lfw_rnpc import Evolution
-from kinwise.learn.local_weights import Weigher
+from kinwise.learn.local_weights import Usual, Weigher, learn_weigher
 from kinwise.learn.protocol import Params
 from tests.forests import blobs, forest, training
 
@@ -37,11 +37,36 @@ def test_the_papers_weight_update():
     assert weigh(weigher, np.ones(2, "f4"), rows, np.arange(1), z=1.0) == pytest.approx([1000, 1000])
 
 
-def test_our_weight_update_shrinks_towards_all_pairs_and_has_a_mean_of_one():
-    weigher, rows = three_examples(usual=np.array([0.3, 0.3]))
-    targets = 1 / np.array([(0.3 + 1.5) / 8, (1.5 + 1.5) / 8])
+def test_our_weight_update_shrinks_the_tightness_and_keeps_the_usual_distance():
+    usual = np.array([0.4, 0.25])
+    weigher, rows = three_examples(Usual(usual, ties=np.array([0, 0.5])))
+    tightness = np.array([0.3 / 0.4 / 3, (1.5 / 0.25 + 5) / (3 + 5)])
+    targets = 1 / (usual * tightness ** (3 / 5))
 
-    assert weigh(weigher, np.ones(2, "f4"), rows, np.arange(3), z=1.0) == pytest.approx(targets / targets.mean())
+    weights = weigh(weigher, np.ones(2, "f4"), rows, np.arange(3), z=1.0)
+
+    assert weights == pytest.approx(targets * usual.sum() / (targets @ usual))
+
+
+@pytest.mark.parametrize("usual", [[0.4, 0.0], [0.0, 0.0]])
+def test_an_attribute_that_never_varied_keeps_its_weight(usual):
+    weigher, rows = three_examples(Usual(np.array(usual), ties=np.array([0.0, 1.0])))
+
+    assert weigh(weigher, np.ones(2, "f4"), rows, np.arange(3), z=1.0) == pytest.approx([1, 1])
+
+
+def test_a_small_regions_narrow_range_counts_for_more_than_its_agreement_on_a_flag():
+    rng = np.random.default_rng(0)
+    narrow, wide, flag = rng.random(200), rng.random(200), rng.integers(2, size=200).astype(float)
+    narrow[:8], flag[:8] = rng.uniform(0.5, 0.52, 8), 1
+    table = forest(narrow=narrow, wide=wide, flag=flag)
+    encoder = learn_encoder(table, np.arange(200), Recipe())
+    rows = encoder.encode(table, np.arange(200))
+    weigher = learn_weigher(encoder, rows, encoder.weights(), rng)
+
+    of_narrow, of_wide, of_flag = weigh(weigher, np.ones(3, "f4"), rows, np.arange(8), z=1.0)
+
+    assert of_narrow > 5 * max(of_wide, of_flag)
 
 
 def test_a_set_node_is_weighed_by_its_matched_pairs_and_stays_without_any():

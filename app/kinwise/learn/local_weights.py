@@ -4,52 +4,73 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, Singles, offsets_of, sample
+from kinwise.engine.arrays import Floats, Indices, Singles
 from kinwise.engine.encoder import Encoder
 from kinwise.engine.groups import Groups, group_sums
 from kinwise.engine.rows import Rows
 
 _FLOOR = 1e-3
-# A region's mean distances are pulled towards those of all training pairs as if by this many more members.
-_PRIOR_MEMBERS = 5
-# The mean over training pairs is taken from this many examples to each of this many others.
-_ANCHORS, _OTHERS = 32, 64
+# A few members often agree on a discrete attribute by chance. So a region gains this many members at the usual
+# distance, times the share of pairs that tie.
+_TIE_MEMBERS = 10
+# The log of a region's tightness is pulled towards 0 as if by this many more members. Pulling the distance itself
+# would swamp a narrow range, which is what the weights are there to find.
+_PRIOR_MEMBERS = 2
+_TIGHTEST = 0.01
+_PAIRS = 1024
+
+
+@dataclass(frozen=True)
+class Usual:
+    """Over pairs of training examples, each attribute's mean distance g_k, and the share τ_k of pairs at 0."""
+
+    distances: Floats
+    ties: Floats
 
 
 @dataclass(frozen=True)
 class Weigher:
-    """`usual` is g_k, each attribute's mean distance over training pairs; None gives the paper's form.
-
-    Learnt weights multiply the `given` ones.
-    """
+    """Without `usual`, this is the paper's form. Learnt weights multiply the `given` ones."""
 
     encoder: Encoder
     given: Singles
-    usual: Floats | None
+    usual: Usual | None
 
     def weigh(self, weights: Singles, rows: Rows, sites: Indices, regions: Groups, z: float) -> Singles:
         """w_k += z · (t_k − w_k) for each prototype. Where no member gives a d_k, the weight stays.
 
-        Paper: t_k = 1 / m_k, with m_k the region's mean d_k. Otherwise m_k = (Σ d_k + 5 g_k) / (members + 5), and
-        each node's t is scaled to a mean of 1: the paper's weights explode on a small region, and make a tight
-        region's prototype look far from everything.
+        Paper: t_k = 1 / m_k, with m_k the region's mean d_k.
         """
         sums, members = group_sums(self.encoder, rows, sites, regions, weights)
         if self.usual is None:
             targets = 1 / np.maximum(sums / np.maximum(members, 1), _FLOOR)
         else:
-            targets = 1 / np.maximum((sums + _PRIOR_MEMBERS * self.usual) / (members + _PRIOR_MEMBERS), _FLOOR)
-            for node in (node for node in self.encoder.walk() if node.width):
-                targets[:, node.span] /= targets[:, node.span].mean(axis=1, keepdims=True)
+            targets = self._steadied(sums, members, self.usual)
         return np.where(members > 0, weights + z * (targets * self.given - weights), weights).astype(np.float32)
+
+    def _steadied(self, sums: Floats, members: Floats, usual: Usual) -> Floats:
+        """t_k ∝ 1 / (g_k · r_k^(n / (n + 2))), where r_k = (Σ d_k / g_k + 10 τ_k) / (n + 10 τ_k) over n members.
+
+        Each node's Σ t_k · g_k is held at Σ g_k, so all prototypes are equally far from a usual example. The paper's
+        weights explode on a small region, and make a tight region's prototype look far from everything.
+        """
+        scale, extra = np.maximum(usual.distances, _FLOOR), _TIE_MEMBERS * usual.ties
+        tightness = np.maximum((sums / scale + extra) / np.maximum(members + extra, 1), _TIGHTEST)
+        targets = 1 / (scale * tightness ** (members / (members + _PRIOR_MEMBERS)))
+        for span in (node.span for node in self.encoder.walk()):
+            if total := usual.distances[span].sum():
+                targets[:, span] *= total / (targets[:, span] @ usual.distances[span])[:, None]
+        # An attribute that was never seen to vary has no scale to learn.
+        return np.where(usual.distances > 0, targets, 1)
 
 
 def learn_weigher(encoder: Encoder, rows: Rows, given: Singles, rng: np.random.Generator) -> Weigher:
     if encoder.recipe.paper:
         return Weigher(encoder, given, None)
-    everyone = np.arange(len(rows))
-    anchors = sample(everyone, _ANCHORS, rng)
-    others = [np.setdiff1d(sample(everyone, _OTHERS, rng), anchor) for anchor in anchors]
-    groups = Groups(np.concatenate(others), offsets_of(list(map(len, others))))
-    sums, covered = group_sums(encoder, rows, anchors, groups, np.tile(given, (len(anchors), 1)))
-    return Weigher(encoder, given, sums.sum(axis=0) / np.maximum(covered.sum(axis=0), 1))
+    firsts = rng.integers(len(rows), size=min(_PAIRS, len(rows) ** 2))
+    seconds = (firsts + rng.integers(1, max(len(rows), 2), size=len(firsts))) % len(rows)
+    pairs = Groups(seconds, np.arange(len(firsts) + 1))
+    gaps, covered = group_sums(encoder, rows, firsts, pairs, np.tile(given, (len(firsts), 1)))
+    counts = np.maximum(covered.sum(axis=0), 1)
+    ties = ((gaps == 0) & (covered > 0)).sum(axis=0)
+    return Weigher(encoder, given, Usual(gaps.sum(axis=0) / counts, ties / counts))
