@@ -101,3 +101,15 @@ def test_no_s0_is_chosen_that_makes_leaders_of_over_half_the_distinct_rows():
 def test_an_s0_that_gives_too_many_leaders_is_refused():
     with pytest.raises(InvalidInput, match="Lower `s0`"):
         fit("snn", blobs(np.random.default_rng(0)), Params(s0=0.99, max_prototypes=10))
+
+
+def test_p_is_straighter_only_where_it_is_left_out_and_clearly_better():
+    rng = np.random.default_rng(0)
+    columns = {name: rng.integers(4, size=200).astype(float) for name in "wxyz"}
+    additive, noise = (training(forest(**columns), y, 0) for y in (sum(columns.values()), rng.normal(size=200)))
+
+    def p_of(examples, **params):
+        return fit("snn", examples, Params(**params)).params["p"]
+
+    assert (p_of(additive), p_of(noise)) == (1, 0.1)
+    assert [p_of(additive, **given) for given in ({"p": 0.3}, {"paper": True}, {"s0": 0.6})] == [0.3, 0.1, 0.1]

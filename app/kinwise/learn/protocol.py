@@ -29,9 +29,10 @@ class Params:
     alpha: float = 1.0
     beta: float = 1.0
     a: float = 2.0
-    p: float = 0.1
+    p: float | None = None
     penalty: float | None = None
     k: int | None = None
+    segments: int | None = None
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,9 @@ _QUANTILES = 1 - np.geomspace(0.5, 0.0005, 21)
 _MATCHING_BUDGET = 1e10
 # Up to this many examples, all their similarities are held. Beyond, s0 is chosen on a sample of this size.
 _SAMPLE = 2000
+# The paper's p, and a straighter neuron that replaces it only where it cuts GCV to under this part. A smaller gain
+# is mostly noise.
+_USUAL_P, _STRAIGHTER_P, _CLEAR_GAIN = 0.1, 1.0, 0.95
 
 
 def activation(similarity: Singles | Floats, p: float) -> Floats:
@@ -80,7 +83,7 @@ def too_many_leaders(s0: float, limit: int) -> InvalidInput:
 
 
 def candidates(training: Training, params: Params) -> list[Candidate]:
-    """One network for each set distance, with its s0 and λ chosen by GCV, and scored by leave-one-out."""
+    """One network for each set distance, with its s0, p and λ chosen by GCV, and scored by leave-one-out."""
     return [_candidate(training, recipe, params) for recipe in training.recipes(params, _MATCHING_BUDGET)]
 
 
@@ -99,41 +102,46 @@ def _candidate(training: Training, recipe: Recipe, params: Params) -> Candidate:
     if params.s0 is None:
         limit = min(params.max_prototypes or _USUAL_MOST_LEADERS, max(len(order) // 2, 1))
         tried = order if whole else visiting_order(identities[some], training.rng("leaders"))
-        choices = _rank_thresholds(matrix, tried, outputs[some], min(limit, max(len(tried) // 2, 1)), params)
+        choices = _rank_choices(matrix, tried, outputs[some], min(limit, max(len(tried) // 2, 1)), params)
     else:
-        limit, choices = params.max_prototypes or MOST_LEADERS, [params.s0]
+        limit, choices = params.max_prototypes or MOST_LEADERS, [(params.s0, params.p or _USUAL_P)]
     among = held if whole else among
-    for s0 in choices:
+    for choice in choices:
+        s0, p = choice
         if (leaders := pick_leaders(among, order, s0, limit)) is not None:
             break
     else:
-        raise too_many_leaders(choices[0], limit)
+        raise too_many_leaders(choices[0][0], limit)
 
     def hidden(positions: Indices) -> Floats:
         checkpoint()
-        return activation(among(leaders, positions).T, params.p)
+        return activation(among(leaders, positions).T, p)
 
     pieces = (np.arange(piece.start, piece.stop) for piece in blocks(len(training), BLOCK_PAIRS // len(leaders)))
     ridge = Ridge(((hidden(piece), outputs[piece]) for piece in pieces), paper=params.paper, penalty=params.penalty)
-    network = Network(similarity, leaders, rows.take(leaders), params.p, ridge.layer())
-    chosen = {"s0": s0, "lambda": float(ridge.penalty), "set_distance": recipe.set_distance}
+    network = Network(similarity, leaders, rows.take(leaders), p, ridge.layer())
+    chosen = {"s0": s0, "p": p, "lambda": float(ridge.penalty), "set_distance": recipe.set_distance}
     return Candidate(chosen, some, ridge.leave_one_out(hidden(some), outputs[some]), lambda: network)
 
 
-def _rank_thresholds(matrix: Singles, order: Indices, outputs: Floats, limit: int, params: Params) -> list[float]:
-    """Values of s0 from a grid of quantiles of the pair similarities, the best by GCV first.
+def _rank_choices(
+    matrix: Singles, order: Indices, outputs: Floats, limit: int, params: Params
+) -> list[tuple[float, float]]:
+    """Pairs of s0 and p, the best by GCV first. s0 is from a grid of quantiles of the pair similarities.
 
     With more than `limit` leaders, a network of data with duplicates interpolates, and GCV cannot see it.
     """
     pairs = matrix[np.triu_indices(len(matrix), 1)]
-    hidden = activation(matrix, params.p)
+    usual = params.p or _USUAL_P
+    fixed = params.p or params.paper or not np.ptp(outputs, axis=0).any()
+    handicaps = {usual: 1.0} if fixed else {usual: 1.0, _STRAIGHTER_P: 1 / _CLEAR_GAIN}
     ranked = []
     for s0 in np.unique(np.quantile(pairs, _QUANTILES)) if len(pairs) else ():
         leaders = pick_leaders(lambda a, b: matrix[a][:, b], order, s0, limit)
         if leaders is None:
             break
-        ranked.append(
-            (Ridge([(hidden[leaders].T, outputs)], paper=params.paper, penalty=params.penalty).gcv, float(s0))
-        )
+        for p, handicap in handicaps.items():
+            ridge = Ridge([(activation(matrix[leaders], p).T, outputs)], paper=params.paper, penalty=params.penalty)
+            ranked.append((handicap * ridge.gcv, float(s0), p))
     # At 0, the first example is the only leader.
-    return [s0 for _, s0 in sorted(ranked)] + [0.0]
+    return [(s0, p) for _, s0, p in sorted(ranked)] + [(0.0, usual)]
