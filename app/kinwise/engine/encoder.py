@@ -3,7 +3,7 @@
 import itertools
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, blocks, expand, indices
 from kinwise.engine.forest import Forest, Labels, Sets
-from kinwise.engine.profiles import BRIEF, Detail, Feature, Own, describe, summaries, values_of
+from kinwise.engine.profiles import BRIEF, Detail, Feature, Own, Summary, describe, summaries, values_of
 from kinwise.engine.rows import Bags, Rows
 from kinwise.engine.scales import LevelScale, NumberScale, learn_levels, learn_numbers
 from kinwise.engine.shape import Attribute, Node, WeightRule
@@ -94,6 +94,19 @@ class Encoder:
             weights[encoder.span][covered] *= rule.weight
         return weights
 
+    def with_features(self, forest: Forest, rows: Indices, features: Sequence[Feature]) -> "Encoder":
+        """This encoder, which matches no sets, with those of the numeric features that vary over these rows."""
+        assert not self.sets
+        scales = (learn_numbers(values_of(forest, feature, rows), ranked=self.recipe.ranked) for feature in features)
+        new = {feature: scale for feature, scale in zip(features, scales, strict=True) if scale is not None}
+        return replace(self, features=(*self.features, *new), scales=(*self.scales, *new.values()))
+
+    def keeping(self, keep: Sequence[bool]) -> "Encoder":
+        """This encoder, which matches no sets, with only some of its flat features."""
+        assert not self.sets
+        features = tuple(itertools.compress(self.features, keep))
+        return replace(self, features=features, scales=tuple(itertools.compress(self.scales, keep)))
+
     def encode(self, forest: Forest, rows: Indices) -> Rows:
         values = np.empty((len(rows), len(self.features)), np.float32)
 
@@ -149,7 +162,7 @@ def learn_encoder(forest: Forest, rows: Indices, recipe: Recipe, first: int = 0)
     flat, texts = _learn_fields(forest, rows, recipe)
     if recipe.set_distance == PROFILE:
         for position in range(len(forest.sets)):
-            flat |= _learn_profile(forest, position, rows, recipe)
+            flat.update(_learn_profile(forest, position, rows, recipe).items())
         return Encoder(forest.node, recipe, tuple(flat), tuple(flat.values()), texts, (), first)
 
     children = forest.node.sets
@@ -186,15 +199,15 @@ def _learn_fields(
     return flat, tuple(texts)
 
 
-def _learn_profile(forest: Forest, position: int, rows: Indices, recipe: Recipe) -> dict[Feature, NumberScale]:
+def _learn_profile(forest: Forest, position: int, rows: Indices, recipe: Recipe) -> dict[Summary, NumberScale]:
     sets = forest.sets[position]
     held, _ = sets.held_by(rows)
-    inner: list[Feature] = [Own(field) for field in range(len(sets.rows.columns))]
+    inner: list[Own | Summary] = [Own(field) for field in range(len(sets.rows.columns))]
     if sets.rows.sets:
         reached, _ = sets.members(held)
         for below in range(len(sets.rows.sets)):
             inner += _learn_profile(sets.rows, below, reached, recipe)
-    learnt: dict[Feature, NumberScale] = {}
+    learnt: dict[Summary, NumberScale] = {}
     seen: set[bytes] = set()
     for summary in summaries(forest, position, held, inner, recipe.detail):
         checkpoint()

@@ -1,5 +1,6 @@
 """Profiles: a set's summaries, as numeric attributes of its parent row."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -32,7 +33,36 @@ class Summary:
     window: str | None = None
 
 
-Feature = Own | Summary
+class Derived(ABC):
+    """A numeric feature that computes and names itself."""
+
+    @abstractmethod
+    def values(self, forest: Forest, rows: Indices) -> Floats: ...
+
+    @abstractmethod
+    def attribute(self, node: Node) -> Attribute:
+        """With a name that starts at this node."""
+
+
+@dataclass(frozen=True)
+class Indicator(Derived):
+    """Whether a nominal field has one level, so that the level can have a weight of its own."""
+
+    field: int
+    level: str
+
+    def values(self, forest: Forest, rows: Indices) -> Floats:
+        labels = forest.labels(self.field)
+        codes = labels.codes[rows]
+        wanted = labels.values.index(self.level) if self.level in labels.values else len(labels.values)
+        return np.where(codes < 0, np.nan, codes == wanted)
+
+    def attribute(self, node: Node) -> Attribute:
+        whole = _describe_within(node, Own(self.field))
+        return replace(whole, name=f"{whole.name}={self.level}", kind="boolean", level=self.level)
+
+
+Feature = Own | Summary | Derived
 
 
 @dataclass(frozen=True)
@@ -52,6 +82,8 @@ def values_of(forest: Forest, feature: Feature, rows: Indices) -> Floats:
     """A numeric feature of these rows. NaN is missing."""
     if isinstance(feature, Own):
         return forest.numbers(feature.field)[rows]
+    if isinstance(feature, Derived):
+        return feature.values(forest, rows)
     return _by_set(forest, feature)[forest.sets[feature.set].index[rows]]
 
 
@@ -101,7 +133,9 @@ def _share(rows: Forest, field: int, level: str | None, starts: Indices, stops: 
     return count_levels(codes, first, last, slots, 1)[0] / np.maximum(stops - starts, 1)
 
 
-def summaries(forest: Forest, position: int, held: Indices, inner: Sequence[Feature], detail: Detail) -> list[Summary]:
+def summaries(
+    forest: Forest, position: int, held: Indices, inner: Sequence[Own | Summary], detail: Detail
+) -> list[Summary]:
     """The profile of one set, given the sets that training examples hold and the features of its rows."""
     sets = forest.sets[position]
     found = [Summary(position, "count")]
@@ -171,6 +205,8 @@ def _describe_within(node: Node, feature: Feature) -> Attribute:
         field = node.fields[feature.field]
         term = f"age({field.column})" if field.is_age else field.column
         return Attribute(".".join([*field.path[len(node.path) :], term]), field.kind, field.path, field.column)
+    if isinstance(feature, Derived):
+        return feature.attribute(node)
     child = node.sets[feature.set]
     inner = Attribute("", "set", child.path, None) if feature.of is None else _describe_within(child, feature.of)
     op, window = (LATEST, None) if feature.window == LATEST else (feature.op, feature.window)

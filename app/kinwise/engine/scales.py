@@ -20,15 +20,21 @@ _UNSEEN_CODES = 2**23
 
 @dataclass(frozen=True)
 class NumberScale:
-    """Maps the training range onto [0, 1]: in proportion, or along a curve through (knots, heights)."""
+    """Maps the training range onto [0, 1]: in proportion, or along a curve through (knots, heights).
+
+    If it `fills`, a missing value counts as the typical one.
+    """
 
     low: float
     high: float
     typical: float
     knots: Floats | None = None
     heights: Floats | None = None
+    fills: bool = False
 
     def encode(self, values: Floats) -> Floats:
+        if self.fills:
+            values = np.where(np.isnan(values), self.typical, values)
         if self.knots is not None and self.heights is not None:
             scaled = np.interp(values, self.knots, self.heights)
         elif self.high > self.low:

@@ -185,6 +185,43 @@ def weighted_distances(
                 _put(out, i3 * stride + j, stop - j, s3, spare)
 
 
+@kernel(MATRIX, reads(types.boolean), MATRIX)
+def pair_weighted_sums(values: Singles, guarded: Flags, pairs: Singles) -> Floats:
+    """out[k] = Σ_{i<j} pairs[i, j] · d_k(values[i], values[j]). Only the upper triangle of `pairs` is read."""
+    count, width = values.shape
+    totals, sums = np.zeros(width), np.empty(width * LANES, np.float32)
+    tile, factors = np.zeros(width * LANES, np.float32), np.empty(4 * LANES, np.float32)
+    everyone = np.arange(count)
+    for start in range(0, count, LANES):
+        stop = min(start + LANES, count)
+        _transpose(values, everyone, start, stop, tile)
+        sums[:] = 0
+        for i in range(0, stop, 4):
+            a0, a1 = i * width, min(i + 1, count - 1) * width
+            a2, a3 = min(i + 2, count - 1) * width, min(i + 3, count - 1) * width
+            if i + 4 <= start and stop - start == LANES:
+                f0, f1 = _load(pairs, i * count + start), _load(pairs, (i + 1) * count + start)
+                f2, f3 = _load(pairs, (i + 2) * count + start), _load(pairs, (i + 3) * count + start)
+            else:
+                for lane in range(4 * LANES):
+                    row, column = i + lane // LANES, start + lane % LANES
+                    factors[lane] = pairs[row, column] if row < column < count else 0
+                f0, f1 = _load(factors, 0), _load(factors, LANES)
+                f2, f3 = _load(factors, 2 * LANES), _load(factors, 3 * LANES)
+            for k in range(width):
+                others = _load(tile, k * LANES)
+                g0, g1 = _gap(_splat(values, a0 + k), others), _gap(_splat(values, a1 + k), others)
+                g2, g3 = _gap(_splat(values, a2 + k), others), _gap(_splat(values, a3 + k), others)
+                if guarded[k]:
+                    g0, g1, g2, g3 = _guard(g0), _guard(g1), _guard(g2), _guard(g3)
+                total = _add_product(_add_product(_load(sums, k * LANES), g0, f0), g1, f1)
+                _store(sums, k * LANES, _add_product(_add_product(total, g2, f2), g3, f3))
+        for k in range(width):
+            for lane in range(LANES):
+                totals[k] += sums[k * LANES + lane]
+    return totals
+
+
 @njit(inline="always")
 def _distance(x: np.float32, y: np.float32) -> np.float32:
     gap = abs(x - y)

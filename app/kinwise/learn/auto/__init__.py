@@ -1,0 +1,60 @@
+"""`auto`: several networks of real examples, each on its own view of them, averaged."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats
+from kinwise.engine.landmarks import Landmarks, Nearest
+from kinwise.engine.profiles import Indicator
+from kinwise.engine.shape import Attribute
+from kinwise.engine.threads import parallel_map
+from kinwise.learn.auto.fits import Fitted
+from kinwise.learn.auto.network import Blend, Neurons, Regional, Whole
+from kinwise.learn.auto.views import LeftOut, Views
+from kinwise.learn.protocol import Candidate, Params, Training
+
+STORED: tuple[type, ...] = (Blend, Neurons, Whole, Regional, Landmarks, Nearest, Indicator, Attribute)
+# A view with a tenth more squared error than the best has about half its share.
+_SHARPNESS = 6.0
+# A view with less than this part of the best one's share is not worth its time.
+_NEGLIGIBLE = 0.03
+
+
+def candidates(training: Training, params: Params) -> list[Candidate]:
+    """One blend, scored by leave-one-out."""
+    outputs = training.outputs()
+    centre, unit = outputs.mean(axis=0), float(outputs.std(axis=0).max()) or 1.0
+    views = Views(training, (outputs - centre) / unit, params)
+    methods = {"learnt": views.learnt, "plain": views.plain, "matched": views.matched, "landmarks": views.landmarks}
+    outcomes = dict(zip(methods, parallel_map(_attempt, methods.values()), strict=True))
+    fitted = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Fitted)}
+    shares = dict(zip(fitted, _shares([view.errors for view in fitted.values()]).tolist(), strict=True))
+    used = [
+        (network, unit * shares[name]) for name, view in fitted.items() if shares[name] for network in view.networks
+    ]
+    learnt = fitted["learnt"]
+    networks, factors = zip(*used, strict=True)
+    blend = Blend(learnt.networks[0].neurons.measure, networks, np.array(factors), centre)
+    errors = unit * sum(shares[name] * view.errors for name, view in fitted.items())
+    described = tuple(
+        {"name": name, "share": shares.get(name, 0.0), "left_out": outcome if isinstance(outcome, str) else None}
+        for name, outcome in outcomes.items()
+        if outcome is not None
+    )
+    return [Candidate({}, learnt.scored, outputs[learnt.scored] - errors, lambda: blend, described)]
+
+
+def _attempt(view: Callable[[], Fitted | None]) -> Fitted | str | None:
+    try:
+        return view()
+    except LeftOut as reason:
+        return str(reason)
+
+
+def _shares(errors: list[Floats]) -> Floats:
+    """Near to equal, unless one view is clearly the best. Shares fitted by least squares would chase noise."""
+    losses = np.array([np.mean(each**2) for each in errors]) + 1e-12
+    shares = (losses.min() / losses) ** _SHARPNESS
+    shares[shares < _NEGLIGIBLE] = 0
+    return shares / shares.sum()

@@ -1,0 +1,44 @@
+"""Inverting positive definite matrices in place, by LAPACK.
+
+SciPy's own wrappers hold the GIL, which would stall queries and other folds; ctypes releases it.
+"""
+
+import ctypes
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba.extending import get_cython_function_address
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.floating]
+
+
+@cache
+def _routine(name: str, arguments: int) -> Any:
+    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)
+
+
+def _run(name: str, matrix: Matrix, *options: bytes) -> bool:
+    """LAPACK reads by columns, so its lower triangle is our upper one."""
+    assert matrix.flags.c_contiguous
+    size, status = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int()
+    routine = _routine(("s" if matrix.dtype == np.float32 else "d") + name, 5 + len(options))
+    routine(b"L", *options, size, matrix.ctypes.data, size, ctypes.byref(status))
+    return status.value == 0
+
+
+def factor(matrix: Matrix) -> bool:
+    """Put U, with U'U = matrix, into the upper triangle. False if the matrix is not positive definite."""
+    return _run("potrf", matrix)
+
+
+def invert_factor(matrix: Matrix) -> None:
+    """Put U⁻¹ in the place of U."""
+    _run("trtri", matrix, b"N")
+
+
+def square_factor(matrix: Matrix) -> None:
+    """Put the upper triangle of U⁻¹U⁻ᵀ, which is that of the first matrix's inverse, in the place of U⁻¹."""
+    _run("lauum", matrix)

@@ -1,0 +1,87 @@
+"""A network in which every example is a neuron that outputs exp(−γ · d), under a ridge layer.
+
+With K the neurons' outputs on each other and A = K + λI, the weights are A⁻¹y, and the error of each example when it
+is left out is (A⁻¹y)_i / (A⁻¹)_ii. Read as a Gaussian process, the evidence for γ and λ is, up to a constant,
+
+    −(n · log(y'A⁻¹y) + log det A) / 2
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from kinwise.engine.arrays import Flags, Floats, Singles
+from kinwise.engine.threads import checkpoint
+from kinwise.learn.auto.cholesky import Matrix, factor, invert_factor
+
+LEAST_PENALTY, MOST_PENALTY = 1e-3, 100.0
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`root` is the upper triangular R with RR' = A⁻¹. `surprise` is minus the log evidence."""
+
+    root: Matrix
+    weights: Floats
+    errors: Floats
+    energy: float
+    surprise: float
+
+
+@lru_cache(maxsize=4)
+def _below_diagonal(size: int) -> Flags:
+    return np.tri(size, k=-1, dtype=bool)
+
+
+def solve(outputs: Matrix, targets: Floats, penalty: float) -> Solution | None:
+    """From the neurons' `outputs`, which it overwrites, and centred targets. None if A is not positive definite."""
+    checkpoint()
+    count = len(outputs)
+    outputs.flat[:: count + 1] += penalty
+    if not factor(outputs):
+        return None
+    log_determinant = 2 * float(np.log(outputs.diagonal(), dtype=np.float64).sum())
+    invert_factor(outputs)
+    np.copyto(outputs, 0, where=_below_diagonal(count))
+    half = outputs.T @ targets.astype(outputs.dtype)
+    weights, energy = (outputs @ half).astype(np.float64), float(np.sum(half**2, dtype=np.float64)) + 1e-30
+    errors = weights / np.einsum("ij,ij->i", outputs, outputs)[:, None]
+    return Solution(outputs, weights, errors, energy, (count * np.log(energy) + log_determinant) / 2)
+
+
+def activate(distances: Singles, gamma: float = 1.0) -> Singles:
+    # Outputs far below this are zero for all purposes, and as denormal numbers they slow every later step.
+    exponents = np.maximum(distances * np.float32(-gamma), np.float32(-16))
+    return np.exp(exponents, out=exponents)
+
+
+def solve_somehow(outputs: Matrix, targets: Floats, penalty: float) -> Solution:
+    """Set distances are not metrics, so A can fail to be positive definite. A larger λ always mends that."""
+    while (solution := solve(outputs.copy(), targets, penalty)) is None:
+        penalty *= 4
+    return solution
+
+
+def tune(distances: Singles, targets: Floats, gamma: float, penalty: float) -> tuple[float, float]:
+    """The γ and λ with the least leave-one-out error, by a pattern search from these."""
+    tried: dict[tuple[float, float], float] = {}
+
+    def loss(at: tuple[float, float]) -> float:
+        if at not in tried:
+            found = None
+            if LEAST_PENALTY <= penalty * 2 ** at[1] <= MOST_PENALTY and abs(at[0]) <= 5:
+                found = solve(activate(distances, gamma * 2 ** at[0]), targets, penalty * 2 ** at[1])
+            tried[at] = np.inf if found is None else float(np.sum(found.errors**2))
+        return tried[at]
+
+    best = (0.0, 0.0)
+    while loss(best) == np.inf and penalty * 2 ** best[1] < MOST_PENALTY:
+        best = (0.0, best[1] + 1.5)
+    moved = True
+    while moved:
+        moved = False
+        for step in ((0, 1.5), (0, -1.5), (1, 0), (-1, 0), (1, 1.5), (-1, -1.5)):
+            while loss(trial := (best[0] + step[0], best[1] + step[1])) < 0.999 * loss(best):
+                best, moved = trial, True
+    return gamma * 2 ** best[0], penalty * 2 ** best[1]

@@ -1,0 +1,140 @@
+"""Fitting one view: a dense network on small data, and a coarse network with local regions on large."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, Indices, Singles, blocks, offsets_of, sample
+from kinwise.engine.distance import Side
+from kinwise.engine.encoder import Encoder
+from kinwise.engine.groups import Groups
+from kinwise.engine.measures import nearest
+from kinwise.engine.threads import checkpoint, parallel_map
+from kinwise.learn.auto.dense import LEAST_PENALTY, activate, solve_somehow, tune
+from kinwise.learn.auto.network import Neurons, Regional, Whole
+from kinwise.learn.auto.relevance import Block, Relevance, learn_relevance
+from kinwise.learn.protocol import Training
+from kinwise.learn.ridge import Layer, Ridge
+
+# Up to this many examples, every one is a neuron of one network.
+DENSE = 2500
+# Weights, γ and λ are learnt on at most this many blocks of this size.
+_BLOCKS, _BLOCK = 4, 700
+# With less noise than this, the evidence for classes is ruled by duplicates, which it predicts perfectly.
+_LEAST_CLASS_PENALTY = 0.2
+_COARSE_NEURONS, _COARSE_SAMPLE, _SCORED = 600, 150_000, 20_000
+_REGION, _LARGEST_REGION = 500, 1200
+# Local weights are learnt on this many neighbourhoods of this size, twice: the first weights pick better ones.
+_NEIGHBOURHOODS, _NEIGHBOURHOOD, _ROUNDS = 16, 400, 2
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A view's networks, and its out-of-sample `errors` on the examples at `scored`."""
+
+    networks: tuple[Whole | Regional, ...]
+    scored: Indices
+    errors: Floats
+
+
+class Fitter:
+    """The training examples as one encoder reads them. `targets` are centred; `emphasis` is each attribute's prior."""
+
+    def __init__(self, training: Training, targets: Floats, encoder: Encoder, emphasis: Floats | None = None) -> None:
+        self._training, self._targets, self._encoder = training, targets, encoder
+        self._rows, self._given = encoder.encode(training.forest, training.rows), encoder.weights(training.rules)
+        self._least_penalty = _LEAST_CLASS_PENALTY if training.classes else LEAST_PENALTY
+        count = len(training)
+        shuffled = training.rng("blocks").permutation(count)[: _BLOCKS * _BLOCK]
+        pieces = [np.sort(piece) for piece in np.array_split(shuffled, -(-len(shuffled) // _BLOCK))]
+        self._all = self._block(np.arange(count)) if count <= DENSE else None
+        self._blocks = [self._block(piece) if self._all is None else self._all.take(piece) for piece in pieces]
+        weights = self._given[encoder.span] * (np.ones(encoder.width) if emphasis is None else emphasis)
+        # The distances of matched sets lie close together, so each is scaled to a flat attribute's usual 0.3.
+        for k, matrix in enumerate(self._blocks[0].matrices, len(encoder.features)):
+            weights[k] *= 0.3 / (matrix.mean() or 1) if encoder.sets else 1
+        self._relevance = Relevance(weights / (self._blocks[0].distances(weights).mean() or 1), 0.3)
+
+    def _block(self, positions: Indices, targets: Floats | None = None) -> Block:
+        chosen = (self._targets if targets is None else targets)[positions]
+        return Block.of(self._encoder, Side(self._rows, positions), self._given, chosen)
+
+    def _neurons(self, exponents: Floats) -> Neurons:
+        return Neurons.of(self._encoder, self._given, exponents)
+
+    def learn_weights(self) -> "Fitter":
+        self._relevance = learn_relevance(self._blocks, self._relevance, self._least_penalty)
+        return self
+
+    def fit(self, spent: float = 0.0) -> Fitted:
+        """`spent` counts the parameters that were fitted to these targets before, in making the attributes."""
+        weights, first = self._relevance.weights, self._blocks[0]
+        distances = first.distances(weights)
+        gamma, penalty = tune(distances, first.targets, 1.0, self._relevance.penalty)
+        if self._all is None:
+            return self._coarse(self._neurons(gamma * weights))
+        distances = distances if len(first) == len(self._all) else self._all.distances(weights)
+        solution = solve_somehow(activate(distances, gamma).astype(np.float64), self._targets, penalty)
+        network = Whole(self._neurons(gamma * weights), self._rows, Layer(solution.weights, 0 * self._targets[0]))
+        # Leaving an example out does not take it out of the weights. Each free parameter holds 1/n of its error.
+        held = min((self._relevance.freedom + spent) / len(self._targets), 0.5)
+        return Fitted((network,), np.arange(len(self._targets)), solution.errors / (1 - held))
+
+    def _coarse(self, neurons: Neurons) -> Fitted:
+        """A sample of the examples are neurons, under a ridge layer that many more of them fit."""
+        everyone, rng = np.arange(len(self._targets)), self._training.rng("coarse")
+        chosen, used = Side(self._rows, sample(everyone, _COARSE_NEURONS, rng)), sample(everyone, _COARSE_SAMPLE, rng)
+
+        def hidden(positions: Indices) -> tuple[Floats, Floats]:
+            checkpoint()
+            return neurons.outputs(chosen, Side(self._rows, positions)).astype(np.float64), self._targets[positions]
+
+        ridge = Ridge((hidden(used[piece]) for piece in blocks(len(used), 4096)), paper=False)
+        scored = sample(used, _SCORED, rng)
+        estimates = parallel_map(lambda piece: ridge.leave_one_out(*hidden(scored[piece])), blocks(len(scored), 4096))
+        network = Whole(neurons, self._rows.take(chosen.chosen), ridge.layer())
+        return Fitted((network,), scored, self._targets[scored] - np.concatenate(estimates))
+
+    def with_regions(self, coarse: Fitted) -> Fitted:
+        """Add local networks that learn what the coarse one missed, with weights that suit near examples."""
+        network, everyone, rng = coarse.networks[0], Side.of(self._rows), self._training.rng("regions")
+        assert isinstance(network, Whole)
+        pieces = blocks(len(everyone), 16384)
+        said = parallel_map(
+            lambda part: network.neurons.apply(network.layer, Side.of(network.rows), everyone[part]), pieces
+        )
+        missed = self._targets - np.concatenate(said)
+        missed[coarse.scored] = coarse.errors
+        local = Relevance(self._relevance.weights, max(self._relevance.penalty, 0.3))
+        for _ in range(_ROUNDS):
+            seeds = everyone[sample(everyone.chosen, min(_NEIGHBOURHOODS, len(everyone) // _NEIGHBOURHOOD), rng)]
+            near, _ = nearest(self._neurons(local.weights).measure.between, everyone, seeds, _NEIGHBOURHOOD)
+            local = learn_relevance([self._block(rows, missed) for rows in near], local, self._least_penalty)
+        regional, errors = self._regions(local, missed, rng)
+        errors = errors[coarse.scored]
+        if np.sum(errors**2) >= np.sum(coarse.errors**2):
+            return coarse
+        return Fitted((network, regional), coarse.scored, errors)
+
+    def _regions(self, local: Relevance, targets: Floats, rng: np.random.Generator) -> tuple[Regional, Floats]:
+        neurons, everyone = self._neurons(local.weights), Side.of(self._rows)
+        centres = sample(everyone.chosen, len(everyone) // _REGION, rng)
+        regions = nearest(neurons.measure.between, everyone[centres], everyone, 1)[0][:, 0]
+        groups = Groups.of(regions, len(centres), rng.permutation(len(everyone)), len(everyone))
+        errors = np.empty_like(targets)
+
+        def fit_region(region: int) -> tuple[Indices, Floats]:
+            members = groups.members[groups.offsets[region] : groups.offsets[region + 1]]
+            kept, others = members[:_LARGEST_REGION], members[_LARGEST_REGION:]
+            if not len(kept):
+                return kept, targets[kept]
+            outputs: Singles = np.ascontiguousarray(neurons.outputs(everyone[kept], everyone[kept]).T)
+            solution = solve_somehow(outputs, targets[kept], local.penalty)
+            layer = Layer(solution.weights, np.zeros(targets.shape[1]))
+            errors[kept] = solution.errors
+            errors[others] = targets[others] - neurons.apply(layer, everyone[kept], everyone[others])
+            return kept, solution.weights
+
+        members, weights = zip(*parallel_map(fit_region, range(len(centres))), strict=True)
+        offsets = offsets_of(list(map(len, members)))
+        return Regional(neurons, self._rows, centres, np.concatenate(members), offsets, np.concatenate(weights)), errors

@@ -1,0 +1,97 @@
+"""What `auto` keeps: networks whose neurons are real examples, and the blend of their outputs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, Indices, Singles, blocks
+from kinwise.engine.distance import BLOCK_PAIRS, Side
+from kinwise.engine.encoder import Encoder
+from kinwise.engine.measures import Examples, Weighted, nearest
+from kinwise.engine.rows import Rows
+from kinwise.engine.threads import parallel_map
+from kinwise.learn.auto.dense import activate
+from kinwise.learn.medoids import short_list
+from kinwise.learn.protocol import Prototypes, Training
+from kinwise.learn.ridge import Layer
+
+
+@dataclass(frozen=True)
+class Neurons:
+    """How a neuron answers: exp(−γ · d), with d within [0, 1]."""
+
+    measure: Weighted
+    gamma: float
+
+    @classmethod
+    def of(cls, encoder: Encoder, given: Singles, exponents: Floats) -> "Neurons":
+        """From each root attribute's factor in the exponent. The nodes below keep their `given` weights."""
+        weights, gamma = given.copy(), float(exponents.sum())
+        weights[encoder.span] = exponents * encoder.width / (gamma or 1)
+        return cls(Weighted(encoder, weights), gamma)
+
+    def outputs(self, neurons: Side, others: Side) -> Singles:
+        """The (others, neurons) outputs."""
+        return activate(self.measure.between(neurons, others), self.gamma).T
+
+    def apply(self, layer: Layer, neurons: Side, others: Side) -> Floats:
+        out = np.empty((len(others), len(layer.bias)))
+        for block in blocks(len(others), BLOCK_PAIRS // max(len(neurons), 1)):
+            out[block] = layer.apply(self.outputs(neurons, others[block]).astype(np.float64))
+        return out
+
+
+@dataclass(frozen=True)
+class Whole:
+    """One network for all examples."""
+
+    neurons: Neurons
+    rows: Rows
+    layer: Layer
+
+    def scores(self, examples: Examples) -> Floats:
+        return self.neurons.apply(self.layer, Side.of(self.rows), examples.side(self.neurons.measure.encoder))
+
+
+@dataclass(frozen=True)
+class Regional:
+    """A small network for each region. An example goes to the region of the nearest of the `centres`.
+
+    Region r's neurons are the rows at members[offsets[r]:offsets[r + 1]], with those rows of `weights`.
+    """
+
+    neurons: Neurons
+    rows: Rows
+    centres: Indices
+    members: Indices
+    offsets: Indices
+    weights: Floats
+
+    def scores(self, examples: Examples) -> Floats:
+        others = examples.side(self.neurons.measure.encoder)
+        regions = nearest(self.neurons.measure.between, Side(self.rows, self.centres), others, 1)[0][:, 0]
+        out = np.empty((len(others), self.weights.shape[1]))
+
+        def score(region: int) -> None:
+            part, inside = slice(self.offsets[region], self.offsets[region + 1]), np.flatnonzero(regions == region)
+            layer = Layer(self.weights[part], np.zeros(out.shape[1]))
+            out[inside] = self.neurons.apply(layer, Side(self.rows, self.members[part]), others[inside])
+
+        parallel_map(score, np.unique(regions).tolist())
+        return out
+
+
+@dataclass(frozen=True)
+class Blend:
+    """centre + Σ factor · network's output. `measure` is the learnt view's."""
+
+    measure: Weighted
+    networks: tuple[Whole | Regional, ...]
+    factors: Floats
+    centre: Floats
+
+    def scores(self, examples: Examples, own: Indices) -> Floats:
+        return self.centre + np.tensordot(self.factors, [network.scores(examples) for network in self.networks], 1)
+
+    def prototypes(self, training: Training) -> Prototypes:
+        return short_list(self.measure, training)

@@ -1,0 +1,132 @@
+"""The views of `auto`: the ways in which it reads an example."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats
+from kinwise.engine.encoder import PROFILE, Encoder, Recipe, learn_encoder, matching_work
+from kinwise.engine.landmarks import Landmarks, Nearest
+from kinwise.engine.profiles import FULL, Indicator, Own
+from kinwise.engine.scales import LevelScale, NumberScale
+from kinwise.learn.auto.fits import DENSE, Fitted, Fitter
+from kinwise.learn.auto.witnesses import find_witnesses
+from kinwise.learn.protocol import Params, Training
+
+# Attribute comparisons: to match all pairs of examples, and to measure all rows of a set against its landmarks.
+_MATCHING_BUDGET, _LANDMARK_BUDGET = 2e10, 4e9
+_LANDMARKS, _FEWEST_LANDMARKS = 256, 32
+# A nominal column with at most this many levels has a weight for each.
+_SEPARATE_LEVELS = 12
+# A witness is about this many fitted parameters, and starts with this share of all the weight.
+_WITNESS_FREEDOM, _WITNESS_SHARE = 6, 0.5
+
+
+class LeftOut(Exception):
+    """A view would cost too much. The message says why."""
+
+
+class Views:
+    """Each method fits one view to the centred `targets`, gives None where it does not apply, or raises LeftOut."""
+
+    def __init__(self, training: Training, targets: Floats, params: Params) -> None:
+        self._training, self._targets, self._params = training, targets, params
+        self._recipe = Recipe(ranked=True, max_set_size=params.max_set_size, seed=training.seed)
+        self._reads_rows = bool(training.forest.sets) and params.set_distance != PROFILE
+
+    def _encoder(self, recipe: Recipe) -> Encoder:
+        return learn_encoder(self._training.forest, self._training.rows, recipe)
+
+    def _require_dense(self) -> None:
+        if len(self._training) > DENSE:
+            raise LeftOut(f"It makes a neuron of every example, and there are over {DENSE:,}.")
+
+    def plain(self) -> Fitted:
+        """Own columns and brief profiles, with equal weights. A missing number counts as the typical one."""
+        encoder = self._encoder(self._recipe)
+        scales = tuple(replace(each, fills=True) if isinstance(each, NumberScale) else each for each in encoder.scales)
+        return Fitter(self._training, self._targets, replace(encoder, scales=scales)).fit()
+
+    def learnt(self) -> Fitted:
+        """Own columns, full profiles and witnesses, with a learnt weight for each."""
+        training, encoder = self._training, self._with_levels(self._encoder(replace(self._recipe, detail=FULL)))
+        fitter = Fitter(training, self._targets, encoder, _emphasis(encoder)).learn_weights()
+        fitted = fitter.fit()
+        if self._reads_rows and (
+            witnesses := find_witnesses(training.take(fitted.scored), fitted.errors, self._recipe)
+        ):
+            encoder = encoder.with_features(training.forest, training.rows, witnesses)
+            fitter = Fitter(training, self._targets, encoder, _emphasis(encoder)).learn_weights()
+            fitted = fitter.fit(spent=_WITNESS_FREEDOM * len(witnesses))
+        return fitted if len(training) <= DENSE else fitter.with_regions(fitted)
+
+    def _with_levels(self, encoder: Encoder) -> Encoder:
+        """One level may stand apart while the others are alike, which equal-or-not cannot say."""
+        few = {
+            feature: scale.levels
+            for feature, scale in zip(encoder.features, encoder.scales, strict=True)
+            if isinstance(feature, Own) and isinstance(scale, LevelScale) and 2 < len(scale.levels) <= _SEPARATE_LEVELS
+        }
+        levels = [Indicator(feature.field, level) for feature, names in few.items() for level in names]
+        kept = encoder.keeping([feature not in few for feature in encoder.features])
+        return kept.with_features(self._training.forest, self._training.rows, levels)
+
+    def matched(self) -> Fitted | None:
+        """Own columns, and each set's rows matched with the other example's."""
+        if not self._reads_rows:
+            return None
+        self._require_dense()
+        training, asked = self._training, self._params.set_distance
+        work = len(training) ** 2 * matching_work(training.forest, training.rows, self._params.max_set_size)
+        if work > _MATCHING_BUDGET and not asked:
+            raise LeftOut(
+                f'Matching would take {work / 1e9:,.0f} billion comparisons. "set_distance": "chamfer" insists.'
+            )
+        encoder = self._encoder(replace(self._recipe, set_distance=asked or "chamfer"))
+        emphasis = np.ones(encoder.width)
+        emphasis[: len(encoder.features)] /= max(len(encoder.features), 1)
+        fitter = Fitter(training, self._targets, encoder, emphasis)
+        return (fitter.learn_weights() if encoder.width > 1 else fitter).fit()
+
+    def landmarks(self) -> Fitted | None:
+        """Own columns, and how near each set comes to each of some training rows."""
+        if not self._reads_rows:
+            return None
+        self._require_dense()
+        training, encoder = self._training, self._encoder(self._recipe)
+        encoder = encoder.keeping([isinstance(feature, Own) for feature in encoder.features])
+        marks = [mark for position in range(len(training.forest.sets)) for mark in self._landmarks_of(position)]
+        encoder = encoder.with_features(training.forest, training.rows, marks)
+        # The own columns together count as much as one set's landmarks.
+        groups = [feature.landmarks if isinstance(feature, Nearest) else None for feature in encoder.features]
+        if not any(groups):
+            return None
+        groups += [None] * len(encoder.texts)
+        return Fitter(training, self._targets, encoder, 1 / np.array([groups.count(each) for each in groups])).fit()
+
+    def _landmarks_of(self, position: int) -> list[Nearest]:
+        """Examples give rows in turn, so that a large set does not give most of them."""
+        training, rng = self._training, self._training.rng("landmarks")
+        sets = training.forest.sets[position]
+        held = sets.held_by(training.rows)[0]
+        held, members = held[sets.sizes[held] > 0], sets.members(held)[0]
+        encoder = learn_encoder(sets.rows, members, self._recipe)
+        if not encoder.width:
+            return []
+        count = int(min(_LANDMARKS, _LANDMARK_BUDGET / (len(members) * (encoder.width + 50 * len(encoder.texts) + 8))))
+        if count < _FEWEST_LANDMARKS:
+            raise LeftOut(f"The examples reach {len(members):,} rows of {'.'.join(sets.rows.node.path)!r}.")
+        givers = np.resize(rng.permutation(held), count)
+        rows = encoder.encode(sets.rows, np.unique(sets.offsets[givers] + rng.integers(sets.sizes[givers])))
+        rows = rows.take(np.unique(rows.identities(), return_index=True)[1])
+        marks = Landmarks((position,), encoder, rows, np.tile(encoder.weights(training.rules), (len(rows), 1)))
+        return [Nearest(marks, number, "landmarks") for number in range(len(rows))]
+
+
+def _emphasis(encoder: Encoder) -> Floats:
+    """Two different levels differ in two indicators, so each counts half."""
+    emphasis = np.ones(encoder.width)
+    for k, feature in enumerate(encoder.features):
+        if isinstance(feature, Indicator | Nearest):
+            emphasis[k] = 0.5 if isinstance(feature, Indicator) else max(_WITNESS_SHARE * encoder.width, 1)
+    return emphasis
