@@ -64,3 +64,21 @@ def test_financial_without_as_of_is_warned_of_its_leak(financial):
     plan = accepted(client.post("/v1/model-plans", json=fields | {"as_of": None}))
 
     assert {"later_rows", "possible_leak"} <= {warning["code"] for warning in plan["warnings"]}
+
+
+def test_on_financial_an_overdraft_is_among_the_first_reasons(financial):
+    client, fields = financial
+    train(client, fields)
+    loans = accepted(client.get("/v1/models/model/predictions?limit=1000"))["items"]
+
+    def overdrawn(key):
+        example = accepted(client.get("/v1/models/model/examples", params={"key": key}))
+        return any(row["balance"] < 0 for row in example["account"]["trans"])
+
+    keys = [loan["key"] for loan in loans if loan["actual"] == "bad" and overdrawn(loan["key"])]
+    answers = accepted(client.post("/v1/models/model/predict", json={"keys": keys, "explain": True}))["predictions"]
+
+    assert len(answers) > 15
+    for answer in answers:
+        assert "balance" in [reason["column"] for reason in answer["explanation"]["reasons"][:3]], answer["key"]
+    assert accepted(client.get("/v1/models/model/importances"))["items"][0]["column"] == "balance"

@@ -5,7 +5,8 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from kinwise_schemas.common import Condition, Key, Notice, Reply, Request, Row
-from kinwise_schemas.models import Attribute
+from kinwise_schemas.explanations import Explanation, Match, Part, Trait
+from kinwise_schemas.models import Attribute, WeightedPlace
 
 # A row's columns, an object under each look-up's name, and a list under each set's.
 Example = dict[str, Any]
@@ -15,6 +16,8 @@ MOST_QUERIES = 100_000
 class PredictRequest(Request):
     keys: list[Key] | None = Field(default=None, max_length=MOST_QUERIES)
     examples: list[Example] | None = Field(default=None, max_length=MOST_QUERIES)
+    set: Row = Field(default={}, description="Values of the root's columns to try instead, in every example.")
+    explain: bool = False
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -30,6 +33,7 @@ class Prediction(Reply):
     interval: tuple[float, float] | None = Field(description="For regression: 90 % of outcomes lie within.")
     prototype: Key = Field(description="The key of the nearest prototype.")
     in_training: bool
+    explanation: Explanation | None = None
 
 
 class PredictReply(Reply):
@@ -53,6 +57,8 @@ class SimilarRequest(Request):
     example: Example | None = None
     k: int = Field(default=10, ge=1, le=10_000)
     where: list[Condition] = Field(default=[], description="Conditions on the neighbours' own columns.")
+    weights: list[WeightedPlace] = Field(default=[], description="They multiply the model's, for this query.")
+    explain: bool = False
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -66,6 +72,8 @@ class Neighbor(Reply):
     distance: float
     similarity: float
     row: Row
+    parts: list[Part] | None = Field(default=None, description="With `explain`. They sum to the distance.")
+    matches: list[Match] | None = Field(default=None, description="With `explain`.")
 
 
 class SimilarReply(Reply):
@@ -88,11 +96,12 @@ class AttributeWeight(Attribute):
 
 class Prototype(Reply):
     key: Key
-    label: str | float | None = Field(description="Its class, or its members' mean target.")
+    label: str | float | None = Field(description="Its class, its segment, or its members' mean target.")
     size: int
     purity: float | None = Field(description="The share of its members that have its class.")
     weights: list[AttributeWeight] = Field(description="The largest first.")
     row: Row = Field(description="As it was in training.")
+    distinctive: list[Trait] = Field(default=[], description="For a segment: what sets it apart, the most first.")
 
 
 class Member(Reply):

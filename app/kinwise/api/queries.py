@@ -8,8 +8,9 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
-from kinwise.services import comparing, predicting, predictions, prototypes
+from kinwise.services import comparing, overview, predicting, predictions, prototypes
 from kinwise_schemas.common import Page
+from kinwise_schemas.overview import Curves, Importance, ModelMap
 from kinwise_schemas.queries import (
     DistancesReply,
     DistancesRequest,
@@ -31,7 +32,7 @@ MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 
 @router.post("/predict")
 def predict(name: str, request: PredictRequest, service: ServiceDep) -> PredictReply:
-    """Predict stored rows by key, or examples sent inline."""
+    """Predict stored rows by key, or examples sent inline; with other values, or with explanations."""
     with service.views.open(name) as view:
         return predicting.predict(view, request)
 
@@ -100,3 +101,28 @@ def list_members(name: str, key: KeyParts, service: ServiceDep, limit: Limit, cu
     """List one prototype's training examples."""
     with service.views.open(name) as view:
         return prototypes.members(view, key, limit=limit, cursor=cursor)
+
+
+@router.get("/importances")
+def list_importances(name: str, service: ServiceDep, limit: Limit, cursor: Cursor) -> Page[Importance]:
+    """List the columns that held-out predictions depend on, the most important first."""
+    with service.views.open(name) as view:
+        return overview.importances(view, limit=limit, cursor=cursor)
+
+
+@router.get("/curves")
+def get_curves(
+    name: str,
+    service: ServiceDep,
+    label: Annotated[str | None, Query(alias="class", description="By default `positive`, else the rarest.")] = None,
+) -> Curves:
+    """Show ROC, precision-recall, lift and calibration points on held-out rows."""
+    with service.views.open(name) as view:
+        return overview.curves(view, label)
+
+
+@router.get("/map")
+def get_map(name: str, service: ServiceDep) -> ModelMap:
+    """Place the training examples and the prototypes in a plane."""
+    with service.views.open(name) as view:
+        return overview.model_map(view)

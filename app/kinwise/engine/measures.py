@@ -1,7 +1,7 @@
 """The ways in which a model tells how far apart two examples are, and the search for the nearest."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -12,10 +12,12 @@ from kinwise.engine.encoder import Encoder
 from kinwise.engine.forest import Forest
 from kinwise.engine.kernels.nearest import keep_nearest
 from kinwise.engine.rows import Rows
+from kinwise.engine.shape import Node
 from kinwise.engine.similarity import Normalised
 from kinwise.engine.threads import checkpoint, parallel_map
 
 Between = Callable[[Side, Side], Singles]
+_NO_FOREST = Forest(Node((), "", ()), 0, ())
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,25 +28,38 @@ class Examples:
     rows: Indices
     _whole: "tuple[Examples, Indices] | None" = None
     _encoded: dict[Encoder, Rows] = field(default_factory=dict, init=False, repr=False)
+    _asked: dict[Encoder, None] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, encoded: dict[Encoder, Rows]) -> "Examples":
+        """Examples that exist only as these encoders' rows."""
+        examples = cls(_NO_FOREST, np.arange(len(next(iter(encoded.values())))))
+        examples._encoded.update(encoded)
+        return examples
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, positions: Indices) -> "Examples":
-        return Examples(self.forest, self.rows[positions], (self, positions))
+        return Examples(self.forest, self.rows[positions], (self, positions), self._asked)
 
     def encoded(self, encoder: Encoder) -> Rows:
+        self._asked[encoder] = None
         if encoder not in self._encoded:
-            if self._whole and encoder in self._whole[0]._encoded:
+            if self._whole and self._whole[0]._holds(encoder):
                 self._encoded[encoder] = self._whole[0].encoded(encoder).take(self._whole[1])
             else:
+                assert self.forest is not _NO_FOREST, "These examples were not made for this encoder."
                 self._encoded[encoder] = encoder.encode(self.forest, self.rows)
         return self._encoded[encoder]
 
+    def _holds(self, encoder: Encoder) -> bool:
+        return encoder in self._encoded or (self._whole is not None and self._whole[0]._holds(encoder))
+
     @property
     def encoders(self) -> tuple[Encoder, ...]:
-        """Those that have encoded these examples so far."""
-        return tuple(self._encoded)
+        """Those that have been asked for so far, of these examples or of any part of them."""
+        return tuple(self._asked)
 
     def side(self, encoder: Encoder) -> Side:
         return Side.of(self.encoded(encoder))
@@ -64,6 +79,9 @@ class Measure(Protocol):
     def between(self, anchors: Side, others: Side) -> Singles:
         """The (anchors, others) distances."""
 
+    def reweighted(self, factors: Singles) -> "Measure":
+        """The same measure, with its weights multiplied."""
+
 
 @dataclass(frozen=True)
 class Weighted:
@@ -77,6 +95,9 @@ class Weighted:
 
     def between(self, anchors: Side, others: Side) -> Singles:
         return distances(self.encoder, anchors, others, self.weights)
+
+    def reweighted(self, factors: Singles) -> "Weighted":
+        return replace(self, weights=self.weights * factors)
 
 
 @dataclass(frozen=True)
@@ -93,6 +114,9 @@ class LocallyWeighted:
 
     def between(self, anchors: Side, others: Side) -> Singles:
         return distances(self.encoder, anchors, others, self.weights)
+
+    def reweighted(self, factors: Singles) -> "LocallyWeighted":
+        return replace(self, weights=self.weights * factors)
 
 
 @dataclass(frozen=True)
@@ -114,6 +138,12 @@ class Dissimilarity:
 
     def between(self, anchors: Side, others: Side) -> Singles:
         return np.float32(1) - self.similarity.between(anchors, others)
+
+    def reweighted(self, factors: Singles) -> "Dissimilarity":
+        shares = self.similarity.shares * factors[self.encoder.span]
+        return Dissimilarity(
+            replace(self.similarity, weights=self.weights * factors, shares=shares / (shares.sum() or 1))
+        )
 
 
 def nearest(

@@ -53,6 +53,14 @@ class Conformal:
         return float(np.mean((scores[:, 0] - targets) ** 2))
 
 
+@dataclass(frozen=True)
+class Uncalibrated:
+    """The scores as they are. With no target, there is nothing to calibrate them on."""
+
+    def apply(self, scores: Floats) -> Estimates:
+        return Estimates(scores)
+
+
 Head = Softmax | Conformal
 
 

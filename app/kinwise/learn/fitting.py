@@ -10,7 +10,7 @@ from kinwise.engine.encoder import Encoder
 from kinwise.engine.measures import Examples
 from kinwise.engine.threads import parallel_map
 from kinwise.learn import auto, knn, lfw_rnpc, snn
-from kinwise.learn.calibration import Estimates, Head, calibrate
+from kinwise.learn.calibration import Estimates, Head, Uncalibrated, calibrate
 from kinwise.learn.protocol import Algorithm, Candidate, Params, Scorer, Training
 
 ALGORITHMS: dict[str, Algorithm] = {
@@ -25,7 +25,7 @@ _BLOCK = 16384
 @dataclass(frozen=True)
 class Predictor:
     scorer: Scorer
-    head: Head
+    head: Head | Uncalibrated
 
     def predict(self, examples: Examples, own: Indices | None = None) -> Estimates:
         """`own` is each example's position among the training examples, or −1."""

@@ -5,9 +5,11 @@ from itertools import zip_longest
 from typing import Any
 
 from kinwise.engine.encoder import Encoder
+from kinwise.engine.measures import Examples
 from kinwise.engine.profiles import Feature, Own
 from kinwise.engine.scales import LevelScale, NumberScale
 from kinwise.engine.shape import Attribute, Field
+from kinwise.learn.explain.values import Raw, feature_at, raw_values, source_field
 from kinwise.store.values import json_value
 from kinwise_schemas.models import Input
 
@@ -41,6 +43,20 @@ def shown_number(field: Field | None, number: float) -> float | str:
         since_epoch = min(timedelta(seconds=round(number * 86_400, 3)), datetime.max - _EPOCH)
         return json_value(_EPOCH + since_epoch)
     return number
+
+
+def shown_value(field: Field | None, value: Raw) -> Raw:
+    return shown_number(field, value) if isinstance(value, float) else value
+
+
+def value_field(encoder: Encoder, k: int) -> Field | None:
+    return source_field(encoder.node, feature_at(encoder, k))
+
+
+def shown_values(encoder: Encoder, k: int, examples: Examples) -> list[Raw]:
+    """Each example's value of the root's attribute k."""
+    field = value_field(encoder, k)
+    return [shown_value(field, value) for value in raw_values(examples.forest, feature_at(encoder, k), examples.rows)]
 
 
 def field_of(encoder: Encoder, feature: Feature | None) -> Field | None:

@@ -7,8 +7,10 @@ import numpy as np
 from kinwise.engine.arrays import Indices, indices
 from kinwise.engine.measures import nearest
 from kinwise.errors import TooLarge
-from kinwise.services.predicting import shown_key
-from kinwise.services.views import Everyone, View
+from kinwise.services.explaining import check_explainable
+from kinwise.services.parameters import check_weights
+from kinwise.services.resemblance import matches_of, parts_of
+from kinwise.services.views import Everyone, View, shown_key
 from kinwise.store.filters import table_fields, where_sql
 from kinwise.store.roots import keys_in
 from kinwise.store.rows import rows_by_key
@@ -21,7 +23,12 @@ MOST_DISTANCES = 4_000_000
 
 def similar(view: View, request: SimilarRequest) -> SimilarReply:
     """The neighbours stand on the prototype's side, so each distance is that of `distances` with the query in `a`."""
+    if request.explain:
+        check_explainable(request.k, "neighbours")
     measure, everyone = view.model.measure, view.everyone()
+    if rules := view.model.plan.weight_rules(request.weights):
+        check_weights(measure.encoder.recipe, measure.encoder.node, rules)
+        measure = measure.reweighted(measure.encoder.weights(rules))
     query = view.by_keys([request.key]) if request.example is None else view.inline([request.example], ["example"])
     candidates = _passing(view, everyone, request.where)
     candidates = candidates[candidates != everyone.positions.get(query.keys[0], -1)]
@@ -29,14 +36,18 @@ def similar(view: View, request: SimilarRequest) -> SimilarReply:
         return SimilarReply(neighbors=[])
     side = query.examples.side(measure.encoder)
     found, distances = nearest(measure.between, everyone.anchors[candidates], side, min(request.k, len(candidates)))
-    keys = [key for position in candidates[found[0]] if (key := everyone.subjects.keys[position]) is not None]
+    chosen = candidates[found[0]]
+    keys = [key for position in chosen if (key := everyone.subjects.keys[position]) is not None]
     rows = rows_by_key(view.snapshot, view.root, keys)
-    return SimilarReply(
-        neighbors=[
-            Neighbor(key=shown_key(key), distance=distance, similarity=1 - distance, row=row or {})
-            for key, distance, row in zip(keys, distances[0].tolist(), rows, strict=True)
-        ]
-    )
+    neighbors = [
+        Neighbor(key=shown_key(key), distance=distance, similarity=1 - distance, row=row or {})
+        for key, distance, row in zip(keys, distances[0].tolist(), rows, strict=True)
+    ]
+    if request.explain:
+        reasons = parts_of(view, measure, query, chosen), matches_of(view, measure, rules, query, chosen)
+        for neighbor, parts, matches in zip(neighbors, *reasons, strict=True):
+            neighbor.parts, neighbor.matches = parts, matches
+    return SimilarReply(neighbors=neighbors)
 
 
 def _passing(view: View, everyone: Everyone, where: Sequence[Condition]) -> Indices:

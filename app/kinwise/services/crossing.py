@@ -16,9 +16,10 @@ from kinwise.learn.metrics import Figures
 from kinwise.learn.protocol import Training
 from kinwise.learn.scoring import HeldOut, baseline_figures, figures, hold_out, pool
 from kinwise.services.parameters import params_used
-from kinwise.services.predicting import predicted, shown_key
+from kinwise.services.predicting import predicted
 from kinwise.services.splitting import Splitting
 from kinwise.services.study import Study
+from kinwise.services.views import shown_key
 from kinwise_schemas.evaluations import CandidateScores, Fold, FTest, Scores
 
 

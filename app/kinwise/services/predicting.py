@@ -5,16 +5,14 @@ from typing import Any
 
 from kinwise.engine.measures import nearest
 from kinwise.learn.calibration import Estimates
+from kinwise.services.explaining import check_explainable, explanations
 from kinwise.services.targets import Outcome
-from kinwise.services.views import Subjects, View
+from kinwise.services.views import Subjects, View, shown_key
+from kinwise.services.what_if import changed_example, changed_rows, check_changes
 from kinwise.store.keys import Key
 from kinwise.store.nested import nested_examples
 from kinwise.store.time_warnings import inline_warnings
 from kinwise_schemas.queries import Example, Prediction, PredictReply, PredictRequest
-
-
-def shown_key(key: Key | None) -> Any:
-    return list(key) if isinstance(key, tuple) else key
 
 
 def predicted(outcome: Outcome, estimates: Estimates) -> list[dict[str, Any]]:
@@ -26,7 +24,7 @@ def predicted(outcome: Outcome, estimates: Estimates) -> list[dict[str, Any]]:
     return [
         {
             "prediction": outcome.classes[c],
-            "probabilities": dict(zip(outcome.classes, p, strict=True)),
+            "probabilities": None if outcome.task == "clustering" else dict(zip(outcome.classes, p, strict=True)),
             "interval": None,
         }
         for c, p in zip(decided, estimates.values.tolist(), strict=True)
@@ -34,22 +32,35 @@ def predicted(outcome: Outcome, estimates: Estimates) -> list[dict[str, Any]]:
 
 
 def predict(view: View, request: PredictRequest) -> PredictReply:
-    predictor = view.predictor
-    if not (request.keys or request.examples):
+    predictor, warnings = view.predictor, check_changes(view, request.set)
+    if not (asked := request.keys or request.examples):
         return PredictReply(predictions=[])
-    if request.examples is None:
-        subjects = view.by_keys(request.keys or [])
-    else:
-        subjects = view.inline(request.examples, [f"examples[{n}]" for n in range(len(request.examples))])
-    answers = predicted(view.model.outcome, predictor.predict(subjects.examples, subjects.own))
+    if request.explain:
+        check_explainable(len(asked), "predictions")
+    subjects = _subjects(view, request)
+    estimates = predictor.predict(subjects.examples, subjects.own)
+    answers = predicted(view.model.outcome, estimates)
+    if request.explain:
+        for answer, explanation in zip(answers, explanations(view, subjects, estimates), strict=True):
+            answer["explanation"] = explanation
     found = zip(subjects.keys, subjects.own, answers, _nearest_prototypes(view, subjects), strict=True)
     return PredictReply(
         predictions=[
             Prediction(key=shown_key(key), **answer, prototype=shown_key(prototype), in_training=bool(own >= 0))
             for key, own, answer, prototype in found
         ],
-        warnings=list(inline_warnings(subjects.reached)) if request.examples else [],
+        warnings=[*warnings, *(inline_warnings(subjects.reached) if request.examples else ())],
     )
+
+
+def _subjects(view: View, request: PredictRequest) -> Subjects:
+    if request.examples is None:
+        stored = view.by_keys(request.keys or [])
+        return changed_rows(view, stored, request.set) if request.set else stored
+    examples, note = request.examples, ""
+    if request.set:
+        examples, note = [changed_example(view, example, request.set) for example in examples], " with `set`"
+    return view.inline(examples, [f"examples[{n}]{note}" for n in range(len(examples))])
 
 
 def _nearest_prototypes(view: View, subjects: Subjects) -> Sequence[Key]:

@@ -11,9 +11,9 @@ import pyarrow as pa
 from kinwise.engine.arrays import indices
 from kinwise.learn.calibration import Estimates
 from kinwise.services.paging import next_cursor, offset_of
-from kinwise.services.predicting import predicted, shown_key
+from kinwise.services.predicting import predicted
 from kinwise.services.targets import known_label
-from kinwise.services.views import View
+from kinwise.services.views import View, shown_key
 from kinwise.store.exports import Format, write_rows
 from kinwise.store.filters import Field, order_sql, table_fields, where_sql
 from kinwise.store.layout import unknown_column
@@ -125,15 +125,13 @@ def _columns(view: View, estimates: Estimates) -> tuple[dict[str, Any], dict[str
         fields = {f"_{name}": Field(f"p.{name}", "DOUBLE") for name in columns}
         return columns, fields | {"_probability": Field("NULL::DOUBLE", "DOUBLE")}
     decided = outcome.decision.of(values)
+    fields = {"_prediction": Field("p.prediction", "VARCHAR", outcome.classes)}
+    columns = {"prediction": pa.array(outcome.classes).take(decided)}
+    if outcome.task == "clustering":
+        return columns, fields | {"_probability": Field("NULL::DOUBLE", "DOUBLE")}
     shown = decided if outcome.decision.positive is None else outcome.decision.positive
-    columns = {
-        "prediction": pa.array(outcome.classes).take(decided),
-        "probability": values[np.arange(len(values)), shown],
-    }
-    fields = {
-        "_prediction": Field("p.prediction", "VARCHAR", outcome.classes),
-        "_probability": Field("p.probability", "DOUBLE"),
-    }
+    columns["probability"] = values[np.arange(len(values)), shown]
+    fields["_probability"] = Field("p.probability", "DOUBLE")
     for position, label in enumerate(outcome.classes):
         columns[f"p{position}"] = values[:, position]
         fields[f"_probability_{label}"] = Field(f"p.p{position}", "DOUBLE")

@@ -4,13 +4,13 @@ import numpy as np
 
 from kinwise.errors import Conflict, NotFound
 from kinwise.learn.protocol import Prototypes
-from kinwise.services.attributes import all_attributes, named
+from kinwise.services.attributes import all_attributes, named, shown_value
 from kinwise.services.paging import page_of
-from kinwise.services.predicting import shown_key
-from kinwise.services.views import View
+from kinwise.services.views import View, shown_key
 from kinwise.store.keys import key_from_query
 from kinwise.store.rows import rows_by_key
 from kinwise_schemas.common import Page
+from kinwise_schemas.explanations import Trait
 from kinwise_schemas.queries import AttributeWeight, Member, Prototype
 
 
@@ -29,9 +29,17 @@ def prototypes(view: View, *, limit: int = 100, cursor: str | None = None) -> Pa
             key=shown_key(keys[i]),
             label=model.outcome.shown(held.labels[i]),
             size=sizes[i],
-            purity=agreeing[i] / sizes[i] if model.outcome.classes and sizes[i] else None,
+            purity=agreeing[i] / sizes[i] if model.outcome.task == "classification" and sizes[i] else None,
             weights=[AttributeWeight(**names[k], weight=weights[k]) for k in np.argsort(-weights, kind="stable")],
             row=model.prototype_rows[i],
+            distinctive=[
+                Trait(
+                    **named(each.attribute),
+                    value=shown_value(each.field, each.value),
+                    typical=shown_value(each.field, each.typical),
+                )
+                for each in (model.traits[i] if model.traits else ())
+            ],
         )
 
     return Page(items=list(map(describe, page.items)), total=page.total, next=page.next)
@@ -68,7 +76,7 @@ def members(view: View, key: list[str], *, limit: int = 100, cursor: str | None 
 def _prototypes_of(view: View) -> Prototypes:
     if view.model.prototypes is None:
         raise Conflict(
-            f"Model {view.name!r} has no target, so it has no prototypes. Train one with a `target`.",
+            f"Model {view.name!r} has no target, so it has no prototypes. Give it a `target`, or cluster.",
             code="no_target",
             model=view.name,
         )

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from kinwise.engine.arrays import Indices, indices
 from kinwise.errors import InvalidInput
 from kinwise.learn.folds import Split, by_time, grouped, splits_of, stratified, time_edges
-from kinwise.services.predicting import shown_key
 from kinwise.services.study import Study
+from kinwise.services.views import shown_key
 from kinwise.store.keys import canonical_keys
 from kinwise.store.layout import Table
 from kinwise.store.roots import keys_in, root_values, stored_roots

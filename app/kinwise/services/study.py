@@ -69,7 +69,7 @@ def prepare(snapshot: Snapshot, question: Question, max_cells: int) -> Study:
         raise _no_examples(question, "has no rows. Add some first.", "empty_table")
     plan, params = make_plan(snapshot.layout, question), params_of(question)
     rules = plan.weight_rules(question.weights)
-    check_weights(question, plan.root.node(), rules)
+    check_weights(params, plan.root.node(), rules)
     table = snapshot.layout.table(question.root)
     wanted = None if question.train_keys is None else canonical_keys(table, question.train_keys)
     roots = stored_roots(tables, plan, wanted, target=True)
@@ -84,7 +84,7 @@ def prepare(snapshot: Snapshot, question: Question, max_cells: int) -> Study:
     roots, warnings = _usable(question, roots, question.as_of and f"v{table.column(question.as_of).slot}")
     column = None if question.target is None else table.column(question.target)
     outcome, targets = read_targets(question, column, roots)
-    check_algorithm(question, outcome)
+    check_algorithm(question, outcome, len(roots))
     roots = roots if column is None else roots.drop_columns(["target", "spelling"])
     return Study(question, tables, plan, params, rules, outcome, roots, keys_in(table, roots), targets, warnings)
 

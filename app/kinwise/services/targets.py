@@ -44,9 +44,9 @@ class Outcome:
 
 def read_targets(question: Question, column: Column | None, roots: pa.Table) -> tuple[Outcome, Floats]:
     """The outcome, and each row's number or class position. Every row has a target, unless there is no column."""
-    if question.task == "clustering":
+    if question.task == "clustering" and column is not None:
         raise InvalidInput(
-            "Clustering is not available. Give a `target` to predict, or leave out both it and `task` to compare rows.",
+            "Clustering takes no `target`. Leave it out, and `ignore` that column if it should not count.",
             code="unsupported_task",
         )
     if column is None:

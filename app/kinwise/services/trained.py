@@ -5,7 +5,11 @@ from typing import Any
 
 from kinwise.engine import encoder, forest, measures, profiles, rows, scales, shape, similarity
 from kinwise.engine.arrays import Floats, Indices
-from kinwise.learn import auto, calibration, fitting, knn, lfw_rnpc, protocol, ridge, scoring, snn
+from kinwise.learn import auto, calibration, fitting, knn, lfw_rnpc, mapping, protocol, ridge, scoring, segments, snn
+from kinwise.learn.explain.cases import Cases
+from kinwise.learn.explain.importances import Importance
+from kinwise.learn.explain.reasons import Background
+from kinwise.learn.explain.traits import Trait
 from kinwise.services.targets import Outcome
 from kinwise.store import layout, places, plan
 from kinwise.store.keys import Key
@@ -16,7 +20,7 @@ class Trained:
     """All that a model needs, so that later changes to the tables never alter it.
 
     `keys` and `targets` are those of the training examples, in the order that positions refer to. If the root
-    table has no primary key, so are the `fingerprints` of their rows.
+    table has no primary key, so are the `fingerprints` of their rows. In clustering, a target is a segment.
     """
 
     plan: plan.Plan
@@ -28,6 +32,13 @@ class Trained:
     prototypes: protocol.Prototypes | None = None
     prototype_rows: tuple[dict[str, Any], ...] = ()
     fingerprints: Indices | None = None
+    background: Background | None = None
+    cases: Cases | None = None
+    matcher: measures.Weighted | None = None
+    held_out: scoring.HeldOut | None = None
+    importances: tuple[Importance, ...] = ()
+    traits: tuple[tuple[Trait, ...], ...] = ()
+    map: mapping.Map | None = None
 
 
 # The names of these types and of their fields are the format of model files.
@@ -39,5 +50,7 @@ STORED_TYPES: tuple[type, ...] = (
     *(profiles.Own, profiles.Summary, profiles.Detail, similarity.Normalised, similarity.Shape),
     *(measures.Weighted, measures.LocallyWeighted, measures.Dissimilarity),
     *(fitting.Predictor, calibration.Softmax, calibration.Conformal, protocol.Prototypes, scoring.Decision),
+    *(Background, Cases, Importance, Trait, shape.Attribute, scoring.HeldOut, calibration.Estimates),
+    *(segments.Segments, calibration.Uncalibrated, mapping.Map),
     *(ridge.Layer, knn.Neighbours, lfw_rnpc.Classifier, snn.Network, *auto.STORED),
 )

@@ -4,11 +4,22 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
+import numpy as np
+
+from kinwise.engine.arrays import indices
 from kinwise.engine.threads import parallel_map
-from kinwise.learn.fitting import Fit, fit
+from kinwise.learn.calibration import Uncalibrated
+from kinwise.learn.explain.cases import learn_cases
+from kinwise.learn.explain.importances import Shuffled, rank_columns, shuffle_columns
+from kinwise.learn.explain.parts import learn_matcher
+from kinwise.learn.explain.reasons import learn_background
+from kinwise.learn.explain.traits import traits_of
+from kinwise.learn.fitting import Fit, Predictor, fit
 from kinwise.learn.folds import Split, held_out
+from kinwise.learn.mapping import draw_map
 from kinwise.learn.protocol import Training
 from kinwise.learn.scoring import HeldOut, baseline_figures, figures, hold_out, pool
+from kinwise.learn.segments import find_segments
 from kinwise.learn.unlabelled import plain_measure
 from kinwise.services.attributes import inputs_of
 from kinwise.services.jobs import Report
@@ -37,14 +48,19 @@ def train(snapshot: Snapshot, study: Study, report: Report) -> Result:
     report(0.02, "Reading the related rows")
     training, warnings = study.fetch()
     report(0.1, "Learning")
-    result = _compare_only(study, training) if study.question.target is None else _learn(study, training, report)
-    model, encoder = result.model, result.model.measure.encoder
-    warnings += input_warnings(
-        study, training, list(model.predictor.encoders(training) if model.predictor else [encoder])
-    )
+    if study.question.target is not None:
+        result = _learn(study, training, report)
+    else:
+        result = _segment(study, training) if study.outcome.task == "clustering" else _compare_only(study, training)
+    report(0.93, "Preparing the explanations")
+    model, encoder = _explainable(result.model, study, training), result.model.measure.encoder
+    warnings += input_warnings(study, training, list(model.background.encoders if model.background else [encoder]))
+    if len(model.outcome.classes) < (study.params.segments or 0):
+        detail = f"Too few examples differ to make {study.params.segments} segments."
+        warnings.append(Notice(code="fewer_segments", detail=detail))
     left_out = (view["left_out"] for view in result.facts.get("views", ()))
     warnings += [Notice(code="view_left_out", detail=reason) for reason in left_out if reason]
-    if model.predictor is not None and result.facts["metrics"] is None:
+    if study.question.target is not None and result.facts["metrics"] is None:
         detail = f"With {len(training)} examples, none can be held out, so the model has no `metrics`."
         warnings.append(Notice(code="too_few_rows", detail=detail))
     root = snapshot.layout.table(study.question.root)
@@ -55,6 +71,41 @@ def train(snapshot: Snapshot, study: Study, report: Report) -> Result:
         rows = rows_by_key(snapshot, root, keys)
         model = replace(model, prototype_rows=tuple(row or {} for row in rows))
     return Result(model, result.facts | {"inputs": inputs_of(encoder), "warnings": warnings})
+
+
+def _explainable(model: Trained, study: Study, training: Training) -> Trained:
+    """The model, with what it needs to explain itself after the tables have changed."""
+    prototypes = indices([]) if model.prototypes is None else model.prototypes.positions
+    matcher = learn_matcher(model.measure, training, study.params)
+    model = replace(model, matcher=matcher, map=draw_map(model.measure, training, prototypes))
+    if model.predictor is None:
+        return model
+    background = learn_background(model.predictor, replace(training, targets=model.targets))
+    return replace(model, background=background, cases=learn_cases(model.predictor.scorer, training))
+
+
+def _segment(study: Study, training: Training) -> Result:
+    algorithm = study.question.algorithm
+    measure = plain_measure(algorithm, training, study.params)
+    segments, validation = find_segments(measure, training, study.params)
+    held, count = segments.held, len(segments.held.positions)
+    outcome = replace(study.outcome, classes=tuple(map(str, range(1, count + 1))))
+    model = Trained(
+        study.plan,
+        outcome,
+        tuple(study.keys),
+        held.regions.astype(np.float64),
+        measure,
+        Predictor(segments, Uncalibrated()),
+        held,
+        traits=traits_of(measure.encoder, training, held.regions, count),
+    )
+    chosen = {
+        "set_distance": measure.encoder.recipe.set_distance,
+        "segments": count if study.params.s0 is None else None,
+    }
+    params = params_used(algorithm, study.params, chosen, outcome.task)
+    return Result(model, {"params": params, "classes": list(outcome.classes), "validation": validation})
 
 
 def _compare_only(study: Study, training: Training) -> Result:
@@ -69,9 +120,12 @@ def _learn(study: Study, training: Training, report: Report) -> Result:
     method, splits = held_out(training) if len(training) >= _FEWEST_SCORED else (None, [])
     done = count(1)
 
-    def run(split: Split | None) -> Fit | HeldOut:
+    def judge(predictor: Predictor, split: Split) -> tuple[HeldOut, Shuffled]:
+        return hold_out(predictor, training, split), shuffle_columns(predictor, training, split, len(splits))
+
+    def run(split: Split | None) -> Fit | tuple[HeldOut, Shuffled]:
         fitted = fit(algorithm, training if split is None else training.take(split.train), study.params)
-        result = fitted if split is None else hold_out(fitted.predictor, training, split)
+        result = fitted if split is None else judge(fitted.predictor, split)
         finished = next(done)
         report(0.1 + 0.8 * finished / (len(splits) + 1), f"Fitted {finished} of {len(splits) + 1} models")
         return result
@@ -79,7 +133,8 @@ def _learn(study: Study, training: Training, report: Report) -> Result:
     # The largest parts go first, so that the threads end together.
     whole, *parts = parallel_map(run, [None, *sorted(splits, key=lambda split: -len(split.train))])
     assert isinstance(whole, Fit)
-    held = pool([part for part in parts if isinstance(part, HeldOut)]) if parts else None
+    judged = [part for part in parts if isinstance(part, tuple)]
+    held = pool([scored for scored, _ in judged]) if judged else None
     report(0.9, "Describing the prototypes")
     scorer = whole.predictor.scorer
     model = Trained(
@@ -90,6 +145,8 @@ def _learn(study: Study, training: Training, report: Report) -> Result:
         scorer.measure,
         whole.predictor,
         scorer.prototypes(training),
+        held_out=held,
+        importances=rank_columns([shuffled for _, shuffled in judged], whole.predictor.encoders(training)),
     )
     facts = {
         "params": params_used(algorithm, study.params, whole.params),

@@ -32,6 +32,10 @@ _SMALL_ROOT, _SMALL_DATASET = 5000, 2_000_000
 _CACHED_MODELS = 8
 
 
+def shown_key(key: Key | None) -> Any:
+    return list(key) if isinstance(key, tuple) else key
+
+
 @dataclass(frozen=True)
 class Subjects:
     """The examples of one query. `own` is each one's position among the training examples, or −1."""
@@ -81,7 +85,7 @@ class View:
     def predictor(self) -> Predictor:
         if self.model.predictor is None:
             raise Conflict(
-                f"Model {self.name!r} has no target, so it cannot predict. Train one with a `target`.",
+                f"Model {self.name!r} has no target, so it cannot predict. Give it a `target`, or cluster.",
                 code="no_target",
                 model=self.name,
             )

@@ -1,0 +1,76 @@
+"""The training examples as a model's measure reads them: its precedents, and the yardstick of novelty."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, is_dataclass
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, Indices, Singles, sample
+from kinwise.engine.distance import Side
+from kinwise.engine.encoder import Encoder
+from kinwise.engine.measures import Examples, Measure, nearest
+from kinwise.engine.rows import Rows
+from kinwise.learn.explain.work import pair_work
+from kinwise.learn.knn import Neighbours
+from kinwise.learn.protocol import Scorer, Training
+
+PRECEDENTS = 3
+_BUDGET = 5e9
+_FEWEST, _MOST = 50, 1000
+
+
+@dataclass(frozen=True)
+class Cases:
+    """`owners` pick each row's weights. `gaps` are a sample's distances to their nearest neighbours, sorted."""
+
+    rows: Rows
+    owners: Indices | None
+    gaps: Singles
+
+    def distances(self, measure: Measure, example: Examples, own: int) -> Floats:
+        """From each training example to this one; ∞ from itself."""
+        found = measure.between(Side.of(self.rows, self.owners), example.side(measure.encoder))[:, 0].astype(np.float64)
+        if own >= 0:
+            found[own] = np.inf
+        return found
+
+    def novelty(self, distances: Floats) -> float:
+        """The share of training examples that are closer to their nearest neighbour."""
+        return float(np.searchsorted(self.gaps, distances.min()) / len(self.gaps))
+
+
+def closest(distances: Floats, among: Indices, count: int) -> Indices:
+    """At most `count` of the positions `among`, the nearest first."""
+    found = among[np.argsort(distances[among], kind="stable")[:count]]
+    return found[np.isfinite(distances[found])]
+
+
+def learn_cases(scorer: Scorer, training: Training) -> Cases:
+    measure = scorer.measure
+    rows = measure.encoder.encode(training.forest, training.rows)
+    if not (rows.sets or rows.texts):
+        # What is shared is stored once.
+        rows = next((held for held in _rows_in(scorer, set()) if _same_flat(held, rows)), rows)
+    elif isinstance(scorer, Neighbours):
+        rows = scorer.rows
+    anchors = measure.anchor(rows)
+    count = int(np.clip(_BUDGET / (len(rows) * sum(pair_work([measure.encoder], training))), _FEWEST, _MOST))
+    some = sample(np.arange(len(rows)), count, training.rng("novelty"))
+    _, gaps = nearest(measure.between, anchors, Side(rows, some), 1, some)
+    return Cases(rows, anchors.owners, np.sort(gaps[:, 0]))
+
+
+def _same_flat(held: Rows, rows: Rows) -> bool:
+    return not (held.sets or held.texts) and np.array_equal(held.values, rows.values)
+
+
+def _rows_in(value: object, seen: set[int]) -> Iterator[Rows]:
+    if isinstance(value, Rows):
+        yield value
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _rows_in(item, seen)
+    elif is_dataclass(value) and not isinstance(value, Encoder) and id(value) not in seen:
+        seen.add(id(value))
+        for field in fields(value):
+            yield from _rows_in(getattr(value, field.name), seen)

@@ -1,0 +1,112 @@
+"""Importances: the held-out loss that is gained by shuffling one column among the held-out rows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinwise.engine.arrays import Flags, Floats, Indices
+from kinwise.engine.encoder import Encoder
+from kinwise.engine.kernels import MISSING_GAP
+from kinwise.engine.rows import Rows
+from kinwise.engine.shape import Attribute
+from kinwise.learn.explain.players import Players, is_landmark
+from kinwise.learn.explain.work import scoring_work, spread
+from kinwise.learn.fitting import Predictor
+from kinwise.learn.folds import Split
+from kinwise.learn.protocol import Training
+
+# For all folds together. Larger data takes longer to learn, so it can afford more.
+_BUDGET, _BUDGET_PER_EXAMPLE = 5e9, 3e5
+_FEWEST_ROWS, _MOST_ROWS, _MOST_SHUFFLES = 100, 4000, 4
+_MOST_OUTPUTS = 2**24
+# A whole set has no number to correlate. It speaks for itself unless its count follows the outputs better than this.
+_WHOLE_SET = 0.5
+
+
+@dataclass(frozen=True)
+class Importance:
+    attribute: Attribute
+    importance: float
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """What one fold found on its `rows`: the loss that each attribute's column added, and how well each attribute's
+    changes followed those of the outputs."""
+
+    rows: int
+    attributes: list[Attribute]
+    gains: Floats
+    fits: Floats
+
+
+def shuffle_columns(predictor: Predictor, training: Training, split: Split, folds: int) -> Shuffled:
+    """`predictor` was fitted on the split's training part."""
+    encoders = predictor.encoders(training)
+    players = Players(encoders)
+    mixed, matching = scoring_work(predictor, encoders, training.take(split.train))
+    affordable = (_BUDGET + _BUDGET_PER_EXAMPLE * len(training)) / ((len(players) + 1) * mixed + matching)
+    most = min(_MOST_ROWS, _MOST_OUTPUTS // ((len(players) + 1) * max(training.classes, 1)))
+    count = int(max(min(affordable, most), _FEWEST_ROWS) / folds)
+    test = training.take(split.test)
+    test = test.take(spread(test, count, "importances"))
+    examples, rng = test.examples(), training.rng("shuffles")
+    rows = {encoder: examples.encoded(encoder) for encoder in encoders}
+    hosts = np.concatenate([rng.permutation(len(test)) for _ in range(min(count // len(test), _MOST_SHUFFLES))])
+    # Each takes from the next in a shuffled ring, so that no row is wasted on keeping its own values.
+    donors = np.roll(hosts.reshape(-1, len(test)), 1, axis=1).ravel()
+    shuffled = np.repeat(np.arange(-1, len(players)), len(hosts))
+
+    def given(block: slice) -> Flags:
+        return shuffled[block, None] == players.owners
+
+    sides = np.tile(hosts, len(players) + 1), np.tile(donors, len(players) + 1)
+    outputs = players.outputs(predictor, rows, *sides, given).reshape(len(players) + 1, len(hosts), -1)
+    losses = _losses(outputs, test.take(hosts))
+    fits = _fits(players, rows, hosts, donors, outputs[1:] - outputs[0])
+    return Shuffled(len(test), players.attributes, (losses[1:] - losses[0])[players.owners], fits)
+
+
+def _losses(outputs: Floats, truth: Training) -> Floats:
+    if not truth.classes:
+        return np.mean((outputs[:, :, 0] - truth.targets) ** 2, axis=1)
+    return -np.log(np.maximum(outputs[:, np.arange(len(truth)), truth.labels], 1e-15)).mean(axis=1)
+
+
+def _fits(players: Players, rows: dict[Encoder, Rows], hosts: Indices, donors: Indices, moves: Floats) -> Floats:
+    """For each attribute, r² of its change with that of the outputs, plus r² of the sizes of both."""
+    fits = np.full(len(players.attributes), _WHOLE_SET)
+    for encoder, encoded in rows.items():
+        changes = encoded.values[donors].astype(np.float64) - encoded.values[hosts]
+        changes[np.abs(changes) > MISSING_GAP] = 0
+        for a, change in zip(players.numbers[encoder], changes.T, strict=False):
+            if not is_landmark(players.attributes[a]):
+                move = moves[players.owners[a]]
+                sizes = np.abs(change), np.abs(move)
+                fits[a] = _followed(change, move) + _followed(*(size - size.mean(axis=0) for size in sizes))
+            elif players.attributes[a].column is not None:
+                fits[a] = -1
+    return fits
+
+
+def _followed(change: Floats, moves: Floats) -> float:
+    return float(np.sum((change @ moves / (np.linalg.norm(change) * np.linalg.norm(moves) or 1)) ** 2))
+
+
+def rank_columns(folds: Sequence[Shuffled], encoders: Sequence[Encoder]) -> tuple[Importance, ...]:
+    """Each column that these encoders read, under the name of its most telling attribute; the largest first."""
+    total = sum(fold.rows for fold in folds)
+    gains: Counter = Counter()
+    fits: Counter = Counter()
+    for fold in folds:
+        share, pairs = fold.rows / total, zip(fold.attributes, fold.gains, strict=True)
+        gains.update({(attribute.path, attribute.column): share * gain for attribute, gain in pairs})
+        fits.update(dict(zip(fold.attributes, share * fold.fits, strict=True)))
+    players = Players(encoders)
+    found = [
+        Importance(max((players.attributes[a] for a in players.names(p)), key=fits.__getitem__), float(gains[column]))
+        for p, column in enumerate(players.columns)
+    ]
+    return tuple(sorted(found, key=lambda each: -each.importance))

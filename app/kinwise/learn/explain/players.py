@@ -1,0 +1,67 @@
+"""The parts of an example that can be swapped, and the model's outputs when they are."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from kinwise.engine.arrays import Flags, Floats, Indices, blocks, indices
+from kinwise.engine.encoder import Encoder
+from kinwise.engine.measures import Examples
+from kinwise.engine.mixing import mix
+from kinwise.engine.rows import Rows
+from kinwise.engine.shape import Attribute
+from kinwise.engine.threads import checkpoint
+from kinwise.learn.fitting import Predictor
+
+# Values of mixed rows that are held at once.
+_CELLS = 2**23
+
+
+class Players:
+    """The distinct `attributes` of some encoders' roots, grouped by the column that they read.
+
+    A column is one player, because its summaries are correlated and would mask each other. Attribute a belongs to
+    player `owners[a]`, and attribute k of an encoder is number `numbers[encoder][k]`.
+    """
+
+    def __init__(self, encoders: Sequence[Encoder]) -> None:
+        self.attributes = list(dict.fromkeys(attribute for encoder in encoders for attribute in encoder.attributes))
+        self.columns = list(dict.fromkeys((attribute.path, attribute.column) for attribute in self.attributes))
+        number = {attribute: a for a, attribute in enumerate(self.attributes)}
+        player = {column: p for p, column in enumerate(self.columns)}
+        self.owners = indices([player[attribute.path, attribute.column] for attribute in self.attributes])
+        self.numbers = {encoder: indices([number[each] for each in encoder.attributes]) for encoder in encoders}
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def names(self, player: int) -> Indices:
+        """The attributes that may speak for a player. A landmark speaks for a column only if no summary can."""
+        own = np.flatnonzero(self.owners == player)
+        readable = [a for a in own if not is_landmark(self.attributes[a]) or self.attributes[a].column is None]
+        return indices(readable) if readable else own
+
+    def outputs(
+        self,
+        predictor: Predictor,
+        rows: dict[Encoder, Rows],
+        hosts: Indices,
+        donors: Indices,
+        given: Callable[[slice], Flags],
+        own: int = -1,
+    ) -> Floats:
+        """The estimates for each host with some of its donor's attributes: given(block)[i, a] says which."""
+        found = []
+        for block in blocks(len(hosts), _CELLS // (1 + sum(encoder.width for encoder in rows))):
+            checkpoint()
+            flags = given(block)
+            mixed = {
+                encoder: mix(encoder, rows[encoder], hosts[block], donors[block], flags[:, numbers])
+                for encoder, numbers in self.numbers.items()
+            }
+            found.append(predictor.predict(Examples.of(mixed), np.full(len(flags), own)).values)
+        return np.concatenate(found)
+
+
+def is_landmark(attribute: Attribute) -> bool:
+    return "nearest" in (attribute.summary or "")

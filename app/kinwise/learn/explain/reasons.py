@@ -1,0 +1,114 @@
+"""Reasons: sampled Shapley values of an example's columns, against training examples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinwise.engine.arrays import Flags, Floats, Indices
+from kinwise.engine.encoder import Encoder
+from kinwise.engine.measures import Examples
+from kinwise.engine.mixing import join
+from kinwise.engine.rows import Rows
+from kinwise.engine.shape import Attribute
+from kinwise.learn.explain.players import Players
+from kinwise.learn.explain.work import scoring_work, spread
+from kinwise.learn.fitting import Predictor
+from kinwise.learn.protocol import Training
+
+REASONS = 8
+_BUDGET = 3e9
+_FEWEST, _MOST = 6, 32
+# The background examples against which a column's attributes are tried one by one.
+_NAMING = 4
+# Smaller effects, in parts of the largest score, are rounding.
+_NOTHING = 1e-9
+
+
+@dataclass(frozen=True)
+class Background:
+    """A few training examples, in order of target, as each of a predictor's encoders reads them."""
+
+    encoders: tuple[Encoder, ...]
+    rows: tuple[Rows, ...]
+    seed: int
+
+    def __len__(self) -> int:
+        return len(self.rows[0])
+
+
+def learn_background(predictor: Predictor, training: Training) -> Background:
+    encoders = predictor.encoders(training)
+    mixed, matching = scoring_work(predictor, encoders, training)
+    count = int(np.clip(_BUDGET / (2 * len(Players(encoders)) * mixed + matching + 1), _FEWEST, _MOST))
+    examples = training.take(spread(training, count, "background")).examples()
+    return Background(encoders, tuple(map(examples.encoded, encoders)), training.seed)
+
+
+class Game:
+    """One example, beside the background. Its score is the predictor's output number `output`."""
+
+    def __init__(self, predictor: Predictor, background: Background, example: Examples, own: int, output: int) -> None:
+        self._predictor, self._background, self._own, self._output = predictor, background, own, output
+        self._players, self._subject = Players(background.encoders), len(background)
+        pairs = zip(background.encoders, background.rows, strict=True)
+        self._rows = {encoder: join(rows, example.encoded(encoder)) for encoder, rows in pairs}
+
+    def reasons(self) -> tuple[float, list[tuple[Attribute, float]]]:
+        """The background's mean score, and the columns that move it most: each one's name and effect."""
+        scores, ranks = self._walk()
+        effects = np.take_along_axis(np.diff(scores, axis=1), ranks, axis=1).mean(axis=0)
+        top = np.argsort(-np.abs(effects), kind="stable")[:REASONS]
+        top = top[np.abs(effects[top]) > _NOTHING * np.abs(scores).max()]
+        names = self._most_telling(top, np.sign(effects))
+        return float(scores[:, 0].mean()), list(zip(names, effects[top].tolist(), strict=True))
+
+    def _walk(self) -> tuple[Floats, Indices]:
+        """The scores on the way from each background example to this one, and the step at which each player moves.
+
+        Each way is also taken in the opposite order, which makes the effects exact up to interactions of two.
+        """
+        count, steps = len(self._background), len(self._players) + 1
+        ranks = np.random.default_rng(self._background.seed).random((count, steps - 1)).argsort(axis=1)
+        ranks = np.concatenate([ranks, steps - 2 - ranks])
+        way, step = np.divmod(np.arange(len(ranks) * steps), steps)
+
+        def given(block: slice) -> Flags:
+            return (ranks[way[block]] < step[block, None])[:, self._players.owners]
+
+        donors = np.full(len(way), self._subject)
+        outputs = self._players.outputs(self._predictor, self._rows, way % count, donors, given, self._own)
+        return outputs[:, self._output].reshape(len(ranks), steps), ranks
+
+    def _most_telling(self, top: Indices, signs: Floats) -> list[Attribute]:
+        """For each player, the attribute that alone moves the score furthest in the direction of its effect."""
+        names = [self._players.names(player) for player in top]
+        moves = np.zeros(len(self._players.attributes))
+        if rivals := [each for each in names if len(each) > 1]:
+            tried = np.concatenate(rivals)
+            moves[tried] = self._moves(tried) * signs[self._players.owners[tried]]
+        # A model that votes may not move at all for one attribute. Then the most unusual one speaks.
+        gaps = self._gaps()
+        return [self._players.attributes[max(each, key=lambda a: (moves[a], gaps[a]))] for each in names]
+
+    def _moves(self, tried: Indices) -> Floats:
+        """Up to a constant: the score gained by giving each attribute to others, and lost by taking theirs."""
+        others = np.unique(np.linspace(0, len(self._background) - 1, _NAMING).round().astype(np.int64))
+        subject = np.full(len(others), self._subject)
+        hosts, donors = np.append(others, subject), np.append(subject, others)
+        changed = np.repeat(np.append(tried, -1), len(hosts))
+
+        def given(block: slice) -> Flags:
+            return changed[block, None] == np.arange(len(self._players.attributes))
+
+        sides = np.tile(hosts, len(tried) + 1), np.tile(donors, len(tried) + 1)
+        outputs = self._players.outputs(self._predictor, self._rows, *sides, given, self._own)
+        scores = outputs[:, self._output].reshape(len(tried) + 1, 2, len(others))
+        moved = (scores[:-1] - scores[-1]).mean(axis=2)
+        return moved[:, 0] - moved[:, 1]
+
+    def _gaps(self) -> Floats:
+        gaps = np.zeros(len(self._players.attributes))
+        for encoder, rows in self._rows.items():
+            apart = np.minimum(np.abs(rows.values[:-1] - rows.values[-1]), 1).mean(axis=0)
+            gaps[self._players.numbers[encoder][: len(apart)]] = apart
+        return gaps

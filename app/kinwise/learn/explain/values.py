@@ -1,0 +1,47 @@
+"""The values of attributes as the tables had them, before any scaling."""
+
+import numpy as np
+
+from kinwise.engine.arrays import Indices
+from kinwise.engine.encoder import Encoder
+from kinwise.engine.forest import Forest, Labels
+from kinwise.engine.profiles import Feature, Own, Summary, values_of
+from kinwise.engine.scales import LevelScale
+from kinwise.engine.shape import Field, Node
+
+# None is missing.
+Raw = float | str | None
+
+
+def feature_at(encoder: Encoder, k: int) -> Feature | None:
+    """What the root's attribute k reads; None for a matched set."""
+    flat = len(encoder.features)
+    if k < flat:
+        return encoder.features[k]
+    return Own(encoder.texts[k - flat]) if k - flat < len(encoder.texts) else None
+
+
+def raw_values(forest: Forest, feature: Feature | None, rows: Indices) -> list[Raw]:
+    if feature is None:
+        return [None] * len(rows)
+    if isinstance(feature, Own) and isinstance(labels := forest.columns[feature.field], Labels):
+        return [None if code < 0 else labels.values[code] for code in labels.codes[rows]]
+    return [value if np.isfinite(value) else None for value in values_of(forest, feature, rows).tolist()]
+
+
+def typical_value(encoder: Encoder, k: int) -> Raw:
+    """The training median, or the most frequent level. A text or a matched set has none."""
+    if k >= len(encoder.scales):
+        return None
+    scale = encoder.scales[k]
+    return scale.levels[0] if isinstance(scale, LevelScale) else scale.typical
+
+
+def source_field(node: Node, feature: Feature | None) -> Field | None:
+    """The field in whose units a feature is: the minimum of times is a time, but their spread is not."""
+    if isinstance(feature, Own):
+        return node.fields[feature.field]
+    if isinstance(feature, Summary) and feature.op in ("min", "max", "mean"):
+        field = source_field(node.sets[feature.set], feature.of)
+        return None if field and field.kind == "ordinal" and feature.op == "mean" else field
+    return None

@@ -1,0 +1,63 @@
+"""Why a neighbour is near: the parts of its distance, and the child rows that were paired."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from kinwise.engine.arrays import Indices, indices
+from kinwise.engine.measures import Measure
+from kinwise.engine.shape import WeightRule
+from kinwise.learn.explain.parts import distance_parts, matched_rows
+from kinwise.services.attributes import named, shown_values
+from kinwise.services.views import Subjects, View
+from kinwise.store.nested import seen_rows
+from kinwise_schemas.explanations import Match, Part
+
+
+def parts_of(view: View, measure: Measure, query: Subjects, neighbours: Indices) -> list[list[Part]]:
+    """For each neighbour, the largest first."""
+    encoder, everyone = measure.encoder, view.everyone()
+    terms = distance_parts(measure, everyone.anchors[neighbours], query.examples.side(encoder))
+    examples = everyone.subjects.examples.take(neighbours)
+    groups = defaultdict(list)
+    for k, attribute in enumerate(encoder.attributes):
+        groups[attribute].append(k)
+    found: list[list[Part]] = [[] for _ in neighbours]
+    for attribute, group in groups.items():
+        value, *theirs = (
+            [None] * (len(neighbours) + 1)
+            if len(group) > 1
+            else [*shown_values(encoder, group[0], query.examples), *shown_values(encoder, group[0], examples)]
+        )
+        for parts, term, their in zip(found, terms[:, group].sum(axis=1), theirs, strict=True):
+            parts.append(Part(**named(attribute), distance=term, value=value, neighbor_value=their))
+    return [sorted(parts, key=lambda part: -part.distance) for parts in found]
+
+
+def matches_of(
+    view: View, measure: Measure, rules: Sequence[WeightRule], query: Subjects, neighbours: Indices
+) -> list[list[Match]]:
+    """For each neighbour, the heaviest first."""
+    everyone, matcher = view.everyone(), view.model.matcher
+    anchors = everyone.anchors[neighbours]
+    if matcher is not None:
+        measure = matcher.reweighted(matcher.encoder.weights(rules))
+        anchors = everyone.subjects.examples.take(neighbours).side(matcher.encoder)
+    ours, theirs = ({each.step.path: each for each in side.reached.walk()} for side in (query, everyone.subjects))
+
+    def matches(n: int) -> list[Match]:
+        found = [
+            Match(path=list(pairs.path), row=row, neighbor_row=their, distance=distance, weight=stake)
+            for pairs in matched_rows(measure, anchors[indices([n])], query.examples.side(measure.encoder))
+            for row, their, distance, stake in zip(
+                seen_rows(ours[pairs.path], pairs.others),
+                seen_rows(theirs[pairs.path], pairs.anchors),
+                pairs.distances,
+                pairs.stakes,
+                strict=True,
+            )
+        ]
+        return sorted(found, key=lambda match: -np.float32(match.weight))
+
+    return list(map(matches, range(len(neighbours))))
