@@ -28,7 +28,7 @@ class Groups:
     @classmethod
     def of(cls, owners: Indices, count: int, order: Indices, most: int) -> "Groups":
         """Row i is in group owners[i], or in none if that is −1. Each keeps the `most` that come first in `order`."""
-        ranked = order[np.argsort(owners[order].astype(np.int16), kind="stable")]
+        ranked = order[np.argsort(owners[order].astype(np.min_scalar_type(-count)), kind="stable")]
         edges = np.searchsorted(owners[ranked], np.arange(count + 1))
         positions, offsets = expand(edges[:-1], np.minimum(edges[1:], edges[:-1] + most))
         return cls(ranked[positions], offsets)

@@ -15,8 +15,9 @@ from kinwise.learn.auto.views import LeftOut, Views
 from kinwise.learn.protocol import Candidate, Params, Training
 
 STORED: tuple[type, ...] = (Blend, Neurons, Whole, Regional, Landmarks, Nearest, Indicator, Attribute)
-# A view with a tenth more squared error than the best has about half its share.
-_SHARPNESS = 6.0
+# Views with at most this much more squared error than the best share equally. Beyond it, shares fall with this
+# power. With more examples than these, errors are known more precisely, and both tighten.
+_AS_GOOD, _SHARPNESS, _USUAL_EXAMPLES = 0.25, 10.0, 400
 # A view with less than this part of the best one's share is not worth its time.
 _NEGLIGIBLE = 0.03
 
@@ -25,11 +26,16 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
     """One blend, scored by leave-one-out."""
     outputs = training.outputs()
     centre, unit = outputs.mean(axis=0), float(outputs.std(axis=0).max()) or 1.0
-    views = Views(training, (outputs - centre) / unit, params)
+    targets = (outputs - centre) / unit
+    views = Views(training, targets, params)
     methods = {"learnt": views.learnt, "plain": views.plain, "matched": views.matched, "landmarks": views.landmarks}
     outcomes = dict(zip(methods, parallel_map(_attempt, methods.values()), strict=True))
     fitted = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Fitted)}
-    shares = dict(zip(fitted, _shares([view.errors for view in fitted.values()]).tolist(), strict=True))
+    shares = dict(
+        zip(
+            fitted, _shares([view.errors for view in fitted.values()], float(np.mean(targets**2))).tolist(), strict=True
+        )
+    )
     used = [
         (network, unit * shares[name]) for name, view in fitted.items() if shares[name] for network in view.networks
     ]
@@ -52,9 +58,15 @@ def _attempt(view: Callable[[], Fitted | None]) -> Fitted | str | None:
         return str(reason)
 
 
-def _shares(errors: list[Floats]) -> Floats:
-    """Near to equal, unless one view is clearly the best. Shares fitted by least squares would chase noise."""
+def _shares(errors: list[Floats], variance: float) -> Floats:
+    """Equal, unless a view is clearly worse than the best, or finds under half its signal.
+
+    Shares fitted to the errors would chase their noise, and favour the view that has fitted most.
+    """
     losses = np.array([np.mean(each**2) for each in errors]) + 1e-12
-    shares = (losses.min() / losses) ** _SHARPNESS
+    signals = np.maximum(variance / losses - 1, 0.01)
+    precision = np.sqrt(max(len(errors[0]) / _USUAL_EXAMPLES, 1))
+    near = np.minimum((1 + _AS_GOOD / precision) * losses.min() / losses, 1) ** (_SHARPNESS * precision)
+    shares = near * np.minimum(2 * signals / signals.max(), 1) ** 2
     shares[shares < _NEGLIGIBLE] = 0
     return shares / shares.sum()

@@ -21,7 +21,7 @@ DENSE = 2500
 # Weights, γ and λ are learnt on at most this many blocks of this size.
 _BLOCKS, _BLOCK = 4, 700
 # With less noise than this, the evidence for classes is ruled by duplicates, which it predicts perfectly.
-_LEAST_CLASS_PENALTY = 0.2
+_LEAST_CLASS_PENALTY = 0.6
 _COARSE_NEURONS, _COARSE_SAMPLE, _SCORED = 600, 150_000, 20_000
 _REGION, _LARGEST_REGION = 500, 1200
 # Local weights are learnt on this many neighbourhoods of this size, twice: the first weights pick better ones.
@@ -105,7 +105,7 @@ class Fitter:
         )
         missed = self._targets - np.concatenate(said)
         missed[coarse.scored] = coarse.errors
-        local = Relevance(self._relevance.weights, max(self._relevance.penalty, 0.3))
+        local = Relevance(self._relevance.weights, self._relevance.penalty)
         for _ in range(_ROUNDS):
             seeds = everyone[sample(everyone.chosen, min(_NEIGHBOURHOODS, len(everyone) // _NEIGHBOURHOOD), rng)]
             near, _ = nearest(self._neurons(local.weights).measure.between, everyone, seeds, _NEIGHBOURHOOD)

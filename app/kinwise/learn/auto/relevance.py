@@ -22,7 +22,7 @@ from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.cholesky import square_factor
 from kinwise.learn.auto.dense import MOST_PENALTY, activate, solve
 
-_SCALE, _DEGREES = 0.7, 3.0
+_SCALE, _DEGREES = 0.6, 3.0
 # The common level and λ move at this pace, under a prior that is all but flat.
 _PACE, _LOOSE = 0.45, 0.09
 _STEPS = 20

@@ -43,6 +43,7 @@ class Views:
 
     def plain(self) -> Fitted:
         """Own columns and brief profiles, with equal weights. A missing number counts as the typical one."""
+        self._require_dense()
         encoder = self._encoder(self._recipe)
         scales = tuple(replace(each, fills=True) if isinstance(each, NumberScale) else each for each in encoder.scales)
         return Fitter(self._training, self._targets, replace(encoder, scales=scales)).fit()
