@@ -10,6 +10,7 @@ from pathlib import Path
 import httpx2
 import pytest
 from fastapi.testclient import TestClient
+from threadpoolctl import threadpool_limits
 
 from kinwise.api.app import create_app
 from kinwise.settings import Settings
@@ -19,8 +20,8 @@ ROOT = Path(__file__).parents[1]
 
 @pytest.fixture(scope="session", autouse=True)
 def _default_settings():
-    """The settings of whoever runs the tests do not reach them."""
-    with pytest.MonkeyPatch.context() as patch:
+    """The settings of whoever runs the tests do not reach them, and BLAS has one thread, as in a service."""
+    with pytest.MonkeyPatch.context() as patch, threadpool_limits(1, user_api="blas"):
         for name in Settings.model_fields:
             patch.delenv(f"KINWISE_{name.upper()}", raising=False)
         yield
