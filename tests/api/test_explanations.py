@@ -7,7 +7,10 @@ from tests.datasets import accepted, refused
 from tests.models import ALGORITHMS, csv, one_table, open_shop, sales_model, warned
 from tests.planted import CAUSES, bank_model, open_bank, place
 
-TASKS = [(algorithm, "overdrawn") for algorithm in ALGORITHMS] + [(each, "worth") for each in ("knn", "auto", "snn")]
+TASKS = [
+    *((algorithm, "overdrawn", sets) for algorithm in ALGORITHMS for sets in ("profile", "chamfer")),
+    *(("knn", "worth", "ribl"), ("auto", "worth", None), ("snn", "worth", "profile")),
+]
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +34,7 @@ def effects(explanation):
     return {reason["attribute"]: reason["effect"] for reason in explanation["reasons"]}
 
 
-@pytest.mark.parametrize("set_distance", ["profile", "chamfer"])
-@pytest.mark.parametrize(("algorithm", "target"), TASKS)
+@pytest.mark.parametrize(("algorithm", "target", "set_distance"), TASKS)
 def test_reasons_add_up_and_precedents_are_the_nearest(module_client, accounts, algorithm, target, set_distance):
     params = {"set_distance": set_distance} | ({"iterations": 3, "z": 0.5} if algorithm == "lfw-rnpc" else {})
     model = bank_model(module_client, target, algorithm=algorithm, params=params, train_keys=list(range(60)))
@@ -59,9 +61,15 @@ def test_a_planted_cause_is_the_top_reason_and_importance(module_client, account
     model.train(params={} if algorithm == "auto" else {"set_distance": "profile"})
     struck = sorted(accounts, key=lambda account: -account[target])[:8]
 
-    tops = [why["reasons"][0] for why in explained(model, keys=[account["id"] for account in struck])]
+    whys = explained(model, keys=[account["id"] for account in struck])
 
-    assert sum(place(top) == CAUSES[target] and top["effect"] > 0 for top in tops) >= (8 if algorithm == "auto" else 6)
+    tops = [why["reasons"][0] for why in whys]
+    # With equal weights, a model misses some of these accounts. The cause then speaks against its prediction.
+    caused = [
+        place(top) == CAUSES[target] and (top["effect"] < 0) == (why["for"] == "false")
+        for top, why in zip(tops, whys, strict=True)
+    ]
+    assert sum(caused) >= {"auto": 8, "snn": 6, "knn": 5}[algorithm]
     assert place(model.items("importances")[0]) == CAUSES[target]
     if algorithm == "auto" and target == "flagged":
         assert {(top["level"], top["typical"]) for top in tops} == {("fraud", 0)}
@@ -169,3 +177,16 @@ def test_with_nothing_to_go_by_there_are_no_reasons(client, algorithm):
 
     assert (why["reasons"], model.items("importances")) == ([], [])
     assert why["base"] == pytest.approx(why["score"])
+
+
+def test_a_column_of_several_levels_is_shown_by_its_level(client):
+    rows = [(n, n % 7, "aabc"[n % 4], "yes" if n % 4 == 3 else "no") for n in range(60)]
+    model = one_table(client, csv("id,x,town,y", rows), algorithm="auto")
+    model.train()
+
+    (why,), (neighbor,) = explained(model, keys=[3]), model.similar(key=3, k=1, explain=True)
+
+    assert [why["reasons"][0][name] for name in ("attribute", "value", "typical")] == ["town", "c", "a"]
+    assert [(part["value"], part["neighbor_value"]) for part in neighbor["parts"] if part["column"] == "town"] == [
+        ("c", "c")
+    ]

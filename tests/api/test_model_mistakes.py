@@ -29,7 +29,7 @@ def model(make_client):
         ({"target": "day", "as_of": None}, "invalid_target", 422),
         ({"task": "regression"}, "invalid_target", 422),
         ({"task": "clustering"}, "unsupported_task", 422),
-        ({"task": "clustering", "target": None, "algorithm": "lfw-rnpc"}, "unsupported_task", 422),
+        ({"task": "clustering", "target": None, "algorithm": "lfw-rnpc", "params": {}}, "unsupported_task", 422),
         ({"task": "regression", "target": None}, "missing_target", 422),
         ({"algorithm": "lfw-rnpc", "target": "price"}, "unsupported_task", 422),
         ({"algorithm": "lfw-rnpc", "params": {"max_prototypes": 1}}, "invalid_parameter", 422),

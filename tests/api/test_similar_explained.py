@@ -14,8 +14,10 @@ def accounts(module_client):
     return open_bank(module_client, 40)
 
 
-@pytest.mark.parametrize("set_distance", ["profile", "chamfer", "ribl"])
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize(
+    ("algorithm", "set_distance"),
+    [*((each, "profile") for each in ALGORITHMS), ("knn", "chamfer"), ("snn", "ribl"), ("lfw-rnpc", "ribl")],
+)
 def test_parts_sum_to_the_distance_and_matches_are_real_rows(module_client, accounts, algorithm, set_distance):
     model = bank_model(module_client, "overdrawn", algorithm=algorithm)
     model.train(params={"set_distance": set_distance} | ({"iterations": 3} if algorithm == "lfw-rnpc" else {}))

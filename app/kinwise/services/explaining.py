@@ -13,7 +13,7 @@ from kinwise.errors import TooLarge
 from kinwise.learn.calibration import Estimates
 from kinwise.learn.explain.cases import PRECEDENTS, closest
 from kinwise.learn.explain.reasons import Game
-from kinwise.learn.explain.values import typical_value
+from kinwise.learn.explain.values import attribute_at, typical_value
 from kinwise.services.attributes import named, shown_value, shown_values, value_field
 from kinwise.services.views import Subjects, View, shown_key
 from kinwise_schemas.explanations import MOST_EXPLAINED, Explanation, Precedent, Reason
@@ -73,4 +73,4 @@ def _reason(encoders: Sequence[Encoder], example: Examples, attribute: Attribute
         k = min(k, *more, key=example.encoded(encoder).values[0].__getitem__)
     (value,) = shown_values(encoder, k, example)
     typical = shown_value(value_field(encoder, k), typical_value(encoder, k))
-    return Reason(**named(attribute), value=value, typical=typical, effect=effect)
+    return Reason(**named(attribute_at(encoder, k)), value=value, typical=typical, effect=effect)

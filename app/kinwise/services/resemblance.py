@@ -9,6 +9,7 @@ from kinwise.engine.arrays import Indices, indices
 from kinwise.engine.measures import Measure
 from kinwise.engine.shape import WeightRule
 from kinwise.learn.explain.parts import distance_parts, matched_rows
+from kinwise.learn.explain.values import attribute_at, feature_at
 from kinwise.services.attributes import named, shown_values
 from kinwise.services.views import Subjects, View
 from kinwise.store.nested import seen_rows
@@ -21,15 +22,14 @@ def parts_of(view: View, measure: Measure, query: Subjects, neighbours: Indices)
     terms = distance_parts(measure, everyone.anchors[neighbours], query.examples.side(encoder))
     examples = everyone.subjects.examples.take(neighbours)
     groups = defaultdict(list)
-    for k, attribute in enumerate(encoder.attributes):
-        groups[attribute].append(k)
+    for k in range(encoder.width):
+        groups[attribute_at(encoder, k)].append(k)
     found: list[list[Part]] = [[] for _ in neighbours]
     for attribute, group in groups.items():
-        value, *theirs = (
-            [None] * (len(neighbours) + 1)
-            if len(group) > 1
-            else [*shown_values(encoder, group[0], query.examples), *shown_values(encoder, group[0], examples)]
-        )
+        (value,), theirs = (shown_values(encoder, group[0], each) for each in (query.examples, examples))
+        if any(feature_at(encoder, k) != feature_at(encoder, group[0]) for k in group[1:]):
+            # Many landmarks under one name have no one value.
+            value, theirs = None, [None] * len(theirs)
         for parts, term, their in zip(found, terms[:, group].sum(axis=1), theirs, strict=True):
             parts.append(Part(**named(attribute), distance=term, value=value, neighbor_value=their))
     return [sorted(parts, key=lambda part: -part.distance) for parts in found]

@@ -48,7 +48,7 @@ class Players:
         hosts: Indices,
         donors: Indices,
         given: Callable[[slice], Flags],
-        own: int = -1,
+        own: Indices | None = None,
     ) -> Floats:
         """The estimates for each host with some of its donor's attributes: given(block)[i, a] says which."""
         found = []
@@ -59,7 +59,7 @@ class Players:
                 encoder: mix(encoder, rows[encoder], hosts[block], donors[block], flags[:, numbers])
                 for encoder, numbers in self.numbers.items()
             }
-            found.append(predictor.predict(Examples.of(mixed), np.full(len(flags), own)).values)
+            found.append(predictor.predict(Examples.of(mixed), None if own is None else own[block]).values)
         return np.concatenate(found)
 
 

@@ -30,25 +30,28 @@ class Background:
 
     encoders: tuple[Encoder, ...]
     rows: tuple[Rows, ...]
+    positions: Indices
     seed: int
 
     def __len__(self) -> int:
-        return len(self.rows[0])
+        return len(self.positions)
 
 
 def learn_background(predictor: Predictor, training: Training) -> Background:
     encoders = predictor.encoders(training)
     mixed, matching = scoring_work(predictor, encoders, training)
     count = int(np.clip(_BUDGET / (2 * len(Players(encoders)) * mixed + matching + 1), _FEWEST, _MOST))
-    examples = training.take(spread(training, count, "background")).examples()
-    return Background(encoders, tuple(map(examples.encoded, encoders)), training.seed)
+    positions = spread(training, count, "background")
+    examples = training.take(positions).examples()
+    return Background(encoders, tuple(map(examples.encoded, encoders)), positions, training.seed)
 
 
 class Game:
     """One example, beside the background. Its score is the predictor's output number `output`."""
 
     def __init__(self, predictor: Predictor, background: Background, example: Examples, own: int, output: int) -> None:
-        self._predictor, self._background, self._own, self._output = predictor, background, own, output
+        self._predictor, self._background, self._output = predictor, background, output
+        self._positions = np.append(background.positions, own)
         self._players, self._subject = Players(background.encoders), len(background)
         pairs = zip(background.encoders, background.rows, strict=True)
         self._rows = {encoder: join(rows, example.encoded(encoder)) for encoder, rows in pairs}
@@ -76,7 +79,9 @@ class Game:
             return (ranks[way[block]] < step[block, None])[:, self._players.owners]
 
         donors = np.full(len(way), self._subject)
-        outputs = self._players.outputs(self._predictor, self._rows, way % count, donors, given, self._own)
+        # A row never votes on a mix that is mostly itself, as it never votes on its own prediction.
+        own = self._positions[np.where(2 * step < steps - 1, way % count, self._subject)]
+        outputs = self._players.outputs(self._predictor, self._rows, way % count, donors, given, own)
         return outputs[:, self._output].reshape(len(ranks), steps), ranks
 
     def _most_telling(self, top: Indices, signs: Floats) -> list[Attribute]:
@@ -101,7 +106,7 @@ class Game:
             return changed[block, None] == np.arange(len(self._players.attributes))
 
         sides = np.tile(hosts, len(tried) + 1), np.tile(donors, len(tried) + 1)
-        outputs = self._players.outputs(self._predictor, self._rows, *sides, given, self._own)
+        outputs = self._players.outputs(self._predictor, self._rows, *sides, given, self._positions[sides[0]])
         scores = outputs[:, self._output].reshape(len(tried) + 1, 2, len(others))
         moved = (scores[:-1] - scores[-1]).mean(axis=2)
         return moved[:, 0] - moved[:, 1]

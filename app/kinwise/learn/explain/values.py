@@ -5,20 +5,27 @@ import numpy as np
 from kinwise.engine.arrays import Indices
 from kinwise.engine.encoder import Encoder
 from kinwise.engine.forest import Forest, Labels
-from kinwise.engine.profiles import Feature, Own, Summary, values_of
+from kinwise.engine.profiles import Feature, Indicator, Own, Summary, describe, values_of
 from kinwise.engine.scales import LevelScale
-from kinwise.engine.shape import Field, Node
+from kinwise.engine.shape import Attribute, Field, Node
 
 # None is missing.
 Raw = float | str | None
 
 
 def feature_at(encoder: Encoder, k: int) -> Feature | None:
-    """What the root's attribute k reads; None for a matched set."""
+    """What the root's attribute k reads; None for a matched set. A level's indicator is shown as its column."""
     flat = len(encoder.features)
     if k < flat:
-        return encoder.features[k]
+        feature = encoder.features[k]
+        return Own(feature.field) if isinstance(feature, Indicator) else feature
     return Own(encoder.texts[k - flat]) if k - flat < len(encoder.texts) else None
+
+
+def attribute_at(encoder: Encoder, k: int) -> Attribute:
+    """The name that goes with `feature_at`."""
+    feature = feature_at(encoder, k)
+    return describe(encoder.node, feature) if isinstance(feature, Own) else encoder.attributes[k]
 
 
 def raw_values(forest: Forest, feature: Feature | None, rows: Indices) -> list[Raw]:
@@ -33,7 +40,12 @@ def typical_value(encoder: Encoder, k: int) -> Raw:
     """The training median, or the most frequent level. A text or a matched set has none."""
     if k >= len(encoder.scales):
         return None
-    scale = encoder.scales[k]
+    scale, feature = encoder.scales[k], encoder.features[k]
+    if isinstance(feature, Indicator):
+        # A column's indicators are in the order of its levels.
+        return next(
+            each.level for each in encoder.features if isinstance(each, Indicator) and each.field == feature.field
+        )
     return scale.levels[0] if isinstance(scale, LevelScale) else scale.typical
 
 
