@@ -11,6 +11,8 @@ COVERAGE = 0.9
 # The precision of the prior that holds the standardised slope near 1 and the biases near 0. It decides only where
 # there are a handful of examples or the classes separate fully.
 _PRIOR = 0.1
+# The precision for a slope that is known to within about a sixth. A few surprises then cannot swing it.
+_EXPECTED_SLOPE = 40.0
 _FLATTEST = 1e-3
 
 
@@ -64,31 +66,33 @@ class Uncalibrated:
 Head = Softmax | Conformal
 
 
-def calibrate(scores: Floats, targets: Floats, classes: int) -> Head:
+def calibrate(scores: Floats, targets: Floats, classes: int, slope: float | None = None) -> Head:
+    """`slope` is the one to expect, if the scores have a known scale."""
     if classes:
-        return _fit_softmax(scores, targets.astype(np.int64))
+        return _fit_softmax(scores, targets.astype(np.int64), slope)
     errors = np.sort(np.abs(scores[:, 0] - targets))
     return Conformal(float(errors[min(int(np.ceil(COVERAGE * (len(errors) + 1))), len(errors)) - 1]))
 
 
-def _fit_softmax(scores: Floats, labels: Indices) -> Softmax:
+def _fit_softmax(scores: Floats, labels: Indices, expected: float | None) -> Softmax:
     """Newton's method on the penalised log loss, which is convex in (slope, biases)."""
     count, classes = scores.shape
     centred = scores - scores.mean(axis=1, keepdims=True)
-    unit = 2 * float(np.sqrt(np.mean(centred**2))) or 1.0
+    unit = 1 / expected if expected else 2 * float(np.sqrt(np.mean(centred**2))) or 1.0
     x, y = centred / unit, (labels[:, None] == np.arange(classes)).astype(np.float64)
     prior = np.append(1.0, np.zeros(classes))
+    precision = np.append(_EXPECTED_SLOPE if expected else _PRIOR, np.full(classes, _PRIOR))
 
     def evaluate(point: Floats) -> tuple[float, Floats]:
         logs = log_softmax(point[0] * x + point[1:], axis=1)
-        return float(_PRIOR * np.sum((point - prior) ** 2) / 2 - np.sum(logs * y)), np.exp(logs)
+        return float(precision @ (point - prior) ** 2 / 2 - np.sum(logs * y)), np.exp(logs)
 
     def descend(point: Floats, free: slice) -> Floats:
         loss, p = evaluate(point)
         for _ in range(50):
             spread = x - (p * x).sum(axis=1, keepdims=True)
-            gradient = np.append(np.sum((p - y) * x), (p - y).sum(axis=0)) + _PRIOR * (point - prior)
-            hessian = _PRIOR * np.eye(classes + 1)
+            gradient = np.append(np.sum((p - y) * x), (p - y).sum(axis=0)) + precision * (point - prior)
+            hessian = np.diag(precision)
             hessian[0, 0] += np.sum(p * spread**2)
             hessian[0, 1:] = hessian[1:, 0] = (p * spread).sum(axis=0)
             hessian[1:, 1:] += np.diag(p.sum(axis=0)) - p.T @ p

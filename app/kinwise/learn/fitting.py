@@ -63,7 +63,7 @@ def fit(algorithm: str, training: Training, params: Params) -> Fit:
 
     def judge(candidate: Candidate) -> tuple[float, Head, Candidate]:
         targets = training.targets[candidate.scored]
-        head = calibrate(candidate.scores, targets, training.classes)
+        head = calibrate(candidate.scores, targets, training.classes, candidate.slope)
         return head.loss(candidate.scores, targets), head, candidate
 
     _, head, best = min(map(judge, ALGORITHMS[algorithm](training, params)), key=lambda judged: judged[0])

@@ -124,6 +124,7 @@ class Candidate:
     """One choice of parameters, with out-of-sample `scores` for the training examples at `scored`.
 
     Each of the `views` that it averages has a `name`, a `share`, and `left_out`: a sentence that says why, or None.
+    `slope` is the one that calibration should expect.
     """
 
     params: dict[str, Any]
@@ -131,6 +132,7 @@ class Candidate:
     scores: Floats
     build: Callable[[], Scorer]
     views: tuple[dict[str, Any], ...] = ()
+    slope: float | None = None
 
 
 Algorithm = Callable[[Training, Params], list[Candidate]]

@@ -20,6 +20,9 @@ STORED: tuple[type, ...] = (Blend, Neurons, Whole, Regional, Landmarks, Nearest,
 _AS_GOOD, _SHARPNESS, _USUAL_EXAMPLES = 0.25, 10.0, 400
 # A view with less than this part of the best one's share is not worth its time.
 _NEGLIGIBLE = 0.03
+# Outputs for two classes are close to probabilities already, so the slope that calibrates them varies little. This
+# is its value for equal classes; a rarer class needs a steeper one.
+_SLOPE = 3.25
 
 
 def candidates(training: Training, params: Params) -> list[Candidate]:
@@ -29,7 +32,7 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
     targets = (outputs - centre) / unit
     views = Views(training, targets, params)
     methods = {"learnt": views.learnt, "plain": views.plain, "matched": views.matched, "landmarks": views.landmarks}
-    outcomes = dict(zip(methods, parallel_map(_attempt, methods.values()), strict=True))
+    outcomes = dict(zip(methods, parallel_map(_attempt, methods.items()), strict=True))
     fitted = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Fitted)}
     shares = dict(
         zip(
@@ -48,14 +51,16 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
         for name, outcome in outcomes.items()
         if outcome is not None
     )
-    return [Candidate({}, learnt.scored, outputs[learnt.scored] - errors, lambda: blend, described)]
+    slope = _SLOPE / (4 * centre.prod()) ** 0.75 if training.classes == 2 and centre.all() else None
+    return [Candidate({}, learnt.scored, outputs[learnt.scored] - errors, lambda: blend, described, slope)]
 
 
-def _attempt(view: Callable[[], Fitted | None]) -> Fitted | str | None:
+def _attempt(named: tuple[str, Callable[[], Fitted | None]]) -> Fitted | str | None:
+    name, view = named
     try:
         return view()
     except LeftOut as reason:
-        return str(reason)
+        return f"The {name} view was left out: {reason}"
 
 
 def _shares(errors: list[Floats], variance: float) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from kinwise.engine.arrays import Floats
 from kinwise.engine.encoder import PROFILE, Encoder, Recipe, learn_encoder, matching_work
 from kinwise.engine.landmarks import Landmarks, Nearest
-from kinwise.engine.profiles import FULL, Indicator, Own
+from kinwise.engine.profiles import FULL, Indicator, Own, Summary
 from kinwise.engine.scales import LevelScale, NumberScale
 from kinwise.learn.auto.fits import DENSE, Fitted, Fitter
 from kinwise.learn.auto.witnesses import find_witnesses
@@ -39,7 +39,7 @@ class Views:
 
     def _require_dense(self) -> None:
         if len(self._training) > DENSE:
-            raise LeftOut(f"It makes a neuron of every example, and there are over {DENSE:,}.")
+            raise LeftOut(f"it would make a neuron of each of over {DENSE:,} examples. Local regions serve instead.")
 
     def plain(self) -> Fitted:
         """Own columns and brief profiles, with equal weights. A missing number counts as the typical one."""
@@ -80,9 +80,7 @@ class Views:
         training, asked = self._training, self._params.set_distance
         work = len(training) ** 2 * matching_work(training.forest, training.rows, self._params.max_set_size)
         if work > _MATCHING_BUDGET and not asked:
-            raise LeftOut(
-                f'Matching would take {work / 1e9:,.0f} billion comparisons. "set_distance": "chamfer" insists.'
-            )
+            raise LeftOut(f'it would take {work / 1e9:,.0f} billion comparisons. "set_distance": "chamfer" insists.')
         encoder = self._encoder(replace(self._recipe, set_distance=asked or "chamfer"))
         emphasis = np.ones(encoder.width)
         emphasis[: len(encoder.features)] /= max(len(encoder.features), 1)
@@ -116,7 +114,7 @@ class Views:
             return []
         count = int(min(_LANDMARKS, _LANDMARK_BUDGET / (len(members) * (encoder.width + 50 * len(encoder.texts) + 8))))
         if count < _FEWEST_LANDMARKS:
-            raise LeftOut(f"The examples reach {len(members):,} rows of {'.'.join(sets.rows.node.path)!r}.")
+            raise LeftOut(f"it would measure {len(members):,} rows of {'.'.join(sets.rows.node.path)!r}.")
         givers = np.resize(rng.permutation(held), count)
         rows = encoder.encode(sets.rows, np.unique(sets.offsets[givers] + rng.integers(sets.sizes[givers])))
         rows = rows.take(np.unique(rows.identities(), return_index=True)[1])
@@ -125,9 +123,14 @@ class Views:
 
 
 def _emphasis(encoder: Encoder) -> Floats:
-    """Two different levels differ in two indicators, so each counts half."""
+    """Two different levels differ in two indicators, so each counts half.
+
+    So does a summary of recent rows, which mostly repeats that of all rows, and again a level's share among them.
+    """
     emphasis = np.ones(encoder.width)
     for k, feature in enumerate(encoder.features):
+        if isinstance(feature, Summary) and feature.window is not None:
+            emphasis[k] = 0.5 if feature.level is None else 0.25
         if isinstance(feature, Indicator | Nearest):
             emphasis[k] = 0.5 if isinstance(feature, Indicator) else max(_WITNESS_SHARE * encoder.width, 1)
     return emphasis

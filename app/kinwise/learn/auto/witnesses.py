@@ -40,7 +40,7 @@ class _Guess:
 
 def find_witnesses(training: Training, errors: Floats, recipe: Recipe) -> list[Nearest]:
     """Landmarks in any node that explain the examples' `errors` far beyond chance."""
-    found = []
+    found: list[Nearest] = []
     order = training.rng("witnesses").permutation(len(training))[:_EXAMPLES]
     for trail, node, members, offsets in _bags(training.forest, training.rows[order], np.arange(len(order) + 1), ()):
         count = len(offsets) - 1
