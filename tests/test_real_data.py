@@ -80,7 +80,5 @@ def test_on_financial_an_overdraft_is_among_the_first_reasons(financial):
 
     assert len(answers) > 15
     columns = [[reason["column"] for reason in answer["explanation"]["reasons"]] for answer in answers]
-    assert all("balance" in named for named in columns)
-    # An overdraft of long ago may show more in the penalty interest that it cost.
-    assert sum("balance" in named[:3] for named in columns) >= 0.8 * len(columns)
+    assert all("balance" in named[:3] for named in columns)
     assert accepted(client.get("/v1/models/model/importances"))["items"][0]["column"] == "balance"

@@ -74,7 +74,8 @@ def test_a_planted_cause_is_the_top_reason_and_importance(module_client, account
     if algorithm == "auto" and target == "flagged":
         assert {(top["level"], top["typical"]) for top in tops} == {("fraud", 0)}
     if algorithm == "auto" and target == "overdrawn":
-        assert {(top["summary"], top["value"] < 0 < top["typical"]) for top in tops} == {("min", True)}
+        assert {top["summary"] for top in tops} <= {"min", "share_below_zero"}
+        assert all(top["value"] != top["typical"] for top in tops)
     if algorithm == "auto" and target == "old":
         assert [top["value"] for top in tops] == [account["age"] for account in struck]
 

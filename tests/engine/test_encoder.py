@@ -58,6 +58,15 @@ def test_the_words_of_a_text_are_summarised_as_shares():
     assert profile(forest(sets=[([2, 2, 1], call)]))["call.share(note has late)"] == [0.5, 0.5, 0]
 
 
+def test_a_full_profile_counts_the_rows_below_zero_only_where_they_are_few():
+    sale = forest(("sale",), gain=[-1, *range(1, 12)], swing=[-1, 1] * 6)
+
+    found = profile(forest(sets=[([4, 8, 0], sale)]), detail=FULL)
+
+    assert found["sale.share_below_zero(gain)"] == [0.25, 0, 0]
+    assert "sale.share_below_zero(swing)" not in found
+
+
 def test_sets_of_one_row_give_one_attribute_for_each_column():
     assert list(profile(forest(sets=[([1, 1, 1], forest(("plan",), fee=[1, 5, 2]))]))) == ["plan.mean(fee)"]
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices
+from kinwise.engine.arrays import Floats, Indices, offsets_of
 from kinwise.engine.forest import Forest, Sets
 from kinwise.engine.kernels.summaries import MOMENTS, count_holders, count_levels, moments, recent_starts
 from kinwise.engine.shape import Attribute, Node
 
-LATEST = "latest"
+LATEST, BELOW_ZERO = "latest", "share_below_zero"
 WINDOW_DAYS = {"1h": 1 / 24, "1d": 1.0, "7d": 7.0, "30d": 30.0, "90d": 90.0, "365d": 365.0, "1825d": 1825.0}
 
 
@@ -72,10 +72,11 @@ class Detail:
     moments: tuple[str, ...]
     max_levels: int
     recent_levels: bool
+    signs: bool
 
 
-BRIEF = Detail(("mean", "min", "max", "spread"), max_levels=12, recent_levels=False)
-FULL = Detail(MOMENTS, max_levels=32, recent_levels=True)
+BRIEF = Detail(("mean", "min", "max", "spread"), max_levels=12, recent_levels=False, signs=False)
+FULL = Detail(MOMENTS, max_levels=32, recent_levels=True, signs=True)
 
 
 def values_of(forest: Forest, feature: Feature, rows: Indices) -> Floats:
@@ -96,6 +97,10 @@ def _by_set(forest: Forest, summary: Summary) -> Floats:
     if summary.level is not None:
         assert isinstance(inner, Own)
         return forest.remember(summary, lambda: _share(sets.rows, inner.field, summary.level, starts, stops))
+
+    if summary.op == BELOW_ZERO:
+        assert isinstance(inner, Own)
+        return forest.remember(summary, lambda: _negatives(sets, inner.field) / np.maximum(sets.sizes, 1))
 
     def compute() -> Floats:
         rows = sets.rows
@@ -152,10 +157,21 @@ def summaries(
                 found += [Summary(position, "share", feature, level, window) for level in levels]
             continue
         found += [Summary(position, op, feature) for op in detail.moments if not (op == "sum" and field.is_age)]
+        if detail.signs and field.kind == "numeric" and _is_seldom_negative(sets, feature.field, held):
+            found.append(Summary(position, BELOW_ZERO, feature))
         for window in () if field.is_age else windows:
             ops = ("mean",) if window == LATEST else detail.moments
             found += [Summary(position, op, feature, window=window) for op in ops]
     return found
+
+
+def _is_seldom_negative(sets: Sets[Forest], field: int, held: Indices) -> bool:
+    """Then zero is a line that rows seldom cross, as in a refund or a loss, and the minimum's scale blurs it."""
+    return bool(0 < _negatives(sets, field)[held].sum() < 0.1 * sets.sizes[held].sum())
+
+
+def _negatives(sets: Sets[Forest], field: int) -> Indices:
+    return np.diff(offsets_of(sets.rows.numbers(field) < 0)[sets.offsets])
 
 
 def _outer_ops(inner: Summary) -> Iterator[str]:

@@ -86,8 +86,6 @@ def _fits(players: Players, rows: dict[Encoder, Rows], hosts: Indices, donors: I
                 move = moves[players.owners[a]]
                 sizes = np.abs(change), np.abs(move)
                 fits[a] = _followed(change, move) + _followed(*(size - size.mean(axis=0) for size in sizes))
-            elif players.attributes[a].column is not None:
-                fits[a] = -1
     return fits
 
 

@@ -36,10 +36,8 @@ class Players:
         return len(self.columns)
 
     def names(self, player: int) -> Indices:
-        """The attributes that may speak for a player. A landmark speaks for a column only if no summary can."""
-        own = np.flatnonzero(self.owners == player)
-        readable = [a for a in own if not is_landmark(self.attributes[a]) or self.attributes[a].column is None]
-        return indices(readable) if readable else own
+        """The attributes that may speak for a player."""
+        return np.flatnonzero(self.owners == player)
 
     def outputs(
         self,
@@ -64,4 +62,5 @@ class Players:
 
 
 def is_landmark(attribute: Attribute) -> bool:
-    return "nearest" in (attribute.summary or "")
+    """Whether it stands for a whole set's many landmarks. A witness has a column, and a value of its own."""
+    return attribute.summary == "nearest" and attribute.column is None
