@@ -15,7 +15,7 @@ from kinwise.learn.metrics import regression_metrics
 from kinwise.learn.protocol import Params
 from tests.datasets import Shop, accepted
 from tests.forests import forest, training
-from tests.models import Model, csv, keyed, link, warned
+from tests.models import Model, csv, keyed, link, one_table, warned
 
 QUICK = Params(max_set_size=8)
 
@@ -214,3 +214,13 @@ def test_the_evidences_gradient_matches_its_differences():
 
     differences = [(evidence(point + step)[0] - evidence(point - step)[0]) / 0.04 for step in 0.02 * np.eye(5)]
     assert evidence(point)[1:] == pytest.approx(differences, abs=0.01)
+
+
+def test_a_level_can_have_its_own_weight_and_its_column_is_still_one_input(client):
+    rows = [(n, "aabbcd"[n % 6], "ny"[n % 6 == 4]) for n in range(120)]
+    model = one_table(client, csv("id,hue,y", rows), algorithm="auto")
+
+    inputs = model.train()["inputs"]
+
+    assert [(each["attribute"], each["kind"], each["levels"]) for each in inputs] == [("hue", "nominal", list("abcd"))]
+    assert model.items("prototypes")[0]["weights"][0]["level"] == "c"

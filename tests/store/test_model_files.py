@@ -2,12 +2,14 @@
 
 import io
 import json
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from kinwise.errors import Conflict
+from kinwise.services.trained import STORED_TYPES
 from kinwise.store.model_files import FORMAT_VERSION, ModelFiles
 
 
@@ -89,3 +91,13 @@ def test_sweeping_keeps_only_the_models_named(files, tmp_path):
     files.sweep({"kept"})
 
     assert [path.name for path in (tmp_path / "models").iterdir()] == ["kept.npz"]
+
+
+def test_the_stored_types_keep_their_names_and_fields():
+    """Model files name these. A new field needs a default; any other change needs a new format and a migration."""
+    pinned = json.loads(Path(__file__).with_name("model_format.json").read_text())
+    known = {kind.__name__: fields(kind) for kind in STORED_TYPES}
+
+    for name, stored in pinned.items():
+        assert set(stored) <= {field.name for field in known[name]}, name
+        assert all(field.default is not MISSING for field in known[name] if field.name not in stored), name

@@ -1,15 +1,14 @@
 """Attributes as replies give them."""
 
 from datetime import datetime, timedelta
-from itertools import zip_longest
 from typing import Any
 
 from kinwise.engine.encoder import Encoder
 from kinwise.engine.measures import Examples
-from kinwise.engine.profiles import Feature, Own
-from kinwise.engine.scales import LevelScale, NumberScale
+from kinwise.engine.profiles import Indicator, Own
+from kinwise.engine.scales import LevelScale
 from kinwise.engine.shape import Attribute, Field
-from kinwise.learn.explain.values import Raw, feature_at, raw_values, source_field
+from kinwise.learn.explain.values import Raw, attribute_at, feature_at, raw_values, source_field
 from kinwise.store.values import json_value
 from kinwise_schemas.models import Input
 
@@ -59,22 +58,23 @@ def shown_values(encoder: Encoder, k: int, examples: Examples) -> list[Raw]:
     return [shown_value(field, value) for value in raw_values(examples.forest, feature_at(encoder, k), examples.rows)]
 
 
-def field_of(encoder: Encoder, feature: Feature | None) -> Field | None:
-    return encoder.node.fields[feature.field] if isinstance(feature, Own) else None
-
-
 def node_inputs(encoder: Encoder) -> list[Input]:
-    found = []
-    for attribute, feature, scale in zip_longest(encoder.attributes, encoder.features, encoder.scales):
-        entry, field = Input(**named(attribute), kind=attribute.kind), field_of(encoder, feature)
-        if isinstance(scale, LevelScale):
+    """A column that has an indicator for each level is one input."""
+    found: dict[Attribute, Input] = {}
+    for k, (feature, scale) in enumerate(zip(encoder.features, encoder.scales, strict=True)):
+        attribute = attribute_at(encoder, k)
+        entry = found.setdefault(attribute, Input(**named(attribute), kind=attribute.kind))
+        field = encoder.node.fields[feature.field] if isinstance(feature, Own) else None
+        if isinstance(feature, Indicator):
+            entry.levels = [*(entry.levels or ()), feature.level]
+        elif isinstance(scale, LevelScale):
             entry.levels = list(scale.levels[:_MOST_LEVELS])
         elif field is not None and field.levels:
             entry.levels = list(field.levels[:_MOST_LEVELS])
-        elif isinstance(scale, NumberScale):
+        else:
             entry.min, entry.max = shown_number(field, scale.low), shown_number(field, scale.high)
-        found.append(entry)
-    return found
+    structured = encoder.attributes[len(encoder.features) :]
+    return [*found.values(), *(Input(**named(attribute), kind=attribute.kind) for attribute in structured)]
 
 
 def inputs_of(encoder: Encoder) -> list[Input]:

@@ -45,12 +45,12 @@ class Trained:
 STORED_TYPES: tuple[type, ...] = (
     *(Trained, Outcome, plan.Plan, plan.Step, places.Link),
     *(layout.Layout, layout.Table, layout.Column, layout.ForeignKey, layout.Similarity, layout.Spelling),
-    *(shape.Node, shape.Field, shape.Expert, forest.Sets, rows.Rows, rows.Bags),
+    *(shape.Node, shape.Field, shape.Expert, shape.Attribute, forest.Sets, rows.Rows, rows.Bags),
     *(encoder.Encoder, encoder.Recipe, encoder.MatchedSet, scales.NumberScale, scales.LevelScale),
     *(profiles.Own, profiles.Summary, profiles.Detail, similarity.Normalised, similarity.Shape),
     *(measures.Weighted, measures.LocallyWeighted, measures.Dissimilarity),
     *(fitting.Predictor, calibration.Softmax, calibration.Conformal, protocol.Prototypes, scoring.Decision),
-    *(Background, Cases, Importance, Trait, shape.Attribute, scoring.HeldOut, calibration.Estimates),
+    *(Background, Cases, Importance, Trait, scoring.HeldOut, calibration.Estimates),
     *(segments.Segments, calibration.Uncalibrated, mapping.Map),
     *(ridge.Layer, knn.Neighbours, lfw_rnpc.Classifier, snn.Network, *auto.STORED),
 )
