@@ -123,6 +123,17 @@ def test_learnt_weights_make_neighbours_alike_in_what_matters():
     assert weights.mean() == pytest.approx(1)
 
 
+def test_a_gap_that_tells_the_class_is_learnt():
+    rng = np.random.default_rng(0)
+    labels = rng.random(400) < 0.3
+    income = np.where(labels ^ (rng.random(400) < 0.05), np.nan, rng.random(400))
+
+    auc, fitted = auc_of(training(forest(income=income, **{f"noise{k}": rng.random(400) for k in range(30)}), labels))
+
+    assert auc > 0.9
+    assert heaviest(fitted).name == "missing(income)"
+
+
 def test_intervals_cover_even_where_many_weights_are_learnt_from_few_rows():
     covered = []
     for seed in range(6):

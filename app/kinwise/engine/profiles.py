@@ -53,13 +53,26 @@ class Indicator(Derived):
 
     def values(self, forest: Forest, rows: Indices) -> Floats:
         labels = forest.labels(self.field)
-        codes = labels.codes[rows]
         wanted = labels.values.index(self.level) if self.level in labels.values else len(labels.values)
-        return np.where(codes < 0, np.nan, codes == wanted)
+        return (labels.codes[rows] == wanted).astype(np.float64)
 
     def attribute(self, node: Node) -> Attribute:
         whole = _describe_within(node, Own(self.field))
         return replace(whole, name=f"{whole.name}={self.level}", kind="boolean", level=self.level)
+
+
+@dataclass(frozen=True)
+class Gap(Derived):
+    """Whether a numeric field is missing, so that being missing can have a weight of its own."""
+
+    field: int
+
+    def values(self, forest: Forest, rows: Indices) -> Floats:
+        return np.isnan(forest.numbers(self.field)[rows]).astype(np.float64)
+
+    def attribute(self, node: Node) -> Attribute:
+        whole = _describe_within(node, Own(self.field))
+        return replace(whole, name=f"missing({whole.name})", kind="boolean", summary="missing")
 
 
 Feature = Own | Summary | Derived

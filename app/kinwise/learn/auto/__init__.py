@@ -6,14 +6,14 @@ import numpy as np
 
 from kinwise.engine.arrays import Floats
 from kinwise.engine.landmarks import Landmarks, Nearest
-from kinwise.engine.profiles import Indicator
+from kinwise.engine.profiles import Gap, Indicator
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.fits import Fitted
 from kinwise.learn.auto.network import Blend, Neurons, Regional, Whole
 from kinwise.learn.auto.views import LeftOut, Views
 from kinwise.learn.protocol import Candidate, Params, Training
 
-STORED: tuple[type, ...] = (Blend, Neurons, Whole, Regional, Landmarks, Nearest, Indicator)
+STORED: tuple[type, ...] = (Blend, Neurons, Whole, Regional, Landmarks, Nearest, Indicator, Gap)
 # Views with at most this much more squared error than the best share equally. Beyond it, shares fall with this
 # power. With more examples than these, errors are known more precisely, and both tighten.
 _AS_GOOD, _SHARPNESS, _USUAL_EXAMPLES = 0.25, 10.0, 400

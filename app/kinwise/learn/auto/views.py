@@ -7,7 +7,7 @@ import numpy as np
 from kinwise.engine.arrays import Floats
 from kinwise.engine.encoder import PROFILE, Encoder, Recipe, learn_encoder, matching_work
 from kinwise.engine.landmarks import Landmarks, Nearest
-from kinwise.engine.profiles import FULL, Indicator, Own, Summary
+from kinwise.engine.profiles import FULL, Feature, Gap, Indicator, Own, Summary
 from kinwise.engine.scales import LevelScale, NumberScale
 from kinwise.learn.auto.fits import DENSE, Fitted, Fitter
 from kinwise.learn.auto.witnesses import find_witnesses
@@ -44,13 +44,14 @@ class Views:
     def plain(self) -> Fitted:
         """Own columns and brief profiles, with equal weights. A missing number counts as the typical one."""
         self._require_dense()
-        encoder = self._encoder(self._recipe)
-        scales = tuple(replace(each, fills=True) if isinstance(each, NumberScale) else each for each in encoder.scales)
-        return Fitter(self._training, self._targets, replace(encoder, scales=scales)).fit()
+        return Fitter(self._training, self._targets, _filling(self._encoder(self._recipe), (Own, Summary))).fit()
 
     def learnt(self) -> Fitted:
         """Own columns, full profiles and witnesses, with a learnt weight for each."""
-        training, encoder = self._training, self._with_levels(self._encoder(replace(self._recipe, detail=FULL)))
+        training, encoder = (
+            self._training,
+            self._with_gaps(self._with_levels(self._encoder(replace(self._recipe, detail=FULL)))),
+        )
         fitter = Fitter(training, self._targets, encoder, _emphasis(encoder)).learn_weights()
         fitted = fitter.fit()
         if self._reads_rows and (
@@ -71,6 +72,12 @@ class Views:
         levels = [Indicator(feature.field, level) for feature, names in few.items() for level in names]
         kept = encoder.keeping([feature not in few for feature in encoder.features])
         return kept.with_features(self._training.forest, self._training.rows, levels)
+
+    def _with_gaps(self, encoder: Encoder) -> Encoder:
+        """A missing number counts as the typical one, and whether it is missing as an attribute of its own."""
+        pairs = zip(encoder.features, encoder.scales, strict=True)
+        gaps = [Gap(each.field) for each, scale in pairs if isinstance(each, Own) and isinstance(scale, NumberScale)]
+        return _filling(encoder, (Own,)).with_features(self._training.forest, self._training.rows, gaps)
 
     def matched(self) -> Fitted | None:
         """Own columns, and each set's rows matched with the other example's."""
@@ -122,15 +129,31 @@ class Views:
         return [Nearest(marks, number, "landmarks") for number in range(len(rows))]
 
 
-def _emphasis(encoder: Encoder) -> Floats:
-    """Two different levels differ in two indicators, so each counts half.
+def _filling(encoder: Encoder, kinds: tuple[type, ...]) -> Encoder:
+    """The encoder in which a missing number of these kinds of feature counts as the typical one."""
+    scales = tuple(
+        replace(scale, fills=True) if isinstance(scale, NumberScale) and isinstance(feature, kinds) else scale
+        for feature, scale in zip(encoder.features, encoder.scales, strict=True)
+    )
+    return replace(encoder, scales=scales)
 
-    So does a summary of recent rows, which mostly repeats that of all rows, and again a level's share among them.
-    """
-    emphasis = np.ones(encoder.width)
-    for k, feature in enumerate(encoder.features):
-        if isinstance(feature, Summary) and feature.window is not None:
-            emphasis[k] = 0.5 if feature.level is None else 0.25
-        if isinstance(feature, Indicator | Nearest):
-            emphasis[k] = 0.5 if isinstance(feature, Indicator) else max(_WITNESS_SHARE * encoder.width, 1)
-    return emphasis
+
+def _emphasis(encoder: Encoder) -> Floats:
+    """Each attribute's weight before the targets have spoken."""
+
+    def of(feature: Feature) -> float:
+        match feature:
+            case Nearest():
+                return max(_WITNESS_SHARE * encoder.width, 1)
+            case Indicator():
+                # Two different levels differ in two indicators.
+                return 0.5
+            case Gap():
+                # Most gaps are accidents.
+                return 0.2
+            case Summary(window=str()):
+                # It mostly repeats the summary of all rows, and one column has many shares.
+                return 0.5 if feature.level is None else 0.25
+        return 1.0
+
+    return np.array([*map(of, encoder.features), *[1.0] * len(encoder.texts)])
