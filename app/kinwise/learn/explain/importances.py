@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -101,10 +101,18 @@ def rank_columns(folds: Sequence[Shuffled], encoders: Sequence[Encoder]) -> tupl
     for fold in folds:
         share, pairs = fold.rows / total, zip(fold.attributes, fold.gains, strict=True)
         gains.update({(attribute.path, attribute.column): share * gain for attribute, gain in pairs})
-        fits.update(dict(zip(fold.attributes, share * fold.fits, strict=True)))
+        fits.update(dict(zip(map(_unnamed, fold.attributes), share * fold.fits, strict=True)))
     players = Players(encoders)
     found = [
-        Importance(max((players.attributes[a] for a in players.names(p)), key=fits.__getitem__), float(gains[column]))
+        Importance(
+            max((players.attributes[a] for a in players.names(p)), key=lambda a: fits[_unnamed(a)]),
+            float(gains[column]),
+        )
         for p, column in enumerate(players.columns)
     ]
     return tuple(sorted(found, key=lambda each: -each.importance))
+
+
+def _unnamed(attribute: Attribute) -> Attribute:
+    """Each fold finds witnesses of its own, which differ in the values that name them."""
+    return replace(attribute, name="")
