@@ -15,6 +15,8 @@ import duckdb
 
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, Place, numbered_row
+from kinwise.ingest.misplaced_header import HEAD_LINES, refuse_misplaced_header
+from kinwise.ingest.other_formats import START_BYTES, refuse_other_formats
 from kinwise.store.sql import Cursor, fresh_name, literal
 from kinwise_schemas.datasets import TableSchema
 
@@ -40,13 +42,17 @@ class _Copy:
             line, width = self.first_line, None
             try:
                 for record in reader:
-                    # As in DuckDB, an empty line is a row only in a table of one column.
-                    if record or width in (None, 1):
+                    # An empty row counts only in a table of one column.
+                    if any(record) or width in (None, 1):
                         yield line, record or [""]
                     line, width = self.first_line + reader.line_num, width or len(record)
             except csv.Error as error:
                 fault = f"this is not CSV ({error}). Check its quotes: one inside a quoted cell is written twice."
                 raise self.refusal(line, fault, "invalid_csv") from error
+
+    def head(self) -> list[str]:
+        with self.path.open(encoding="utf-8", newline="") as file:
+            return list(islice(file, HEAD_LINES))
 
     def line_end(self) -> str:
         """The header's, as DuckDB spells it. Left to itself it takes the first that it meets, even inside quotes."""
@@ -71,14 +77,18 @@ def stage_csv(cursor: Cursor, table: str, file: IO[bytes], declared: TableSchema
     """The cells of a file, which last as long as the cursor and `scratch`. Call it outside a transaction."""
     copy = _Copy(table, scratch / f"{fresh_name('upload')}.csv", declared.delimiter or ",", declared.header_row or 1)
     _write_copy(file, copy, declared.encoding)
+    refuse_misplaced_header(table, copy.head(), declared)
     names = _header(copy)
     source = fresh_name("staged")
     types = ", ".join(f"'c{index}': 'VARCHAR'" for index in range(len(names)))
+    cells = ", ".join(f"c{index}" for index in range(len(names)))
+    filled = f"coalesce({cells}) IS NOT NULL" if len(names) > 1 else "true"
     try:
         cursor.execute(
             f"CREATE TEMP TABLE {source} AS FROM read_csv({literal(str(copy.path))}, columns={{{types}}}, "
             f"auto_detect=false, header=true, delim={literal(copy.delimiter)}, quote='\"', escape='\"', "
-            f"new_line={literal(copy.line_end())}, hive_partitioning=false, max_line_size={_MAX_LINE_BYTES})"
+            f"new_line={literal(copy.line_end())}, hive_partitioning=false, max_line_size={_MAX_LINE_BYTES}) "
+            f"WHERE {filled}"
         )
     except duckdb.InvalidInputException as error:
         raise _why_unreadable(copy, len(names)) from error
@@ -91,6 +101,8 @@ def _write_copy(file: IO[bytes], copy: _Copy, encoding: str | None) -> None:
     data: Any = gzip.GzipFile(fileobj=file, mode="rb") if zipped else file
     text = io.TextIOWrapper(data, encoding or "utf-8", newline="")
     try:
+        refuse_other_formats(copy.table, data.read(START_BYTES))
+        data.seek(0)
         with copy.path.open("w", encoding="utf-8", newline="") as target:
             for _ in zip(range(copy.first_line - 1), text, strict=False):
                 pass
@@ -99,7 +111,8 @@ def _write_copy(file: IO[bytes], copy: _Copy, encoding: str | None) -> None:
     except UnicodeError as error:
         raise InvalidInput(
             f"The file of table {copy.table!r} is not {encoding or 'UTF-8'} text. Send CSV, plain or gzipped, and if "
-            "it is in another encoding, give that as the table's `encoding` in the schema.",
+            "it is in another encoding, give that as the table's `encoding` in the schema: spreadsheets on Windows "
+            "write 'cp1252' or 'utf-16'.",
             code="invalid_encoding",
             table=copy.table,
         ) from error
@@ -115,12 +128,21 @@ def _write_copy(file: IO[bytes], copy: _Copy, encoding: str | None) -> None:
 
 def _header(copy: _Copy) -> list[str]:
     line, names = next(copy.records(), (copy.first_line, [""]))
-    if names == [""]:
-        raise copy.refusal(line, "there is no header. The file must start with its columns' names.", "no_header")
+    names = [name.strip() for name in names]
+    if not any(names):
+        fault = "there is no header. Start the file with its columns' names, or declare their line as `header_row`."
+        raise copy.refusal(line, fault, "no_header")
+    if any("\0" in name for name in names):
+        fault = "the header holds NUL bytes. If the file is UTF-16, declare its `encoding`, such as 'utf-16-le'."
+        raise copy.refusal(line, fault, "invalid_encoding")
     seen = set()
     for position, name in enumerate(names, 1):
-        if not name.strip() or "\0" in name:
-            raise copy.refusal(line, f"column {position} has no usable name. Name it in the header.", "unnamed_column")
+        if not name:
+            remedy = f"remove the {copy.delimiter!r} that ends the line" if position == len(names) else "remove it"
+            fault = (
+                f"column {position} has no name. Name it, {remedy}, or if the header is lower, declare `header_row`."
+            )
+            raise copy.refusal(line, fault, "unnamed_column")
         if name in seen:
             raise copy.refusal(line, f"two columns are named {name!r}. Rename one.", "duplicate_column", column=name)
         seen.add(name)
@@ -130,7 +152,9 @@ def _header(copy: _Copy) -> list[str]:
 def _why_unreadable(copy: _Copy, width: int) -> InvalidInput:
     """DuckDB counts records rather than lines, and its messages show the server's paths."""
     for line, record in copy.records():
-        if len(record) != width:
+        if len(record) == 1 < width and not record[0].strip():
+            return copy.refusal(line, "this line holds only spaces. Remove it.", "ragged_row")
+        if len(record) < width or any(record[width:]):
             fault = (
                 f"the header has {width} columns, but this row has {len(record)}. "
                 f"Correct the row, and put quotes round any cell that holds {copy.delimiter!r}."

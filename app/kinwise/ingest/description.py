@@ -1,5 +1,6 @@
 """A dataset as clients see it: its schema, filled in."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from kinwise.ingest.declarations import declared_column, declared_table
@@ -21,7 +22,7 @@ def describe(name: str, version: int, state: State) -> Dataset:
         version=version,
         tables=filled | unfilled,
         foreign_keys=[ForeignKeySchema(**asdict(link)) for link in state.layout.foreign_keys] + waiting,
-        warnings=[*state.warnings, *map(_unfilled_warning, unfilled)],
+        warnings=[*state.warnings, *map(_unfilled_warning, unfilled), *_unlinked_warnings(state)],
     )
 
 
@@ -38,6 +39,16 @@ def _filled_in(declared: DatasetSchema, table: Table) -> TableSchema:
             "rows": table.rows,
         }
     )
+
+
+def _unlinked_warnings(state: State) -> Iterator[Notice]:
+    if len(state.layout.tables) > 1 and state.declared.foreign_keys is None:
+        yield Notice(
+            code="unlinked_tables",
+            detail="No table is linked to another, so a model sees only the table that it is trained on. Keys are not "
+            "inferred: in the schema, give each parent table its `primary_key`, and list `foreign_keys` such as "
+            '{"table": "order", "columns": ["user_id"], "references": "user"}. If there are none, give an empty list.',
+        )
 
 
 def _unfilled_warning(table: str) -> Notice:

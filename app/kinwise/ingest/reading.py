@@ -20,7 +20,8 @@ _NUMBER = r" *[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)? *"
 # Unless declared numeric, `007`, `12E3` and integers too long for a double are codes.
 _EVIDENT_NUMBER = (
     r" *[+-]?((0|[1-9][0-9]{0,14})(e[+-]?[0-9]{1,2}|E[+-][0-9]{1,2}|[eE]-[0-9]{3})?"
-    r"|((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+)([eE]([+-]?0?[0-9]{1,2}|-[0-9]{3}))?) *"
+    r"|((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+)([eE]([+-]?0?[0-9]{1,2}|-[0-9]{3}))?"
+    r"|[1-9](e\+?|E\+|\.[0-9]*[eE]\+?)([12][0-9]{2}|30[0-7])) *"
 )
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _TIME = _DATE + r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?"
@@ -98,7 +99,7 @@ def has_form_sql(text: str, form: Form, spelling: Spelling) -> str:
         return _matches(text, _with_mark(_EVIDENT_NUMBER, spelling))
     if form == "time":
         return f"({_time_sql(text, spelling, iso_first=False)} IS NOT NULL)"
-    return f"(lower({text}) IN ('true', 'false'))"
+    return f"(lower(trim({text})) IN ('true', 'false'))"
 
 
 def _value_sql(text: str, column: Column, iso_first: bool) -> str:
@@ -142,11 +143,11 @@ def _number_sql(text: str, spelling: Spelling) -> str:
 
 def _time_sql(text: str, spelling: Spelling, iso_first: bool) -> str:
     # DuckDB reads a zone only after seconds.
-    with_seconds = rf"regexp_replace({text}, '^(.{{16}})([Z+-])', '\1:00\2')"
+    with_seconds = rf"regexp_replace(trim({text}), '^(.{{16}})([Z+-])', '\1:00\2')"
     iso = (
         f"CASE WHEN starts_with({text}, '0000') THEN NULL "
         f"WHEN {_matches(text, f'{_DATE}|{_TIME}')} THEN TRY_CAST({text} AS TIMESTAMP) "
-        f"WHEN {_matches(text, _TIME + _ZONE)} "
+        f"WHEN {_matches(text, f' *({_DATE}|{_TIME}{_ZONE}?) *')} AND NOT starts_with(trim({text}), '0000') "
         f"THEN make_timestamp(epoch_us(TRY_CAST({with_seconds} AS TIMESTAMPTZ))) END"
     )
     if spelling.format is None:
@@ -162,7 +163,7 @@ def _time_sql(text: str, spelling: Spelling, iso_first: bool) -> str:
 
 def _hourless_sql(text: str, spelling: Spelling) -> str:
     if spelling.format is None:
-        return f"strlen({text}) = 10"
+        return f"NOT contains({text}, ':')"
     if re.search(r"%-?[HIMSTXc]", spelling.format):
-        return _matches(text, _DATE)
-    return f"NOT {_matches(text, _TIME + _ZONE + '?')}"
+        return _matches(text, f" *{_DATE} *")
+    return f"NOT {_matches(text, f' *{_TIME}{_ZONE}? *')}"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from kinwise.ingest.cells import Cells, numbered_row, stored_cells
 from kinwise.ingest.checks import RowChecks, orphan_warning
 from kinwise.ingest.declarations import spelling_of
+from kinwise.ingest.doubts import doubts
 from kinwise.ingest.profiles import profile_cells
 from kinwise.ingest.reading import typed_select
 from kinwise.ingest.settle import settle_layout
@@ -51,6 +52,7 @@ class Revision:
                 self._checks(parent).unique(referenced, f"what table {link.table!r} refers to")
         orphans = (orphan_warning(self.draft, self.layout, link) for link in self.layout.foreign_keys)
         warnings = [warning for warning in orphans if warning]
+        warnings += [doubt for table in self.layout.tables for doubt in doubts(self.draft, table, self._declared)]
         return State(declared=self._declared, layout=self.layout, profiles=self.profiles, warnings=warnings)
 
     def _profile(self, name: str) -> dict[str, Profile]:

@@ -8,6 +8,7 @@ from typing import IO
 from kinwise.errors import InvalidInput
 
 _EXTENSIONS = re.compile(r"(\.(csv|tsv|txt|dat))?(\.gz(ip)?)?$", re.IGNORECASE)
+_TSV = re.compile(r"\.tsv(\.gz(ip)?)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ def table_name(filename: str) -> str:
     'sales.2024'
     """
     return _EXTENSIONS.sub("", re.split(r"[/\\]", filename)[-1])
+
+
+def tab_separated(uploads: Sequence[Upload]) -> list[str]:
+    """The tables whose files are named as tab-separated."""
+    return [table_name(upload.filename) for upload in uploads if _TSV.search(upload.filename)]
 
 
 def check_table_name(table: str) -> None:

@@ -17,7 +17,7 @@ from kinwise.ingest.description import describe
 from kinwise.ingest.edits import delete_rows, upsert_rows
 from kinwise.ingest.json_rows import Rows, stage_json
 from kinwise.ingest.revision import revise
-from kinwise.ingest.uploads import Upload, check_table_name, files_by_table
+from kinwise.ingest.uploads import Upload, check_table_name, files_by_table, tab_separated
 from kinwise.services.paging import next_cursor, offset_of, page_of
 from kinwise.settings import Settings
 from kinwise.store.catalog import Catalog, ModelRecord
@@ -77,6 +77,9 @@ class Datasets:
         self._shelf.check_free(name)
         files = files_by_table(uploads)
         declared = declarations.corrected(State(), schema or DatasetSchema())
+        for table in tab_separated(uploads):
+            said = declared.tables.setdefault(table, TableSchema())
+            said.delimiter = said.delimiter or "\t"
         linked = declarations.linked_tables(declared)
         if files:
             declarations.check_known_tables([*declared.tables, *linked], files, "Send a file named after it.")

@@ -1,0 +1,172 @@
+"""Warnings that a stored table may not be what its file meant."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+
+from kinwise.ingest.declarations import declared_column, declared_table
+from kinwise.ingest.lookalikes import date_formats, is_code, is_like_date, is_like_number, mostly
+from kinwise.ingest.reading import USUAL_MISSING, has_form_sql, missing_sql
+from kinwise.store.datasets import Snapshot
+from kinwise.store.layout import ROW_COLUMN, Column, Table
+from kinwise.store.sql import first_row, literal
+from kinwise.store.state import Form
+from kinwise_schemas.common import Notice
+from kinwise_schemas.datasets import DatasetSchema, TableSchema
+
+_HEAD_ROWS = 500
+_ROW = ROW_COLUMN.value_sql("t")
+_DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|day|at)$|^date[\W_]|(?-i:[a-z]Date$)")
+_TOTAL = re.compile(r"(?i)\s*((grand |sub)?totals?|sum):?\s*")
+# The spreadsheet day numbers of 1954 to 2064.
+_SERIALS = 20_000, 60_000
+
+
+def doubts(snapshot: Snapshot, table: Table, declared: DatasetSchema) -> Iterator[Notice]:
+    """Only the first rows are read, unless they raise a doubt."""
+    rows = _Rows(snapshot, table)
+    yield from _data_as_header(table, declared_table(declared, table.name))
+    yield from _total_row(rows)
+    inferred = [
+        column
+        for column in table.columns
+        if not declared_column(declared, table.name, column.name).kind
+        and not column.levels
+        and (column.storage == "VARCHAR" or (column.kind == "numeric" and _DATE_NAME.search(column.name)))
+    ]
+    for column, texts in zip(inferred, rows.first_texts(inferred), strict=True):
+        if doubt := _numeric_doubt(texts) if column.kind == "numeric" else _nominal_doubt(rows, column, texts):
+            yield Notice(code=doubt[0], detail=f"Table {table.name!r}, column {column.name!r}: {doubt[1]}")
+
+
+class _Rows:
+    def __init__(self, snapshot: Snapshot, table: Table) -> None:
+        self.cursor, self.table, self.source = snapshot.cursor, table, f"{snapshot.source(table)} t"
+
+    def first_texts(self, columns: Sequence[Column]) -> Iterator[list[str]]:
+        """Each column's first values, looked for further down where the first rows have none."""
+        if not columns:
+            return
+        texts = [column.text_sql("t") for column in columns]
+        head = self.cursor.execute(f"SELECT {', '.join(texts)} FROM {self.source} LIMIT {_HEAD_ROWS}").fetchall()
+        for index, text in enumerate(texts):
+            found = [row[index] for row in head if row[index] is not None]
+            if not found and self.table.rows > _HEAD_ROWS:
+                query = f"SELECT {text} FROM {self.source} WHERE {text} IS NOT NULL LIMIT {_HEAD_ROWS}"
+                found = [cell for (cell,) in self.cursor.execute(query).fetchall()]
+            yield [cell for cell in found if cell.strip() not in USUAL_MISSING]
+
+    def first_misfit(self, column: Column, form: Form) -> tuple[int, str] | None:
+        """The first row and value that keep a column from having this form."""
+        text, spelling = column.value_sql("t"), column.spelling
+        fits = f"{has_form_sql(text, form, spelling)} OR {missing_sql(text, spelling, usual=True)}"
+        query = f"SELECT {_ROW}, {text} FROM {self.source} WHERE {text} IS NOT NULL AND NOT ({fits}) LIMIT 1"
+        found = first_row(self.cursor, query)
+        return (found[0], found[1]) if found else None
+
+
+def _nominal_doubt(rows: _Rows, column: Column, cells: list[str]) -> tuple[str, str] | None:
+    texts = [cell.strip() for cell in cells]
+    if mostly(is_like_date, texts) and (misfit := rows.first_misfit(column, "time")):
+        return "dates_as_text", (
+            f"it looks like dates, but is read as {column.kind} because of {_shown(*misfit)}, so it cannot be a "
+            f"`time_column` or cut by `as_of`. {_date_remedy(texts, misfit[1])} {_keep(column.kind)}"
+        )
+    if column.kind != "nominal":
+        return None
+    if mostly(is_like_number, texts) and not any(map(is_code, texts)):
+        misfit = rows.first_misfit(column, "number")
+        if misfit and not is_code(misfit[1].strip()):
+            return "numbers_as_text", (
+                f"it looks like numbers, but is read as nominal because of {_shown(*misfit)}. "
+                f"{_number_remedy(*misfit)} {_keep('nominal')}"
+            )
+    spelt: dict[str, str] = {}
+    for cell, text in zip(cells, texts, strict=True):
+        if spelt.setdefault(text, cell) != cell:
+            return "padded_values", (
+                f"{spelt[text][:80]!r} and {cell[:80]!r} differ only in their spaces, and count as two values. "
+                f"Trim them in the file. {_keep('nominal')}"
+            )
+    return None
+
+
+def _date_remedy(texts: list[str], misfit: str) -> str:
+    if not is_like_date(misfit.strip()):
+        return _stray_remedy("datetime", misfit)
+    formats = date_formats([misfit.strip(), *filter(is_like_date, dict.fromkeys(texts))])
+    if not formats:
+        return "No usual format reads them all. Correct the values, or give the column its `format`."
+    choices = " or ".join(_json(kind="datetime", format=each) for each in formats)
+    return f"Declare the column as {choices}{', whichever is meant' if len(formats) > 1 else ''}."
+
+
+def _number_remedy(row: int, misfit: str) -> str:
+    text = misfit.strip()
+    if re.fullmatch(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?", text):
+        return (
+            f"If that is a decimal comma, declare the column as {_json(kind='numeric', decimal=',')}. "
+            "If it separates thousands, save the file without such separators."
+        )
+    if re.fullmatch(r"[+-]?[0-9]+\.[0-9]*", text):
+        return f"Declare the column as {_json(kind='numeric')}."
+    if is_like_number(text):
+        return "Save the file with plain numbers, such as -1234.5: no thousands separators, units or other signs."
+    above = " If that row is the header or holds units, declare `header_row` or remove the row." if row == 1 else ""
+    return _stray_remedy("numeric", misfit) + above
+
+
+def _stray_remedy(kind: str, misfit: str) -> str:
+    return f"Correct it, or if it means no value, declare the column as {_json(kind=kind, missing=[misfit[:80]])}."
+
+
+def _numeric_doubt(texts: list[str]) -> tuple[str, str] | None:
+    if not texts:
+        return None
+    if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d", text) for text in texts):
+        remedy = f"declare the column as {_json(kind='datetime', format='%Y%m%d')}"
+    elif all(re.fullmatch(r"\d{5}(\.\d*)?", text) and _SERIALS[0] < float(text) < _SERIALS[1] for text in texts):
+        remedy = "they are a spreadsheet's day numbers: format them as dates and save the file again"
+    else:
+        return None
+    fault = f"values such as {texts[0]} are read as numbers. If they are dates, {remedy}."
+    return "dates_as_numbers", f"{fault} {_keep('numeric')}"
+
+
+def _data_as_header(table: Table, said: TableSchema) -> Iterator[Notice]:
+    names = [column.name for column in table.columns if column.kind in ("numeric", "datetime")]
+    if names and not said.header_row and all(is_like_number(name) or is_like_date(name) for name in names):
+        yield Notice(
+            code="data_as_header",
+            detail=f"Table {table.name!r}: column names such as {names[0]!r} look like values. If the file has no "
+            f"header, add one. If these are the names, declare {_json(header_row=1)} for the table.",
+        )
+
+
+def _total_row(rows: _Rows) -> Iterator[Notice]:
+    table = rows.table
+    labels = [column.value_sql("t") for column in table.columns[:2] if column.storage == "VARCHAR"]
+    if not labels or table.rows < 3 or all(column.kind != "numeric" for column in table.columns):
+        return
+    last = first_row(rows.cursor, f"SELECT {', '.join(labels)} FROM {rows.source} WHERE {_ROW} = {table.last_row}")
+    for label, text in zip(labels, last or (), strict=False):
+        if not (text and _TOTAL.fullmatch(text)):
+            continue
+        if first_row(rows.cursor, f"SELECT count(*) FROM {rows.source} WHERE {label} = {literal(text)}") == (1,):
+            yield Notice(
+                code="total_row",
+                detail=f"Table {table.name!r}: the last row is labelled {text!r}, and is read like any other. "
+                "If it sums the others, remove it from the file.",
+            )
+
+
+def _shown(row: int, text: str) -> str:
+    return f"{text[:80]!r} in row {row}"
+
+
+def _keep(kind: str) -> str:
+    return f"To keep it as it is, declare {_json(kind=kind)}."
+
+
+def _json(**fields: object) -> str:
+    return json.dumps(fields, ensure_ascii=False)
