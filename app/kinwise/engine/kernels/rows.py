@@ -155,7 +155,9 @@ def weighted_distances(
     width, last = a.shape[1], len(a_rows) - 1
     step = LANES * min(max(_TILE // (LANES * max(width, 1)), 1), 32, len(b_rows) // LANES + 1)
     tile = np.zeros(step * width, np.float32)
-    spare = np.empty(LANES, np.float32)
+    spare, run_ends = np.empty(LANES, np.float32), np.full(width, width)
+    for k in range(width - 2, -1, -1):
+        run_ends[k] = run_ends[k + 1] if guarded[k] == guarded[k + 1] else k + 1
     for start in range(0, len(b_rows), step):
         stop = min(start + step, len(b_rows))
         _transpose(b, b_rows, start, stop, tile)
@@ -167,18 +169,25 @@ def weighted_distances(
             for j in range(start, stop, LANES):
                 panel = (j - start) * width
                 s0, s1, s2, s3 = _zeros(), _zeros(), _zeros(), _zeros()
-                for k in range(width):
-                    column = _load(tile, panel + k * LANES)
-                    if guarded[k]:
-                        s0 = _add_product(s0, _guard(_gap(_splat(a, a0 + k), column)), _splat(weights, w0 + k))
-                        s1 = _add_product(s1, _guard(_gap(_splat(a, a1 + k), column)), _splat(weights, w1 + k))
-                        s2 = _add_product(s2, _guard(_gap(_splat(a, a2 + k), column)), _splat(weights, w2 + k))
-                        s3 = _add_product(s3, _guard(_gap(_splat(a, a3 + k), column)), _splat(weights, w3 + k))
+                # A loop for each run of columns: with a branch inside one, the sums no longer stay in registers.
+                k = 0
+                while k < width:
+                    first, end = k, run_ends[k]
+                    if guarded[first]:
+                        for k in range(first, end):
+                            column = _load(tile, panel + k * LANES)
+                            s0 = _add_product(s0, _guard(_gap(_splat(a, a0 + k), column)), _splat(weights, w0 + k))
+                            s1 = _add_product(s1, _guard(_gap(_splat(a, a1 + k), column)), _splat(weights, w1 + k))
+                            s2 = _add_product(s2, _guard(_gap(_splat(a, a2 + k), column)), _splat(weights, w2 + k))
+                            s3 = _add_product(s3, _guard(_gap(_splat(a, a3 + k), column)), _splat(weights, w3 + k))
                     else:
-                        s0 = _add_product(s0, _gap(_splat(a, a0 + k), column), _splat(weights, w0 + k))
-                        s1 = _add_product(s1, _gap(_splat(a, a1 + k), column), _splat(weights, w1 + k))
-                        s2 = _add_product(s2, _gap(_splat(a, a2 + k), column), _splat(weights, w2 + k))
-                        s3 = _add_product(s3, _gap(_splat(a, a3 + k), column), _splat(weights, w3 + k))
+                        for k in range(first, end):
+                            column = _load(tile, panel + k * LANES)
+                            s0 = _add_product(s0, _gap(_splat(a, a0 + k), column), _splat(weights, w0 + k))
+                            s1 = _add_product(s1, _gap(_splat(a, a1 + k), column), _splat(weights, w1 + k))
+                            s2 = _add_product(s2, _gap(_splat(a, a2 + k), column), _splat(weights, w2 + k))
+                            s3 = _add_product(s3, _gap(_splat(a, a3 + k), column), _splat(weights, w3 + k))
+                    k = end
                 _put(out, i0 * stride + j, stop - j, s0, spare)
                 _put(out, i1 * stride + j, stop - j, s1, spare)
                 _put(out, i2 * stride + j, stop - j, s2, spare)
