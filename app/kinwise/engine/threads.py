@@ -42,6 +42,10 @@ def checkpoint() -> None:
         watcher()
 
 
+def _run_offered(offered: list[Callable[[], None]]) -> None:
+    offered[0]()
+
+
 def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Apply `work` to each item, and return the results in order.
 
@@ -67,11 +71,14 @@ def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
                 pending.clear()
             raise
 
-    futures = [_pool.submit(copy_context().run, drain) for _ in range(min(_helpers, count - 1))]
+    # A cancelled future stays in the queue while the pool is busy, so it must not keep the work's arrays alive.
+    offered = [drain]
+    futures = [_pool.submit(copy_context().run, _run_offered, offered) for _ in range(min(_helpers, count - 1))]
     try:
         drain()
     finally:
         failures = [future.exception() for future in futures if not future.cancel()]
+        offered.clear()
     for failure in failures:
         if failure is not None:
             raise failure
