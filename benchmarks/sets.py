@@ -55,8 +55,3 @@ class DataSet:
             return []
         header, *rows = csv.reader(path.read_text(encoding="utf-8").splitlines())
         return [{row[0]: int(row[repeat]) for row in rows} for repeat in range(1, len(header))]
-
-
-def all_sets(data: Path) -> list[DataSet]:
-    """The sets under `data` that have a task, by name."""
-    return [DataSet.read(task.parent) for task in sorted(data.glob("*/task.json"))]

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.errors import BenchmarkError
 from benchmarks.peer import fingerprint
-from benchmarks.sets import DataSet, all_sets
+from benchmarks.sets import DataSet
 
 
 def test_tables_are_named_after_their_files(folder):
@@ -30,7 +30,6 @@ def test_a_set_without_folds_is_tested_on_some_keys(folder):
 def test_a_folder_without_a_task_is_no_set(folder):
     (folder.parent / "other").mkdir()
 
-    assert [data.name for data in all_sets(folder.parent)] == ["shop"]
     with pytest.raises(BenchmarkError, match=r"schema\.json is missing"):
         DataSet.read(folder.parent / "other")
 
