@@ -178,6 +178,12 @@ def learn_encoder(forest: Forest, rows: Indices, recipe: Recipe, first: int = 0)
     return Encoder(forest.node, recipe, tuple(flat), tuple(flat.values()), texts, tuple(matched), first)
 
 
+def learn_own_columns(forest: Forest, rows: Indices, recipe: Recipe) -> Encoder:
+    """As `learn_encoder`, for the node's own and looked-up columns alone."""
+    flat, texts = _learn_fields(forest, rows, recipe)
+    return Encoder(forest.node, recipe, tuple(flat), tuple(flat.values()), texts, (), 0)
+
+
 def _learn_fields(
     forest: Forest, rows: Indices, recipe: Recipe
 ) -> tuple[dict[Feature, NumberScale | LevelScale], tuple[int, ...]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kinwise.engine.arrays import Floats
-from kinwise.engine.encoder import PROFILE, Encoder, Recipe, learn_encoder, matching_work
+from kinwise.engine.encoder import PROFILE, Encoder, Recipe, learn_encoder, learn_own_columns, matching_work
 from kinwise.engine.landmarks import Landmarks, Nearest
 from kinwise.engine.profiles import FULL, Feature, Gap, Indicator, Own, Summary
 from kinwise.engine.scales import LevelScale, NumberScale
@@ -99,8 +99,8 @@ class Views:
         if not self._reads_rows:
             return None
         self._require_dense()
-        training, encoder = self._training, self._encoder(self._recipe)
-        encoder = encoder.keeping([isinstance(feature, Own) for feature in encoder.features])
+        training = self._training
+        encoder = learn_own_columns(training.forest, training.rows, self._recipe)
         marks = [mark for position in range(len(training.forest.sets)) for mark in self._landmarks_of(position)]
         encoder = encoder.with_features(training.forest, training.rows, marks)
         # The own columns together count as much as one set's landmarks.

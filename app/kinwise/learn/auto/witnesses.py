@@ -12,7 +12,7 @@ import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, sample
 from kinwise.engine.distance import Side, distances
-from kinwise.engine.encoder import Encoder, Recipe, learn_encoder
+from kinwise.engine.encoder import Encoder, Recipe, learn_own_columns
 from kinwise.engine.forest import Forest
 from kinwise.engine.kernels import MISSING_GAP
 from kinwise.engine.kernels.cells import sum_by_cell
@@ -45,8 +45,7 @@ def find_witnesses(training: Training, errors: Floats, recipe: Recipe) -> list[N
     for trail, node, members, offsets in _bags(training.forest, training.rows[order], np.arange(len(order) + 1), ()):
         count = len(offsets) - 1
         if count >= _FEWEST_EXAMPLES and offsets[-1] >= 2 * count and len(node.columns) > 1:
-            encoder = learn_encoder(node, np.unique(members), recipe)
-            encoder = replace(encoder.keeping([isinstance(each, Own) for each in encoder.features]), texts=())
+            encoder = replace(learn_own_columns(node, np.unique(members), recipe), texts=())
             if encoder.width > 1:
                 search = _Search(encoder, node, members, offsets, errors[order[:count]], training)
                 found += search.run(trail)
