@@ -39,6 +39,11 @@ class Side:
     def of(cls, rows: Rows, owners: Indices | None = None) -> "Side":
         return cls(rows, np.arange(len(rows)), owners)
 
+    @classmethod
+    def owning(cls, rows: Rows) -> "Side":
+        """All the rows, each with the row of weights at its own position."""
+        return cls.of(rows, np.arange(len(rows)))
+
     def __len__(self) -> int:
         return len(self.chosen)
 

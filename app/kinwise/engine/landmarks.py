@@ -51,8 +51,7 @@ class Landmarks:
             below = self.nearest(sets.rows, depth + 1)[:, sets.rows.sets[self.trail[depth + 1]].index]
             return least_in_sets(below, sets.offsets)
         rows = self.encoder.encode(sets.rows, np.arange(sets.rows.size))
-        anchors = Side.of(self.rows, np.arange(len(self.rows)))
-        return nearest_in_sets(self.encoder, anchors, self.weights, rows, sets.offsets)
+        return nearest_in_sets(self.encoder, Side.owning(self.rows), self.weights, rows, sets.offsets)
 
 
 @dataclass(frozen=True)

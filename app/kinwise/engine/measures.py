@@ -109,7 +109,7 @@ class LocallyWeighted:
     prototypes: Rows
 
     def anchor(self, rows: Rows) -> Side:
-        prototypes = Side.of(self.prototypes, np.arange(len(self.prototypes)))
+        prototypes = Side.owning(self.prototypes)
         return Side.of(rows, np.ascontiguousarray(nearest(self.between, prototypes, Side.of(rows), 1)[0][:, 0]))
 
     def between(self, anchors: Side, others: Side) -> Singles:

@@ -45,7 +45,7 @@ class Classifier:
     blur: float = 1.0
 
     def anchors(self) -> Side:
-        return Side.of(self.measure.prototypes, np.arange(len(self.sites)))
+        return Side.owning(self.measure.prototypes)
 
     def scores(self, examples: Examples, own: Indices) -> Floats:
         return self.read_out(self.measure.between(self.anchors(), examples.side(self.measure.encoder)).astype(float))

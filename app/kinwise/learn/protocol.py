@@ -101,7 +101,7 @@ class Prototypes:
     weights: Singles
 
     def anchors(self) -> Side:
-        return Side.of(self.rows, np.arange(len(self.rows)) if len(self.weights) > 1 else None)
+        return Side.owning(self.rows) if len(self.weights) > 1 else Side.of(self.rows)
 
 
 class Scorer(Protocol):
