@@ -30,7 +30,7 @@ lint: install
 # Pins what pyproject.toml asks for, on every platform, and keeps the pins that still fit.
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
-		--group dev pyproject.toml --output-file requirements.lock
+		--all-extras --group dev pyproject.toml --output-file requirements.lock
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
 		benchmarks/peers/requirements.in --output-file benchmarks/peers/requirements.lock
 

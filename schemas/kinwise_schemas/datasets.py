@@ -35,6 +35,7 @@ Text = Annotated[str, Field(max_length=10_000), AfterValidator(_without_nul)]
 Label = Annotated[Text, Field(min_length=1)]
 Labels = Annotated[list[Label], AfterValidator(_distinct)]
 Spelt = Annotated[Text, BeforeValidator(_spelt, json_schema_input_type=str | float | bool)]
+_REASON = "Why this was inferred. Filled in by the service, and unused in a request."
 Levels = Annotated[list[Spelt], Field(min_length=1), AfterValidator(_distinct)]
 
 
@@ -57,6 +58,7 @@ class ColumnSchema(Request):
     decimal: Literal[".", ","] | None = Field(default=None, exclude_if=_is_none)
     missing: list[Spelt] | None = Field(default=None, exclude_if=_is_none, description="Spellings of no value.")
     similarity: SimilaritySchema | None = Field(default=None, exclude_if=_is_none)
+    reason: str | None = Field(default=None, exclude_if=_is_none, description=_REASON)
 
 
 class TableSchema(Request):
@@ -67,6 +69,7 @@ class TableSchema(Request):
     delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n\x00]$', exclude_if=_is_none)
     header_row: int | None = Field(default=None, ge=1, exclude_if=_is_none, description="The header's line, from 1.")
     rows: int | None = Field(default=None, description="Filled in by the service, and unused in a request.")
+    reasons: dict[str, str] | None = Field(default=None, exclude_if=_is_none, description=f"By field. {_REASON}")
 
 
 class ForeignKeySchema(Request):
@@ -78,6 +81,7 @@ class ForeignKeySchema(Request):
     )
     name: Label | None = Field(default=None, exclude_if=_is_none, description="The look-up's name in a path.")
     reverse_name: Label | None = Field(default=None, exclude_if=_is_none, description="The set's name in a path.")
+    reason: str | None = Field(default=None, exclude_if=_is_none, description=_REASON)
 
 
 class DatasetSchema(Request):

@@ -6,6 +6,7 @@ from typing import Any
 
 from kinwise.errors import InvalidInput
 from kinwise.store.layout import ROW_COLUMN, Table
+from kinwise.store.origins import Origin
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Cells:
     place: Callable[[int], Place]
     given: dict[str, str] = field(default_factory=dict)
     iso_first: bool = False
+    origin: Origin = field(default_factory=Origin)
 
 
 def stored_cells(table: Table, source: str) -> Cells:

@@ -9,8 +9,8 @@ from kinwise.ingest.lookalikes import date_formats, is_code, is_like_date, is_li
 from kinwise.ingest.reading import USUAL_MISSING, has_form_sql, missing_sql
 from kinwise.store.datasets import Snapshot
 from kinwise.store.layout import ROW_COLUMN, Column, Table
+from kinwise.store.profiles import Form
 from kinwise.store.sql import first_row, literal
-from kinwise.store.state import Form
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import DatasetSchema, TableSchema
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from kinwise.errors import InvalidInput
 from kinwise.ingest.declarations import declared_column, declared_table, key_parts, spelling_of
 from kinwise.store.layout import Column, ForeignKey, Kind, Similarity, Storage
-from kinwise.store.state import Form, Profile
+from kinwise.store.profiles import Form, Profile
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
 
 Profiles = Mapping[str, Mapping[str, Profile]]

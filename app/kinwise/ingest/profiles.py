@@ -4,11 +4,14 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import get_args
 
-from kinwise.ingest.cells import Cells
+from kinwise.ingest.cells import Cells, stored_cells
+from kinwise.ingest.declarations import spelling_of
 from kinwise.ingest.reading import has_form_sql, missing_sql
+from kinwise.store.datasets import Snapshot
 from kinwise.store.layout import Column, Spelling
+from kinwise.store.profiles import Form, Profile
 from kinwise.store.sql import Cursor, first_row
-from kinwise.store.state import Form, Profile
+from kinwise_schemas.datasets import DatasetSchema
 
 _Forms = tuple[Form, ...]
 
@@ -18,6 +21,22 @@ _HEAD_ROWS = 200
 
 # What a column holds, as bits: cells of the form, usual spellings of no value, and anything else.
 _MATCH, _GAP, _OTHER = 1, 2, 4
+
+
+def table_profiles(snapshot: Snapshot, declared: DatasetSchema, name: str, cells: Cells | None) -> dict[str, Profile]:
+    """Of a table's new `cells`, or with none of its stored ones, read again only if their spelling changed."""
+    if cells:
+        spellings = {column: spelling_of(declared, name, column) for column in cells.text}
+        return profile_cells(snapshot.cursor, cells, spellings)
+    table, profiles = snapshot.layout.table(name), dict(snapshot.state.profiles[name])
+    spellings = {
+        column.name: spelling
+        for column in table.columns
+        if (spelling := spelling_of(declared, name, column.name)) != column.spelling
+    }
+    if spellings:
+        profiles |= profile_cells(snapshot.cursor, stored_cells(table, snapshot.source(table)), spellings)
+    return profiles
 
 
 def profile_cells(cursor: Cursor, cells: Cells, spellings: Mapping[str, Spelling]) -> dict[str, Profile]:

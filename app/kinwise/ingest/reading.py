@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from kinwise.errors import suggest
 from kinwise.ingest.cells import Cells
 from kinwise.store.layout import Column, Spelling, Storage
+from kinwise.store.profiles import Form
 from kinwise.store.sql import literal, literals
-from kinwise.store.state import Form
 from kinwise.store.values import EXPECTED, FALSE_WORDS, INTEGER_PATTERN, TRUE_WORDS
 
 # Missing among numbers, times and booleans. In text they are values: NA is also Namibia.

@@ -5,15 +5,14 @@ from dataclasses import replace
 
 from kinwise.ingest.cells import Cells, numbered_row, stored_cells
 from kinwise.ingest.checks import RowChecks, orphan_warning
-from kinwise.ingest.declarations import spelling_of
 from kinwise.ingest.doubts import doubts
-from kinwise.ingest.profiles import profile_cells
+from kinwise.ingest.profiles import table_profiles
 from kinwise.ingest.reading import typed_select
 from kinwise.ingest.settle import settle_layout
 from kinwise.store.datasets import Draft
 from kinwise.store.layout import ROW_COLUMN, Column, Layout, Table
 from kinwise.store.sql import first_row, fresh_name
-from kinwise.store.state import Profile, State
+from kinwise.store.state import State
 from kinwise_schemas.datasets import DatasetSchema
 
 
@@ -26,7 +25,10 @@ class Revision:
         self._incoming = incoming
         self._old = {table.name: table for table in draft.layout.tables}
         self.layout = draft.layout
-        self.profiles = {name: self._profile(name) for name in {**self._old, **incoming}}
+        self.profiles = {
+            name: table_profiles(draft, declared, name, incoming.get(name)) for name in {**self._old, **incoming}
+        }
+        self._origins = draft.state.origins | {name: cells.origin for name, cells in incoming.items()}
         draft.begin()
 
     def lay_out(self) -> None:
@@ -53,22 +55,14 @@ class Revision:
         orphans = (orphan_warning(self.draft, self.layout, link) for link in self.layout.foreign_keys)
         warnings = [warning for warning in orphans if warning]
         warnings += [doubt for table in self.layout.tables for doubt in doubts(self.draft, table, self._declared)]
-        return State(declared=self._declared, layout=self.layout, profiles=self.profiles, warnings=warnings)
-
-    def _profile(self, name: str) -> dict[str, Profile]:
-        """Stored cells are read again only where their spelling has changed."""
-        if cells := self._incoming.get(name):
-            spellings = {column: spelling_of(self._declared, name, column) for column in cells.text}
-            return profile_cells(self.draft.cursor, cells, spellings)
-        table, profiles = self._old[name], dict(self.draft.state.profiles[name])
-        spellings = {
-            column.name: spelling
-            for column in table.columns
-            if (spelling := spelling_of(self._declared, name, column.name)) != column.spelling
-        }
-        if spellings:
-            profiles |= profile_cells(self.draft.cursor, stored_cells(table, self.draft.source(table)), spellings)
-        return profiles
+        warnings += [warning for origin in self._origins.values() for warning in origin.warnings]
+        return State(
+            declared=self._declared,
+            layout=self.layout,
+            profiles=self.profiles,
+            origins=self._origins,
+            warnings=warnings,
+        )
 
     def _store(self, table: Table) -> Table:
         old = self._old.get(table.name)

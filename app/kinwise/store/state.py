@@ -1,25 +1,14 @@
 """What a dataset's file holds beside its rows."""
 
-from typing import Literal
-
 from pydantic import BaseModel, ConfigDict
 
 from kinwise.store.layout import Layout
+from kinwise.store.origins import Origin
+from kinwise.store.profiles import Profile
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import DatasetSchema
 
 FORMAT_VERSION = 1
-
-Form = Literal["integer", "number", "time", "boolean"]
-
-
-class Profile(BaseModel):
-    """What is known of all a column's cells, so that kinds can be settled again without reading them."""
-
-    model_config = ConfigDict(frozen=True)
-
-    filled: bool
-    forms: frozenset[Form]
 
 
 class State(BaseModel):
@@ -30,6 +19,7 @@ class State(BaseModel):
     declared: DatasetSchema = DatasetSchema()
     layout: Layout = Layout((), ())
     profiles: dict[str, dict[str, Profile]] = {}
+    origins: dict[str, Origin] = {}
     warnings: list[Notice] = []
 
     def to_json(self) -> str:
