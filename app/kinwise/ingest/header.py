@@ -1,0 +1,141 @@
+"""Finding the header among rows of text cells, and naming the columns. An empty cell is ""."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from kinwise.errors import InvalidInput
+from kinwise.ingest.cells import Place
+from kinwise_schemas.common import Notice
+
+HEAD_ROWS = 200
+INDEX_NAME = "index"
+
+Row = Sequence[str]
+
+_MAX_TITLES = 100
+_ROWS_COMPARED = 20
+_NO_NAME = re.compile(r"n/?a|#n/a|nan|null|none|true|false|[-+]?[\d.,]+e[-+]?\d+|\d{4}-\d\d-\d\dt.*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Header:
+    """`index` counts rows from 0. It is not `sure` where a row above might be the header instead."""
+
+    index: int
+    sure: bool = True
+
+
+def find_header(rows: Sequence[Row]) -> Header | None:
+    """The header among a file's first `HEAD_ROWS` rows, empty ones included, or None if all are empty.
+
+    It is the first row that holds anything, unless a later one names every column and has only titles above it.
+
+    >>> find_header([["Sales", ""], [], ["id", "n"], ["1", "2"]])
+    Header(index=2, sure=True)
+    """
+    indexes = [index for index, row in enumerate(rows) if filled(row)]
+    if not indexes:
+        return None
+    for at, index in enumerate(indexes[1:_MAX_TITLES], 1):
+        row, below = rows[index], [rows[other] for other in indexes[at + 1 : at + 1 + _ROWS_COMPARED]]
+        if not _names_all(row, below):
+            continue
+        contrast, gap = _stands_out(row, below), indexes[at - 1] < index - 1
+        if all(_is_title(rows[other], row, contrast, gap) for other in indexes[:at]):
+            lone = all(len(filled(rows[other])) == 1 or _is_comment(rows[other]) for other in indexes[:at])
+            return Header(index, sure=contrast or (lone and gap))
+    return Header(indexes[0])
+
+
+def header_doubts(table: str, header: Header, place: Place) -> list[Notice]:
+    detail = (
+        f"Table {table!r}: {place.words} was taken as the header, and what is above it as titles. "
+        "Declare `header_row` to confirm or correct that."
+    )
+    return [] if header.sure else [Notice(code="guessed_header", detail=detail)]
+
+
+def name_columns(table: str, header: Row, used: Collection[int], place: Place) -> dict[str, int]:
+    """Each column's position, by name. `used` has the positions that hold a value in some row below the header.
+
+    Columns with neither name nor values are left out. An unnamed first column is a data frame's index.
+
+    >>> name_columns("t", ["", " n ", ""], {0, 1}, Place("line 1", {"line": 1}))
+    {'index': 0, 'n': 1}
+    """
+
+    def refusal(fault: str, code: str, **fields: str) -> InvalidInput:
+        detail = f"Table {table!r}, {place.words}: {fault}"
+        return InvalidInput(detail, code=code, table=table, **place.fields, **fields)
+
+    names = {position: header[position].strip() for position in filled(header)}
+    if not names:
+        raise refusal("there is no header. Start with the columns' names, or declare `header_row`.", "no_header")
+    if 0 in used and min(names) == 1:
+        names[0] = INDEX_NAME
+        while names[0] in map(str.lower, (name for position, name in names.items() if position)):
+            names[0] += "_"
+    columns: dict[str, int] = {}
+    for position in sorted({*names, *used}):
+        if (name := names.get(position)) is None:
+            fault = f"column {position + 1} has no name. Name it, or if the header is lower, declare `header_row`."
+            raise refusal(fault, "unnamed_column")
+        if name in columns:
+            raise refusal(f"two columns are named {name!r}. Rename one.", "duplicate_column", column=name)
+        columns[name] = position
+    return columns
+
+
+def filled(row: Row) -> set[int]:
+    """The positions of the cells that hold more than spaces."""
+    return {position for position, cell in enumerate(row) if cell.strip()}
+
+
+def _is_word(cell: str) -> bool:
+    return any(map(str.isalpha, cell)) and not _NO_NAME.fullmatch(cell.strip())
+
+
+def _is_comment(row: Row) -> bool:
+    return row[0].startswith(("#", "//"))
+
+
+def _names_all(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row has a name for each column that the rows below mostly fill. Years and days may be among them."""
+    named = filled(row)
+    counts = Counter(position for other in below for position in filled(other))
+    needed = {position for position, count in counts.items() if position and 2 * count > len(below)}
+    words = sum(_is_word(row[position]) for position in named)
+    periods = sum(bool(re.fullmatch(r"\s*(19|20)\d\d(-\d\d){0,2}\s*", row[position])) for position in named)
+    fits = 2 * sum(len(other) >= max(named) + 1 for other in below) >= len(below)
+    return bool(below) and fits and needed <= named and words > 0 and words + periods == len(named)
+
+
+def _stands_out(row: Row, below: Sequence[Row]) -> bool:
+    """Whether one of the row's words heads a column of numbers or dates."""
+    for position in filled(row):
+        cells = [other[position] for other in below if position < len(other) and any(map(str.isalnum, other[position]))]
+        if _is_word(row[position]) and cells and 5 * sum(map(_is_word, cells)) < len(cells):
+            return True
+    return False
+
+
+def _is_title(row: Row, header: Row, contrast: bool, gap: bool) -> bool:
+    """`contrast` is that the header stands out from its rows, and `gap` that an empty row is just above it."""
+    own, named = filled(row), filled(header)
+    text = row[min(own)].strip()
+    if own >= named - {0} and own and len(row) <= len(header) and (len(own) > 1 or own == named or 0 not in own):
+        # It would do as a header itself.
+        if len(named) == 1:
+            return text.startswith("# ") or (contrast and " " in text and gap)
+        labelled = text.endswith(":") or text.startswith("# ") or any(row[at].startswith(" ") for at in own - {0})
+        return contrast and (gap or labelled)
+    if len(named) == 1:
+        return _is_comment(row) and len(header) == 1
+    if _is_comment(row) or contrast:
+        return True
+    if len(own) > 1:
+        return gap and len(own) < len(named)
+    # One name above lines with separators may head a single column of text.
+    return gap or len(row) > 1 or (" " in text and not any(cell.startswith(" ") for cell in header))
