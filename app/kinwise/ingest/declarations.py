@@ -2,11 +2,14 @@
 
 import io
 from collections.abc import Collection
+from typing import Any
 
 import duckdb
 
 from kinwise.errors import InvalidInput, suggest
+from kinwise.store.guesses import Guesses
 from kinwise.store.layout import Spelling
+from kinwise.store.origins import Origin
 from kinwise.store.sql import Cursor, first_row, literal
 from kinwise.store.state import State
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema, TableSchema
@@ -38,6 +41,15 @@ def key_parts(declared: DatasetSchema) -> set[tuple[str, str]]:
     return parts
 
 
+def with_guesses(declared: DatasetSchema, guesses: Guesses) -> DatasetSchema:
+    """The schema as if the guessed keys had been declared."""
+    tables = dict(declared.tables)
+    for name, guess in guesses.primary_keys.items():
+        tables[name] = declared_table(declared, name).model_copy(update={"primary_key": guess.columns})
+    links = guesses.foreign_keys if declared.foreign_keys is None else declared.foreign_keys
+    return DatasetSchema(tables=tables, foreign_keys=links)
+
+
 def check_known_tables(names: Collection[str], known: Collection[str], remedy: str) -> None:
     for name in names:
         if name not in known:
@@ -59,24 +71,39 @@ def check_spellings(cursor: Cursor, declared: DatasetSchema) -> None:
 
 
 def corrected(state: State, schema: DatasetSchema) -> DatasetSchema:
-    """A schema to replace the declared one.
+    """A schema to replace the declared one, less what a description that is sent back only echoes.
 
-    Someone who adds a key to a description leaves its columns' inferred kinds in place, and does not mean by that
-    to learn from the ids. Those kinds are inferred again.
+    Someone who adds a key leaves its columns' inferred kinds in place, and does not mean by that to learn from the
+    ids; nor does someone who removes a guessed key mean its column to stay unused. Those kinds are inferred again.
+    How one file was written says nothing of the next, so that is detected again too.
     """
-    new_parts = key_parts(schema) - key_parts(state.declared)
+    before, after = key_parts(with_guesses(state.declared, state.guesses)), key_parts(schema)
+    unlinked = before - after - key_parts(state.declared) if schema.foreign_keys is not None else set()
     inferred = {
         (table.name, column.name): column.kind
         for table in state.layout.tables
         for column in table.columns
-        if (table.name, column.name) in new_parts and column.kind in ("numeric", "nominal")
+        if (table.name, column.name) in (unlinked if column.kind == "key" else after - before)
+        and column.kind in ("key", "numeric", "nominal")
     }
-    tables = {name: table.model_copy(deep=True) for name, table in schema.tables.items()}
+    tables = {name: table.model_copy(update={"reasons": None}, deep=True) for name, table in schema.tables.items()}
     for name, table in tables.items():
+        for field, value in detected_dialect(state, name).items():
+            if getattr(table, field) == value and field in (schema.tables[name].reasons or ()):
+                setattr(table, field, None)
         for column, said in table.columns.items():
+            said.reason = None
             if said.kind == inferred.get((name, column)):
                 said.kind = None
-    return DatasetSchema(tables=tables, foreign_keys=schema.foreign_keys)
+    links = schema.foreign_keys and [link.model_copy(update={"reason": None}) for link in schema.foreign_keys]
+    return DatasetSchema(tables=tables, foreign_keys=links)
+
+
+def detected_dialect(state: State, table: str) -> dict[str, Any]:
+    """What was found out of how a table's file is written, where that is neither usual nor declared."""
+    origin, said = state.origins.get(table, Origin()), declared_table(state.declared, table)
+    found = origin.model_dump(include={"encoding", "delimiter", "header_row"}, exclude_none=True)
+    return {field: value for field, value in found.items() if getattr(said, field) is None}
 
 
 def without_lost_columns(state: State, table: str, columns: Collection[str]) -> DatasetSchema:

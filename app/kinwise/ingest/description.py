@@ -1,52 +1,70 @@
-"""A dataset as clients see it: its schema, filled in."""
+"""A dataset as clients see it: its schema, filled in, with the reason for each guess."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from kinwise.ingest.declarations import declared_column, declared_table
+from kinwise.ingest.column_description import describe_column
+from kinwise.ingest.declarations import declared_column, declared_table, detected_dialect, key_parts, with_guesses
+from kinwise.ingest.time_columns import time_doubts, time_reason
 from kinwise.store.layout import Table
 from kinwise.store.state import State
 from kinwise_schemas.common import Notice
-from kinwise_schemas.datasets import Dataset, DatasetSchema, ForeignKeySchema, TableSchema
+from kinwise_schemas.datasets import Dataset, ForeignKeySchema, TableSchema
+
+_MOST_NAMED = 10
 
 
 def describe(name: str, version: int, state: State) -> Dataset:
     declared = state.declared
-    filled = {table.name: _filled_in(declared, table) for table in state.layout.tables}
+    keys = key_parts(with_guesses(declared, state.guesses))
+    filled = {table.name: _filled_in(state, table, keys) for table in state.layout.tables}
     unfilled = {
         table: said.model_copy(update={"rows": 0}) for table, said in declared.tables.items() if table not in filled
     }
     waiting = [link for link in declared.foreign_keys or () if link.table in unfilled or link.references in unfilled]
+    reasons = {(link.table, link.references, *link.columns): link.reason for link in state.guesses.foreign_keys}
+    links = [
+        ForeignKeySchema(**asdict(link), reason=reasons.get((link.table, link.references, *link.columns)))
+        for link in state.layout.foreign_keys
+    ]
+    times = [
+        doubt for table in state.layout.tables for doubt in time_doubts(table, declared_table(declared, table.name))
+    ]
     return Dataset(
         name=name,
         version=version,
         tables=filled | unfilled,
-        foreign_keys=[ForeignKeySchema(**asdict(link)) for link in state.layout.foreign_keys] + waiting,
-        warnings=[*state.warnings, *map(_unfilled_warning, unfilled), *_unlinked_warnings(state)],
+        foreign_keys=links + waiting,
+        warnings=[*state.warnings, *times, *map(_unfilled_warning, unfilled), *_unlinked_warnings(state)],
     )
 
 
-def _filled_in(declared: DatasetSchema, table: Table) -> TableSchema:
-    columns = {
-        column.name: declared_column(declared, table.name, column.name).model_copy(update={"kind": column.kind})
-        for column in table.columns
-    }
-    return declared_table(declared, table.name).model_copy(
-        update={
-            "primary_key": list(table.primary_key),
-            "time_column": table.time_column,
-            "columns": columns,
-            "rows": table.rows,
-        }
-    )
+def _filled_in(state: State, table: Table, keys: set[tuple[str, str]]) -> TableSchema:
+    columns = {}
+    for column in table.columns:
+        said = declared_column(state.declared, table.name, column.name)
+        columns[column.name] = describe_column(said, column, state.profiles[table.name][column.name])
+        if column.kind == "key" and not said.kind and (table.name, column.name) in keys:
+            columns[column.name].reason = "It is part of a primary or foreign key."
+    own, dialect = declared_table(state.declared, table.name), detected_dialect(state, table.name)
+    reasons = {field: state.origins[table.name].reasons.get(field, "It was detected.") for field in dialect}
+    if guess := state.guesses.primary_keys.get(table.name):
+        reasons["primary_key"] = guess.reason
+    if reason := time_reason(table, own):
+        reasons["time_column"] = reason
+    settled = {"primary_key": list(table.primary_key), "time_column": table.time_column, "rows": table.rows}
+    return own.model_copy(update={**dialect, **settled, "columns": columns, "reasons": reasons or None})
 
 
 def _unlinked_warnings(state: State) -> Iterator[Notice]:
-    if len(state.layout.tables) > 1 and state.declared.foreign_keys is None:
+    linked = {table for link in state.layout.foreign_keys for table in (link.table, link.references)}
+    alone = [table.name for table in state.layout.tables if table.name not in linked]
+    if alone and len(state.layout.tables) > 1 and state.declared.foreign_keys is None:
+        named = ", ".join(map(repr, alone[:_MOST_NAMED])) + (" and more" if len(alone) > _MOST_NAMED else "")
         yield Notice(
             code="unlinked_tables",
-            detail="No table is linked to another, so a model sees only the table that it is trained on. Keys are not "
-            "inferred: in the schema, give each parent table its `primary_key`, and list `foreign_keys` such as "
+            detail=f"No key was found that links {named} to another table, and a model sees only the tables that are "
+            "linked to its root. In the schema, give each parent its `primary_key`, and list `foreign_keys` such as "
             '{"table": "order", "columns": ["user_id"], "references": "user"}. If there are none, give an empty list.',
         )
 

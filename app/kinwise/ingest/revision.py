@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from kinwise.ingest.cells import Cells, numbered_row, stored_cells
 from kinwise.ingest.checks import RowChecks, orphan_warning
+from kinwise.ingest.declarations import with_guesses
 from kinwise.ingest.doubts import doubts
+from kinwise.ingest.keys import Evidence, guess_keys
 from kinwise.ingest.profiles import table_profiles
 from kinwise.ingest.reading import typed_select
 from kinwise.ingest.settle import settle_layout
@@ -29,11 +31,24 @@ class Revision:
             name: table_profiles(draft, declared, name, incoming.get(name)) for name in {**self._old, **incoming}
         }
         self._origins = draft.state.origins | {name: cells.origin for name, cells in incoming.items()}
+        self._guesses = draft.state.guesses
         draft.begin()
+
+    def guess_keys(self) -> None:
+        """Of the incoming tables, or with none of all the tables. Other changes leave the keys as they are."""
+        stored = {name: stored_cells(table, self.draft.source(table)) for name, table in self._old.items()}
+        evidence = Evidence(self.draft.cursor, stored | dict(self._incoming), self.profiles, self._declared)
+        fresh = [name for name in self._incoming or self._old if not self._predates_guesses(name)]
+        self._guesses = guess_keys(evidence, self._declared, self._origins, self._guesses, fresh)
+
+    def _predates_guesses(self, name: str) -> bool:
+        """A table stored with no key, and none looked for, gets none by being replaced: models name its rows."""
+        keyless = name in self._old and not self._old[name].primary_key
+        return name in self._incoming and keyless and name not in self._guesses.primary_keys
 
     def lay_out(self) -> None:
         """Settle kinds and keys from `profiles`, and store the tables accordingly."""
-        layout = settle_layout(self._declared, self.profiles, self.draft.layout)
+        layout = settle_layout(with_guesses(self._declared, self._guesses), self.profiles, self.draft.layout)
         self.layout = Layout(tuple(map(self._store, layout.tables)), layout.foreign_keys)
         for table in layout.tables:
             if self._old.get(table.name) != (stored := self.layout.table(table.name)) and table.primary_key:
@@ -55,12 +70,14 @@ class Revision:
         orphans = (orphan_warning(self.draft, self.layout, link) for link in self.layout.foreign_keys)
         warnings = [warning for warning in orphans if warning]
         warnings += [doubt for table in self.layout.tables for doubt in doubts(self.draft, table, self._declared)]
+        warnings += [doubt for about in self._guesses.doubts.values() for doubt in about]
         warnings += [warning for origin in self._origins.values() for warning in origin.warnings]
         return State(
             declared=self._declared,
             layout=self.layout,
             profiles=self.profiles,
             origins=self._origins,
+            guesses=self._guesses,
             warnings=warnings,
         )
 
@@ -100,6 +117,7 @@ class Revision:
 def revise(draft: Draft, declared: DatasetSchema, incoming: Mapping[str, Cells]) -> State:
     """Apply these declarations, and create or replace the `incoming` tables. The caller commits."""
     revision = Revision(draft, declared, incoming)
+    revision.guess_keys()
     revision.lay_out()
     return revision.finish()
 

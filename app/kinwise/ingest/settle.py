@@ -6,6 +6,7 @@ from kinwise.errors import InvalidInput
 from kinwise.ingest.declarations import declared_table
 from kinwise.ingest.kinds import Profiles, settle_columns
 from kinwise.ingest.links import settle_links
+from kinwise.ingest.time_columns import time_column
 from kinwise.store.layout import ROW_KEY, Layout, Table, unknown_column
 from kinwise_schemas.datasets import DatasetSchema, TableSchema
 
@@ -22,7 +23,7 @@ def settle_layout(declared: DatasetSchema, profiles: Profiles, previous: Layout)
         table = Table(
             name, "", tuple(settled[name, column] for column in columns), tuple(said.primary_key or ()), None, 0
         )
-        tables.append(replace(table, time_column=_time_column(table, said)))
+        tables.append(replace(table, time_column=time_column(table, said)))
     return Layout(tuple(tables), links)
 
 
@@ -46,18 +47,3 @@ def _check_names(table: str, said: TableSchema, columns: list[str]) -> None:
     for name in (*(said.primary_key or ()), *([said.time_column] if said.time_column else []), *said.columns):
         if name not in columns:
             raise unknown_column(table, name, columns)
-
-
-def _time_column(table: Table, said: TableSchema) -> str | None:
-    times = [column.name for column in table.columns if column.kind == "datetime"]
-    if "time_column" not in said.model_fields_set:
-        return times[0] if len(times) == 1 else None
-    if said.time_column is not None and said.time_column not in times:
-        raise InvalidInput(
-            f"Table {table.name!r}, column {said.time_column!r}: a `time_column` must be a datetime, and this is "
-            f"{table.column(said.time_column).kind}. Change its kind, or set `time_column` to null.",
-            code="invalid_time_column",
-            table=table.name,
-            column=said.time_column,
-        )
-    return said.time_column

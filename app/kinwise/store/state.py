@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict
 
+from kinwise.store.guesses import Guesses
 from kinwise.store.layout import Layout
 from kinwise.store.origins import Origin
 from kinwise.store.profiles import Profile
@@ -20,6 +21,7 @@ class State(BaseModel):
     layout: Layout = Layout((), ())
     profiles: dict[str, dict[str, Profile]] = {}
     origins: dict[str, Origin] = {}
+    guesses: Guesses = Guesses()
     warnings: list[Notice] = []
 
     def to_json(self) -> str:

@@ -1,0 +1,151 @@
+"""What the values of columns say about keys. It is read from text cells, before any table is typed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import pyarrow as pa
+
+from kinwise.ingest.cells import Cells
+from kinwise.ingest.declarations import declared_column
+from kinwise.ingest.kinds import Address, Profiles
+from kinwise.ingest.reading import USUAL_MISSING
+from kinwise.store.sql import Cursor, first_row, literals, registered
+from kinwise_schemas.datasets import DatasetSchema
+
+_HEAD_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """How many of a child's rows have a value, how many values those are, and how many of each a parent has."""
+
+    rows: int
+    values: int
+    found_rows: int
+    found_values: int
+
+    @property
+    def share(self) -> float:
+        """The better of the two shares: many rows may hold one stand-in, and many rare values may be orphans."""
+        return max(self.found_rows / self.rows, self.found_values / self.values) if self.rows else 1.0
+
+    @property
+    def words(self) -> str:
+        if self.found_values == self.values:
+            return f"all its {self.values} values are" if self.values > 1 else "its one value is"
+        return f"{self.found_values} of its {self.values} values are"
+
+
+class Evidence:
+    def __init__(self, cursor: Cursor, cells: Mapping[str, Cells], profiles: Profiles, declared: DatasetSchema) -> None:
+        self._cursor, self._cells, self._declared = cursor, cells, declared
+        self.profiles = profiles
+        self.rows = cache(self._rows)
+        self.flaw = cache(self._flaw)
+        self.span = cache(self._span)
+
+    def may_be_key(self, table: str, column: str) -> bool:
+        """Not if it is declared to be something else."""
+        return declared_column(self._declared, table, column).kind in (None, "key", "nominal", "datetime")
+
+    def can_be_key(self, table: str, column: str) -> bool:
+        """Fractions and truth values name no row."""
+        if not self.may_be_key(table, column):
+            return False
+        profile = self.profiles[table][column]
+        if not profile.filled or self.is_integer(table, column):
+            return True
+        if "number" in profile.forms:
+            value = f"TRY_CAST({self._cells[table].text[column]} AS DOUBLE)"
+            return not self._first(table, "1", f"WHERE {value} != trunc({value}) LIMIT 1")
+        return "boolean" not in profile.forms
+
+    def is_integer(self, table: str, column: str) -> bool:
+        return "integer" in self.profiles[table][column].forms
+
+    def is_text(self, table: str, column: str) -> bool:
+        return not self.profiles[table][column].forms
+
+    def is_unique(self, table: str, column: str) -> bool:
+        """Whether every row has a value of its own. The first rows settle it for most columns that are not."""
+        (first,) = self.first_values(table, [column])
+        return len(first) == min(_HEAD_ROWS, self.rows(table)) and not self.flaw(table, (column,))
+
+    def _rows(self, table: str) -> int:
+        return int(self._first(table, "count(*)")[0])
+
+    def _flaw(self, table: str, columns: tuple[str, ...], gaps: bool = False) -> str | None:
+        """Why these columns cannot name the table's rows, if they cannot. With `gaps`, some rows may go unnamed."""
+        cells = self._cells[table]
+        values = [self._value(table, column, self.is_integer(table, column)) for column in columns]
+        present = " AND ".join(f"{value} IS NOT NULL" for value in values)
+        key = values[0] if len(values) == 1 else f"CASE WHEN {present} THEN ({', '.join(values)}) END"
+        rows, filled, distinct = self._first(table, f"count(*), count({key}), count(DISTINCT {key})")
+        if filled < rows and not gaps:
+            (number,) = self._first(table, f"min({cells.number})", f"WHERE {key} IS NULL")
+            return f"{cells.place(number).words} has no value"
+        if distinct == filled:
+            return None
+        numbers, value = self._first(
+            table,
+            f"min({cells.number}, 2) AS n, ({key})::VARCHAR AS k",
+            f"WHERE {present} GROUP BY k HAVING count(*) > 1 ORDER BY n[2] LIMIT 1",
+        )
+        return f"{' and '.join(cells.place(number).words for number in numbers)} both hold {value[:80]!r}"
+
+    def _span(self, table: str, column: str) -> tuple[int, int]:
+        """The least and greatest of a column of integers."""
+        value = self._value(table, column, True)
+        low, high = self._first(table, f"min({value}), max({value})")
+        return low or 0, high or 0
+
+    def count_between(self, table: str, column: str, low: int, high: int) -> int:
+        return int(
+            self._first(table, "count(*)", f"WHERE {self._value(table, column, True)} BETWEEN {low} AND {high}")[0]
+        )
+
+    def overlap(self, child: str, columns: Sequence[str], parent: str, key: Sequence[str]) -> Overlap:
+        pairs = list(zip(columns, key, strict=True))
+        whole = [self.is_integer(child, own) and self.is_integer(parent, other) for own, other in pairs]
+        # Grouping the bare cells first leaves few to convert.
+        bare = ", ".join(f"{self._cells[child].text[own]} AS c{n}" for n, own in enumerate(columns))
+        own = ", ".join(f"{self._read(f'c{n}', child, name, whole[n])} AS k{n}" for n, name in enumerate(columns))
+        other = ", ".join(f"{self._value(parent, name, whole[n])} AS k{n}" for n, name in enumerate(key))
+        names = [f"k{n}" for n in range(len(key))]
+        # A usual spelling of no value counts only where the parent has it.
+        valued = " AND ".join(f"coalesce({name}::VARCHAR, '') NOT IN ({literals(USUAL_MISSING)})" for name in names)
+        counts = first_row(
+            self._cursor,
+            f"SELECT sum(n), count(*), sum(n) FILTER (found), count(found) FROM (SELECT {own}, n FROM "
+            f"(SELECT {bare}, count(*) AS n FROM {self._cells[child].source} s GROUP BY ALL)) LEFT JOIN "
+            f"(SELECT DISTINCT {other}, true AS found FROM {self._cells[parent].source} s) USING ({', '.join(names)}) "
+            f"WHERE found OR ({valued})",
+        )
+        return Overlap(*(int(count or 0) for count in counts))
+
+    def first_values(self, table: str, columns: Sequence[str]) -> list[set[str]]:
+        """Of each column, in the first rows."""
+        values = ", ".join(self._value(table, column, self.is_integer(table, column)) for column in columns)
+        head = self._cursor.execute(f"SELECT {values} FROM {self._cells[table].source} s LIMIT {_HEAD_ROWS}").fetchall()
+        return [{str(row[n]) for row in head if row[n] is not None} for n in range(len(columns))]
+
+    def mostly_within(self, samples: Mapping[Address, set[str]], table: str, column: str) -> list[Address]:
+        """The columns most of whose sampled values this one holds, all in one query."""
+        wanted = pa.table({"value": pa.array(set().union(*samples.values()), pa.string())})
+        value = self._value(table, column, self.is_integer(table, column))
+        with registered(self._cursor, wanted) as name:
+            query = f"FROM {name} WHERE value IN (SELECT ({value})::VARCHAR FROM {self._cells[table].source} s)"
+            found = {value for (value,) in self._cursor.execute(query).fetchall()}
+        return [address for address, sample in samples.items() if 2 * len(sample & found) > len(sample)]
+
+    def _value(self, table: str, column: str, whole: bool) -> str:
+        return self._read(self._cells[table].text[column], table, column, whole)
+
+    def _read(self, text: str, table: str, column: str, whole: bool) -> str:
+        if missing := declared_column(self._declared, table, column).missing:
+            text = f"(CASE WHEN {text} NOT IN ({literals(missing)}) THEN {text} END)"
+        return f"TRY_CAST({text} AS BIGINT)" if whole else f"nullif(trim({text}), '')"
+
+    def _first(self, table: str, select: str, rest: str = "") -> tuple:
+        return first_row(self._cursor, f"SELECT {select} FROM {self._cells[table].source} s {rest}")

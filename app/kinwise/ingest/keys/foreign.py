@@ -1,0 +1,222 @@
+"""Guessing foreign keys.
+
+Any column of small integers is contained in any column of ids, so values alone make a key only where chance could
+not: for text, and for ids that are sparse. Otherwise a name must point at the parent, and the values must agree.
+"""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from kinwise.ingest.keys import names
+from kinwise.ingest.keys.evidence import Evidence, Overlap
+from kinwise.ingest.kinds import Address
+from kinwise_schemas.common import Notice
+from kinwise_schemas.datasets import ForeignKeySchema
+
+# The share of a child's values that its parent must hold: with a name that says so, and with a hint or less.
+_NAMED_SHARE, _HINTED_SHARE = 0.5, 0.9
+_FEWEST_VALUES = 3
+_LOG_CHANCE = math.log(1e-9)
+_MOST_SUGGESTIONS = 5
+
+
+@dataclass
+class Search:
+    """`keys` are the tables' primary keys, sure or not. `is_open` says whether a child and a parent may be linked."""
+
+    evidence: Evidence
+    keys: Mapping[str, Sequence[str]]
+    is_open: Callable[[Address, str], bool]
+    links: list[ForeignKeySchema] = field(default_factory=list)
+    doubts: dict[str, list[Notice]] = field(default_factory=lambda: defaultdict(list))
+
+    def run(self) -> None:
+        profiles = self.evidence.profiles
+        self._words = {table: names.column_words(columns) for table, columns in profiles.items()}
+        self._parents = {table: key[0] for table, key in sorted(self.keys.items()) if len(key) == 1}
+        self._called = self._index()
+        unnamed = [(table, name) for table in profiles for name in profiles[table] if not self._by_name(table, name)]
+        self._by_values([(table, name) for table, name in unnamed if self._parents.get(table) != name])
+        for parent, key in self.keys.items():
+            if len(key) > 1:
+                self._composite(parent, key)
+
+    def _index(self) -> dict[str, list[str]]:
+        """The parents that a column of each name would refer to."""
+        called = defaultdict(list)
+        for table, key in self._parents.items():
+            own = "".join(self._words[table][key])
+            for name in names.id_names(table, (*names.ID_WORDS, *names.CODE_WORDS, "", own)) | {own} - names.GENERIC:
+                called[name].append(table)
+        return called
+
+    def _by_name(self, table: str, column: str) -> bool:
+        """Link a column to the parent that most of its name speaks of. False if it speaks of none that fits."""
+        split = self._words[table][column]
+        for start in range(len(split)):
+            named = [each for each in self._called.get("".join(split[start:]), ()) if self._may(table, column, each)]
+            if named and (not start or names.is_like_id(split)):
+                return self._choose(table, column, named, exact=not start)
+        if table in self._parents and names.names_a_superior(split, table) and self._may(table, column, table):
+            overlap = self._overlap(table, column, table)
+            if overlap.rows and overlap.share >= _HINTED_SHARE and self._is_hierarchy(table, column, overlap):
+                return self._link(table, column, table, "Its name speaks of another row of its own table", overlap)
+        return False
+
+    def _is_hierarchy(self, table: str, column: str, overlap: Overlap) -> bool:
+        """Someone is at the top, and has no superior. A shop's `manager_id` is filled in every row."""
+        return overlap.found_rows < self.evidence.rows(table) or not self.evidence.is_integer(table, column)
+
+    def _choose(self, table: str, column: str, parents: list[str], *, exact: bool) -> bool:
+        split = self._words[table][column]
+        owners = [each for each in parents if "".join(split) in names.id_names(each, names.ID_WORDS)]
+        overlaps = {each: self._overlap(table, column, each) for each in owners or parents}
+        plain = bool(owners) or (exact and (names.is_like_id(split) or names.abbreviates(split, parents[0])))
+        fitting = [each for each, overlap in overlaps.items() if self._fits(table, column, each, overlap, plain)]
+        if len(fitting) > 1 and len({self._words[each][self._parents[each]] for each in fitting}) == 1:
+            # Tables that share their key are linked to the largest of them.
+            largest = max(fitting, key=self.evidence.rows)
+            fitting = [largest] if self._words[largest][self._parents[largest]] == split else fitting
+        if len(fitting) == 1:
+            return self._link(
+                table, column, fitting[0], f"Its name points at table {fitting[0]!r}", overlaps[fitting[0]]
+            )
+        if fitting:
+            self._suggest(table, column, fitting, "its name and its values fit more than one table")
+        elif plain and self._parents.get(table) != column:
+            parent, overlap = max(overlaps.items(), key=lambda each: each[1].share)
+            self._suggest(table, column, [parent], f"it is named after table {parent!r}, but {overlap.words} in it")
+        return bool(fitting) or plain
+
+    def _fits(self, table: str, column: str, parent: str, overlap: Overlap, plain: bool) -> bool:
+        if self._parents.get(table) == column and not self._extends(table, parent):
+            return False
+        if plain:
+            return overlap.share >= _NAMED_SHARE
+        if not overlap.rows:
+            return False
+        if names.is_like_id(self._words[table][column]):
+            return overlap.share >= _HINTED_SHARE
+        called = "".join(self._words[table][column]) in names.nouns(parent)
+        if not called and overlap.values == overlap.rows:
+            return False
+        if not self.evidence.is_integer(table, column):
+            return overlap.share >= (_NAMED_SHARE if self.evidence.is_text(table, column) else _HINTED_SHARE)
+        # A film's `rating` of 1 to 5 is no key to the table `ratings`: it would leave most of that table unused.
+        spread = 2 * overlap.values >= min(overlap.rows, self.evidence.rows(parent))
+        return called and spread and overlap.share >= _HINTED_SHARE
+
+    def _extends(self, table: str, parent: str) -> bool:
+        """Of two tables with the same key, whether this is the one that refers to the other."""
+
+        def standing(each: str) -> tuple[bool, int, int, str]:
+            owns = names.abbreviates(self._words[each][self._parents[each]], each)
+            return owns, self.evidence.rows(each), -len(each), each
+
+        return standing(table) < standing(parent)
+
+    def _by_values(self, columns: list[Address]) -> None:
+        evidence = self.evidence
+        samples = self._samples(columns)
+        fitting: dict[Address, dict[str, Overlap]] = defaultdict(dict)
+        for parent, key in self._parents.items():
+            whole = evidence.is_integer(parent, key)
+            tried = {
+                child: sample
+                for child, sample in samples.items()
+                if evidence.is_integer(*child) == whole
+                and self.is_open(child, parent)
+                and (not whole or self._like_id(*child) or self._density(parent) < 0.5)
+            }
+            for child in evidence.mostly_within(tried, parent, key) if tried else ():
+                if evidence.can_be_key(*child) and (overlap := self._overlap(*child, parent)).share >= _HINTED_SHARE:
+                    fitting[child][parent] = overlap
+        for (table, column), overlaps in fitting.items():
+            telling = [each for each in overlaps if self._tells(table, column, each, overlaps[each], samples)]
+            if len(telling) == 1:
+                self._link(
+                    table, column, telling[0], "Its values are unlikely to match by chance", overlaps[telling[0]]
+                )
+            elif telling or self._like_id(table, column):
+                likeliest = sorted(telling or overlaps, key=lambda each: (each == table, evidence.rows(each)))
+                if likeliest != [table]:
+                    self._suggest(table, column, likeliest, "its values fit, but its name points at no table")
+
+    def _samples(self, columns: list[Address]) -> dict[Address, set[str]]:
+        by_table = defaultdict(list)
+        for table, column in columns:
+            if self.evidence.is_text(table, column) or self.evidence.is_integer(table, column):
+                by_table[table].append(column)
+        samples = {}
+        for table, own in by_table.items() if self._parents else ():
+            found = self.evidence.first_values(table, own)
+            samples |= {(table, column): sample for column, sample in zip(own, found, strict=True) if sample}
+        return samples
+
+    def _tells(
+        self, table: str, column: str, parent: str, overlap: Overlap, samples: Mapping[Address, set[str]]
+    ) -> bool:
+        """Whether the values alone make the key."""
+        if overlap.found_values < _FEWEST_VALUES:
+            return False
+        if not self.evidence.is_integer(table, column):
+            # Single letters are grades and sizes everywhere, and two lists of names may be the same people twice.
+            repeats = overlap.values < overlap.rows or self._like_id(table, column)
+            return repeats and max(map(len, samples[table, column])) > 1
+        # Ids with gaps may still start with a run that holds every small number.
+        low, high = self.evidence.span(table, column)
+        density = self.evidence.count_between(parent, self._parents[parent], low, high) / (high - low + 1)
+        return density < 0.1 and overlap.found_values * math.log(density) < _LOG_CHANCE
+
+    def _density(self, parent: str) -> float:
+        low, high = self.evidence.span(parent, self._parents[parent])
+        return self.evidence.rows(parent) / (high - low + 1)
+
+    def _composite(self, parent: str, key: Sequence[str]) -> None:
+        for table, split in self._words.items():
+            by_words = {each: column for column, each in split.items()}
+            columns = [by_words.get(self._words[parent][part], "") for part in key]
+            if not all(columns) or set(columns) == set(self.keys.get(table, ())):
+                continue
+            if all(self.is_open((table, column), parent) for column in columns):
+                overlap = self.evidence.overlap(table, columns, parent, key)
+                if overlap.rows and overlap.share >= _HINTED_SHARE:
+                    reason = f"Its columns are named like the key of table {parent!r}, and {overlap.words} there."
+                    self._add(table, columns, parent, reason)
+
+    def _may(self, table: str, column: str, parent: str) -> bool:
+        itself = (table, column) == (parent, self._parents[parent])
+        # In its own table, `customer_code` is a second name of the row, unlike `parent_customer_id`.
+        alias = table == parent and table in self._called.get("".join(self._words[table][column]), ())
+        return (
+            not (itself or alias) and self.is_open((table, column), parent) and self.evidence.can_be_key(table, column)
+        )
+
+    def _like_id(self, table: str, column: str) -> bool:
+        return bool(split := self._words[table][column]) and len(split) > 1 and split[-1] in (*names.ID_WORDS, "by")
+
+    def _overlap(self, table: str, column: str, parent: str) -> Overlap:
+        return self.evidence.overlap(table, [column], parent, [self._parents[parent]])
+
+    def _link(self, table: str, column: str, parent: str, why: str, overlap: Overlap) -> bool:
+        found = f"{overlap.words} in {parent}.{self._parents[parent]}" if overlap.rows else "it has no values yet"
+        self._add(table, [column], parent, f"{why}, and {found}.")
+        return True
+
+    def _add(self, table: str, columns: list[str], parent: str, reason: str) -> None:
+        key = list(self.keys[parent])
+        self.links.append(
+            ForeignKeySchema(table=table, columns=columns, references=parent, referenced_columns=key, reason=reason)
+        )
+
+    def _suggest(self, table: str, column: str, parents: Sequence[str], why: str) -> None:
+        entry = json.dumps({"table": table, "columns": [column], "references": parents[0]}, ensure_ascii=False)
+        shown = " or ".join(map(repr, parents[:_MOST_SUGGESTIONS]))
+        detail = (
+            f"Table {table!r}, column {column!r} may refer to table {shown}, and was not linked: {why}. "
+            f"To link it, add {entry} to the schema's `foreign_keys`."
+        )
+        self.doubts[table].append(Notice(code="doubtful_foreign_key", detail=detail))

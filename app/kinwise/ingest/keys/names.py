@@ -1,0 +1,71 @@
+"""What the names of tables and columns say about keys, whatever their case, separators and number."""
+
+import re
+from collections.abc import Collection
+from functools import lru_cache
+
+Words = tuple[str, ...]
+
+ID_WORDS = ("id", "uuid", "guid", "key", "pk", "sk", "fk")
+CODE_WORDS = ("code", "no", "nr", "num", "number", "ref", "sku")
+# Columns of these names in two tables need have nothing to do with each other.
+GENERIC = frozenset((*ID_WORDS, *CODE_WORDS, "rowid", "index", "name", "title", "label", "value", "type")) - {"sku"}
+
+_TABLE_AFFIXES = frozenset(("tbl", "t", "dim", "fact", "fct", "stg", "raw", "table", "data", "dataset", "export"))
+_SUPERIORS = re.compile(r"(parent|manager|mgr|supervisor|boss|mentor|referrer|(reports|reply)to|referredby)(id)?")
+_IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
+
+
+@lru_cache(maxsize=1 << 16)
+def words(name: str) -> Words:
+    """
+    >>> words("SupportRepID"), words("order no.")
+    (('support', 'rep', 'id'), ('order', 'no'))
+    """
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    return tuple(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def column_words(columns: Collection[str]) -> dict[str, Words]:
+    """Each column's words, less a letter or two that all of them start with, as in `o_custkey`."""
+    split = {column: words(column) for column in columns}
+    starts = {each[0] if len(each) > 1 else "" for each in split.values()}
+    prefixed = len(split) > 1 and len(starts) == 1 and 0 < len(min(starts)) <= 2 and min(starts) != "id"
+    return {column: each[prefixed:] for column, each in split.items()}
+
+
+def nouns(table: str) -> set[str]:
+    """What one row of a table may be called, with no separators. Not all are words.
+
+    >>> sorted(nouns("dbo.tblCategories"))
+    ['categori', 'categorie', 'categories', 'category']
+    """
+    found = set()
+    for name in {max(table.split(".")[::-1], key=lambda part: any(map(str.isalpha, part))), table.split(".")[-1]}:
+        kept = [word for word in words(name) if word not in _TABLE_AFFIXES and not word.isdigit()] or words(name)
+        if kept:
+            start, last = "".join(kept[:-1]), kept[-1]
+            singulars = {last, last.removesuffix("s"), last.removesuffix("es"), re.sub("ies$", "y", last)}
+            found |= {start + each for each in singulars | {_IRREGULAR.get(last, last)} if each}
+    return found
+
+
+def id_names(table: str, endings: Words) -> set[str]:
+    """The ways to name a key after its table, with no separators."""
+    return {name for noun in nouns(table) for end in endings for name in (noun + end, end + noun)}
+
+
+def abbreviates(column: Words, table: str) -> bool:
+    """As `cust_id` and `custkey` do for `customers`."""
+    name = "".join(column)
+    stems = (name.removesuffix(end) for end in (*ID_WORDS, *CODE_WORDS) if name.endswith(end))
+    return any(len(stem) >= 3 and noun.startswith(stem) for stem in stems for noun in nouns(table))
+
+
+def is_like_id(column: Words) -> bool:
+    return bool(column) and (column[-1] in (*ID_WORDS, *CODE_WORDS) or column[0] in ("id", "fk"))
+
+
+def names_a_superior(column: Words, table: str) -> bool:
+    """As `manager_id` and `ReportsTo` do: another row of the same table."""
+    return bool(_SUPERIORS.fullmatch("".join(word for word in column if word not in nouns(table))))
