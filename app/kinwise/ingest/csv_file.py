@@ -1,168 +1,149 @@
-"""Reading a CSV file, plain or gzipped, as text cells."""
+"""Reading a delimited file, plain or gzipped, as text cells.
+
+DuckDB reads a regular file as it is. Any other is first written again as one, row by row, which also finds the line
+of a fault: DuckDB counts records rather than lines, and its messages show the server's paths.
+"""
 
 import csv
-import gzip
-import io
-import shutil
-import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import duckdb
 
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, Place, numbered_row
-from kinwise.ingest.misplaced_header import HEAD_LINES, refuse_misplaced_header
-from kinwise.ingest.other_formats import START_BYTES, refuse_other_formats
+from kinwise.ingest.csv_rows import BLANKS, Rows, is_empty
+from kinwise.ingest.dialects import find_dialect, line_place
+from kinwise.ingest.header import filled, name_columns
+from kinwise.ingest.limits import Budget, Limits
+from kinwise.ingest.text_file import TextFile, write_text
+from kinwise.settings import Settings
+from kinwise.store.origins import Origin
 from kinwise.store.sql import Cursor, fresh_name, literal
+from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import TableSchema
 
-_MAX_LINE_BYTES = 2 * 1024 * 1024
-_GZIP_MAGIC = b"\x1f\x8b"
+_TAIL_BYTES = 4096
+_BUFFER_BYTES = 4 << 20
+_TEXT_FORMULA = '^="([^"]*)"$'
 
-csv.field_size_limit(max(csv.field_size_limit(), _MAX_LINE_BYTES))
 
+def stage_csv(
+    cursor: Cursor, table: str, file: IO[bytes], declared: TableSchema, scratch: Path, budget: Budget | None = None
+) -> Cells:
+    """The cells of a file, which last as long as the cursor and `scratch`. Call it outside a transaction."""
+    budget = budget or Budget(Limits.of(Settings()))
+    text = write_text(table, file, declared.encoding, scratch / f"{fresh_name('upload')}.csv", budget)
+    dialect, origin = find_dialect(text, declared, budget.limits)
+    rows, source = Rows(text, dialect, budget.limits), fresh_name("staged")
+    try:
+        columns = _stage(cursor, source, rows)
+    except InvalidInput as error:
+        if not text.has_backslash_quotes or error.code not in ("invalid_csv", "ragged_row"):
+            raise
+        rows = Rows(text, replace(dialect, backslashes=True), budget.limits)
+        try:
+            columns = _stage(cursor, source, rows)
+        except InvalidInput as second:
+            raise max(error, second, key=lambda fault: fault.fields.get("line", 0)) from None
 
-@dataclass(frozen=True)
-class _Copy:
-    """An upload as UTF-8, from its header on. DuckDB reads it; `csv` reads the header and finds lines for errors."""
-
-    table: str
-    path: Path
-    delimiter: str
-    first_line: int
-
-    def records(self) -> Iterator[tuple[int, list[str]]]:
-        """Each record, the header first, with the line of the upload that it starts on."""
-        with self.path.open(encoding="utf-8", newline="") as file:
-            reader = csv.reader(file, delimiter=self.delimiter, strict=True)
-            line, width = self.first_line, None
-            try:
-                for record in reader:
-                    # An empty row counts only in a table of one column.
-                    if any(record) or width in (None, 1):
-                        yield line, record or [""]
-                    line, width = self.first_line + reader.line_num, width or len(record)
-            except csv.Error as error:
-                fault = f"this is not CSV ({error}). Check its quotes: one inside a quoted cell is written twice."
-                raise self.refusal(line, fault, "invalid_csv") from error
-
-    def head(self) -> list[str]:
-        with self.path.open(encoding="utf-8", newline="") as file:
-            return list(islice(file, HEAD_LINES))
-
-    def line_end(self) -> str:
-        """The header's, as DuckDB spells it. Left to itself it takes the first that it meets, even inside quotes."""
-        with self.path.open(encoding="utf-8", newline="") as file:
-            reader = csv.reader(file, delimiter=self.delimiter)
-            next(reader)
-            file.seek(0)
-            last = next(islice(file, reader.line_num - 1, None))
-        return last[len(last.rstrip("\r\n")) :].encode("unicode_escape").decode() or r"\n"
-
-    def place(self, number: int) -> Place:
-        for line, _ in islice(self.records(), number, None):
-            return Place(f"line {line}", {"line": line})
+    def place(number: int) -> Place:
+        with suppress(InvalidInput):
+            for line, _ in islice(rows.body(), number - 1, None):
+                return line_place(line)
         return numbered_row(number)
 
-    def refusal(self, line: int, fault: str, code: str, **fields: Any) -> InvalidInput:
-        detail = f"Table {self.table!r}, line {line}: {fault}"
-        return InvalidInput(detail, code=code, table=self.table, line=line, **fields)
+    origin = origin.model_copy(update={"warnings": origin.warnings + rows.warnings})
+    origin = origin if declared.encoding else _with_encoding(origin, text)
+    return Cells(source, {name: f"s.c{at}" for name, at in columns.items()}, "s.rowid + 1", place, origin=origin)
 
 
-def stage_csv(cursor: Cursor, table: str, file: IO[bytes], declared: TableSchema, scratch: Path) -> Cells:
-    """The cells of a file, which last as long as the cursor and `scratch`. Call it outside a transaction."""
-    copy = _Copy(table, scratch / f"{fresh_name('upload')}.csv", declared.delimiter or ",", declared.header_row or 1)
-    _write_copy(file, copy, declared.encoding)
-    refuse_misplaced_header(table, copy.head(), declared)
-    names = _header(copy)
-    source = fresh_name("staged")
-    types = ", ".join(f"'c{index}': 'VARCHAR'" for index in range(len(names)))
-    cells = ", ".join(f"c{index}" for index in range(len(names)))
-    filled = f"coalesce({cells}) IS NOT NULL" if len(names) > 1 else "true"
+def _stage(cursor: Cursor, source: str, rows: Rows) -> dict[str, int]:
+    """Fills the table `source`, and gives each column's position in it."""
+    text, header, place = rows.text, rows.header(), line_place(rows.dialect.header_line)
+    rows.limits.check_columns(text.table, sum(1 for name in header if name))
+    if any("\0" in name for name in header):
+        fault = "the header holds NUL bytes. Send text, or declare its `encoding`, such as 'utf-32'."
+        raise text.refusal(rows.dialect.header_line, fault, "invalid_encoding")
+    header = [re.sub(_TEXT_FORMULA, r"\1", name) for name in header]
+    named = name_columns(text.table, header, (), place).values()
+    width = max(named) + 1
+    rows.limits.check_columns(text.table, width)
+    if not (width == len(header) and _is_regular(rows, width) and _load_as_is(cursor, source, rows, width)):
+        _load_rewritten(cursor, source, rows, width)
+    used = []
+    if unnamed := sorted(set(range(width)) - set(named)):
+        checks = ", ".join(f"bool_or(trim(c{at}) <> '')" for at in unnamed)
+        (found,) = cursor.execute(f"SELECT {checks} FROM {source}").fetchall()
+        used = [at for at, has_values in zip(unnamed, found, strict=True) if has_values]
+    return name_columns(text.table, header, used, place)
+
+
+def _is_regular(rows: Rows, width: int) -> bool:
+    """Whether the file has one kind of line end, no padding, and nothing above or below its rows."""
+    dialect = rows.dialect
+    if width == 1 or dialect.header_line > 1 or dialect.padded or dialect.backslashes or not rows.text.line_end:
+        return False
+    delimiter = dialect.delimiter or ","
+    tail = [line.split(delimiter) for line in re.split(r"\r\n?|\n", rows.text.tail(_TAIL_BYTES).rstrip("\r\n"))]
+    return len(filled([cell.strip('"') for cell in tail[-1]])) > 1 and not any(map(is_empty, tail[1:]))
+
+
+def _load_as_is(cursor: Cursor, source: str, rows: Rows, width: int) -> bool:
+    """False if DuckDB finds fault. A row longer than a cell may be is one, so that no cell needs measuring."""
+    text = rows.text
+    cells = ", ".join(f"c{at}" for at in range(width))
+    not_empty = f"CASE WHEN c0 >= '!' THEN true ELSE trim(concat({cells}), {literal(BLANKS)}) <> '' END"
+    row_bytes = min(rows.limits.cell_length, _BUFFER_BYTES // 4)
+    sql = _load_sql(source, text, text.path, width, rows.dialect.delimiter or ",", text.line_end or "\n", row_bytes)
     try:
-        cursor.execute(
-            f"CREATE TEMP TABLE {source} AS FROM read_csv({literal(str(copy.path))}, columns={{{types}}}, "
-            f"auto_detect=false, header=true, delim={literal(copy.delimiter)}, quote='\"', escape='\"', "
-            f"new_line={literal(copy.line_end())}, hive_partitioning=false, max_line_size={_MAX_LINE_BYTES}) "
-            f"WHERE {filled}"
-        )
-    except duckdb.InvalidInputException as error:
-        raise _why_unreadable(copy, len(names)) from error
-    return Cells(source, {name: f"s.c{index}" for index, name in enumerate(names)}, "s.rowid + 1", copy.place)
+        cursor.execute(f"{sql} WHERE {not_empty}")
+    except (duckdb.InvalidInputException, duckdb.NotImplementedException):
+        return False
+    return True
 
 
-def _write_copy(file: IO[bytes], copy: _Copy, encoding: str | None) -> None:
-    zipped = file.read(2) == _GZIP_MAGIC
-    file.seek(0)
-    data: Any = gzip.GzipFile(fileobj=file, mode="rb") if zipped else file
-    text = io.TextIOWrapper(data, encoding or "utf-8", newline="")
-    try:
-        refuse_other_formats(copy.table, data.read(START_BYTES))
-        data.seek(0)
-        with copy.path.open("w", encoding="utf-8", newline="") as target:
-            for _ in zip(range(copy.first_line - 1), text, strict=False):
-                pass
-            target.write(text.read(1).removeprefix("\ufeff"))
-            shutil.copyfileobj(text, target, 1 << 20)
-    except UnicodeError as error:
-        raise InvalidInput(
-            f"The file of table {copy.table!r} is not {encoding or 'UTF-8'} text. Send CSV, plain or gzipped, and if "
-            "it is in another encoding, give that as the table's `encoding` in the schema: spreadsheets on Windows "
-            "write 'cp1252' or 'utf-16'.",
-            code="invalid_encoding",
-            table=copy.table,
-        ) from error
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InvalidInput(
-            f"The gzip file of table {copy.table!r} is damaged or cut short ({error}). Send it again.",
-            code="invalid_gzip",
-            table=copy.table,
-        ) from error
-    finally:
-        text.detach()
+def _load_rewritten(cursor: Cursor, source: str, rows: Rows, width: int) -> None:
+    path, longest = rows.text.path.with_suffix(".rows"), 0
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
+        writer.writerow(range(width))
+        for _, row in rows.body():
+            longest = max(longest, writer.writerow(row))
+    cursor.execute(_load_sql(source, rows.text, path, width, ",", "\n", 4 * longest + 16 * width))
+    path.unlink()
 
 
-def _header(copy: _Copy) -> list[str]:
-    line, names = next(copy.records(), (copy.first_line, [""]))
-    names = [name.strip() for name in names]
-    if not any(names):
-        fault = "there is no header. Start the file with its columns' names, or declare their line as `header_row`."
-        raise copy.refusal(line, fault, "no_header")
-    if any("\0" in name for name in names):
-        fault = "the header holds NUL bytes. If the file is UTF-16, declare its `encoding`, such as 'utf-16-le'."
-        raise copy.refusal(line, fault, "invalid_encoding")
-    seen = set()
-    for position, name in enumerate(names, 1):
-        if not name:
-            remedy = f"remove the {copy.delimiter!r} that ends the line" if position == len(names) else "remove it"
-            fault = (
-                f"column {position} has no name. Name it, {remedy}, or if the header is lower, declare `header_row`."
-            )
-            raise copy.refusal(line, fault, "unnamed_column")
-        if name in seen:
-            raise copy.refusal(line, f"two columns are named {name!r}. Rename one.", "duplicate_column", column=name)
-        seen.add(name)
-    return names
-
-
-def _why_unreadable(copy: _Copy, width: int) -> InvalidInput:
-    """DuckDB counts records rather than lines, and its messages show the server's paths."""
-    for line, record in copy.records():
-        if len(record) == 1 < width and not record[0].strip():
-            return copy.refusal(line, "this line holds only spaces. Remove it.", "ragged_row")
-        if len(record) < width or any(record[width:]):
-            fault = (
-                f"the header has {width} columns, but this row has {len(record)}. "
-                f"Correct the row, and put quotes round any cell that holds {copy.delimiter!r}."
-            )
-            return copy.refusal(line, fault, "ragged_row")
-    return InvalidInput(
-        f"The file of table {copy.table!r} cannot be read as CSV. Check that all its lines end the same way, "
-        f"that its quotes are paired, and that no row is longer than {_MAX_LINE_BYTES >> 20} MiB.",
-        code="invalid_csv",
-        table=copy.table,
+def _load_sql(source: str, text: TextFile, path: Path, width: int, delimiter: str, end: str, row_bytes: int) -> str:
+    types = ", ".join(f"'c{at}': 'VARCHAR'" for at in range(width))
+    # Spreadsheets write ="007" to keep a cell as text.
+    unwrapped = rf"nullif(regexp_replace(COLUMNS(*), {literal(_TEXT_FORMULA)}, '\1'), '') AS '\0'"
+    new_line = literal(end.encode("unicode_escape").decode())
+    return (
+        f"CREATE TEMP TABLE {source} AS SELECT {unwrapped if text.has_formulas else '*'} "
+        f"FROM read_csv({literal(str(path))}, columns={{{types}}}, auto_detect=false, header=true, "
+        f"delim={literal(delimiter)}, quote='\"', escape='\"', new_line={new_line}, "
+        f"hive_partitioning=false, max_line_size={row_bytes}, buffer_size={max(_BUFFER_BYTES, 2 * row_bytes)})"
     )
+
+
+def _with_encoding(origin: Origin, text: TextFile) -> Origin:
+    if text.encoding == "utf-8":
+        return origin
+    reason, warnings = f"The file is not UTF-8, and reads as {text.encoding}.", origin.warnings
+    if text.encoding == "cp1252":
+        # Nearly any bytes are valid in it, so only the user can tell.
+        with text.open() as file:
+            line = next((line for line in file if not line.isascii()), "")
+        example = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", line)
+        detail = (
+            f"Table {text.table!r} is not UTF-8, and was read as Windows-1252. If {example and example[0]!r} is "
+            "misspelt, declare the table's `encoding` and send it again."
+        )
+        warnings = [*warnings, Notice(code="guessed_encoding", detail=detail)]
+    reasons = origin.reasons | {"encoding": reason}
+    return origin.model_copy(update={"encoding": text.encoding, "reasons": reasons, "warnings": warnings})

@@ -1,0 +1,168 @@
+"""An upload's bytes, plain or gzipped, as a UTF-8 file in scratch space."""
+
+import codecs
+import gzip
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+
+from kinwise.errors import InvalidInput, TooLarge
+from kinwise.ingest.limits import Budget, Limits
+
+_CHUNK_BYTES = 1 << 20
+_SAMPLE_BYTES = 1 << 15
+_GZIP_MAGIC = b"\x1f\x8b"
+_UTF_8 = "utf-8"
+
+
+@dataclass
+class TextFile:
+    """`encoding` is the upload's. `line_end` is None where there are several kinds, in cells or between rows."""
+
+    table: str
+    path: Path
+    encoding: str = _UTF_8
+    line_end: str | None = None
+    has_formulas: bool = False
+    has_backslash_quotes: bool = False
+
+    def open(self) -> IO[str]:
+        return self.path.open(encoding=_UTF_8, newline="")
+
+    def tail(self, nbytes: int) -> str:
+        with self.path.open("rb") as file:
+            file.seek(max(0, self.path.stat().st_size - nbytes))
+            return file.read().decode(errors="replace")
+
+    def refusal(self, line: int, fault: str, code: str) -> InvalidInput:
+        return InvalidInput(f"Table {self.table!r}, line {line}: {fault}", code=code, table=self.table, line=line)
+
+
+def row_limit(limits: Limits) -> int:
+    """The most bytes in a row: room for the longest cell in any script."""
+    return 4 * limits.cell_length + (2 << 20)
+
+
+def row_too_long(table: str, limits: Limits, line: int) -> TooLarge:
+    return TooLarge(
+        f"Table {table!r}, line {line}: the row is longer than {row_limit(limits):,} bytes. Check that the file has "
+        "line ends and that its quotes are paired, or raise KINWISE_MAX_CELL_LENGTH.",
+        code="cell_too_long",
+        table=table,
+        line=line,
+        limit=limits.cell_length,
+    )
+
+
+def write_text(table: str, file: IO[bytes], encoding: str | None, path: Path, budget: Budget) -> TextFile:
+    """Copies the upload, less any byte-order mark and final Ctrl-Z, and notes what decides how it can be read."""
+    text = TextFile(table, path)
+    ends = {"\n": 0, "\r": 0, "\r\n": 0}
+    last, open_line = b"", 0
+    try:
+        with path.open("wb") as target:
+            for chunk in _as_utf8(text, _unpacked(table, file, budget), encoding):
+                if not (chunk := chunk if last else chunk.removeprefix(codecs.BOM_UTF8)):
+                    continue
+                first_end = min((at for end in b"\n\r" if (at := chunk.find(end)) >= 0), default=len(chunk))
+                if (open_line := open_line + first_end) > row_limit(budget.limits):
+                    target.flush()
+                    raise row_too_long(table, budget.limits, _last_line(text))
+                if first_end < len(chunk):
+                    open_line = len(chunk) - 1 - max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+                _note_marks(text, ends, last, chunk)
+                target.write(chunk)
+                last = chunk[-1:]
+            target.flush()
+            if marks := re.search(rb"\x1a+[\r\n]*\Z", text.tail(16).encode()):
+                target.truncate(target.tell() - len(marks[0]))
+    except UnicodeError as error:
+        raise _undecodable(text, encoding or text.encoding, error) from error
+    kinds = [end for end, count in ends.items() if count] or ["\n"]
+    text.line_end = kinds[0] if len(kinds) == 1 else None
+    return text
+
+
+def _note_marks(text: TextFile, ends: dict[str, int], last: bytes, chunk: bytes) -> None:
+    """`last` is the byte before the chunk. Looking for one byte is far quicker than counting, so that comes first."""
+    if b"\r" in chunk or last == b"\r":
+        pairs = (last + chunk).count(b"\r\n")
+        ends["\r\n"] += pairs
+        ends["\r"] += chunk.count(b"\r") - pairs
+        ends["\n"] += chunk.count(b"\n") - pairs
+    else:
+        ends["\n"] += b"\n" in chunk
+    if b'"' in chunk:
+        text.has_formulas |= (last == b"=" or b"=" in chunk) and b'="' in last + chunk
+        text.has_backslash_quotes |= (last == b"\\" or b"\\" in chunk) and b'\\"' in last + chunk
+
+
+def _unpacked(table: str, file: IO[bytes], budget: Budget) -> Iterator[bytes]:
+    zipped = file.read(2) == _GZIP_MAGIC
+    file.seek(0)
+    data: Any = gzip.GzipFile(fileobj=file, mode="rb") if zipped else file
+    try:
+        while chunk := data.read(_CHUNK_BYTES):
+            budget.spend(len(chunk))
+            yield chunk
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InvalidInput(
+            f"The gzip file of table {table!r} is damaged or cut short ({error}). Send it again.",
+            code="invalid_gzip",
+            table=table,
+        ) from error
+
+
+def _as_utf8(text: TextFile, chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+    """ASCII passes as it is, so the encoding is settled by the first bytes that depend on it."""
+    rest: Iterable[bytes] = chunks
+    if encoding is None:
+        for number, chunk in enumerate(chunks):
+            wide = number == 0 and (b"\0" in chunk[:64] or chunk.startswith((codecs.BOM_LE, codecs.BOM_BE)))
+            if wide or not chunk.isascii():
+                ahead = chunk + next(chunks, b"")
+                encoding, rest = _encoding(ahead, wide), chain([ahead], chunks)
+                break
+            yield chunk
+    text.encoding = encoding or _UTF_8
+    decoder = codecs.getincrementaldecoder(text.encoding)()
+    for chunk in rest:
+        yield decoder.decode(chunk).encode()
+    yield decoder.decode(b"", final=True).encode()
+
+
+def _encoding(data: bytes, wide: bool) -> str:
+    """`wide` is that the file starts as only UTF-16 does, with its mark or with NUL bytes."""
+    start = 0 if wide else max(0, len(data) - len(data.lstrip(bytes(range(128)))) - 256)
+    sample = data[start : start + _SAMPLE_BYTES]
+    if start + _SAMPLE_BYTES < len(data):
+        # Cut where no character is split: after an ASCII byte, or before a UTF-16 pair.
+        cut = rb"(?s)(?:..)*[^\xd8-\xdb]{2}" if wide else rb"(?s).{300,}[\x00-\x7f]"
+        sample = whole[0] if (whole := re.match(cut, sample)) else sample.decode(errors="ignore").encode() or sample
+    known = ["utf_16", "utf_16_le", "utf_16_be"] if wide else ["utf_8", "utf_16", "cp1252"]
+    # Tables are not prose, so nothing is too messy to be text, and bytes that are valid UTF-8 are that.
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=known, threshold=1e9, preemptive_behaviour=False)
+    best = matches.best()
+    if best is None or any("utf_8" in match.could_be_from_charset for match in matches):
+        return _UTF_8
+    return codecs.lookup(best.encoding).name
+
+
+def _last_line(text: TextFile) -> int:
+    with text.path.open(encoding=_UTF_8, errors="replace") as file:
+        return 1 + sum(part.count("\n") for part in iter(lambda: file.read(_CHUNK_BYTES), ""))
+
+
+def _undecodable(text: TextFile, encoding: str, error: UnicodeError) -> InvalidInput:
+    before = error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
+    fault = (
+        f"this is not {encoding} text. Save the whole file as UTF-8, or declare the table's `encoding` in the schema, "
+        "such as 'cp1250' or 'shift_jis'."
+    )
+    return text.refusal(_last_line(text) + before, fault, "invalid_encoding")
