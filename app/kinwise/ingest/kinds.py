@@ -1,10 +1,11 @@
 """Settling each column's kind and storage, from what was declared and the forms of its cells."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from kinwise.errors import InvalidInput
-from kinwise.ingest.declarations import declared_column, declared_table, key_parts, spelling_of
-from kinwise.store.layout import Column, ForeignKey, Kind, Similarity, Storage
+from kinwise.ingest.declarations import declared_column, declared_table, key_parts
+from kinwise.store.layout import Column, ForeignKey, Kind, Similarity, Spelling, Storage
 from kinwise.store.profiles import Form, Profile
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
 
@@ -18,26 +19,26 @@ _KIND_OF_FORM: dict[Form, Kind] = {"number": "numeric", "time": "datetime", "boo
 def settle_columns(declared: DatasetSchema, profiles: Profiles, links: Sequence[ForeignKey]) -> dict[Address, Column]:
     """Every column of the filled tables. The two sides of a foreign key get the same storage."""
     keys = key_parts(declared)
-    kinds = {(table, name): _declared_kind(declared, table, name) for table in profiles for name in profiles[table]}
+    kinds = {(table, name): declared_kind(declared, table, name) for table in profiles for name in profiles[table]}
     groups = _linked_groups(links)
     columns = {}
     for table in profiles:
         for slot, (name, profile) in enumerate(profiles[table].items(), 1):
             kind = kinds[table, name]
-            if kind == "key" or (table, name) in keys:
+            if (kind or profile.kind) == "key" or (table, name) in keys:
                 storage = _key_storage(groups.get((table, name), [(table, name)]), kinds, profiles)
                 kind = kind or ("datetime" if storage == "TIMESTAMP" else "key")
             else:
-                kind = kind or _inferred_kind(profile)
+                kind = kind or inferred_kind(profile)
                 storage = _STORAGE.get(kind, "VARCHAR")
             said = declared_column(declared, table, name)
             levels, similarity = _levels(table, name, kind, said), _similarity(table, name, kind, said)
-            spelling = spelling_of(declared, table, name)
+            spelling = _spelling(said, profile, storage)
             columns[table, name] = Column(name, kind, storage, slot, levels, similarity, spelling)
     return columns
 
 
-def _declared_kind(declared: DatasetSchema, table: str, name: str) -> Kind | None:
+def declared_kind(declared: DatasetSchema, table: str, name: str) -> Kind | None:
     said = declared_column(declared, table, name)
     if said.kind:
         return said.kind
@@ -48,9 +49,24 @@ def _declared_kind(declared: DatasetSchema, table: str, name: str) -> Kind | Non
     return "numeric" if said.decimal else None
 
 
-def _inferred_kind(profile: Profile) -> Kind:
+def inferred_kind(profile: Profile) -> Kind:
+    if profile.kind:
+        return profile.kind
     fitting = (kind for form, kind in _KIND_OF_FORM.items() if profile.filled and form in profile.forms)
     return next(fitting, "nominal")
+
+
+def _spelling(said: ColumnSchema, profile: Profile, storage: Storage) -> Spelling:
+    """What was declared, and of what was learnt the part that bears on this storage."""
+    spelling = Spelling(said.format, said.decimal or ".", tuple(said.missing or ()))
+    learnt = profile.spelling or spelling
+    if storage == "DOUBLE":
+        return replace(learnt, format=spelling.format, missing=spelling.missing)
+    if storage == "TIMESTAMP":
+        return replace(spelling, format=learnt.format)
+    if storage != "BOOLEAN" and said.missing is None and said.kind in (None, "key") and not said.levels:
+        return replace(spelling, missing=profile.gaps)
+    return spelling
 
 
 def _linked_groups(links: Sequence[ForeignKey]) -> dict[Address, list[Address]]:

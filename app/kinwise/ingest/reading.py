@@ -5,24 +5,30 @@ DuckDB's casts are generous (`2.7` is the integer 3, `0x1F` is 31), so each is g
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from kinwise.errors import suggest
 from kinwise.ingest.cells import Cells
 from kinwise.store.layout import Column, Spelling, Storage
 from kinwise.store.profiles import Form
+from kinwise.store.spellings import (
+    NEGATIVE,
+    SPACES,
+    TIDYING,
+    day_of,
+    kindred_formats,
+    number_pattern,
+    styled_pattern,
+)
 from kinwise.store.sql import literal, literals
 from kinwise.store.values import EXPECTED, FALSE_WORDS, INTEGER_PATTERN, TRUE_WORDS
 
-# Missing among numbers, times and booleans. In text they are values: NA is also Namibia.
-USUAL_MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "NaT", r"\N")
-
-_NUMBER = r" *[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)? *"
-# Unless declared numeric, `007`, `12E3` and integers too long for a double are codes.
-_EVIDENT_NUMBER = (
-    r" *[+-]?((0|[1-9][0-9]{0,14})(e[+-]?[0-9]{1,2}|E[+-][0-9]{1,2}|[eE]-[0-9]{3})?"
-    r"|((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+)([eE]([+-]?0?[0-9]{1,2}|-[0-9]{3}))?"
-    r"|[1-9](e\+?|E\+|\.[0-9]*[eE]\+?)([12][0-9]{2}|30[0-7])) *"
+# Missing among numbers, times and booleans, in any letter case. In text they are values: NA is also Namibia.
+USUAL_MISSING = (
+    *("", "?", "-", "--", "\u2013", "\u2014", ".", "na", "n/a", "n.a.", "n.a", "<na>", "null", "(null)", "none", "nil"),
+    *("nan", "nat", r"\n", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 )
+
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _TIME = _DATE + r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?"
 _ZONE = r"(Z|[+-][0-9]{2}(:?[0-9]{2})?)"
@@ -73,6 +79,10 @@ def unread_fault(column: Column, text: str) -> tuple[str, str]:
     if column.levels:
         return "unknown_level", f"{shown} is not one of the column's levels. {suggest(text, column.levels)}"
     expected, remedy = EXPECTED[column.storage], "another kind"
+    if column.storage == "DOUBLE" and column.spelling != Spelling(missing=column.spelling.missing):
+        unit = f" and the unit {column.spelling.unit!r}" if column.spelling.unit else ""
+        expected += f" with the decimal mark {column.spelling.decimal!r}{unit}"
+        remedy = "its `decimal` or another kind"
     if column.storage == "TIMESTAMP":
         expected += f" in the format {column.spelling.format or 'of ISO 8601'}"
         remedy = "its `format` or another kind"
@@ -87,19 +97,28 @@ def missing_sql(text: str, spelling: Spelling, *, usual: bool) -> str:
     """Whether a cell that is not empty is a spelling of no value."""
     tests = [f"{text} IN ({literals(spelling.missing)})"] if spelling.missing else []
     if usual:
-        tests.append(f"trim({text}) IN ({literals(USUAL_MISSING)})")
+        tests.append(f"lower(trim({text}, {literal(SPACES)})) IN ({literals(USUAL_MISSING)})")
     return f"({' OR '.join(tests) or 'false'})"
 
 
-def has_form_sql(text: str, form: Form, spelling: Spelling) -> str:
-    """Whether a cell is evidently of this form, which is stricter than being readable as such."""
+def has_form_sql(text: str, form: Form, spelling: Spelling, *, evident: bool = True) -> str:
+    """Whether a cell is of this form. To be `evident` is stricter than to be readable as such."""
     if form == "integer":
         return f"({_integer_sql(text)} IS NOT NULL)"
     if form == "number":
-        return _matches(text, _with_mark(_EVIDENT_NUMBER, spelling))
+        return _matches(text, number_pattern(spelling, evident=evident))
     if form == "time":
         return f"({_time_sql(text, spelling, iso_first=False)} IS NOT NULL)"
-    return f"(lower(trim({text})) IN ('true', 'false'))"
+    return f"(lower(trim({text})) IN ({literals(boolean_words(evident=evident))}))"
+
+
+def boolean_words(*, evident: bool) -> tuple[str, ...]:
+    return ("true", "false") if evident else TRUE_WORDS + FALSE_WORDS
+
+
+def plain_integer_sql(text: str) -> str:
+    """Whether a cell is an integer as it is usually written. This is faster than a pattern."""
+    return f"TRY_CAST({text} AS BIGINT)::VARCHAR = {text}"
 
 
 def _value_sql(text: str, column: Column, iso_first: bool) -> str:
@@ -125,20 +144,21 @@ def _matches(text: str, pattern: str) -> str:
     return f"regexp_full_match({text}, {literal(pattern)})"
 
 
-def _with_mark(pattern: str, spelling: Spelling) -> str:
-    return pattern.replace(r"\.", f"[{spelling.decimal}]")
-
-
 def _integer_sql(text: str) -> str:
     cast = f"TRY_CAST({text} AS BIGINT)"
-    # Writing the number out again is faster than a pattern, and settles nearly every cell.
-    return f"CASE WHEN {cast}::VARCHAR = {text} THEN {cast} WHEN {_matches(text, INTEGER_PATTERN)} THEN {cast} END"
+    return f"CASE WHEN {plain_integer_sql(text)} THEN {cast} WHEN {_matches(text, INTEGER_PATTERN)} THEN {cast} END"
 
 
 def _number_sql(text: str, spelling: Spelling) -> str:
     pointed = text if spelling.decimal == "." else f"replace({text}, {literal(spelling.decimal)}, '.')"
     finite = f"nullif(nullif(TRY_CAST({pointed} AS DOUBLE), 'inf'::DOUBLE), '-inf'::DOUBLE)"
-    return f"CASE WHEN {_matches(text, _with_mark(_NUMBER, spelling))} THEN {finite} END"
+    plain = number_pattern(replace(spelling, styled=False), evident=False)
+    cases = f"WHEN {_matches(text, plain)} THEN {finite}"
+    if spelling.styled:
+        digits = f"replace(regexp_replace({text}, '[^0-9{spelling.decimal}]', '', 'g'), ',', '.')"
+        sign = f"CASE WHEN regexp_matches({text}, {literal(NEGATIVE)}) THEN -1 ELSE 1 END"
+        cases += f" WHEN {_matches(text, styled_pattern(spelling))} THEN TRY_CAST({digits} AS DOUBLE) * {sign}"
+    return f"CASE {cases} END"
 
 
 def _time_sql(text: str, spelling: Spelling, iso_first: bool) -> str:
@@ -152,17 +172,30 @@ def _time_sql(text: str, spelling: Spelling, iso_first: bool) -> str:
     )
     if spelling.format is None:
         return iso
-    parsed = f"try_strptime({text}, {literal(spelling.format)})::TIMESTAMP"
-    # strptime also takes words such as `infinity` and `epoch`.
-    own = f"CASE WHEN regexp_matches({text}, '[0-9]') AND year({parsed}) BETWEEN 1 AND 9999 THEN {parsed} END"
+    own = _formatted_time_sql(text, spelling.format)
     if iso_first:
         return f"coalesce({iso}, {own})"
     # Rows that came as JSON hold ISO times. Only a format that looks like ISO, but is not, cannot allow for them.
     return own if spelling.format.startswith("%Y-%d") else f"coalesce({own}, {iso})"
 
 
+def _formatted_time_sql(text: str, time_format: str) -> str:
+    parsed = f"try_strptime({text}, {literal(time_format)})::TIMESTAMP"
+    # strptime also takes words such as `infinity` and `epoch`, `22` as a `%Y`, and `2022043` as a `%Y%m%d`.
+    guard = "[0-9]"
+    if kindred := kindred_formats(time_format):
+        tidy = text
+        for pattern, replacement in TIDYING:
+            tidy = f"regexp_replace({tidy}, {literal(pattern)}, {literal(replacement)}, 'g')"
+        parsed = f"coalesce({parsed}, make_timestamp(epoch_us(try_strptime({tidy}, [{literals(kindred)}]))))"
+        if "%Y" in time_format:
+            guard = "[0-9]{8}" if "%Y%m" in time_format else "[0-9]{4}"
+    in_range = f"list_filter([{parsed}], lambda moment: year(moment) BETWEEN {100 if kindred else 1} AND 9999)[1]"
+    return f"CASE WHEN regexp_matches({text}, '{guard}') THEN {in_range} END"
+
+
 def _hourless_sql(text: str, spelling: Spelling) -> str:
-    if spelling.format is None:
+    if spelling.format is None or day_of(spelling.format):
         return f"NOT contains({text}, ':')"
     if re.search(r"%-?[HIMSTXc]", spelling.format):
         return _matches(text, f" *{_DATE} *")

@@ -26,11 +26,16 @@ class Similarity:
 
 @dataclass(frozen=True)
 class Spelling:
-    """How a column's values are written. It reads the first file, later rows and inline examples alike."""
+    """How a column's values are written. It reads the first file, later rows and inline examples alike.
+
+    `styled` numbers may have thousands separators, the `unit` (a currency or `%`), and a minus as accounts write it.
+    """
 
     format: str | None = None
     decimal: str = "."
     missing: tuple[str, ...] = ()
+    styled: bool = False
+    unit: str = ""
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,14 @@
 
 import math
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, time
 from typing import Any
 
 import pyarrow as pa
 
 from kinwise.store.layout import Spelling, Storage
+from kinwise.store.spellings import NEGATIVE, kindred_formats, styled_pattern, tidied
 
 Scalar = bool | int | float | str
 
@@ -29,7 +31,7 @@ TRUE_WORDS = ("true", "t", "yes", "y", "1")
 FALSE_WORDS = ("false", "f", "no", "n", "0")
 
 # `007` is a code, not an integer. `12.0` is one: data frames write a key column with gaps that way.
-INTEGER_PATTERN = r"(0|-?[1-9][0-9]{0,18})(\.0+)?"
+INTEGER_PATTERN = r" *(0|-?[1-9][0-9]{0,18})(\.0+)? *"
 
 # JavaScript reads integers beyond this wrongly.
 MAX_SAFE_INTEGER = 2**53
@@ -64,7 +66,7 @@ def stored_value(value: Scalar, storage: Storage, spelling: Spelling) -> Any:
         if storage == "BIGINT":
             return _integer(text)
         if storage == "DOUBLE":
-            number = float(text.replace(spelling.decimal, "."))
+            number = _number(text, spelling) if isinstance(value, str) else float(text)
             return number if math.isfinite(number) else None
         if storage == "TIMESTAMP":
             return _time(text, spelling.format)
@@ -80,11 +82,25 @@ def _integer(text: str) -> int | None:
     return int(match[1]) if match and -(2**63) <= int(match[1]) < 2**63 else None
 
 
+def _number(text: str, spelling: Spelling) -> float:
+    if spelling.styled and re.fullmatch(styled_pattern(spelling), text):
+        text = "-" * bool(re.search(NEGATIVE, text)) + re.sub(f"[^0-9{spelling.decimal}]", "", text)
+    return float(text.replace(spelling.decimal, "."))
+
+
 def _time(text: str, time_format: str | None) -> datetime:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         if time_format is None:
             raise
-        moment = datetime.strptime(text, time_format)
+        moment = _formatted_time(text, time_format)
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def _formatted_time(text: str, time_format: str) -> datetime:
+    tidy = tidied(text)
+    for kindred in kindred_formats(time_format):
+        with suppress(ValueError):
+            return datetime.strptime(tidy, kindred)
+    return datetime.strptime(text, time_format)
