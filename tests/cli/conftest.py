@@ -4,6 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+from kinwise.cli.main import app
 
 
 @pytest.fixture
@@ -14,5 +17,19 @@ def kinwise(tmp_path):
         command = [Path(sys.executable).with_name("kinwise"), *map(str, arguments)]
         environment = os.environ | variables
         return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=600)
+
+    return run
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    """Runs `kinwise load` in this process, which is quicker. With no `--url` it works on `tmp_path / "data"`."""
+    # The command's handler of SIGTERM must not outlive it.
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+
+    def run(*arguments, **variables):
+        target = [] if "--url" in arguments or "KINWISE_URL" in variables else ["--data-dir", tmp_path / "data"]
+        command = ["load", *map(str, [*arguments, *target])]
+        return CliRunner().invoke(app, command, env=variables, catch_exceptions=False)
 
     return run

@@ -43,6 +43,9 @@ CREATE TABLE `customer` (
 INSERT INTO `customer` VALUES (1,'it\'s; CREATE TABLE no (');
 CREATE TABLE `Order` (`customer_id` int, `n` int, PRIMARY KEY (`customer_id`,`n`),
   CONSTRAINT `r` FOREIGN KEY (`customer_id`) REFERENCES `customer` (`id`) ON DELETE CASCADE) ENGINE=InnoDB;
+DELIMITER ;;
+CREATE PROCEDURE p() BEGIN SELECT 1; CREATE TEMPORARY TABLE no (x int); END ;;
+DELIMITER ;
 CREATE TABLE line (customer_id int, n int, INDEX (n));
 ALTER TABLE line ADD KEY k (n), ADD FOREIGN KEY fk (customer_id, n) REFERENCES `Order` (customer_id, n);
 """
@@ -85,6 +88,17 @@ def test_names_follow_the_files_and_what_has_none_is_left_out():
     ]
     assert [notice.code for notice in notices] == ["ddl_table_left_out", *["ddl_column_left_out"] * 2]
     assert "['line']" in notices[0].detail
+
+
+@pytest.mark.parametrize("word", ["event", "storage", "virtual", "key", "index", "order", "date", "values", "été"])
+def test_a_name_may_be_a_keyword_elsewhere(word):
+    text = f"""CREATE TABLE {word} (a int, {word} varchar(9), PRIMARY KEY (a, {word}));
+        CREATE TABLE child (b int REFERENCES {word} ({word}) ON DELETE CASCADE)"""
+
+    schema, _ = schema_from_ddl(text, {})
+
+    assert schema.tables[word].primary_key == ["a", word]
+    assert [(link.references, link.referenced_columns) for link in schema.foreign_keys] == [(word, [word])]
 
 
 def test_with_no_foreign_key_they_are_left_to_inference():

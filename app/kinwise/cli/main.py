@@ -1,5 +1,6 @@
 """The `kinwise` command. Each command imports what it needs, so that `--help` and `--version` answer at once."""
 
+import json
 import logging
 import signal
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ import typer
 from pydantic import ValidationError
 
 from kinwise import __version__
+from kinwise.cli.options import ApiKey, AsJson, DataDir, Url, check_one_target
+from kinwise.client import DEFAULT_URL
 from kinwise.errors import InvalidInput, KinwiseError
 from kinwise.settings import Settings
 
@@ -62,6 +65,41 @@ def show_demo() -> None:
         from kinwise.cli.demo import run_demo
 
         run_demo(settings)
+
+
+@app.command("load")
+def load_dataset(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="The new dataset's name.")],
+    sources: Annotated[list[str], typer.Argument(help="Files, folders, or a URL like postgresql://user@host/name.")],
+    schema: Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="As JSON or SQL DDL.")] = None,
+    table: Annotated[list[str] | None, typer.Option(help="Copy only this table or view. Repeat for more.")] = None,
+    db_schema: Annotated[str | None, typer.Option(help="The database's schema to copy from.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show how it would be read; store nothing.")] = False,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    data_dir: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a dataset from files, folders or a database."""
+    from kinwise.cli.terminal import progress, show_dataset
+    from kinwise.client.connection import connect
+    from kinwise.client.loading import find_sources, load
+
+    check_one_target(context, data_dir)
+    try:
+        found = find_sources(sources, schema=schema, tables=table or (), db_schema=db_schema)
+    except (InvalidInput, OSError) as error:
+        context.fail(str(error))
+    with _as_a_command():
+        if data_dir:
+            _settings()
+        with progress() as report, connect(url, api_key=api_key, data_dir=data_dir) as connection:
+            dataset = load(connection, name, found, dry_run=dry_run, report=report)
+    if as_json:
+        typer.echo(json.dumps(dataset, indent=2))
+    else:
+        show_dataset(dataset, dry_run=dry_run)
 
 
 def _settings(**options: Any) -> Settings:

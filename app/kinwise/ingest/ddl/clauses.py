@@ -33,7 +33,8 @@ _OPTION = re.compile(
     _FLAGS,
 )
 _TABLE_KEY = re.compile(rf"(CONSTRAINT\s+({NAME}\s*)??)?(?P<key>PRIMARY|FOREIGN)\s+KEY\b\s*({NAME}\s*)?(?=\()", _FLAGS)
-_BARE_LIST = re.compile(r"(?<=[(,])\s*('\d+'|[\w$]+)(?=\s*[,)])")
+_REFERENCE = re.compile(rf"\b(REFERENCES\b)(\s*{NAME}(?:\s*\.\s*{NAME})*\s*(?:\([^)]*\))?)", _FLAGS)
+_LISTED = re.compile(rf"(?<=[(,])\s*({NAME})")
 
 
 def is_index_or_check(clause: str) -> bool:
@@ -44,21 +45,22 @@ def parse_clause(clause: str, quoted: list[str]) -> exp.Expr | None:
     """A column's definition or a key, with its names as the user wrote them. None if it cannot be read."""
     names = list(quoted)
 
-    def as_name(word: str) -> str:
+    def as_name(found: re.Match[str]) -> str:
+        word = found[0].strip()
         if word[0] in "'\"":
             return f'"{word[1:-1]}"'
         names.append(word)
         return f'"{len(names) - 1}"'
 
     # Names are quoted, because one dialect's plain name is another's keyword.
+    clause = _REFERENCE.sub(lambda found: f"{found[1]} {re.sub(NAME, as_name, found[2])} ", clause)
     if key := _TABLE_KEY.match(clause):
-        rest = re.sub(r"\(\d+\)", "", _essentials(clause[key.end() :]))
-        sql = f"{key['key']} KEY " + _BARE_LIST.sub(lambda name: as_name(name[1]), rest)
+        listing = re.sub(r"(?<=[\w\"])\s*\(\d+\)", "", clause[key.end() :])
+        sql = f"{key['key']} KEY " + _essentials(_LISTED.sub(as_name, listing))
     elif (name := re.match(NAME, clause)) and name[0].upper() not in ("CONSTRAINT", "PRIMARY", "FOREIGN"):
-        sql = as_name(name[0]) + _essentials(" " + clause[name.end() :])
+        sql = as_name(name) + _essentials(" " + clause[name.end() :])
     else:
         return None
-    sql = re.sub(r"(?i)\b(REFERENCES\s*)('\d+')", lambda found: found[1] + as_name(found[2]), sql)
     sql = re.sub(r"'\d+'", "'0'", sql)
     for dialect in ("postgres", "mysql", "sqlite"):
         with suppress(SqlglotError, RecursionError):

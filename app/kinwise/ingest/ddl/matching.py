@@ -19,7 +19,7 @@ class Matching:
 
     def schema(self) -> DatasetSchema:
         tables = {self._names[table.path]: table for table in self._script.tables if table.path in self._names}
-        if absent := [t.path[-1] for t in self._script.tables if t.path not in self._names and not t.is_partition]:
+        if absent := [t.path[-1] for t in self._script.tables if t.path not in self._names and not t.is_internal]:
             self._warn(
                 "ddl_table_left_out", f"The SQL's tables {absent} have no file. They are left out, with their keys."
             )
@@ -79,7 +79,7 @@ class Matching:
 
 def _declared_columns(script: Script) -> dict[str, list[str]]:
     """Tables of one name in several schemas keep their prefixes."""
-    tables = [table for table in script.tables if not table.is_partition and not table.path[-1].startswith("sqlite_")]
+    tables = [table for table in script.tables if not table.is_internal]
     plain = [table.path[-1] for table in tables]
     return {
         name if plain.count(name) == 1 else ".".join(table.path): list(table.types)

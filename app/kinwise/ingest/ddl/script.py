@@ -13,7 +13,8 @@ _MYSQL = re.compile(r"/\*M?!\d|\)\s*ENGINE\s*=|^-- (MySQL|MariaDB) dump", re.IGN
 _ESCAPED = r"'(?:[^'\\]++|\\.|'')*+'"
 _PLAIN = r"'(?:[^']++|'')*+'"
 _TOKENS = r"""
-    (?P<skip>--[^\n]*|/\*.*?\*/|^[ \t]*(?:\\|\#|\.[a-z]|DELIMITER\b|GO[ \t\r]*$)[^\n]*{comment})
+    (?P<skip>--[^\n]*|/\*.*?\*/|^DELIMITER\ [^\n]*\n.*?^DELIMITER\ ;[ \t\r]*$
+        |^[ \t]*(?:\\|\#|\.[a-z]|GO[ \t\r]*$)[^\n]*{comment})
     |(?P<quoted>(?<!\w)E{escaped}|{string}|"(?:[^"]++|"")*+"|`(?:[^`]++|``)*+`|(?<![\w\])"])\[(?!\d*\])[^\]\[\n]++\])
     |(?P<body>(?<![\w$])\$(?P<tag>\w*)\$.*?\$(?P=tag)\$)
     |(?P<end>;|\Z)

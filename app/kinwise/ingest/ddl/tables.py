@@ -20,8 +20,12 @@ _ATTACH = re.compile(rf"ATTACH\s+PARTITION\b\s*{_PATH}", _FLAGS)
 _PARTITION = re.compile(rf"PARTITION\s+OF\b\s*{_PATH}", _FLAGS)
 _INHERITS = re.compile(r"\s*INHERITS\s*\(([^)]*)\)", _FLAGS)
 _KEY = re.compile(r"\b(?:PRIMARY|FOREIGN)\s+KEY\b|\bREFERENCES\b", _FLAGS)
+_CHANGE = re.compile(rf"{_KEY.pattern}|^(?:RENAME|DROP\s+CONSTRAINT)\b", _FLAGS)
 _DEFINITION = re.compile(rf"\b{_CREATE_TABLE}|\bALTER\s+TABLE\b", _FLAGS)
-_ROUTINE = re.compile(r"(?:CREATE\b[^(]*?\b(?:PROCEDURE|FUNCTION|TRIGGER|EVENT)|GRANT|REVOKE)\b", _FLAGS)
+_ROUTINE = re.compile(
+    rf"(?!{_CREATE_TABLE})(?:CREATE\b[^(]*?\b(?:PROCEDURE|FUNCTION|TRIGGER|EVENT)|GRANT|REVOKE|ALTER\s+DEFAULT)\b",
+    _FLAGS,
+)
 
 Path = tuple[str, ...]
 
@@ -41,6 +45,10 @@ class Table:
     primary_key: tuple[str, ...] = ()
     links: list[Link] = field(default_factory=list)
     is_partition: bool = False
+
+    @property
+    def is_internal(self) -> bool:
+        return self.is_partition or self.path[-1].startswith("sqlite_")
 
 
 class Script:
@@ -118,11 +126,10 @@ class Script:
                     _add(table, clause, statement, at)
             elif (attach := _ATTACH.match(action)) and (part := self.find(_path(attach["path"], statement))):
                 part.is_partition = True
-            elif _KEY.search(action) or re.match(r"(?i)RENAME\b|DROP\s+CONSTRAINT\b(?!\s+IF)", action):
-                # A dump may begin by dropping what it is about to make.
-                if self.find(path) or not action.upper().startswith("DROP"):
-                    fault = "of changes to keys and names, only ADD is read. Give the tables as they finally are."
-                    raise statement.refusal(fault, at)
+            # A dump may begin by dropping the keys of tables that it has yet to make.
+            elif _CHANGE.search(action) and (self.find(path) or not action.upper().startswith("DROP")):
+                fault = "of changes to keys and names, only ADD is read. Give the tables as they finally are."
+                raise statement.refusal(fault, at)
 
 
 def _path(spelt: str, statement: Statement) -> Path:

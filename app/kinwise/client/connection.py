@@ -1,0 +1,90 @@
+"""Calling the REST API."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+import httpx2
+
+from kinwise.client import DEFAULT_URL
+from kinwise.errors import KinwiseError
+
+CONNECT_SECONDS = 10
+
+Report = Callable[[str, int, int | None], None]
+"""Is told what is being done, how much is done, and of how much if that is known."""
+
+
+class Refused(KinwiseError):
+    """A problem from the service, whose other members are `fields`, or the lack of any proper answer."""
+
+
+class Connection:
+    def __init__(self, http: httpx2.Client) -> None:
+        self._http = http
+
+    def call(self, method: str, path: str, *, report: Report | None = None, **request: Any) -> Any:
+        """The reply's JSON. `path` is below `/v1`, and `request` is as httpx takes it."""
+        outgoing = self._http.build_request(method, f"v1/{path}", **request)
+        if report:
+            outgoing.stream = _Reported(outgoing, report)
+        where = self._http.base_url.copy_with(userinfo=b"")
+        try:
+            reply = self._http.send(outgoing)
+        except httpx2.RequestError as error:
+            raise Refused(
+                f"No answer from {where} ({error}). Check the address, and that `kinwise serve` runs there.",
+                code="no_answer",
+            ) from error
+        media_type = reply.headers.get("content-type", "").partition(";")[0]
+        if media_type == "application/problem+json":
+            raise Refused(**reply.json())
+        if reply.status_code == 204:
+            return None
+        if not reply.is_success or media_type != "application/json":
+            raise Refused(
+                f"{where} answered {reply.status_code} {reply.reason_phrase}, and not as Kinwise does. "
+                "Check the address, and any proxy on the way.",
+                code="unexpected_answer",
+                status=reply.status_code,
+            )
+        return reply.json()
+
+
+@contextmanager
+def connect(
+    url: str = DEFAULT_URL, *, api_key: str | None = None, data_dir: Path | None = None
+) -> Iterator[Connection]:
+    """To the server at `url`, or with `data_dir`, to a service that runs in this process until the block is left."""
+    if data_dir is not None:
+        from kinwise.client.in_process import serving
+
+        with serving(data_dir) as transport, httpx2.Client(base_url="http://kinwise", transport=transport) as http:
+            yield Connection(http)
+        return
+    headers = {b"Authorization": f"Bearer {api_key.strip()}".encode()} if api_key else {}
+    try:
+        address = httpx2.URL(url if "://" in url else f"http://{url}")
+    except httpx2.InvalidURL as error:
+        raise Refused(f"The service's URL is not valid. Write it like {DEFAULT_URL}.", code="bad_url") from error
+    timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
+    # A proxy that the environment names cannot reach this machine's loopback.
+    remote = address.host not in ("127.0.0.1", "localhost", "::1")
+    with httpx2.Client(base_url=address, headers=headers, timeout=timeout, trust_env=remote) as http:
+        yield Connection(http)
+
+
+class _Reported(httpx2.SyncByteStream):
+    def __init__(self, request: httpx2.Request, report: Report) -> None:
+        self._chunks = cast(Iterable[bytes], request.stream)
+        self._size = int(request.headers.get("content-length", 0)) or None
+        self._report = report
+
+    def __iter__(self) -> Iterator[bytes]:
+        sent = 0
+        for chunk in self._chunks:
+            yield chunk
+            sent += len(chunk)
+            self._report("Uploading", sent, self._size)
+        self._report("Waiting for the service", 0, None)

@@ -1,0 +1,102 @@
+"""Streaming one database table to a Parquet file, in types that lose nothing."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import DOMAIN
+
+BATCH_CELLS = 100_000
+_SQLITE_TYPES = {frozenset({"integer"}): pa.int64(), frozenset({"real"}): pa.float64()}
+
+
+@dataclass(frozen=True, eq=False)
+class Copied:
+    """`kind` is set where the file's type would not tell it."""
+
+    source: sa.Column[Any]
+    selected: sa.ColumnElement[Any]
+    arrow: pa.DataType
+    kind: str | None = None
+
+
+def copied_columns(connection: sa.Connection, table: sa.Table) -> list[Copied]:
+    """All but the binary ones."""
+    if connection.dialect.name == "sqlite":
+        columns = [_from_sqlite(connection, column) for column in table.columns]
+    else:
+        columns = [_from_server(column, connection.dialect.name == "postgresql") for column in table.columns]
+    return [column for column in columns if column]
+
+
+def write_table(connection: sa.Connection, columns: Sequence[Copied], path: Path) -> Iterator[int]:
+    """Yields the number of rows written so far."""
+    schema = pa.schema([(column.source.name, column.arrow) for column in columns])
+    query = sa.select(*(sa.type_coerce(column.selected, sa.types.NullType()).label(None) for column in columns))
+    size = max(1, BATCH_CELLS // len(columns))
+    written = 0
+    with pq.ParquetWriter(path, schema) as file, connection.execute(query.execution_options(yield_per=size)) as rows:
+        for batch in rows.partitions(size):
+            arrays = [
+                _array(values, arrow) for values, arrow in zip(zip(*batch, strict=True), schema.types, strict=True)
+            ]
+            file.write_batch(pa.record_batch(arrays, schema=schema))
+            written += len(batch)
+            yield written
+
+
+def _from_server(column: sa.Column[Any], postgres: bool) -> Copied | None:
+    sql_type = column.type
+    while isinstance(sql_type, DOMAIN):
+        sql_type = sql_type.data_type
+    is_key = column.primary_key or bool(column.foreign_keys)
+    if isinstance(sql_type, sa.types._Binary):
+        return None
+    if isinstance(sql_type, sa.Boolean):
+        return Copied(column, column, pa.bool_())
+    if isinstance(sql_type, sa.Integer):
+        return Copied(column, column, pa.uint64() if getattr(sql_type, "unsigned", False) else pa.int64())
+    if isinstance(sql_type, sa.Float):
+        return Copied(column, column, pa.float64())
+    if isinstance(sql_type, sa.Numeric):
+        return Copied(column, column, pa.string(), "numeric" if sql_type.scale != 0 and not is_key else None)
+    if postgres and isinstance(sql_type, sa.Date | sa.DateTime):
+        zone = "UTC" if getattr(sql_type, "timezone", False) else None
+        arrow = pa.date32() if isinstance(sql_type, sa.Date) else pa.timestamp("us", zone)
+        return Copied(column, sa.case((sa.func.isfinite(column), column)), arrow)
+    if isinstance(sql_type, sa.Date | sa.DateTime):
+        return Copied(column, column, pa.string(), None if is_key else "datetime")
+    selected: sa.ColumnElement[Any] = column
+    if postgres:
+        selected = sa.cast(sa.func.to_json(column) if isinstance(sql_type, sa.ARRAY) else column, sa.Text)
+    return Copied(column, selected, pa.string(), "nominal" if isinstance(sql_type, sa.Enum) and not is_key else None)
+
+
+def _from_sqlite(connection: sa.Connection, column: sa.Column[Any]) -> Copied | None:
+    """A column's declared type does not bind its values there."""
+    held = frozenset(connection.scalars(sa.select(sa.func.typeof(column)).distinct())) - {"null"}
+    if "blob" in held:
+        return None
+    if held == {"integer", "real"}:
+        return Copied(column, column, pa.string(), None if column.primary_key or column.foreign_keys else "numeric")
+    return Copied(column, column, _SQLITE_TYPES.get(held, pa.string()))
+
+
+def _array(values: Sequence[Any], arrow: pa.DataType) -> pa.Array:
+    if arrow == pa.string():
+        values = [value if value is None or type(value) is str else _text(value) for value in values]
+    elif arrow == pa.float64():
+        values = [None if value is None else float(value) for value in values]
+    return pa.array(values, arrow)
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, Decimal):
+        return f"{value:f}" if value.is_finite() else None
+    return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, dict | list) else str(value)
