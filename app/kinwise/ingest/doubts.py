@@ -1,42 +1,53 @@
 """Warnings that a stored table may not be what its file meant."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from kinwise.ingest.candidates import nearest_spelling
 from kinwise.ingest.declarations import declared_column, declared_table
 from kinwise.ingest.lookalikes import date_formats, is_code, is_like_date, is_like_number, mostly
-from kinwise.ingest.reading import USUAL_MISSING, has_form_sql, missing_sql
+from kinwise.ingest.names import is_named_like_date
+from kinwise.ingest.reading import has_form_sql, is_usually_missing, missing_sql
+from kinwise.ingest.spelling_doubts import as_json, spelling_doubt
 from kinwise.store.datasets import Snapshot
-from kinwise.store.layout import ROW_COLUMN, Column, Table
-from kinwise.store.profiles import Form
+from kinwise.store.layout import ROW_COLUMN, Column, Kind, Spelling, Table
+from kinwise.store.profiles import Form, Profile
 from kinwise.store.sql import first_row, literal
 from kinwise_schemas.common import Notice
-from kinwise_schemas.datasets import DatasetSchema, TableSchema
+from kinwise_schemas.datasets import ColumnSchema, DatasetSchema, TableSchema
 
 _HEAD_ROWS = 500
 _ROW = ROW_COLUMN.value_sql("t")
-_DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|day|at)$|^date[\W_]|(?-i:[a-z]Date$)")
 _TOTAL = re.compile(r"(?i)\s*((grand |sub)?totals?|sum):?\s*")
 # The spreadsheet day numbers of 1954 to 2064.
 _SERIALS = 20_000, 60_000
 
 
-def doubts(snapshot: Snapshot, table: Table, declared: DatasetSchema) -> Iterator[Notice]:
+def doubts(
+    snapshot: Snapshot, table: Table, declared: DatasetSchema, profiles: Mapping[str, Profile] | None = None
+) -> Iterator[Notice]:
     """Only the first rows are read, unless they raise a doubt."""
     rows = _Rows(snapshot, table)
     yield from _data_as_header(table, declared_table(declared, table.name))
     yield from _total_row(rows)
+    for column in table.columns:
+        said, profile = declared_column(declared, table.name, column.name), (profiles or {}).get(column.name)
+        if profile and (doubt := spelling_doubt(snapshot, table, column, said, profile)):
+            yield _notice(table, column, *doubt)
     inferred = [
         column
         for column in table.columns
         if not declared_column(declared, table.name, column.name).kind
         and not column.levels
-        and (column.storage == "VARCHAR" or (column.kind == "numeric" and _DATE_NAME.search(column.name)))
+        and (column.storage == "VARCHAR" or (column.kind == "numeric" and is_named_like_date(column.name)))
     ]
     for column, texts in zip(inferred, rows.first_texts(inferred), strict=True):
         if doubt := _numeric_doubt(texts) if column.kind == "numeric" else _nominal_doubt(rows, column, texts):
-            yield Notice(code=doubt[0], detail=f"Table {table.name!r}, column {column.name!r}: {doubt[1]}")
+            yield _notice(table, column, *doubt)
+
+
+def _notice(table: Table, column: Column, code: str, words: str) -> Notice:
+    return Notice(code=code, detail=f"Table {table.name!r}, column {column.name!r}: {words}")
 
 
 class _Rows:
@@ -54,11 +65,11 @@ class _Rows:
             if not found and self.table.rows > _HEAD_ROWS:
                 query = f"SELECT {text} FROM {self.source} WHERE {text} IS NOT NULL LIMIT {_HEAD_ROWS}"
                 found = [cell for (cell,) in self.cursor.execute(query).fetchall()]
-            yield [cell for cell in found if cell.strip() not in USUAL_MISSING]
+            yield [cell for cell in found if not is_usually_missing(cell)]
 
-    def first_misfit(self, column: Column, form: Form) -> tuple[int, str] | None:
+    def first_misfit(self, column: Column, form: Form, spelling: Spelling) -> tuple[int, str] | None:
         """The first row and value that keep a column from having this form."""
-        text, spelling = column.value_sql("t"), column.spelling
+        text = column.value_sql("t")
         fits = f"{has_form_sql(text, form, spelling)} OR {missing_sql(text, spelling, usual=True)}"
         query = f"SELECT {_ROW}, {text} FROM {self.source} WHERE {text} IS NOT NULL AND NOT ({fits}) LIMIT 1"
         found = first_row(self.cursor, query)
@@ -67,7 +78,9 @@ class _Rows:
 
 def _nominal_doubt(rows: _Rows, column: Column, cells: list[str]) -> tuple[str, str] | None:
     texts = [cell.strip() for cell in cells]
-    if mostly(is_like_date, texts) and (misfit := rows.first_misfit(column, "time")):
+    if mostly(is_like_date, texts) and (
+        misfit := rows.first_misfit(column, "time", _nearest(column, "datetime", texts))
+    ):
         return "dates_as_text", (
             f"it looks like dates, but is read as {column.kind} because of {_shown(*misfit)}, so it cannot be a "
             f"`time_column` or cut by `as_of`. {_date_remedy(texts, misfit[1])} {_keep(column.kind)}"
@@ -75,7 +88,7 @@ def _nominal_doubt(rows: _Rows, column: Column, cells: list[str]) -> tuple[str, 
     if column.kind != "nominal":
         return None
     if mostly(is_like_number, texts) and not any(map(is_code, texts)):
-        misfit = rows.first_misfit(column, "number")
+        misfit = rows.first_misfit(column, "number", _nearest(column, "numeric", texts))
         if misfit and not is_code(misfit[1].strip()):
             return "numbers_as_text", (
                 f"it looks like numbers, but is read as nominal because of {_shown(*misfit)}. "
@@ -91,40 +104,39 @@ def _nominal_doubt(rows: _Rows, column: Column, cells: list[str]) -> tuple[str, 
     return None
 
 
+def _nearest(column: Column, kind: Kind, texts: list[str]) -> Spelling:
+    return nearest_spelling(column.name, ColumnSchema(kind=kind), list(dict.fromkeys(texts)))
+
+
 def _date_remedy(texts: list[str], misfit: str) -> str:
     if not is_like_date(misfit.strip()):
         return _stray_remedy("datetime", misfit)
     formats = date_formats([misfit.strip(), *filter(is_like_date, dict.fromkeys(texts))])
     if not formats:
         return "No usual format reads them all. Correct the values, or give the column its `format`."
-    choices = " or ".join(_json(kind="datetime", format=each) for each in formats)
+    choices = " or ".join(as_json(kind="datetime", format=each) for each in formats)
     return f"Declare the column as {choices}{', whichever is meant' if len(formats) > 1 else ''}."
 
 
 def _number_remedy(row: int, misfit: str) -> str:
     text = misfit.strip()
-    if re.fullmatch(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?", text):
-        return (
-            f"If that is a decimal comma, declare the column as {_json(kind='numeric', decimal=',')}. "
-            "If it separates thousands, save the file without such separators."
-        )
-    if re.fullmatch(r"[+-]?[0-9]+\.[0-9]*", text):
-        return f"Declare the column as {_json(kind='numeric')}."
+    if re.fullmatch(r"[+-]?0[0-9]+[.,][0-9]*", text):
+        return f"Declare the column as {as_json(kind='numeric')}."
     if is_like_number(text):
-        return "Save the file with plain numbers, such as -1234.5: no thousands separators, units or other signs."
+        return "Write all its numbers with one `decimal` mark, and with no unit but one currency sign or %."
     above = " If that row is the header or holds units, declare `header_row` or remove the row." if row == 1 else ""
     return _stray_remedy("numeric", misfit) + above
 
 
 def _stray_remedy(kind: str, misfit: str) -> str:
-    return f"Correct it, or if it means no value, declare the column as {_json(kind=kind, missing=[misfit[:80]])}."
+    return f"Correct it, or if it means no value, declare the column as {as_json(kind=kind, missing=[misfit[:80]])}."
 
 
 def _numeric_doubt(texts: list[str]) -> tuple[str, str] | None:
     if not texts:
         return None
     if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d", text) for text in texts):
-        remedy = f"declare the column as {_json(kind='datetime', format='%Y%m%d')}"
+        remedy = f"declare the column as {as_json(kind='datetime', format='%Y%m%d')}"
     elif all(re.fullmatch(r"\d{5}(\.\d*)?", text) and _SERIALS[0] < float(text) < _SERIALS[1] for text in texts):
         remedy = "they are a spreadsheet's day numbers: format them as dates and save the file again"
     else:
@@ -139,7 +151,7 @@ def _data_as_header(table: Table, said: TableSchema) -> Iterator[Notice]:
         yield Notice(
             code="data_as_header",
             detail=f"Table {table.name!r}: column names such as {names[0]!r} look like values. If the file has no "
-            f"header, add one. If these are the names, declare {_json(header_row=1)} for the table.",
+            f"header, add one. If these are the names, declare {as_json(header_row=1)} for the table.",
         )
 
 
@@ -165,8 +177,4 @@ def _shown(row: int, text: str) -> str:
 
 
 def _keep(kind: str) -> str:
-    return f"To keep it as it is, declare {_json(kind=kind)}."
-
-
-def _json(**fields: object) -> str:
-    return json.dumps(fields, ensure_ascii=False)
+    return f"To keep it as it is, declare {as_json(kind=kind)}."

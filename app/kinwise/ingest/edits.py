@@ -6,7 +6,7 @@ from dataclasses import replace
 from kinwise.errors import NotFound
 from kinwise.ingest.cells import Cells, cell_error
 from kinwise.ingest.checks import RowChecks
-from kinwise.ingest.profiles import profile_cells, with_more_rows
+from kinwise.ingest.profiles import with_more_rows
 from kinwise.ingest.reading import typed_select
 from kinwise.ingest.revision import Revision
 from kinwise.store.datasets import Draft
@@ -48,10 +48,7 @@ def delete_rows(draft: Draft, table: Table, keys: Sequence[Key]) -> tuple[State,
 
 def _widen(revision: Revision, table: Table, cells: Cells) -> None:
     """Make room for the cells: integer keys may become strings, and a column with no values so far gets a kind."""
-    spellings = {column.name: column.spelling for column in table.columns if column.name in cells.text}
-    profiles = revision.profiles[table.name]
-    for name, profile in profile_cells(revision.draft.cursor, cells, spellings).items():
-        profiles[name] = with_more_rows(table.column(name), profiles[name], profile)
+    revision.profiles[table.name] = with_more_rows(revision.draft, table, revision.profiles[table.name], cells)
     revision.lay_out()
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
@@ -28,7 +29,11 @@ def stage_json(cursor: Cursor, table: str, rows: Rows, state: State) -> Cells:
         column = known.get(name) or Column(
             name, "nominal", "VARCHAR", index + 1, spelling=spelling_of(state.declared, table, name)
         )
-        data[f"c{index}"] = _spell_column(table, column, rows, lambda position: f"Row {position + 1}")
+        profile = state.profiles.get(table, {}).get(name)
+        # Where the other decimal mark may yet be declared, a number is stored with none.
+        unmarked = column.storage == "DOUBLE" and profile and profile.rival
+        spelt = [{name: _unmarked(row.get(name))} for row in rows] if unmarked else rows
+        data[f"c{index}"] = _spell_column(table, column, spelt, lambda position: f"Row {position + 1}")
         data[f"g{index}"] = pa.array([name in row for row in rows])
         text[name], given[name] = f"s.c{index}", f"s.g{index}"
     source = fresh_name("json")
@@ -127,6 +132,17 @@ def _spell(value: bool | int | float | str, column: Column) -> str:
     if column.storage == "DOUBLE" or (column.levels and text not in column.levels and str(value) in column.levels):
         text = str(value)
     return text.replace(".", column.spelling.decimal)
+
+
+def _unmarked(value: Any) -> Any:
+    """
+    >>> _unmarked(-1.234)
+    '-1234e-3'
+    """
+    if not isinstance(value, float) or not math.isfinite(value):
+        return value
+    sign, digits, exponent = Decimal(text_of(value)).as_tuple()
+    return f"{'-' * sign}{''.join(map(str, digits))}{f'e{exponent}' if exponent else ''}"
 
 
 def _refusal(table: str, column: Column, place: str, fault: str, code: str, **fields: Any) -> InvalidInput:

@@ -1,26 +1,25 @@
-"""Recognising numbers and dates that are written in ways that are not read unless declared."""
+"""Recognising numbers and dates by their looks."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
+from kinwise.store.spellings import DAYS, kindred_formats, tidied
+
 _DIGITS = r"(\d{1,3}([,.'\u2019 ]\d{2,3})*[,.'\u2019 ]\d{3}([.,]\d+)?|\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?"
 _SIGN = r"[-+\u2212\u2013]?"
 _NUMBER = re.compile(rf"\(?{_SIGN}([$€£¥₹] ?)?{_SIGN}{_DIGITS}( ?[%$€£¥₹]| [A-Za-z]{{1,3}})?[-)]?")
 _CODE = re.compile(r"[+-]?(0\d+|\d{16,}|\d+[eE]\d+)")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
-    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/])\d\d?\3(\d\d){1,2}|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
-    rf"|\d\d?[- ]{_MONTH}[- ](\d\d){{1,2}}|{_MONTH} \d\d?,? \d{{4}})(,?[ T]\d\d?:\d\d.*)?|\d{{4}}-(0[1-9]|1[0-2])",
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/])\d\d?\3(\d\d){1,2}|\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d"
+    rf"|([a-z]{{3,9}},? )?(\d\d?\.?[-/ ]?{_MONTH},?[-/ ]?(\d\d){{1,2}}|{_MONTH}[- ]\d\d?,?[- ]\d{{4}})"
+    rf"|\d{{4}}-{_MONTH}-\d\d?)( \d\d?:\d\d.*)?"
+    rf"|(19|20)\d\d[-/](0[1-9]|1[0-2])|((0[1-9]|1[0-2])/|{_MONTH}[- ])(19|20)\d\d",
     re.IGNORECASE,
 )
-_DAYS = (
-    *(mark.join(order) for mark in "/.-" for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"), ("%Y", "%m", "%d"))),
-    *(mark.join(order) for mark in "/.-" for order in (("%d", "%m", "%y"), ("%m", "%d", "%y"))),
-    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y", "%Y-%m"),
-)
-_HOURS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_LONGEST_DATE = 80
 
 
 def is_code(text: str) -> bool:
@@ -37,7 +36,7 @@ def is_like_number(text: str) -> bool:
 
 
 def is_like_date(text: str) -> bool:
-    return bool(_DATE.fullmatch(text))
+    return len(text) < _LONGEST_DATE and bool(_DATE.fullmatch(tidied(text)))
 
 
 def mostly(is_like: Callable[[str], bool], texts: Sequence[str]) -> bool:
@@ -53,8 +52,24 @@ def date_formats(texts: Sequence[str]) -> list[str]:
     >>> date_formats(["03/04/2022", "25/04/2022"])
     ['%d/%m/%Y']
     """
-    formats = (day + hour for day in _DAYS for hour in _HOURS)
-    return [each for each in formats if all(_reads(each, text) for text in texts)]
+    tidy = [tidied(text) for text in texts]
+    # Python keeps only a few formats compiled, so each is tried on all the texts before the next.
+    dates = [re.sub(r" \d\d?:.*", "", text) for text in tidy]
+    found = []
+    for day in DAYS:
+        left = dates
+        for spelt in (each for each in kindred_formats(day) if ":" not in each):
+            left = [text for text in left if not _reads(spelt, text)] if _shape(spelt) == _shape(dates[0]) else left
+        if not left:
+            longest = max(tidy, key=len)
+            found.append(next((each for each in kindred_formats(day) if _reads(each, longest)), day))
+    # A short year comes first only where nothing else fits, or between dashes, as in ISO 8601.
+    return [each for each in found if each == found[0] or not each.startswith(("%y/", "%y."))]
+
+
+def _shape(text: str) -> str:
+    """The punctuation of a date or of its format."""
+    return re.sub(r"[%\w]", "", text)
 
 
 def _reads(time_format: str, text: str) -> bool:

@@ -1,95 +1,178 @@
-"""Finding the forms that all of a column's cells have."""
+"""Learning what all of a column's cells are, and how they are spelt."""
 
-from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import get_args
 
+from kinwise.ingest.candidates import FORM_OF_KIND, Reading, declared_spelling, nearest_spelling
 from kinwise.ingest.cells import Cells, stored_cells
-from kinwise.ingest.declarations import spelling_of
-from kinwise.ingest.reading import has_form_sql, missing_sql
+from kinwise.ingest.declarations import declared_column, declared_table
+from kinwise.ingest.guesses import guess
+from kinwise.ingest.kinds import declared_kind
+from kinwise.ingest.rivals import Choice, Evidence, choose, habit_of
+from kinwise.ingest.search import Search, search_columns
+from kinwise.ingest.trials import Trials
 from kinwise.store.datasets import Snapshot
-from kinwise.store.layout import Column, Spelling
-from kinwise.store.profiles import Form, Profile
-from kinwise.store.sql import Cursor, first_row
-from kinwise_schemas.datasets import DatasetSchema
+from kinwise.store.layout import Column, Kind, Spelling, Table
+from kinwise.store.origins import Origin
+from kinwise.store.profiles import Form, Habit, Profile
+from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
 
-_Forms = tuple[Form, ...]
-
-_FORMS: _Forms = get_args(Form)
-_FORM_OF_KIND: dict[str, Form] = {"numeric": "number", "datetime": "time", "boolean": "boolean"}
-_HEAD_ROWS = 200
-
-# What a column holds, as bits: cells of the form, usual spellings of no value, and anything else.
-_MATCH, _GAP, _OTHER = 1, 2, 4
+_FORMS: tuple[Form, ...] = get_args(Form)
 
 
 def table_profiles(snapshot: Snapshot, declared: DatasetSchema, name: str, cells: Cells | None) -> dict[str, Profile]:
-    """Of a table's new `cells`, or with none of its stored ones, read again only if their spelling changed."""
+    """Of a table's new `cells`, or with none of its stored ones, read again only where a declaration needs it."""
+    stored = snapshot.state.profiles.get(name, {})
     if cells:
-        spellings = {column: spelling_of(declared, name, column) for column in cells.text}
-        return profile_cells(snapshot.cursor, cells, spellings)
-    table, profiles = snapshot.layout.table(name), dict(snapshot.state.profiles[name])
-    spellings = {
-        column.name: spelling
-        for column in table.columns
-        if (spelling := spelling_of(declared, name, column.name)) != column.spelling
-    }
-    if spellings:
-        profiles |= profile_cells(snapshot.cursor, stored_cells(table, snapshot.source(table)), spellings)
+        return _learn(snapshot, declared, name, cells, list(cells.text), {})
+    stale = [
+        column
+        for column, profile in stored.items()
+        if _is_stale(profile, _asked(snapshot.state.declared, name, column), _asked(declared, name, column))
+    ]
+    if not stale:
+        return dict(stored)
+    table = snapshot.layout.table(name)
+    cells = stored_cells(table, snapshot.source(table))
+    cells = replace(cells, origin=snapshot.state.origins.get(name, Origin()))
+    return stored | _learn(snapshot, declared, name, cells, stale, stored)
+
+
+def with_more_rows(snapshot: Snapshot, table: Table, old: Mapping[str, Profile], cells: Cells) -> dict[str, Profile]:
+    """A stored table's profiles once rows are added. Only a column with no values so far learns anything.
+
+    The others' kinds and spellings stand, so a word among numbers is an error, not a reason to make them all nominal.
+    """
+    given = [column for column in table.columns if column.name in cells.text]
+    empty = [column.name for column in given if not old[column.name].filled]
+    readings = {column.name: _standing(column, old[column.name]) for column in given if column.name not in empty}
+    profiles = dict(old)
+    for name, outcomes in Trials(snapshot.cursor, cells).run(readings).items():
+        lost = {
+            reading.form
+            for reading, met in outcomes.items()
+            if met.misfit or (reading.form == "integer" and not met.has_only_gaps(()))
+        }
+        profiles[name] = old[name].model_copy(update={"forms": old[name].forms - lost})
+    return profiles | _learn(snapshot, snapshot.state.declared, table.name, cells, empty, old)
+
+
+def _standing(column: Column, profile: Profile) -> list[Reading]:
+    """The readings that new rows may still rule out."""
+    spelling = replace(profile.spelling or column.spelling, missing=column.spelling.missing)
+    return [Reading(form, spelling) for form in profile.forms - {FORM_OF_KIND.get(column.kind)}]
+
+
+def _asked(declared: DatasetSchema, table: str, column: str) -> ColumnSchema:
+    """The part of a declaration that bears on how cells are read."""
+    said, kind = declared_column(declared, table, column), declared_kind(declared, table, column)
+    kind = kind if kind in FORM_OF_KIND else None
+    return ColumnSchema(kind=kind, format=said.format, decimal=said.decimal, missing=said.missing)
+
+
+def _is_stale(profile: Profile, before: ColumnSchema, now: ColumnSchema) -> bool:
+    """Whether a declaration takes back one that the profile rests on, or says other than was learnt."""
+    then = profile.asked or before
+    spelling = profile.spelling or declared_spelling(then)
+    if now.kind not in (then.kind, before.kind) and now.kind and FORM_OF_KIND[now.kind] not in profile.forms:
+        return True
+    return bool(
+        (profile.asked and then.kind and now.kind != then.kind)
+        or (now.format != spelling.format if now.format else then.format)
+        or (now.decimal != spelling.decimal if now.decimal else then.decimal == ",")
+        or (then.missing if now.missing is None else tuple(now.missing) != (spelling.missing or profile.gaps))
+    )
+
+
+def _learn(
+    snapshot: Snapshot, declared: DatasetSchema, table: str, cells: Cells, names: list[str], kept: Mapping[str, Profile]
+) -> dict[str, Profile]:
+    """The profiles of these columns. `kept` are those of the table's other columns."""
+    if not names:
+        return {}
+    trials, typed = Trials(snapshot.cursor, cells), cells.origin.kinds
+    asked = {name: _asked(declared, table, name) for name in names}
+    searches = search_columns(
+        trials, {name: said.model_copy(update={"kind": said.kind or typed.get(name)}) for name, said in asked.items()}
+    )
+    habits = {name: _habit(search) for name, search in searches.items() if name not in typed}
+    shown = {*habits.values(), *(profile.habit for name, profile in kept.items() if name not in searches)}
+    delimiter = declared_table(declared, table).delimiter or cells.origin.delimiter or ","
+    writes_na = any("NA" in search.gaps and _spellings(search) for search in searches.values())
+    profiles = {}
+    for name, search in searches.items():
+        evidence = Evidence(shown, delimiter, name in typed or cells.iso_first, _earlier(snapshot, table, name))
+        profile = _profile(trials, search, evidence, typed.get(name), writes_na)
+        profiles[name] = profile.model_copy(update={"asked": asked[name], "habit": habits.get(name)})
     return profiles
 
 
-def profile_cells(cursor: Cursor, cells: Cells, spellings: Mapping[str, Spelling]) -> dict[str, Profile]:
-    """The profile of each column in `spellings`, over all rows.
+def _earlier(snapshot: Snapshot, table: str, name: str) -> Profile | None:
+    return snapshot.state.profiles.get(table, {}).get(name)
 
-    The first rows rule out most forms, so that few are tried on all rows.
-    """
-    head = f"(FROM {cells.source} LIMIT {_HEAD_ROWS})"
-    found = _try(cursor, cells, spellings, dict.fromkeys(spellings, _FORMS), head)
-    if first_row(cursor, f"SELECT 1 FROM {cells.source} LIMIT 1 OFFSET {_HEAD_ROWS}"):
-        possible = {name: tuple(form for form in _FORMS if not found[name, form] & _OTHER) for name in spellings}
-        found |= _try(cursor, cells, spellings, possible, cells.source)
-    return {
-        name: Profile(
-            filled=any(found[name, form] for form in _FORMS),
-            forms=frozenset(form for form in _FORMS if found[name, form] in (0, _MATCH, _MATCH | _GAP)),
+
+def _spellings(search: Search) -> list[Spelling]:
+    """The spellings that read a column as times or as numbers, less those that change no value."""
+    if times := search.fitting("time"):
+        return [reading.spelling for reading in times]
+    if search.is_plain_integers:
+        return [declared_spelling(search.asked)]
+    numbers = search.fitting("number")
+    return [reading.spelling for reading in numbers if reading == numbers[0] or search.tried[reading].notable]
+
+
+def _habit(search: Search) -> Habit | None:
+    spellings = _spellings(search)
+    marked = any(search.tried[reading].notable for reading in search.fitting("number"))
+    return habit_of(spellings[0]) if len(spellings) == 1 and (spellings[0].format or marked) else None
+
+
+def _profile(trials: Trials, search: Search, evidence: Evidence, typed: Kind | None, writes_na: bool) -> Profile:
+    if not any(outcome.filled for outcome in search.tried.values()):
+        reason = "Its file gives it this type." if typed else None
+        return Profile(
+            filled=False, forms=frozenset(_FORMS), spelling=search.formless.spelling, kind=typed, reason=reason
         )
-        for name in spellings
-    }
-
-
-def with_more_rows(column: Column, old: Profile, new: Profile) -> Profile:
-    """A stored column's profile once rows are added.
-
-    Its kind stands, so a word among its numbers is an error rather than a reason to make them all nominal.
-    """
-    if not old.filled:
-        return new
-    standing = old.forms & {_FORM_OF_KIND.get(column.kind)}
-    return Profile(filled=True, forms=old.forms & new.forms | standing)
-
-
-def _try(
-    cursor: Cursor, cells: Cells, spellings: Mapping[str, Spelling], forms: Mapping[str, _Forms], source: str
-) -> dict[tuple[str, Form], int]:
-    """Columns with the same tests are stacked into one, since planning a test for each is slow on a wide table."""
-    alike = defaultdict(list)
-    for name, tried in forms.items():
-        if tried:
-            alike[spellings[name], tried].append(name)
-    found = {(name, form): 0 for name, tried in forms.items() for form in tried}
-    for (spelling, tried), names in alike.items():
-        tests = ", ".join(_trial_sql("cell", form, spelling) for form in tried)
-        texts = ", ".join(cells.text[name] for name in names)
-        stacked = f"SELECT unnest(range({len(names)})) AS position, unnest([{texts}]) AS cell FROM {source} s"
-        for position, *bits in cursor.execute(f"SELECT position, {tests} FROM ({stacked}) GROUP BY 1").fetchall():
-            found.update(zip(((names[position], form) for form in tried), bits, strict=True))
-    return found
-
-
-def _trial_sql(text: str, form: Form, spelling: Spelling) -> str:
-    return (
-        f"bit_or(CASE WHEN {text} IS NULL OR {missing_sql(text, spelling, usual=False)} THEN 0 "
-        f"WHEN {has_form_sql(text, form, spelling)} THEN {_MATCH} "
-        f"WHEN {missing_sql(text, spelling, usual=form != 'integer')} THEN {_GAP} ELSE {_OTHER} END)"
+    spellings = _spellings(search)
+    choice = choose(spellings or [nearest_spelling(search.name, search.asked, search.sample)], evidence)
+    gaps = () if typed in ("nominal", "text") else _gaps(search, writes_na)
+    forms = {form for form in _FORMS if search.fitting(form)}
+    if search.is_plain_integers:
+        forms.add("number")
+    if choice.spelling.styled or not all(search.tried[each].has_only_gaps(gaps) for each in search.fitting("integer")):
+        forms.discard("integer")
+    kind: Kind | None = "datetime" if "time" in forms else None
+    reason = _spelling_reason(choice) if spellings else None
+    if typed and FORM_OF_KIND.get(typed) in (None, *forms):
+        kind, reason = typed, "Its file gives it this type."
+    elif guessed := guess(search.name, forms, search.sample, lambda: trials.variety(search.name, gaps)):
+        kind, reason = guessed
+    return Profile(
+        filled=True,
+        forms=frozenset(forms),
+        spelling=choice.spelling,
+        gaps=gaps,
+        kind=kind,
+        reason=reason,
+        rival=choice.rival,
+        doubtful=choice.doubtful,
     )
+
+
+def _gaps(search: Search, writes_na: bool) -> tuple[str, ...]:
+    """`NA` is a value among codes in capitals, and wherever the table's numbers do not show it to mean no value."""
+    if search.asked.missing is not None or not search.sample:
+        return ()
+    na_is_gap = writes_na and (bool(search.fitting("integer")) or any(text != text.upper() for text in search.sample))
+    return tuple(gap for gap in search.gaps if gap != "NA" or na_is_gap)
+
+
+def _spelling_reason(choice: Choice) -> str | None:
+    spelling, why = choice.spelling, f", {choice.why}" if choice.why else ""
+    if spelling.format:
+        return f"Every value is a date or time in the format {spelling.format}{why}."
+    if spelling.decimal == "." and not spelling.styled:
+        return None
+    unit = f" The sign {spelling.unit} is left out, so 12{spelling.unit} is 12." if spelling.unit else ""
+    return f"Every value is a number with the decimal mark {spelling.decimal!r}{why}.{unit}"

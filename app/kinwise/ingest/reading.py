@@ -32,6 +32,7 @@ USUAL_MISSING = (
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _TIME = _DATE + r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?"
 _ZONE = r"(Z|[+-][0-9]{2}(:?[0-9]{2})?)"
+ISO_PATTERN = f" *({_DATE}|{_TIME}{_ZONE}?) *"
 
 _FAULT_CODES: dict[Storage, str] = {
     "BIGINT": "not_a_number",
@@ -101,6 +102,10 @@ def missing_sql(text: str, spelling: Spelling, *, usual: bool) -> str:
     return f"({' OR '.join(tests) or 'false'})"
 
 
+def is_usually_missing(text: str) -> bool:
+    return text.strip(SPACES).lower() in USUAL_MISSING
+
+
 def has_form_sql(text: str, form: Form, spelling: Spelling, *, evident: bool = True) -> str:
     """Whether a cell is of this form. To be `evident` is stricter than to be readable as such."""
     if form == "integer":
@@ -167,7 +172,7 @@ def _time_sql(text: str, spelling: Spelling, iso_first: bool) -> str:
     iso = (
         f"CASE WHEN starts_with({text}, '0000') THEN NULL "
         f"WHEN {_matches(text, f'{_DATE}|{_TIME}')} THEN TRY_CAST({text} AS TIMESTAMP) "
-        f"WHEN {_matches(text, f' *({_DATE}|{_TIME}{_ZONE}?) *')} AND NOT starts_with(trim({text}), '0000') "
+        f"WHEN {_matches(text, ISO_PATTERN)} AND NOT starts_with(trim({text}), '0000') "
         f"THEN make_timestamp(epoch_us(TRY_CAST({with_seconds} AS TIMESTAMPTZ))) END"
     )
     if spelling.format is None:

@@ -1,0 +1,71 @@
+"""Choosing between two spellings that both read every cell, as they do `1.234` and `03/04/2022`."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from kinwise.store.layout import Spelling
+from kinwise.store.profiles import Habit, Profile
+from kinwise.store.spellings import day_of
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`habits` are those of the table's other columns. `typed` cells were spelt by a program, with a point."""
+
+    habits: Collection[Habit | None]
+    delimiter: str
+    typed: bool
+    earlier: Profile | None
+
+
+@dataclass(frozen=True)
+class Choice:
+    spelling: Spelling
+    rival: Spelling | None = None
+    why: str = ""
+    doubtful: bool = False
+
+
+def habit_of(spelling: Spelling) -> Habit | None:
+    if spelling.format is None:
+        return "," if spelling.decimal == "," else "."
+    if "%m" not in spelling.format or "%d" not in spelling.format:
+        return None
+    return "%d" if spelling.format.startswith("%d") else "%m" if spelling.format.startswith("%m") else None
+
+
+def choose(spellings: Sequence[Spelling], evidence: Evidence) -> Choice:
+    """`spellings` come with the point before the comma, and the day first before the month first."""
+    if len(spellings) == 1:
+        return Choice(spellings[0])
+
+    def choice(spelling: Spelling, why: str = "", doubtful: bool = False) -> Choice:
+        return Choice(spelling, next(other for other in spellings if other != spelling), why, doubtful)
+
+    first, second = spellings[:2]
+    if evidence.typed and first.format is None:
+        return choice(first)
+    earlier = evidence.earlier
+    before = [each for each in spellings if earlier and _follows(each, earlier)]
+    if before and earlier and not earlier.doubtful:
+        return choice(before[0], "as in the table's earlier file")
+    shown = [each for each in spellings if habit_of(each) and habit_of(each) in evidence.habits]
+    if len(shown) == 1:
+        odd = shown[0].decimal == "," and not first.styled and evidence.delimiter == ","
+        return choice(shown[0], "as in the table's other columns", odd)
+    if before:
+        return choice(before[0], "as in the table's earlier file", True)
+    if first.format:
+        american = "%p" in first.format and habit_of(second) == "%m"
+        return choice(second if american else first, doubtful=not first.format.startswith("%d."))
+    if evidence.delimiter == ";" and first.styled and not second.styled:
+        return choice(second, "as is usual in a file with semicolons")
+    return choice(first, doubtful=evidence.delimiter == ";" or (first.styled and not first.unit) or not second.styled)
+
+
+def _follows(spelling: Spelling, earlier: Profile) -> bool:
+    if earlier.spelling is None:
+        return False
+    if spelling.format:
+        return day_of(spelling.format) == day_of(earlier.spelling.format or "")
+    return bool(earlier.rival or earlier.habit in (".", ",")) and earlier.spelling.decimal == spelling.decimal
