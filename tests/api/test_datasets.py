@@ -68,7 +68,7 @@ def test_a_dry_run_describes_and_stores_nothing(shop):
         ("a,a\n1,2\n", None, "duplicate_column", {"column": "a"}),
         ("a,\n1,2\n", None, "unnamed_column", {"line": 1}),
         ("_row\n1\n", None, "reserved_name", {"column": "_row"}),
-        ("town\nNîmes\n".encode("cp1252"), None, "invalid_encoding", {}),
+        ("town\nNîmes\n".encode("cp1252"), {"tables": {"t": {"encoding": "utf-8"}}}, "invalid_encoding", {"line": 2}),
         (gzip.compress(b"a\n1\n" * 99, mtime=0)[:-9], None, "invalid_gzip", {}),
         ('id,n\n7,"a\nb"\n8,c\n7,d\n', table_schema(["id"]), "duplicate_key", {"lines": [2, 5], "key": 7}),
         ("id,n\n1,a\n,b\n", table_schema(["id"]), "missing_key", {"line": 3, "column": "id"}),

@@ -1,164 +1,202 @@
-"""A file as people save it gives the clean file's table, or a message that names the cause."""
+"""A delimited file as people save it gives the clean file's table, or a message that names the cause."""
 
 import gzip
 import io
-import json
-import re
-import sqlite3
-import zipfile
-from contextlib import closing
+from dataclasses import replace
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+import duckdb
 import pytest
 
+from kinwise.errors import KinwiseError
+from kinwise.ingest.csv_file import stage_csv
+from kinwise.ingest.limits import Budget, Limits
+from kinwise.settings import Settings
+from kinwise_schemas.datasets import TableSchema
 from tests.datasets import Shop, accepted, refused, table_schema
 
-CLEAN = "id,day,ok,price\n1,2023-05-09,true,2.5\n2,2023-05-10 08:30,false,3\n"
-ROWS = [
-    {"_row": 1, "id": 1, "day": "2023-05-09", "ok": True, "price": 2.5},
-    {"_row": 2, "id": 2, "day": "2023-05-10T08:30:00", "ok": False, "price": 3},
-]
+CLEAN = "id,town,price\n1,Nîmes,2.5\n2,Lyon,3\n"
+TABLE = {"id": ["1", "2"], "town": ["Nîmes", "Lyon"], "price": ["2.5", "3"]}
+LIMITS = replace(Limits.of(Settings()), unpacked_bytes=1 << 24, columns=9, cell_length=1000)
 
 
-@pytest.fixture
-def shop(emptied_client):
-    return Shop(emptied_client)
+def brief(value):
+    return ascii(value)[:40]
 
 
-def codes(description):
-    return [warning["code"] for warning in description["warnings"]]
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    """A file's cells by column, and its origin."""
+    scratch = tmp_path_factory.mktemp("scratch")
+
+    def read(data, limits=LIMITS, **declared):
+        file = io.BytesIO(data if isinstance(data, bytes) else data.encode())
+        cells = stage_csv(cursor, "t", file, TableSchema(**declared), scratch, Budget(limits))
+        rows = cursor.execute(f"SELECT {', '.join(cells.text.values())} FROM {cells.source} s").fetchall()
+        return {name: [row[at] for row in rows] for at, name in enumerate(cells.text)}, cells.origin
+
+    with duckdb.connect() as cursor:
+        yield read
 
 
-@pytest.mark.parametrize("text", [CLEAN.replace(",", " , "), CLEAN.replace("\n2", "\n,,,\n2") + ",,,\n\n"])
-def test_padding_and_empty_rows_change_nothing(shop, text):
-    assert codes(shop.create(t=text)) == []
-    assert shop.rows("t") == ROWS
+def codes(origin):
+    return [warning.code for warning in origin.warnings]
 
 
-def test_a_fault_below_an_empty_row_names_its_own_line(shop):
-    assert refused(shop.upload(table_schema(["id"]), t="id,n\n1,a\n,\n1,b\n"), "duplicate_key")["lines"] == [2, 4]
+@pytest.mark.parametrize(
+    ("data", "found"),
+    [
+        (CLEAN, {}),
+        ("\ufeff" + CLEAN, {}),
+        *((CLEAN.replace(",", mark), {"delimiter": mark}) for mark in ";\t|"),
+        ("sep=:\n" + CLEAN.replace(",", ":"), {"delimiter": ":", "header_row": 2}),
+        *((CLEAN.encode(name), {"encoding": name}) for name in ("utf-16", "utf-16-le", "utf-16-be")),
+        *((CLEAN.replace("\n", end), {}) for end in ("\r\n", "\r", "\r\r\n", ",\n", "\n\n", "\n  \n", "\n , ,\n")),
+        (CLEAN.replace("\n", "\r\n", 2), {}),
+        (CLEAN.replace("3\n", "3,,\n"), {}),
+        (CLEAN + "\x1a", {}),
+        (CLEAN.replace(",", ", "), {}),
+        (CLEAN.replace(",", " , ").replace("Lyon", '"Lyon"'), {}),
+        ("id|town |price\n1 |Nîmes|2.5\n2 |Lyon |3\n", {"delimiter": "|"}),
+        ("".join(f",{line},\n" for line in CLEAN.splitlines()), {}),
+        ("\n" + CLEAN, {"header_row": 2}),
+        ("Sales\n\n" + CLEAN + "\n,,\n", {"header_row": 3}),
+        ("Sales,,\n,,\n" + CLEAN, {"header_row": 3}),
+        ("Exported:,2023-05-09\nBy:,Ann\n" + CLEAN, {"header_row": 3}),
+        ("# one, two, three\n#four\n" + CLEAN, {"header_row": 3}),
+        ("Sales, 2023\n" + CLEAN.replace(",", ";"), {"delimiter": ";", "header_row": 2}),
+    ],
+    ids=brief,
+)
+def test_a_saved_file_is_the_clean_table_and_says_what_was_found(read, data, found):
+    table, origin = read(data)
+
+    assert table == TABLE
+    assert origin.model_dump(exclude_defaults=True, exclude={"reasons"}) == found
+    assert origin.reasons.keys() == found.keys()
 
 
-def test_a_tsv_file_is_tab_separated(shop):
+@pytest.mark.parametrize(
+    ("text", "table"),
+    [
+        ("id,tags\n1,a|b|c\n2,d|e|f\n", {"id": ["1", "2"], "tags": ["a|b|c", "d|e|f"]}),
+        ("id;tank.temp\n1;20,5\n2;21,75\n", {"id": ["1", "2"], "tank.temp": ["20,5", "21,75"]}),
+        ("tags\na;b\nc;d\n", {"tags": ["a;b", "c;d"]}),
+        ('"a;b"\nx;y\n', {"a;b": ["x;y"]}),
+        ("price\n20,5\n3\n-1,25\n", {"price": ["20,5", "3", "-1,25"]}),
+        ('n\n1\n\n2\n""\n\n \n', {"n": ["1", None, "2", None]}),
+        ("My readings\n\nn\n1\n2\n", {"n": ["1", "2"]}),
+        ("a;b\n", {"a": [], "b": []}),
+        ("#,name\n#1,Ann\n", {"#": ["#1"], "name": ["Ann"]}),
+        (",name\nx,Ann\ny,Bob\n", {"index": ["x", "y"], "name": ["Ann", "Bob"]}),
+        (",index\n0,7\n", {"index_": ["0"], "index": ["7"]}),
+        ("land,2019\n\nFR,NA\nDE,2\n", {"land": ["FR", "DE"], "2019": ["NA", "2"]}),
+        ("item,weight\n\nnut,unknown\nbolt,2\n", {"item": ["nut", "bolt"], "weight": ["unknown", "2"]}),
+        ('id,note\n1,"call\r\nlater"\n2,ok\n', {"id": ["1", "2"], "note": ["call\r\nlater", "ok"]}),
+        ('id,note\n1,"say \\"hi\\", C:\\x"\n', {"id": ["1"], "note": ['say "hi", C:\\x']}),
+        ('id,path\n1,"C:\\"\n', {"id": ["1"], "path": ["C:\\"]}),
+        ('id,item\n1,5" nail\n2,a "b" c\n', {"id": ["1", "2"], "item": ['5" nail', 'a "b" c']}),
+        ('zip,n\n="007",1\n"=""008""",=1+1\n', {"zip": ["007", "008"], "n": ["1", "=1+1"]}),
+        ("id,hue\n1,red\n2, red \n", {"id": ["1", "2"], "hue": ["red", " red "]}),
+    ],
+    ids=brief,
+)
+def test_a_file_that_could_be_misread_is_read_quietly(read, text, table):
+    cells, origin = read(text)
+
+    assert (cells, codes(origin)) == (table, [])
+
+
+@pytest.mark.parametrize(
+    ("data", "table", "code", "words"),
+    [
+        (CLEAN.encode("cp1252"), TABLE, "guessed_encoding", "'Nîmes'"),
+        (CLEAN + "\nFrom the shop's books\nin May, 2023\n", TABLE, "skipped_notes", "line 5 to line 6"),
+        (CLEAN + ",,\nAll prices in euros,,\n", TABLE, "skipped_notes", "line 5"),
+        (CLEAN + "(2 rows)\n", TABLE, "skipped_notes", "line 4"),
+        ("a,b\n1,2\nIn euros,\n", {"a": ["1", "In euros"], "b": ["2", None]}, "note_as_row", "line 3"),
+        ("Our staff\nname,town\nAnn,Lyon\n", {"name": ["Ann"], "town": ["Lyon"]}, "guessed_header", "line 2"),
+        ("Full name\nLee, Ann\nRoy, Bo\n", {"Full name": ["Lee, Ann", "Roy, Bo"]}, "guessed_delimiter", "one column"),
+        ("a,b;c\n1,5;2\n", {"a,b": ["1,5"], "c": ["2"]}, "guessed_delimiter", "','"),
+        ("a b\n1 2\n", {"a b": ["1 2"]}, "guessed_delimiter", "spaces"),
+    ],
+    ids=brief,
+)
+def test_a_doubtful_reading_is_warned_of(read, data, table, code, words):
+    cells, origin = read(data)
+
+    assert (cells, codes(origin)) == (table, [code])
+    assert words in origin.warnings[0].detail
+
+
+@pytest.mark.parametrize(
+    ("data", "code", "line"),
+    [
+        ("id,item\n1,nut\n2,bolt,long\n", "ragged_row", 3),
+        ('Parts\n\nid;item\r\n1;"a\nb"\n\n2\n', "ragged_row", 7),
+        ("name,n\nAnn,1\nBob Roy\n", "ragged_row", 3),
+        ("name,n\nAnn,1\n\nA remark\nBob,2\n", "ragged_row", 4),
+        ("name,town\nAnn,Lyon,x\nBob,Nice,y\n", "ragged_row", 2),
+        ('a,b\n1,"x\n2,y\n', "invalid_csv", 2),
+        ("a,,b\n1,2,3\n", "unnamed_column", 1),
+        (" \n\n", "no_header", 1),
+        ("a\né\n".encode() + b"x\n" * 30_000 + b"\xe9\n", "invalid_encoding", 30_003),
+        ("a,b\n1,2\n3," + "x" * 1001 + "\n4,5\n", "cell_too_long", 3),
+        (gzip.compress(b"a\n" + b"x" * (3 << 20)), "cell_too_long", 2),
+        ('a\n"' + ("x" * 999 + "\n") * 3000, "cell_too_long", 2),
+        (",".join("abcdefghij"), "too_many_columns", None),
+        (gzip.compress(b"1\n" * (9 << 20), 1), "unpacked_too_large", None),
+    ],
+    ids=lambda value: value if isinstance(value, str) and value.isidentifier() else "",
+)
+def test_a_refusal_names_the_line_of_the_upload(read, data, code, line):
+    with pytest.raises(KinwiseError) as refusal:
+        read(data)
+
+    assert (refusal.value.code, refusal.value.fields.get("line")) == (code, line)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+def test_the_first_accent_may_come_late(read, encoding):
+    table, _ = read(("id,town\r\n" + f"1,{'x' * 900}\r\n" * 2500 + "2,Nîmes\r\n").encode(encoding))
+
+    assert (len(table["town"]), table["town"][-1]) == (2501, "Nîmes")
+
+
+def test_a_cell_of_megabytes_is_read_within_the_limit(read):
+    cell = "é," * (1 << 20)
+
+    assert read(f'a,b\n1,"{cell}"\n', replace(LIMITS, cell_length=len(cell)))[0] == {"a": ["1"], "b": [cell]}
+
+
+def test_what_is_declared_wins(read):
+    table, origin = read("x;y\na,b;c\nŁ,2;3\n".encode("cp1250"), encoding="cp1250", delimiter=",", header_row=2)
+
+    assert table == {"a": ["Ł"], "b;c": ["2;3"]}
+    assert origin.model_dump(exclude_defaults=True) == {}
+
+
+def test_a_file_with_no_header_is_warned_of(emptied_client):
+    warnings = Shop(emptied_client).create(t="1,Ann,2.5\n2,Bob,3\n")["warnings"]
+
+    assert "data_as_header" in [warning["code"] for warning in warnings]
+
+
+@pytest.mark.parametrize(("text", "lines"), [("id,n\n1,a\n,\n1,b\n", [2, 4]), ('T\n\nid;n\n1;"a\n"\n1;b\n', [4, 6])])
+def test_a_later_fault_names_the_line_of_the_upload(emptied_client, text, lines):
+    assert refused(Shop(emptied_client).upload(table_schema(["id"]), t=text), "duplicate_key")["lines"] == lines
+
+
+def test_a_declared_delimiter_that_splits_nothing_is_refused_with_the_one_that_does(emptied_client):
+    shop = Shop(emptied_client)
+
+    reply = shop.upload({"tables": {"t": {"delimiter": ";"}}}, t=CLEAN)
+
+    assert refused(reply, "wrong_delimiter")["declare"] == {"delimiter": ","}
+
+
+def test_a_tsv_file_is_tab_separated(emptied_client):
     file = ("t.TSV.gz", gzip.compress(CLEAN.replace(",", "\t").encode()))
 
-    accepted(shop.client.post("/v1/datasets", data={"name": "shop"}, files={"files": file}))
+    accepted(emptied_client.post("/v1/datasets", data={"name": "shop"}, files={"files": file}))
 
-    assert shop.rows("t") == ROWS
-    assert refused(shop.put_table("t", CLEAN), "wrong_delimiter")["declare"] == {"delimiter": ","}
-
-
-@pytest.mark.parametrize(
-    ("text", "code", "declare"),
-    [
-        *((CLEAN.replace(",", mark), "wrong_delimiter", {"delimiter": mark}) for mark in ";\t|"),
-        ("Sales\n\n" + CLEAN, "misplaced_header", {"header_row": 3}),
-        ("Sales,,,\n,,,\n" + CLEAN, "misplaced_header", {"header_row": 3}),
-        ("\n" + CLEAN, "misplaced_header", {"header_row": 2}),
-        ("Sales, 2023\n" + CLEAN.replace(",", ";"), "wrong_delimiter", {"delimiter": ";", "header_row": 2}),
-    ],
-)
-def test_a_refusal_gives_the_declaration_that_reads_the_file(shop, text, code, declare):
-    assert refused(shop.upload(t=text), code)["declare"] == declare
-
-    shop.create({"tables": {"t": declare}}, t=text)
-
-    assert shop.rows("t") == ROWS
-
-
-@pytest.mark.parametrize(
-    ("text", "names"),
-    [
-        ("id,tags\n1,a|b|c\n2,d|e|f\n", ["id", "tags"]),
-        ("tags\na;b\nc;d\n", ["tags"]),
-        ('"a;b"\nx;y\n', ["a;b"]),
-        ("name,town\nAnn,Lyon,,,\nBob,Nice,,,\n", ["name", "town"]),
-        ("zip,version\n04100,1.2.3\n75001,1.10.0\n", ["zip", "version"]),
-    ],
-)
-def test_a_clean_file_that_resembles_a_faulty_one_is_read_quietly(shop, text, names):
-    assert codes(shop.create(t=text)) == []
-    assert list(shop.kinds("t")) == names
-
-
-def zipped(name):
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        archive.writestr(name, CLEAN)
-    return file.getvalue()
-
-
-def test_another_format_is_named(shop):
-    pq.write_table(pa.table({"a": [1]}), parquet := io.BytesIO())
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute("CREATE TABLE t (a)")
-        sqlite = database.serialize()
-    files = [
-        ("spreadsheet", zipped("[Content_Types].xml")),
-        ("zip", zipped("t.csv")),
-        ("Parquet", parquet.getvalue()),
-        ("SQLite", sqlite),
-        ("JSON", json.dumps(ROWS, indent=1)),
-        ("JSON", gzip.compress(b'{"a": 1}\n{"a": 2}\n')),
-        ("HTML", "<!DOCTYPE html>\n<p>"),
-    ]
-
-    for name, data in files:
-        assert name in refused(shop.upload(t=data), "unsupported_format")["detail"]
-
-
-def test_large_exponents_are_numbers(shop):
-    shop.create(t="n\n1e100\n-2.5E+300\n")
-
-    assert shop.column("t", "n") == [1e100, -2.5e300]
-
-
-@pytest.mark.parametrize(
-    ("cells", "code", "values"),
-    [
-        (["20,5", "NA", "3"], "numbers_as_text", [20.5, None, 3]),
-        (["1", "-", "3"], "numbers_as_text", [1, None, 3]),
-        (["007.50", "012.00"], "numbers_as_text", [7.5, 12]),
-        (["03/04/2022", "25/04/2022"], "dates_as_text", ["2022-04-03", "2022-04-25"]),
-        (["4/25/22 1:05 PM"], "dates_as_text", ["2022-04-25T13:05:00"]),
-        (["2022-04-03", "never", "2022-04-25"], "dates_as_text", ["2022-04-03", None, "2022-04-25"]),
-        (["20220403"], "dates_as_numbers", ["2022-04-03"]),
-    ],
-)
-def test_a_warning_gives_the_declaration_that_reads_the_column(shop, cells, code, values):
-    (warning,) = shop.create(t="date\n" + "".join(f'"{cell}"\n' for cell in cells))["warnings"]
-    declaration = json.loads(re.search(r"\{.*?\}", warning["detail"])[0])
-
-    assert warning["code"] == code
-    assert codes(accepted(shop.put_schema(table_schema(date=declaration)))) == []
-    assert shop.column("t", "date") == values
-
-
-@pytest.mark.parametrize(
-    ("text", "code", "words"),
-    [
-        ("d\n03/04/2022\n", "dates_as_text", '"%d/%m/%Y"} or {"kind": "datetime", "format": "%m/%d/%Y"'),
-        ('n\n"1,234.5"\n$3\n', "numbers_as_text", "thousands"),
-        ("n\n" + "1\n" * 600 + "#DIV/0!\n", "numbers_as_text", "'#DIV/0!' in row 601"),
-        ("id,n\n" + "1,\n" * 600 + "2,5%\n", "numbers_as_text", "'5%' in row 601"),
-        ("day\n45055\n", "dates_as_numbers", "spreadsheet"),
-        ("hue\nred\nred \n", "padded_values", "'red '"),
-        ("1,Ann,2.5\n2,Bob,3\n", "data_as_header", "header_row"),
-        ("name,n\nAnn,1\nBob,2\nTotal,3\n", "total_row", "'Total'"),
-    ],
-    ids=lambda value: value[:20],
-)
-def test_a_doubtful_reading_is_warned_of(shop, text, code, words):
-    (warning,) = shop.create(t=text)["warnings"]
-
-    assert warning["code"] == code
-    assert words in warning["detail"]
-
-
-def test_a_declared_kind_settles_a_doubt(shop):
-    assert codes(shop.create(table_schema(d={"kind": "nominal"}), t="d\n03/04/2022\n")) == []
-
-
-def test_tables_with_no_foreign_keys_are_warned_of_until_that_is_declared(shop):
-    assert codes(shop.create(a=CLEAN, b=CLEAN)) == ["unlinked_tables"]
-    assert codes(accepted(shop.put_schema({"foreign_keys": []}))) == []
+    assert Shop(emptied_client).column("t", "town") == TABLE["town"]

@@ -19,9 +19,8 @@ from kinwise.ingest.cells import Cells, Place, numbered_row
 from kinwise.ingest.csv_rows import BLANKS, Rows, is_empty
 from kinwise.ingest.dialects import find_dialect, line_place
 from kinwise.ingest.header import filled, name_columns
-from kinwise.ingest.limits import Budget, Limits
+from kinwise.ingest.limits import Budget
 from kinwise.ingest.text_file import TextFile, write_text
-from kinwise.settings import Settings
 from kinwise.store.origins import Origin
 from kinwise.store.sql import Cursor, fresh_name, literal
 from kinwise_schemas.common import Notice
@@ -33,10 +32,9 @@ _TEXT_FORMULA = '^="([^"]*)"$'
 
 
 def stage_csv(
-    cursor: Cursor, table: str, file: IO[bytes], declared: TableSchema, scratch: Path, budget: Budget | None = None
+    cursor: Cursor, table: str, file: IO[bytes], declared: TableSchema, scratch: Path, budget: Budget
 ) -> Cells:
     """The cells of a file, which last as long as the cursor and `scratch`. Call it outside a transaction."""
-    budget = budget or Budget(Limits.of(Settings()))
     text = write_text(table, file, declared.encoding, scratch / f"{fresh_name('upload')}.csv", budget)
     dialect, origin = find_dialect(text, declared, budget.limits)
     rows, source = Rows(text, dialect, budget.limits), fresh_name("staged")
@@ -102,7 +100,8 @@ def _load_as_is(cursor: Cursor, source: str, rows: Rows, width: int) -> bool:
     sql = _load_sql(source, text, text.path, width, rows.dialect.delimiter or ",", text.line_end or "\n", row_bytes)
     try:
         cursor.execute(f"{sql} WHERE {not_empty}")
-    except (duckdb.InvalidInputException, duckdb.NotImplementedException):
+    # DuckDB's message quotes the row, and may cut it inside a character.
+    except (duckdb.InvalidInputException, duckdb.NotImplementedException, UnicodeDecodeError):
         return False
     return True
 

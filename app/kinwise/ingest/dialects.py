@@ -68,6 +68,7 @@ def find_dialect(text: TextFile, declared: TableSchema, limits: Limits) -> tuple
     readings = {
         delimiter: _read(lines, first, delimiter, bool(declared.header_row), limits)
         for delimiter in dict.fromkeys(_DELIMITERS + (given or ""))
+        if delimiter in (",", given) or any(delimiter in line for line in lines)
     }
     tables = sorted(filter(_Reading.splits, readings.values()), key=lambda r: (-r.fit, -len(r.rows[0])))
     if declared.delimiter and tables and not readings[declared.delimiter].splits():

@@ -16,7 +16,10 @@ Row = Sequence[str]
 
 _MAX_TITLES = 100
 _ROWS_COMPARED = 20
-_NO_NAME = re.compile(r"n/?a|#n/a|nan|null|none|true|false|[-+]?[\d.,]+e[-+]?\d+|\d{4}-\d\d-\d\dt.*", re.IGNORECASE)
+_PERIOD = re.compile(r"\s*(19|20)\d\d(-\d\d){0,2}\s*")
+_NO_NAME = re.compile(
+    r"n/?a|#n/a|nan|null|none|unknown|missing|true|false|[-+]?[\d.,]+e[-+]?\d+|\d{4}-\d\d-\d\dt.*", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,13 @@ def find_header(rows: Sequence[Row]) -> Header | None:
         return None
     for at, index in enumerate(indexes[1:_MAX_TITLES], 1):
         row, below = rows[index], [rows[other] for other in indexes[at + 1 : at + 1 + _ROWS_COMPARED]]
-        if not _names_all(row, below):
+        if not (_holds_names(row) and _covers(row, below)):
             continue
         contrast, gap = _stands_out(row, below), indexes[at - 1] < index - 1
         if all(_is_title(rows[other], row, contrast, gap) for other in indexes[:at]):
             lone = all(len(filled(rows[other])) == 1 or _is_comment(rows[other]) for other in indexes[:at])
-            return Header(index, sure=contrast or (lone and gap))
+            rival = any(all(map(_is_word, rows[other])) and len(rows[other]) == len(row) > 1 for other in indexes[:at])
+            return Header(index, sure=(contrast and (lone or not rival)) or (lone and gap))
     return Header(indexes[0])
 
 
@@ -101,15 +105,21 @@ def _is_comment(row: Row) -> bool:
     return row[0].startswith(("#", "//"))
 
 
-def _names_all(row: Row, below: Sequence[Row]) -> bool:
-    """Whether the row has a name for each column that the rows below mostly fill. Years and days may be among them."""
+def _holds_names(row: Row) -> bool:
+    """Years and days may be among them."""
+    return all(not cell.strip() or _is_word(cell) or _PERIOD.fullmatch(cell) for cell in row) and any(
+        map(_is_word, row)
+    )
+
+
+def _covers(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row has a cell for each column that the rows below mostly fill."""
     named = filled(row)
     counts = Counter(position for other in below for position in filled(other))
     needed = {position for position, count in counts.items() if position and 2 * count > len(below)}
-    words = sum(_is_word(row[position]) for position in named)
-    periods = sum(bool(re.fullmatch(r"\s*(19|20)\d\d(-\d\d){0,2}\s*", row[position])) for position in named)
-    fits = 2 * sum(len(other) >= max(named) + 1 for other in below) >= len(below)
-    return bool(below) and fits and needed <= named and words > 0 and words + periods == len(named)
+    last = max(named)
+    fits = 2 * sum(len(other) > last for other in below) >= len(below)
+    return bool(below) and fits and needed <= named
 
 
 def _stands_out(row: Row, below: Sequence[Row]) -> bool:
@@ -125,11 +135,12 @@ def _is_title(row: Row, header: Row, contrast: bool, gap: bool) -> bool:
     """`contrast` is that the header stands out from its rows, and `gap` that an empty row is just above it."""
     own, named = filled(row), filled(header)
     text = row[min(own)].strip()
-    if own >= named - {0} and own and len(row) <= len(header) and (len(own) > 1 or own == named or 0 not in own):
+    if own >= named - {0} and len(row) <= len(header) and (len(own) > 1 or own == named or 0 not in own):
         # It would do as a header itself.
         if len(named) == 1:
-            return text.startswith("# ") or (contrast and " " in text and gap)
-        labelled = text.endswith(":") or text.startswith("# ") or any(row[at].startswith(" ") for at in own - {0})
+            return len(own) == 1 and (text.startswith("# ") or (contrast and " " in text and gap))
+        sentence = row[-1].startswith(" ") and not header[-1].startswith(" ")
+        labelled = text.endswith(":") or text.startswith("# ") or sentence
         return contrast and (gap or labelled)
     if len(named) == 1:
         return _is_comment(row) and len(header) == 1
