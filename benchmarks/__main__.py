@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, financial, kernel
+from benchmarks import accuracy, financial, kernel, loading
 from benchmarks.errors import BenchmarkError
 from benchmarks.papers import lfw, plot, snn, targets
 from benchmarks.report import DOCS, write_table
@@ -31,6 +31,12 @@ def time_kernel(
 ) -> None:
     """The distance kernel against scipy's cdist."""
     _publish("kernel", kernel.run(), "benchmarks.md", write)
+
+
+@app.command("load")
+def time_loading(data: Data, threads: Threads = 1, write: Write = False) -> None:
+    """Loading Financial with full inference, against DuckDB's read_csv."""
+    _publish("load", loading.run(data, threads), "benchmarks.md", write)
 
 
 @app.command("financial")

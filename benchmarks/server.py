@@ -34,11 +34,12 @@ class Server:
             raise BenchmarkError(f"{method} /v1/{path} answered {reply.status_code}: {reply.text}")
         return reply.json() if reply.content else None
 
-    def upload(self, data: DataSet) -> None:
-        """Store a set as the dataset of its name."""
+    def upload(self, data: DataSet, *, declared: bool = True) -> Any:
+        """Store a set as the dataset of its name, with its schema or with none. Returns the description."""
+        form = {"name": data.name} | ({"schema": json.dumps(data.schema)} if declared else {})
         with ExitStack() as stack:
             files = [("files", (path.name, stack.enter_context(path.open("rb")))) for path in data.files.values()]
-            self.call("POST", "datasets", data={"name": data.name, "schema": json.dumps(data.schema)}, files=files)
+            return self.call("POST", "datasets", data=form, files=files)
 
     def train(self, request: dict[str, Any]) -> dict[str, Any]:
         """The model once it is ready. It replaces any other of its name."""

@@ -1,0 +1,97 @@
+"""Making a sample of what a release stores, and of what it answers from that.
+
+    python -m tests.stored.sample NAME
+
+writes `NAME.tar.xz` beside this file. Run it once, when a stored format changes, and never replace an older sample.
+"""
+
+import json
+import sys
+import tarfile
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+from fastapi.testclient import TestClient
+
+from kinwise.api.app import create_app
+from kinwise.settings import Settings
+
+SCHEMA = {
+    "tables": {
+        "club": {"primary_key": ["club_id"]},
+        "member": {
+            "primary_key": ["id"],
+            "time_column": "joined",
+            "columns": {"grade": {"levels": ["low", "high"]}, "note": {"kind": "text"}},
+        },
+        "visit": {"delimiter": ";", "columns": {"day": {"format": "%d/%m/%Y"}, "paid": {"decimal": ","}}},
+    },
+    "foreign_keys": [
+        {"table": "member", "columns": ["club_id"], "references": "club"},
+        {"table": "visit", "columns": ["member_id"], "references": "member"},
+    ],
+}
+QUESTION = {"dataset": "gym", "root": "member", "as_of": "joined", "max_depth": 1}
+MODELS = {
+    "auto": QUESTION | {"target": "stays"},
+    "amount": QUESTION | {"target": "fee"},
+    "snn": QUESTION | {"target": "stays", "algorithm": "snn"},
+    "lfw": QUESTION | {"target": "stays", "algorithm": "lfw-rnpc"},
+    "knn": QUESTION | {"target": "stays", "algorithm": "knn", "params": {"set_distance": "chamfer"}},
+    "segments": QUESTION | {"task": "clustering", "params": {"segments": 2}},
+    "loose": {"dataset": "loose", "root": "sheet", "target": "ok", "algorithm": "knn"},
+}
+EXAMPLE = {"joined": "2024-03-01", "grade": "high", "visit": [{"day": "05/02/2024", "paid": "7,5"}]}
+
+
+def files():
+    rng = Random(0)
+    members, visits = ["id,club_id,joined,grade,note,fee,stays"], ["member_id;day;paid"]
+    for n in range(1, 31):
+        grade, note, stays = rng.choice(["low", "high"]), rng.choice(["likes yoga", "swims"]), n % 2
+        members.append(f"{n},00{n % 3},2024-03-{n:02},{grade},{note},{rng.randint(20, 40)},{['no', 'yes'][stays]}")
+        visits += [f"{n};{rng.randint(1, 28):02}/02/2024;{rng.randint(1, 6) + 3 * stays},5" for _ in range(3)]
+    clubs = ["club_id,town", "000,Nîmes", "001,Graz", "002,Cork"]
+    return {"club.csv": "\n".join(clubs), "member.csv": "\n".join(members), "visit.csv": "\n".join(visits)}
+
+
+def fill(client):
+    """Store datasets, models and an evaluation. Returns the requests that read them."""
+    loose = "id,zip,due,ok\n" + "".join(f"{n},{1000 + n % 4},{n:02}/01/2024,{n % 2}\n" for n in range(1, 13))
+    for form, tables in (
+        ({"name": "gym", "schema": json.dumps(SCHEMA)}, files()),
+        ({"name": "loose"}, {"sheet.csv": loose}),
+    ):
+        client.post("/v1/datasets", data=form, files=[("files", file) for file in tables.items()]).raise_for_status()
+    for name, request in MODELS.items():
+        client.post("/v1/models?wait=600", json=request | {"name": name}).raise_for_status()
+    evaluation = client.post("/v1/evaluations?wait=600", json=MODELS["knn"] | {"cv": {"folds": 2}}).json()["id"]
+
+    reads = ["datasets", "models", "jobs", f"evaluations/{evaluation}", f"evaluations/{evaluation}/predictions"]
+    reads += [f"datasets/{table}/rows" for table in ("gym/tables/member", "gym/tables/visit", "loose/tables/sheet")]
+    reads += [f"models/auto/{part}" for part in ("importances", "curves", "map")]
+    reads += [f"models/{name}/prototypes" for name in ("auto", "lfw", "snn", "segments")]
+    asks = [(f"models/{name}/predict", {"keys": [1, 2], "explain": name != "segments"}) for name in MODELS]
+    asks += [(f"models/{name}/similar", {"key": 3, "k": 2}) for name in MODELS]
+    asks += [(f"models/{name}/predict", {"examples": [EXAMPLE]}) for name in ("auto", "knn")]
+    return [(path, None) for path in reads] + asks
+
+
+def ask(client, path, body):
+    return client.request("POST" if body else "GET", f"/v1/{path}", json=body).raise_for_status().json()
+
+
+def main(name):
+    with TemporaryDirectory() as directory:
+        root = Path(directory)
+        with TestClient(create_app(Settings(data_dir=root / "data"))) as client:
+            answers = [[path, body, ask(client, path, body)] for path, body in fill(client)]
+        (root / "answers.json").write_text(json.dumps(answers))
+        with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz"), "w:xz") as archive:
+            for part in ("data", "answers.json"):
+                archive.add(root / part, part)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,48 @@
+"""What earlier releases stored opens whole, and gives the answers that it gave then."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.datasets import Shop, accepted
+from tests.stored.sample import ask
+
+SAMPLES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+
+
+def unpack(sample, directory):
+    with tarfile.open(sample) as archive:
+        archive.extractall(directory, filter="data")
+    return directory / "data"
+
+
+def as_then(now, then):
+    """A reply less the fields that were added since, with the numbers that are close enough put back as they were."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return {name: as_then(now.get(name, "lost"), value) for name, value in then.items()}
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        return list(map(as_then, now, then))
+    return then if isinstance(then, float) and now == pytest.approx(then, abs=1e-4, rel=1e-4) else now
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
+def test_a_stored_sample_answers_as_it_did(make_client, tmp_path, sample):
+    with make_client(unpack(sample, tmp_path)) as client:
+        for path, body, then in json.loads((tmp_path / "answers.json").read_text()):
+            assert as_then(ask(client, path, body), then) == then, path
+
+
+def test_a_table_from_before_inference_keeps_its_kinds_and_its_row_numbers(make_client, tmp_path):
+    with make_client(unpack(Path(__file__).with_name("formats-1.tar.xz"), tmp_path)) as client:
+        shop = Shop(client, "loose")
+
+        added = accepted(shop.upsert("sheet", [{"id": 1, "zip": 1001, "due": "soon", "ok": 1}]))
+        kinds = shop.kinds("sheet")
+        predicted = client.post("/v1/models/loose/predict", json={"keys": [13]})
+        replaced = accepted(shop.put_table("sheet", "id,zip,due,ok\n5,1001,soon,1\n"))
+
+    assert (added["inserted"], predicted.status_code) == (1, 200)
+    assert kinds == {"id": "numeric", "zip": "numeric", "due": "nominal", "ok": "numeric"}
+    assert replaced["tables"]["sheet"]["primary_key"] == []
