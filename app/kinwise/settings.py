@@ -29,9 +29,11 @@ class Settings(BaseSettings):
     max_upload_bytes: int = Field(default=16 << 30, ge=1)
     max_json_bytes: int = Field(default=256 << 20, ge=1)
     max_unpacked_bytes: int = Field(default=64 << 30, ge=1)
+    max_unpack_ratio: int = Field(default=200, ge=1)
     max_tables: int = Field(default=2_000, ge=1)
     max_columns: int = Field(default=10_000, ge=1)
     max_cell_length: int = Field(default=16 << 20, ge=1)
+    max_sheet_cells: int = Field(default=100_000_000, ge=1)
     max_nesting: int = Field(default=64, ge=1, le=200)
 
     @field_validator("cors_origins", mode="before")

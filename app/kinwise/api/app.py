@@ -8,9 +8,11 @@ from fastapi import FastAPI
 from kinwise import __version__
 from kinwise.api import datasets, evaluations, jobs, models, queries
 from kinwise.api.access import guard
+from kinwise.api.body_size import BodySize
 from kinwise.api.json_body import JsonBodies
 from kinwise.api.problems import handle_problems
 from kinwise.api.spec import Api
+from kinwise.services.datasets import Limits
 from kinwise.services.service import Service
 from kinwise.settings import Settings
 
@@ -37,7 +39,9 @@ def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
     for router in ROUTERS:
         app.include_router(router)
     handle_problems(app)
-    app.add_middleware(JsonBodies, api=app)
+    limits = Limits.of(settings)
+    app.add_middleware(JsonBodies, api=app, limits=limits)
+    app.add_middleware(BodySize, limits=limits)
     guard(app, settings)
     return app
 

@@ -5,9 +5,18 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
-from kinwise.api.uploads import DATASET_BODY, ROWS_BODY, TABLE_BODY, NewDatasetForm, RowsOrFile, TableFile
+from kinwise.api.uploads import (
+    DATASET_BODY,
+    ROWS_BODY,
+    SCHEMA_BODY,
+    TABLE_BODY,
+    NewDatasetForm,
+    RowsOrFile,
+    SchemaBody,
+    TableFile,
+)
 from kinwise_schemas.common import Page
-from kinwise_schemas.datasets import Dataset, DatasetSchema, DeleteRows, RowPage, RowsChanged
+from kinwise_schemas.datasets import Dataset, DeleteRows, RowPage, RowsChanged
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -29,7 +38,7 @@ def create_dataset(
     response: Response,
     dry_run: Annotated[bool, Query(description="Describe the dataset, but store nothing.")] = False,
 ) -> Dataset:
-    """Make a dataset with a table for each file. What the schema leaves out is inferred."""
+    """Make a dataset of the tables in the files. What the schema leaves out is inferred."""
     response.status_code = 200 if dry_run else 201
     return service.datasets.create(form.name, form.files, form.schema, dry_run=dry_run)
 
@@ -60,9 +69,9 @@ def get_schema(name: str, service: ServiceDep) -> Dataset:
     return service.datasets.get(name)
 
 
-@router.put("/{name}/schema", responses=CREATED, **AS_DECLARED)
-def put_schema(name: str, schema: DatasetSchema, service: ServiceDep, response: Response) -> Dataset:
-    """Replace the schema. Under a new name, make an empty dataset to be filled table by table."""
+@router.put("/{name}/schema", responses=CREATED, openapi_extra=SCHEMA_BODY, **AS_DECLARED)
+def put_schema(name: str, schema: SchemaBody, service: ServiceDep, response: Response) -> Dataset:
+    """Replace the schema, as JSON or SQL DDL. Under a new name, make an empty dataset to be filled table by table."""
     dataset, created = service.datasets.put_schema(name, schema)
     response.status_code = 201 if created else 200
     return dataset

@@ -6,7 +6,7 @@ from fastapi import Depends, Query, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import TypeAdapter, ValidationError
 
-from kinwise.api.json_body import parse_json
+from kinwise.services.json_text import parse_json
 from kinwise.services.service import Service
 from kinwise_schemas.common import Condition
 

@@ -1,5 +1,6 @@
 """Request bodies that carry files: multipart forms and raw bytes. Both spool to disk, and close with the request."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
@@ -9,21 +10,26 @@ from typing import IO, Annotated, Any
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import ValidationError
+from pydantic import WrapValidator
 from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from kinwise.api.json_body import parse_json
+from kinwise.api.deps import ServiceDep
+from kinwise.api.json_body import SQL
 from kinwise.errors import InvalidInput, suggest
-from kinwise.services.datasets import Upload
+from kinwise.services.datasets import Limits, Upload
+from kinwise.services.json_text import parse_json
+from kinwise.services.schema_text import Ddl, read_schema
 from kinwise_schemas.datasets import DatasetSchema
 
 _MAX_FIELD_BYTES = 16 << 20
 _IN_MEMORY_BYTES = 1 << 20
+_JSON_LINES = ("application/x-ndjson", "application/jsonl")
+_TWO_OBJECTS = re.compile(rb"\{.*\}\s*\n\s*\{")
 
 _FILE = {"type": "string", "format": "binary"}
-_SCHEMA_FIELD = {"type": "string", "description": "A schema as JSON, in a field or a file."}
+_SCHEMA_FIELD = {"type": "string", "description": "A schema as JSON or SQL DDL, in a field or a file."}
 
 
 def _multipart(required: str, **fields: Any) -> dict[str, Any]:
@@ -34,13 +40,18 @@ def _body(content: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
-_TABLE_CONTENT = {"text/csv": {"schema": _FILE}, **_multipart("file", file=_FILE)}
+_TABLE_CONTENT = {
+    "text/csv": {"schema": _FILE},
+    "application/octet-stream": {"schema": _FILE},
+    **_multipart("file", file=_FILE),
+}
 _ROW = {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean", "null"]}}
 
 # FastAPI cannot tell these from the dependencies below, which read the request themselves.
 DATASET_BODY = _body(
     _multipart("name", name={"type": "string"}, files={"type": "array", "items": _FILE}, schema=_SCHEMA_FIELD)
 )
+SCHEMA_BODY = _body({SQL: {"schema": {"type": "string"}}})
 TABLE_BODY = _body(_TABLE_CONTENT)
 ROWS_BODY = _body({"application/json": {"schema": {"type": "array", "items": _ROW}}, **_TABLE_CONTENT})
 
@@ -49,11 +60,12 @@ ROWS_BODY = _body({"application/json": {"schema": {"type": "array", "items": _RO
 class NewDataset:
     name: str
     files: list[Upload]
-    schema: DatasetSchema | None
+    schema: DatasetSchema | Ddl | None
 
 
-async def _new_dataset(request: Request) -> AsyncIterator[NewDataset]:
-    async with _form(request, ("name", "files", "schema")) as form:
+async def _new_dataset(request: Request, service: ServiceDep) -> AsyncIterator[NewDataset]:
+    limits = service.datasets.limits
+    async with _form(request, ("name", "files", "schema"), limits) as form:
         name, schema = _only(form, "name"), _only(form, "schema")
         if not isinstance(name, str):
             raise InvalidInput(
@@ -62,14 +74,15 @@ async def _new_dataset(request: Request) -> AsyncIterator[NewDataset]:
                 field="name",
             )
         files = [_as_file("files", part) for part in form.getlist("files")]
-        text = await schema.read() if isinstance(schema, UploadFile) else schema
-        yield NewDataset(name, [Upload(file.filename or "", file.file) for file in files], _schema(text))
+        text = await schema.read(limits.json_bytes + 1) if isinstance(schema, UploadFile) else schema
+        limits.check_json("The schema", len(text or ""))
+        yield NewDataset(name, files, await run_in_threadpool(read_schema, text) if text else None)
 
 
-async def _table_file(request: Request) -> AsyncIterator[IO[bytes]]:
+async def _table_file(request: Request, service: ServiceDep) -> AsyncIterator[Upload]:
     if _content_type(request) == "multipart/form-data":
-        async with _form(request, ("file",)) as form:
-            yield _as_file("file", _only(form, "file")).file
+        async with _form(request, ("file",), service.datasets.limits) as form:
+            yield _as_file("file", _only(form, "file"))
         return
     with SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
         try:
@@ -78,36 +91,49 @@ async def _table_file(request: Request) -> AsyncIterator[IO[bytes]]:
         except ClientDisconnect as error:
             raise InvalidInput("The upload was cut short. Send it again.", code="incomplete_upload") from error
         file.seek(0)
-        yield file
+        yield Upload("body.jsonl" if _content_type(request) in _JSON_LINES else "body", file)
 
 
-def _csv_file(request: Request, file: Annotated[IO[bytes], Depends(_table_file)]) -> IO[bytes]:
-    head = _peek(file)
+def _whole_file(request: Request, upload: Annotated[Upload, Depends(_table_file)]) -> Upload:
+    head = _peek(upload.file)
     is_one_line = head.isascii() and b"\n" not in head and b"\r" not in head and 0 < len(head) < _IN_MEMORY_BYTES
+    is_one_line = is_one_line and not head.lstrip().startswith((b"[", b"{"))
     if is_one_line and _content_type(request) == "application/x-www-form-urlencoded":
         raise InvalidInput(
             "The body has no line ends: `curl -d` strips them. Use --data-binary @file, or -F file=@file.",
             code="invalid_csv",
         )
-    return file
+    return upload
 
 
-def _rows(request: Request, file: Annotated[IO[bytes], Depends(_table_file)]) -> list[dict[str, Any]] | IO[bytes]:
+def _rows(
+    request: Request, upload: Annotated[Upload, Depends(_table_file)], service: ServiceDep
+) -> list[dict[str, Any]] | Upload:
     """JSON is known by its first character, since `curl -d` does not label it."""
-    is_json = _peek(file).removeprefix(BOM_UTF8).lstrip().startswith((b"[", b"{"))
-    if _content_type(request) != "application/json" and (not is_json or _content_type(request) == "text/csv"):
-        return _csv_file(request, file)
-    rows = parse_json(file.read())
+    head, content_type = _peek(upload.file).removeprefix(BOM_UTF8).lstrip(), _content_type(request)
+    is_json = content_type == "application/json" or (head.startswith((b"[", b"{")) and content_type != "text/csv")
+    is_file = upload.filename.lower().endswith((".json", ".jsonl", ".ndjson")) or _TWO_OBJECTS.match(head)
+    if is_file or not is_json:
+        return _whole_file(request, upload)
+    service.datasets.limits.check_json("The body", upload.size())
+    upload.file.seek(0)
+    rows = parse_json(upload.file.read())
+    service.datasets.limits.check_depth("The body", rows)
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         raise InvalidInput(
-            'The body must be a JSON array of rows, as [{"id": 1}], or a CSV file.', code="invalid_value"
+            'The body must be a JSON array of rows, as [{"id": 1}], or a file of rows.', code="invalid_value"
         )
     return rows
 
 
 NewDatasetForm = Annotated[NewDataset, Depends(_new_dataset)]
-TableFile = Annotated[IO[bytes], Depends(_csv_file)]
-RowsOrFile = Annotated[list[dict[str, Any]] | IO[bytes], Depends(_rows)]
+TableFile = Annotated[Upload, Depends(_whole_file)]
+RowsOrFile = Annotated[list[dict[str, Any]] | Upload, Depends(_rows)]
+# DDL arrives as bytes, and JSON as what it was parsed to.
+SchemaBody = Annotated[
+    DatasetSchema,
+    WrapValidator(lambda body, validate: read_schema(body) if isinstance(body, bytes) else validate(body)),
+]
 
 
 def _content_type(request: Request) -> str:
@@ -121,11 +147,13 @@ def _peek(file: IO[bytes]) -> bytes:
 
 
 @asynccontextmanager
-async def _form(request: Request, fields: Collection[str]) -> AsyncIterator[FormData]:
+async def _form(request: Request, fields: Collection[str], limits: Limits) -> AsyncIterator[FormData]:
     try:
-        form = await request.form(max_part_size=_MAX_FIELD_BYTES)
+        form = await request.form(max_files=limits.tables + 1, max_part_size=_MAX_FIELD_BYTES)
     except (HTTPException, ClientDisconnect, ValueError) as error:
         reason = error.detail if isinstance(error, HTTPException) else "It is malformed or cut short."
+        if reason.startswith("Too many files"):
+            limits.check_tables(limits.tables + 1)
         raise InvalidInput(f"The form cannot be read. {reason}", code="invalid_form") from error
     try:
         for field in form:
@@ -146,26 +174,11 @@ def _only(form: FormData, field: str) -> UploadFile | str | None:
     return form.get(field)
 
 
-def _as_file(field: str, part: UploadFile | str | None) -> UploadFile:
+def _as_file(field: str, part: UploadFile | str | None) -> Upload:
     if not isinstance(part, UploadFile):
         raise InvalidInput(
             f"The form's {field!r} must be a file. With curl, put @ before its path: -F {field}=@orders.csv.",
             code="invalid_value",
             field=field,
         )
-    return part
-
-
-def _schema(text: str | bytes | None) -> DatasetSchema | None:
-    try:
-        return DatasetSchema.model_validate(parse_json(text, "The schema")) if text else None
-    except ValidationError as error:
-        fault = error.errors()[0]
-        field = ".".join(map(str, fault["loc"])) or "schema"
-        if fault["type"] == "extra_forbidden":
-            raise InvalidInput(f"A schema has no field {field!r}.", code="unknown_field", field=field) from error
-        code = "missing_field" if fault["type"] == "missing" else "invalid_value"
-        detail = f"In the schema, {field!r} cannot be {repr(fault['input'])[:80]}. {fault['msg']}."
-        if code == "missing_field":
-            detail = f"In the schema, {field!r} is required."
-        raise InvalidInput(detail, code=code, field=field) from error
+    return Upload(part.filename or "", part.file)

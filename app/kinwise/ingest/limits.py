@@ -1,9 +1,14 @@
 """The stated limits on what a request may bring."""
 
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from kinwise.errors import InvalidInput, TooLarge
 from kinwise.settings import Settings
+
+# Files may unpack to this much however small they are.
+FREE_BYTES = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -13,6 +18,10 @@ class Limits:
     columns: int
     cell_length: int
     nesting: int
+    upload_bytes: int = sys.maxsize
+    json_bytes: int = sys.maxsize
+    unpack_ratio: int = sys.maxsize
+    sheet_cells: int = sys.maxsize
 
     @classmethod
     def of(cls, settings: Settings) -> "Limits":
@@ -22,7 +31,38 @@ class Limits:
             columns=settings.max_columns,
             cell_length=settings.max_cell_length,
             nesting=settings.max_nesting,
+            upload_bytes=settings.max_upload_bytes,
+            json_bytes=settings.max_json_bytes,
+            unpack_ratio=settings.max_unpack_ratio,
+            sheet_cells=settings.max_sheet_cells,
         )
+
+    def check_upload(self, size: int) -> None:
+        if size > self.upload_bytes:
+            raise TooLarge(
+                f"The request is larger than {self.upload_bytes:,} bytes. "
+                "Compress the files, send fewer rows at a time, or raise KINWISE_MAX_UPLOAD_BYTES.",
+                code="upload_too_large",
+                limit=self.upload_bytes,
+            )
+
+    def check_json(self, subject: str, size: int) -> None:
+        if size > self.json_bytes:
+            raise TooLarge(
+                f"{subject} is larger than {self.json_bytes:,} bytes, the most that is read at once. "
+                "Send less at a time, send rows as JSON Lines, or raise KINWISE_MAX_JSON_BYTES.",
+                code="json_too_large",
+                limit=self.json_bytes,
+            )
+
+    def check_sheet_cells(self, filename: str, count: int) -> None:
+        if count > self.sheet_cells:
+            raise TooLarge(
+                f"The sheets of {filename!r} span more than {self.sheet_cells:,} cells. Clear any stray cell far from "
+                "the data, save the sheets as CSV, or raise KINWISE_MAX_SHEET_CELLS.",
+                code="workbook_too_large",
+                limit=self.sheet_cells,
+            )
 
     def check_tables(self, count: int) -> None:
         if count > self.tables:
@@ -36,7 +76,8 @@ class Limits:
     def check_columns(self, table: str, count: int) -> None:
         if count > self.columns:
             raise TooLarge(
-                f"Table {table!r} has more than {self.columns:,} columns. Leave some out, or raise KINWISE_MAX_COLUMNS.",
+                f"Table {table!r} has more than {self.columns:,} columns. "
+                "Leave some out, or raise KINWISE_MAX_COLUMNS.",
                 code="too_many_columns",
                 table=table,
                 limit=self.columns,
@@ -54,28 +95,55 @@ class Limits:
                 **fields,
             )
 
+    def check_rows(self, table: str, rows: Sequence[Mapping[str, object]]) -> None:
+        self.check_columns(table, len({name for row in rows for name in row}))
+        for number, row in enumerate(rows, 1):
+            for name, value in row.items():
+                if isinstance(value, str) and len(value) > self.cell_length:
+                    self.check_cell(table, len(value), f"column {name!r}, row {number}", column=name, row=number)
+
     def check_nesting(self, subject: str, depth: int) -> None:
         if depth > self.nesting:
-            raise InvalidInput(
-                f"{subject} is nested more than {self.nesting} levels deep. Flatten it, or raise KINWISE_MAX_NESTING.",
-                code="too_deep",
-                limit=self.nesting,
-            )
+            raise self.too_deep(subject)
+
+    def check_depth(self, subject: str, value: object, depth: int = 0) -> None:
+        """Check the nesting of a parsed JSON value that lies `depth` levels down."""
+        level = [value] if isinstance(value, dict | list) else []
+        while level:
+            depth += 1
+            self.check_nesting(subject, depth)
+            members = (item.values() if isinstance(item, dict) else item for item in level)
+            level = [child for children in members for child in children if isinstance(child, dict | list)]
+
+    def too_deep(self, subject: str) -> InvalidInput:
+        return InvalidInput(
+            f"{subject} is nested more than {self.nesting} levels deep. Flatten it, or raise KINWISE_MAX_NESTING.",
+            code="too_deep",
+            limit=self.nesting,
+        )
 
 
 class Budget:
-    """How many more bytes one request's files may unpack to."""
+    """How many more bytes one request's files may unpack to. Given the bytes `sent`, it soon stops a small bomb."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, sent: int | None = None) -> None:
         self.limits = limits
-        self.left = limits.unpacked_bytes
+        self._total = limits.unpacked_bytes
+        if sent is not None:
+            self._total = min(self._total, max(FREE_BYTES, sent * limits.unpack_ratio))
+        self.left = self._total
 
     def spend(self, nbytes: int) -> None:
+        self.foresee(nbytes)
         self.left -= nbytes
-        if self.left < 0:
+
+    def foresee(self, nbytes: int) -> None:
+        """Refuse now what a file says that it will unpack to."""
+        if nbytes > self.left:
+            setting = "UNPACKED_BYTES" if self._total == self.limits.unpacked_bytes else "UNPACK_RATIO"
             raise TooLarge(
-                f"The files unpack to more than {self.limits.unpacked_bytes:,} bytes. "
-                "Send fewer rows at a time, or raise KINWISE_MAX_UNPACKED_BYTES.",
+                f"The files unpack to more than {self._total:,} bytes. "
+                f"Send fewer rows at a time, or raise KINWISE_MAX_{setting}.",
                 code="unpacked_too_large",
-                limit=self.limits.unpacked_bytes,
+                limit=self._total,
             )

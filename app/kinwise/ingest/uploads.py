@@ -1,14 +1,21 @@
 """Files as clients send them, and the tables that they are for."""
 
 import re
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 from typing import IO
 
 from kinwise.errors import InvalidInput
+from kinwise.store.sql import fresh_name
 
-_EXTENSIONS = re.compile(r"(\.(csv|tsv|txt|dat))?(\.gz(ip)?)?$", re.IGNORECASE)
-_TSV = re.compile(r"\.tsv(\.gz(ip)?)?$", re.IGNORECASE)
+_HEAD_BYTES = 4096
+_EXTENSIONS = re.compile(
+    r"(\.(csv|tsv|txt|dat|(snappy\.|zstd\.)?parquet|pq|jsonl?|ndjson|xls[xmb]?|ods))?(\.gz(ip)?)?$", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -18,20 +25,51 @@ class Upload:
     filename: str
     file: IO[bytes]
 
+    def size(self) -> int:
+        return self.file.seek(0, 2)
 
-def files_by_table(uploads: Sequence[Upload]) -> dict[str, IO[bytes]]:
-    files: dict[str, IO[bytes]] = {}
-    for upload in uploads:
-        table = table_name(upload.filename)
-        check_table_name(table)
-        if table in files:
-            raise InvalidInput(
-                f"Two files are for table {table!r}; the second is {upload.filename!r}. Rename one.",
-                code="duplicate_table",
-                table=table,
-            )
-        files[table] = upload.file
-    return files
+
+@dataclass(frozen=True)
+class Part:
+    """An upload, or a file that was unpacked from one. It `is_packed` if it came in a zip archive."""
+
+    filename: str
+    content: IO[bytes] | Path
+    is_packed: bool = False
+
+    @property
+    def table(self) -> str:
+        return table_name(self.filename)
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(base_name(self.filename).lower().removesuffix(".gz")).suffix
+
+    @cached_property
+    def head(self) -> bytes:
+        with self.open() as file:
+            return file.read(_HEAD_BYTES)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        if isinstance(self.content, Path):
+            with self.content.open("rb") as file:
+                yield file
+        else:
+            self.content.seek(0)
+            yield self.content
+
+    def on_disk(self, scratch: Path) -> Path:
+        if isinstance(self.content, Path):
+            return self.content
+        path = scratch / fresh_name("upload")
+        with self.open() as file, path.open("wb") as target:
+            shutil.copyfileobj(file, target)
+        return path
+
+
+def base_name(filename: str) -> str:
+    return re.split(r"[/\\]", filename)[-1]
 
 
 def table_name(filename: str) -> str:
@@ -40,12 +78,7 @@ def table_name(filename: str) -> str:
     >>> table_name("exports/sales.2024.CSV.gz")
     'sales.2024'
     """
-    return _EXTENSIONS.sub("", re.split(r"[/\\]", filename)[-1])
-
-
-def tab_separated(uploads: Sequence[Upload]) -> list[str]:
-    """The tables whose files are named as tab-separated."""
-    return [table_name(upload.filename) for upload in uploads if _TSV.search(upload.filename)]
+    return _EXTENSIONS.sub("", base_name(filename))
 
 
 def check_table_name(table: str) -> None:

@@ -5,20 +5,24 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import Any
 
 from sqlalchemy import select
 
 from kinwise.errors import Conflict, InvalidInput, NotFound, suggest
 from kinwise.ingest import declarations
 from kinwise.ingest.cells import Cells
-from kinwise.ingest.csv_file import stage_csv
+from kinwise.ingest.declarations import declared_table
 from kinwise.ingest.description import describe
 from kinwise.ingest.edits import delete_rows, upsert_rows
+from kinwise.ingest.formats.staging import Bench
+from kinwise.ingest.formats.tables import Contents, contents, only_table, with_decimal_marks
 from kinwise.ingest.json_rows import Rows, stage_json
+from kinwise.ingest.limits import Budget, Limits
 from kinwise.ingest.revision import revise
-from kinwise.ingest.uploads import Upload, check_table_name, files_by_table, tab_separated
+from kinwise.ingest.uploads import Upload, check_table_name
 from kinwise.services.paging import next_cursor, offset_of, page_of
+from kinwise.services.schema_text import Ddl, read_schema, resolved
 from kinwise.settings import Settings
 from kinwise.store.catalog import Catalog, ModelRecord
 from kinwise.store.database import Database
@@ -28,10 +32,10 @@ from kinwise.store.layout import Table
 from kinwise.store.rows import page_rows
 from kinwise.store.shelf import Shelf
 from kinwise.store.state import State
-from kinwise_schemas.common import NAME_PATTERN, Condition, Page
+from kinwise_schemas.common import NAME_PATTERN, Condition, Notice, Page
 from kinwise_schemas.datasets import Dataset, DatasetSchema, RowPage, RowsChanged, TableSchema
 
-__all__ = ["Datasets", "Upload"]
+__all__ = ["Datasets", "Limits", "Upload"]
 
 
 class Datasets:
@@ -40,6 +44,7 @@ class Datasets:
 
     def __init__(self, settings: Settings, catalog: Catalog) -> None:
         self._catalog = catalog
+        self.limits = Limits.of(settings)
         self._database = Database(settings.data_dir, settings.threads)
         self._shelf = Shelf(self._database, catalog)
 
@@ -70,42 +75,45 @@ class Datasets:
         return Page(items=items, total=names.total, next=names.next)
 
     def create(
-        self, name: str, uploads: Sequence[Upload], schema: DatasetSchema | None = None, *, dry_run: bool = False
+        self, name: str, uploads: Sequence[Upload], schema: DatasetSchema | Ddl | None = None, *, dry_run: bool = False
     ) -> Dataset:
-        """Make a dataset with a table for each file. With no files, the schema's tables are left to be filled."""
+        """Make a dataset of the files' tables. With no files, the schema's tables are left to be filled."""
         _check_name(name)
         self._shelf.check_free(name)
-        files = files_by_table(uploads)
-        declared = declarations.corrected(State(), schema or DatasetSchema())
-        for table in tab_separated(uploads):
-            said = declared.tables.setdefault(table, TableSchema())
-            said.delimiter = said.delimiter or "\t"
-        linked = declarations.linked_tables(declared)
-        if files:
-            declarations.check_known_tables([*declared.tables, *linked], files, "Send a file named after it.")
-        else:
-            declared.tables |= {table: TableSchema() for table in linked if table not in declared.tables}
-        with self._shelf.new(name, keep=not dry_run) as file, file.write() as draft, self._scratch() as scratch:
-            declarations.check_spellings(draft.cursor, declared)
-            incoming = {table: _stage(draft, declared, table, data, scratch) for table, data in files.items()}
-            return _commit(draft, revise(draft, declared, incoming))
+        with (
+            self._shelf.new(name, keep=not dry_run) as file,
+            file.write() as draft,
+            self._bench(draft, uploads) as bench,
+        ):
+            found = contents(bench, uploads)
+            schema = schema or self._packed_schema(found)
+            # JSON says how to read the files, whereas DDL is matched to what they hold.
+            said = DatasetSchema() if isinstance(schema, Ddl) else self._first_declared(draft, schema, found)
+            staged = {table: read(table, declared_table(said, table)) for table, read in found.tables.items()}
+            schema, notices = resolved(schema, {table: list(cells.text) for table, cells in staged.items()})
+            declared = self._first_declared(draft, schema, found)
+            incoming = {table: _respelt(declared, table, cells) for table, cells in staged.items()}
+            return _commit(draft, revise(draft, declared, incoming), [*found.warnings, *notices])
 
-    def put_schema(self, name: str, schema: DatasetSchema) -> tuple[Dataset, bool]:
+    def put_schema(self, name: str, schema: DatasetSchema | Ddl) -> tuple[Dataset, bool]:
         """Replace what was declared, or make an empty dataset. Also tells whether it was made."""
         if name not in self._shelf.names():
             return self.create(name, [], schema), True
         with self._write(name) as draft:
+            schema, notices = resolved(schema, {table: list(held) for table, held in draft.state.profiles.items()})
             declared = declarations.corrected(draft.state, schema)
             known = [*draft.state.profiles, *declared.tables]
+            self._check_declared(declared, known)
             declarations.check_known_tables(declarations.linked_tables(declared), known, "Or declare it in `tables`.")
             declarations.check_spellings(draft.cursor, declared)
-            return _commit(draft, revise(draft, declared, {})), False
+            return _commit(draft, revise(draft, declared, {}), notices), False
 
-    def put_table(self, name: str, table: str, file: IO[bytes]) -> tuple[Dataset, bool]:
+    def put_table(self, name: str, table: str, upload: Upload) -> tuple[Dataset, bool]:
         """Create or replace a table. Also tells whether it was created."""
         check_table_name(table)
-        with self._write(name) as draft, self._scratch() as scratch:
-            cells = _stage(draft, draft.state.declared, table, file, scratch)
+        with self._write(name) as draft, self._bench(draft, [upload]) as bench:
+            self.limits.check_tables(len({*draft.state.profiles, *draft.state.declared.tables, table}))
+            cells = _respelt(draft.state.declared, table, _stage(bench, draft, table, upload))
             declared = declarations.without_lost_columns(draft.state, table, cells.text)
             return _commit(draft, revise(draft, declared, {table: cells})), table not in draft.state.profiles
 
@@ -128,13 +136,14 @@ class Datasets:
             )
         return RowPage(items=rows, total=total, next=next_cursor(offset, limit, total))
 
-    def upsert(self, name: str, table: str, rows: Rows | IO[bytes]) -> RowsChanged:
+    def upsert(self, name: str, table: str, rows: Rows | Upload) -> RowsChanged:
         """Add rows, or update those whose key is stored. The first rows of a declared table give it its columns."""
-        with self._write(name) as draft, self._scratch() as scratch:
+        with self._write(name) as draft, self._bench(draft, [rows] if isinstance(rows, Upload) else []) as bench:
             stored = None if _is_unfilled(draft, table) else _table(draft, table)
-            if not isinstance(rows, Sequence):
-                cells = _stage(draft, draft.state.declared, table, rows, scratch)
+            if isinstance(rows, Upload):
+                cells = _respelt(draft.state.declared, table, _stage(bench, draft, table, rows), stored)
             else:
+                self.limits.check_rows(table, rows)
                 cells = stage_json(draft.cursor, table, rows, draft.state)
             if stored:
                 state, inserted, updated = upsert_rows(draft, stored, cells)
@@ -172,9 +181,34 @@ class Datasets:
             yield draft
 
     @contextmanager
-    def _scratch(self) -> Iterator[Path]:
+    def _bench(self, draft: Draft, uploads: Sequence[Upload]) -> Iterator[Bench]:
         with TemporaryDirectory(dir=self._database.scratch) as directory:
-            yield Path(directory)
+            yield Bench(draft.cursor, Path(directory), Budget(self.limits, sum(upload.size() for upload in uploads)))
+
+    def _packed_schema(self, found: Contents) -> DatasetSchema | Ddl:
+        """The schema file among the uploads. JSON can say more than DDL, so it is preferred."""
+        if not found.schemas:
+            return DatasetSchema()
+        with min(found.schemas, key=lambda part: part.suffix != ".json").open() as file:
+            text = file.read(self.limits.json_bytes + 1)
+        self.limits.check_json("The schema", len(text))
+        return read_schema(text)
+
+    def _first_declared(self, draft: Draft, schema: DatasetSchema, found: Contents) -> DatasetSchema:
+        declared = declarations.corrected(State(), schema)
+        linked = declarations.linked_tables(declared)
+        if found.tables:
+            declarations.check_known_tables([*declared.tables, *linked], found.tables, "Send a file named after it.")
+        else:
+            declared.tables |= {table: TableSchema() for table in linked if table not in declared.tables}
+        self._check_declared(declared, list(declared.tables))
+        declarations.check_spellings(draft.cursor, declared)
+        return declared
+
+    def _check_declared(self, declared: DatasetSchema, tables: Sequence[str]) -> None:
+        self.limits.check_tables(len(set(tables)))
+        for table, said in declared.tables.items():
+            self.limits.check_columns(table, len(said.columns))
 
 
 def _check_name(name: str) -> None:
@@ -203,11 +237,22 @@ def _table(snapshot: Snapshot, table: str) -> Table:
     return snapshot.layout.table(table)
 
 
-def _stage(draft: Draft, declared: DatasetSchema, table: str, file: IO[bytes], scratch: Path) -> Cells:
-    return stage_csv(draft.cursor, table, file, declarations.declared_table(declared, table), scratch)
+def _stage(bench: Bench, draft: Draft, table: str, upload: Upload) -> Cells:
+    return only_table(bench, table, upload)(table, declared_table(draft.state.declared, table))
 
 
-def _commit(draft: Draft, state: State) -> Dataset:
+def _respelt(declared: DatasetSchema, table: str, cells: Cells, stored: Table | None = None) -> Cells:
+    marks: dict[str, str | None] = {
+        name: said.decimal for name, said in declared_table(declared, table).columns.items()
+    }
+    if stored:
+        marks |= {column.name: column.spelling.decimal for column in stored.columns}
+    return with_decimal_marks(cells, marks)
+
+
+def _commit(draft: Draft, state: State, notices: Sequence[Notice] = ()) -> Dataset:
+    """`notices` are about this request, so they are shown until the dataset next changes."""
+    state = state.model_copy(update={"warnings": [*state.warnings, *notices]})
     return describe(draft.name, draft.commit(state), state)
 
 

@@ -1,0 +1,65 @@
+"""A schema as text: JSON, or SQL DDL."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from kinwise.errors import InvalidInput
+from kinwise.ingest.ddl import schema_from_ddl
+from kinwise.services.json_text import parse_json
+from kinwise_schemas.common import Notice
+from kinwise_schemas.datasets import DatasetSchema
+
+_DDL = re.compile(r"\b(create|alter)\s+(\w+\s+){0,4}table\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Ddl:
+    """Statements that are parsed and never run. Their names mean little until the tables are known."""
+
+    text: str
+
+
+def read_schema(data: str | bytes) -> DatasetSchema | Ddl:
+    if is_ddl(data):
+        return Ddl(_decoded(data))
+    return _validated(as_utf8(data))
+
+
+def is_ddl(data: str | bytes) -> bool:
+    text = _decoded(data)
+    return not text.lstrip().startswith(("{", "[")) and bool(_DDL.search(text))
+
+
+def as_utf8(data: str | bytes) -> bytes:
+    """Windows tools save text as UTF-16."""
+    if isinstance(data, bytes) and json.detect_encoding(data).startswith("utf-8"):
+        return data
+    return _decoded(data).encode()
+
+
+def resolved(schema: DatasetSchema | Ddl, columns: Mapping[str, Sequence[str]]) -> tuple[DatasetSchema, list[Notice]]:
+    return schema_from_ddl(schema.text, columns) if isinstance(schema, Ddl) else (schema, [])
+
+
+def _decoded(data: str | bytes) -> str:
+    text = data if isinstance(data, str) else data.decode(json.detect_encoding(data), errors="replace")
+    return text.removeprefix("\ufeff")
+
+
+def _validated(text: bytes) -> DatasetSchema:
+    try:
+        return DatasetSchema.model_validate(parse_json(text, "The schema"))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        field = ".".join(map(str, fault["loc"])) or "schema"
+        if fault["type"] == "extra_forbidden":
+            raise InvalidInput(f"A schema has no field {field!r}.", code="unknown_field", field=field) from error
+        code = "missing_field" if fault["type"] == "missing" else "invalid_value"
+        detail = f"In the schema, {field!r} cannot be {repr(fault['input'])[:80]}. {fault['msg']}."
+        if code == "missing_field":
+            detail = f"In the schema, {field!r} is required."
+        raise InvalidInput(detail, code=code, field=field) from error
