@@ -8,12 +8,11 @@ from kinwise.ingest.lookalikes import date_formats, is_like_date, is_like_number
 from kinwise.ingest.names import is_named_like_date
 from kinwise.ingest.reading import ISO_PATTERN, boolean_words
 from kinwise.store.layout import Spelling
-from kinwise.store.profiles import Form
+from kinwise.store.profiles import FORM_OF_KIND, Form
 from kinwise.store.spellings import UNIT, number_pattern
 from kinwise.store.values import INTEGER_PATTERN
 from kinwise_schemas.datasets import ColumnSchema
 
-FORM_OF_KIND: dict[str | None, Form] = {"numeric": "number", "datetime": "time", "boolean": "boolean"}
 _COMPACT_DATE = r" *(1[89]|2[01])\d\d(0[1-9]|1[0-2])[0-3]\d *"
 
 

@@ -15,7 +15,7 @@ _REASONS = {
 
 
 def describe_column(said: ColumnSchema, column: Column, profile: Profile) -> ColumnSchema:
-    """What was declared, with the kind and spelling that were learnt. A guess that is sent back keeps its reason."""
+    """What was declared, with the kind and spelling that were learnt. A guess carries its reason."""
     spelling = column.spelling
     shown: dict[str, Any] = {"kind": column.kind, "format": spelling.format, "reason": None}
     if spelling.decimal != "." or spelling.styled:
@@ -23,7 +23,7 @@ def describe_column(said: ColumnSchema, column: Column, profile: Profile) -> Col
     if spelling.missing:
         shown["missing"] = list(spelling.missing)
     declared = said.kind or said.levels or said.format or said.decimal
-    if column.kind == inferred_kind(profile) and (said.reason or not declared):
+    if column.kind == inferred_kind(profile) and not declared:
         usual = "Its values are not all numbers, times or booleans." if profile.filled else "It has no values yet."
         shown["reason"] = profile.reason or _REASONS.get(column.kind, usual)
     return said.model_copy(update=shown)

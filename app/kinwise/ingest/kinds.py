@@ -6,14 +6,13 @@ from dataclasses import replace
 from kinwise.errors import InvalidInput
 from kinwise.ingest.declarations import declared_column, declared_table, key_parts
 from kinwise.store.layout import Column, ForeignKey, Kind, Similarity, Spelling, Storage
-from kinwise.store.profiles import Form, Profile
+from kinwise.store.profiles import FORM_OF_KIND, Profile
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
 
 Profiles = Mapping[str, Mapping[str, Profile]]
 Address = tuple[str, str]
 
 _STORAGE: dict[Kind, Storage] = {"numeric": "DOUBLE", "datetime": "TIMESTAMP", "boolean": "BOOLEAN"}
-_KIND_OF_FORM: dict[Form, Kind] = {"number": "numeric", "time": "datetime", "boolean": "boolean"}
 
 
 def settle_columns(declared: DatasetSchema, profiles: Profiles, links: Sequence[ForeignKey]) -> dict[Address, Column]:
@@ -50,9 +49,9 @@ def declared_kind(declared: DatasetSchema, table: str, name: str) -> Kind | None
 
 
 def inferred_kind(profile: Profile) -> Kind:
-    if profile.kind:
+    if profile.kind and FORM_OF_KIND.get(profile.kind) in (None, *profile.forms):
         return profile.kind
-    fitting = (kind for form, kind in _KIND_OF_FORM.items() if profile.filled and form in profile.forms)
+    fitting = (kind for kind, form in FORM_OF_KIND.items() if kind and profile.filled and form in profile.forms)
     return next(fitting, "nominal")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import get_args
 
-from kinwise.ingest.candidates import FORM_OF_KIND, Reading, declared_spelling, nearest_spelling
+from kinwise.ingest.candidates import Reading, declared_spelling, nearest_spelling
 from kinwise.ingest.cells import Cells, stored_cells
 from kinwise.ingest.declarations import declared_column, declared_table
 from kinwise.ingest.guesses import guess
@@ -15,7 +15,7 @@ from kinwise.ingest.trials import Trials
 from kinwise.store.datasets import Snapshot
 from kinwise.store.layout import Column, Kind, Spelling, Table
 from kinwise.store.origins import Origin
-from kinwise.store.profiles import Form, Habit, Profile
+from kinwise.store.profiles import FORM_OF_KIND, Form, Habit, Profile
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
 
 _FORMS: tuple[Form, ...] = get_args(Form)

@@ -8,6 +8,7 @@ from kinwise.store.layout import Kind, Spelling
 from kinwise_schemas.datasets import ColumnSchema
 
 Form = Literal["integer", "number", "time", "boolean"]
+FORM_OF_KIND: dict[Kind | None, Form] = {"numeric": "number", "datetime": "time", "boolean": "boolean"}
 # A decimal mark, or which of day and month comes first.
 Habit = Literal[".", ",", "%d", "%m"]
 
