@@ -37,17 +37,8 @@ def stage_csv(
     """The cells of a file, which last as long as the cursor and `scratch`. Call it outside a transaction."""
     text = write_text(table, file, declared.encoding, scratch / f"{fresh_name('upload')}.csv", budget)
     dialect, origin = find_dialect(text, declared, budget.limits)
-    rows, source = Rows(text, dialect, budget.limits), fresh_name("staged")
-    try:
-        columns = _stage(cursor, source, rows)
-    except InvalidInput as error:
-        if not text.has_backslash_quotes or error.code not in ("invalid_csv", "ragged_row"):
-            raise
-        rows = Rows(text, replace(dialect, backslashes=True), budget.limits)
-        try:
-            columns = _stage(cursor, source, rows)
-        except InvalidInput as second:
-            raise max(error, second, key=lambda fault: fault.fields.get("line", 0)) from None
+    source = fresh_name("staged")
+    rows, columns = _stage_somehow(cursor, source, Rows(text, dialect, budget.limits))
 
     def place(number: int) -> Place:
         with suppress(InvalidInput):
@@ -58,6 +49,24 @@ def stage_csv(
     origin = origin.model_copy(update={"warnings": origin.warnings + rows.warnings})
     origin = origin if declared.encoding else _with_encoding(origin, text)
     return Cells(source, {name: f"s.c{at}" for name, at in columns.items()}, "s.rowid + 1", place, origin=origin)
+
+
+def _stage_somehow(cursor: Cursor, source: str, usual: Rows) -> tuple[Rows, dict[str, int]]:
+    """Tries the usual quoting, then the others that the file hints at. The fault reported is the furthest down."""
+    text, dialects, faults = usual.text, [usual.dialect], []
+    if text.has_backslash_quotes:
+        dialects.append(replace(usual.dialect, backslashes=True))
+    if text.has_quotes and usual.dialect.delimiter and not usual.dialect.padded:
+        dialects.append(replace(usual.dialect, padded=True))
+    for dialect in dialects:
+        rows = Rows(text, dialect, usual.limits)
+        try:
+            return rows, _stage(cursor, source, rows)
+        except InvalidInput as fault:
+            if fault.code not in ("invalid_csv", "ragged_row"):
+                raise
+            faults.append(fault)
+    raise max(faults, key=lambda fault: fault.fields["line"])
 
 
 def _stage(cursor: Cursor, source: str, rows: Rows) -> dict[str, int]:

@@ -161,5 +161,5 @@ def _is_note(row: list[str], width: int, set_off: bool, first_lone: bool) -> boo
     if _LABEL.match(row[0]):
         return True
     if len(row) == 1 < width:
-        return row[0].startswith("#") or (set_off and any(map(str.isalpha, row[0])))
+        return row[0].startswith(("#", "```")) or (set_off and any(map(str.isalpha, row[0])))
     return set_off and _is_prose(row[0]) and (first_lone or len(row) < width)

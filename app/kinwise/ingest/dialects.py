@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Place
@@ -128,7 +128,7 @@ def _is_padded(rows: Sequence[Sequence[str]]) -> bool:
     header, below = rows[0], rows[1:]
 
     def spaced(row: Sequence[str]) -> bool:
-        return all(left[-1:] == " " or right[:1] in ("", " ") for left, right in zip(row, row[1:], strict=False))
+        return all(left[-1:] == " " or right[:1] in ("", " ") for left, right in pairwise(row))
 
     def has_spaces(row: Sequence[str]) -> bool:
         return any(cell != cell.strip(" ") and cell.strip() for cell in row)

@@ -43,13 +43,14 @@ def find_header(rows: Sequence[Row]) -> Header | None:
         return None
     for at, index in enumerate(indexes[1:_MAX_TITLES], 1):
         row, below = rows[index], [rows[other] for other in indexes[at + 1 : at + 1 + _ROWS_COMPARED]]
-        if not (_holds_names(row) and _covers(row, below)):
+        gap, plain = indexes[at - 1] < index - 1, _holds_names(row)
+        if not ((plain or (gap and len(row) > 1 and _is_word(row[0]))) and _covers(row, below)):
             continue
-        contrast, gap = _stands_out(row, below), indexes[at - 1] < index - 1
-        if all(_is_title(rows[other], row, contrast, gap) for other in indexes[:at]):
-            lone = all(len(filled(rows[other])) == 1 or _is_comment(rows[other]) for other in indexes[:at])
-            rival = any(all(map(_is_word, rows[other])) and len(rows[other]) == len(row) > 1 for other in indexes[:at])
-            return Header(index, sure=(contrast and (lone or not rival)) or (lone and gap))
+        above, contrast = [rows[other] for other in indexes[:at]], _stands_out(row, below)
+        lone = all(len(filled(title)) == 1 or _is_comment(title) for title in above)
+        if (plain or lone) and all(_is_title(title, row, contrast, gap) for title in above):
+            rival = any(_holds_names(title) and len(title) == len(row) < 2 * len(filled(title)) for title in above)
+            return Header(index, sure=plain and ((contrast or gap) if lone else (contrast and not rival)))
     return Header(indexes[0])
 
 
@@ -102,7 +103,7 @@ def _is_word(cell: str) -> bool:
 
 
 def _is_comment(row: Row) -> bool:
-    return row[0].startswith(("#", "//"))
+    return row[0].startswith(("#", "//", "```"))
 
 
 def _holds_names(row: Row) -> bool:

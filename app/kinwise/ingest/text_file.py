@@ -18,6 +18,8 @@ from kinwise.ingest.limits import Budget, Limits
 _CHUNK_BYTES = 1 << 20
 _SAMPLE_BYTES = 1 << 15
 _GZIP_MAGIC = b"\x1f\x8b"
+# A UTF-16 mark, or a first line with NUL bytes between its own.
+_WIDE_START = re.compile(rb"\xff\xfe|\xfe\xff|[^\0\r\n]*[\r\n]?\0[^\0]+\0")
 _UTF_8 = "utf-8"
 
 
@@ -29,6 +31,7 @@ class TextFile:
     path: Path
     encoding: str = _UTF_8
     line_end: str | None = None
+    has_quotes: bool = False
     has_formulas: bool = False
     has_backslash_quotes: bool = False
 
@@ -99,6 +102,7 @@ def _note_marks(text: TextFile, ends: dict[str, int], last: bytes, chunk: bytes)
     else:
         ends["\n"] += b"\n" in chunk
     if b'"' in chunk:
+        text.has_quotes = True
         text.has_formulas |= (last == b"=" or b"=" in chunk) and b'="' in last + chunk
         text.has_backslash_quotes |= (last == b"\\" or b"\\" in chunk) and b'\\"' in last + chunk
 
@@ -124,7 +128,7 @@ def _as_utf8(text: TextFile, chunks: Iterator[bytes], encoding: str | None) -> I
     rest: Iterable[bytes] = chunks
     if encoding is None:
         for number, chunk in enumerate(chunks):
-            wide = number == 0 and (b"\0" in chunk[:64] or chunk.startswith((codecs.BOM_LE, codecs.BOM_BE)))
+            wide = number == 0 and bool(_WIDE_START.match(chunk[:1024]))
             if wide or not chunk.isascii():
                 ahead = chunk + next(chunks, b"")
                 encoding, rest = _encoding(ahead, wide), chain([ahead], chunks)
