@@ -24,6 +24,7 @@ CREATE TABLE "Order" (customer_id bigint REFERENCES customer, n int, PRIMARY KEY
 CREATE TABLE order_rest PARTITION OF "Order" DEFAULT;
 CREATE TABLE line (
     id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, customer_id bigint, n int, code text REFERENCES customer (code),
+    quantity numeric(9) DEFAULT 3,
     twice int GENERATED ALWAYS AS (n * 2) STORED, FOREIGN KEY (customer_id, n) REFERENCES "Order"
 );
 CREATE TABLE unused (id serial PRIMARY KEY, at timestamp);
@@ -78,6 +79,7 @@ def test_a_database_arrives_with_its_keys_and_values(load, url, make_client, tmp
     assert result.exit_code == 0, result.output
     dataset = json.loads(result.stdout)
     assert keys(dataset) == (PRIMARY_KEYS, FOREIGN_KEYS)
+    assert dataset["tables"]["line"]["columns"]["quantity"]["kind"] == "numeric"
     assert "['photo']" in dataset["warnings"][0]["detail"]
     with make_client(tmp_path / "data") as client:
         row = client.get("/v1/datasets/shop/tables/customer/rows").json()["items"][0]
@@ -132,3 +134,14 @@ def test_pg_dump_gives_the_same_keys(url, options):
     schema, notices = schema_from_ddl(dump, {})
 
     assert (keys(schema.model_dump()), notices) == ((PRIMARY_KEYS, FOREIGN_KEYS), [])
+
+
+def test_a_dump_corrects_the_schema_of_a_stored_dataset(url, client):
+    dump = subprocess.check_output(["pg_dump", "--schema-only", url])
+    files = [("files", ("STAFF.csv", "ID,Boss\n1,\n2,1\n"))]
+    client.post("/v1/datasets", data={"name": "hr", "schema": '{"foreign_keys": []}'}, files=files).raise_for_status()
+
+    dataset = client.put("/v1/datasets/hr/schema", content=dump).raise_for_status().json()
+
+    assert keys(dataset) == ({"STAFF": ["ID"]}, {("STAFF", "Boss", "STAFF")})
+    assert "ddl_table_left_out" in [warning["code"] for warning in dataset["warnings"]]

@@ -51,7 +51,7 @@ def show_dataset(dataset: dict[str, Any], *, dry_run: bool) -> None:
     rows = sum(one.get("rows") or 0 for one in tables.values())
     size = f"{dataset['name']}: {_counted(len(tables), 'table')}, {_counted(rows, 'row')}."
     console.print(f"Would load {size} Nothing was stored." if dry_run else f"Loaded {size}", style="bold")
-    headings = ["table", Column("rows", justify="right"), Column("columns", justify="right"), "primary key", "time"]
+    headings = ("table", Column("rows", justify="right"), Column("columns", justify="right"), "primary key", "time")
     console.print("", table(headings, (_table_row(name, one) for name, one in tables.items())))
     if dry_run:
         kinds = [

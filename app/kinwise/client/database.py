@@ -1,7 +1,6 @@
 """Copying a database's tables to Parquet files, and its keys to a schema."""
 
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,20 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError, SAWarning, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError, SQLAlchemyError
 
 from kinwise.client.connection import Report
+from kinwise.client.reflection import Reflection
 from kinwise.client.table_copy import copied_columns, write_table
-from kinwise.errors import InvalidInput, suggest
+from kinwise.errors import InvalidInput
 
 _SNAPSHOT: dict[str, dict[str, Any]] = {
     "postgresql": {"isolation_level": "REPEATABLE READ", "postgresql_readonly": True},
     "mysql": {"isolation_level": "REPEATABLE READ"},
     "mariadb": {"isolation_level": "REPEATABLE READ"},
 }
-_PARTITIONS = sa.text(
-    "SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE relispartition AND nspname = :name"
-)
 
 
 @dataclass
@@ -39,25 +36,30 @@ def copy_database(url: str, folder: Path, chosen: Sequence[str], db_schema: str 
     """All the tables, or the `chosen` tables and views, as they were at one moment."""
     copy = Copy()
     with _snapshot(url) as connection:
-        tables = _reflect(connection, chosen, db_schema)
-        copied = {table: copied_columns(connection, table) for table in tables}
+        found = Reflection(connection, chosen, db_schema)
+        copied = {name: copied_columns(connection, table) for name, table in found.tables.items()}
         kept = {column.source for columns in copied.values() for column in columns}
-        links = _foreign_keys(tables, kept, copy)
-        for number, (table, columns) in enumerate(copied.items()):
-            if binary := [column.name for column in table.columns if column not in kept]:
-                copy.warn("binary_columns", f"Table {table.name!r}: the binary columns {binary} are left out.")
+        links = [link for name in copied for link in _foreign_keys(found, name, kept, copy)]
+        keys = {(link["table"], column) for link in links for column in link["columns"]}
+        keys |= {(link["references"], column) for link in links for column in link["referenced_columns"]}
+        for number, (name, columns) in enumerate(copied.items()):
+            if binary := [column.name for column in found.tables[name].columns if column not in kept]:
+                copy.warn("binary_columns", f"Table {name!r}: the binary columns {binary} are left out.")
             if not columns:
                 continue
             path = folder / f"{number}.parquet"
             for rows in write_table(connection, columns, path):
-                report(f"Copying {table.name}: {rows:,} rows", number, len(tables))
-            copy.files.append((f"{_name(table)}.parquet", path))
-            kinds = {column.source.name: {"kind": column.kind} for column in columns if column.kind}
-            said: dict[str, Any] = {"columns": kinds}
-            if len(table.primary_key) and kept.issuperset(table.primary_key):
-                said["primary_key"] = [column.name for column in table.primary_key]
-            copy.schema["tables"][_name(table)] = said
-        if any(table.foreign_keys for table in tables):
+                report(f"Copying {name}: {rows:,} rows", number, len(copied))
+            copy.files.append((f"{_name(name)}.parquet", path))
+            key = found.primary_keys[name]
+            kinds = {
+                column.source.name: {"kind": column.kind}
+                for column in columns
+                if column.kind and column.source.name not in key and (_name(name), column.source.name) not in keys
+            }
+            usable = key and set(key).isdisjoint(binary)
+            copy.schema["tables"][_name(name)] = {"columns": kinds} | ({"primary_key": key} if usable else {})
+        if any(found.foreign_keys.values()):
             copy.schema["foreign_keys"] = links
     return copy
 
@@ -100,55 +102,29 @@ def _url(spelt: str) -> sa.URL:
     return url.set(drivername="postgresql+psycopg") if url.drivername in ("postgres", "postgresql") else url
 
 
-def _reflect(connection: sa.Connection, chosen: Sequence[str], db_schema: str | None) -> list[sa.Table]:
-    inspector = sa.inspect(connection)
-    where = db_schema or inspector.default_schema_name
-    names = sorted(inspector.get_table_names(db_schema))
-    if chosen:
-        known = names + inspector.get_view_names(db_schema)
-        if connection.dialect.name == "postgresql":
-            known += inspector.get_materialized_view_names(db_schema)
-        for name in chosen:
-            if name not in known:
-                raise InvalidInput(f"The database has no table {name!r}. {suggest(name, known)}", code="unknown_table")
-        names = list(dict.fromkeys(chosen))
-    elif connection.dialect.name == "postgresql":
-        partitions = set(connection.scalars(_PARTITIONS, {"name": where}))
-        names = [name for name in names if name not in partitions]
-    if not names:
-        schemas = ", ".join(inspector.get_schema_names())
-        raise InvalidInput(f"The database has no table in {where!r}. Its schemas are: {schemas}.", code="no_tables")
-    metadata = sa.MetaData()
-    # A type that SQLAlchemy does not know is copied as text.
-    with warnings.catch_warnings(action="ignore", category=SAWarning):
-        # With the default schema named, its tables would not be found by the keys that point at them.
-        schema = None if where == inspector.default_schema_name else where
-        return [sa.Table(name, metadata, schema=schema, autoload_with=connection, resolve_fks=False) for name in names]
+def _foreign_keys(found: Reflection, table: str, kept: set[sa.Column], copy: Copy) -> list[dict[str, Any]]:
+    links: list[dict[str, Any]] = []
+    lost = {}
+    for key in found.foreign_keys[table]:
+        names, parent = key["constrained_columns"], found.parent(key)
+        own = [column for column in found.tables[table].columns if column.name in names]
+        if len(parent) == len(own) and kept.issuperset(own + parent):
+            link = {"table": _name(table), "columns": names, "references": _name(parent[0].table.name)}
+            link["referenced_columns"] = [column.name for column in parent]
+            if link not in links:
+                links.append(link)
+        else:
+            lost[tuple(names)] = key["referred_table"]
+    # PostgreSQL repeats a key for each partition of the table that it points at.
+    for columns in sorted(lost.keys() - {tuple(link["columns"]) for link in links}):
+        copy.warn(
+            "key_left_out",
+            f"Table {table!r}: the foreign key {list(columns)} is left out, "
+            f"as what it points at in {lost[columns]!r} is not copied.",
+        )
+    return links
 
 
-def _foreign_keys(tables: Sequence[sa.Table], kept: set[sa.Column[Any]], copy: Copy) -> list[dict[str, Any]]:
-    links = {}
-    for table in tables:
-        for key in sorted(table.foreign_key_constraints, key=lambda key: key.column_keys):
-            own = [part.parent for part in key.elements]
-            referenced = [_referenced(part, kept) for part in key.elements]
-            names = [column.name for column in own]
-            if kept.issuperset(own) and (parents := [c for c in referenced if c is not None]) == referenced:
-                link = {"table": _name(table), "columns": names, "references": _name(parents[0].table)}
-                link["referenced_columns"] = [column.name for column in parents]
-                links[repr(link)] = link
-            else:
-                target = key.elements[0].target_fullname
-                copy.warn("key_left_out", f"Table {table.name!r}: the key {names} is left out, as {target} is.")
-    return list(links.values())
-
-
-def _referenced(part: sa.ForeignKey, kept: set[sa.Column[Any]]) -> sa.Column[Any] | None:
-    """SQLite lets a key spell its parent in any letter case."""
-    found = [c for c in kept if f"{c.table.fullname}.{c.name}".casefold() == part.target_fullname.casefold()]
-    return min(found, key=lambda c: f"{c.table.fullname}.{c.name}" != part.target_fullname, default=None)
-
-
-def _name(table: sa.Table) -> str:
+def _name(table: str) -> str:
     """Less what a file's name cannot carry."""
-    return re.sub(r'[/\\"]', "_", table.name)
+    return re.sub(r'[/\\"]', "_", table)

@@ -55,7 +55,6 @@ def _from_server(column: sa.Column[Any], postgres: bool) -> Copied | None:
     sql_type = column.type
     while isinstance(sql_type, DOMAIN):
         sql_type = sql_type.data_type
-    is_key = column.primary_key or bool(column.foreign_keys)
     if isinstance(sql_type, sa.types._Binary):
         return None
     if isinstance(sql_type, sa.Boolean):
@@ -65,17 +64,19 @@ def _from_server(column: sa.Column[Any], postgres: bool) -> Copied | None:
     if isinstance(sql_type, sa.Float):
         return Copied(column, column, pa.float64())
     if isinstance(sql_type, sa.Numeric):
-        return Copied(column, column, pa.string(), "numeric" if sql_type.scale != 0 and not is_key else None)
+        if sql_type.scale == 0 and (sql_type.precision or 0) <= 38:
+            return Copied(column, column, pa.decimal128(38, 0))
+        return Copied(column, column, pa.string(), "numeric")
     if postgres and isinstance(sql_type, sa.Date | sa.DateTime):
         zone = "UTC" if getattr(sql_type, "timezone", False) else None
         arrow = pa.date32() if isinstance(sql_type, sa.Date) else pa.timestamp("us", zone)
         return Copied(column, sa.case((sa.func.isfinite(column), column)), arrow)
     if isinstance(sql_type, sa.Date | sa.DateTime):
-        return Copied(column, column, pa.string(), None if is_key else "datetime")
+        return Copied(column, column, pa.string(), "datetime")
     selected: sa.ColumnElement[Any] = column
     if postgres:
         selected = sa.cast(sa.func.to_json(column) if isinstance(sql_type, sa.ARRAY) else column, sa.Text)
-    return Copied(column, selected, pa.string(), "nominal" if isinstance(sql_type, sa.Enum) and not is_key else None)
+    return Copied(column, selected, pa.string(), "nominal" if isinstance(sql_type, sa.Enum) else None)
 
 
 def _from_sqlite(connection: sa.Connection, column: sa.Column[Any]) -> Copied | None:
@@ -84,7 +85,7 @@ def _from_sqlite(connection: sa.Connection, column: sa.Column[Any]) -> Copied | 
     if "blob" in held:
         return None
     if held == {"integer", "real"}:
-        return Copied(column, column, pa.string(), None if column.primary_key or column.foreign_keys else "numeric")
+        return Copied(column, column, pa.string(), "numeric")
     return Copied(column, column, _SQLITE_TYPES.get(held, pa.string()))
 
 
@@ -93,6 +94,8 @@ def _array(values: Sequence[Any], arrow: pa.DataType) -> pa.Array:
         values = [value if value is None or type(value) is str else _text(value) for value in values]
     elif arrow == pa.float64():
         values = [None if value is None else float(value) for value in values]
+    elif pa.types.is_decimal(arrow):
+        values = [value if value is not None and Decimal(value).is_finite() else None for value in values]
     return pa.array(values, arrow)
 
 
