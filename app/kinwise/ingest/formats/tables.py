@@ -1,5 +1,6 @@
 """From a request's files to their tables, whatever their formats."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -32,9 +33,14 @@ def contents(bench: Bench, uploads: Sequence[Upload]) -> Contents:
     unpacked = unpack(bench, list(uploads))
     tables: dict[str, Reader] = {}
     skipped = list(unpacked.skipped)
-    for part in unpacked.parts:
-        if not (found := _FORMATS[format_of(part)](bench, part)):
+    held = [(part, _FORMATS[format_of(part)](bench, part)) for part in unpacked.parts]
+    uses = Counter(table for _, found in held for table in found)
+    for part, found in held:
+        if not found:
             skipped.append(part.filename)
+        elif len(found) == 1 and uses[min(found)] > 1:
+            # An exporter gives the one sheet of each workbook the same name.
+            found = {part.table: found[min(found)]}
         for table, reader in found.items():
             check_table_name(table)
             if table in tables:

@@ -1,0 +1,52 @@
+"""Files in each format that Kinwise reads, as bytes."""
+
+import io
+import sqlite3
+import zipfile
+from contextlib import closing
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+
+def send(shop, files, schema=None):
+    """Upload files, given by their full names."""
+    parts = [("files", item) for item in files.items()] + ([("schema", ("s", schema))] if schema else [])
+    return shop.client.post("/v1/datasets", data={"name": shop.name}, files=parts)
+
+
+def zipped(files):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def parquet(columns, **options):
+    data = io.BytesIO()
+    pq.write_table(pa.table(columns), data, **options)
+    return data.getvalue()
+
+
+def workbook(**sheets):
+    """A sheet is a list of rows, or its cells by address."""
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for name, content in sheets.items():
+        sheet = book.create_sheet(name)
+        if isinstance(content, dict):
+            for address, value in content.items():
+                sheet[address] = value
+        else:
+            for row in content:
+                sheet.append(row)
+    book.save(data)
+    return data.getvalue()
+
+
+def sqlite(script):
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript(script)
+        return database.serialize()
