@@ -167,6 +167,13 @@ def test_lone_sheets_of_one_name_are_named_after_their_files(shop):
     assert list(accepted(send(shop, {"a.xlsx": book, "b.xlsx": book}))["tables"]) == ["a", "b"]
 
 
+def test_a_sheet_of_notes_is_left_out(shop):
+    description = accepted(send(shop, {"x.xlsx": workbook(About={"A1": "Sales", "C3": "In euros"}, t=[["n"], [1]])}))
+
+    assert list(description["tables"]) == ["t"]
+    assert "skipped_sheet" in codes(description)
+
+
 def test_a_sheet_names_its_errors_and_its_rows(shop):
     book = workbook(t=[["Stock list"], [], ["id", "n"], [1, "#DIV/0!"], [], [1, 2.5]])
 

@@ -23,7 +23,6 @@ _PROSE = re.compile(r"(read_?me|licen[cs]e|copying|notice|changelog|changes)(\.(
 _SCHEMAS = ("schema.json", "schema.sql")
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
 _PERHAPS_DELIMITED = (".txt", ".dat", ".data", "")
-# Each costs a file on disk, and no user has this many.
 _MAX_ARCHIVE_DEPTH = 8
 
 
@@ -37,9 +36,10 @@ class Unpacked:
 def unpack(bench: Bench, uploads: list[Upload]) -> Unpacked:
     found = Unpacked()
     for upload in uploads:
-        parts = []
+        parts: list[Part] = []
         for part in _leaves(bench, Part(upload.filename, upload.file), 0):
             (found.schemas if base_name(part.filename).lower() in _SCHEMAS else parts).append(part)
+            # Stop unpacking early, with room for the files that will turn out not to be tables.
             bench.budget.limits.check_tables((len(found.parts) + len(parts)) // 2)
         has_evident = any(map(_is_evident_table, parts))
         for part in parts:

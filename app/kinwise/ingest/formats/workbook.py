@@ -39,6 +39,15 @@ def workbook_tables(bench: Bench, part: Part) -> dict[str, Reader]:
         raise unreadable(part.filename, "a spreadsheet workbook", error, "invalid_workbook") from error
     detail = f"In the file {part.filename!r}, cells that show an error such as #DIV/0! are read as empty: {errors:,}."
     warnings = [Notice(code="error_cells", detail=detail)] if errors else []
+    notes = [sheet.name for sheet in sheets if _is_notes(sheet)]
+    if len(notes) < len(sheets):
+        sheets = [sheet for sheet in sheets if sheet.name not in notes]
+        warnings += [
+            Notice(
+                code="skipped_sheet", detail=f"The sheet {name!r} is left out: it holds scattered notes, not a table."
+            )
+            for name in notes
+        ]
     is_unnamed = len(sheets) == 1 and _DEFAULT_NAME.fullmatch(sheets[0].name)
     return {
         part.table if is_unnamed else sheet.name: partial(_stage, bench, sheet, [] if index else warnings)
@@ -55,7 +64,8 @@ def _survey(bench: Bench, filename: str, file: IO[bytes]) -> int:
     with zipfile.ZipFile(file) as archive:
         bench.budget.foresee(sum(entry.file_size for entry in archive.infolist()))
         for entry in archive.infolist():
-            letters, last_row, rest = set(), 0, b""
+            letters: set[bytes] = set()
+            last_row, rest = 0, b""
             with archive.open(entry) as data:
                 while chunk := data.read(1 << 20):
                     text, mark, tail = (rest + chunk).rpartition(b"<")
@@ -84,6 +94,16 @@ def _is_filled(cell: Any) -> bool:
 
 def _holds_anything(sheet: CalamineSheet) -> bool:
     return any(any(map(_is_filled, row)) for row in _rows(sheet))
+
+
+def _is_notes(sheet: CalamineSheet) -> bool:
+    """Whether it has text in several columns, but never two cells in a row."""
+    columns = set()
+    for row in _rows(sheet):
+        if len(filled := [position for position, cell in enumerate(row) if _is_filled(cell)]) > 1:
+            return False
+        columns.update(filled)
+    return len(columns) > 1
 
 
 def _place(row: int) -> Place:
