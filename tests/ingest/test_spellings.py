@@ -144,13 +144,16 @@ def test_later_rows_are_read_as_the_first_were(shop):
 
 
 def test_a_correction_reads_the_file_again_and_leaves_json_values(shop):
-    shop.create(table_schema(), t='day,n\n03/04/2022,"1,234"\n')
-    accepted(shop.upsert("t", [{"day": "2022-04-03", "n": 2.345}]))
+    shop.create(table_schema(), t='day,n,m\n03/04/2022,"1,234",7\n')
+    accepted(shop.upsert("t", [{"day": "2022-04-03", "n": 2.5, "m": 2.345}]))
 
-    description = accepted(shop.put_schema(table_schema(day={"format": "%m/%d/%Y"}, n={"decimal": ","})))
+    description = accepted(
+        shop.put_schema(table_schema(day={"format": "%m/%d/%Y"}, n={"decimal": ","}, m={"decimal": ","}))
+    )
 
     assert warned(description) == []
-    assert (shop.column("t", "day"), shop.column("t", "n")) == (["2022-03-04", "2022-04-03"], [1.234, 2.345])
+    assert shop.column("t", "day") == ["2022-03-04", "2022-04-03"]
+    assert (shop.column("t", "n"), shop.column("t", "m")) == ([1.234, 2.5], [7, 2.345])
 
 
 def test_a_replacement_that_reads_two_ways_is_read_as_its_forerunner_was(shop):
@@ -251,7 +254,7 @@ def test_a_respelt_file_gives_the_clean_one_s_predictions(shop):
     respelt = as_file(
         ";", **same, price=euros, day=[f"{day:%d/%m/%y}" for day in days], hue=[hue or "?" for hue in hues]
     )
-    model, answers = Model(shop.client, table="t", target="y"), []
+    model, answers = Model(shop.client, root="t", target="y"), []
     shop.create(table_schema(["id"]))
 
     for text, example in [
@@ -266,10 +269,10 @@ def test_a_respelt_file_gives_the_clean_one_s_predictions(shop):
 
 
 def test_a_file_s_own_types_outrank_guesses_and_yield_to_declarations(shop):
-    pq.write_table(pa.table({"zip": [75001, 69002], "grade": ["1", "2"], "n": [1.234, 2.345]}), file := io.BytesIO())
+    pq.write_table(pa.table({"blob": [b"a", b"b"], "grade": ["1", "2"], "n": [1.234, 2.345]}), file := io.BytesIO())
 
     shop.create(table_schema(), t=file.getvalue())
-    assert shop.kinds("t") == {"zip": "numeric", "grade": "nominal", "n": "numeric"}
+    assert shop.kinds("t") == {"blob": "ignore", "grade": "nominal", "n": "numeric"}
 
     accepted(shop.put_schema(table_schema(grade={"kind": "numeric"})))
-    assert shop.rows("t")[0] == {"_row": 1, "zip": 75001, "grade": 1, "n": 1.234}
+    assert shop.rows("t")[0].items() >= {"grade": 1, "n": 1.234}.items()

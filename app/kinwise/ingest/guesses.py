@@ -12,7 +12,7 @@ from kinwise.store.profiles import Form
 # Among fewer values, it says little that they all differ.
 _ENOUGH = 20
 _NEARLY_ALL = 0.95
-_TOKEN = re.compile(r"(?i)\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?|[0-9a-f]{24,64}|[^@\s]+@[^@\s]+\.\w+")
+_TOKEN = re.compile(r"(?i)\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?|[0-9a-f]{24,64}|[^@\s]+@[^@\s]{1,255}\.\w+")
 
 
 def guess(

@@ -1,6 +1,7 @@
 """Rows that come as JSON objects. They are spelt as a file would spell them, and then read as a file is."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
@@ -12,6 +13,7 @@ from kinwise.ingest.cells import Cells, numbered_row
 from kinwise.ingest.declarations import spelling_of
 from kinwise.ingest.reading import typed_select, unread_fault, unread_sql
 from kinwise.store.layout import ROW_COLUMN, Column, Table, unknown_column
+from kinwise.store.profiles import Profile
 from kinwise.store.sql import Cursor, fetch_arrow, fresh_name, registered
 from kinwise.store.state import State
 from kinwise.store.values import ARROW_TYPES, MAX_SAFE_INTEGER, stored_value, text_of
@@ -30,9 +32,9 @@ def stage_json(cursor: Cursor, table: str, rows: Rows, state: State) -> Cells:
             name, "nominal", "VARCHAR", index + 1, spelling=spelling_of(state.declared, table, name)
         )
         profile = state.profiles.get(table, {}).get(name)
-        # Where the other decimal mark may yet be declared, a number is stored with none.
-        unmarked = column.storage == "DOUBLE" and profile and profile.rival
-        spelt = [{name: _unmarked(row.get(name))} for row in rows] if unmarked else rows
+        spelt = rows
+        if profile and column.storage == "DOUBLE":
+            spelt = [{name: _lasting(row.get(name), profile)} for row in rows]
         data[f"c{index}"] = _spell_column(table, column, spelt, lambda position: f"Row {position + 1}")
         data[f"g{index}"] = pa.array([name in row for row in rows])
         text[name], given[name] = f"s.c{index}", f"s.g{index}"
@@ -134,12 +136,12 @@ def _spell(value: bool | int | float | str, column: Column) -> str:
     return text.replace(".", column.spelling.decimal)
 
 
-def _unmarked(value: Any) -> Any:
-    """
-    >>> _unmarked(-1.234)
-    '-1234e-3'
-    """
+def _lasting(value: Any, profile: Profile) -> Any:
+    """Where the other decimal mark may yet be declared, a number is spelt with none, as in `1234e-3`."""
     if not isinstance(value, float) or not math.isfinite(value):
+        return value
+    markless = profile.asked and not profile.habit
+    if not profile.rival and not (markless and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", str(value))):
         return value
     sign, digits, exponent = Decimal(text_of(value)).as_tuple()
     return f"{'-' * sign}{''.join(map(str, digits))}{f'e{exponent}' if exponent else ''}"

@@ -47,19 +47,28 @@ def typed_select(cells: Cells, columns: Sequence[Column], extra: Mapping[str, st
 
     A cell that cannot be read has no value and keeps its text: see `unread_sql`.
     """
-    inner = [f"{sql} AS {name}" for name, sql in extra.items()]
-    outer = [f"r.{name}" for name in extra]
+    first = [f"{sql} AS {name}" for name, sql in extra.items()]
+    second = ["q.*"]
+    last = [f"r.{name}" for name in extra]
     for column in columns:
-        text, slot = cells.text[column.name], column.slot
-        inner.append(f"{_value_sql(text, column, cells.iso_first)} AS v{slot}")
-        outer.append(f"r.v{slot}")
+        slot, text = column.slot, f"q.c{column.slot}"
+        first.append(f"{cells.text[column.name]} AS c{slot}")
+        value = _value_sql(text, column, cells.iso_first)
+        kept = f"nullif(r.c{slot}, {column.plain_text_sql('r')})"
+        if quick := _quick_sql(cells.text[column.name], column):
+            first.append(f"{quick} AS q{slot}")
+            second.append(f"q.q{slot}::VARCHAR = {text} AS plain{slot}")
+            value = f"CASE WHEN plain{slot} THEN q.q{slot}::{column.storage} ELSE {value} END"
+            kept = f"CASE WHEN r.plain{slot} THEN NULL ELSE {kept} END"
+        second.append(f"{value} AS v{slot}")
+        last.append(f"r.v{slot}")
         if column.keeps_text:
-            inner.append(f"{text} AS c{slot}")
-            outer.append(f"nullif(r.c{slot}, {column.plain_text_sql('r')}) AS t{slot}")
+            last.append(f"{kept} AS t{slot}")
         if column.storage == "TIMESTAMP":
-            inner.append(f"{_hourless_sql(text, column.spelling)} AS h{slot}")
-            outer.append(f"r.h{slot}")
-    return f"SELECT {', '.join(outer)} FROM (SELECT {', '.join(inner)} FROM {cells.source} s) r"
+            second.append(f"{_hourless_sql(text, column.spelling)} AS h{slot}")
+            last.append(f"r.h{slot}")
+    texts = f"SELECT {', '.join(first)} FROM {cells.source} s"
+    return f"SELECT {', '.join(last)} FROM (SELECT {', '.join(second)} FROM ({texts}) q) r"
 
 
 def unread_sql(column: Column, alias: str) -> str | None:
@@ -126,6 +135,16 @@ def plain_integer_sql(text: str) -> str:
     return f"TRY_CAST({text} AS BIGINT)::VARCHAR = {text}"
 
 
+def _quick_sql(text: str, column: Column) -> str | None:
+    """A cheap cast, which is right wherever writing it out again gives the cell. That settles most cells."""
+    if column.spelling != Spelling():
+        return None
+    if column.storage == "TIMESTAMP":
+        return f"CASE WHEN strlen({text}) = 10 THEN TRY_CAST({text} AS DATE) END"
+    narrow = {"BIGINT": "BIGINT", "DOUBLE": "INTEGER"}.get(column.storage)
+    return narrow and f"TRY_CAST({text} AS {narrow})"
+
+
 def _value_sql(text: str, column: Column, iso_first: bool) -> str:
     spelling = column.spelling
     if column.storage == "BIGINT":
@@ -172,6 +191,7 @@ def _time_sql(text: str, spelling: Spelling, iso_first: bool) -> str:
     iso = (
         f"CASE WHEN starts_with({text}, '0000') THEN NULL "
         f"WHEN {_matches(text, f'{_DATE}|{_TIME}')} THEN TRY_CAST({text} AS TIMESTAMP) "
+        f"WHEN {_matches(text, f'{_TIME}Z')} THEN TRY_CAST(replace({text}, 'Z', '') AS TIMESTAMP) "
         f"WHEN {_matches(text, ISO_PATTERN)} AND NOT starts_with(trim({text}), '0000') "
         f"THEN make_timestamp(epoch_us(TRY_CAST({with_seconds} AS TIMESTAMPTZ))) END"
     )

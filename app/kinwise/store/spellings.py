@@ -55,7 +55,7 @@ def styled_pattern(spelling: Spelling) -> str:
     grouped = "|".join(f"[1-9][0-9]{{0,2}}({mark}[0-9]{{3}}){{1,4}}" for mark in marks)
     indian = "|[1-9][0-9]?(,[0-9]{2}){1,5},[0-9]{3}" if spelling.decimal == "." else ""
     digits = f"((0|[1-9][0-9]{{0,14}}|{grouped}{indian})({point}[0-9]+)?|{point}[0-9]+)"
-    unit = f"({gap}{re.escape(spelling.unit)}{gap})?" if spelling.unit else ""
+    unit = f"([{SPACES}]{{0,12}}{re.escape(spelling.unit)}[{SPACES}]{{0,12}})?" if spelling.unit else ""
     return rf"{gap}{unit}([{MINUS}+]?{unit}{digits}|{digits}{unit}[{MINUS}]|\({unit}{digits}{unit}\)){unit}{gap}"
 
 
