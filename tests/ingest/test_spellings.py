@@ -102,6 +102,8 @@ def test_usual_spellings_are_read_found_by_filters_and_kept(shop, cases, kind):
         ("x\n$3\n€4\n", ["$3", "€4"], "numbers_as_text"),
         ('x\n"1,5"\n2.5\n', ["1,5", "2.5"], "numbers_as_text"),
         ("x\n25/04/2022\n04/25/2022\n", ["25/04/2022", "04/25/2022"], "dates_as_text"),
+        ("x\n+420 123 456 789\n", ["+420 123 456 789"], None),
+        ("x\n10.11.12\n", ["2012-11-10"], "ambiguous_dates"),
         ("x\n12_03_4\n", ["12_03_4"], None),
     ],
 )

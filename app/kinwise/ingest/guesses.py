@@ -12,6 +12,7 @@ from kinwise.store.profiles import Form
 # Among fewer values, it says little that they all differ.
 _ENOUGH = 20
 _NEARLY_ALL = 0.95
+_PHONE = re.compile(r"\+\d{1,3}( \d{3}){3}|\+\d{10,14}")
 _TOKEN = re.compile(r"(?i)\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?|[0-9a-f]{24,64}|[^@\s]+@[^@\s]{1,255}\.\w+")
 
 
@@ -21,7 +22,7 @@ def guess(
     """A kind and the reason for it. `variety` counts the column's values and its distinct values."""
     if not sample or "time" in forms or "boolean" in forms:
         return None
-    label = label_of(name)
+    label = "contact" if all(map(_PHONE.fullmatch, sample)) else label_of(name)
     if "number" in forms and "integer" not in forms and label != "contact":
         label = None
     if label == "place" and "number" in forms:
@@ -30,10 +31,10 @@ def guess(
     if tokens or label in ("identifier", "contact"):
         count, distinct = variety()
         if count >= _ENOUGH and distinct >= _NEARLY_ALL * count:
-            sign = "It holds UUIDs, hashes or e-mail addresses" if tokens else "It is named like an identifier"
+            sign = "It holds UUIDs, hashes or e-mail addresses" if tokens else "It looks like an identifier"
             return "key", f"{sign}, and nearly all its values differ, so it is not learnt from."
         if "number" in forms and label == "contact" and all(len(text) > 6 for text in sample):
-            return "nominal", "It is named like a telephone number."
+            return "nominal", "It looks like a telephone number."
         if "number" in forms and label == "identifier" and distinct < count:
             return "nominal", "It is named like a code, and its values repeat."
     if "number" in forms:

@@ -57,7 +57,7 @@ def choose(spellings: Sequence[Spelling], evidence: Evidence) -> Choice:
         return choice(before[0], "as in the table's earlier file", True)
     if first.format:
         american = "%p" in first.format and habit_of(second) == "%m"
-        return choice(second if american else first, doubtful=not first.format.startswith("%d."))
+        return choice(second if american else first, doubtful=not first.format.startswith(("%d.%m.%Y", "%d. ")))
     if evidence.delimiter == ";" and first.styled and not second.styled:
         return choice(second, "as is usual in a file with semicolons")
     return choice(first, doubtful=evidence.delimiter == ";" or (first.styled and not first.unit) or not second.styled)
