@@ -30,8 +30,13 @@ def test_an_upload_is_described_with_its_schema_filled_in(shop):
     assert reply.json()["tables"]["user"] == {
         "primary_key": ["id"],
         "time_column": "joined",
-        "columns": {"id": {"kind": "key"}, "age": {"kind": "numeric"}, "joined": {"kind": "datetime"}},
+        "columns": {
+            "id": {"kind": "key", "reason": "It is part of a primary or foreign key."},
+            "age": {"kind": "numeric", "reason": "Every value is a number."},
+            "joined": {"kind": "datetime", "reason": "Every value is a date or time."},
+        },
         "rows": 2,
+        "reasons": {"time_column": "'joined' is the table's only datetime column."},
     }
     assert reply.json()["foreign_keys"] == [
         LINK | {"referenced_columns": ["id"], "name": "user", "reverse_name": "order"}

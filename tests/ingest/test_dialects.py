@@ -62,7 +62,7 @@ def written(rng, names, rows, encoding):
 
 def random_file(seed):
     rng = random.Random(seed)
-    encoding = rng.choice(["utf-8", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+    encoding = rng.choice(["utf-8", "utf-8", "utf-8-sig", "utf-16", "cp1252"])
     names, rows = random_table(rng, encoding)
     return names, rows, written(rng, names, rows, encoding)
 

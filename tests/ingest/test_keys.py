@@ -13,6 +13,11 @@ from tests.datasets import Shop, accepted
 
 
 @pytest.fixture
+def client(emptied_client):
+    return emptied_client
+
+
+@pytest.fixture
 def shop(client):
     return Shop(client)
 
@@ -306,3 +311,15 @@ def test_chinook_gets_its_declared_keys_and_as_csv_files_no_false_one(client, sh
     assert links(exported) == true - {("Customer", "SupportRepId", "Employee")}
     assert "'SupportRepId' may refer to table" in warned(exported, "doubtful_foreign_key")[0]
     assert keys(exported) == keys(declared)
+
+
+def test_a_key_that_a_database_declares_but_its_rows_deny_is_a_warning(client, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a.db")) as database:
+        database.executescript(
+            "CREATE TABLE town(zip); CREATE TABLE home(zip REFERENCES town(zip)); INSERT INTO town VALUES (1), (1);"
+        )
+
+    dataset = upload_files(client, [("a.db", (tmp_path / "a.db").read_bytes())])
+
+    assert links(dataset) == set()
+    assert "the file declares" in warned(dataset, "doubtful_foreign_key")[0]

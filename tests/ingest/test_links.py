@@ -59,7 +59,7 @@ def test_referenced_columns_must_stay_unique(shop):
     [
         (schema(link("nope")), "unknown_column"),
         (schema(link("to_id", references="nope")), "unknown_table"),
-        (schema(link("hub", "port", "trip")), "invalid_foreign_key"),
+        (schema(link("hub", "port", "trip"), trip={"primary_key": []}), "invalid_foreign_key"),
         (schema(link("to_id"), link("to_id")), "invalid_foreign_key"),
         (schema(link("id", "port")), "invalid_foreign_key"),
         (schema(link("to_id", referenced_columns=["id", "code"])), "invalid_foreign_key"),

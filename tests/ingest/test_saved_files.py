@@ -49,7 +49,7 @@ def codes(origin):
         ("\ufeff" + CLEAN, {}),
         *((CLEAN.replace(",", mark), {"delimiter": mark}) for mark in ";\t|"),
         ("sep=:\n" + CLEAN.replace(",", ":"), {"delimiter": ":", "header_row": 2}),
-        *((CLEAN.encode(name), {"encoding": name}) for name in ("utf-16", "utf-16-le", "utf-16-be")),
+        *((f"\ufeff{CLEAN}".encode(name), {"encoding": "utf-16"}) for name in ("utf-16-le", "utf-16-be")),
         *((CLEAN.replace("\n", end), {}) for end in ("\r\n", "\r", "\r\r\n", ",\n", "\n\n", "\n  \n", "\n , ,\n")),
         (CLEAN.replace("\n", "\r\n", 2), {}),
         (CLEAN.replace("3\n", "3,,\n"), {}),
@@ -143,7 +143,8 @@ def test_a_doubtful_reading_is_warned_of(read, data, table, code, words):
         ('a,b\n1,"x\n2,y\n', "invalid_csv", 2),
         ("a,,b\n1,2,3\n", "unnamed_column", 1),
         (" \n\n", "no_header", 1),
-        ("a\né\n".encode() + b"x\n" * 30_000 + b"\xe9\n", "invalid_encoding", 30_003),
+        ("a\né\n".encode() + (b"x" * 39 + b"\n") * 30_000 + b"\xe9\n", "invalid_encoding", 30_003),
+        ("a,b\n1,2\n".encode("utf-16-le"), "invalid_encoding", 1),
         ("a,b\n1,2\n3," + "x" * 1001 + "\n4,5\n", "cell_too_long", 3),
         (gzip.compress(b"a\n" + b"x" * (3 << 20)), "cell_too_long", 2),
         ('a\n"' + ("x" * 999 + "\n") * 3000, "cell_too_long", 2),
@@ -159,7 +160,7 @@ def test_a_refusal_names_the_line_of_the_upload(read, data, code, line):
     assert (refusal.value.code, refusal.value.fields.get("line")) == (code, line)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 def test_the_first_accent_may_come_late(read, encoding):
     table, _ = read(("id,town\r\n" + f"1,{'x' * 900}\r\n" * 2500 + "2,Nîmes\r\n").encode(encoding))
 

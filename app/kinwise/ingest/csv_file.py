@@ -74,7 +74,7 @@ def _stage(cursor: Cursor, source: str, rows: Rows) -> dict[str, int]:
     text, header, place = rows.text, rows.header(), line_place(rows.dialect.header_line)
     rows.limits.check_columns(text.table, sum(1 for name in header if name))
     if any("\0" in name for name in header):
-        fault = "the header holds NUL bytes. Send text, or declare its `encoding`, such as 'utf-32'."
+        fault = "the header holds NUL bytes. Send text, or declare its `encoding`, such as 'utf-16-le'."
         raise text.refusal(rows.dialect.header_line, fault, "invalid_encoding")
     header = [re.sub(_TEXT_FORMULA, r"\1", name) for name in header]
     named = name_columns(text.table, header, (), place).values()

@@ -1,4 +1,4 @@
-"""What a user declared: checking it alone, and carrying it from one version of a dataset to the next."""
+"""What a user declared: reading it, and checking it alone."""
 
 import io
 from collections.abc import Collection
@@ -70,49 +70,11 @@ def check_spellings(cursor: Cursor, declared: DatasetSchema) -> None:
                 _check_format(cursor, name, column, said.format)
 
 
-def corrected(state: State, schema: DatasetSchema) -> DatasetSchema:
-    """A schema to replace the declared one, less what a description that is sent back only echoes.
-
-    Someone who adds a key leaves its columns' inferred kinds in place, and does not mean by that to learn from the
-    ids; nor does someone who removes a guessed key mean its column to stay unused. Those kinds are inferred again.
-    How one file was written says nothing of the next, so that is detected again too.
-    """
-    before, after = key_parts(with_guesses(state.declared, state.guesses)), key_parts(schema)
-    unlinked = before - after - key_parts(state.declared) if schema.foreign_keys is not None else set()
-    inferred = {
-        (table.name, column.name): column.kind
-        for table in state.layout.tables
-        for column in table.columns
-        if (table.name, column.name) in (unlinked if column.kind == "key" else after - before)
-        and column.kind in ("key", "numeric", "nominal")
-    }
-    tables = {name: table.model_copy(update={"reasons": None}, deep=True) for name, table in schema.tables.items()}
-    for name, table in tables.items():
-        for field, value in detected_dialect(state, name).items():
-            if getattr(table, field) == value and field in (schema.tables[name].reasons or ()):
-                setattr(table, field, None)
-        for column, said in table.columns.items():
-            said.reason = None
-            if said.kind == inferred.get((name, column)):
-                said.kind = None
-    links = schema.foreign_keys and [link.model_copy(update={"reason": None}) for link in schema.foreign_keys]
-    return DatasetSchema(tables=tables, foreign_keys=links)
-
-
 def detected_dialect(state: State, table: str) -> dict[str, Any]:
     """What was found out of how a table's file is written, where that is neither usual nor declared."""
     origin, said = state.origins.get(table, Origin()), declared_table(state.declared, table)
     found = origin.model_dump(include={"encoding", "delimiter", "header_row"}, exclude_none=True)
     return {field: value for field, value in found.items() if getattr(said, field) is None}
-
-
-def without_lost_columns(state: State, table: str, columns: Collection[str]) -> DatasetSchema:
-    """The declarations, less those for the columns that a table had and its replacement lacks."""
-    declared = state.declared.model_copy(deep=True)
-    for column in state.profiles.get(table, {}):
-        if column not in columns:
-            declared_table(declared, table).columns.pop(column, None)
-    return declared
 
 
 def _check_encoding(table: str, encoding: str) -> None:

@@ -16,13 +16,14 @@ _MOST_NAMED = 10
 
 def describe(name: str, version: int, state: State) -> Dataset:
     declared = state.declared
-    keys = key_parts(with_guesses(declared, state.guesses))
+    schema = with_guesses(declared, state.guesses)
+    keys = key_parts(schema)
     filled = {table.name: _filled_in(state, table, keys) for table in state.layout.tables}
     unfilled = {
         table: said.model_copy(update={"rows": 0}) for table, said in declared.tables.items() if table not in filled
     }
     waiting = [link for link in declared.foreign_keys or () if link.table in unfilled or link.references in unfilled]
-    reasons = {(link.table, link.references, *link.columns): link.reason for link in state.guesses.foreign_keys}
+    reasons = {(link.table, link.references, *link.columns): link.reason for link in schema.foreign_keys or ()}
     links = [
         ForeignKeySchema(**asdict(link), reason=reasons.get((link.table, link.references, *link.columns)))
         for link in state.layout.foreign_keys
@@ -44,7 +45,9 @@ def _filled_in(state: State, table: Table, keys: set[tuple[str, str]]) -> TableS
     for column in table.columns:
         said = declared_column(state.declared, table.name, column.name)
         columns[column.name] = describe_column(said, column, state.profiles[table.name][column.name])
-        if column.kind == "key" and not said.kind and (table.name, column.name) in keys:
+        if said.reason:
+            columns[column.name].reason = said.reason
+        elif column.kind == "key" and not said.kind and (table.name, column.name) in keys:
             columns[column.name].reason = "It is part of a primary or foreign key."
     own, dialect = declared_table(state.declared, table.name), detected_dialect(state, table.name)
     reasons = {field: state.origins[table.name].reasons.get(field, "It was detected.") for field in dialect}
@@ -53,7 +56,9 @@ def _filled_in(state: State, table: Table, keys: set[tuple[str, str]]) -> TableS
     if reason := time_reason(table, own):
         reasons["time_column"] = reason
     settled = {"primary_key": list(table.primary_key), "time_column": table.time_column, "rows": table.rows}
-    return own.model_copy(update={**dialect, **settled, "columns": columns, "reasons": reasons or None})
+    return own.model_copy(
+        update={**dialect, **settled, "columns": columns, "reasons": reasons | (own.reasons or {}) or None}
+    )
 
 
 def _unlinked_warnings(state: State) -> Iterator[Notice]:

@@ -4,7 +4,7 @@ import codecs
 import gzip
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -16,10 +16,8 @@ from kinwise.errors import InvalidInput, TooLarge
 from kinwise.ingest.limits import Budget, Limits
 
 _CHUNK_BYTES = 1 << 20
-_SAMPLE_BYTES = 1 << 15
 _GZIP_MAGIC = b"\x1f\x8b"
-# A UTF-16 mark, or a first line with NUL bytes between its own.
-_WIDE_START = re.compile(rb"\xff\xfe|\xfe\xff|[^\0\r\n]*[\r\n]?\0[^\0]+\0")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _UTF_8 = "utf-8"
 
 
@@ -113,6 +111,9 @@ def _unpacked(table: str, file: IO[bytes], budget: Budget) -> Iterator[bytes]:
     data: Any = gzip.GzipFile(fileobj=file, mode="rb") if zipped else file
     try:
         while chunk := data.read(_CHUNK_BYTES):
+            # A chunk ends with a line, and on a whole UTF-16 unit, so that it can be decoded alone.
+            chunk += data.readline(_CHUNK_BYTES)
+            chunk += data.read(len(chunk) % 2 and b"\0" in chunk)
             budget.spend(len(chunk))
             yield chunk
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -124,38 +125,18 @@ def _unpacked(table: str, file: IO[bytes], budget: Budget) -> Iterator[bytes]:
 
 
 def _as_utf8(text: TextFile, chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
-    """ASCII passes as it is, so the encoding is settled by the first bytes that depend on it."""
-    rest: Iterable[bytes] = chunks
-    if encoding is None:
-        for number, chunk in enumerate(chunks):
-            wide = number == 0 and bool(_WIDE_START.match(chunk[:1024]))
-            if wide or not chunk.isascii():
-                ahead = chunk + next(chunks, b"")
-                encoding, rest = _encoding(ahead, wide), chain([ahead], chunks)
-                break
-            yield chunk
+    """ASCII passes as it is, so the encoding is settled by the first chunk that depends on it."""
+    for chunk in () if encoding else chunks:
+        if not chunk.isascii():
+            # Tables are not prose: nothing is too messy to be text, and the order of the list decides.
+            matches = charset_normalizer.from_bytes(chunk, cp_isolation=_ENCODINGS, threshold=1e9)
+            best = min((match.encoding for match in matches), key=_ENCODINGS.index, default=_UTF_8)
+            encoding, chunks = codecs.lookup(best).name, chain([chunk], chunks)
+            break
+        yield chunk
     text.encoding = encoding or _UTF_8
-    decoder = codecs.getincrementaldecoder(text.encoding)()
-    for chunk in rest:
-        yield decoder.decode(chunk).encode()
-    yield decoder.decode(b"", final=True).encode()
-
-
-def _encoding(data: bytes, wide: bool) -> str:
-    """`wide` is that the file starts as only UTF-16 does, with its mark or with NUL bytes."""
-    start = 0 if wide else max(0, len(data) - len(data.lstrip(bytes(range(128)))) - 256)
-    sample = data[start : start + _SAMPLE_BYTES]
-    if start + _SAMPLE_BYTES < len(data):
-        # Cut where no character is split: after an ASCII byte, or before a UTF-16 pair.
-        cut = rb"(?s)(?:..)*[^\xd8-\xdb]{2}" if wide else rb"(?s).{300,}[\x00-\x7f]"
-        sample = whole[0] if (whole := re.match(cut, sample)) else sample.decode(errors="ignore").encode() or sample
-    known = ["utf_16", "utf_16_le", "utf_16_be"] if wide else ["utf_8", "utf_16", "cp1252"]
-    # Tables are not prose, so nothing is too messy to be text, and bytes that are valid UTF-8 are that.
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=known, threshold=1e9, preemptive_behaviour=False)
-    best = matches.best()
-    if best is None or any("utf_8" in match.could_be_from_charset for match in matches):
-        return _UTF_8
-    return codecs.lookup(best.encoding).name
+    for part in codecs.iterdecode(chunks, text.encoding):
+        yield part.encode()
 
 
 def _last_line(text: TextFile) -> int:

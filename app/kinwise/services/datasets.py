@@ -12,6 +12,7 @@ from sqlalchemy import select
 from kinwise.errors import Conflict, InvalidInput, NotFound, suggest
 from kinwise.ingest import declarations
 from kinwise.ingest.cells import Cells
+from kinwise.ingest.corrections import corrected, for_new_file
 from kinwise.ingest.declarations import declared_table
 from kinwise.ingest.description import describe
 from kinwise.ingest.edits import delete_rows, upsert_rows
@@ -101,7 +102,7 @@ class Datasets:
             return self.create(name, [], schema), True
         with self._write(name) as draft:
             schema, notices = resolved(schema, {table: list(held) for table, held in draft.state.profiles.items()})
-            declared = declarations.corrected(draft.state, schema)
+            declared = corrected(draft.state, schema)
             known = [*draft.state.profiles, *declared.tables]
             self._check_declared(declared, known)
             declarations.check_known_tables(declarations.linked_tables(declared), known, "Or declare it in `tables`.")
@@ -114,7 +115,7 @@ class Datasets:
         with self._write(name) as draft, self._bench(draft, [upload]) as bench:
             self.limits.check_tables(len({*draft.state.profiles, *draft.state.declared.tables, table}))
             cells = _respelt(draft.state.declared, table, _stage(bench, draft, table, upload))
-            declared = declarations.without_lost_columns(draft.state, table, cells.text)
+            declared = for_new_file(draft.state, table, cells.text)
             return _commit(draft, revise(draft, declared, {table: cells})), table not in draft.state.profiles
 
     def rows(
@@ -195,7 +196,7 @@ class Datasets:
         return read_schema(text)
 
     def _first_declared(self, draft: Draft, schema: DatasetSchema, found: Contents) -> DatasetSchema:
-        declared = declarations.corrected(State(), schema)
+        declared = corrected(State(), schema)
         linked = declarations.linked_tables(declared)
         if found.tables:
             declarations.check_known_tables([*declared.tables, *linked], found.tables, "Send a file named after it.")

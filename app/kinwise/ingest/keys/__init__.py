@@ -1,6 +1,6 @@
 """The keys that a schema leaves out: those that the files declare, and else those that names and values suggest."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from kinwise.ingest.declarations import declared_table
 from kinwise.ingest.keys.evidence import Evidence
@@ -9,6 +9,7 @@ from kinwise.ingest.keys.primary import NO_KEY, Candidate, given_key, link_table
 from kinwise.ingest.kinds import Address
 from kinwise.store.guesses import Guesses
 from kinwise.store.origins import Origin
+from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import DatasetSchema, ForeignKeySchema
 
 __all__ = ["Evidence", "guess_keys"]
@@ -21,11 +22,15 @@ def guess_keys(
     candidates = _candidates(evidence, declared, origins, old, fresh)
     keys = {table: declared_table(declared, table).primary_key or [] for table in evidence.profiles}
     keys |= {table: candidate.guess.columns for table, candidate in candidates.items()}
+    # A declared key that names no column is refused later.
+    keys = {table: key if set(key) <= set(evidence.profiles[table]) else [] for table, key in keys.items()}
     doubts = {table: notices for table, notices in old.doubts.items() if table not in fresh}
     doubts |= {table: [each.doubt] for table, each in candidates.items() if each.doubt and table in fresh}
     links = declared.foreign_keys
     if links is None:
         links = _standing_links(evidence, origins, old, keys)
+        for table, notice in _dropped_links(origins, links, fresh):
+            doubts[table] = [*doubts.get(table, ()), notice]
         taken = {(link.table, column) for link in links for column in link.columns}
         # A database that declares foreign keys has no others among its own tables.
         declares = any(origin.foreign_keys for origin in origins.values())
@@ -96,3 +101,16 @@ def _standing_links(
         ):
             links.setdefault((link.table, link.references, *link.columns), link)
     return list(links.values())
+
+
+def _dropped_links(
+    origins: Mapping[str, Origin], links: Collection[ForeignKeySchema], fresh: Collection[str]
+) -> Iterator[tuple[str, Notice]]:
+    for link in (link for table in fresh if table in origins for link in origins[table].foreign_keys):
+        if link not in links:
+            detail = (
+                f"Table {link.table!r}: the file declares that {link.columns!r} refers to table {link.references!r}, "
+                "but the columns there are missing or not unique, or these are declared as another kind. It was not "
+                "linked. Correct the tables, or list `foreign_keys` in the schema."
+            )
+            yield link.table, Notice(code="doubtful_foreign_key", detail=detail)

@@ -150,7 +150,7 @@ class Search:
         for table, column in columns:
             if self.evidence.is_text(table, column) or self.evidence.is_integer(table, column):
                 by_table[table].append(column)
-        samples = {}
+        samples: dict[Address, set[str]] = {}
         for table, own in by_table.items() if self._parents else ():
             found = self.evidence.first_values(table, own)
             samples |= {(table, column): sample for column, sample in zip(own, found, strict=True) if sample}
