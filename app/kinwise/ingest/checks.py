@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Place, cell_error
 from kinwise.ingest.reading import unread_fault, unread_sql
 from kinwise.store.datasets import Snapshot
 from kinwise.store.layout import ROW_COLUMN, Column, ForeignKey, Layout
-from kinwise.store.sql import Cursor, first_row
+from kinwise.store.sql import Cursor, fetch_arrow, first_row
 from kinwise.store.values import json_value
 from kinwise_schemas.common import Notice
 
@@ -38,6 +40,8 @@ class RowChecks:
     def unique(self, key: Sequence[Column], role: str) -> None:
         """Rows with a missing part do not count. `role` says why the columns must be unique."""
         values = ", ".join(column.value_sql("t") for column in key)
+        if [column.storage for column in key] == ["BIGINT"] and all_differ(self._cursor, values, f"{self._source} t"):
+            return
         rows = f"FROM {self._source} t WHERE {_all_present(key, 't')} GROUP BY {values} HAVING count(*) > 1"
         if not first_row(self._cursor, f"SELECT 1 {rows} LIMIT 1"):
             return
@@ -68,6 +72,12 @@ class RowChecks:
 
     def _at(self, number: int, sql: str) -> tuple[str, ...]:
         return first_row(self._cursor, f"SELECT {sql} FROM {self._source} t WHERE {self._number} = {number}")
+
+
+def all_differ(cursor: Cursor, integer: str, source: str) -> bool:
+    """Whether every row has an integer, and no two the same. NumPy sorts them far faster than DuckDB groups them."""
+    values = fetch_arrow(cursor, f"SELECT {integer} FROM {source}")[0]
+    return not values.null_count and bool(np.diff(np.sort(values.to_numpy())).all())
 
 
 def orphan_warning(snapshot: Snapshot, layout: Layout, link: ForeignKey) -> Notice | None:

@@ -24,15 +24,15 @@ _SERIALS = 20_000, 60_000
 
 
 def doubts(
-    snapshot: Snapshot, table: Table, declared: DatasetSchema, profiles: Mapping[str, Profile] | None = None
+    snapshot: Snapshot, table: Table, declared: DatasetSchema, profiles: Mapping[str, Profile]
 ) -> Iterator[Notice]:
     """Only the first rows are read, unless they raise a doubt."""
     rows = _Rows(snapshot, table)
     yield from _data_as_header(table, declared_table(declared, table.name))
     yield from _total_row(rows)
     for column in table.columns:
-        said, profile = declared_column(declared, table.name, column.name), (profiles or {}).get(column.name)
-        if profile and (doubt := spelling_doubt(snapshot, table, column, said, profile)):
+        said, profile = declared_column(declared, table.name, column.name), profiles[column.name]
+        if doubt := spelling_doubt(snapshot, table, column, said, profile):
             yield _notice(table, column, *doubt)
     inferred = [
         column

@@ -1,8 +1,10 @@
 """What a column's name says of its values."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
+Words = tuple[str, ...]
 Label = Literal["identifier", "contact", "place"]
 
 _DATES = {"date", "day", "at", "on", "dt", "dob", "datum", "fecha", "birthdate", "birthday", "created", "updated"}
@@ -14,9 +16,19 @@ _NUMBERED = {"account", "card", "customer", "employee", "invoice", "order", "pol
 _MEASURES = {"of", "per", "by", "n", "num", "count", "total", "mean", "avg", "is", "has", "minutes", "cost", "price"}
 
 
+@lru_cache(maxsize=1 << 16)
+def words(name: str) -> Words:
+    """
+    >>> words("SupportRepID"), words("order no.")
+    (('support', 'rep', 'id'), ('order', 'no'))
+    """
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    return tuple(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
 def is_named_like_date(name: str) -> bool:
-    words = _words(name)
-    return words[-1] in _DATES or (words[0] == "date" and words[-1] not in ("id", "key"))
+    split = words(name) or ("",)
+    return split[-1] in _DATES or (split[0] == "date" and split[-1] not in ("id", "key"))
 
 
 def label_of(name: str) -> Label | None:
@@ -25,7 +37,7 @@ def label_of(name: str) -> Label | None:
     >>> [label_of(name) for name in ("StoreID", "zip_code", "phone_number", "paid", "lines_of_code", "num_items")]
     ['identifier', 'place', 'contact', None, None, None]
     """
-    *before, last = _words(name)
+    *before, last = words(name) or ("",)
     if _MEASURES.intersection(before):
         return None
     subject = before[-1] if before and last in (*_NUMBERS, "code") else last
@@ -34,7 +46,3 @@ def label_of(name: str) -> Label | None:
     if subject in _CONTACTS or (subject == "mobile" and last in _NUMBERS):
         return "contact"
     return "identifier" if last in _IDENTIFIERS or (last in _NUMBERS and subject in _NUMBERED) else None
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]

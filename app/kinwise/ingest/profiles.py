@@ -157,6 +157,8 @@ def _profile(trials: Trials, search: Search, evidence: Evidence, typed: Kind | N
         reason=reason,
         rival=choice.rival,
         doubtful=choice.doubtful,
+        plain=search.is_plain_integers
+        and all(search.tried[each].has_only_gaps(()) for each in search.fitting("integer")),
     )
 
 

@@ -4,7 +4,7 @@ DuckDB's casts are generous (`2.7` is the integer 3, `0x1F` is 31), so each is g
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from kinwise.errors import suggest
@@ -42,10 +42,11 @@ _FAULT_CODES: dict[Storage, str] = {
 }
 
 
-def typed_select(cells: Cells, columns: Sequence[Column], extra: Mapping[str, str]) -> str:
+def typed_select(cells: Cells, columns: Sequence[Column], extra: Mapping[str, str], plain: Collection[str] = ()) -> str:
     """A query for these columns' stored parts, and for `extra`, which maps more names to SQL over `s`.
 
-    A cell that cannot be read has no value and keeps its text: see `unread_sql`.
+    A cell that cannot be read has no value and keeps its text: see `unread_sql`. The `plain` columns are known to
+    hold only short integers as they are usually written, and need no test.
     """
     first = [f"{sql} AS {name}" for name, sql in extra.items()]
     second = ["q.*"]
@@ -55,7 +56,9 @@ def typed_select(cells: Cells, columns: Sequence[Column], extra: Mapping[str, st
         first.append(f"{cells.text[column.name]} AS c{slot}")
         value = _value_sql(text, column, cells.iso_first)
         kept = f"nullif(r.c{slot}, {column.plain_text_sql('r')})"
-        if quick := _quick_sql(cells.text[column.name], column):
+        if column.name in plain and column.storage in ("BIGINT", "DOUBLE") and column.spelling == Spelling():
+            value, kept = f"{text}::BIGINT::{column.storage}", "NULL::VARCHAR"
+        elif quick := _quick_sql(cells.text[column.name], column):
             first.append(f"{quick} AS q{slot}")
             second.append(f"q.q{slot}::VARCHAR = {text} AS plain{slot}")
             value = f"CASE WHEN plain{slot} THEN q.q{slot}::{column.storage} ELSE {value} END"

@@ -69,7 +69,11 @@ class Revision:
                 self._checks(parent).unique(referenced, f"what table {link.table!r} refers to")
         orphans = (orphan_warning(self.draft, self.layout, link) for link in self.layout.foreign_keys)
         warnings = [warning for warning in orphans if warning]
-        warnings += [doubt for table in self.layout.tables for doubt in doubts(self.draft, table, self._declared)]
+        warnings += [
+            doubt
+            for table in self.layout.tables
+            for doubt in doubts(self.draft, table, self._declared, self.profiles[table.name])
+        ]
         warnings += [doubt for about in self._guesses.doubts.values() for doubt in about]
         warnings += [warning for origin in self._origins.values() for warning in origin.warnings]
         return State(
@@ -104,7 +108,12 @@ class Revision:
         table = replace(table, physical=fresh_name("t"))
         read = {column.slot for column in to_read}
         copied = {part: f"s.{part}" for column in table.columns if column.slot not in read for part in column.physical}
-        select = typed_select(cells, to_read, dict.fromkeys(ROW_COLUMN.physical, cells.number) | copied)
+        plain = [
+            name
+            for name, profile in self.profiles[table.name].items()
+            if profile.plain and table.name in self._incoming
+        ]
+        select = typed_select(cells, to_read, dict.fromkeys(ROW_COLUMN.physical, cells.number) | copied, plain)
         (rows,) = first_row(self.draft.cursor, f"CREATE TABLE {self.draft.source(table)} AS {select}")
         self._checks(table).readable(to_read)
         return replace(table, rows=rows)

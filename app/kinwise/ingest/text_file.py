@@ -112,7 +112,7 @@ def _unpacked(table: str, file: IO[bytes], budget: Budget) -> Iterator[bytes]:
     try:
         while chunk := data.read(_CHUNK_BYTES):
             # A chunk ends with a line, and on a whole UTF-16 unit, so that it can be decoded alone.
-            chunk += data.readline(_CHUNK_BYTES)
+            chunk += data.readline(row_limit(budget.limits))
             chunk += data.read(len(chunk) % 2 and b"\0" in chunk)
             budget.spend(len(chunk))
             yield chunk

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from kinwise.errors import InvalidInput
-from kinwise.ingest.keys.names import words
+from kinwise.ingest.names import words
 from kinwise.store.layout import Table
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import TableSchema

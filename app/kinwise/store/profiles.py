@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from kinwise.store.layout import Kind, Spelling
 from kinwise_schemas.datasets import ColumnSchema
@@ -34,3 +34,5 @@ class Profile(BaseModel):
     rival: Spelling | None = None
     doubtful: bool = False
     habit: Habit | None = None
+    # Whether the cells just profiled are all short, plain integers. Later rows may not be, so it is not stored.
+    plain: bool = Field(default=False, exclude=True)

@@ -7,6 +7,7 @@ from functools import cache
 import pyarrow as pa
 
 from kinwise.ingest.cells import Cells
+from kinwise.ingest.checks import all_differ
 from kinwise.ingest.declarations import declared_column
 from kinwise.ingest.kinds import Address, Profiles
 from kinwise.ingest.reading import USUAL_MISSING
@@ -81,6 +82,12 @@ class Evidence:
         values = [self._value(table, column, self.is_integer(table, column)) for column in columns]
         present = " AND ".join(f"{value} IS NOT NULL" for value in values)
         key = values[0] if len(values) == 1 else f"CASE WHEN {present} THEN ({', '.join(values)}) END"
+        if (
+            len(columns) == 1
+            and self.is_integer(table, *columns)
+            and all_differ(self._cursor, key, f"{cells.source} s")
+        ):
+            return None
         rows, filled, distinct = self._first(table, f"count(*), count({key}), count(DISTINCT {key})")
         if filled < rows and not gaps:
             (number,) = self._first(table, f"min({cells.number})", f"WHERE {key} IS NULL")
@@ -114,7 +121,9 @@ class Evidence:
         other = ", ".join(f"{self._value(parent, name, whole[n])} AS k{n}" for n, name in enumerate(key))
         names = [f"k{n}" for n in range(len(key))]
         # A usual spelling of no value counts only where the parent has it.
-        valued = " AND ".join(f"coalesce({name}::VARCHAR, '') NOT IN ({literals(USUAL_MISSING)})" for name in names)
+        valued = " AND ".join(
+            f"lower(coalesce({name}::VARCHAR, '')) NOT IN ({literals(USUAL_MISSING)})" for name in names
+        )
         counts = first_row(
             self._cursor,
             f"SELECT sum(n), count(*), sum(n) FILTER (found), count(found) FROM (SELECT {own}, n FROM "
@@ -143,7 +152,7 @@ class Evidence:
         return self._read(self._cells[table].text[column], table, column, whole)
 
     def _read(self, text: str, table: str, column: str, whole: bool) -> str:
-        if missing := declared_column(self._declared, table, column).missing:
+        if missing := declared_column(self._declared, table, column).missing or self.profiles[table][column].gaps:
             text = f"(CASE WHEN {text} NOT IN ({literals(missing)}) THEN {text} END)"
         return f"TRY_CAST({text} AS BIGINT)" if whole else f"nullif(trim({text}), '')"
 

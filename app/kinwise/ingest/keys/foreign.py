@@ -19,7 +19,8 @@ from kinwise_schemas.datasets import ForeignKeySchema
 # The share of a child's values that its parent must hold: with a name that says so, and with a hint or less.
 _NAMED_SHARE, _HINTED_SHARE = 0.5, 0.9
 _FEWEST_VALUES = 3
-_LOG_CHANCE = math.log(1e-9)
+# Ids tell by their values where they fill less than this of their range, and chance is then below the second.
+_SPARSE, _LOG_CHANCE = 0.1, math.log(1e-9)
 _MOST_SUGGESTIONS = 5
 
 
@@ -129,7 +130,7 @@ class Search:
                 for child, sample in samples.items()
                 if evidence.is_integer(*child) == whole
                 and self.is_open(child, parent)
-                and (not whole or self._like_id(*child) or self._density(parent) < 0.5)
+                and (not whole or self._like_id(*child) or self._density(parent) < _SPARSE)
             }
             for child in evidence.mostly_within(tried, parent, key) if tried else ():
                 if evidence.can_be_key(*child) and (overlap := self._overlap(*child, parent)).share >= _HINTED_SHARE:
@@ -169,7 +170,7 @@ class Search:
         # Ids with gaps may still start with a run that holds every small number.
         low, high = self.evidence.span(table, column)
         density = self.evidence.count_between(parent, self._parents[parent], low, high) / (high - low + 1)
-        return density < 0.1 and overlap.found_values * math.log(density) < _LOG_CHANCE
+        return density < _SPARSE and overlap.found_values * math.log(density) < _LOG_CHANCE
 
     def _density(self, parent: str) -> float:
         low, high = self.evidence.span(parent, self._parents[parent])

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Collection
-from functools import lru_cache
 
-Words = tuple[str, ...]
+from kinwise.ingest.names import Words, words
 
 ID_WORDS = ("id", "uuid", "guid", "key", "pk", "sk", "fk")
 CODE_WORDS = ("code", "no", "nr", "num", "number", "ref", "sku")
@@ -14,16 +13,6 @@ GENERIC = frozenset((*ID_WORDS, *CODE_WORDS, "rowid", "index", "name", "title", 
 _TABLE_AFFIXES = frozenset(("tbl", "t", "dim", "fact", "fct", "stg", "raw", "table", "data", "dataset", "export"))
 _SUPERIORS = re.compile(r"(parent|manager|mgr|supervisor|boss|mentor|referrer|(reports|reply)to|referredby)(id)?")
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
-
-
-@lru_cache(maxsize=1 << 16)
-def words(name: str) -> Words:
-    """
-    >>> words("SupportRepID"), words("order no.")
-    (('support', 'rep', 'id'), ('order', 'no'))
-    """
-    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
-    return tuple(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
 def column_words(columns: Collection[str]) -> dict[str, Words]:
