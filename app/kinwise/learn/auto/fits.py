@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, Singles, blocks, offsets_of, sample
+from kinwise.engine.arrays import Floats, Indices, blocks, sample
 from kinwise.engine.distance import Side
 from kinwise.engine.encoder import Encoder
-from kinwise.engine.groups import Groups
 from kinwise.engine.measures import nearest
 from kinwise.engine.threads import checkpoint, parallel_map
 from kinwise.learn.auto.dense import LEAST_PENALTY, activate, solve_somehow, tune
 from kinwise.learn.auto.network import Neurons, Regional, Whole
+from kinwise.learn.auto.regions import fit_regions
 from kinwise.learn.auto.relevance import Block, Relevance, learn_relevance
 from kinwise.learn.protocol import Training
 from kinwise.learn.ridge import Layer, Ridge
@@ -23,7 +23,6 @@ _BLOCKS, _BLOCK = 4, 700
 # With less noise than this, the evidence for classes is ruled by duplicates, which it predicts perfectly.
 _LEAST_CLASS_PENALTY = 0.6
 _COARSE_NEURONS, _COARSE_SAMPLE, _SCORED = 600, 150_000, 20_000
-_REGION, _LARGEST_REGION = 500, 1200
 # Local weights are learnt on this many neighbourhoods of this size, twice: the first weights pick better ones.
 _NEIGHBOURHOODS, _NEIGHBOURHOOD, _ROUNDS = 16, 400, 2
 
@@ -110,31 +109,8 @@ class Fitter:
             seeds = everyone[sample(everyone.chosen, min(_NEIGHBOURHOODS, len(everyone) // _NEIGHBOURHOOD), rng)]
             near, _ = nearest(self._neurons(local.weights).measure.between, everyone, seeds, _NEIGHBOURHOOD)
             local = learn_relevance([self._block(rows, missed) for rows in near], local, self._least_penalty)
-        regional, errors = self._regions(local, missed, rng)
+        regional, errors = fit_regions(self._neurons(local.weights), self._rows, missed, local.penalty, rng)
         errors = errors[coarse.scored]
         if np.sum(errors**2) >= np.sum(coarse.errors**2):
             return coarse
         return Fitted((network, regional), coarse.scored, errors)
-
-    def _regions(self, local: Relevance, targets: Floats, rng: np.random.Generator) -> tuple[Regional, Floats]:
-        neurons, everyone = self._neurons(local.weights), Side.of(self._rows)
-        centres = sample(everyone.chosen, len(everyone) // _REGION, rng)
-        regions = nearest(neurons.measure.between, everyone[centres], everyone, 1)[0][:, 0]
-        groups = Groups.of(regions, len(centres), rng.permutation(len(everyone)), len(everyone))
-        errors = np.empty_like(targets)
-
-        def fit_region(region: int) -> tuple[Indices, Floats]:
-            members = groups.members[groups.offsets[region] : groups.offsets[region + 1]]
-            kept, others = members[:_LARGEST_REGION], members[_LARGEST_REGION:]
-            if not len(kept):
-                return kept, targets[kept]
-            outputs: Singles = np.ascontiguousarray(neurons.outputs(everyone[kept], everyone[kept]).T)
-            solution = solve_somehow(outputs, targets[kept], local.penalty)
-            layer = Layer(solution.weights, np.zeros(targets.shape[1]))
-            errors[kept] = solution.errors
-            errors[others] = targets[others] - neurons.apply(layer, everyone[kept], everyone[others])
-            return kept, solution.weights
-
-        members, weights = zip(*parallel_map(fit_region, range(len(centres))), strict=True)
-        offsets = offsets_of(list(map(len, members)))
-        return Regional(neurons, self._rows, centres, np.concatenate(members), offsets, np.concatenate(weights)), errors
