@@ -40,6 +40,7 @@ class Training:
     """Examples to learn from, in key order.
 
     `targets` holds each one's number or, if there are `classes`, its class's position. `times` is its `as_of`.
+    A part that is fitted only to judge a model of the rows `whole` makes the choices of cost that that model makes.
     """
 
     forest: Forest
@@ -49,6 +50,7 @@ class Training:
     times: Floats | None = None
     rules: tuple[WeightRule, ...] = ()
     seed: int = 0
+    whole: Indices | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -74,6 +76,11 @@ class Training:
         """A stream of random numbers of its own, so that one step's draws never shift another's."""
         return np.random.default_rng([self.seed, *purpose.encode()])
 
+    def matching_work(self, params: Params) -> float:
+        """About how many attribute comparisons it takes to match the sets of all pairs of examples."""
+        rows = self.rows if self.whole is None else self.whole
+        return len(rows) ** 2 * matching_work(self.forest, rows, params.max_set_size)
+
     def recipes(self, params: Params, matching_budget: float) -> list[Recipe]:
         """The set distance asked for or, if left out, the ones to choose from.
 
@@ -82,8 +89,7 @@ class Training:
         if params.set_distance or params.paper:
             names = [params.set_distance or "ribl"]
         else:
-            work = len(self) ** 2 * matching_work(self.forest, self.rows, params.max_set_size)
-            names = [PROFILE, "chamfer"] if 0 < work <= matching_budget else [PROFILE]
+            names = [PROFILE, "chamfer"] if 0 < self.matching_work(params) <= matching_budget else [PROFILE]
         return [Recipe(name, params.paper, max_set_size=params.max_set_size, seed=self.seed) for name in names]
 
 

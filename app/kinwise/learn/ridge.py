@@ -55,25 +55,23 @@ class Ridge:
         self._projected = self._vectors.T @ products[:width, width:]
         self._energy = (self._projected**2).sum(axis=1)
         self._total = float(np.trace(products[width:, width:]))
-        self.penalty = penalty or min(map(self._fixed_point, _STARTS) if paper else _GRID, key=self._gcv)
-        self.gcv = self._gcv(self.penalty)
+        tried = np.array([penalty] if penalty else list(map(self._fixed_point, _STARTS)) if paper else _GRID)
+        residuals, traces = self._fit(tried)
+        scores = np.where(traces > 1e-9, self._count * residuals / np.maximum(traces, 1e-9) ** 2, np.inf)
+        self.penalty, self.gcv = float(tried[scores.argmin()]), float(scores.min())
 
-    def _residual(self, penalty: float) -> float:
-        return max(self._total - self._energy @ ((self._values + 2 * penalty) / (self._values + penalty) ** 2), 0.0)
-
-    def _trace(self, penalty: float) -> float:
-        return self._count - (not self._paper) - float(np.sum(self._values / (self._values + penalty)))
-
-    def _gcv(self, penalty: float) -> float:
-        trace = self._trace(penalty)
-        return self._count * self._residual(penalty) / trace**2 if trace > 1e-9 else np.inf
+    def _fit(self, penalties: Floats) -> tuple[Floats, Floats]:
+        """y'P²y and trace(P), for each λ."""
+        shifted = self._values + penalties[:, None]
+        residuals = np.maximum(self._total - (shifted + penalties[:, None]) / shifted**2 @ self._energy, 0)
+        return residuals, self._count - (not self._paper) - (self._values / shifted).sum(axis=1)
 
     def _fixed_point(self, penalty: float) -> float:
         """λ ← y'P²y · trace(A⁻¹ − λA⁻²) / (w'A⁻¹w · trace(P))"""
         for _ in range(200):
             inverse = 1 / (self._values + penalty)
-            above = self._residual(penalty) * (self._values @ inverse**2)
-            below = (self._energy @ inverse**3) * self._trace(penalty)
+            (residual,), (trace,) = self._fit(np.array([penalty]))
+            above, below = residual * (self._values @ inverse**2), (self._energy @ inverse**3) * trace
             previous, penalty = penalty, float(np.clip(above / max(below, 1e-300), 1e-9, 1e9))
             if abs(penalty - previous) < 1e-6 * previous:
                 break

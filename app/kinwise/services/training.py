@@ -124,7 +124,8 @@ def _learn(study: Study, training: Training, report: Report) -> Result:
         return hold_out(predictor, training, split), shuffle_columns(predictor, training, split, len(splits))
 
     def run(split: Split | None) -> Fit | tuple[HeldOut, Shuffled]:
-        fitted = fit(algorithm, training if split is None else training.take(split.train), study.params)
+        part = training if split is None else replace(training.take(split.train), whole=training.rows)
+        fitted = fit(algorithm, part, study.params)
         result = fitted if split is None else judge(fitted.predictor, split)
         finished = next(done)
         report(0.1 + 0.8 * finished / (len(splits) + 1), f"Fitted {finished} of {len(splits) + 1} models")

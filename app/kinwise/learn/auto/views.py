@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kinwise.engine.arrays import Floats
-from kinwise.engine.encoder import PROFILE, Encoder, Recipe, learn_encoder, learn_own_columns, matching_work
+from kinwise.engine.encoder import PROFILE, Encoder, Recipe, learn_encoder, learn_own_columns
 from kinwise.engine.landmarks import Landmarks, Nearest
 from kinwise.engine.profiles import FULL, Feature, Gap, Indicator, Own, Summary
 from kinwise.engine.scales import LevelScale, NumberScale
@@ -85,7 +85,7 @@ class Views:
             return None
         self._require_dense()
         training, asked = self._training, self._params.set_distance
-        work = len(training) ** 2 * matching_work(training.forest, training.rows, self._params.max_set_size)
+        work = training.matching_work(self._params)
         if work > _MATCHING_BUDGET and not asked:
             raise LeftOut(f'it would take {work / 1e9:,.0f} billion comparisons. "set_distance": "chamfer" insists.')
         encoder = self._encoder(replace(self._recipe, set_distance=asked or "chamfer"))
