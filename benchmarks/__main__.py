@@ -1,19 +1,23 @@
 """`python -m benchmarks <name>`: each command prints its tables, and can write them into the docs."""
 
+import time
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, financial, kernel, loading
+from benchmarks import accuracy, financial, kernel, loading, speed
 from benchmarks.errors import BenchmarkError
 from benchmarks.papers import lfw, plot, snn, targets
-from benchmarks.report import DOCS, write_table
+from benchmarks.report import DOCS, progress, write_table
 
 Data = Annotated[Path, typer.Option(help="A folder with a folder for each data set.", exists=True, file_okay=False)]
 Threads = Annotated[int, typer.Option(help="Threads for Kinwise, and for its peer.", min=1)]
 Write = Annotated[bool, typer.Option("--write", help="Also replace the table in the docs.")]
+Featuretools = Annotated[
+    bool, typer.Option("--featuretools", help="On Financial, also time featuretools + LightGBM, which takes minutes.")
+]
 
 
 class Part(StrEnum):
@@ -23,6 +27,36 @@ class Part(StrEnum):
 
 
 app = typer.Typer(help="Measure Kinwise.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.command("speed")
+def time_everything(
+    data: Data,
+    only: Annotated[
+        list[str] | None, typer.Option(help=f"Run this part alone: {', '.join(speed.PARTS)}. Repeat it for several.")
+    ] = None,
+    threads: Threads = 1,
+    quick: Annotated[bool, typer.Option("--quick", help="A smoke run: a tenth of the generated rows.")] = False,
+    featuretools: Featuretools = False,
+    write: Write = False,
+) -> None:
+    """Time and memory, each beside its peer. A part that fails does not stop the others."""
+    if unknown := set(only or ()) - set(speed.PARTS):
+        raise typer.BadParameter(f"{min(unknown)!r} is not one of {', '.join(speed.PARTS)}.", param_hint="--only")
+    if quick and write:
+        raise typer.BadParameter("A quick run's figures do not belong in the docs.", param_hint="--write")
+    options, failed = speed.Options(data, threads, quick, featuretools), []
+    for name in only or speed.PARTS:
+        typer.echo(f"## {name}\n")
+        start = time.perf_counter()
+        try:
+            _publish(name, speed.PARTS[name](options), "benchmarks.md", write)
+        except BenchmarkError as error:
+            progress(str(error))
+            failed.append(name)
+        progress(f"{name} took {time.perf_counter() - start:.0f} s.")
+    if failed:
+        raise BenchmarkError(f"These parts failed: {', '.join(failed)}.")
 
 
 @app.command("kernel")

@@ -13,3 +13,9 @@ def peak_rss(pid: int) -> int:
         if line.startswith("VmHWM:"):
             return int(line.split()[1]) * 1024
     raise BenchmarkError(f"Cannot read the peak memory of process {pid}: that needs Linux, and a living process.")
+
+
+def reset_peak(pid: int) -> int:
+    """Start a child process's peak anew, from the bytes that it has resident now. Returns those."""
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+    return peak_rss(pid)

@@ -1,8 +1,9 @@
-"""Calling featuretools + LightGBM, which run as a subprocess in their own virtualenv."""
+"""Calling the peers, which run as a subprocess in their own virtualenv."""
 
 import hashlib
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,9 @@ NAME = "featuretools + LightGBM"
 HERE = Path(__file__).resolve().parent
 PYTHON = HERE.parent / ".venv-peers" / "bin" / "python"
 CACHE = HERE / ".cache"
+LOCK = HERE / "peers" / "requirements.lock"
+# What computes the cached predictions. scikit-learn only lends LightGBM its base classes.
+_CACHED_PINS = re.compile(r"^(?:featuretools|lightgbm|numpy|pandas|scipy|woodwork)==\S+", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ def time_one_fit(data: DataSet, threads: int) -> Cost:
 def out_of_fold(data: DataSet, threads: int = 1) -> list[dict[str, Any]]:
     """`key`, `repeat`, `fold`, `actual`, `prediction` and `probabilities` of each held-out row in each repeat.
 
-    They are computed once, and again when the set's files or the peers' pinned versions change.
+    They are computed once, and again when the set's files or the versions that compute them change.
     """
     path, inputs = CACHE / f"{data.name}.json", fingerprint(data)
     cached = json.loads(path.read_bytes()) if path.exists() else {}
@@ -46,8 +50,9 @@ def out_of_fold(data: DataSet, threads: int = 1) -> list[dict[str, Any]]:
 
 
 def fingerprint(data: DataSet) -> str:
-    digest = hashlib.sha256(json.dumps([data.schema, data.task, data.folds()]).encode())
-    for path in [*data.files.values(), HERE / "peers" / "requirements.lock"]:
+    pins = _CACHED_PINS.findall(LOCK.read_text(encoding="utf-8"))
+    digest = hashlib.sha256(json.dumps([data.schema, data.task, data.folds(), pins]).encode())
+    for path in data.files.values():
         digest.update(path.read_bytes())
     return digest.hexdigest()
 

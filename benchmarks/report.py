@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -18,6 +19,15 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, threads:
     lines = [headings, ["---"] * len(headings), *rows]
     body = "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
     return f"{body}\n\nMeasured with {threads} thread{'s' * (threads != 1)} on {hardware()}."
+
+
+def megabytes(count: int) -> str:
+    return f"{count / 1e6:,.0f} MB"
+
+
+def progress(line: str) -> None:
+    """Say how a long run is going, apart from its tables."""
+    print(line, file=sys.stderr, flush=True)
 
 
 def hardware() -> str:

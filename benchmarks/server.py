@@ -60,10 +60,16 @@ class Server:
 
 
 @contextmanager
-def serving(threads: int) -> Iterator[Server]:
-    """An empty service on a free loopback port, with default settings, until the block is left."""
+def serving(threads: int, *, data_dir: Path | None = None, compiled: Path | None = None) -> Iterator[Server]:
+    """A service on a free loopback port, with default settings, until the block is left.
+
+    It is empty unless it has a `data_dir`. With `compiled`, that folder is numba's cache.
+    """
     environment = {name: value for name, value in os.environ.items() if not name.startswith("KINWISE_")}
     environment["KINWISE_THREADS"] = str(threads)
+    for name, folder in (("KINWISE_DATA_DIR", data_dir), ("NUMBA_CACHE_DIR", compiled)):
+        if folder:
+            environment[name] = str(folder)
     with TemporaryDirectory(prefix="kinwise-benchmark-") as directory:
         log = Path(directory) / "server.log"
         command = [str(Path(sys.executable).with_name("kinwise")), "serve", "--host=127.0.0.1", "--port=0"]
