@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -17,6 +18,9 @@ from kinwise.services.service import Service
 from kinwise.settings import Settings
 
 GRACE_SECONDS = 3
+# A request gives up the interpreter at each read and write, and a busy job then keeps it this long. Python's default
+# is ten times as much.
+_SWITCH_SECONDS = 0.0005
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ def running(
     with _listen(settings) as listener, Service(settings) as service, ThreadPoolExecutor(1, "http") as thread:
         if prepare:
             prepare(service)
+        sys.setswitchinterval(_SWITCH_SECONDS)
         app = create_app(settings, service)
         config = uvicorn.Config(app, log_config=None, log_level=log_level, timeout_graceful_shutdown=GRACE_SECONDS)
         server = uvicorn.Server(config)

@@ -6,6 +6,7 @@ An *anchor* is on the prototype's side: its weights are used, and `ribl` starts 
 """
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -15,7 +16,7 @@ from kinwise.engine.arrays import Indices, Singles, blocks, runs
 from kinwise.engine.encoder import Encoder
 from kinwise.engine.forest import Sets
 from kinwise.engine.kernels.rows import weighted_distances
-from kinwise.engine.kernels.sets import MODES, add_gathered, reduce_sets, text_distances
+from kinwise.engine.kernels.sets import CHAMFER, HAUSDORFF, MODES, SINGLE, add_gathered, reduce_sets, text_distances
 from kinwise.engine.rows import Rows
 from kinwise.engine.threads import parallel_map
 
@@ -23,6 +24,8 @@ from kinwise.engine.threads import parallel_map
 _PIECE = 2**24
 # Child rows matched at once. Their distances stay in cache until they are reduced.
 _ANCHOR_ROWS, _PAIRS = 256, 2**18
+# These give the same bits both ways round, so sets that are measured against themselves take half the work.
+_SYMMETRIC = (CHAMFER, HAUSDORFF, SINGLE)
 # Pairs in one block of a matrix that is too large to hold.
 BLOCK_PAIRS = 2**21
 
@@ -136,7 +139,14 @@ def _set_distances(
         )
         out[i, j] = reduce_sets(pairs, a_offsets, b_offsets, mode)
 
+    def match_both_ways(piece: tuple[slice, slice]) -> None:
+        match(piece)
+        out[piece[::-1]] = out[piece].T
+
     # One more than its size, so that a run of empty sets is bounded too.
+    if mode in _SYMMETRIC and a is b and np.array_equal(a_held, b_held) and (owners == owners[:1]).all():
+        parallel_map(match_both_ways, itertools.combinations_with_replacement(runs(a_sizes + 1, math.isqrt(_PAIRS)), 2))
+        return out
     a_budget = max(_ANCHOR_ROWS, _PAIRS // max(int(b_sizes.sum()) + len(b_sizes), 1))
     b_budget = _PAIRS // max(min(a_budget, int(a_sizes.sum()) + len(a_sizes)), 1)
     parallel_map(match, itertools.product(runs(a_sizes + 1, a_budget), runs(b_sizes + 1, b_budget)))

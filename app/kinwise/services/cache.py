@@ -37,6 +37,14 @@ class Cache(Generic[K, V]):
                 self._slots.popitem(last=False)
         return slot.get(make)
 
+    def peek(self, key: K) -> V | None:
+        """The value if it has been made. It waits for no maker."""
+        with self._lock:
+            if key not in self._slots:
+                return None
+            self._slots.move_to_end(key)
+            return self._slots[key].value
+
     def put(self, key: K, value: V) -> None:
         self.get(key, lambda: value)
 

@@ -27,7 +27,7 @@ from kinwise.services.schema_text import Ddl, read_schema, resolved
 from kinwise.settings import Settings
 from kinwise.store.catalog import Catalog, ModelRecord
 from kinwise.store.database import Database
-from kinwise.store.datasets import Draft, Snapshot
+from kinwise.store.datasets import Draft, Snapshot, Stamp
 from kinwise.store.keys import canonical_keys
 from kinwise.store.layout import Table
 from kinwise.store.rows import page_rows
@@ -57,6 +57,9 @@ class Datasets:
         """The dataset as it is now, unaffected by later changes or by its deletion."""
         with self._shelf.open(name) as file, file.read() as snapshot:
             yield snapshot
+
+    def stamp(self, name: str) -> Stamp | None:
+        return self._shelf.stamp(name)
 
     def get(self, name: str) -> Dataset:
         with self.read(name) as snapshot:

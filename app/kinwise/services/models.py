@@ -138,6 +138,10 @@ class Models:
         for uid in uids:
             self._discard(uid)
 
+    def ready(self, name: str) -> tuple[str, str] | None:
+        """The uid and dataset of a ready model. It never waits."""
+        return self._ready.get(name)
+
     def load(self, name: str) -> tuple[str, str, Trained]:
         """The uid, dataset and contents of a ready model."""
         if (ready := self._ready.get(name)) is None:

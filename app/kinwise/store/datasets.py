@@ -11,6 +11,8 @@ from kinwise.store.layout import Layout, Table
 from kinwise.store.sql import Cursor, first_row
 from kinwise.store.state import FORMAT_VERSION, State
 
+Stamp = tuple[str, int]
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -58,6 +60,12 @@ class DatasetFile:
         self._discarded = False
         self._attached = False
         self._latest = (0, State())
+        self._writes = 0
+
+    @property
+    def stamp(self) -> Stamp | None:
+        """Equal stamps mean that nothing was written between them. None while a write is under way."""
+        return None if self._write_lock.locked() else (self.uid, self._writes)
 
     def create(self) -> None:
         """Make the file, at version 0."""
@@ -89,7 +97,10 @@ class DatasetFile:
     def write(self) -> Iterator[Draft]:
         """One writer at a time; readers never wait."""
         with self._write_lock, self._cursor() as cursor:
-            yield Draft(self.name, self.uid, *self._state(cursor), cursor)
+            try:
+                yield Draft(self.name, self.uid, *self._state(cursor), cursor)
+            finally:
+                self._writes += 1
 
     def _cursor(self) -> Cursor:
         with self._lock:

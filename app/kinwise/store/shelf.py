@@ -10,7 +10,7 @@ from sqlalchemy import delete, select
 from kinwise.errors import Conflict, NotFound, suggest
 from kinwise.store.catalog import Catalog, DatasetRecord
 from kinwise.store.database import Database
-from kinwise.store.datasets import DatasetFile
+from kinwise.store.datasets import DatasetFile, Stamp
 
 
 class Shelf:
@@ -28,6 +28,11 @@ class Shelf:
     def names(self) -> list[str]:
         with self._lock:
             return sorted(self._files)
+
+    def stamp(self, name: str) -> Stamp | None:
+        """The file's stamp, if there is one. It never waits."""
+        file = self._files.get(name)
+        return None if file is None else file.stamp
 
     @contextmanager
     def open(self, name: str) -> Iterator[DatasetFile]:

@@ -4,10 +4,13 @@ Each kernel has one signature and is compiled when its module is imported, so no
 Numba's cache does not notice edits to a callee in another file: keep a kernel and its callees in one module.
 """
 
+import atexit
+import shutil
+import tempfile
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numba import njit, types
+from numba import config, njit, types
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,8 +30,23 @@ def writes(dtype: types.Type, dimensions: int = 1) -> types.Array:
 
 
 INDICES = reads(types.int64)
+FLAGS = reads(types.boolean)
+SINGLES = reads(types.float32)
 FLOATS = reads(types.float64)
 MATRIX = reads(types.float32, 2)
+
+
+def _ensure_cache() -> None:
+    """Numba refuses to compile if it can write no cache: in NUMBA_CACHE_DIR, beside the package or under home."""
+    try:
+        njit(cache=True)(reads)
+    except RuntimeError:
+        # A cache is code, so it is never one that another user could have prepared.
+        config.CACHE_DIR = tempfile.mkdtemp(prefix="kinwise-kernels-")
+        atexit.register(shutil.rmtree, config.CACHE_DIR, ignore_errors=True)
+
+
+_ensure_cache()
 
 
 def kernel(*arguments: types.Type) -> Callable[[F], F]:
