@@ -16,6 +16,14 @@ class KinwiseError(Exception):
         self.code = code
         self.fields = fields
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An error that is raised on a cluster's worker is pickled, and pickle knows nothing of keyword arguments."""
+        return _blank, (type(self), self.detail), self.__dict__
+
+
+def _blank(kind: type[KinwiseError], detail: str) -> KinwiseError:
+    return kind.__new__(kind, detail)
+
 
 class Unauthorized(KinwiseError):
     status = 401

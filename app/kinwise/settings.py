@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     read_key: str | None = None
     cors_origins: Annotated[list[str], NoDecode] = []
     threads: int = Field(default_factory=_cores, ge=1)
+    dask_scheduler: str | None = None
     job_workers: int = Field(default=2, ge=1)
     max_queued_jobs: int = Field(default=64, ge=1)
     max_forest_cells: int = Field(default=250_000_000, ge=1)

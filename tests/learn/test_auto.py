@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from kinwise.engine.kernels import MISSING
 from kinwise.engine.kernels.rows import pair_weighted_sums
-from kinwise.learn.auto import fits, views
+from kinwise.learn.auto import fits, regions, views
 from kinwise.learn.auto.dense import solve
 from kinwise.learn.auto.network import Regional
 from kinwise.learn.auto.relevance import Block
@@ -150,8 +150,10 @@ def test_intervals_cover_even_where_many_weights_are_learnt_from_few_rows():
 
 @pytest.mark.parametrize("classes", [0, 3])
 def test_on_large_data_local_regions_learn_what_one_coarse_network_cannot(monkeypatch, classes):
-    for name, size in {"DENSE": 500, "_COARSE_NEURONS": 20, "_REGION": 150, "_LARGEST_REGION": 200}.items():
+    for name, size in {"DENSE": 500, "_COARSE_NEURONS": 20}.items():
         monkeypatch.setattr(fits, name, size)
+    for name, size in {"_REGION": 150, "_LARGEST_REGION": 200, "_ASSIGNED": 2000, "_FITTED": 1000}.items():
+        monkeypatch.setattr(regions, name, size)
     monkeypatch.setattr(views, "DENSE", 500)
     rng = np.random.default_rng(0)
     day, x, noise = rng.integers(0, 120, 6000), rng.random(6000), rng.random(6000)

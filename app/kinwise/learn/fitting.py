@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from kinwise.engine.arrays import Indices, blocks
+from kinwise.engine.arrays import Floats, Indices, blocks
 from kinwise.engine.encoder import Encoder
 from kinwise.engine.measures import Examples
-from kinwise.engine.threads import parallel_map
+from kinwise.engine.rows import Rows
+from kinwise.engine.spreading import spread
 from kinwise.learn import auto, knn, lfw_rnpc, snn
 from kinwise.learn.calibration import Estimates, Head, Uncalibrated, calibrate
 from kinwise.learn.protocol import Algorithm, Candidate, Params, Scorer, Training
@@ -20,6 +21,8 @@ ALGORITHMS: dict[str, Algorithm] = {
     "snn": snn.candidates,
 }
 _BLOCK = 16384
+# With fewer examples, sending them and the model to a cluster is not worth its time.
+SPREAD_FROM = 50_000
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,17 @@ class Predictor:
         known = np.full(len(examples), -1) if own is None else own
         if len(examples) <= _BLOCK:
             return self.head.apply(self.scorer.scores(examples, known))
-        parts = parallel_map(
-            lambda block: self.scorer.scores(examples.take(positions[block]), known[block]),
-            blocks(len(examples), _BLOCK),
-        )
+        probe = examples.take(positions[:1])
+        self.scorer.scores(probe, known[:1])
+        encoders = probe.encoders
+
+        def cut(block: slice) -> tuple[list[Rows], Indices]:
+            part = examples.take(positions[block])
+            return [part.encoded(encoder) for encoder in encoders], known[block]
+
+        # Examples with no forest are the mixtures of an explanation, which stay here.
+        large = len(examples) >= SPREAD_FROM and examples.forest.size > 0
+        parts = spread(_score_block, (self.scorer, encoders), blocks(len(examples), _BLOCK), large=large, cut=cut)
         return self.head.apply(np.concatenate(parts))
 
     def encoders(self, training: Training) -> tuple[Encoder, ...]:
@@ -45,6 +55,12 @@ class Predictor:
         probe.encoded(self.scorer.measure.encoder)
         self.predict(probe)
         return probe.encoders
+
+
+def _score_block(shared: tuple[Scorer, tuple[Encoder, ...]], block: tuple[list[Rows], Indices]) -> Floats:
+    """Encoders are told apart by identity, so they travel with the scorer that holds them and not with their rows."""
+    (scorer, encoders), (rows, own) = shared, block
+    return scorer.scores(Examples.of(dict(zip(encoders, rows, strict=True))), own)
 
 
 @dataclass(frozen=True)

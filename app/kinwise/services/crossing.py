@@ -8,19 +8,22 @@ from typing import Any
 import numpy as np
 
 from kinwise.engine.arrays import Floats
-from kinwise.engine.threads import parallel_map
+from kinwise.engine.spreading import spread
 from kinwise.learn.comparison import combined_f
 from kinwise.learn.fitting import fit
 from kinwise.learn.folds import Split
 from kinwise.learn.metrics import Figures
-from kinwise.learn.protocol import Training
-from kinwise.learn.scoring import HeldOut, baseline_figures, figures, hold_out, pool
+from kinwise.learn.protocol import Params, Training
+from kinwise.learn.scoring import Decision, HeldOut, baseline_figures, figures, hold_out, pool
 from kinwise.services.parameters import params_used
 from kinwise.services.predicting import predicted
 from kinwise.services.splitting import Splitting
 from kinwise.services.study import Study
 from kinwise.services.views import shown_key
 from kinwise_schemas.evaluations import CandidateScores, Fold, FTest, Scores
+
+# With fewer rows in the whole forest, sending folds to a cluster is not worth its time.
+SPREAD_FROM = 2000
 
 
 @dataclass(frozen=True)
@@ -61,25 +64,25 @@ class Crossed:
 
 def cross_validate(study: Study, training: Training, splitting: Splitting, on_fold: Callable[[], None]) -> Crossed:
     """Folds run in parallel over one forest. All that is learnt or chosen is learnt inside a training part."""
-    algorithm = study.question.algorithm
-
-    def run(task: tuple[int, Split]) -> tuple[Fold, HeldOut]:
-        repeat, split = task
-        fitted = fit(algorithm, training.take(split.train), study.params)
-        held = hold_out(fitted.predictor, training, split)
-        fold = Fold(
-            repeat=repeat,
-            fold=split.fold,
-            train=len(split.train),
-            test=len(split.test),
-            params=params_used(algorithm, study.params, fitted.params),
-            metrics=figures(training, held.positions, held.estimates, study.outcome.decision),
-        )
-        on_fold()
-        return fold, held
-
+    shared = study.question.algorithm, study.params, study.outcome.decision, training
     tasks = [(repeat, split) for repeat, splits in enumerate(splitting.repeats) for split in splits]
-    return Crossed(study, training, parallel_map(run, tasks))
+    rows = training.forest.size + sum(sets.rows.size for sets in training.forest.walk())
+    return Crossed(study, training, spread(_run_fold, shared, tasks, large=rows >= SPREAD_FROM, on_done=on_fold))
+
+
+def _run_fold(shared: tuple[str, Params, Decision, Training], task: tuple[int, Split]) -> tuple[Fold, HeldOut]:
+    (algorithm, params, decision, training), (repeat, split) = shared, task
+    fitted = fit(algorithm, training.take(split.train), params)
+    held = hold_out(fitted.predictor, training, split)
+    fold = Fold(
+        repeat=repeat,
+        fold=split.fold,
+        train=len(split.train),
+        test=len(split.test),
+        params=params_used(algorithm, params, fitted.params),
+        metrics=figures(training, held.positions, held.estimates, decision),
+    )
+    return fold, held
 
 
 def _averaged(repeats: list[Figures]) -> Figures:

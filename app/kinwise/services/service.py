@@ -1,12 +1,14 @@
 """Everything that Kinwise does, over one data directory. Usable with no server."""
 
 from contextlib import ExitStack, closing
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
 
 from sqlalchemy.exc import OperationalError
 from threadpoolctl import threadpool_limits
 
+from kinwise.engine.spreading import Cluster, spreading_over
 from kinwise.engine.threads import use_threads
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.services.datasets import Datasets
@@ -27,6 +29,8 @@ class Service:
         # Our own pool fills the cores. Threads inside BLAS would compete with it, and change the last digits.
         threadpool_limits(1, user_api="blas")
         with ExitStack() as parts:
+            if settings.dask_scheduler:
+                parts.enter_context(spreading_over(_cluster(settings.dask_scheduler)))
             self.catalog = parts.enter_context(closing(_open_catalog(settings.data_dir)))
             self.datasets = parts.enter_context(closing(Datasets(settings, self.catalog)))
             self.jobs = parts.enter_context(closing(Jobs(settings, self.catalog)))
@@ -44,6 +48,17 @@ class Service:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _cluster(address: str) -> Cluster:
+    if find_spec("distributed") is None:
+        raise InvalidInput(
+            "KINWISE_DASK_SCHEDULER is set, but Dask is not installed: install `kinwise[cluster]`, or unset it.",
+            code="missing_extra",
+        )
+    from kinwise.services.cluster import DaskCluster
+
+    return DaskCluster(address)
 
 
 def _open_catalog(directory: Path) -> Catalog:

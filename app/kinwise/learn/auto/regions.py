@@ -1,42 +1,65 @@
 """The regions of a large model: each example joins its nearest centre, and each region gets a dense network."""
 
+from itertools import chain
+
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, Singles, offsets_of, sample
+from kinwise.engine.arrays import Floats, Indices, Singles, blocks, offsets_of, runs, sample
 from kinwise.engine.distance import Side
 from kinwise.engine.groups import Groups
-from kinwise.engine.measures import nearest
+from kinwise.engine.measures import Weighted, nearest
 from kinwise.engine.rows import Rows
+from kinwise.engine.spreading import spread
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.dense import solve_somehow
 from kinwise.learn.auto.network import Neurons, Regional
 from kinwise.learn.ridge import Layer
 
 _REGION, _LARGEST_REGION = 500, 1200
+# Examples that one task assigns to regions, and that one task fits.
+_ASSIGNED, _FITTED = 32_768, 8192
+# With fewer examples, sending them to a cluster is not worth its time.
+SPREAD_FROM = 50_000
 
 
 def fit_regions(
     neurons: Neurons, rows: Rows, targets: Floats, penalty: float, rng: np.random.Generator
 ) -> tuple[Regional, Floats]:
     """The local networks, and their out-of-sample errors on all the rows."""
-    everyone = Side.of(rows)
-    centres = sample(everyone.chosen, len(everyone) // _REGION, rng)
-    regions = nearest(neurons.measure.between, everyone[centres], everyone, 1)[0][:, 0]
-    groups = Groups.of(regions, len(centres), rng.permutation(len(everyone)), len(everyone))
+    everyone, large = np.arange(len(rows)), len(rows) >= SPREAD_FROM
+    centres = sample(everyone, len(rows) // _REGION, rng)
+    parts = [everyone[block] for block in blocks(len(rows), _ASSIGNED)]
+    regions = spread(_assign, (neurons.measure, rows.take(centres)), parts, large=large, cut=rows.take)
+    groups = Groups.of(np.concatenate(regions), len(centres), rng.permutation(len(rows)), len(rows))
+    members = np.split(groups.members, groups.offsets[1:-1])
+
+    def cut(run: slice) -> list[tuple[Rows, Floats]]:
+        return [(rows.take(region), targets[region]) for region in members[run]]
+
+    fitted = spread(_fit_several, (neurons, penalty), list(runs(groups.sizes, _FITTED)), large=large, cut=cut)
+    weights, missed = zip(*chain.from_iterable(fitted), strict=True)
     errors = np.empty_like(targets)
+    errors[groups.members] = np.concatenate(missed)
+    kept = np.concatenate([region[: len(layer)] for region, layer in zip(members, weights, strict=True)])
+    return Regional(neurons, rows, centres, kept, offsets_of(list(map(len, weights))), np.concatenate(weights)), errors
 
-    def fit_region(region: int) -> tuple[Indices, Floats]:
-        members = groups.members[groups.offsets[region] : groups.offsets[region + 1]]
-        kept, others = members[:_LARGEST_REGION], members[_LARGEST_REGION:]
-        if not len(kept):
-            return kept, targets[kept]
-        outputs: Singles = np.ascontiguousarray(neurons.outputs(everyone[kept], everyone[kept]).T)
-        solution = solve_somehow(outputs, targets[kept], penalty)
-        layer = Layer(solution.weights, np.zeros(targets.shape[1]))
-        errors[kept] = solution.errors
-        errors[others] = targets[others] - neurons.apply(layer, everyone[kept], everyone[others])
-        return kept, solution.weights
 
-    members, weights = zip(*parallel_map(fit_region, range(len(centres))), strict=True)
-    offsets = offsets_of(list(map(len, members)))
-    return Regional(neurons, rows, centres, np.concatenate(members), offsets, np.concatenate(weights)), errors
+def _assign(shared: tuple[Weighted, Rows], rows: Rows) -> Indices:
+    measure, centres = shared
+    return nearest(measure.between, Side.of(centres), Side.of(rows), 1)[0][:, 0]
+
+
+def _fit_several(shared: tuple[Neurons, float], regions: list[tuple[Rows, Floats]]) -> list[tuple[Floats, Floats]]:
+    return parallel_map(lambda region: _fit_region(*shared, *region), regions)
+
+
+def _fit_region(neurons: Neurons, penalty: float, rows: Rows, targets: Floats) -> tuple[Floats, Floats]:
+    """The weights of the first rows, which are its neurons, and the errors on all its rows."""
+    if not len(rows):
+        return targets, targets
+    kept, others = Side.of(rows)[:_LARGEST_REGION], Side.of(rows)[_LARGEST_REGION:]
+    outputs: Singles = np.ascontiguousarray(neurons.outputs(kept, kept).T)
+    solution = solve_somehow(outputs, targets[kept.chosen], penalty)
+    layer = Layer(solution.weights, np.zeros(targets.shape[1]))
+    missed = targets[others.chosen] - neurons.apply(layer, kept, others)
+    return solution.weights, np.concatenate([solution.errors, missed])
