@@ -36,7 +36,7 @@ def time_everything(
         list[str] | None, typer.Option(help=f"Run this part alone: {', '.join(speed.PARTS)}. Repeat it for several.")
     ] = None,
     threads: Threads = 1,
-    quick: Annotated[bool, typer.Option("--quick", help="A smoke run: a tenth of the generated rows.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="A smoke run: fewer rows and repeats.")] = False,
     featuretools: Featuretools = False,
     write: Write = False,
 ) -> None:
@@ -63,7 +63,7 @@ def time_everything(
 def time_kernel(
     data: Annotated[Path | None, typer.Option(help="Unused: the numbers are generated.")] = None, write: Write = False
 ) -> None:
-    """The distance kernel against scipy's cdist."""
+    """The distance kernel against scipy's cdist and the gower package."""
     _publish("kernel", kernel.run(), "benchmarks.md", write)
 
 
@@ -74,9 +74,9 @@ def time_loading(data: Data, threads: Threads = 1, write: Write = False) -> None
 
 
 @app.command("financial")
-def time_financial(data: Data, threads: Threads = 1, write: Write = False) -> None:
-    """Time and memory from files to a model, against featuretools + LightGBM."""
-    _publish("financial", financial.run(data, threads), "benchmarks.md", write)
+def time_financial(data: Data, threads: Threads = 1, featuretools: Featuretools = False, write: Write = False) -> None:
+    """Time and memory from files to a model, against Khiops."""
+    _publish("financial", financial.run(data, threads, featuretools=featuretools), "benchmarks.md", write)
 
 
 @app.command("accuracy")

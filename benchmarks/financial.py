@@ -1,36 +1,74 @@
-"""Financial, from files to a ready model: each algorithm over HTTP, beside featuretools + LightGBM."""
+"""Financial, from files to a ready model: each algorithm over HTTP, beside Khiops."""
 
 import time
+from collections import defaultdict
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 from benchmarks import peer
-from benchmarks.peer import Cost
-from benchmarks.report import table
+from benchmarks.report import megabytes, progress, table
 from benchmarks.server import serving
 from benchmarks.sets import DataSet
+from benchmarks.training import ALGORITHMS, request_for
 
-ALGORITHMS = ("lfw-rnpc", "snn", "auto")
+KHIOPS = "Khiops"
+RUNS = 3
+TARGETS = {"`auto`": "0.7×, under 700 MB", "`snn`": "1×", "`lfw-rnpc`": "1×"}
 
 
-def run(folder: Path, threads: int) -> str:
+class Cost(NamedTuple):
+    loading: float
+    training: float
+    seconds: float
+    peak_bytes: float
+
+
+def run(folder: Path, threads: int, quick: bool = False, featuretools: bool = False) -> str:
     data = DataSet.read(folder / "financial")
-    theirs = peer.time_one_fit(data, threads)
     # The first server after an install compiles the kernels, which would count in its peak memory.
-    with serving(threads) as server:
-        server.warm_up(ALGORITHMS[0])
-    costs = {f"`{algorithm}`": upload_and_train(data, algorithm, threads) for algorithm in ALGORITHMS}
-    rows = [
-        [name, f"{cost.seconds:.1f} s", f"{cost.seconds / theirs.seconds:.1%}", f"{cost.peak_bytes / 1e6:,.0f} MB"]
-        for name, cost in (costs | {peer.NAME: theirs}).items()
+    with serving(threads):
+        pass
+    runs = defaultdict(list)
+    for _ in range(1 if quick else RUNS):
+        runs[KHIOPS].append(_of_peer("khiops", data, threads))
+        for algorithm in ALGORITHMS:
+            runs[f"`{algorithm}`"].append(upload_and_train(data, algorithm, threads))
+        progress(", ".join(f"{name} {costs[-1].seconds:.2f} s" for name, costs in runs.items()))
+    if featuretools:
+        runs[peer.NAME].append(_of_peer("fit", data, threads))
+    headings = ["model", "loading", "training", "in all", "ratio to Khiops", "peak memory", "target"]
+    return table(headings, summary(runs), threads=threads)
+
+
+def summary(runs: dict[str, list[Cost]]) -> list[list[str]]:
+    """A row of medians for each model."""
+    costs = {name: Cost(*map(median, zip(*each, strict=True))) for name, each in runs.items()}
+    return [
+        [
+            name,
+            *(f"{seconds:.2f} s" for seconds in (cost.loading, cost.training, cost.seconds)),
+            f"{cost.seconds / costs[KHIOPS].seconds:.2f}×",
+            megabytes(cost.peak_bytes),
+            TARGETS.get(name, ""),
+        ]
+        for name, cost in costs.items()
     ]
-    return table(["model", "time", "share of the peer's time", "peak memory"], rows, threads=threads)
 
 
 def upload_and_train(data: DataSet, algorithm: str, threads: int) -> Cost:
     """On a server of its own, so that no algorithm gains from what another has read."""
-    with serving(threads) as server:
+    with serving(threads, cores=threads) as server:
         server.warm_up(algorithm)
         start = time.perf_counter()
         server.upload(data)
-        server.train(data.model | {"name": algorithm, "dataset": data.name, "algorithm": algorithm})
-        return Cost(time.perf_counter() - start, server.peak_rss())
+        loaded = time.perf_counter()
+        server.train(request_for(data, algorithm))
+        end = time.perf_counter()
+        return Cost(loaded - start, end - loaded, end - start, server.peak_rss())
+
+
+def _of_peer(mode: str, data: DataSet, threads: int) -> Cost:
+    found = peer.run(mode, data.folder, threads, cores=threads)
+    seconds, loading = found["seconds"], found["loading_seconds"]
+    return Cost(loading, seconds - loading, seconds, found["peak_bytes"])

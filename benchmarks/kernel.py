@@ -1,55 +1,116 @@
-"""The distance kernel against scipy's `cdist`, both on one thread."""
+"""The distance kernel against scipy's `cdist` and the `gower` package, all on one thread."""
 
+from collections.abc import Callable
 from functools import partial
-from timeit import timeit
+from timeit import repeat, timeit
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from benchmarks import limit, peer
 from benchmarks.errors import BenchmarkError
 from benchmarks.report import table
-from kinwise.engine.arrays import Floats, Singles
+from benchmarks.training import scratch
+from kinwise.engine.arrays import Flags, Floats, Singles
 from kinwise.engine.distance import Side, distances
 from kinwise.engine.encoder import Encoder, Recipe, learn_encoder
-from kinwise.engine.forest import Forest
-from kinwise.engine.shape import Field, Node
+from kinwise.engine.forest import Forest, Labels
+from kinwise.engine.shape import Field, Node, Path
 from kinwise.engine.threads import use_threads
 
-ROWS = 2000
+# The sides differ in their rows and in their number, or `gower` would compute only half of the pairs.
+ANCHORS, OTHERS = 2000, 2048
 WIDTHS = (20, 166)
 RUNS = 7
 TOLERANCE = 1e-5
+_LEVELS = list("abcdef")
+_WHOLE_EVERY = 20
+HEADINGS = ("columns", "Kinwise", "peer", "its time", "speed-up", "target", "share of the limit", "largest difference")
 
 
 def run() -> str:
     use_threads(1)
-    headings = ["columns", "Kinwise", "scipy `cdist`", "speed-up", "largest difference"]
-    return table(headings, [_compare(width) for width in WIDTHS], threads=1)
+    most, rows = limit.comparisons_per_second(), []
+    for kind, name, target, compare in (
+        ("numeric", "`cdist`", "10×", _against_cdist),
+        ("mixed", "`gower`", "30×", _against_gower),
+    ):
+        for width in WIDTHS:
+            ours, theirs, gap = compare(width)
+            times = f"{ours * 1e3:.1f} ms", name, f"{theirs * 1e3:,.1f} ms", f"{theirs / ours:.1f}×"
+            share = ANCHORS * OTHERS * width / ours / most
+            rows.append([f"{width} {kind}", *times, target, f"{share:.0%}", f"{gap:.0e}"])
+    return f"{table(HEADINGS, rows, threads=1)} The in-cache limit is {most / 1e9:.1f} billion comparisons a second."
+
+
+def unit_range(numbers: Floats) -> Floats:
+    """Every column spans exactly [0, 1], so that encoding rescales none."""
+    return (numbers - numbers.min(axis=0)) / np.ptp(numbers, axis=0)
+
+
+def numeric_fields(width: int, path: Path = ()) -> tuple[Field, ...]:
+    return tuple(Field(path, f"x{column}", "numeric") for column in range(width))
 
 
 def sample(rows: int, width: int) -> tuple[Floats, Encoder, Side]:
-    """Random numbers whose every column spans exactly [0, 1], so that encoding rescales none; and their encoding."""
-    numbers = np.random.default_rng(0).random((rows, width))
-    numbers = (numbers - numbers.min(axis=0)) / np.ptp(numbers, axis=0)
-    node = Node((), "sample", tuple(Field((), f"x{column}", "numeric") for column in range(width)))
-    forest, everything = Forest(node, rows, tuple(numbers.T.copy())), np.arange(rows)
-    encoder = learn_encoder(forest, everything, Recipe())
-    return numbers, encoder, Side.of(encoder.encode(forest, everything))
+    """Random numbers, and their encoding."""
+    numbers = unit_range(np.random.default_rng(0).random((rows, width)))
+    return numbers, *_encoded(numbers, np.zeros(width, bool))
 
 
-def agreement(means: Singles, sums: Floats, width: int) -> float:
-    """The largest gap between the kernel's mean over columns and cityblock's sum, refused if beyond rounding."""
+def mixed_sample(rows: int, width: int) -> tuple[Floats, Flags, Encoder, Side]:
+    """Every third column is nominal, and a tenth of the cells are missing, except in every 20th row."""
+    rng, nominal = np.random.default_rng(0), np.arange(width) % 3 == 2
+    numbers = np.where(nominal, rng.integers(len(_LEVELS), size=(rows, width)), rng.random((rows, width)))
+    missing = rng.random((rows, width)) < 0.1
+    missing[::_WHOLE_EVERY] = False
+    numbers[missing] = np.nan
+    return numbers, nominal, *_encoded(numbers, nominal)
+
+
+def agreement(means: Singles, sums: Floats, width: int, name: str = "cdist") -> float:
+    """The largest gap between the kernel's mean over columns and a peer's sum, refused if beyond rounding."""
     gap = float(np.abs(means - sums / width).max())
     if not gap <= TOLERANCE:
-        raise BenchmarkError(f"With {width} columns, the kernel differs from cdist by {gap:g}. Its time means nothing.")
+        raise BenchmarkError(f"The kernel differs from {name} by {gap:g}. Its time means nothing.")
     return gap
 
 
-def _compare(width: int) -> list[str]:
-    numbers, encoder, side = sample(ROWS, width)
-    ours = partial(distances, encoder, side, side, encoder.weights())
-    theirs = partial(cdist, numbers, numbers, "cityblock")
+def best_times(ours: Callable[[], object], theirs: Callable[[], object], runs: int) -> tuple[float, float]:
+    """Alternating, so that a busy spell slows both."""
+    kinwise, other = np.min([(timeit(ours, number=1), timeit(theirs, number=1)) for _ in range(runs)], axis=0)
+    return kinwise, other
+
+
+def _encoded(numbers: Floats, nominal: Flags) -> tuple[Encoder, Side]:
+    fields = tuple(Field((), f"x{k}", "nominal" if flag else "numeric") for k, flag in enumerate(nominal))
+    columns = tuple(
+        Labels(np.nan_to_num(column, nan=-1).astype(np.int64), _LEVELS) if flag else column
+        for column, flag in zip(numbers.T.copy(), nominal, strict=True)
+    )
+    forest, everything = Forest(Node((), "sample", fields), len(numbers), columns), np.arange(len(numbers))
+    encoder = learn_encoder(forest, everything, Recipe())
+    return encoder, Side.of(encoder.encode(forest, everything))
+
+
+def _between_halves(encoder: Encoder, side: Side) -> Callable[[], Singles]:
+    return partial(distances, encoder, side[:ANCHORS], side[ANCHORS:], encoder.weights())
+
+
+def _against_cdist(width: int) -> tuple[float, float, float]:
+    numbers, encoder, side = sample(ANCHORS + OTHERS, width)
+    ours, theirs = _between_halves(encoder, side), partial(cdist, numbers[:ANCHORS], numbers[ANCHORS:], "cityblock")
     gap = agreement(ours(), theirs(), width)
-    # Alternating, so that a busy spell slows both.
-    kinwise, scipy = np.min([(timeit(ours, number=1), timeit(theirs, number=1)) for _ in range(RUNS)], axis=0)
-    return [str(width), f"{kinwise * 1e3:.1f} ms", f"{scipy * 1e3:.1f} ms", f"{scipy / kinwise:.1f}×", f"{gap:.0e}"]
+    return *best_times(ours, theirs, RUNS), gap
+
+
+def _against_gower(width: int) -> tuple[float, float, float]:
+    numbers, nominal, encoder, side = mixed_sample(ANCHORS + OTHERS, width)
+    ours, a, b = _between_halves(encoder, side), numbers[:ANCHORS], numbers[ANCHORS:]
+    with scratch() as folder:
+        np.savez(folder / "rows.npz", a=a.astype(np.float32), b=b.astype(np.float32), nominal=nominal)
+        seconds = peer.run("gower", folder, 1)["seconds"]
+        theirs = np.load(folder / "distances.npy")
+    # `gower` gives NaN for a pair with a missing number.
+    whole = np.ix_(~np.isnan(a).any(axis=1), ~np.isnan(b).any(axis=1))
+    return min(repeat(ours, number=1, repeat=RUNS)), seconds, agreement(ours()[whole], theirs[whole], 1, "gower")

@@ -1,6 +1,9 @@
 """A process's peak memory."""
 
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from benchmarks.errors import BenchmarkError
 
@@ -13,6 +16,14 @@ def peak_rss(pid: int) -> int:
         if line.startswith("VmHWM:"):
             return int(line.split()[1]) * 1024
     raise BenchmarkError(f"Cannot read the peak memory of process {pid}: that needs Linux, and a living process.")
+
+
+def family_rss(pid: int) -> int:
+    """The bytes that a process and all its descendants have resident now, or 0 if one of them has just ended."""
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        return sum(process.memory_info().rss for process in [parent, *parent.children(recursive=True)])
+    return 0
 
 
 def reset_peak(pid: int) -> int:

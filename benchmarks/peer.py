@@ -5,12 +5,14 @@ import json
 import os
 import re
 import subprocess
-from dataclasses import dataclass
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from benchmarks.cores import confined
 from benchmarks.errors import BenchmarkError
+from benchmarks.memory import family_rss
 from benchmarks.sets import DataSet
 
 NAME = "featuretools + LightGBM"
@@ -20,17 +22,7 @@ CACHE = HERE / ".cache"
 LOCK = HERE / "peers" / "requirements.lock"
 # What computes the cached predictions. scikit-learn only lends LightGBM its base classes.
 _CACHED_PINS = re.compile(r"^(?:featuretools|lightgbm|numpy|pandas|scipy|woodwork)==\S+", re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    peak_bytes: int
-
-
-def time_one_fit(data: DataSet, threads: int) -> Cost:
-    """From files to a model of all rows. Never cached."""
-    return Cost(**_run("fit", data, threads))
+_SAMPLE_SECONDS = 0.05
 
 
 def out_of_fold(data: DataSet, threads: int = 1) -> list[dict[str, Any]]:
@@ -41,7 +33,7 @@ def out_of_fold(data: DataSet, threads: int = 1) -> list[dict[str, Any]]:
     path, inputs = CACHE / f"{data.name}.json", fingerprint(data)
     cached = json.loads(path.read_bytes()) if path.exists() else {}
     if cached.get("fingerprint") != inputs:
-        cached = {"fingerprint": inputs} | _run("folds", data, threads)
+        cached = {"fingerprint": inputs} | run("folds", data.folder, threads)
         CACHE.mkdir(exist_ok=True)
         draft = path.with_suffix(f".{os.getpid()}")
         draft.write_text(json.dumps(cached), encoding="utf-8")
@@ -57,14 +49,26 @@ def fingerprint(data: DataSet) -> str:
     return digest.hexdigest()
 
 
-def _run(mode: str, data: DataSet, threads: int) -> dict[str, Any]:
+def run(mode: str, folder: Path, threads: int, cores: int | None = None) -> dict[str, Any]:
+    """What a mode of `benchmarks.peers` finds. Its `peak_bytes` include its child processes, which are sampled."""
     if not PYTHON.exists():
-        raise BenchmarkError(f"{NAME} are not installed. Run `make peers`.")
-    limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
+        raise BenchmarkError("The peers are not installed. Run `make peers`.")
+    limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "KHIOPS_PROC_NUMBER"), str(threads))
     with TemporaryDirectory(prefix="kinwise-peer-") as directory:
-        output = Path(directory) / "result.json"
-        command = [str(PYTHON), "-m", "benchmarks.peers", mode, str(data.folder), str(output), f"--threads={threads}"]
-        done = subprocess.run(command, cwd=HERE.parent, env=os.environ | limits, capture_output=True, text=True)
-        if done.returncode:
-            raise BenchmarkError(f"{NAME} failed on {data.name}:\n{done.stderr[-2000:]}")
-        return dict(json.loads(output.read_bytes()))
+        output, log = Path(directory) / "result.json", Path(directory) / "peer.log"
+        command = [str(PYTHON), "-m", "benchmarks.peers", mode, str(folder), str(output), f"--threads={threads}"]
+        # Left to look for a network, Open MPI sleeps for a second at each start of Khiops.
+        mpi = {"OMPI_MCA_btl": "self" if threads <= 2 else "self,sm", "OMPI_MCA_pml": "ob1"}
+        paths = {"PATH": f"{PYTHON.parent}{os.pathsep}{os.environ['PATH']}", "KHIOPS_LAST_RUN_DIR": directory}
+        with log.open("w") as errors, confined(cores):
+            process = subprocess.Popen(
+                command, cwd=HERE.parent, env=os.environ | limits | mpi | paths, stdout=errors, stderr=errors
+            )
+        peak = 0
+        while process.poll() is None:
+            peak = max(peak, family_rss(process.pid))
+            time.sleep(_SAMPLE_SECONDS)
+        if process.returncode:
+            raise BenchmarkError(f"The peer `{mode}` failed on {folder.name}:\n{log.read_text()[-2000:]}")
+        found: dict[str, Any] = json.loads(output.read_bytes())
+        return found | {"peak_bytes": max(peak, found["peak_bytes"])}

@@ -21,8 +21,12 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, threads:
     return f"{body}\n\nMeasured with {threads} thread{'s' * (threads != 1)} on {hardware()}."
 
 
-def megabytes(count: int) -> str:
+def megabytes(count: float) -> str:
     return f"{count / 1e6:,.0f} MB"
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1e3:,.2f} ms"
 
 
 def progress(line: str) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 
 import httpx2
 
+from benchmarks.cores import confined
 from benchmarks.errors import BenchmarkError
 from benchmarks.memory import peak_rss
 from benchmarks.sets import DataSet
@@ -60,10 +61,13 @@ class Server:
 
 
 @contextmanager
-def serving(threads: int, *, data_dir: Path | None = None, compiled: Path | None = None) -> Iterator[Server]:
+def serving(
+    threads: int, *, data_dir: Path | None = None, compiled: Path | None = None, cores: int | None = None
+) -> Iterator[Server]:
     """A service on a free loopback port, with default settings, until the block is left.
 
-    It is empty unless it has a `data_dir`. With `compiled`, that folder is numba's cache.
+    It is empty unless it has a `data_dir`. With `compiled`, that folder is numba's cache. With `cores`, it keeps
+    to that many.
     """
     environment = {name: value for name, value in os.environ.items() if not name.startswith("KINWISE_")}
     environment["KINWISE_THREADS"] = str(threads)
@@ -73,12 +77,11 @@ def serving(threads: int, *, data_dir: Path | None = None, compiled: Path | None
     with TemporaryDirectory(prefix="kinwise-benchmark-") as directory:
         log = Path(directory) / "server.log"
         command = [str(Path(sys.executable).with_name("kinwise")), "serve", "--host=127.0.0.1", "--port=0"]
-        with (
-            log.open("w") as errors,
-            subprocess.Popen(
+        with log.open("w") as errors, confined(cores):
+            process = subprocess.Popen(
                 command, cwd=directory, env=environment, stdout=subprocess.PIPE, stderr=errors, text=True
-            ) as process,
-        ):
+            )
+        with process:
             try:
                 assert process.stdout is not None
                 url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks import bounded, financial, kernel, loading, scale
+from benchmarks import bounded, chamfer, financial, flights, kernel, latency, loading, scale, startup
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,12 @@ class Options:
 
 PARTS: dict[str, Callable[[Options], str]] = {
     "load": lambda given: loading.run(given.data, given.threads),
-    "financial": lambda given: financial.run(given.data, given.threads),
+    "financial": lambda given: financial.run(given.data, given.threads, given.quick, given.featuretools),
     "kernel": lambda given: kernel.run(),
+    "chamfer": lambda given: chamfer.run(given.data),
+    "flights": lambda given: flights.run(given.data, given.threads),
+    "latency": lambda given: latency.run(given.data, given.threads, given.quick),
     "scale": lambda given: scale.run(given.threads, given.quick),
     "bounded": lambda given: bounded.run(given.threads, given.quick),
+    "startup": lambda given: startup.run(given.threads),
 }

@@ -1,1 +1,1 @@
-"""featuretools + LightGBM. This package runs in `.venv-peers`, which has no Kinwise; `benchmarks.peer` calls it."""
+"""The peers. This package runs in `.venv-peers`, which has no Kinwise; `benchmarks.peer` calls it."""

@@ -1,36 +1,23 @@
-"""`python -m benchmarks.peers {fit,folds} FOLDER OUTPUT`: run the peer on one set, and write JSON."""
+"""`python -m benchmarks.peers MODE FOLDER OUTPUT`: run a peer on what a folder holds, and write JSON."""
 
 import argparse
 import json
 import os
-import time
 import warnings
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
 
 from benchmarks.memory import peak_rss
-from benchmarks.peers.boosting import fit, out_of_fold
-from benchmarks.peers.features import features_of
-from benchmarks.peers.tables import read_tables
-from benchmarks.sets import DataSet
 
-
-def time_one_fit(data: DataSet, threads: int) -> dict[str, Any]:
-    """From files to a model of all rows. Imports are not timed, as a server's start is not."""
-    start = time.perf_counter()
-    tables = read_tables(data)
-    features = features_of(data, tables)
-    fit(data, features, tables.target, threads)
-    return {"seconds": time.perf_counter() - start, "peak_bytes": peak_rss(os.getpid())}
-
-
-def predict_folds(data: DataSet, threads: int) -> dict[str, Any]:
-    tables = read_tables(data)
-    features = features_of(data, tables)
-    return {"features": features.shape[1], "predictions": list(out_of_fold(data, features, tables.target, threads))}
-
-
-MODES = {"fit": time_one_fit, "folds": predict_folds}
+# Each is imported only when it runs, so that no peer's memory counts another's libraries.
+MODES = {
+    "fit": "fitting:time_one_fit",
+    "folds": "fitting:predict_folds",
+    "split": "fitting:time_test_split",
+    "khiops": "selective_bayes:run",
+    "gower": "searching:time_gower",
+    "neighbours": "searching:time_neighbours",
+}
 
 
 def main() -> None:
@@ -42,8 +29,8 @@ def main() -> None:
     arguments = parser.parse_args()
     # featuretools would repeat pandas' deprecations at every cut-off.
     warnings.simplefilter("ignore", FutureWarning)
-    result = MODES[arguments.mode](DataSet.read(arguments.folder), arguments.threads)
-    arguments.output.write_text(json.dumps(result), encoding="utf-8")
+    result = resolve_name(f"benchmarks.peers.{MODES[arguments.mode]}")(arguments.folder, arguments.threads)
+    arguments.output.write_text(json.dumps(result | {"peak_bytes": peak_rss(os.getpid())}), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,79 @@
+"""Flights: training `auto` beside LightGBM, and one `similar` query beside scikit-learn's brute-force search."""
+
+from itertools import compress
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+from pyarrow import csv
+from sklearn.metrics import roc_auc_score
+
+from benchmarks import peer
+from benchmarks.errors import BenchmarkError
+from benchmarks.kernel import TOLERANCE
+from benchmarks.latency import kept_alive, round_trip
+from benchmarks.report import megabytes, milliseconds, progress, table
+from benchmarks.server import Server, serving
+from benchmarks.sets import DataSet
+from benchmarks.training import request_for, timed_training
+from kinwise_schemas.queries import MOST_QUERIES
+
+QUERIES, CHECKED, NEIGHBOURS = 200, 5, 10
+
+
+def run(folder: Path, threads: int) -> str:
+    data = DataSet.read(folder / "flights")
+    rows = csv.read_csv(data.files[data.model["root"]])
+    (key,) = data.schema["tables"][data.model["root"]]["primary_key"]
+    keys, target = rows[key].to_numpy(), rows[data.model["target"]].to_pylist()
+    held = keys % data.test_divisor == 0
+    boosted, searched = (peer.run(mode, data.folder, threads, cores=threads) for mode in ("split", "neighbours"))
+    with serving(threads, cores=threads) as server:
+        server.warm_up("auto")
+        server.upload(data)
+        uploading_bytes = server.peak_rss()
+        cost = timed_training(server, request_for(data, "auto") | {"train_keys": keys[~held].tolist()})
+        progress(f"Trained in {cost.seconds:.1f} s, and LightGBM in {boosted['seconds']:.1f} s.")
+        model = server.call("GET", "models/auto")
+        reply = server.call("POST", "models/auto/predict", json={"keys": keys[held].tolist()})
+        chances = [each["probabilities"][model["positive"]] for each in reply["predictions"]]
+        auc = roc_auc_score([label == model["positive"] for label in compress(target, held)], chances)
+        queries = np.random.default_rng(0).choice(keys, QUERIES + 1, replace=False).tolist()
+        with kept_alive(server) as connection:
+            first, *later = (round_trip(connection, "/v1/models/auto/similar", _query(each)) for each in queries)
+        _check_exact(server, queries[:CHECKED], keys)
+    query, peak = median(later), max(uploading_bytes, cost.peak_bytes)
+    slower, faster = cost.seconds / boosted["seconds"], searched["seconds"] / query
+    figures = [
+        ["Training", f"{cost.seconds:.1f} s", f"{boosted['seconds']:.1f} s", f"{slower:.2f}× its time", "3× at most"],
+        ["Peak memory", megabytes(peak), megabytes(boosted["peak_bytes"]), "", "under 3,000 MB"],
+        ["Test AUC", f"{auc:.3f}", f"{boosted['auc']:.3f}", "", ""],
+        ["One `similar` query", milliseconds(query), milliseconds(searched["seconds"]), f"{faster:.2f}× as fast", "3×"],
+        ["The first such query", milliseconds(first), "", "", ""],
+        ["Columns", len(model["inputs"]), searched["columns"], "", ""],
+    ]
+    return table(["measure", "Kinwise", "peer", "ratio", "target"], figures, threads=threads)
+
+
+def require_nearest(neighbors: list[dict[str, Any]], distances: dict[int, float]) -> None:
+    """The neighbours are distinct, are as far as is said, and no other row is nearer. Ties may fall either way."""
+    said = [each["distance"] for each in neighbors]
+    measured = [distances[key] for key in dict.fromkeys(each["key"] for each in neighbors)]
+    least = sorted(distances.values())[:NEIGHBOURS]
+    if len(measured) != len(least) or not np.allclose([said, measured], least, rtol=0, atol=TOLERANCE):
+        raise BenchmarkError(f"`similar` is not exact: its neighbours lie at {measured}, and the nearest at {least}.")
+
+
+def _query(key: int) -> dict[str, int]:
+    return {"key": key, "k": NEIGHBOURS}
+
+
+def _check_exact(server: Server, queries: list[int], keys: np.ndarray) -> None:
+    parts = [
+        server.call("POST", "models/auto/distances", json={"a": queries, "b": part.tolist()})["distances"]
+        for part in np.array_split(keys, len(keys) // MOST_QUERIES + 1)
+    ]
+    for query, row in zip(queries, np.hstack(parts).tolist(), strict=True):
+        others = {key: distance for key, distance in zip(keys.tolist(), row, strict=True) if key != query}
+        require_nearest(server.call("POST", "models/auto/similar", json=_query(query))["neighbors"], others)
