@@ -1,14 +1,17 @@
 """Routes that query a ready model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from tempfile import TemporaryFile
-from typing import IO, Annotated, Any, Literal
+from typing import IO, Annotated, Any, Literal, TypeVar
 
 from fastapi import APIRouter, Query
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
 from kinwise.services import comparing, overview, predicting, predictions, prototypes
+from kinwise.services.service import Service
+from kinwise.services.views import View
 from kinwise_schemas.common import Page
 from kinwise_schemas.overview import Curves, Importance, ModelMap
 from kinwise_schemas.queries import (
@@ -26,15 +29,27 @@ from kinwise_schemas.queries import (
 
 router = APIRouter(prefix="/v1/models/{name}", tags=["queries"])
 
+Q = TypeVar("Q")
+R = TypeVar("R")
 KeyParts = Annotated[list[str], Query(description="A root row's key. Repeat it for a composite key.")]
 MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 
 
+async def _answer(service: Service, name: str, query: Callable[[View, Q], R], request: Q) -> R:
+    """One hop to a thread, where a route that is not `async` makes another for its reply."""
+
+    def run() -> R:
+        with service.views.open(name) as view:
+            return query(view, request)
+
+    return await run_in_threadpool(run)
+
+
 @router.post("/predict")
-def predict(name: str, request: PredictRequest, service: ServiceDep) -> PredictReply:
+async def predict(name: str, request: PredictRequest, service: ServiceDep) -> PredictReply:
     """Predict stored rows by key, or examples sent inline; with other values, or with explanations."""
-    with service.views.open(name) as view:
-        return predicting.predict(view, request)
+    known = predicting.recall(service.views.remembered(name), request)
+    return known or await _answer(service, name, predicting.predict, request)
 
 
 @router.get(
@@ -75,10 +90,9 @@ def get_example(name: str, key: KeyParts, service: ServiceDep) -> Example:
 
 
 @router.post("/similar")
-def find_similar(name: str, request: SimilarRequest, service: ServiceDep) -> SimilarReply:
+async def find_similar(name: str, request: SimilarRequest, service: ServiceDep) -> SimilarReply:
     """List the rows most like one example, nearest first."""
-    with service.views.open(name) as view:
-        return comparing.similar(view, request)
+    return await _answer(service, name, comparing.similar, request)
 
 
 @router.post("/distances")

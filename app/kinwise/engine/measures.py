@@ -10,7 +10,7 @@ from kinwise.engine.arrays import Indices, Singles, blocks
 from kinwise.engine.distance import BLOCK_PAIRS, Side, distances
 from kinwise.engine.encoder import Encoder
 from kinwise.engine.forest import Forest
-from kinwise.engine.kernels.nearest import keep_nearest
+from kinwise.engine.kernels.nearest import keep_nearest, sort_nearest
 from kinwise.engine.rows import Rows
 from kinwise.engine.shape import Node
 from kinwise.engine.similarity import Normalised
@@ -161,6 +161,7 @@ def nearest(
         for block in blocks(len(anchors), BLOCK_PAIRS // (part.stop - part.start)):
             checkpoint()
             keep_nearest(between(anchors[block], others[part]), block.start, skip[part], gaps[part], found[part])
+        sort_nearest(gaps[part], found[part])
 
     parallel_map(search, blocks(len(others), max(512, BLOCK_PAIRS // max(len(anchors), 128))))
     return found, gaps

@@ -1,21 +1,16 @@
 """Similar rows, and distances between rows."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from kinwise.engine.arrays import Indices, indices
-from kinwise.engine.measures import nearest
+from kinwise.engine.arrays import Indices
+from kinwise.engine.measures import Measure, nearest
+from kinwise.engine.rows import Rows
+from kinwise.engine.sieve import Sieve
 from kinwise.errors import TooLarge
 from kinwise.services.explaining import check_explainable
 from kinwise.services.parameters import check_weights
 from kinwise.services.resemblance import matches_of, parts_of
-from kinwise.services.views import Everyone, View, shown_key
-from kinwise.store.filters import table_fields, where_sql
-from kinwise.store.roots import keys_in
-from kinwise.store.rows import rows_by_key
-from kinwise.store.sql import fetch_arrow
-from kinwise_schemas.common import Condition
+from kinwise.services.views import View, shown_key
 from kinwise_schemas.queries import DistancesReply, DistancesRequest, Neighbor, SimilarReply, SimilarRequest
 
 MOST_DISTANCES = 4_000_000
@@ -30,18 +25,16 @@ def similar(view: View, request: SimilarRequest) -> SimilarReply:
         check_weights(measure.encoder.recipe, measure.encoder.node, rules)
         measure = measure.reweighted(measure.encoder.weights(rules))
     query = view.by_keys([request.key]) if request.example is None else view.inline([request.example], ["example"])
-    candidates = _passing(view, everyone, request.where)
-    candidates = candidates[candidates != everyone.positions.get(query.keys[0], -1)]
+    side = query.examples.side(measure.encoder)
+    candidates = _candidates(view, request, measure, side.rows, everyone.positions.get(query.keys[0], -1))
     if not len(candidates):
         return SimilarReply(neighbors=[])
-    side = query.examples.side(measure.encoder)
     found, distances = nearest(measure.between, everyone.anchors[candidates], side, min(request.k, len(candidates)))
     chosen = candidates[found[0]]
-    keys = [key for position in chosen if (key := everyone.subjects.keys[position]) is not None]
-    rows = rows_by_key(view.snapshot, view.root, keys)
+    rows = everyone.rows.shown(view.snapshot, chosen)
     neighbors = [
-        Neighbor(key=shown_key(key), distance=distance, similarity=1 - distance, row=row or {})
-        for key, distance, row in zip(keys, distances[0].tolist(), rows, strict=True)
+        Neighbor(key=shown_key(everyone.subjects.keys[p]), distance=distance, similarity=1 - distance, row=row or {})
+        for p, distance, row in zip(chosen, distances[0].tolist(), rows, strict=True)
     ]
     if request.explain:
         reasons = parts_of(view, measure, query, chosen), matches_of(view, measure, rules, query, chosen)
@@ -50,15 +43,15 @@ def similar(view: View, request: SimilarRequest) -> SimilarReply:
     return SimilarReply(neighbors=neighbors)
 
 
-def _passing(view: View, everyone: Everyone, where: Sequence[Condition]) -> Indices:
-    if not where:
-        return everyone.anchors.chosen
-    predicate, params = where_sql(where, table_fields(view.root, "t"))
-    columns = ", ".join(column.value_sql("t") for column in view.root.key_columns)
-    found = fetch_arrow(
-        view.tables.cursor, f"SELECT {columns} FROM {view.tables.source(view.root)} t WHERE {predicate}", params
-    )
-    return np.sort(indices([everyone.positions[key] for key in keys_in(view.root, found) if key in everyone.positions]))
+def _candidates(view: View, request: SimilarRequest, measure: Measure, query: Rows, own: int) -> Indices:
+    """In order, the positions of rows that pass `where` and may be among the nearest."""
+    everyone = view.everyone()
+    rows, passing = everyone.anchors.rows, everyone.rows.passing(view.snapshot, request.where)
+    if Sieve.suits(measure, rows):
+        sieve = everyone.sieve.get(lambda: Sieve.of(view.model.measure, rows))
+        return sieve.shortlist(measure, query, passing, request.k, own)
+    positions = np.flatnonzero(passing)
+    return positions[positions != own]
 
 
 def distances(view: View, request: DistancesRequest) -> DistancesReply:

@@ -3,16 +3,24 @@
 from collections.abc import Sequence
 from typing import Any
 
-from kinwise.engine.measures import nearest
+from kinwise.engine.encoder import matching_work
+from kinwise.engine.measures import Examples, nearest
 from kinwise.learn.calibration import Estimates
 from kinwise.services.explaining import check_explainable, explanations
 from kinwise.services.targets import Outcome
-from kinwise.services.views import Subjects, View, shown_key
+from kinwise.services.views import Everyone, Subjects, View, shown_key
 from kinwise.services.what_if import changed_example, changed_rows, check_changes
-from kinwise.store.keys import Key
+from kinwise.store.keys import Key, canonical_keys
 from kinwise.store.nested import nested_examples
 from kinwise.store.time_warnings import inline_warnings
 from kinwise_schemas.queries import Example, Prediction, PredictReply, PredictRequest
+
+_RECALLED_KEYS = 100
+# All rows are predicted at the first query by key if that takes at most this many attribute comparisons: a few
+# tenths of a second. A pair of rows, and a text, cost as much as this many attributes.
+_MOST_WORK, _PAIR_WORK, _TEXT_WORK = 4e9, 100, 1000
+# The most probabilities that are kept. A prediction takes the room of at least this many.
+_KEPT_NUMBERS, _FIELDS = 100_000, 20
 
 
 def predicted(outcome: Outcome, estimates: Estimates) -> list[dict[str, Any]]:
@@ -38,19 +46,62 @@ def predict(view: View, request: PredictRequest) -> PredictReply:
     if request.explain:
         check_explainable(len(asked), "predictions")
     subjects = _subjects(view, request)
+    if _is_plain(request) and (everyone := view.everyone_if_cheap()):
+        everyone.predictions.get(lambda: _predict_all(view, everyone))
+        if reply := recall(everyone, request):
+            return reply
     estimates = predictor.predict(subjects.examples, subjects.own)
-    answers = predicted(view.model.outcome, estimates)
+    predictions = _predictions(view, subjects, estimates)
     if request.explain:
-        for answer, explanation in zip(answers, explanations(view, subjects, estimates), strict=True):
-            answer["explanation"] = explanation
-    found = zip(subjects.keys, subjects.own, answers, _nearest_prototypes(view, subjects), strict=True)
+        for prediction, explanation in zip(predictions, explanations(view, subjects, estimates), strict=True):
+            prediction.explanation = explanation
     return PredictReply(
-        predictions=[
-            Prediction(key=shown_key(key), **answer, prototype=shown_key(prototype), in_training=bool(own >= 0))
-            for key, own, answer, prototype in found
-        ],
-        warnings=[*warnings, *(inline_warnings(subjects.reached) if request.examples else ())],
+        predictions=predictions, warnings=[*warnings, *(inline_warnings(subjects.reached) if request.examples else ())]
     )
+
+
+def recall(everyone: Everyone | None, request: PredictRequest) -> PredictReply | None:
+    """The reply to a request for a few stored rows, if it is known already. It never waits."""
+    if everyone is None or not (known := everyone.predictions.value) or not _is_plain(request):
+        return None
+    keys = canonical_keys(everyone.rows.table, request.keys or [])
+    if not all(key in everyone.positions for key in keys):
+        return None
+    return PredictReply(predictions=[known[everyone.positions[key]] for key in keys], warnings=[])
+
+
+def _is_plain(request: PredictRequest) -> bool:
+    return 0 < len(request.keys or ()) <= _RECALLED_KEYS and not (request.set or request.explain)
+
+
+def _predict_all(view: View, everyone: Everyone) -> list[Prediction]:
+    """Every row's prediction, or none if that would hold up the request."""
+    subjects, model = everyone.subjects, view.model
+    examples = subjects.examples
+    if len(examples) * max(len(model.outcome.classes), _FIELDS) > _KEPT_NUMBERS:
+        return []
+    probe = Examples(examples.forest, examples.rows[:1])
+    view.predictor.predict(probe)
+    work = sum(
+        _PAIR_WORK
+        + encoder.width
+        + _TEXT_WORK * len(encoder.texts)
+        + (matching_work(examples.forest, examples.rows, encoder.recipe.max_set_size) if encoder.sets else 0)
+        for encoder in probe.encoders
+    )
+    if len(examples) * len(model.keys) * work > _MOST_WORK:
+        return []
+    estimates = everyone.estimates.get(lambda: view.predictor.predict(examples, subjects.own))
+    return _predictions(view, subjects, estimates)
+
+
+def _predictions(view: View, subjects: Subjects, estimates: Estimates) -> list[Prediction]:
+    answers = predicted(view.model.outcome, estimates)
+    found = zip(subjects.keys, subjects.own, answers, _nearest_prototypes(view, subjects), strict=True)
+    return [
+        Prediction(key=shown_key(key), **answer, prototype=shown_key(prototype), in_training=bool(own >= 0))
+        for key, own, answer, prototype in found
+    ]
 
 
 def _subjects(view: View, request: PredictRequest) -> Subjects:

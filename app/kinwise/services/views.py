@@ -12,6 +12,7 @@ import pyarrow as pa
 from kinwise.engine.arrays import Indices, indices
 from kinwise.engine.distance import Side
 from kinwise.engine.measures import Examples
+from kinwise.engine.sieve import Sieve
 from kinwise.errors import Conflict, InvalidInput, TooLarge
 from kinwise.ingest.examples import Example, given_examples
 from kinwise.learn.calibration import Estimates
@@ -19,13 +20,15 @@ from kinwise.learn.fitting import Predictor
 from kinwise.services.cache import Cache, Lazy
 from kinwise.services.datasets import Datasets
 from kinwise.services.models import Models
+from kinwise.services.root_rows import RootRows
 from kinwise.services.trained import Trained
-from kinwise.store.datasets import Snapshot
+from kinwise.store.datasets import Snapshot, Stamp
 from kinwise.store.forests import forest_of
 from kinwise.store.keys import Key, canonical_keys, unknown_key
 from kinwise.store.layout import Table
 from kinwise.store.reach import Given, Reached, Tables, reach
 from kinwise.store.roots import fingerprints, inline_roots, keys_in, stored_roots
+from kinwise_schemas.queries import Prediction
 
 # A dataset up to this size is read whole at the first query by key, so that later ones need no SQL.
 _SMALL_ROOT, _SMALL_DATASET = 5000, 2_000_000
@@ -56,7 +59,10 @@ class Everyone:
 
     subjects: Subjects
     anchors: Side
+    rows: RootRows
     estimates: Lazy[Estimates] = field(default_factory=Lazy)
+    sieve: Lazy[Sieve] = field(default_factory=Lazy)
+    predictions: Lazy[list[Prediction]] = field(default_factory=Lazy)
 
     @cached_property
     def positions(self) -> dict[Key | None, int]:
@@ -71,6 +77,7 @@ class _Memory:
     misfit: str | None
     trained_at: Lazy[dict[Key | None, int]] = field(default_factory=Lazy)
     everyone: Lazy[Everyone] = field(default_factory=Lazy)
+    stamp: Stamp | None = None
 
 
 class View:
@@ -120,7 +127,8 @@ class View:
             time = self._time(roots)
             subjects = self._subjects(roots if time is None else roots.filter(time.is_valid()))
             measure = self.model.measure
-            return Everyone(subjects, measure.anchor(subjects.examples.encoded(measure.encoder)))
+            anchors = measure.anchor(subjects.examples.encoded(measure.encoder))
+            return Everyone(subjects, anchors, RootRows(self.root, subjects.keys))
 
         return self._memory.everyone.get(read)
 
@@ -128,7 +136,7 @@ class View:
         """Stored examples, in the order asked for."""
         self._source(self.root)
         keys = canonical_keys(self.root, requested)
-        if (everyone := self._everyone_if_cheap()) and all(key in everyone.positions for key in keys):
+        if (everyone := self.everyone_if_cheap()) and all(key in everyone.positions for key in keys):
             return everyone.subjects.take(indices([everyone.positions[key] for key in keys]))
         roots = stored_roots(self.tables, self.model.plan, keys)
         positions = {key: position for position, key in enumerate(keys_in(self.root, roots))}
@@ -144,7 +152,7 @@ class View:
         self._require_times(roots, places)
         return self._subjects(roots, given)
 
-    def _everyone_if_cheap(self) -> Everyone | None:
+    def everyone_if_cheap(self) -> Everyone | None:
         rows = sum(table.rows for table in self.tables.layout.tables)
         if self.root.rows <= _SMALL_ROOT and rows <= _SMALL_DATASET:
             with suppress(TooLarge):
@@ -191,9 +199,17 @@ class Views:
         self._memories: Cache[str, _Memory] = Cache(_CACHED_MODELS)
         models.on_discard.append(self._memories.drop)
 
+    def remembered(self, name: str) -> Everyone | None:
+        """The model's examples, if they are in memory and nothing was written since. It never waits."""
+        if (ready := self._models.ready(name)) is None or (memory := self._memories.peek(ready[0])) is None:
+            return None
+        return memory.everyone.value if memory.stamp and memory.stamp == self._datasets.stamp(ready[1]) else None
+
     @contextmanager
     def open(self, name: str) -> Iterator[View]:
         uid, dataset, model = self._models.load(name)
+        # Taken first: a write that the snapshot misses then changes it.
+        stamp = self._datasets.stamp(dataset)
         with self._datasets.read(dataset) as snapshot:
             version = snapshot.uid, snapshot.version
 
@@ -204,4 +220,5 @@ class Views:
                 memory = fresh()
                 self._memories.drop(uid)
                 self._memories.put(uid, memory)
+            memory.stamp = stamp
             yield View(name, model, snapshot, memory, self._max_cells)

@@ -5,9 +5,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from kinwise.engine.arrays import Indices, indices
 from kinwise.store.datasets import Snapshot
 from kinwise.store.filters import order_sql, table_fields, where_sql
-from kinwise.store.keys import Key, keys_to_arrow
+from kinwise.store.keys import Key, keys_from_arrow, keys_to_arrow
 from kinwise.store.layout import ROW_COLUMN, Column, Table
 from kinwise.store.sql import fetch_arrow, first_row, registered
 from kinwise.store.values import json_value
@@ -38,6 +39,29 @@ def rows_by_key(snapshot: Snapshot, table: Table, keys: Sequence[Key]) -> list[R
         )
     by_position = dict(zip(found["position"].to_pylist(), rows_from_arrow(table, found), strict=True))
     return [by_position.get(position) for position in range(len(keys))]
+
+
+def all_rows(snapshot: Snapshot, table: Table) -> pa.Table:
+    """What `rows_from_arrow` reads, in order of arrival."""
+    return _by_arrival(snapshot, table, row_select(table, "t")).combine_chunks()
+
+
+def row_numbers(snapshot: Snapshot, table: Table) -> tuple[list[Key], Indices]:
+    """The key and the number of each row, in order of arrival."""
+    columns = ", ".join(column.value_sql("t") for column in (ROW_COLUMN, *table.key_columns))
+    numbers, *keys = _by_arrival(snapshot, table, columns).columns
+    return keys_from_arrow(table, keys), indices(numbers)
+
+
+def numbers_passing(snapshot: Snapshot, table: Table, where: Sequence[Condition]) -> Indices:
+    predicate, params = where_sql(where, table_fields(table, "t"))
+    sql = f"SELECT {ROW_COLUMN.value_sql('t')} FROM {snapshot.source(table)} t WHERE {predicate}"
+    return indices(fetch_arrow(snapshot.cursor, sql, params).column(0))
+
+
+def _by_arrival(snapshot: Snapshot, table: Table, columns: str) -> pa.Table:
+    order = ROW_COLUMN.value_sql("t")
+    return fetch_arrow(snapshot.cursor, f"SELECT {columns} FROM {snapshot.source(table)} t ORDER BY {order}")
 
 
 def page_rows(

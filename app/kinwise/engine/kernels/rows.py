@@ -24,6 +24,7 @@ LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 # Values in the transposed tile of one side: 128 KB, to stay in the second-level cache.
 _TILE = 32768
+_Four = tuple[int, int, int, int]
 
 
 class _Lanes(types.Type):
@@ -85,6 +86,14 @@ def _splat(_: Any, array: Any, position: Any) -> Any:
 
 
 @intrinsic
+def _lane(_: Any, values: Any, lane: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.extract_element(*arguments)
+
+    return types.float32(_lanes, types.int64), build
+
+
+@intrinsic
 def _zeros(_: Any) -> Any:
     return _lanes(), lambda context, builder, signature, arguments: ir.Constant(_VECTOR, None)
 
@@ -126,14 +135,53 @@ def _transpose(values: Singles, rows: Indices, start: int, stop: int, tile: Sing
             tile[np.uint64(first + k * LANES)] = row[k]
 
 
-@njit(inline="always")
-def _put(out: Singles, position: int, count: int, values: Any, spare: Singles) -> None:
-    if count >= LANES:
-        _store(out, position, values)
-    else:
-        _store(spare, 0, values)
-        for lane in range(count):
-            out[position + lane] = spare[lane]
+@njit(forceinline=True)
+def _four_rows(
+    a: Singles,
+    rows: _Four,
+    weights: Singles,
+    owners: _Four,
+    tile: Singles,
+    start: int,
+    stop: int,
+    guarded: Flags,
+    run_ends: Indices,
+    out: Singles,
+    places: _Four,
+) -> None:
+    """Measure four rows against a tile. `rows`, `owners` and `places` are flat positions in the array before each."""
+    (a0, a1, a2, a3), (w0, w1, w2, w3), width = rows, owners, a.shape[1]
+    for j in range(start, stop, LANES):
+        panel = (j - start) * width
+        s0, s1, s2, s3 = _zeros(), _zeros(), _zeros(), _zeros()
+        # A loop for each run of columns: with a branch inside one, the sums no longer stay in registers.
+        k = 0
+        while k < width:
+            first, end = k, run_ends[k]
+            if guarded[first]:
+                for k in range(first, end):
+                    column = _load(tile, panel + k * LANES)
+                    s0 = _add_product(s0, _guard(_gap(_splat(a, a0 + k), column)), _splat(weights, w0 + k))
+                    s1 = _add_product(s1, _guard(_gap(_splat(a, a1 + k), column)), _splat(weights, w1 + k))
+                    s2 = _add_product(s2, _guard(_gap(_splat(a, a2 + k), column)), _splat(weights, w2 + k))
+                    s3 = _add_product(s3, _guard(_gap(_splat(a, a3 + k), column)), _splat(weights, w3 + k))
+            else:
+                for k in range(first, end):
+                    column = _load(tile, panel + k * LANES)
+                    s0 = _add_product(s0, _gap(_splat(a, a0 + k), column), _splat(weights, w0 + k))
+                    s1 = _add_product(s1, _gap(_splat(a, a1 + k), column), _splat(weights, w1 + k))
+                    s2 = _add_product(s2, _gap(_splat(a, a2 + k), column), _splat(weights, w2 + k))
+                    s3 = _add_product(s3, _gap(_splat(a, a3 + k), column), _splat(weights, w3 + k))
+            k = end
+        if stop - j >= LANES:
+            _store(out, places[0] + j, s0)
+            _store(out, places[1] + j, s1)
+            _store(out, places[2] + j, s2)
+            _store(out, places[3] + j, s3)
+        else:
+            for lane in range(stop - j):
+                out[places[0] + j + lane], out[places[1] + j + lane] = _lane(s0, lane), _lane(s1, lane)
+                out[places[2] + j + lane], out[places[3] + j + lane] = _lane(s2, lane), _lane(s3, lane)
 
 
 @kernel(MATRIX, INDICES, MATRIX, INDICES, reads(types.boolean), MATRIX, INDICES, writes(types.float32), types.int64)
@@ -152,10 +200,10 @@ def weighted_distances(
 
     Each sum runs over k in order, so a pair's distance does not depend on what is measured beside it.
     """
-    width, last = a.shape[1], len(a_rows) - 1
+    width, span, last = a.shape[1], weights.shape[1], len(a_rows) - 1
     step = LANES * min(max(_TILE // (LANES * max(width, 1)), 1), 32, len(b_rows) // LANES + 1)
     tile = np.zeros(step * width, np.float32)
-    spare, run_ends = np.empty(LANES, np.float32), np.full(width, width)
+    run_ends = np.full(width, width)
     for k in range(width - 2, -1, -1):
         run_ends[k] = run_ends[k + 1] if guarded[k] == guarded[k + 1] else k + 1
     for start in range(0, len(b_rows), step):
@@ -163,35 +211,30 @@ def weighted_distances(
         _transpose(b, b_rows, start, stop, tile)
         for i0 in range(0, last + 1, 4):
             i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
-            a0, a1, a2, a3 = a_rows[i0] * width, a_rows[i1] * width, a_rows[i2] * width, a_rows[i3] * width
-            span = weights.shape[1]
+            rows = a_rows[i0] * width, a_rows[i1] * width, a_rows[i2] * width, a_rows[i3] * width
             w0, w1, w2, w3 = owners[i0] * span, owners[i1] * span, owners[i2] * span, owners[i3] * span
-            for j in range(start, stop, LANES):
-                panel = (j - start) * width
-                s0, s1, s2, s3 = _zeros(), _zeros(), _zeros(), _zeros()
-                # A loop for each run of columns: with a branch inside one, the sums no longer stay in registers.
-                k = 0
-                while k < width:
-                    first, end = k, run_ends[k]
-                    if guarded[first]:
-                        for k in range(first, end):
-                            column = _load(tile, panel + k * LANES)
-                            s0 = _add_product(s0, _guard(_gap(_splat(a, a0 + k), column)), _splat(weights, w0 + k))
-                            s1 = _add_product(s1, _guard(_gap(_splat(a, a1 + k), column)), _splat(weights, w1 + k))
-                            s2 = _add_product(s2, _guard(_gap(_splat(a, a2 + k), column)), _splat(weights, w2 + k))
-                            s3 = _add_product(s3, _guard(_gap(_splat(a, a3 + k), column)), _splat(weights, w3 + k))
-                    else:
-                        for k in range(first, end):
-                            column = _load(tile, panel + k * LANES)
-                            s0 = _add_product(s0, _gap(_splat(a, a0 + k), column), _splat(weights, w0 + k))
-                            s1 = _add_product(s1, _gap(_splat(a, a1 + k), column), _splat(weights, w1 + k))
-                            s2 = _add_product(s2, _gap(_splat(a, a2 + k), column), _splat(weights, w2 + k))
-                            s3 = _add_product(s3, _gap(_splat(a, a3 + k), column), _splat(weights, w3 + k))
-                    k = end
-                _put(out, i0 * stride + j, stop - j, s0, spare)
-                _put(out, i1 * stride + j, stop - j, s1, spare)
-                _put(out, i2 * stride + j, stop - j, s2, spare)
-                _put(out, i3 * stride + j, stop - j, s3, spare)
+            places = i0 * stride, i1 * stride, i2 * stride, i3 * stride
+            # Compiled twice: rows that share their weights load each once.
+            if w0 == w1 == w2 == w3:
+                _four_rows(a, rows, weights, (w0, w0, w0, w0), tile, start, stop, guarded, run_ends, out, places)
+            else:
+                _four_rows(a, rows, weights, (w0, w1, w2, w3), tile, start, stop, guarded, run_ends, out, places)
+
+
+@kernel(MATRIX, reads(types.boolean), MATRIX)
+def square_distances(values: Singles, guarded: Flags, weights: Singles) -> Singles:
+    """`weighted_distances` between all the rows, under weights[0]. One triangle is measured, and mirrored."""
+    count = len(values)
+    out, everyone, owners = np.empty((count, count), np.float32), np.arange(count), np.zeros(count, np.int64)
+    cells = out.reshape(-1)
+    for start in range(0, count, 2 * LANES):
+        stop = min(start + 2 * LANES, count)
+        above, beside = everyone[:stop], everyone[start:stop]
+        weighted_distances(values, above, values, beside, guarded, weights, owners, cells[start:], count)
+        for j in range(start, stop):
+            for i in range(start):
+                out[j, i] = out[i, j]
+    return out
 
 
 @kernel(MATRIX, reads(types.boolean), MATRIX)

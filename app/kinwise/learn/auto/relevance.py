@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 from kinwise.engine.arrays import Flags, Floats, Indices, Singles, blocks
 from kinwise.engine.distance import Side, structured_distances
 from kinwise.engine.encoder import Encoder
-from kinwise.engine.kernels.rows import pair_weighted_sums, weighted_distances
+from kinwise.engine.kernels.rows import pair_weighted_sums, square_distances
 from kinwise.engine.rows import Rows
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.cholesky import square_factor
@@ -59,12 +59,8 @@ class Block:
 
     def distances(self, weights: Floats) -> Singles:
         """Σ w_k d_k of all pairs."""
-        count, flat = self.values.shape
-        out, everyone, single = np.empty((count, count), np.float32), np.arange(count), weights.astype(np.float32)
-        values = self.values
-        weighted_distances(
-            values, everyone, values, everyone, self.guarded, single[None], 0 * everyone, out.ravel(), count
-        )
+        flat, single = self.values.shape[1], weights.astype(np.float32)
+        out = square_distances(self.values, self.guarded, single[None])
         for weight, matrix in zip(single[flat:], self.matrices, strict=True):
             out += weight * matrix
         return out
