@@ -13,7 +13,7 @@ from benchmarks.server import Server
 from benchmarks.training import ALGORITHMS, request_for, scratch, stored, warm
 
 EXAMPLES, CHILDREN = 5000, 1_000_000
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 60
 
 
 def run(threads: int, quick: bool = False) -> str:

@@ -4,6 +4,7 @@ from typer.main import get_command
 from benchmarks.__main__ import app
 from benchmarks.errors import BenchmarkError
 from benchmarks.report import DOCS, hardware, table, write_table
+from benchmarks.speed import PARTS
 
 
 def test_a_table_names_its_hardware_and_threads():
@@ -39,10 +40,13 @@ def test_a_page_without_a_pair_of_markers_is_left_alone(tmp_path, markers):
     assert page.read_text() == text
 
 
-@pytest.mark.parametrize("name", ["kernel", "financial"])
-def test_a_command_has_its_place_in_the_docs(name):
+@pytest.mark.parametrize("name", PARTS)
+def test_a_part_has_its_place_in_the_docs(name):
     page = (DOCS / "benchmarks.md").read_text(encoding="utf-8")
 
-    assert name in get_command(app).commands
-    assert f"python -m benchmarks {name}" in page
+    assert f": `{name}`\n" in page
     assert page.count(f"<!-- {name} -->") == 2
+
+
+def test_the_single_commands_stand_beside_speed():
+    assert {"speed", "kernel", "load", "financial"} <= set(get_command(app).commands)
