@@ -10,6 +10,9 @@ Singles = NDArray[np.float32]
 Indices = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
+# Of more rows than this, what is learnt row by row is learnt from a sample.
+MOST_ROWS = 2**20
+
 
 def indices(values: ArrayLike) -> Indices:
     return np.ascontiguousarray(values, dtype=np.int64)
@@ -25,6 +28,16 @@ def expand(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
     sizes = stops - starts
     offsets = offsets_of(sizes)
     return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1]), offsets
+
+
+def some_of(starts: Indices, stops: Indices, seed: int = 0) -> Indices:
+    """Every position in the ranges or, if there are over `MOST_ROWS`, one from each of that many equal stretches."""
+    offsets = offsets_of(stops - starts)
+    if offsets[-1] <= MOST_ROWS:
+        return expand(starts, stops)[0]
+    edges = np.linspace(0, offsets[-1], MOST_ROWS + 1).astype(np.int64)
+    chosen = np.random.default_rng(seed).integers(edges[:-1], edges[1:])
+    return chosen + (starts - offsets[:-1])[np.searchsorted(offsets, chosen, side="right") - 1]
 
 
 def runs(sizes: Indices, budget: int) -> Iterator[slice]:

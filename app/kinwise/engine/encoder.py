@@ -5,13 +5,13 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from hashlib import blake2b
+from hashlib import sha1
 
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, blocks, expand, indices
 from kinwise.engine.forest import Forest, Labels, Sets
-from kinwise.engine.profiles import BRIEF, Detail, Feature, Own, Summary, describe, summaries, values_of
+from kinwise.engine.profiles import BRIEF, Detail, Feature, Own, Summary, by_set, describe, summaries, values_of
 from kinwise.engine.rows import Bags, Rows
 from kinwise.engine.scales import LevelScale, NumberScale, learn_levels, learn_numbers
 from kinwise.engine.shape import Attribute, Node, WeightRule
@@ -123,7 +123,7 @@ class Encoder:
 
     def _encode_set(self, forest: Forest, matched: MatchedSet, rows: Indices) -> Sets[Rows]:
         sets = forest.sets[matched.position]
-        held, index = sets.held_by(rows)
+        held, index = forest.held_by(matched.position, rows)
         members, offsets = _at_most(sets, held, self.recipe)
         return Sets(index, offsets, matched.encoder.encode(sets.rows, members))
 
@@ -132,17 +132,18 @@ def _encode(forest: Forest, feature: Feature, scale: NumberScale | LevelScale, r
     if isinstance(scale, NumberScale):
         return scale.encode(values_of(forest, feature, rows))
     assert isinstance(feature, Own)
-    return scale.encode(forest.labels(feature.field), rows)
+    return scale.encode(forest.labels(feature.field, rows), np.arange(len(rows)))
 
 
 def _bags(forest: Forest, field: int, rows: Indices) -> Bags:
     def hash_all() -> Bags:
         words = forest.words(field)
         hashes = indices([zlib.crc32(word.encode()) for word in words.vocabulary])[words.codes]
-        owners = np.repeat(np.arange(forest.size), np.diff(words.offsets))
+        owners = np.repeat(np.arange(len(words.offsets) - 1), np.diff(words.offsets))
         return Bags(hashes[np.lexsort((hashes, owners))], words.offsets)
 
-    return forest.remember(("bags", field), hash_all).take(rows)
+    texts = forest.labels(field, rows)
+    return forest.remember(("bags", field), hash_all).take(texts.codes % (len(texts.values) + 1))
 
 
 def _at_most(sets: Sets[Forest], held: Indices, recipe: Recipe) -> tuple[Indices, Indices]:
@@ -172,7 +173,8 @@ def learn_encoder(forest: Forest, rows: Indices, recipe: Recipe, first: int = 0)
     following = first + own + len(distinct)
     matched = []
     for position, (sets, group) in enumerate(zip(forest.sets, groups, strict=True)):
-        encoder = learn_encoder(sets.rows, sets.members(sets.held_by(rows)[0])[0], recipe, following)
+        members = sets.some_members(forest.held_by(position, rows)[0], recipe.seed)
+        encoder = learn_encoder(sets.rows, members, recipe, following)
         following += sum(each.width for each in encoder.walk())
         matched.append(MatchedSet(position, own + distinct.index(group), 1 / groups.count(group), encoder))
     return Encoder(forest.node, recipe, tuple(flat), tuple(flat.values()), texts, tuple(matched), first)
@@ -189,52 +191,66 @@ def _learn_fields(
 ) -> tuple[dict[Feature, NumberScale | LevelScale], tuple[int, ...]]:
     flat: dict[Feature, NumberScale | LevelScale] = {}
     texts = []
-    for position, (field, column) in enumerate(zip(forest.node.fields, forest.columns, strict=True)):
+    for position, field in enumerate(forest.node.fields):
         scale: NumberScale | LevelScale | None
         if field.kind == "text":
             if _bags(forest, position, rows).vary():
                 texts.append(position)
             continue
+        column = forest.gather(forest.columns[position], rows)
         if isinstance(column, Labels):
             pairs = field.expert.pairs if field.expert else ()
-            scale = learn_levels(column, rows, [level for pair in pairs for level in pair[:2]])
+            scale = learn_levels(column, np.arange(len(rows)), [level for pair in pairs for level in pair[:2]])
         else:
-            scale = learn_numbers(column[rows], ranked=recipe.ranked, levels=len(field.levels))
+            scale = learn_numbers(column, ranked=recipe.ranked, levels=len(field.levels))
         if scale is not None:
             flat[Own(position)] = scale
     return flat, tuple(texts)
 
 
 def _learn_profile(forest: Forest, position: int, rows: Indices, recipe: Recipe) -> dict[Summary, NumberScale]:
+    scales = (
+        (summary, learn_numbers(values, ranked=recipe.ranked))
+        for summary, values in _telling_summaries(forest, position, rows, recipe)
+    )
+    return {summary: scale for summary, scale in scales if scale is not None}
+
+
+def _telling_summaries(
+    forest: Forest, position: int, rows: Indices, recipe: Recipe
+) -> Iterator[tuple[Summary, Floats]]:
+    """Those of one set that vary over these rows and repeat no other, with their values."""
     sets = forest.sets[position]
-    held, _ = sets.held_by(rows)
+    index = forest.set_of(position, rows)
+    held = np.unique(index)
     inner: list[Own | Summary] = [Own(field) for field in range(len(sets.rows.columns))]
     if sets.rows.sets:
-        reached, _ = sets.members(held)
+        reached = sets.some_members(held, recipe.seed)
         for below in range(len(sets.rows.sets)):
-            inner += _learn_profile(sets.rows, below, reached, recipe)
-    learnt: dict[Summary, NumberScale] = {}
+            # Only which summaries vary is asked, so one row for each set will do.
+            first = np.unique(sets.rows.set_of(below, reached), return_index=True)[1]
+            inner += [summary for summary, _ in _telling_summaries(sets.rows, below, reached[first], recipe)]
     seen: set[bytes] = set()
     for summary in summaries(forest, position, held, inner, recipe.detail):
         checkpoint()
-        values = values_of(forest, summary, rows)
+        values = by_set(forest, summary)[index]
         # Where sets have one row, its mean, minimum and maximum are one attribute, not three.
-        fingerprint = blake2b(values.data, digest_size=16).digest()
-        scale = None if fingerprint in seen else learn_numbers(values, ranked=recipe.ranked)
-        seen.add(fingerprint)
-        if scale is not None and scale.high > scale.low:
-            learnt[summary] = scale
-    return learnt
+        fingerprint = sha1(values.data, usedforsecurity=False).digest()
+        if fingerprint not in seen:
+            seen.add(fingerprint)
+            present = values[np.isfinite(values)]
+            if len(present) and (present != present[0]).any():
+                yield summary, values
 
 
 def matching_work(forest: Forest, rows: Indices, max_set_size: int) -> float:
     """About how many attribute comparisons it takes to match the sets of two of these rows."""
     work = 0.0
-    for sets in forest.sets if len(rows) else ():
-        held, _ = sets.held_by(rows)
+    for position, sets in enumerate(forest.sets if len(rows) else ()):
+        held, _ = forest.held_by(position, rows)
         # A set that many rows share is matched once for all of them.
         size = np.minimum(sets.sizes[held], max_set_size).sum() / len(rows)
-        below = matching_work(sets.rows, sets.members(held)[0], max_set_size) if sets.rows.sets else 0
+        below = matching_work(sets.rows, sets.some_members(held), max_set_size) if sets.rows.sets else 0
         # Reducing a pair of sets, and a pair of their rows, costs about as much as this many columns.
         work += 100 + size**2 * (12 + len(sets.rows.columns) + below)
     return work

@@ -1,10 +1,11 @@
 """Landmarks: a set described by how near its rows come to some training rows. That is linear in the data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, Singles, runs
+from kinwise.engine.arrays import Floats, Indices, Singles, blocks
 from kinwise.engine.distance import BLOCK_PAIRS, Side, distances
 from kinwise.engine.encoder import Encoder
 from kinwise.engine.forest import Forest
@@ -12,6 +13,9 @@ from kinwise.engine.profiles import Derived
 from kinwise.engine.rows import Rows
 from kinwise.engine.shape import Attribute, Node
 from kinwise.engine.threads import parallel_map
+
+# Rows that are encoded at once.
+_BLOCK = 2**18
 
 
 def least_in_sets(values: Singles, offsets: Indices) -> Singles:
@@ -23,16 +27,27 @@ def least_in_sets(values: Singles, offsets: Indices) -> Singles:
     return out
 
 
+def _least_by_blocks(count: int, offsets: Indices, size: int, least: Callable[[Indices, Indices], Singles]) -> Singles:
+    """The (count, sets) minima, `size` rows at a time. `least` takes some rows and the offsets of their sets' parts."""
+
+    def measure(block: slice) -> tuple[slice, Singles]:
+        first, last = np.searchsorted(offsets, [block.start, block.stop - 1], side="right") - 1
+        ends = np.clip(offsets[first : last + 2], block.start, block.stop) - block.start
+        return slice(first, last + 1), least(np.arange(block.start, block.stop), ends)
+
+    out = np.full((count, len(offsets) - 1), np.nan, np.float32)
+    for sets, found in parallel_map(measure, blocks(int(offsets[-1]), size)):
+        out[:, sets] = np.fmin(out[:, sets], found)
+    return out
+
+
 def nearest_in_sets(encoder: Encoder, landmarks: Side, weights: Singles, rows: Rows, offsets: Indices) -> Singles:
     """The (landmarks, sets) distance to each set's nearest row."""
 
-    def measure(sets: slice) -> Singles:
-        ends = offsets[sets.start : sets.stop + 1]
-        matrix = distances(encoder, landmarks, Side(rows, np.arange(ends[0], ends[-1])), weights)
-        return least_in_sets(matrix, ends - ends[0])
+    def least(chosen: Indices, ends: Indices) -> Singles:
+        return least_in_sets(distances(encoder, landmarks, Side(rows, chosen), weights), ends)
 
-    pieces = parallel_map(measure, runs(np.diff(offsets) + 1, BLOCK_PAIRS // (4 * len(landmarks))))
-    return np.hstack([np.empty((len(landmarks), 0), np.float32), *pieces])
+    return _least_by_blocks(len(landmarks), offsets, BLOCK_PAIRS // (4 * len(landmarks)), least)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +62,15 @@ class Landmarks:
     def nearest(self, forest: Forest, depth: int = 0) -> Singles:
         """The (landmarks, sets) distances, for the sets at the first position of the trail."""
         sets = forest.sets[self.trail[depth]]
-        if depth + 1 < len(self.trail):
-            below = self.nearest(sets.rows, depth + 1)[:, sets.rows.sets[self.trail[depth + 1]].index]
-            return least_in_sets(below, sets.offsets)
-        rows = self.encoder.encode(sets.rows, np.arange(sets.rows.size))
-        return nearest_in_sets(self.encoder, Side.owning(self.rows), self.weights, rows, sets.offsets)
+        below = self.nearest(sets.rows, depth + 1) if depth + 1 < len(self.trail) else None
+
+        def least(rows: Indices, ends: Indices) -> Singles:
+            if below is not None:
+                return least_in_sets(below[:, sets.rows.set_of(self.trail[depth + 1], rows)], ends)
+            encoded = self.encoder.encode(sets.rows, rows)
+            return nearest_in_sets(self.encoder, Side.owning(self.rows), self.weights, encoded, ends)
+
+        return _least_by_blocks(len(self.rows), sets.offsets, _BLOCK, least)
 
 
 @dataclass(frozen=True)

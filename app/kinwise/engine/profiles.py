@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, offsets_of
+from kinwise.engine import tallies
+from kinwise.engine.arrays import Floats, Indices
 from kinwise.engine.forest import Forest, Sets
-from kinwise.engine.kernels.summaries import MOMENTS, count_holders, count_levels, moments, recent_starts
+from kinwise.engine.kernels.summaries import MOMENTS, moments
 from kinwise.engine.shape import Attribute, Node
 
 LATEST, BELOW_ZERO = "latest", "share_below_zero"
@@ -52,9 +53,9 @@ class Indicator(Derived):
     level: str
 
     def values(self, forest: Forest, rows: Indices) -> Floats:
-        labels = forest.labels(self.field)
+        labels = forest.labels(self.field, rows)
         wanted = labels.values.index(self.level) if self.level in labels.values else len(labels.values)
-        return (labels.codes[rows] == wanted).astype(np.float64)
+        return (labels.codes == wanted).astype(np.float64)
 
     def attribute(self, node: Node) -> Attribute:
         whole = _describe_within(node, Own(self.field))
@@ -68,7 +69,7 @@ class Gap(Derived):
     field: int
 
     def values(self, forest: Forest, rows: Indices) -> Floats:
-        return np.isnan(forest.numbers(self.field)[rows]).astype(np.float64)
+        return np.isnan(forest.numbers(self.field, rows)).astype(np.float64)
 
     def attribute(self, node: Node) -> Attribute:
         whole = _describe_within(node, Own(self.field))
@@ -95,60 +96,43 @@ FULL = Detail(MOMENTS, max_levels=32, recent_levels=True, signs=True)
 def values_of(forest: Forest, feature: Feature, rows: Indices) -> Floats:
     """A numeric feature of these rows. NaN is missing."""
     if isinstance(feature, Own):
-        return forest.numbers(feature.field)[rows]
+        return forest.numbers(feature.field, rows)
     if isinstance(feature, Derived):
         return feature.values(forest, rows)
-    return _by_set(forest, feature)[forest.sets[feature.set].index[rows]]
+    return by_set(forest, feature)[forest.set_of(feature.set, rows)]
 
 
-def _by_set(forest: Forest, summary: Summary) -> Floats:
+def by_set(forest: Forest, summary: Summary) -> Floats:
+    """A summary's value for each set."""
     sets, inner = forest.sets[summary.set], summary.of
     starts = forest.remember(("starts", summary.set, summary.window), lambda: _starts(sets, summary.window))
     stops = sets.offsets[1:]
     if inner is None:
         return forest.remember(summary, lambda: (stops - starts).astype(np.float64))
-    if summary.level is not None:
+    if (level := summary.level) is not None:
         assert isinstance(inner, Own)
-        return forest.remember(summary, lambda: _share(sets.rows, inner.field, summary.level, starts, stops))
+        return forest.remember(summary, lambda: tallies.share(sets, inner.field, level, starts))
 
     if summary.op == BELOW_ZERO:
         assert isinstance(inner, Own)
-        return forest.remember(summary, lambda: _negatives(sets, inner.field) / np.maximum(sets.sizes, 1))
+        return forest.remember(summary, lambda: tallies.negatives(sets, inner.field) / np.maximum(sets.sizes, 1))
 
     def compute() -> Floats:
         rows = sets.rows
-        column = rows.numbers(inner.field) if isinstance(inner, Own) else values_of(rows, inner, np.arange(rows.size))
-        return moments(column, starts, stops)
+        if isinstance(inner, Own):
+            return tallies.moments_of(sets, rows.columns[inner.field], starts)
+        column = by_set(rows, inner)[rows.sets[inner.set].index]
+        return (
+            tallies.moments_of(sets, column, starts) if inner.set in rows.by_stored else moments(column, starts, stops)
+        )
 
     return forest.remember(("moments", summary.set, inner, summary.window), compute)[MOMENTS.index(summary.op)]
 
 
 def _starts(sets: Sets[Forest], window: str | None) -> Indices:
-    ages = sets.rows.ages
-    if window is None or ages is None or not len(ages):
+    if window is None or sets.rows.ages is None:
         return sets.offsets[:-1]
-    # Rows that tie for the latest time all count, so that their order does not matter.
-    limits = ages[sets.offsets[1:] - 1] if window == LATEST else np.full(len(sets.sizes), WINDOW_DAYS[window])
-    return recent_starts(ages, sets.offsets, limits)
-
-
-def _levels_in(
-    rows: Forest, field: int, starts: Indices, stops: Indices
-) -> tuple[Indices, Indices, Indices, list[str]]:
-    """Codes, their ranges and their names. The levels of a text are its words."""
-    if rows.node.fields[field].kind == "text":
-        words = rows.words(field)
-        return words.codes, words.offsets[starts], words.offsets[stops], words.vocabulary
-    labels = rows.labels(field)
-    return labels.codes, starts, stops, labels.values
-
-
-def _share(rows: Forest, field: int, level: str | None, starts: Indices, stops: Indices) -> Floats:
-    codes, first, last, names = _levels_in(rows, field, starts, stops)
-    slots = np.full(len(names), -1)
-    if level in names:
-        slots[names.index(level)] = 0
-    return count_levels(codes, first, last, slots, 1)[0] / np.maximum(stops - starts, 1)
+    return tallies.recent_starts(sets, None if window == LATEST else WINDOW_DAYS[window])
 
 
 def summaries(
@@ -180,11 +164,7 @@ def summaries(
 
 def _is_seldom_negative(sets: Sets[Forest], field: int, held: Indices) -> bool:
     """Then zero is a line that rows seldom cross, as in a refund or a loss, and the minimum's scale blurs it."""
-    return bool(0 < _negatives(sets, field)[held].sum() < 0.1 * sets.sizes[held].sum())
-
-
-def _negatives(sets: Sets[Forest], field: int) -> Indices:
-    return np.diff(offsets_of(sets.rows.numbers(field) < 0)[sets.offsets])
+    return bool(0 < tallies.negatives(sets, field)[held].sum() < 0.1 * sets.sizes[held].sum())
 
 
 def _outer_ops(inner: Summary) -> Iterator[str]:
@@ -204,16 +184,14 @@ def _windows(sets: Sets[Forest], held: Indices) -> tuple[str, ...]:
         return ()
     if sets.sizes[filled].mean() < 4:
         return (LATEST,)
-    history = np.median(sets.rows.ages[sets.offsets[filled]])
+    history = np.median(sets.rows.ages_at(sets.offsets[filled]))
     return (LATEST, *[name for name, days in WINDOW_DAYS.items() if days < 0.6 * history][-2:])
 
 
 def _frequent_levels(sets: Sets[Forest], field: int, held: Indices, detail: Detail) -> list[str]:
     """Ranked by how many sets have them: a level that is rare among rows may still tell many sets apart."""
-    starts, stops = sets.offsets[held], sets.offsets[held + 1]
-    codes, first, last, names = _levels_in(sets.rows, field, starts, stops)
-    holders, uses = count_holders(codes, first, last, len(names))
-    total = (stops - starts).sum()
+    holders, uses, names = tallies.holders(sets, field, held)
+    total = sets.sizes[held].sum()
     common = holders >= max(min(2, len(held)), 0.01 * len(held))
     ranked = sorted(np.flatnonzero(common), key=lambda code: (-holders[code], -uses[code], names[code]))
     if len(ranked) == 2 and uses[ranked].sum() == total and sets.rows.node.fields[field].kind != "text":

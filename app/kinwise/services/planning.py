@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from kinwise.engine.arrays import Indices
 from kinwise.engine.encoder import PROFILE, Encoder, Recipe, learn_encoder
-from kinwise.engine.forest import Forest, Sets
+from kinwise.engine.forest import Forest
 from kinwise.learn.leaks import telling_attributes
 from kinwise.learn.protocol import Training
 from kinwise.services.attributes import inputs_of, node_inputs
@@ -19,21 +20,28 @@ def plan_model(study: Study, dataset_version: int) -> ModelPlan:
     forest, classes = training.forest, study.outcome.classes
     compared = learn_encoder(forest, training.rows, training.recipes(study.params, matching_budget=0)[0])
     by_node = learn_encoder(forest, training.rows, Recipe("chamfer", study.params.paper))
-    nodes = [(forest, None), *((sets.rows, sets) for sets in forest.walk())]
+    nodes = [(forest, None), *_nodes_below(forest)]
     return ModelPlan(
         dataset_version=dataset_version,
         task=study.outcome.task,
         examples=len(training),
         classes=dict(zip(classes, np.bincount(training.labels).tolist(), strict=True)) if classes else None,
-        nodes=[_node(rows, sets, encoder) for (rows, sets), encoder in zip(nodes, by_node.walk(), strict=True)],
+        nodes=[_node(rows, held, encoder) for (rows, held), encoder in zip(nodes, by_node.walk(), strict=True)],
         attributes=inputs_of(compared),
         warnings=[*warnings, *input_warnings(study, training, [compared])],
     )
 
 
-def _node(rows: Forest, sets: Sets[Forest] | None, encoder: Encoder) -> PlanNode:
+def _nodes_below(forest: Forest) -> Iterator[tuple[Forest, Indices]]:
+    """Each with the sizes of the sets that its parent's rows hold."""
+    for position, sets in enumerate(forest.sets):
+        yield sets.rows, sets.sizes[forest.set_of(position, forest.some_rows())]
+        yield from _nodes_below(sets.rows)
+
+
+def _node(rows: Forest, held: Indices | None, encoder: Encoder) -> PlanNode:
     sizes = None
-    if sets is not None and len(held := sets.sizes[sets.index]):
+    if held is not None and len(held):
         sizes = SetSizes(min=held.min(), mean=held.mean(), max=held.max(), empty=np.mean(held == 0))
     return PlanNode(
         path=list(rows.node.path),

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from kinwise.engine.arrays import Indices, indices
 from kinwise.engine.measures import Measure
-from kinwise.engine.shape import WeightRule
+from kinwise.engine.shape import Path, WeightRule
 from kinwise.learn.explain.parts import distance_parts, matched_rows
 from kinwise.learn.explain.values import attribute_at, feature_at
 from kinwise.services.attributes import named, shown_values
@@ -44,15 +45,14 @@ def matches_of(
     if matcher is not None:
         measure = matcher.reweighted(matcher.encoder.weights(rules))
         anchors = everyone.subjects.examples.take(neighbours).side(matcher.encoder)
-    ours, theirs = ({each.step.path: each for each in side.reached.walk()} for side in (query, everyone.subjects))
 
     def matches(n: int) -> list[Match]:
         found = [
             Match(path=list(pairs.path), row=row, neighbor_row=their, distance=distance, weight=stake)
             for pairs in matched_rows(measure, anchors[indices([n])], query.examples.side(measure.encoder))
             for row, their, distance, stake in zip(
-                seen_rows(ours[pairs.path], pairs.others),
-                seen_rows(theirs[pairs.path], pairs.anchors),
+                _rows_at(query, pairs.path, pairs.others),
+                _rows_at(everyone.subjects, pairs.path, pairs.anchors),
                 pairs.distances,
                 pairs.stakes,
                 strict=True,
@@ -61,3 +61,10 @@ def matches_of(
         return sorted(found, key=lambda match: -np.float32(match.weight))
 
     return list(map(matches, range(len(neighbours))))
+
+
+def _rows_at(subjects: Subjects, path: Path, rows: Indices) -> list[dict[str, Any]]:
+    """Rows of one node of the subjects' forest, as the tables have them."""
+    reached = next(each for each in subjects.reached.walk() if each.step.path == path)
+    ranges = next(sets.rows.ranges for sets in subjects.examples.forest.walk() if sets.rows.node.path == path)
+    return seen_rows(reached, rows) if ranges is None else seen_rows(reached, *ranges.originals(rows))

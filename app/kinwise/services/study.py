@@ -7,11 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kinwise.engine.arrays import Floats
+from kinwise.engine.encoder import PROFILE
 from kinwise.engine.shape import WeightRule
 from kinwise.errors import InvalidInput
 from kinwise.learn.protocol import Params, Training
 from kinwise.services.parameters import check_algorithm, check_weights, params_of
 from kinwise.services.targets import Outcome, read_targets
+from kinwise.store.budget import check_attributes, check_matching
 from kinwise.store.datasets import Snapshot
 from kinwise.store.forests import forest_of
 from kinwise.store.keys import Key, canonical_keys, unknown_key
@@ -58,6 +60,8 @@ class Study:
         reached = reach(self.tables, self.plan, self.roots)
         times = None if reached.as_of is None else reached.as_of / DAY
         forest, seed = forest_of(reached), self.question.seed
+        if (self.params.set_distance or ("ribl" if self.params.paper else PROFILE)) != PROFILE:
+            check_matching(forest, self.params.max_set_size, self.tables.max_cells)
         training = Training(forest, reached.take, self.targets, self.classes, times, self.rules, seed)
         return training, [*self.warnings, *time_warnings(self.plan, reached)]
 
@@ -85,6 +89,7 @@ def prepare(snapshot: Snapshot, question: Question, max_cells: int) -> Study:
     column = None if question.target is None else table.column(question.target)
     outcome, targets = read_targets(question, column, roots)
     check_algorithm(question, outcome, len(roots))
+    check_attributes(plan.root.node(), len(roots), max_cells)
     roots = roots if column is None else roots.drop_columns(["target", "spelling"])
     return Study(question, tables, plan, params, rules, outcome, roots, keys_in(table, roots), targets, warnings)
 

@@ -1,7 +1,7 @@
 """Following a plan's keys from some root rows: one query for each step, whatever the number of rows.
 
-A query returns each row once, in order of parent and time. Every example's own view of those rows is then cut out
-by position. Stored rows and rows sent inline pass through the same query and the same cut.
+A query returns each row once, in order of parent and time. What each example sees of those rows is left to
+`store/cuts.py`. Stored rows and rows sent inline pass through the same query.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,14 +11,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from kinwise.engine.arrays import Flags, Indices, expand, indices, offsets_of
-from kinwise.engine.kernels.summaries import first_from
+from kinwise.engine.arrays import Flags, Indices, indices
 from kinwise.engine.threads import checkpoint
-from kinwise.errors import TooLarge
+from kinwise.store.budget import Budget
 from kinwise.store.layout import Column, Layout, Table
 from kinwise.store.plan import Plan, Step
-from kinwise.store.sql import Cursor, fetch_arrow, registered
-from kinwise.store.times import NEVER, before, earlier_from, microseconds
+from kinwise.store.sql import Cursor, fetch_arrow, first_row, registered
+from kinwise.store.times import DAY, NEVER, before, earlier_from, microseconds
 from kinwise.store.values import ARROW_TYPES
 
 
@@ -48,20 +47,33 @@ class Given:
 
 @dataclass(frozen=True)
 class Reached:
-    """The rows of one step. Row i is `data[take[i]]`, seen as of `as_of[i]`.
+    """The rows of one step, each once.
 
-    Row p of the step above has set s = index[p]: the rows from offsets[s] to offsets[s + 1]. For a look-up, that is
-    one row or none. `data` has the stored columns that the step needs, and `given`: an inline row's position, or −1.
+    Row p of the step above has the group g = groups[p]: the rows from offsets[g] to offsets[g + 1]. For a look-up,
+    that is one row or none. `data` has the stored columns that the step needs, and `given`: an inline row's position,
+    or −1. If `dated`, what is seen here or below depends on the example's time. Only the root's rows have an `as_of`.
     """
 
     step: Step
     table: Table
     data: pa.Table
-    take: Indices
-    as_of: Indices | None
-    index: Indices
+    groups: Indices
     offsets: Indices
+    dated: bool
+    window: str | None
+    max_cells: int
+    as_of: Indices | None = None
     below: list["Reached"] = field(default_factory=list)
+
+    @property
+    def take(self) -> Indices:
+        """All the rows."""
+        return np.arange(len(self.data))
+
+    @property
+    def cut_by(self) -> str | None:
+        """The time column by which `as_of` cuts these rows, if it does."""
+        return self.step.time_column if self.dated and self.step.link else None
 
     def walk(self) -> Iterator["Reached"]:
         yield self
@@ -73,13 +85,24 @@ class Reached:
         return self.data[f"v{column.slot}"]
 
     def times(self, name: str) -> Indices:
-        return microseconds(self.values(self.table.column(name)))[self.take]
+        return microseconds(self.values(self.table.column(name)))
 
-    def is_earlier(self, name: str) -> Flags:
-        """Whether each row's time in this column is strictly earlier than its `as_of`."""
-        assert self.as_of is not None
-        times, hourless = self.times(name), self.data[f"h{self.table.column(name).slot}"].take(self.take)
-        return (earlier_from(times, hourless) <= self.as_of) & (times != NEVER)
+    def hourless(self, name: str) -> pa.ChunkedArray:
+        return self.data[f"h{self.table.column(name).slot}"]
+
+    def known_from(self, name: str) -> Indices:
+        """The first `as_of` than which each row's time in this column is strictly earlier."""
+        times = self.times(name)
+        return np.where(times == NEVER, -NEVER, earlier_from(times, self.hourless(name)))
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """Which of a step's rows some example may see, and the earliest and latest `as_of` of those that may."""
+
+    rows: Flags
+    earliest: Indices | None = None
+    latest: Indices | None = None
 
 
 def needed_columns(step: Step, table: Table) -> list[Column]:
@@ -108,57 +131,47 @@ def reach(tables: Tables, plan: Plan, roots: pa.Table, given: Given | None = Non
     """All that these root rows reach. `roots` has the root's `select_list`, and `given`."""
     table = tables.layout.table(plan.root.table)
     as_of = None if plan.as_of is None else microseconds(roots[f"v{table.column(plan.as_of).slot}"])
-    everyone = np.arange(len(roots))
-    root = Reached(plan.root, table, roots, everyone, as_of, everyone, np.arange(len(roots) + 1))
-    _Follower(tables, plan).descend(root, given)
+    offsets = np.arange(len(roots) + 1)
+    root = Reached(
+        plan.root, table, roots, offsets[:-1], offsets, as_of is not None, plan.window, tables.max_cells, as_of
+    )
+    _Follower(tables, plan).descend(root, _Seen(np.ones(len(roots), bool), as_of, as_of), given)
     return root
 
 
 class _Follower:
     def __init__(self, tables: Tables, plan: Plan) -> None:
         self._tables, self._plan = tables, plan
-        self._cells = 0
+        self._budget = Budget(tables.max_cells)
 
-    def descend(self, parent: Reached, given: Given | None) -> None:
+    def descend(self, parent: Reached, seen: _Seen, given: Given | None) -> None:
         for step in parent.step.steps:
             checkpoint()
-            inline = given.steps.get(step.path[-1]) if given else None
-            reached = self._follow(parent, step, inline)
-            parent.below.append(reached)
-            self.descend(reached, inline)
+            self._follow(parent, seen, step, given.steps.get(step.path[-1]) if given else None)
 
-    def _follow(self, parent: Reached, step: Step, given: Given | None) -> Reached:
-        table = self._tables.layout.table(step.table)
-        groups, wanted = _groups(parent, step, given)
-        if parent.as_of is not None and step.time_column is not None:
-            wanted = self._with_time_limits(wanted, groups, parent.as_of)
-        data = self._query(step, table, wanted, given, cut=parent.as_of is not None)
-        as_of = None
-        if parent.as_of is not None and _depends_on_time(step):
-            moments, moment = np.unique(parent.as_of, return_inverse=True)
-            views, index = np.unique(groups * len(moments) + moment, return_inverse=True)
-            groups, as_of = views // max(len(moments), 1), moments[views % max(len(moments), 1)]
-        else:
-            groups, index = np.unique(groups, return_inverse=True)
+    def _follow(self, parent: Reached, seen: _Seen, step: Step, given: Given | None) -> None:
+        table, window = self._tables.layout.table(step.table), self._plan.window
+        groups, wanted = _groups(parent, seen.rows, step, given)
+        count = max(int(groups.max(initial=0)), len(wanted)) + 1
+        dated = parent.dated and _depends_on_time(step)
+        if dated:
+            assert seen.earliest is not None
+            assert seen.latest is not None
+            earliest, latest = np.full(count, -NEVER), np.full(count, NEVER)
+            np.minimum.at(earliest, groups[seen.rows], seen.earliest[seen.rows])
+            np.maximum.at(latest, groups[seen.rows], seen.latest[seen.rows])
+            # Spare the query the rows that no example can see. A month back from the 31st can pass the 30th's.
+            stored = len(wanted)
+            since = before(earliest[:stored], window) - DAY if window else np.full(stored, NEVER)
+            wanted = wanted.append_column("since", pa.array(since)).append_column("until", pa.array(latest[:stored]))
+        data = self._query(step, table, wanted, given, cut=dated)
         owners = data["g"].to_numpy()
-        starts, stops = np.searchsorted(owners, groups), np.searchsorted(owners, groups, side="right")
-        if as_of is None or step.time_column is None:
-            take, offsets = self._expand(step, starts, stops)
-        else:
-            take, offsets = self._cut(step, table.column(step.time_column), data, starts, stops, as_of)
-        return Reached(
-            step, table, data, take, None if as_of is None else np.repeat(as_of, np.diff(offsets)), index, offsets
-        )
-
-    def _with_time_limits(self, wanted: pa.Table, groups: Indices, as_of: Indices) -> pa.Table:
-        """Spare the query the rows that no example can see."""
-        stored = groups < len(wanted)
-        latest, earliest = np.full(len(wanted), NEVER), np.full(len(wanted), NEVER)
-        np.maximum.at(latest, groups[stored], as_of[stored])
-        if self._plan.window:
-            earliest = latest.copy()
-            np.minimum.at(earliest, groups[stored], before(as_of[stored], self._plan.window))
-        return wanted.append_column("since", pa.array(earliest)).append_column("until", pa.array(latest))
+        offsets = np.searchsorted(owners, np.arange(count + 1))
+        reached = Reached(step, table, data.drop_columns("g"), groups, offsets, dated, window, parent.max_cells)
+        parent.below.append(reached)
+        if step.steps:
+            rows = reached.known_from(reached.cut_by) <= latest[owners] if reached.cut_by else np.ones(len(data), bool)
+            self.descend(reached, _Seen(rows, earliest[owners], latest[owners]) if dated else _Seen(rows), given)
 
     def _query(self, step: Step, table: Table, wanted: pa.Table, given: Given | None, *, cut: bool) -> pa.Table:
         assert step.link is not None
@@ -174,43 +187,24 @@ class _Follower:
                     tests.append(f"epoch_us({time.value_sql('t')}) BETWEEN w.since AND w.until")
                 keys = views.enter_context(registered(cursor, wanted))
                 joined = f"{self._tables.source(table)} t JOIN {keys} w ON {' AND '.join(tests)}"
+                # No row comes twice, so only a large table need be counted first.
+                if not self._budget.has_room(step, table.rows):
+                    self._budget.require_room(step, first_row(cursor, f"SELECT count(*) FROM {joined}")[0])
                 parts.append(f"SELECT w.g, -1::BIGINT AS given, {columns} FROM {joined}")
             if given is not None or not parts:
                 inline = views.enter_context(registered(cursor, _inline_rows(table, given, len(wanted))))
                 parts.append(f"SELECT t.g, t.given, {columns} FROM {inline} t")
             order = ["g", *([f"v{time.slot} NULLS FIRST"] if time else []), *order_list(step, table), "given"]
-            return fetch_arrow(cursor, f"FROM ({' UNION ALL '.join(parts)}) ORDER BY {', '.join(order)}")
-
-    def _cut(
-        self, step: Step, time: Column, data: pa.Table, starts: Indices, stops: Indices, as_of: Indices
-    ) -> tuple[Indices, Indices]:
-        """Of each range, the rows that have a time, strictly earlier than `as_of` and within the window."""
-        times = microseconds(data[f"v{time.slot}"])
-        since = before(as_of, self._plan.window) if self._plan.window else np.full(len(as_of), NEVER)
-        starts = first_from(times, starts, stops, np.maximum(since, NEVER + 1))
-        take, offsets = self._expand(step, starts, first_from(times, starts, stops, as_of))
-        earlier = earlier_from(times, data[f"h{time.slot}"])[take] <= np.repeat(as_of, np.diff(offsets))
-        return (take, offsets) if earlier.all() else (take[earlier], offsets_of(earlier)[offsets])
-
-    def _expand(self, step: Step, starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
-        rows = int((stops - starts).sum())
-        self._cells += rows * (3 + sum(len(each.fields) for each in step.with_lookups()))
-        if self._cells > self._tables.max_cells:
-            raise TooLarge(
-                f"The examples reach {rows:,} rows along {'.'.join(step.path)!r}, which is more than fits. "
-                "`ignore` that path, give a `window`, lower `max_depth`, or raise KINWISE_MAX_FOREST_CELLS.",
-                code="too_many_rows",
-                table=step.table,
-                path=list(step.path),
-            )
-        return expand(starts, stops)
+            data = fetch_arrow(cursor, f"FROM ({' UNION ALL '.join(parts)}) ORDER BY {', '.join(order)}")
+        self._budget.hold(step, len(data))
+        return data
 
 
 def _depends_on_time(step: Step) -> bool:
     return any(each.time_column or any(field.is_age for field in each.fields) for each in step.walk())
 
 
-def _groups(parent: Reached, step: Step, given: Given | None) -> tuple[Indices, pa.Table]:
+def _groups(parent: Reached, seen: Flags, step: Step, given: Given | None) -> tuple[Indices, pa.Table]:
     """Each parent row's group, and the keys (g, k0, k1, …) of the groups that are read from the table.
 
     After those comes one empty group, for rows with no key, and then one for each inline row above.
@@ -219,9 +213,7 @@ def _groups(parent: Reached, step: Step, given: Given | None) -> tuple[Indices, 
     keys = [parent.values(parent.table.column(name)).combine_chunks() for name in step.link.near_columns]
     inline = parent.data["given"].to_numpy()
     stated = np.zeros(len(inline), bool) if given is None else np.append(given.stated, False)[inline]
-    keyed = np.zeros(len(inline), bool)
-    keyed[parent.take] = True
-    keyed &= ~stated
+    keyed = seen & ~stated
     codes = np.zeros(len(inline), np.int64)
     for key in keys:
         part = indices(key.dictionary_encode().indices.fill_null(-1))
@@ -232,7 +224,7 @@ def _groups(parent: Reached, step: Step, given: Given | None) -> tuple[Indices, 
     groups = np.where(stated, len(first) + 1 + inline, len(first))
     groups[rows] = group
     wanted = {"g": np.arange(len(first)), **{f"k{n}": key.take(rows[first]) for n, key in enumerate(keys)}}
-    return groups[parent.take], pa.table(wanted)
+    return groups, pa.table(wanted)
 
 
 def _inline_rows(table: Table, given: Given | None, stored_groups: int) -> pa.Table:

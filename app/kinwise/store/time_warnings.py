@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from kinwise.engine.arrays import Indices
+from kinwise.engine.arrays import Indices, indices, some_of
+from kinwise.store.budget import Budget
+from kinwise.store.cuts import cut
 from kinwise.store.plan import Plan
 from kinwise.store.reach import Reached
 from kinwise.store.times import NEVER
@@ -15,7 +17,7 @@ _END = -NEVER
 
 def time_warnings(plan: Plan, root: Reached) -> Iterator[Notice]:
     time = root.step.time_column
-    if plan.as_of is None:
+    if root.as_of is None:
         times = None if time is None else root.times(time)
         if times is not None and (later := _names(_with_later_rows(root, np.where(times == NEVER, _END, times)))):
             yield Notice(
@@ -32,20 +34,19 @@ def time_warnings(plan: Plan, root: Reached) -> Iterator[Notice]:
             "Declare a `time_column`, or `ignore` a table whose rows may come after the outcome.",
         )
     ages = [field.column for field in plan.root.fields if field.is_age]
-    if later := _names(name for name in ages if (~root.is_earlier(name) & (root.times(name) != NEVER)).any()):
+    if later := _names(
+        name for name in ages if ((root.known_from(name) > root.as_of) & (root.times(name) != NEVER)).any()
+    ):
         yield Notice(
             code="later_values",
             detail=f"In table {root.table.name!r}, {later} holds times at or after `as_of`. They are kept, as for a "
             "due date. `ignore` a column that was filled in only later.",
         )
-    lookups = [reached for reached in root.walk() if reached.step.is_lookup and reached.step.time_column]
-    if plan.window and (
-        cut := _names(r.table.name for r in lookups if 5 * np.sum(np.diff(r.offsets) == 0) >= len(r.offsets))
-    ):
+    if plan.window and (absent := _names(_often_absent(root, root.take, root.as_of))):
         yield Notice(
             code="window_cuts_lookup",
-            detail=f"Many looked-up rows of {cut} are absent or older than `window`, so they and all below them do not "
-            'count. If such rows stay valid, give the table `"time_column": null`.',
+            detail=f"Many looked-up rows of {absent} are absent or older than `window`, so they and all below them do "
+            'not count. If such rows stay valid, give the table `"time_column": null`.',
         )
 
 
@@ -53,7 +54,7 @@ def inline_warnings(root: Reached) -> Iterator[Notice]:
     """Rows sent inline with no time are cut like stored ones, but here that is more likely an oversight."""
     for reached in root.walk():
         time = reached.step.time_column
-        if reached.as_of is not None and time is not None:
+        if reached.dated and time is not None:
             times = reached.values(reached.table.column(time))
             if count := times.filter(reached.data["given"].to_numpy() >= 0).null_count:
                 yield Notice(
@@ -63,11 +64,22 @@ def inline_warnings(root: Reached) -> Iterator[Notice]:
                 )
 
 
+def _often_absent(parent: Reached, rows: Indices, as_of: Indices | None) -> Iterator[str]:
+    """The timed look-ups that a fifth of these rows, or of those below them, do not see."""
+    for reached in parent.below:
+        if any(step.is_lookup and step.time_column for step in reached.step.walk()):
+            _, ranges = cut(reached, rows, as_of, Budget(reached.max_cells))
+            sizes = np.diff(ranges.offsets)[:-1]
+            if reached.step.is_lookup and reached.step.time_column and 5 * np.sum(sizes == 0) > len(sizes):
+                yield reached.table.name
+            yield from _often_absent(reached, *ranges.originals(some_of(indices([0]), ranges.offsets[-1:])))
+
+
 def _with_later_rows(parent: Reached, since: Indices) -> Iterator[str]:
     """`since` is, for each row, the time of the earliest example that reaches it."""
     for reached in parent.below:
         by_set = np.full(len(reached.offsets) - 1, _END)
-        np.minimum.at(by_set, reached.index, since)
+        np.minimum.at(by_set, reached.groups, since)
         by_row = np.repeat(by_set, np.diff(reached.offsets))
         if reached.step.time_column and (reached.times(reached.step.time_column) > by_row).any():
             yield reached.table.name

@@ -115,13 +115,13 @@ class Views:
         training, rng = self._training, self._training.rng("landmarks")
         sets = training.forest.sets[position]
         held = sets.held_by(training.rows)[0]
-        held, members = held[sets.sizes[held] > 0], sets.members(held)[0]
-        encoder = learn_encoder(sets.rows, members, self._recipe)
+        held, size = held[sets.sizes[held] > 0], int(sets.sizes[held].sum())
+        encoder = learn_encoder(sets.rows, sets.some_members(held, training.seed), self._recipe)
         if not encoder.width:
             return []
-        count = int(min(_LANDMARKS, _LANDMARK_BUDGET / (len(members) * (encoder.width + 50 * len(encoder.texts) + 8))))
+        count = int(min(_LANDMARKS, _LANDMARK_BUDGET / (size * (encoder.width + 50 * len(encoder.texts) + 8))))
         if count < _FEWEST_LANDMARKS:
-            raise LeftOut(f"it would measure {len(members):,} rows of {'.'.join(sets.rows.node.path)!r}.")
+            raise LeftOut(f"it would measure {size:,} rows of {'.'.join(sets.rows.node.path)!r}.")
         givers = np.resize(rng.permutation(held), count)
         rows = encoder.encode(sets.rows, np.unique(sets.offsets[givers] + rng.integers(sets.sizes[givers])))
         rows = rows.take(np.unique(rows.identities(), return_index=True)[1])

@@ -29,6 +29,8 @@ _EXAMPLES, _ROWS, _COLUMNS, _BINS = 1500, 150_000, 24, 12
 # Rows tried as they are, within this many attribute comparisons.
 _TRIED, _BUDGET = 1000, 6e8
 _STARTS, _ROUNDS, _MOST = 3, 6, 3
+# A witness is measured against every row of every set of its node, so a node with more has none.
+_MEASURABLE = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,12 @@ def _bags(
 ) -> Iterator[tuple[tuple[int, ...], Forest, Indices, Indices]]:
     """For every node below: the rows that each example reaches there, for as many examples as the budget allows."""
     for position, sets in enumerate(forest.sets):
-        ends = np.append(0, np.cumsum(sets.sizes[sets.index[rows]]))[offsets]
+        if sets.rows.size > _MEASURABLE:
+            continue
+        held = forest.set_of(position, rows)
+        ends = np.append(0, np.cumsum(sets.sizes[held]))[offsets]
         ends = ends[: np.searchsorted(ends, _ROWS, side="right")]
-        members, _ = sets.members(sets.index[rows[: offsets[len(ends) - 1]]])
+        members, _ = sets.members(held[: offsets[len(ends) - 1]])
         yield (*trail, position), sets.rows, members, ends
         yield from _bags(sets.rows, members, ends, (*trail, position))
 
@@ -190,8 +195,8 @@ class _Search:
         field, name = self._node.node.fields[feature.field], self._encoder.attributes[k].name
         name = name.removeprefix(".".join([*self._node.node.path, ""]))
         if isinstance(self._encoder.scales[k], LevelScale):
-            labels = self._node.labels(feature.field)
-            return f"{name}={[*labels.values, 'null'][labels.codes[row[0]]]}"
+            labels = self._node.labels(feature.field, row)
+            return f"{name}={[*labels.values, 'null'][labels.codes[0]]}"
         value = values_of(self._node, feature, row)[0]
         if np.isnan(value):
             return f"{name}=null"
