@@ -45,7 +45,7 @@ def run(folder: Path, threads: int) -> str:
         _check_exact(server, queries[:CHECKED], keys)
     query, peak = median(later), max(uploading_bytes, cost.peak_bytes)
     slower, faster = cost.seconds / boosted["seconds"], searched["seconds"] / query
-    figures = [
+    figures: list[list[object]] = [
         ["Training", f"{cost.seconds:.1f} s", f"{boosted['seconds']:.1f} s", f"{slower:.2f}× its time", "3× at most"],
         ["Peak memory", megabytes(peak), megabytes(boosted["peak_bytes"]), "", "under 3,000 MB"],
         ["Test AUC", f"{auc:.3f}", f"{boosted['auc']:.3f}", "", ""],

@@ -10,11 +10,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
-# Each step compares 3 loaded vectors with 3 held ones. Nine sums hide the latency, and all still fits in registers.
-SIDE = 3
+# Each step compares some loaded vectors with some held ones: enough sums to hide the latency, all in registers.
+LOADS, ANCHORS = 2, 3
 VALUES = 3072
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_PASSES = 20_000
+_PASSES = 2000
 
 
 @intrinsic
@@ -30,16 +30,16 @@ def _sweep(_: Any, values: Any, held: Any, totals: Any, passes: Any) -> Any:
             return builder.call(function, vectors)
 
         number = cgutils.intp_t
-        weight, *anchors = (builder.load(address(1, number(k)), align=4) for k in range(SIDE + 1))
-        sums = [cgutils.alloca_once_value(builder, ir.Constant(_VECTOR, None)) for _ in range(SIDE**2)]
+        weight, *anchors = (builder.load(address(1, number(k)), align=4) for k in range(ANCHORS + 1))
+        sums = [cgutils.alloca_once_value(builder, ir.Constant(_VECTOR, None)) for _ in range(LOADS * ANCHORS)]
         with (
             cgutils.for_range(builder, arguments[3]),
-            cgutils.for_range(builder, number(VALUES // LANES // SIDE)) as step,
+            cgutils.for_range(builder, number(VALUES // LANES // LOADS)) as step,
         ):
-            for i in range(SIDE):
-                position = builder.add(builder.mul(step.index, number(SIDE)), number(i))
+            for i in range(LOADS):
+                position = builder.add(builder.mul(step.index, number(LOADS)), number(i))
                 loaded = builder.load(address(0, position), align=4)
-                for anchor, total in zip(anchors, sums[i * SIDE :], strict=False):
+                for anchor, total in zip(anchors, sums[i * ANCHORS :], strict=False):
                     gap = call("fabs", builder.fsub(loaded, anchor))
                     builder.store(call("fmuladd", gap, weight, builder.load(total)), total)
         for k, total in enumerate(sums):
@@ -50,8 +50,8 @@ def _sweep(_: Any, values: Any, held: Any, totals: Any, passes: Any) -> Any:
 
 @njit
 def sweep(values: np.ndarray, held: np.ndarray, passes: int) -> float:
-    """passes · Σ weight · |value − anchor|, where `held` is a row of weights, then `SIDE` rows of anchors."""
-    totals = np.zeros(SIDE**2 * LANES, np.float32)
+    """passes · Σ weight · |value − anchor|, where `held` is a row of weights, then `ANCHORS` rows of anchors."""
+    totals = np.zeros(LOADS * ANCHORS * LANES, np.float32)
     _sweep(values, held, totals, passes)
     return totals.sum()
 
@@ -61,9 +61,9 @@ def operands() -> tuple[np.ndarray, np.ndarray]:
     spare = rng.random(VALUES + 16, np.float32)
     # On a cache line's boundary, so that no load straddles two.
     first = -spare.ctypes.data % 64 // 4
-    return spare[first : first + VALUES], rng.random((SIDE + 1, LANES), np.float32)
+    return spare[first : first + VALUES], rng.random((ANCHORS + 1, LANES), np.float32)
 
 
 def comparisons_per_second() -> float:
     values, held = operands()
-    return _PASSES * VALUES * SIDE / min(repeat(lambda: sweep(values, held, _PASSES), number=1, repeat=30))
+    return _PASSES * VALUES * ANCHORS / min(repeat(lambda: sweep(values, held, _PASSES), number=1, repeat=500))

@@ -67,7 +67,7 @@ def test_the_limit_does_all_the_work_that_it_counts():
     values, held = limit.operands()
     terms = held[0] * np.abs(values.reshape(-1, 1, limit.LANES) - held[1:])
 
-    assert terms.size == limit.VALUES * limit.SIDE
+    assert terms.size == limit.VALUES * limit.ANCHORS
     assert limit.sweep(values, held, 3) == pytest.approx(3 * terms.sum(), rel=1e-4)
 
 
