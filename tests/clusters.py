@@ -1,18 +1,29 @@
 """A real Dask scheduler with its workers, as processes on loopback, and some work for them to import."""
 
+import multiprocessing
 import os
 import socket
-import subprocess
-import sys
 import time
-from pathlib import Path
 
+import dask
 from distributed import Client, get_worker
+from distributed.cli import dask_scheduler, dask_worker
 
 from kinwise.engine.threads import checkpoint
 from kinwise.errors import TooLarge
 
 _QUIET = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+_COMMANDS = {"scheduler": dask_scheduler.main, "worker": dask_worker.main}
+# Importing takes most of a worker's start, so all are forked from one fresh process that has done it.
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(["kinwise.services.crossing", "distributed"])
+
+
+def _dask(directory, command, *arguments):
+    with (directory / f"{command}-{os.getpid()}.log").open("w") as log:
+        os.dup2(log.fileno(), 2)
+    dask.config.set({"temporary-directory": str(directory)})
+    _COMMANDS[command]([*arguments, *_QUIET])
 
 
 def until(condition, seconds=90):
@@ -32,11 +43,10 @@ class Processes:
         self.admin, self._started, self._workers = None, [], {}
 
     def _start(self, *arguments):
-        paths = {"PYTHONPATH": str(Path(__file__).parents[1]), "DASK_TEMPORARY_DIRECTORY": str(self._directory)}
-        with (self._directory / f"{len(self._started)}.log").open("w") as log:
-            command = [Path(sys.executable).with_name("dask"), *arguments, *_QUIET]
-            self._started.append(subprocess.Popen(command, env=os.environ | paths, stdout=log, stderr=log))
-        return self._started[-1]
+        process = _FORKS.Process(target=_dask, args=(self._directory, *arguments), daemon=True)
+        process.start()
+        self._started.append(process)
+        return process
 
     def start_scheduler(self):
         if self.admin is None:
@@ -57,7 +67,7 @@ class Processes:
     def kill_worker(self, address):
         process = self._workers.pop(self.admin.run(os.getpid, workers=[address])[address])
         process.kill()
-        process.wait()
+        process.join()
         self.start_workers()
 
     def counts(self, name):
@@ -69,7 +79,7 @@ class Processes:
             self.admin.close()
         for process in self._started:
             process.kill()
-            process.wait()
+            process.join()
         self.admin, self._workers = None, {}
 
 
