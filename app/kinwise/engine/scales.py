@@ -60,8 +60,9 @@ def learn_numbers(values: Floats, *, ranked: bool, levels: int = 0) -> NumberSca
     typical = float(present[len(present) // 2])
     if not ranked or present[0] == present[-1]:
         return NumberScale(low, high, typical)
-    knots = np.unique(present[np.arange(_KNOTS + 1) * (len(present) - 1) // _KNOTS])
-    ranks = np.searchsorted(present, knots, "left") + np.searchsorted(present, knots, "right")
+    knots = present[np.arange(_KNOTS + 1) * (len(present) - 1) // _KNOTS]
+    knots = knots[np.concatenate([[True], knots[1:] != knots[:-1]])]
+    ranks = present.searchsorted(knots, "left") + present.searchsorted(knots, "right")
     by_rank = (ranks - ranks[0]) / (ranks[-1] - ranks[0])
     by_range = (knots / 2 - knots[0] / 2) / (knots[-1] / 2 - knots[0] / 2)
     return NumberScale(low, high, typical, knots, (by_rank + by_range) / 2)
