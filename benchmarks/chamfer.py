@@ -44,14 +44,15 @@ def encoded(numbers: Floats, offsets: Indices) -> tuple[Encoder, Side]:
 
 
 def reduced_cdist(numbers: Floats, offsets: Indices) -> Floats:
-    """One call of `cdist` for each set, against all rows."""
-    starts, sizes, rows = offsets[:-1], np.diff(offsets), []
-    for start, stop in pairwise(offsets):
-        pairs = cdist(numbers[start:stop], numbers, "cityblock")
+    """One call of `cdist` for each set, against itself and all later ones. The distance is symmetric."""
+    sizes = np.diff(offsets)
+    out = np.empty((len(sizes), len(sizes)))
+    for i, (start, stop) in enumerate(pairwise(offsets)):
+        pairs, starts = cdist(numbers[start:stop], numbers[start:], "cityblock"), offsets[i:-1] - start
         there = np.minimum.reduceat(pairs, starts, axis=1).mean(axis=0)
-        back = np.add.reduceat(pairs.min(axis=0), starts) / sizes
-        rows.append((there + back) / 2)
-    return np.array(rows)
+        back = np.add.reduceat(pairs.min(axis=0), starts) / sizes[i:]
+        out[i, i:] = out[i:, i] = (there + back) / 2
+    return out
 
 
 def _read(data: DataSet) -> tuple[Floats, Indices]:
