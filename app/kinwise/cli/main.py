@@ -1,5 +1,6 @@
 """The `kinwise` command. Each command imports what it needs, so that `--help` and `--version` answer at once."""
 
+import gc
 import json
 import logging
 import signal
@@ -46,8 +47,9 @@ def serve(
     """Run the service. Every setting is also a KINWISE_* environment variable."""
     with _as_a_command(), suppress(KeyboardInterrupt):
         settings = _settings(host=host, port=port, data_dir=data_dir, allow_open=allow_open or None)
-        from kinwise.cli.demo import commands_to_try, load_demo
-        from kinwise.cli.server import running
+        with _kept_for_good():
+            from kinwise.cli.demo import commands_to_try, load_demo
+            from kinwise.cli.server import running
 
         with running(settings, prepare=load_demo if demo else None) as server:
             typer.echo(f"Kinwise is serving {server.url} from {settings.data_dir}. Ctrl-C stops it.")
@@ -113,6 +115,17 @@ def _settings(**options: Any) -> Settings:
         spelt = f"--{name.replace('_', '-')}" if name in given else f"KINWISE_{name.upper()}"
         reason = fault["msg"].replace("Input", "it", 1)
         raise InvalidInput(f"{spelt} cannot be {fault['input']!r}: {reason}.", code="bad_setting") from error
+
+
+@contextmanager
+def _kept_for_good() -> Iterator[None]:
+    """Hide what is made here from the garbage collector, which holds up every thread while it walks the modules."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """The stored root rows behind a model's examples, by position, for one version of a dataset."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ from kinwise.services.cache import Cache, Lazy
 from kinwise.store.datasets import Snapshot
 from kinwise.store.keys import Key
 from kinwise.store.layout import Table
-from kinwise.store.rows import Row, all_rows, numbers_passing, row_numbers, rows_by_key, rows_from_arrow
+from kinwise.store.rows import Row, all_keys, all_rows, numbers_passing, rows_by_key, rows_from_arrow
 from kinwise_schemas.common import Condition
 
 # A root table with at most this many cells, and no column of text, is kept in memory.
@@ -25,32 +26,41 @@ class RootRows:
 
     table: Table
     keys: Sequence[Key | None]
-    _places: Lazy[tuple[Indices, Indices]] = field(default_factory=Lazy)
-    _cells: Lazy[pa.Table] = field(default_factory=Lazy)
+    _numbers: Lazy[Indices] = field(default_factory=Lazy)
+    _cells: Lazy[tuple[pa.Table, Indices]] = field(default_factory=Lazy)
     _filters: Cache[str, Flags] = field(default_factory=lambda: Cache(_KEPT_FILTERS))
+
+    @cached_property
+    def positions(self) -> dict[Key | None, int]:
+        return {key: position for position, key in enumerate(self.keys)}
 
     def shown(self, snapshot: Snapshot, positions: Indices) -> Sequence[Row | None]:
         table, columns = self.table, self.table.shown_columns
         if table.rows * len(columns) > KEPT_CELLS or any(column.kind == "text" for column in columns):
             return rows_by_key(snapshot, table, [key for p in positions if (key := self.keys[p]) is not None])
-        cells = self._cells.get(lambda: all_rows(snapshot, table))
-        return rows_from_arrow(table, cells.take(self._located(snapshot)[1][positions]))
+        cells, places = self._cells.get(lambda: self._read(snapshot))
+        return rows_from_arrow(table, cells.take(places[positions]))
 
     def passing(self, snapshot: Snapshot, where: Sequence[Condition]) -> Flags:
         """Whether each row meets all the conditions."""
         if not where:
             return np.ones(len(self.keys), bool)
         return self._filters.get(
-            repr(where), lambda: np.isin(self._located(snapshot)[0], numbers_passing(snapshot, self.table, where))
+            repr(where), lambda: np.isin(self._row_numbers(snapshot), numbers_passing(snapshot, self.table, where))
         )
 
-    def _located(self, snapshot: Snapshot) -> tuple[Indices, Indices]:
-        """Each position's row number, and its place in order of arrival."""
+    def _read(self, snapshot: Snapshot) -> tuple[pa.Table, Indices]:
+        """All the rows, and each position's place among them."""
+        numbers, cells = all_rows(snapshot, self.table)
+        order = np.argsort(numbers, kind="stable")
+        return cells, order[np.searchsorted(numbers, self._row_numbers(snapshot), sorter=order)]
 
-        def locate() -> tuple[Indices, Indices]:
-            keys, numbers = row_numbers(snapshot, self.table)
-            place_of: Mapping[Key | None, int] = dict(zip(keys, range(len(keys)), strict=True))
-            places = indices([place_of[key] for key in self.keys])
-            return numbers[places], places
+    def _row_numbers(self, snapshot: Snapshot) -> Indices:
+        def read() -> Indices:
+            numbers, keys = all_keys(snapshot, self.table)
+            # One more place takes the rows that are not examples.
+            by_position = np.empty(len(self.keys) + 1, np.int64)
+            by_position[indices([self.positions.get(key, -1) for key in keys])] = numbers
+            return by_position[:-1]
 
-        return self._places.get(locate)
+        return self._numbers.get(read)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -22,6 +21,7 @@ from kinwise.services.datasets import Datasets
 from kinwise.services.models import Models
 from kinwise.services.root_rows import RootRows
 from kinwise.services.trained import Trained
+from kinwise.store.budget import check_matching
 from kinwise.store.datasets import Snapshot, Stamp
 from kinwise.store.forests import forest_of
 from kinwise.store.keys import Key, canonical_keys, unknown_key
@@ -64,9 +64,9 @@ class Everyone:
     sieve: Lazy[Sieve] = field(default_factory=Lazy)
     predictions: Lazy[list[Prediction]] = field(default_factory=Lazy)
 
-    @cached_property
+    @property
     def positions(self) -> dict[Key | None, int]:
-        return {key: position for position, key in enumerate(self.subjects.keys)}
+        return self.rows.positions
 
 
 @dataclass
@@ -163,7 +163,11 @@ class View:
         reached = reach(self.tables, self.model.plan, roots, given)
         keys = [None if isinstance(key, tuple) and None in key else key for key in keys_in(self.root, roots)]
         own = np.fromiter(map(self.training_position, keys), np.int64, len(keys))
-        return Subjects(Examples(forest_of(reached), reached.take), reached, keys, own)
+        forest, background = forest_of(reached), self.model.background
+        for encoder in background.encoders if background else [self.model.measure.encoder]:
+            if encoder.sets:
+                check_matching(forest, encoder.recipe.max_set_size, self.tables.max_cells)
+        return Subjects(Examples(forest, reached.take), reached, keys, own)
 
     def _time(self, roots: pa.Table) -> pa.ChunkedArray | None:
         as_of = self.model.plan.as_of

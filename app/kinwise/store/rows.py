@@ -41,27 +41,29 @@ def rows_by_key(snapshot: Snapshot, table: Table, keys: Sequence[Key]) -> list[R
     return [by_position.get(position) for position in range(len(keys))]
 
 
-def all_rows(snapshot: Snapshot, table: Table) -> pa.Table:
-    """What `rows_from_arrow` reads, in order of arrival."""
-    return _by_arrival(snapshot, table, row_select(table, "t")).combine_chunks()
+def all_rows(snapshot: Snapshot, table: Table) -> tuple[Indices, pa.Table]:
+    """Each row's number, and what `rows_from_arrow` reads of it."""
+    numbers, found = _numbered(snapshot, table, [row_select(table, "t")])
+    return numbers, found.combine_chunks()
 
 
-def row_numbers(snapshot: Snapshot, table: Table) -> tuple[list[Key], Indices]:
-    """The key and the number of each row, in order of arrival."""
-    columns = ", ".join(column.value_sql("t") for column in (ROW_COLUMN, *table.key_columns))
-    numbers, *keys = _by_arrival(snapshot, table, columns).columns
-    return keys_from_arrow(table, keys), indices(numbers)
+def all_keys(snapshot: Snapshot, table: Table) -> tuple[Indices, list[Key]]:
+    """Each row's number, and its key."""
+    numbers, found = _numbered(snapshot, table, [column.value_sql("t") for column in table.key_columns])
+    return numbers, keys_from_arrow(table, found.columns)
 
 
 def numbers_passing(snapshot: Snapshot, table: Table, where: Sequence[Condition]) -> Indices:
+    return _numbered(snapshot, table, [], where)[0]
+
+
+def _numbered(
+    snapshot: Snapshot, table: Table, columns: Sequence[str], where: Sequence[Condition] = ()
+) -> tuple[Indices, pa.Table]:
     predicate, params = where_sql(where, table_fields(table, "t"))
-    sql = f"SELECT {ROW_COLUMN.value_sql('t')} FROM {snapshot.source(table)} t WHERE {predicate}"
-    return indices(fetch_arrow(snapshot.cursor, sql, params).column(0))
-
-
-def _by_arrival(snapshot: Snapshot, table: Table, columns: str) -> pa.Table:
-    order = ROW_COLUMN.value_sql("t")
-    return fetch_arrow(snapshot.cursor, f"SELECT {columns} FROM {snapshot.source(table)} t ORDER BY {order}")
+    selected = ", ".join([ROW_COLUMN.value_sql("t"), *columns])
+    found = fetch_arrow(snapshot.cursor, f"SELECT {selected} FROM {snapshot.source(table)} t WHERE {predicate}", params)
+    return indices(found.column(0)), found.remove_column(0)
 
 
 def page_rows(
