@@ -12,7 +12,9 @@ from kinwise.engine.encoder import Recipe, learn_encoder
 from kinwise.engine.forest import Forest, Sets
 from kinwise.engine.kernels.summaries import count_holders, count_level, moments
 from kinwise.engine.profiles import FULL, values_of
+from kinwise.errors import TooLarge
 from kinwise.services.study import prepare
+from kinwise.store.budget import Budget, check_attributes
 from kinwise_schemas.models import Question
 from tests.datasets import Shop, refused
 from tests.models import Model, csv, keyed, link
@@ -184,3 +186,31 @@ def test_what_cannot_fit_is_refused_with_what_to_change(make_client):
         more = [{"id": -n, "shop_id": 1, "at": "2023-01-01T10:00"} for n in range(1, 2001)]
         Shop(client, "mall").upsert("visit", more).raise_for_status()
         assert "11,991 rows along 'shop.visit'" in refused(model.ask_plan(), "too_many_rows", 413)["detail"]
+
+
+def test_matching_more_rows_than_were_trained_on_is_refused_too(make_client):
+    with make_client(max_forest_cells=70_000) as client:
+        model = Model(client, **open_mall(client, sales=1000, visits=10_000))
+        model.train(train_keys=list(range(8)), params={"set_distance": "chamfer"})
+
+        assert refused(model.get("predictions"), "too_many_rows", 413)["path"] == ["shop", "visit"]
+        assert len(model.predict(keys=[999])) == 1
+
+
+def test_work_is_refused_from_counts_alone(emptied_client):
+    fields = open_town(emptied_client, 0)
+    with Shop(emptied_client, "town").read() as snapshot:
+        root = prepare(snapshot, Question(**fields), 10**8).plan.root
+    visits = next(step for step in root.walk() if step.path == ("shop", "visit"))
+    checks = [
+        lambda count: check_attributes(root.node(), count, 10**8),
+        lambda count: Budget(10**8).hold_entries(visits, count),
+        lambda count: Budget(10**8).hold_profiles(visits, count),
+        lambda count: Budget(10**8).pass_over(visits, count, 2),
+        lambda count: Budget(10**8).show(visits, count),
+    ]
+
+    for check in checks:
+        check(100_000)
+        with pytest.raises(TooLarge, match="KINWISE_MAX_FOREST_CELLS"):
+            check(10**9)

@@ -37,8 +37,15 @@ class Budget:
     def hold_entries(self, step: Step, rows: int) -> None:
         """A set of this step for each of so many rows, each seen at one time."""
         self._left -= rows * _ENTRY
-        if self._left < 0 and rows > _FEW:
+        if self._left < 0 and rows * _ENTRY > _FEW:
             raise _too_many(step, f"The examples' times make {rows:,} different sets", _SHRINK)
+
+    def hold_profiles(self, step: Step, sets: int) -> None:
+        """The summaries of so many distinct sets of this step."""
+        cells = sets * _summaries(step.node())
+        self._left -= cells
+        if self._left < 0 and cells > _FEW:
+            raise _too_many(step, f"There are {sets:,} different sets to summarise", _SHRINK)
 
     def pass_over(self, step: Step, rows: int, columns: int) -> None:
         """Columns that must be worked out anew for each set that a row is in."""

@@ -75,6 +75,7 @@ def _forest(reached: Reached, ranges: Ranges, budget: Budget) -> Forest:
             by_stored.add(position)
             parents = np.where(_covered(ranges, len(parents)), parents, -1)
         index, held = cut(child, parents, as_of, budget)
+        budget.hold_profiles(child.step, len(held.starts))
         sets.append(Sets(index, held.offsets, _forest(child, held, budget)))
     ages = Dated(parts[0].pick(reached.times(reached.cut_by), NEVER), day=DAY) if reached.cut_by else None
     plain = ranges.as_of is None and size == len(reached.data)
