@@ -45,13 +45,15 @@ def run(folder: Path, threads: int) -> str:
         _check_exact(server, queries[:CHECKED], keys)
     query, peak = median(later), max(uploading_bytes, cost.peak_bytes)
     slower, faster = cost.seconds / boosted["seconds"], searched["seconds"] / query
+    columns = {(*each["path"], each["column"]) for each in model["inputs"]}
     figures: list[list[object]] = [
         ["Training", f"{cost.seconds:.1f} s", f"{boosted['seconds']:.1f} s", f"{slower:.2f}× its time", "3× at most"],
         ["Peak memory", megabytes(peak), megabytes(boosted["peak_bytes"]), "", "under 3,000 MB"],
         ["Test AUC", f"{auc:.3f}", f"{boosted['auc']:.3f}", "", ""],
         ["One `similar` query", milliseconds(query), milliseconds(searched["seconds"]), f"{faster:.2f}× as fast", "3×"],
         ["The first such query", milliseconds(first), "", "", ""],
-        ["Columns", len(model["inputs"]), searched["columns"], "", ""],
+        ["Columns searched", len(columns), searched["columns"], "", ""],
+        ["Attributes made of them", len(model["inputs"]), searched["columns"], "", ""],
     ]
     return table(["measure", "Kinwise", "peer", "ratio", "target"], figures, threads=threads)
 
