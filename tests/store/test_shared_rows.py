@@ -155,7 +155,9 @@ def test_a_sample_of_very_many_rows_stays_within_their_ranges(monkeypatch):
 def test_the_nearest_row_is_found_across_blocks():
     values, offsets = np.random.default_rng(0).random((3, 40), np.float32), np.array([0, 0, 17, 17, 18, 40, 40])
 
-    found = landmarks._least_by_blocks(3, offsets, 6, lambda rows, ends: landmarks.least_in_sets(values[:, rows], ends))
+    found = landmarks._least_by_blocks(
+        3, offsets, 6, lambda rows, ends: landmarks.least_in_sets(values.take(rows, axis=1), ends)
+    )
 
     np.testing.assert_array_equal(found, landmarks.least_in_sets(values, offsets))
 

@@ -243,13 +243,16 @@ def _telling_summaries(
                 yield summary, values
 
 
-def matching_work(forest: Forest, rows: Indices, max_set_size: int) -> float:
-    """About how many attribute comparisons it takes to match the sets of two of these rows."""
+def matching_work(forest: Forest, rows: Indices, max_set_size: int, *, owned: bool = False) -> float:
+    """About how many attribute comparisons it takes to match the sets of two of these rows.
+
+    A set that many rows share is matched once for all of them, unless each has `owned` weights to match it by.
+    """
     work = 0.0
     for position, sets in enumerate(forest.sets if len(rows) else ()):
-        held, _ = forest.held_by(position, rows)
-        # A set that many rows share is matched once for all of them.
-        size = np.minimum(sets.sizes[held], max_set_size).sum() / len(rows)
+        held, index = forest.held_by(position, rows)
+        sizes = np.minimum(sets.sizes[held], max_set_size)
+        size = (sizes[index] if owned else sizes).sum() / len(rows)
         below = matching_work(sets.rows, sets.some_members(held), max_set_size) if sets.rows.sets else 0
         # Reducing a pair of sets, and a pair of their rows, costs about as much as this many columns.
         work += 100 + size**2 * (12 + len(sets.rows.columns) + below)

@@ -9,6 +9,7 @@ from kinwise.engine.arrays import Floats, Indices, Singles, blocks
 from kinwise.engine.distance import BLOCK_PAIRS, Side, distances
 from kinwise.engine.encoder import Encoder
 from kinwise.engine.forest import Forest
+from kinwise.engine.kernels.least import least_in_sets
 from kinwise.engine.profiles import Derived
 from kinwise.engine.rows import Rows
 from kinwise.engine.shape import Attribute, Node
@@ -16,15 +17,6 @@ from kinwise.engine.threads import parallel_map
 
 # Rows that are encoded at once.
 _BLOCK = 2**18
-
-
-def least_in_sets(values: Singles, offsets: Indices) -> Singles:
-    """The smallest of each set's columns of `values`, passing over NaN; NaN for an empty set."""
-    out = np.full((len(values), len(offsets) - 1), np.nan, np.float32)
-    filled = np.flatnonzero(np.diff(offsets))
-    if len(filled):
-        out[:, filled] = np.fmin.reduceat(values, offsets[filled], axis=1)
-    return out
 
 
 def _least_by_blocks(count: int, offsets: Indices, size: int, least: Callable[[Indices, Indices], Singles]) -> Singles:
@@ -66,7 +58,7 @@ class Landmarks:
 
         def least(rows: Indices, ends: Indices) -> Singles:
             if below is not None:
-                return least_in_sets(below[:, sets.rows.set_of(self.trail[depth + 1], rows)], ends)
+                return least_in_sets(below.take(sets.rows.set_of(self.trail[depth + 1], rows), axis=1), ends)
             encoded = self.encoder.encode(sets.rows, rows)
             return nearest_in_sets(self.encoder, Side.owning(self.rows), self.weights, encoded, ends)
 

@@ -56,7 +56,7 @@ def typed_select(cells: Cells, columns: Sequence[Column], extra: Mapping[str, st
         first.append(f"{cells.text[column.name]} AS c{slot}")
         value = _value_sql(text, column, cells.iso_first)
         kept = f"nullif(r.c{slot}, {column.plain_text_sql('r')})"
-        if column.name in plain and column.storage in ("BIGINT", "DOUBLE") and column.spelling == Spelling():
+        if is_plain(column, plain):
             value, kept = f"{text}::BIGINT::{column.storage}", "NULL::VARCHAR"
         elif quick := _quick_sql(cells.text[column.name], column):
             first.append(f"{quick} AS q{slot}")
@@ -72,6 +72,11 @@ def typed_select(cells: Cells, columns: Sequence[Column], extra: Mapping[str, st
             last.append(f"r.h{slot}")
     texts = f"SELECT {', '.join(first)} FROM {cells.source} s"
     return f"SELECT {', '.join(last)} FROM (SELECT {', '.join(second)} FROM ({texts}) q) r"
+
+
+def is_plain(column: Column, plain: Collection[str]) -> bool:
+    """Whether one cast reads every cell."""
+    return column.name in plain and column.storage in ("BIGINT", "DOUBLE") and column.spelling == Spelling()
 
 
 def unread_sql(column: Column, alias: str) -> str | None:

@@ -9,7 +9,7 @@ from kinwise.ingest.declarations import with_guesses
 from kinwise.ingest.doubts import doubts
 from kinwise.ingest.keys import Evidence, guess_keys
 from kinwise.ingest.profiles import table_profiles
-from kinwise.ingest.reading import typed_select
+from kinwise.ingest.reading import is_plain, typed_select
 from kinwise.ingest.settle import settle_layout
 from kinwise.store.datasets import Draft
 from kinwise.store.layout import ROW_COLUMN, Column, Layout, Table
@@ -115,7 +115,7 @@ class Revision:
         ]
         select = typed_select(cells, to_read, dict.fromkeys(ROW_COLUMN.physical, cells.number) | copied, plain)
         (rows,) = first_row(self.draft.cursor, f"CREATE TABLE {self.draft.source(table)} AS {select}")
-        self._checks(table).readable(to_read)
+        self._checks(table).readable([column for column in to_read if not is_plain(column, plain)])
         return replace(table, rows=rows)
 
     def _checks(self, table: Table) -> RowChecks:

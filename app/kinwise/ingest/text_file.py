@@ -1,9 +1,7 @@
 """An upload's bytes, plain or gzipped, as a UTF-8 file in scratch space."""
 
 import codecs
-import gzip
 import re
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -11,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import charset_normalizer
+from isal import igzip, isal_zlib
 
 from kinwise.errors import InvalidInput, TooLarge
 from kinwise.ingest.limits import Budget, Limits
@@ -108,7 +107,7 @@ def _note_marks(text: TextFile, ends: dict[str, int], last: bytes, chunk: bytes)
 def _unpacked(table: str, file: IO[bytes], budget: Budget) -> Iterator[bytes]:
     zipped = file.read(2) == _GZIP_MAGIC
     file.seek(0)
-    data: Any = gzip.GzipFile(fileobj=file, mode="rb") if zipped else file
+    data: Any = igzip.GzipFile(fileobj=file, mode="rb") if zipped else file
     try:
         while chunk := data.read(_CHUNK_BYTES):
             # A chunk ends with a line, and on a whole UTF-16 unit, so that it can be decoded alone.
@@ -116,7 +115,7 @@ def _unpacked(table: str, file: IO[bytes], budget: Budget) -> Iterator[bytes]:
             chunk += data.read(len(chunk) % 2 and b"\0" in chunk)
             budget.spend(len(chunk))
             yield chunk
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+    except (igzip.BadGzipFile, EOFError, isal_zlib.error) as error:
         raise InvalidInput(
             f"The gzip file of table {table!r} is damaged or cut short ({error}). Send it again.",
             code="invalid_gzip",

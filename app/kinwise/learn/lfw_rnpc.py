@@ -169,7 +169,7 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
         "max_prototypes": params.max_prototypes or usual_limit(training),
     }
     found = []
-    for recipe in training.recipes(params, _MATCHING_BUDGET):
+    for recipe in training.recipes(params, _MATCHING_BUDGET, owned=True):
         by_split = parallel_map(partial(validate, recipe), splits)
         for (by_shares, z), scores in zip(product((False, True), choices), zip(*by_split, strict=True), strict=True):
             chosen = {"z": z, "set_distance": recipe.set_distance, **fixed}

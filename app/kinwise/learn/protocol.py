@@ -76,12 +76,12 @@ class Training:
         """A stream of random numbers of its own, so that one step's draws never shift another's."""
         return np.random.default_rng([self.seed, *purpose.encode()])
 
-    def matching_work(self, params: Params) -> float:
+    def matching_work(self, params: Params, *, owned: bool = False) -> float:
         """About how many attribute comparisons it takes to match the sets of all pairs of examples."""
         rows = self.rows if self.whole is None else self.whole
-        return len(rows) ** 2 * matching_work(self.forest, rows, params.max_set_size)
+        return len(rows) ** 2 * matching_work(self.forest, rows, params.max_set_size, owned=owned)
 
-    def recipes(self, params: Params, matching_budget: float) -> list[Recipe]:
+    def recipes(self, params: Params, matching_budget: float, *, owned: bool = False) -> list[Recipe]:
         """The set distance asked for or, if left out, the ones to choose from.
 
         Matching is tried if all pairs of examples take at most `matching_budget` attribute comparisons.
@@ -89,7 +89,9 @@ class Training:
         if params.set_distance or params.paper:
             names = [params.set_distance or "ribl"]
         else:
-            names = [PROFILE, "chamfer"] if 0 < self.matching_work(params) <= matching_budget else [PROFILE]
+            names = (
+                [PROFILE, "chamfer"] if 0 < self.matching_work(params, owned=owned) <= matching_budget else [PROFILE]
+            )
         return [Recipe(name, params.paper, max_set_size=params.max_set_size, seed=self.seed) for name in names]
 
 

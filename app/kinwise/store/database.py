@@ -24,6 +24,10 @@ class Database:
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "python_enable_replacements": False,
+                # Write a loaded table out as it comes, and hand the memory back afterwards.
+                "write_buffer_row_group_count": 1,
+                "allocator_flush_threshold": "16MiB",
+                "allocator_bulk_deallocation_flush_threshold": "16MiB",
             }
         )
         for setting in (
@@ -40,8 +44,10 @@ class Database:
 
     def attach(self, uid: str) -> None:
         """Open a dataset's file under `alias(uid)`, making it if there is none."""
+        # Left to itself, DuckDB writes its oldest format, which compresses text far more slowly.
+        options = "" if self.path(uid).exists() else "(STORAGE_VERSION 'v1.4.0')"
         with self.cursor() as cursor:
-            cursor.execute(f"ATTACH IF NOT EXISTS {literal(str(self.path(uid)))} AS {alias(uid)}")
+            cursor.execute(f"ATTACH IF NOT EXISTS {literal(str(self.path(uid)))} AS {alias(uid)} {options}")
 
     def remove(self, uid: str) -> None:
         with self.cursor() as cursor:

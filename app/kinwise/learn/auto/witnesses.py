@@ -95,7 +95,8 @@ class _Search:
 
     def _splits(self, gaps: Singles) -> Floats:
         """For each landmark and k, the z² of its k + 1 nearest examples' errors against the others'."""
-        order = np.argsort(gaps, axis=1, kind="stable")
+        # Equal gaps are never split, so their order does not matter.
+        order = np.argsort(gaps, axis=1)
         ranked = np.take_along_axis(gaps, order, axis=1)
         holders = np.arange(1.0, gaps.shape[1] + 1)
         by_column = [
