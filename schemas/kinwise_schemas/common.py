@@ -13,6 +13,9 @@ KeyPart = StrictInt | StrictFloat | StrictStr
 Key = KeyPart | list[KeyPart]
 Value = StrictBool | StrictInt | StrictFloat | StrictStr | None
 Row = dict[str, Value]
+Moment = Annotated[str, Field(max_length=64, examples=["2024-07-01"], description="An ISO 8601 date or time.")]
+# Only replies about the future have one.
+Cutoff = Annotated[str | None, Field(exclude_if=lambda at: at is None, description="The cut-off that it is seen at.")]
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
 
 

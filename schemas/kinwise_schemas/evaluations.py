@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from kinwise_schemas.common import Key, Notice, Problem, Reply, Request, Status
+from kinwise_schemas.common import Cutoff, Key, Notice, Problem, Reply, Request, Status
 from kinwise_schemas.models import Algorithm, Duration, Figures, Params, Place, Question, Task, WeightedPlace
 
 
@@ -125,6 +125,7 @@ class Comparison(Run):
 
 class FoldPrediction(Reply):
     key: Key
+    at: Cutoff = None
     repeat: int
     fold: int
     prediction: str | float

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from kinwise_schemas.common import Key, Reply, Row
+from kinwise_schemas.common import Cutoff, Key, Reply, Row
 from kinwise_schemas.models import Attribute
 
 MOST_EXPLAINED = 100
@@ -21,6 +21,7 @@ class Reason(Attribute):
 
 class Precedent(Reply):
     key: Key
+    at: Cutoff = None
     label: str | float | None = Field(description="Its target in training.")
     similarity: float
 

@@ -1,11 +1,11 @@
 """Models: how they are asked for, planned and described."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
 
-from kinwise_schemas.common import Key, Name, Notice, Problem, Reply, Request, Status
+from kinwise_schemas.common import Condition, Key, Moment, Name, Notice, Problem, Reply, Request, Status
 
 Algorithm = Literal["auto", "lfw-rnpc", "snn", "knn"]
 Task = Literal["classification", "regression", "clustering"]
@@ -47,15 +47,60 @@ class Params(Request):
     k: int | None = Field(default=None, ge=1, le=1000, description="knn: the number of neighbours.")
 
 
+class EventTarget(Request):
+    """A question about the future: an aggregate of the rows from a cut-off, inclusive, to the end of `within`."""
+
+    path: list[str] = Field(min_length=1, max_length=8, description="The look-ups and sets that lead to the events.")
+    aggregate: Literal["count", "sum", "mean", "min", "max"] = "count"
+    column: str | None = Field(default=None, description="Of the path's last table. A count needs none.")
+    where: list[Condition] = Field(default=[], description="Conditions on that table's columns.")
+    within: Duration
+    above: float | None = Field(default=None, description='The class is "true" if the aggregate is greater.')
+    below: float | None = Field(default=None, description='The class is "true" if the aggregate is less.')
+
+    @model_validator(mode="after")
+    def _one_bound(self) -> Self:
+        if self.above is not None and self.below is not None:
+            raise ValueError("give `above` or `below`, not both")
+        return self
+
+
+class Cutoffs(Request):
+    """Regular ones, or a list. Those whose window is not over are left out."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    every: Duration | None = Field(default=None, description="By default `within`.")
+    start: Moment | None = Field(default=None, alias="from", description="Without it, they count back from the last.")
+    to: Moment | None = None
+    at: list[Moment] | None = Field(default=None, min_length=1, max_length=2000)
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if self.at is not None and (self.every, self.start, self.to) != (None, None, None):
+            raise ValueError("give either `at`, or `every`, `from` and `to`")
+        return self
+
+
+# With the form chosen first, a mistake in an object is not reported as its failing to be a string.
+Target = Annotated[
+    Annotated[str, Tag("str")] | Annotated[EventTarget, Tag("EventTarget")],
+    Discriminator(lambda value: "EventTarget" if isinstance(value, dict | EventTarget) else "str"),
+]
+
+
 class Question(Request):
     """What to learn, and from which data."""
 
     dataset: Name
     root: str = Field(description="The table whose rows are the examples.")
-    target: str | None = Field(default=None, description="A column of the root. Without one, a model only compares.")
+    target: Target | None = Field(
+        default=None, description="A column of the root, or a question about the future. Without one, a model compares."
+    )
+    cutoffs: Cutoffs | None = Field(default=None, description="When a question about the future is asked in training.")
     task: Task | None = Field(default=None, description="By default from the target's kind.")
     as_of: str | None = Field(default=None, description="A time column of the root. Only earlier rows count.")
-    window: Duration | None = Field(default=None, description="Only rows this recent count. Needs `as_of`.")
+    window: Duration | None = Field(default=None, description="Only rows this recent count. Needs `as_of` or cut-offs.")
     max_depth: int = Field(default=3, ge=0, le=8, description="The most keys that a path follows.")
     ignore: list[str | Place] = Field(default=[], description='As `"table"`, `"table.column"`, or objects.')
     weights: list[WeightedPlace] = []
@@ -108,11 +153,19 @@ class PlanNode(Reply):
     attributes: list[Input] = Field(description="Its columns, those that it looks up, and its sets.")
 
 
+class CutoffExamples(Reply):
+    at: str
+    examples: int
+    classes: dict[str, int] | None = Field(description="The number of examples of each class.")
+    mean: float | None = Field(description="For regression: the mean target.")
+
+
 class ModelPlan(Reply):
     dataset_version: int
     task: Task | None
     examples: int
     classes: dict[str, int] | None = Field(description="The number of examples of each class.")
+    cutoffs: list[CutoffExamples] | None = Field(default=None, description="For a question about the future.")
     nodes: list[PlanNode]
     attributes: list[Input] = Field(description="What the examples are compared by.")
     warnings: list[Notice]
@@ -142,6 +195,7 @@ class Model(Reply):
     classes: list[str] | None
     positive: str | None
     threshold: float | None
+    cutoffs: list[CutoffExamples] | None = Field(default=None, description="For a question about the future.")
     params: dict[str, Any] = Field(default={}, description="As given or chosen.")
     metrics: Figures | None = Field(default=None, description="On rows that took no part in fitting or choosing.")
     metrics_method: str | None = None

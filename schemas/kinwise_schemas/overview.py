@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from kinwise_schemas.common import Key, Reply
+from kinwise_schemas.common import Cutoff, Key, Reply
 from kinwise_schemas.models import Attribute
 
 
@@ -56,10 +56,12 @@ class Curves(Reply):
 
 class MapPoint(Reply):
     key: Key
+    at: Cutoff = None
     x: float
     y: float
     label: str | float | None = Field(description="Its target in training, or its segment.")
     prototype: Key | None = Field(description="The prototype that it belongs to.")
+    prototype_at: Cutoff = None
 
 
 class ModelMap(Reply):

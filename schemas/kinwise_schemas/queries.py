@@ -1,22 +1,27 @@
 """What a trained model is asked, and its answers."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from kinwise_schemas.common import Condition, Key, Notice, Reply, Request, Row
+from kinwise_schemas.common import Condition, Cutoff, Key, Moment, Notice, Reply, Request, Row
 from kinwise_schemas.explanations import Explanation, Match, Part, Trait
 from kinwise_schemas.models import Attribute, WeightedPlace
 
 # A row's columns, an object under each look-up's name, and a list under each set's.
 Example = dict[str, Any]
 MOST_QUERIES = 100_000
+At = Annotated[
+    Moment | None,
+    Field(description="For a question about the future: when it is asked. By default, just after the data ends."),
+]
 
 
 class PredictRequest(Request):
     keys: list[Key] | None = Field(default=None, max_length=MOST_QUERIES)
     examples: list[Example] | None = Field(default=None, max_length=MOST_QUERIES)
     set: Row = Field(default={}, description="Values of the root's columns to try instead, in every example.")
+    at: At = None
     explain: bool = False
 
     @model_validator(mode="after")
@@ -28,10 +33,12 @@ class PredictRequest(Request):
 
 class Prediction(Reply):
     key: Key | None
+    at: Cutoff = None
     prediction: str | float
     probabilities: dict[str, float] | None
     interval: tuple[float, float] | None = Field(description="For regression: 90 % of outcomes lie within.")
     prototype: Key = Field(description="The key of the nearest prototype.")
+    prototype_at: Cutoff = None
     in_training: bool
     explanation: Explanation | None = None
 
@@ -43,6 +50,7 @@ class PredictReply(Reply):
 
 class PredictedRow(Reply):
     key: Key
+    at: Cutoff = None
     row: Row
     prediction: str | float
     probabilities: dict[str, float] | None
@@ -55,6 +63,7 @@ class PredictedRow(Reply):
 class SimilarRequest(Request):
     key: Key | None = None
     example: Example | None = None
+    at: At = None
     k: int = Field(default=10, ge=1, le=10_000)
     where: list[Condition] = Field(default=[], description="Conditions on the neighbours' own columns.")
     weights: list[WeightedPlace] = Field(default=[], description="They multiply the model's, for this query.")
@@ -69,6 +78,10 @@ class SimilarRequest(Request):
 
 class Neighbor(Reply):
     key: Key
+    at: Cutoff = None
+    label: str | float | None = Field(
+        default=None, exclude_if=lambda label: label is None, description="What happened after its cut-off."
+    )
     distance: float
     similarity: float
     row: Row
@@ -83,6 +96,7 @@ class SimilarReply(Reply):
 class DistancesRequest(Request):
     a: list[Key] = Field(max_length=MOST_QUERIES)
     b: list[Key] = Field(max_length=MOST_QUERIES, description="These are on the prototype's side.")
+    at: At = None
 
 
 class DistancesReply(Reply):
@@ -96,6 +110,7 @@ class AttributeWeight(Attribute):
 
 class Prototype(Reply):
     key: Key
+    at: Cutoff = None
     label: str | float | None = Field(description="Its class, its segment, or its members' mean target.")
     size: int
     purity: float | None = Field(description="The share of its members that have its class.")
@@ -106,5 +121,6 @@ class Prototype(Reply):
 
 class Member(Reply):
     key: Key
+    at: Cutoff = None
     label: str | float | None = Field(description="Its target in training.")
     row: Row | None = Field(description="As it is now; null if it was deleted.")

@@ -32,6 +32,7 @@ router = APIRouter(prefix="/v1/models/{name}", tags=["queries"])
 Q = TypeVar("Q")
 R = TypeVar("R")
 KeyParts = Annotated[list[str], Query(description="A root row's key. Repeat it for a composite key.")]
+At = Annotated[str | None, Query(max_length=64, description="For a question about the future: the cut-off.")]
 MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 
 
@@ -65,9 +66,11 @@ def list_predictions(
     cursor: Cursor,
     sort: Annotated[str | None, Query(description="A column, or `-column` for the largest first.")] = None,
     format: Literal["json", "csv", "parquet"] = "json",
+    at: At = None,
 ) -> Any:
     """Predict every root row. As `csv` or `parquet`, all rows come in one file."""
-    with service.views.open(name) as view:
+    with service.views.open(name) as opened:
+        view = opened.at(at)
         if format == "json":
             return predictions.page_predictions(view, where=where, sort=sort, limit=limit, cursor=cursor)
         file = TemporaryFile()  # noqa: SIM115 (the reply closes it)
@@ -83,10 +86,10 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
 
 
 @router.get("/examples")
-def get_example(name: str, key: KeyParts, service: ServiceDep) -> Example:
+def get_example(name: str, key: KeyParts, service: ServiceDep, at: At = None) -> Example:
     """Show a nested example as the model sees it. Predicting it equals predicting its key."""
     with service.views.open(name) as view:
-        return predicting.example(view, key)
+        return predicting.example(view.at(at), key)
 
 
 @router.post("/similar")
@@ -111,10 +114,12 @@ def list_prototypes(name: str, service: ServiceDep, limit: Limit, cursor: Cursor
 
 @router.get("/prototypes/members")
 @router.get("/members", name="list_members_of_prototype")
-def list_members(name: str, key: KeyParts, service: ServiceDep, limit: Limit, cursor: Cursor) -> Page[Member]:
+def list_members(
+    name: str, key: KeyParts, service: ServiceDep, limit: Limit, cursor: Cursor, at: At = None
+) -> Page[Member]:
     """List one prototype's training examples."""
     with service.views.open(name) as view:
-        return prototypes.members(view, key, limit=limit, cursor=cursor)
+        return prototypes.members(view, key, at=at, limit=limit, cursor=cursor)
 
 
 @router.get("/importances")

@@ -17,6 +17,7 @@ from kinwise.ingest.limits import Budget, Limits
 _CHUNK_BYTES = 1 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_GZIP_FAULTS: tuple[Any, ...] = (igzip.BadGzipFile, EOFError, isal_zlib.error)
 _UTF_8 = "utf-8"
 
 
@@ -115,7 +116,7 @@ def _unpacked(table: str, file: IO[bytes], budget: Budget) -> Iterator[bytes]:
             chunk += data.read(len(chunk) % 2 and b"\0" in chunk)
             budget.spend(len(chunk))
             yield chunk
-    except (igzip.BadGzipFile, EOFError, isal_zlib.error) as error:
+    except _GZIP_FAULTS as error:
         raise InvalidInput(
             f"The gzip file of table {table!r} is damaged or cut short ({error}). Send it again.",
             code="invalid_gzip",

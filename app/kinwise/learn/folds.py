@@ -62,11 +62,17 @@ def splits_of(folds: Indices) -> list[Split]:
     ]
 
 
-def by_time(times: Floats, edges: Floats) -> list[Split]:
-    """The examples from each edge to the next, against all those before it. Equal times stay together."""
+def by_time(times: Floats, edges: Floats, ends: Floats | None = None) -> list[Split]:
+    """The examples from each edge to the next, against all those before it. Equal times stay together.
+
+    Where targets are known only at their `ends`, those are learnt from that were known when the test part begins.
+    """
     starts = np.unique(edges)
     found = [
-        Split(np.flatnonzero(times < start), np.flatnonzero((times >= start) & (times < stop)))
+        Split(
+            np.flatnonzero(times < start if ends is None else ends <= start),
+            np.flatnonzero((times >= start) & (times < stop)),
+        )
         for start, stop in zip(starts, np.append(starts[1:], np.inf), strict=True)
     ]
     usable = (split for split in found if len(split.train) and len(split.test))
@@ -82,7 +88,11 @@ def held_out(training: Training) -> tuple[str, list[Split]]:
     """The splits behind a model's own metrics, and their description."""
     large = len(training) > LARGE
     if training.times is not None:
-        splits = by_time(training.times, time_edges(training.times, _FOLDS)[-1 if large else -3 :])
+        splits = by_time(training.times, time_edges(training.times, _FOLDS)[-1 if large else -3 :], training.ends)
+        if training.ends is not None:
+            splits = splits or by_time(training.times, training.times.max(keepdims=True), training.ends)
+            cutoffs = len(np.unique(training.times[np.concatenate([split.test for split in splits] or [indices([])])]))
+            return f"by time: the last {cutoffs} cut-offs, each predicted from windows that were over before it", splits
         if splits:
             share = sum(len(split.test) for split in splits) / len(training)
             parts = "" if len(splits) == 1 else f", in {len(splits)} parts,"

@@ -39,7 +39,8 @@ class Params:
 class Training:
     """Examples to learn from, in key order.
 
-    `targets` holds each one's number or, if there are `classes`, its class's position. `times` is its `as_of`.
+    `targets` holds each one's number or, if there are `classes`, its class's position. `times` is its `as_of` or its
+    cut-off, and after a cut-off, `ends` is when its target became known.
     A part that is fitted only to judge a model of the rows `whole` makes the choices of cost that that model makes.
     """
 
@@ -51,13 +52,14 @@ class Training:
     rules: tuple[WeightRule, ...] = ()
     seed: int = 0
     whole: Indices | None = None
+    ends: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, positions: Indices) -> "Training":
-        times = None if self.times is None else self.times[positions]
-        return replace(self, rows=self.rows[positions], targets=self.targets[positions], times=times)
+        times, ends = (None if each is None else each[positions] for each in (self.times, self.ends))
+        return replace(self, rows=self.rows[positions], targets=self.targets[positions], times=times, ends=ends)
 
     def examples(self) -> Examples:
         return Examples(self.forest, self.rows)

@@ -11,6 +11,8 @@ from kinwise.services.explaining import check_explainable
 from kinwise.services.parameters import check_weights
 from kinwise.services.resemblance import matches_of, parts_of
 from kinwise.services.views import View, shown_key
+from kinwise.store.keys import Key
+from kinwise.store.times import shown_time
 from kinwise_schemas.queries import DistancesReply, DistancesRequest, Neighbor, SimilarReply, SimilarRequest
 
 MOST_DISTANCES = 4_000_000
@@ -20,13 +22,14 @@ def similar(view: View, request: SimilarRequest) -> SimilarReply:
     """The neighbours stand on the prototype's side, so each distance is that of `distances` with the query in `a`."""
     if request.explain:
         check_explainable(request.k, "neighbours")
-    measure, everyone = view.model.measure, view.everyone()
+    view = view.at(request.at)
+    measure, everyone = view.model.measure, view.neighbours()
     if rules := view.model.plan.weight_rules(request.weights):
         check_weights(measure.encoder.recipe, measure.encoder.node, rules)
         measure = measure.reweighted(measure.encoder.weights(rules))
     query = view.by_keys([request.key]) if request.example is None else view.inline([request.example], ["example"])
     side = query.examples.side(measure.encoder)
-    candidates = _candidates(view, request, measure, side.rows, everyone.positions.get(query.keys[0], -1))
+    candidates = _candidates(view, request, measure, side.rows, query.keys[0])
     if not len(candidates):
         return SimilarReply(neighbors=[])
     found, distances = nearest(measure.between, everyone.anchors[candidates], side, min(request.k, len(candidates)))
@@ -36,6 +39,9 @@ def similar(view: View, request: SimilarRequest) -> SimilarReply:
         Neighbor(key=shown_key(everyone.subjects.keys[p]), distance=distance, similarity=1 - distance, row=row or {})
         for p, distance, row in zip(chosen, distances[0].tolist(), rows, strict=True)
     ]
+    if everyone.outcomes is not None and (times := everyone.subjects.reached.as_of) is not None:
+        for neighbor, p in zip(neighbors, chosen, strict=True):
+            neighbor.at, neighbor.label = shown_time(times[p]), everyone.outcomes[p].as_py()
     if request.explain:
         reasons = parts_of(view, measure, query, chosen), matches_of(view, measure, rules, query, chosen)
         for neighbor, parts, matches in zip(neighbors, *reasons, strict=True):
@@ -43,10 +49,11 @@ def similar(view: View, request: SimilarRequest) -> SimilarReply:
     return SimilarReply(neighbors=neighbors)
 
 
-def _candidates(view: View, request: SimilarRequest, measure: Measure, query: Rows, own: int) -> Indices:
+def _candidates(view: View, request: SimilarRequest, measure: Measure, query: Rows, key: Key | None) -> Indices:
     """In order, the positions of rows that pass `where` and may be among the nearest."""
-    everyone = view.everyone()
-    rows, passing = everyone.anchors.rows, everyone.rows.passing(view.snapshot, request.where)
+    everyone = view.neighbours()
+    rows, own = everyone.anchors.rows, everyone.positions.get(key, -1)
+    passing = view.may_neighbour(key, everyone.rows.passing(view.snapshot, request.where))
     if Sieve.suits(measure, rows):
         sieve = everyone.sieve.get(lambda: Sieve.of(view.model.measure, rows))
         return sieve.shortlist(measure, query, passing, request.k, own)
@@ -61,7 +68,7 @@ def distances(view: View, request: DistancesRequest) -> DistancesReply:
             f"{count:,} × {len(request.b):,} distances are over the limit of {MOST_DISTANCES:,}. Ask in parts.",
             code="too_many_distances",
         )
-    measure, examples = view.model.measure, view.by_keys([*request.a, *request.b]).examples
+    measure, examples = view.model.measure, view.at(request.at).by_keys([*request.a, *request.b]).examples
     rows = examples.encoded(measure.encoder)
     anchors = measure.anchor(rows.take(np.arange(count, len(rows))))
     matrix = measure.between(anchors, examples.side(measure.encoder)[:count]).T.astype(np.float64)

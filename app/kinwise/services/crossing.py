@@ -20,6 +20,7 @@ from kinwise.services.predicting import predicted
 from kinwise.services.splitting import Splitting
 from kinwise.services.study import Study
 from kinwise.services.views import shown_key
+from kinwise.store.times import shown_time
 from kinwise_schemas.evaluations import CandidateScores, Fold, FTest, Scores
 
 # With fewer rows in the whole forest, sending folds to a cluster is not worth its time.
@@ -55,10 +56,11 @@ class Crossed:
         return dict(zip(outcome.classes, rows, strict=True))
 
     def predictions(self) -> Iterator[dict[str, Any]]:
-        study = self.study
+        study, cutoffs = self.study, self.study.cutoffs
         for fold, held in self.parts:
             for position, answer in zip(held.positions, predicted(study.outcome, held.estimates), strict=True):
                 where = {"key": shown_key(study.keys[position]), "repeat": fold.repeat, "fold": fold.fold}
+                where |= {} if cutoffs is None else {"at": shown_time(cutoffs[position])}
                 yield where | answer | {"actual": study.outcome.shown(study.targets[position])}
 
 

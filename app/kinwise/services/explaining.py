@@ -41,6 +41,7 @@ def explanations(view: View, subjects: Subjects, estimates: Estimates) -> list[E
         score = float(estimates.values[n, output])
         base, reasons = Game(predictor, background, example, own, output).reasons()
         distances = cases.distances(model.measure, example, own)
+        distances[~view.precedents(subjects.keys[n])] = np.inf
         alike = model.targets == output if classes else np.ones(len(distances), bool)
         rivals = _precedents(view, distances, closest(distances, np.flatnonzero(~alike), 1))
         return Explanation(
@@ -60,7 +61,12 @@ def explanations(view: View, subjects: Subjects, estimates: Estimates) -> list[E
 def _precedents(view: View, distances: Floats, positions: Indices) -> list[Precedent]:
     model = view.model
     return [
-        Precedent(key=shown_key(key), label=model.outcome.shown(model.targets[at]), similarity=1 - distances[at])
+        Precedent(
+            key=shown_key(key),
+            at=view.training_time(at),
+            label=model.outcome.shown(model.targets[at]),
+            similarity=1 - distances[at],
+        )
         for key, at in zip(view.training_keys(positions), positions, strict=True)
     ]
 

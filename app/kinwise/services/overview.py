@@ -43,7 +43,7 @@ def curves(view: View, label: str | None = None) -> Curves:
         return _ranking(None, values[:, 0], truth).model_copy(update={"scatter": scatter})
     if label is None:
         label = outcome.positive or outcome.classes[np.bincount(indices(model.targets)).argmin()]
-    c = outcome.classes.index(known_label(outcome, label, "`class`", model.plan.target))
+    c = outcome.classes.index(known_label(outcome, label, "`class`", model.plan.target_name))
     return _ranking(outcome.classes[c], values[:, c], (truth == c).astype(np.float64))
 
 
@@ -69,7 +69,7 @@ def _ranking(label: str | None, scores: Floats, outcomes: Floats) -> Curves:
 
 
 def _held_out(view: View) -> HeldOut:
-    if view.model.plan.target is None:
+    if view.model.plan.target_name is None:
         raise Conflict(
             f"Model {view.name!r} has no target, so it has no held-out figures. Train one with a `target`.",
             code="no_target",
@@ -91,10 +91,12 @@ def model_map(view: View) -> ModelMap:
     examples = [
         MapPoint(
             key=shown_key(key),
+            at=view.training_time(at),
             x=x,
             y=y,
             label=model.outcome.shown(model.targets[at]),
             prototype=None if held is None else shown_key(leaders[held.regions[at]]),
+            prototype_at=None if held is None else view.training_time(held.positions[held.regions[at]]),
         )
         for key, at, (x, y) in zip(view.training_keys(drawn.positions), drawn.positions, drawn.points, strict=True)
     ]
@@ -102,7 +104,13 @@ def model_map(view: View) -> ModelMap:
         []
         if held is None
         else [
-            examples[at].model_copy(update={"label": model.outcome.shown(label), "prototype": examples[at].key})
+            examples[at].model_copy(
+                update={
+                    "label": model.outcome.shown(label),
+                    "prototype": examples[at].key,
+                    "prototype_at": examples[at].at,
+                }
+            )
             for at, label in zip(np.searchsorted(drawn.positions, held.positions), held.labels, strict=True)
         ]
     )

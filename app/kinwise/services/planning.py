@@ -26,6 +26,7 @@ def plan_model(study: Study, dataset_version: int) -> ModelPlan:
         task=study.outcome.task,
         examples=len(training),
         classes=dict(zip(classes, np.bincount(training.labels).tolist(), strict=True)) if classes else None,
+        cutoffs=study.facts(dataset_version)["cutoffs"],
         nodes=[_node(rows, held, encoder) for (rows, held), encoder in zip(nodes, by_node.walk(), strict=True)],
         attributes=inputs_of(compared),
         warnings=[*warnings, *input_warnings(study, training, [compared])],
@@ -73,6 +74,6 @@ def input_warnings(study: Study, training: Training, encoders: list[Encoder]) ->
         for attribute, share in telling_attributes(training, encoder)[:3]:
             yield Notice(
                 code="possible_leak",
-                detail=f"{attribute.name!r} alone all but gives {study.question.target!r}: it explains {share:.0%} of "
+                detail=f"{attribute.name!r} alone all but gives {study.plan.target_name!r}: it explains {share:.0%} of "
                 "its variance. If it was not known before the outcome, `ignore` it or give `as_of`.",
             )

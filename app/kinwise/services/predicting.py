@@ -1,8 +1,8 @@
 """Predictions for the examples that a request names."""
 
-from collections.abc import Sequence
 from typing import Any
 
+from kinwise.engine.arrays import Indices
 from kinwise.engine.encoder import matching_work
 from kinwise.engine.measures import Examples, nearest
 from kinwise.learn.calibration import Estimates
@@ -10,7 +10,7 @@ from kinwise.services.explaining import check_explainable, explanations
 from kinwise.services.targets import Outcome
 from kinwise.services.views import Everyone, Subjects, View, shown_key
 from kinwise.services.what_if import changed_example, changed_rows, check_changes
-from kinwise.store.keys import Key, canonical_keys
+from kinwise.store.keys import canonical_keys
 from kinwise.store.nested import nested_examples
 from kinwise.store.time_warnings import inline_warnings
 from kinwise_schemas.queries import Example, Prediction, PredictReply, PredictRequest
@@ -40,6 +40,7 @@ def predicted(outcome: Outcome, estimates: Estimates) -> list[dict[str, Any]]:
 
 
 def predict(view: View, request: PredictRequest) -> PredictReply:
+    view = view.at(request.at)
     predictor, warnings = view.predictor, check_changes(view, request.set)
     if not (asked := request.keys or request.examples):
         return PredictReply(predictions=[])
@@ -71,7 +72,7 @@ def recall(everyone: Everyone | None, request: PredictRequest) -> PredictReply |
 
 
 def _is_plain(request: PredictRequest) -> bool:
-    return 0 < len(request.keys or ()) <= _RECALLED_KEYS and not (request.set or request.explain)
+    return 0 < len(request.keys or ()) <= _RECALLED_KEYS and not (request.set or request.explain) and request.at is None
 
 
 def _predict_all(view: View, everyone: Everyone) -> list[Prediction]:
@@ -97,10 +98,15 @@ def _predict_all(view: View, everyone: Everyone) -> list[Prediction]:
 
 def _predictions(view: View, subjects: Subjects, estimates: Estimates) -> list[Prediction]:
     answers = predicted(view.model.outcome, estimates)
-    found = zip(subjects.keys, subjects.own, answers, _nearest_prototypes(view, subjects), strict=True)
+    nearest_ones, at = _nearest_prototypes(view, subjects), view.time
+    prototypes = [
+        {"prototype": shown_key(key), "prototype_at": view.training_time(position)}
+        for key, position in zip(view.training_keys(nearest_ones), nearest_ones, strict=True)
+    ]
+    found = zip(subjects.keys, view.in_training(subjects).tolist(), answers, prototypes, strict=True)
     return [
-        Prediction(key=shown_key(key), **answer, prototype=shown_key(prototype), in_training=bool(own >= 0))
-        for key, own, answer, prototype in found
+        Prediction(key=shown_key(key), at=at, **answer, **prototype, in_training=seen)
+        for key, seen, answer, prototype in found
     ]
 
 
@@ -114,12 +120,13 @@ def _subjects(view: View, request: PredictRequest) -> Subjects:
     return view.inline(examples, [f"examples[{n}]{note}" for n in range(len(examples))])
 
 
-def _nearest_prototypes(view: View, subjects: Subjects) -> Sequence[Key]:
+def _nearest_prototypes(view: View, subjects: Subjects) -> Indices:
+    """Their positions among the training examples."""
     model = view.model
     assert model.prototypes is not None
     anchors = model.prototypes.anchors()
     found, _ = nearest(model.measure.between, anchors, subjects.examples.side(model.measure.encoder), 1)
-    return view.training_keys(model.prototypes.positions[found[:, 0]])
+    return model.prototypes.positions[found[:, 0]]
 
 
 def example(view: View, key: list[str]) -> Example:

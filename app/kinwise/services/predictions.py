@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 import numpy as np
@@ -50,10 +50,10 @@ def page_predictions(
         )
     positions = indices(page["position"].to_pylist())
     subjects, answers = view.everyone().subjects, predicted(view.model.outcome, listing.estimates.take(positions))
-    extras = page.select(["probability", "actual"]).to_pylist()
+    extras, seen = page.select(["probability", "actual"]).to_pylist(), view.in_training(subjects)
     items = [
         PredictedRow(
-            key=shown_key(subjects.keys[at]), row=row, **answer, **extra, in_training=bool(subjects.own[at] >= 0)
+            key=shown_key(subjects.keys[at]), at=view.time, row=row, **answer, **extra, in_training=bool(seen[at])
         )
         for at, row, answer, extra in zip(positions, rows_from_arrow(view.root, page), answers, extras, strict=True)
     ]
@@ -82,8 +82,12 @@ def _listing(view: View, where: Sequence[Condition], sort: str | None) -> Iterat
     estimates = everyone.estimates.get(lambda: predictor.predict(subjects.examples, subjects.own))
     columns, fields = _columns(view, estimates)
     keys = subjects.reached.data.select([f"v{column.slot}" for column in view.root.key_columns])
-    columns |= {"position": np.arange(len(keys)), "trained": subjects.own >= 0}
+    columns |= {"position": np.arange(len(keys)), "trained": view.in_training(subjects)}
     fields |= {"_actual": _actual(view), "_in_training": Field("p.trained", "BOOLEAN")}
+    if everyone.outcomes is not None:
+        columns["actual"], fields["_actual"] = everyone.outcomes, replace(fields["_actual"], sql="p.actual")
+    if view.time is not None:
+        fields["_at"] = Field(f"{literal(view.time)}::TIMESTAMP", "TIMESTAMP")
     stored, own = table_fields(view.root, "t"), [column.name for column in view.root.shown_columns]
     keys_sql = [column.value_sql("t") for column in view.root.key_columns]
 
@@ -112,7 +116,7 @@ def _with_labels(view: View, condition: Condition) -> Condition:
         if condition.column == "_actual":
             # The table may have gained a class since training.
             return outcome.label_of(value) or value
-        return known_label(outcome, value, "The value for '_prediction'", view.model.plan.target)
+        return known_label(outcome, value, "The value for '_prediction'", view.model.plan.target_name)
 
     return condition.model_copy(update={"value": list(map(label, given)) if isinstance(given, list) else label(given)})
 
@@ -145,7 +149,7 @@ def _actual(view: View) -> Field:
     if not outcome.classes:
         return Field(column.value_sql("t") if column and column.storage == "DOUBLE" else "NULL::DOUBLE", "DOUBLE")
     if column is None:
-        return Field("NULL::VARCHAR", "VARCHAR")
+        return Field("NULL::VARCHAR", "VARCHAR", outcome.classes)
     # Classes are matched by value, because a later row may spell 1.0 as 1.
     labels = {stored_value(text, column.storage, column.spelling): label for text, label in outcome.spellings.items()}
     cases = " ".join(

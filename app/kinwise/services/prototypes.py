@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinwise.errors import Conflict, NotFound
+from kinwise.errors import Conflict, InvalidInput, NotFound
 from kinwise.learn.protocol import Prototypes
 from kinwise.services.attributes import all_attributes, named, shown_value
 from kinwise.services.paging import page_of
@@ -27,6 +27,7 @@ def prototypes(view: View, *, limit: int = 100, cursor: str | None = None) -> Pa
         weights = held.weights[i if len(held.weights) > 1 else 0]
         return Prototype(
             key=shown_key(keys[i]),
+            at=view.training_time(held.positions[i]),
             label=model.outcome.shown(held.labels[i]),
             size=sizes[i],
             purity=agreeing[i] / sizes[i] if model.outcome.task == "classification" and sizes[i] else None,
@@ -45,19 +46,26 @@ def prototypes(view: View, *, limit: int = 100, cursor: str | None = None) -> Pa
     return Page(items=list(map(describe, page.items)), total=page.total, next=page.next)
 
 
-def members(view: View, key: list[str], *, limit: int = 100, cursor: str | None = None) -> Page[Member]:
-    """The training examples of one prototype, in key order."""
+def members(
+    view: View, key: list[str], *, at: str | None = None, limit: int = 100, cursor: str | None = None
+) -> Page[Member]:
+    """The training examples of one prototype, in key order. `at` tells apart prototypes of the same row."""
     model, held = view.model, _prototypes_of(view)
     wanted = key_from_query(view.root, key)
-    known = view.training_keys(held.positions)
-    if wanted not in known:
+    time = None if at is None else view.at(at).time
+    named = zip(view.training_keys(held.positions), map(view.training_time, held.positions), strict=True)
+    found = {own: i for i, (each, own) in enumerate(named) if each == wanted and time in (None, own)}
+    if len(found) > 1:
+        detail = f"The row {shown_key(wanted)!r} is a prototype at several cut-offs. Give `at`, one of {list(found)!r}."
+        raise InvalidInput(detail, code="ambiguous_prototype", key=shown_key(wanted))
+    if not found:
         raise NotFound(
-            f"Model {view.name!r} has no prototype with the key {shown_key(wanted)!r}. "
+            f"Model {view.name!r} has no prototype with the key {shown_key(wanted)!r}{f' at {time}' if time else ''}. "
             f"GET /v1/models/{view.name}/prototypes lists them.",
             code="unknown_prototype",
             key=shown_key(wanted),
         )
-    region = np.flatnonzero(held.regions == known.index(wanted)).tolist()
+    region = np.flatnonzero(held.regions == min(found.values())).tolist()
     # A table with no key is trained on in order of its values.
     page = page_of(region if view.root.primary_key else sorted(region, key=model.keys.__getitem__), limit, cursor)
     keys = view.training_keys(page.items)
@@ -65,8 +73,9 @@ def members(view: View, key: list[str], *, limit: int = 100, cursor: str | None 
     items = [
         Member(
             key=shown_key(key),
+            at=view.training_time(position),
             label=model.outcome.shown(model.targets[position]),
-            row=row if view.training_position(key) == position else None,
+            row=row if view.training_position(key) >= 0 else None,
         )
         for key, position, row in zip(keys, page.items, rows, strict=True)
     ]

@@ -19,7 +19,7 @@ from kinwise_schemas.explanations import Match, Part
 
 def parts_of(view: View, measure: Measure, query: Subjects, neighbours: Indices) -> list[list[Part]]:
     """For each neighbour, the largest first."""
-    encoder, everyone = measure.encoder, view.everyone()
+    encoder, everyone = measure.encoder, view.neighbours()
     terms = distance_parts(measure, everyone.anchors[neighbours], query.examples.side(encoder))
     examples = everyone.subjects.examples.take(neighbours)
     groups = defaultdict(list)
@@ -40,7 +40,7 @@ def matches_of(
     view: View, measure: Measure, rules: Sequence[WeightRule], query: Subjects, neighbours: Indices
 ) -> list[list[Match]]:
     """For each neighbour, the heaviest first."""
-    everyone, matcher = view.everyone(), view.model.matcher
+    everyone, matcher = view.neighbours(), view.model.matcher
     anchors = everyone.anchors[neighbours]
     if matcher is not None:
         measure = matcher.reweighted(matcher.encoder.weights(rules))

@@ -22,7 +22,7 @@ _KEPT_FILTERS = 16
 
 @dataclass
 class RootRows:
-    """Position p is the row with keys[p]. Every snapshot given must be of the same version."""
+    """Position p is the row with keys[p], which may repeat. Every snapshot given must be of the same version."""
 
     table: Table
     keys: Sequence[Key | None]
@@ -58,9 +58,7 @@ class RootRows:
     def _row_numbers(self, snapshot: Snapshot) -> Indices:
         def read() -> Indices:
             numbers, keys = all_keys(snapshot, self.table)
-            # One more place takes the rows that are not examples.
-            by_position = np.empty(len(self.keys) + 1, np.int64)
-            by_position[indices([self.positions.get(key, -1) for key in keys])] = numbers
-            return by_position[:-1]
+            places = {key: place for place, key in enumerate(keys)}
+            return numbers[indices([places[key] for key in self.keys if key is not None])]
 
         return self._numbers.get(read)

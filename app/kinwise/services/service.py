@@ -15,7 +15,7 @@ from kinwise.services.datasets import Datasets
 from kinwise.services.evaluations import Evaluations
 from kinwise.services.jobs import Jobs
 from kinwise.services.models import Models
-from kinwise.services.views import Views
+from kinwise.services.viewing import Views
 from kinwise.settings import Settings
 from kinwise.store.catalog import Catalog
 

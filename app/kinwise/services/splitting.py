@@ -1,5 +1,6 @@
 """The folds that a request asks for, checked against its rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +15,7 @@ from kinwise.services.views import shown_key
 from kinwise.store.keys import canonical_keys
 from kinwise.store.layout import Table
 from kinwise.store.roots import keys_in, root_values, stored_roots
-from kinwise.store.times import NEVER, microseconds
+from kinwise.store.times import NEVER, microseconds, parse_time, shown_time
 from kinwise.store.values import stored_value
 from kinwise_schemas.common import Notice
 from kinwise_schemas.evaluations import Assignment, Folds
@@ -31,21 +32,27 @@ class Splitting:
 
     def moved(self, source: Study, to: Study) -> "Splitting":
         """The same folds for another study of the same rows. A table with no key is ordered by the columns read."""
-        positions = {key: position for position, key in enumerate(to.keys)}
-        new = indices([positions[key] for key in source.keys])
+        positions = {name: position for position, name in enumerate(_names(to))}
+        new = indices([positions[name] for name in _names(source)])
         repeats = [
             [Split(np.sort(new[s.train]), np.sort(new[s.test]), s.fold) for s in splits] for splits in self.repeats
         ]
         return Splitting(self.method, repeats, self.warnings)
 
 
+def _names(study: Study) -> Iterable[object]:
+    return study.keys if study.cutoffs is None else zip(study.keys, study.cutoffs.tolist(), strict=True)
+
+
 def split_rows(study: Study, cv: Folds | None) -> Splitting:
     if study.question.target is None:
         raise InvalidInput("There is nothing to score without a `target`. Give one.", code="missing_target")
     if cv is None or not cv.model_dump(exclude_none=True):
-        cv = Folds(by="time" if study.question.as_of else None)
+        cv = Folds(by="time" if study.is_dated else None)
     if cv.assignments is not None:
         splitting = _assigned(study, cv.assignments)
+    elif study.plan.future and (cv.by or cv.test_from):
+        splitting = _by_cutoff(study, cv)
     else:
         splitting = _timed(study, cv) if cv.by or cv.test_from else _random(study, cv)
     for repeat, splits in enumerate(splitting.repeats):
@@ -57,7 +64,7 @@ def split_rows(study: Study, cv: Folds | None) -> Splitting:
                     repeat=repeat,
                     fold=split.fold,
                 )
-    if study.question.as_of and not (cv.by or cv.test_from):
+    if study.is_dated and not (cv.by or cv.test_from):
         detail = "These folds let a model learn from rows later than those it predicts, which a real one cannot."
         splitting.warnings.append(Notice(code="not_by_time", detail=detail))
     return splitting
@@ -83,10 +90,10 @@ def _random(study: Study, cv: Folds) -> Splitting:
     if study.classes and sizes.min() < count:
         label = study.outcome.classes[sizes.argmin()]
         raise _impossible(
-            f"Class {label!r} of {study.question.target!r} has {sizes.min()} rows, too few to be in each of {count} "
+            f"Class {label!r} of {study.plan.target_name!r} has {sizes.min()} rows, too few to be in each of {count} "
             "folds. Use fewer folds, or leave that class out with `train_keys`.",
             code="class_too_rare",
-            column=study.question.target,
+            column=study.plan.target_name,
             value=label,
         )
     groups = None if cv.group_by is None else _groups(study, cv.group_by)
@@ -139,7 +146,38 @@ def _timed(study: Study, cv: Folds) -> Splitting:
     return Splitting(method, [splits], _left_out(len(times) - len(timed), f"have no {name!r}"))
 
 
+def _by_cutoff(study: Study, cv: Folds) -> Splitting:
+    """Each part is predicted from the windows that were over when it began. By default, as many as fit, up to 5."""
+    assert study.plan.future is not None
+    assert study.cutoffs is not None
+    assert study.ends is not None
+    within, times, ends = study.plan.future.within, study.cutoffs.astype(np.float64), study.ends.astype(np.float64)
+    testable = np.unique(times[times >= ends.min()])
+    if cv.test_from is None:
+        count = cv.folds or min(_FOLDS, len(testable))
+        if not 0 < count <= len(testable):
+            raise _impossible(
+                f"Only {len(testable)} cut-offs have an earlier window of {within} that is over, too few for "
+                f"{count or 1} folds. Use fewer folds, more `cutoffs`, or a shorter `within`."
+            )
+        # The first part, which is only learnt from, is as long as the others if it can be.
+        tested = testable[-max(count, len(np.unique(times)) * count // (count + 1)) :]
+        edges, method = np.array([part[0] for part in np.array_split(tested, count)]), f"{count} folds by time"
+    else:
+        edges = times[times >= parse_time(cv.test_from, "`test_from`")]
+        edges, method = np.sort(edges)[:1], f"by time, tested from {cv.test_from}"
+    if not (splits := by_time(times, edges, ends)):
+        raise _impossible(
+            f"`test_from` needs a cut-off at or after it, and an earlier one whose window of {within} is over by "
+            f"then. The cut-offs run from {shown_time(study.cutoffs.min())} to {shown_time(study.cutoffs.max())}.",
+            value=cv.test_from,
+        )
+    return Splitting(f"{method}, with a gap of {within}", [splits])
+
+
 def _assigned(study: Study, assignments: list[list[Assignment]]) -> Splitting:
+    if study.plan.future:
+        raise _impossible('`assignments` name rows, not cut-offs. For a question about the future, use "by": "time".')
     _check_fits(sum(len({each.fold for each in listed}) for listed in assignments))
     root, positions = _root(study), {key: position for position, key in enumerate(study.keys)}
     repeats, unlisted, unusable = [], 0, set()

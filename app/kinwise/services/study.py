@@ -6,22 +6,24 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kinwise.engine.arrays import Floats
+from kinwise.engine.arrays import Floats, Indices
 from kinwise.engine.encoder import PROFILE
 from kinwise.engine.shape import WeightRule
 from kinwise.errors import InvalidInput
 from kinwise.learn.protocol import Params, Training
+from kinwise.services.future_examples import by_cutoff, future_examples
 from kinwise.services.parameters import check_algorithm, check_weights, params_of
 from kinwise.services.targets import Outcome, read_targets
 from kinwise.store.budget import check_attributes, check_matching
 from kinwise.store.datasets import Snapshot
 from kinwise.store.forests import forest_of
 from kinwise.store.keys import Key, canonical_keys, unknown_key
+from kinwise.store.layout import Column
 from kinwise.store.plan import Plan, make_plan
-from kinwise.store.reach import Tables, reach
+from kinwise.store.reach import AT, Tables, reach
 from kinwise.store.roots import keys_in, stored_roots
 from kinwise.store.time_warnings import time_warnings
-from kinwise.store.times import DAY
+from kinwise.store.times import DAY, microseconds, shifted
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import Question
 
@@ -40,6 +42,20 @@ class Study:
     warnings: list[Notice]
 
     @property
+    def cutoffs(self) -> Indices | None:
+        """Each example's, in a question about the future."""
+        return microseconds(self.roots[AT]) if self.plan.future else None
+
+    @property
+    def ends(self) -> Indices | None:
+        """When each example's window is over."""
+        return shifted(microseconds(self.roots[AT]), self.plan.future.within) if self.plan.future else None
+
+    @property
+    def is_dated(self) -> bool:
+        return self.plan.as_of is not None or self.plan.future is not None
+
+    @property
     def classes(self) -> int:
         return len(self.outcome.classes)
 
@@ -53,6 +69,7 @@ class Study:
             "classes": list(self.outcome.classes) or None,
             "positive": self.outcome.positive,
             "threshold": self.outcome.decision.threshold,
+            "cutoffs": None if self.cutoffs is None else by_cutoff(self.cutoffs, self.outcome, self.targets),
         }
 
     def fetch(self) -> tuple[Training, list[Notice]]:
@@ -62,7 +79,8 @@ class Study:
         forest, seed = forest_of(reached), self.question.seed
         if (self.params.set_distance or ("ribl" if self.params.paper else PROFILE)) != PROFILE:
             check_matching(forest, self.params.max_set_size, self.tables.max_cells)
-        training = Training(forest, reached.take, self.targets, self.classes, times, self.rules, seed)
+        ends = None if self.ends is None else self.ends / DAY
+        training = Training(forest, reached.take, self.targets, self.classes, times, self.rules, seed, ends=ends)
         return training, [*self.warnings, *time_warnings(self.plan, reached)]
 
 
@@ -85,8 +103,12 @@ def prepare(snapshot: Snapshot, question: Question, max_cells: int) -> Study:
     if not len(roots):
         fault = "has no rows. Add some first." if wanted is None else "is given no rows: `train_keys` is empty."
         raise _no_examples(question, fault, "empty_table")
-    roots, warnings = _usable(question, roots, question.as_of and f"v{table.column(question.as_of).slot}")
-    column = None if question.target is None else table.column(question.target)
+    column: Column | None
+    if plan.future:
+        roots, column, warnings = future_examples(tables, plan, question, wanted)
+    else:
+        roots, warnings = _usable(question, roots, question.as_of and f"v{table.column(question.as_of).slot}")
+        column = None if plan.target is None else table.column(plan.target)
     outcome, targets = read_targets(question, column, roots)
     check_algorithm(question, outcome, len(roots))
     check_attributes(plan.root.node(), len(roots), max_cells)

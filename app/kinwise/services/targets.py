@@ -72,7 +72,7 @@ def read_targets(question: Question, column: Column | None, roots: pa.Table) -> 
     spellings = dict(zip(map(text_of, ranked), classes, strict=True))
     spellings |= {spelling: labels[position] for position, spelling in sorted(counts)}
     outcome = Outcome(task, classes, spellings, Decision())
-    decision = _decision(question, outcome, np.bincount(targets).tolist())
+    decision = _decision(question, column.name, outcome, np.bincount(targets).tolist())
     return replace(outcome, decision=decision), targets.astype(np.float64)
 
 
@@ -97,14 +97,14 @@ def _check(question: Question, column: Column, task: Task, distinct: pa.Array) -
         raise refuse("holds numbers beyond 1e100, whose squares overflow. Rescale it.", "invalid_target")
 
 
-def _decision(question: Question, outcome: Outcome, sizes: list[int]) -> Decision:
+def _decision(question: Question, name: str, outcome: Outcome, sizes: list[int]) -> Decision:
     if question.positive is None:
         if len(sizes) == 2:
             return Decision(0 if sizes[0] < sizes[1] else 1, question.threshold)
         if question.threshold is not None:
             raise InvalidInput("With more than two classes, `threshold` needs `positive`.", code="invalid_threshold")
         return Decision()
-    label = known_label(outcome, question.positive, "`positive`", question.target)
+    label = known_label(outcome, question.positive, "`positive`", name)
     return Decision(outcome.classes.index(label), question.threshold)
 
 

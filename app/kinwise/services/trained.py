@@ -11,7 +11,7 @@ from kinwise.learn.explain.importances import Importance
 from kinwise.learn.explain.reasons import Background
 from kinwise.learn.explain.traits import Trait
 from kinwise.services.targets import Outcome
-from kinwise.store import layout, places, plan
+from kinwise.store import future, layout, places, plan
 from kinwise.store.keys import Key
 
 
@@ -21,6 +21,7 @@ class Trained:
 
     `keys` and `targets` are those of the training examples, in the order that positions refer to. If the root
     table has no primary key, so are the `fingerprints` of their rows. In clustering, a target is a segment.
+    In a question about the future, a key comes once for each of its `cutoffs`.
     """
 
     plan: plan.Plan
@@ -39,11 +40,12 @@ class Trained:
     importances: tuple[Importance, ...] = ()
     traits: tuple[tuple[Trait, ...], ...] = ()
     map: mapping.Map | None = None
+    cutoffs: Indices | None = None
 
 
 # The names of these types and of their fields are the format of model files.
 STORED_TYPES: tuple[type, ...] = (
-    *(Trained, Outcome, plan.Plan, plan.Step, places.Link),
+    *(Trained, Outcome, plan.Plan, plan.Step, places.Link, future.Future),
     *(layout.Layout, layout.Table, layout.Column, layout.ForeignKey, layout.Similarity, layout.Spelling),
     *(shape.Node, shape.Field, shape.Expert, shape.Attribute, forest.Sets, rows.Rows, rows.Bags),
     *(encoder.Encoder, encoder.Recipe, encoder.MatchedSet, scales.NumberScale, scales.LevelScale),

@@ -53,7 +53,8 @@ def train(snapshot: Snapshot, study: Study, report: Report) -> Result:
     else:
         result = _segment(study, training) if study.outcome.task == "clustering" else _compare_only(study, training)
     report(0.93, "Preparing the explanations")
-    model, encoder = _explainable(result.model, study, training), result.model.measure.encoder
+    model = _explainable(replace(result.model, cutoffs=study.cutoffs), study, training)
+    encoder = model.measure.encoder
     warnings += input_warnings(study, training, list(model.background.encoders if model.background else [encoder]))
     if len(model.outcome.classes) < (study.params.segments or 0):
         detail = f"Too few examples differ to make {study.params.segments} segments."
@@ -62,6 +63,8 @@ def train(snapshot: Snapshot, study: Study, report: Report) -> Result:
     warnings += [Notice(code="view_left_out", detail=reason) for reason in left_out if reason]
     if study.question.target is not None and result.facts["metrics"] is None:
         detail = f"With {len(training)} examples, none can be held out, so the model has no `metrics`."
+        if study.plan.future:
+            detail = "No window is over before a later cut-off, so the model has no `metrics`. Add `cutoffs`."
         warnings.append(Notice(code="too_few_rows", detail=detail))
     root = snapshot.layout.table(study.question.root)
     if not root.primary_key:
@@ -153,7 +156,7 @@ def _learn(study: Study, training: Training, report: Report) -> Result:
         "params": params_used(algorithm, study.params, whole.params),
         "views": list(whole.views),
         "metrics": held and figures(training, held.positions, held.estimates, decision),
-        "metrics_method": method,
+        "metrics_method": method if held else None,
         "baseline": held and baseline_figures(training, held, decision),
         "validation": figures(training, whole.validated, whole.validation, decision),
     }

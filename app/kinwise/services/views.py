@@ -1,14 +1,14 @@
 """A ready model beside its dataset as it is now: the examples that queries are about."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import numpy as np
 import pyarrow as pa
 
-from kinwise.engine.arrays import Indices, indices
+from kinwise.engine.arrays import Flags, Indices, indices
 from kinwise.engine.distance import Side
 from kinwise.engine.measures import Examples
 from kinwise.engine.sieve import Sieve
@@ -17,8 +17,6 @@ from kinwise.ingest.examples import Example, given_examples
 from kinwise.learn.calibration import Estimates
 from kinwise.learn.fitting import Predictor
 from kinwise.services.cache import Cache, Lazy
-from kinwise.services.datasets import Datasets
-from kinwise.services.models import Models
 from kinwise.services.root_rows import RootRows
 from kinwise.services.trained import Trained
 from kinwise.store.budget import check_matching
@@ -28,11 +26,12 @@ from kinwise.store.keys import Key, canonical_keys, unknown_key
 from kinwise.store.layout import Table
 from kinwise.store.reach import Given, Reached, Tables, reach
 from kinwise.store.roots import fingerprints, inline_roots, keys_in, stored_roots
+from kinwise.store.times import shown_time
 from kinwise_schemas.queries import Prediction
 
 # A dataset up to this size is read whole at the first query by key, so that later ones need no SQL.
 _SMALL_ROOT, _SMALL_DATASET = 5000, 2_000_000
-_CACHED_MODELS = 8
+_CACHED_MOMENTS = 2
 
 
 def shown_key(key: Key | None) -> Any:
@@ -55,11 +54,12 @@ class Subjects:
 
 @dataclass
 class Everyone:
-    """Every root row that can be predicted, in the order of `stored_roots`."""
+    """Every root row that can be predicted, in the order of `stored_roots`. At a cut-off, it may have `outcomes`."""
 
     subjects: Subjects
     anchors: Side
     rows: RootRows
+    outcomes: pa.Array | None = None
     estimates: Lazy[Estimates] = field(default_factory=Lazy)
     sieve: Lazy[Sieve] = field(default_factory=Lazy)
     predictions: Lazy[list[Prediction]] = field(default_factory=Lazy)
@@ -70,18 +70,25 @@ class Everyone:
 
 
 @dataclass
-class _Memory:
-    """What is kept of one model for as long as its dataset stays at one version."""
+class Memory:
+    """What is kept of one model for as long as its dataset stays at one version.
+
+    In a question about the future, `everyone` is seen at the data's `end`, and `moments` at other times. The `past`
+    is everyone at each cut-off of training.
+    """
 
     version: tuple[str, int]
     misfit: str | None
     trained_at: Lazy[dict[Key | None, int]] = field(default_factory=Lazy)
     everyone: Lazy[Everyone] = field(default_factory=Lazy)
     stamp: Stamp | None = None
+    end: Lazy[int] = field(default_factory=Lazy)
+    moments: Cache[int, Everyone] = field(default_factory=lambda: Cache(_CACHED_MOMENTS))
+    past: Lazy[Everyone] = field(default_factory=Lazy)
 
 
 class View:
-    def __init__(self, name: str, model: Trained, snapshot: Snapshot, memory: _Memory, max_cells: int) -> None:
+    def __init__(self, name: str, model: Trained, snapshot: Snapshot, memory: Memory, max_cells: int) -> None:
         self.name, self.model, self.snapshot, self._memory = name, model, snapshot, memory
         # Examples that come whole need no table, so they are still read when the schema no longer fits.
         layout = model.plan.layout if memory.misfit else snapshot.layout
@@ -101,6 +108,39 @@ class View:
     @property
     def fits(self) -> bool:
         return self._memory.misfit is None
+
+    def at(self, time: str | None) -> "View":
+        """The view for a query that is asked at this time."""
+        if time is not None:
+            instead = f" To try another time, `set` {as_of!r}." if (as_of := self.model.plan.as_of) else ""
+            detail = f"`at` is for a question about the future, and model {self.name!r} is not one.{instead}"
+            raise InvalidInput(detail, code="unused_at", model=self.name)
+        return self
+
+    @property
+    def time(self) -> str | None:
+        """The cut-off that queries are asked at."""
+        return None
+
+    def training_time(self, position: int) -> str | None:
+        """A training example's cut-off."""
+        return None if self.model.cutoffs is None else shown_time(self.model.cutoffs[position])
+
+    def in_training(self, subjects: Subjects) -> Flags:
+        """Whether training saw each one's outcome, so that its prediction is no test of the model."""
+        return subjects.own >= 0
+
+    def precedents(self, key: Key | None) -> Flags:
+        """Which training examples may be shown as precedents of this row."""
+        return np.ones(len(self.model.keys), bool)
+
+    def neighbours(self) -> Everyone:
+        """The examples that `similar` searches."""
+        return self.everyone()
+
+    def may_neighbour(self, key: Key | None, passing: Flags) -> Flags:
+        """Those of the `passing` neighbours that may be listed for this row."""
+        return passing
 
     def training_position(self, key: Key | None) -> int:
         return self._memory.trained_at.get(self._index_training).get(key, -1)
@@ -125,12 +165,14 @@ class View:
         def read() -> Everyone:
             roots = stored_roots(self.tables, self.model.plan)
             time = self._time(roots)
-            subjects = self._subjects(roots if time is None else roots.filter(time.is_valid()))
-            measure = self.model.measure
-            anchors = measure.anchor(subjects.examples.encoded(measure.encoder))
-            return Everyone(subjects, anchors, RootRows(self.root, subjects.keys))
+            return self._everyone_of(roots if time is None else roots.filter(time.is_valid()))
 
         return self._memory.everyone.get(read)
+
+    def _everyone_of(self, roots: pa.Table) -> Everyone:
+        subjects, measure = self._subjects(roots), self.model.measure
+        anchors = measure.anchor(subjects.examples.encoded(measure.encoder))
+        return Everyone(subjects, anchors, RootRows(self.root, subjects.keys))
 
     def by_keys(self, requested: Sequence[Any]) -> Subjects:
         """Stored examples, in the order asked for."""
@@ -143,14 +185,13 @@ class View:
         for key in keys:
             if key not in positions:
                 raise unknown_key(self.root, key)
-        self._require_times(roots, [f"The row with the key {key!r}" for key in positions])
+        roots = self._dated(roots, [f"The row with the key {key!r}" for key in positions])
         return self._subjects(roots).take(indices([positions[key] for key in keys]))
 
     def inline(self, examples: Sequence[Example], places: Sequence[str]) -> Subjects:
         given = given_examples(self.tables, self.model.plan, examples, places)
         roots = inline_roots(self.tables, self.model.plan, given)
-        self._require_times(roots, places)
-        return self._subjects(roots, given)
+        return self._subjects(self._dated(roots, places), given)
 
     def everyone_if_cheap(self) -> Everyone | None:
         rows = sum(table.rows for table in self.tables.layout.tables)
@@ -162,18 +203,22 @@ class View:
     def _subjects(self, roots: pa.Table, given: Given | None = None) -> Subjects:
         reached = reach(self.tables, self.model.plan, roots, given)
         keys = [None if isinstance(key, tuple) and None in key else key for key in keys_in(self.root, roots)]
-        own = np.fromiter(map(self.training_position, keys), np.int64, len(keys))
+        own = self._own(keys, reached)
         forest, background = forest_of(reached), self.model.background
         for encoder in background.encoders if background else [self.model.measure.encoder]:
             if encoder.sets:
                 check_matching(forest, encoder.recipe.max_set_size, self.tables.max_cells)
         return Subjects(Examples(forest, reached.take), reached, keys, own)
 
+    def _own(self, keys: Sequence[Key | None], reached: Reached) -> Indices:
+        return np.fromiter(map(self.training_position, keys), np.int64, len(keys))
+
     def _time(self, roots: pa.Table) -> pa.ChunkedArray | None:
         as_of = self.model.plan.as_of
         return None if as_of is None else roots[f"v{self.root.column(as_of).slot}"]
 
-    def _require_times(self, roots: pa.Table, places: Sequence[str]) -> None:
+    def _dated(self, roots: pa.Table, places: Sequence[str]) -> pa.Table:
+        """The rows, each with the time that it is seen at."""
         if (time := self._time(roots)) is not None and time.null_count:
             column = self.model.plan.as_of
             raise InvalidInput(
@@ -183,6 +228,7 @@ class View:
                 table=self.root.name,
                 column=column,
             )
+        return roots
 
     def _source(self, table: Table) -> str:
         return self.snapshot.source(table) if self.fits else self._refuse_misfit()
@@ -195,34 +241,3 @@ class View:
             model=self.name,
             dataset=self.snapshot.name,
         )
-
-
-class Views:
-    def __init__(self, datasets: Datasets, models: Models, max_cells: int) -> None:
-        self._datasets, self._models, self._max_cells = datasets, models, max_cells
-        self._memories: Cache[str, _Memory] = Cache(_CACHED_MODELS)
-        models.on_discard.append(self._memories.drop)
-
-    def remembered(self, name: str) -> Everyone | None:
-        """The model's examples, if they are in memory and nothing was written since. It never waits."""
-        if (ready := self._models.ready(name)) is None or (memory := self._memories.peek(ready[0])) is None:
-            return None
-        return memory.everyone.value if memory.stamp and memory.stamp == self._datasets.stamp(ready[1]) else None
-
-    @contextmanager
-    def open(self, name: str) -> Iterator[View]:
-        uid, dataset, model = self._models.load(name)
-        # Taken first: a write that the snapshot misses then changes it.
-        stamp = self._datasets.stamp(dataset)
-        with self._datasets.read(dataset) as snapshot:
-            version = snapshot.uid, snapshot.version
-
-            def fresh() -> _Memory:
-                return _Memory(version, model.plan.misfit(snapshot.layout))
-
-            if (memory := self._memories.get(uid, fresh)).version != version:
-                memory = fresh()
-                self._memories.drop(uid)
-                self._memories.put(uid, memory)
-            memory.stamp = stamp
-            yield View(name, model, snapshot, memory, self._max_cells)

@@ -123,6 +123,5 @@ def _ages(part: _Part, field: Field, *, own: bool) -> Dated:
     times = part.pick(part.reached.times(field.column), NEVER)
     if own and field.column == part.reached.cut_by:
         return Dated(times, day=DAY)
-    # A time that had not yet come is missing, except on the example's own row.
-    known_from = part.known(field.column) if part.reached.step.link else np.where(times == NEVER, -NEVER, NEVER)
+    known_from = part.known(field.column) if part.reached.hides_later_times else np.where(times == NEVER, -NEVER, NEVER)
     return Dated(times, known_from, part.oldest, day=DAY)

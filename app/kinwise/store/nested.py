@@ -45,7 +45,8 @@ def _cells(reached: Reached, column: Column, rows: Indices, as_of: Indices | Non
     times = [
         time and (time.date() if alone else time).isoformat() for time, alone in zip(values, hourless, strict=True)
     ]
-    if reached.step.link and any(field.column == column.name and field.is_age for field in reached.step.fields):
+    if reached.hides_later_times and any(field.column == column.name and field.is_age for field in reached.step.fields):
+        as_of = as_of if reached.as_of is None else reached.as_of[rows]
         assert as_of is not None
         earlier = reached.known_from(column.name)[rows] <= as_of
         return [time if known else None for time, known in zip(times, earlier, strict=True)]

@@ -1,6 +1,6 @@
 """What the `ignore` and `weights` of a request name, checked against a layout."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kinwise.engine.shape import Path
@@ -61,22 +61,31 @@ def locate(layout: Layout, root: str, place: str | Place) -> Spot:
         return _checked(layout.table(place.table), Spot(place.table, None, place.column))
     if not place.path and place.column is None:
         raise InvalidInput("Name a place by `table`, `path` or `column`.", code="invalid_place")
-    table, path = layout.table(root), tuple(place.path or ())
-    for depth, name in enumerate(path):
-        links = {link.name: link for link in links_of(layout, table.name)}
-        if name in links:
-            table = layout.table(links[name].table)
-        elif depth == len(path) - 1 and place.column is None and name in (column.name for column in table.columns):
-            return Spot(None, path[:-1], name)
-        else:
+    path = tuple(place.path or ())
+    above = follow(layout, root, path[:-1], path)
+    table = layout.table(above[-1].table if above else root)
+    if path and place.column is None and path[-1] in (column.name for column in table.columns):
+        return Spot(None, path[:-1], path[-1])
+    table = layout.table(follow(layout, root, path)[-1].table) if path else table
+    return _checked(table, Spot(None, path, place.column))
+
+
+def follow(layout: Layout, root: str, path: Sequence[str], shown: Sequence[str] | None = None) -> tuple[Link, ...]:
+    """The link of each name in a path. An error quotes `shown`, which is by default that path."""
+    found: list[Link] = []
+    for name in path:
+        table = found[-1].table if found else root
+        links = {link.name: link for link in links_of(layout, table)}
+        if name not in links:
             raise InvalidInput(
-                f"In the path {list(path)!r}, table {table.name!r} has no look-up or set {name!r}. "
+                f"In the path {list(shown or path)!r}, table {table!r} has no look-up or set {name!r}. "
                 f"{suggest(name, links)}",
                 code="unknown_path",
-                table=table.name,
-                path=list(path),
+                table=table,
+                path=list(shown or path),
             )
-    return _checked(table, Spot(None, path, place.column))
+        found.append(links[name])
+    return tuple(found)
 
 
 def _locate_name(layout: Layout, name: str) -> Spot:

@@ -6,9 +6,10 @@ from typing import cast
 
 from kinwise.engine.shape import Expert, Field, FieldKind, Node, Path, WeightRule
 from kinwise.errors import InvalidInput, suggest
+from kinwise.store.future import Future, make_future
 from kinwise.store.layout import ROW_COLUMN, Column, Layout, Table
 from kinwise.store.places import Link, links_of, locate
-from kinwise_schemas.models import Question, WeightedPlace
+from kinwise_schemas.models import EventTarget, Question, WeightedPlace
 
 MOST_STEPS = 400
 
@@ -56,6 +57,11 @@ class Plan:
     target: str | None
     as_of: str | None
     window: str | None
+    future: Future | None = None
+
+    @property
+    def target_name(self) -> str | None:
+        return self.future.name if self.future else self.target
 
     def weight_rules(self, places: Sequence[WeightedPlace]) -> tuple[WeightRule, ...]:
         return tuple(rule for place in places for rule in self._rules(place))
@@ -94,13 +100,21 @@ class Plan:
                     return f"column {name!r} of table {step.table!r} is gone"
                 if (columns[name].kind, columns[name].levels) != (before.column(name).kind, before.column(name).levels):
                     return f"column {name!r} of table {step.table!r} has another kind, or other levels"
-        return None
+        return self.future.misfit(self.layout, layout) if self.future else None
 
 
 def make_plan(layout: Layout, question: Question) -> Plan:
     root = layout.table(question.root)
-    if question.target is not None:
-        _check_target(root, root.column(question.target), question.as_of)
+    target = question.target if isinstance(question.target, str) else None
+    future = make_future(layout, root.name, question.target) if isinstance(question.target, EventTarget) else None
+    if target is not None:
+        _check_target(root, root.column(target), question.as_of)
+    if future and question.as_of is not None:
+        detail = "A question about the future sees each row as of its `cutoffs`. Leave out `as_of`."
+        raise InvalidInput(detail, code="invalid_target")
+    if question.cutoffs and not future:
+        detail = '`cutoffs` are for a `target` about the future, such as {"path": ["invoice"], "within": "90d"}.'
+        raise InvalidInput(detail, code="invalid_target")
     if question.as_of is not None and root.column(question.as_of).storage != "TIMESTAMP":
         times = [column.name for column in root.columns if column.storage == "TIMESTAMP"]
         raise InvalidInput(
@@ -110,10 +124,10 @@ def make_plan(layout: Layout, question: Question) -> Plan:
             table=root.name,
             column=question.as_of,
         )
-    if question.window and question.as_of is None:
+    if question.window and question.as_of is None and not future:
         raise InvalidInput("`window` is measured back from `as_of`. Give `as_of` too.", code="window_without_as_of")
     return Plan(
-        layout, _Planner(layout, question).step(root, (), None), question.target, question.as_of, question.window
+        layout, _Planner(layout, question).step(root, (), None), target, question.as_of, question.window, future
     )
 
 
@@ -132,6 +146,7 @@ class _Planner:
     def __init__(self, layout: Layout, question: Question) -> None:
         self._layout, self._question = layout, question
         self._ignored = [locate(layout, question.root, place) for place in question.ignore]
+        self._dated = question.as_of is not None or isinstance(question.target, EventTarget)
         self._steps = 0
 
     def step(self, table: Table, path: Path, came_by: Link | None) -> Step:
@@ -193,10 +208,10 @@ class _Planner:
             column.name in link.near_columns for link in links_of(self._layout, table.name)
         )
         # A history is often keyed by its time. As an age, that says how recent a row is, not which row it is.
-        return not in_key or (self._question.as_of is not None and column.name == self._time_column(table, path))
+        return not in_key or (self._dated and column.name == self._time_column(table, path))
 
     def _field(self, column: Column, path: Path) -> Field:
         expert = None if column.similarity is None else Expert(**vars(column.similarity))
         levels = (column.levels or ()) if column.kind == "ordinal" else ()
-        is_age = column.kind == "datetime" and self._question.as_of is not None
+        is_age = column.kind == "datetime" and self._dated
         return Field(path, column.name, cast("FieldKind", column.kind), levels, is_age, expert)

@@ -20,6 +20,9 @@ from kinwise.store.sql import Cursor, fetch_arrow, first_row, registered
 from kinwise.store.times import DAY, NEVER, before, earlier_from, microseconds
 from kinwise.store.values import ARROW_TYPES
 
+# In a question about the future, the column of the root rows that holds each one's cut-off.
+AT = "at"
+
 
 @dataclass(frozen=True)
 class Tables:
@@ -75,6 +78,11 @@ class Reached:
         """The time column by which `as_of` cuts these rows, if it does."""
         return self.step.time_column if self.dated and self.step.link else None
 
+    @property
+    def hides_later_times(self) -> bool:
+        """Only a row that has a time of its own to be seen at may hold a later one, such as its due date."""
+        return self.step.link is not None or AT in self.data.column_names
+
     def walk(self) -> Iterator["Reached"]:
         yield self
         for reached in self.below:
@@ -128,9 +136,10 @@ def order_list(step: Step, table: Table) -> list[str]:
 
 
 def reach(tables: Tables, plan: Plan, roots: pa.Table, given: Given | None = None) -> Reached:
-    """All that these root rows reach. `roots` has the root's `select_list`, and `given`."""
+    """All that these root rows reach. `roots` has the root's `select_list`, `given`, and any cut-offs."""
     table = tables.layout.table(plan.root.table)
     as_of = None if plan.as_of is None else microseconds(roots[f"v{table.column(plan.as_of).slot}"])
+    as_of = microseconds(roots[AT]) if plan.future else as_of
     offsets = np.arange(len(roots) + 1)
     root = Reached(
         plan.root, table, roots, offsets[:-1], offsets, as_of is not None, plan.window, tables.max_cells, as_of

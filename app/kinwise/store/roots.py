@@ -28,11 +28,16 @@ def stored_roots(tables: Tables, plan: Plan, keys: Sequence[Key] | None = None, 
         order += [] if table.primary_key else ["target"]
     order += [] if table.primary_key else [f"v{ROW_COLUMN.slot}"]
     with ExitStack() as views:
-        source = f"{tables.source(table)} t"
-        if keys is not None:
-            wanted = views.enter_context(registered(tables.cursor, keys_table(table, keys)))
-            source += f" SEMI JOIN {wanted} k ON {same_key_sql(table, 'k', 't')}"
+        source = chosen_rows(views, tables, table, keys)
         return fetch_arrow(tables.cursor, f"FROM (SELECT {columns} FROM {source}) ORDER BY {', '.join(order)}")
+
+
+def chosen_rows(views: ExitStack, tables: Tables, table: Table, keys: Sequence[Key] | None) -> str:
+    """SQL for the rows `t` with these keys, or all. It holds until `views` is closed."""
+    if keys is None:
+        return f"{tables.source(table)} t"
+    wanted = views.enter_context(registered(tables.cursor, keys_table(table, keys)))
+    return f"{tables.source(table)} t SEMI JOIN {wanted} k ON {same_key_sql(table, 'k', 't')}"
 
 
 def inline_roots(tables: Tables, plan: Plan, given: Given) -> pa.Table:

@@ -30,10 +30,11 @@ def time_warnings(plan: Plan, root: Reached) -> Iterator[Notice]:
     if untimed := _names(step.table for step in sets if step.time_column is None):
         yield Notice(
             code="untimed_table",
-            detail=f"`as_of` cannot cut {untimed}: with no time column, all rows count, even ones recorded later. "
-            "Declare a `time_column`, or `ignore` a table whose rows may come after the outcome.",
+            detail=f"{'A cut-off' if plan.future else '`as_of`'} cannot cut {untimed}: with no time column, all rows "
+            "count, even ones recorded later. Declare a `time_column`, or `ignore` a table whose rows may come after "
+            "the outcome.",
         )
-    ages = [field.column for field in plan.root.fields if field.is_age]
+    ages = [field.column for field in plan.root.fields if field.is_age and not root.hides_later_times]
     if later := _names(
         name for name in ages if ((root.known_from(name) > root.as_of) & (root.times(name) != NEVER)).any()
     ):

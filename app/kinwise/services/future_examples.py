@@ -1,0 +1,101 @@
+"""The training examples of a question about the future: each root row at each cut-off, with what then happened."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kinwise.engine.arrays import Floats, Indices, indices
+from kinwise.errors import InvalidInput
+from kinwise.services.targets import Outcome
+from kinwise.store.cutoffs import choose_cutoffs, history_of
+from kinwise.store.future import Future
+from kinwise.store.keys import Key
+from kinwise.store.labels import roots_at
+from kinwise.store.layout import Column
+from kinwise.store.plan import Plan
+from kinwise.store.reach import Tables
+from kinwise.store.sql import first_row
+from kinwise.store.times import shown_time
+from kinwise.store.values import text_of
+from kinwise_schemas.common import Notice
+from kinwise_schemas.models import Question
+
+
+def future_examples(
+    tables: Tables, plan: Plan, question: Question, keys: Sequence[Key] | None
+) -> tuple[pa.Table, Column, list[Notice]]:
+    """The root rows that have a `target`, with its `spelling`; a column that stands for it; and warnings."""
+    future = plan.future
+    assert future is not None
+    cutoffs, warnings = choose_cutoffs(question.cutoffs, future.within, history_of(tables, plan))
+    everyone = roots_at(tables, plan, cutoffs, keys, target=True)
+    if not len(everyone):
+        raise InvalidInput(
+            f"No row of table {question.root!r} has a {plan.root.time_column!r} before the last cut-off, "
+            f"{shown_time(cutoffs[-1])}. Give later `cutoffs`, or if that is not when a row came to be, declare the "
+            "table's `time_column` as null.",
+            code="no_examples",
+            table=question.root,
+        )
+    roots = everyone.filter(pc.is_valid(everyone["target"]))
+    _refuse_constant(future, pc.unique(roots["target"]).to_pylist(), len(everyone))
+    if empty := len(everyone) - len(roots):
+        detail = (
+            f"In {empty:,} of {len(everyone):,} examples no row falls in the window, so there is no "
+            f"{future.aggregate}. They are not learnt from, and predictions assume that there will be a row. "
+            "A `count` with a `where` has a value for all."
+        )
+        warnings.append(Notice(code="empty_windows", detail=detail))
+    column = (
+        Column(future.name, "boolean", "BOOLEAN", 0)
+        if future.has_classes
+        else Column(future.name, "numeric", "DOUBLE", 0)
+    )
+    roots = roots.append_column("spelling", roots["target"].cast(pa.string()))
+    return roots, column, [*warnings, *_untimed(tables, plan)]
+
+
+def _refuse_constant(future: Future, values: list[Any], examples: int) -> None:
+    if len(values) < 2:
+        found = f"is never other than {text_of(values[0])!r}" if values else "has no value"
+        advice = "`above` or `below`, its `where`" if future.has_classes else "its `where`"
+        raise InvalidInput(
+            f"The target {future.name!r} {found} in {examples:,} examples, so there is nothing to learn. "
+            f"Check {advice}, `within` and the `cutoffs`.",
+            code="constant_target",
+            table=future.links[-1].table,
+        )
+
+
+def _untimed(tables: Tables, plan: Plan) -> list[Notice]:
+    root, time = tables.layout.table(plan.root.table), plan.root.time_column
+    query = time and f"SELECT count(*) FROM {tables.source(root)} t WHERE {root.column(time).value_sql('t')} IS NULL"
+    if not query or not (count := first_row(tables.cursor, query)[0]):
+        return []
+    detail = f"{count:,} rows of {root.name!r} have no {time!r}, so they exist at no cut-off."
+    return [Notice(code="untimed_rows", detail=detail)]
+
+
+def by_cutoff(cutoffs: Indices, outcome: Outcome, targets: Floats) -> list[dict[str, Any]]:
+    """The number of examples at each cut-off, and the balance of their classes or their mean."""
+
+    def describe(at: int) -> dict[str, Any]:
+        own = targets[cutoffs == at]
+        counts = np.bincount(indices(own), minlength=len(outcome.classes)).tolist() if outcome.classes else None
+        classes = counts and dict(zip(outcome.classes, counts, strict=True))
+        mean = None if classes else float(own.mean())
+        return {"at": shown_time(at), "examples": len(own), "classes": classes, "mean": mean}
+
+    return list(map(describe, np.unique(cutoffs)))
+
+
+def shown_outcomes(outcome: Outcome, targets: pa.ChunkedArray) -> pa.Array:
+    """Aggregates as replies give them: as labels, if the model has classes."""
+    if not outcome.classes:
+        return targets.combine_chunks()
+    values = targets.combine_chunks().dictionary_encode()
+    labels = [outcome.label_of(value) or text_of(value) for value in values.dictionary.to_pylist()]
+    return pa.array(labels, pa.string()).take(values.indices)

@@ -1,0 +1,117 @@
+"""The times at which a question about the future is asked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinwise.engine.arrays import Indices, indices
+from kinwise.errors import InvalidInput
+from kinwise.store.plan import Plan
+from kinwise.store.reach import Tables
+from kinwise.store.sql import first_row
+from kinwise.store.times import DAY, parse_time, shifted, shown_time, split_duration
+from kinwise_schemas.common import Notice
+from kinwise_schemas.models import Cutoffs
+
+MOST_CUTOFFS = 2000
+_SECOND = 1_000_000
+
+
+@dataclass(frozen=True)
+class History:
+    """The events begin at `start`. `events_end` is just after the last, and `end` just after the data's latest time."""
+
+    start: int
+    events_end: int
+    end: int
+
+
+def history_of(tables: Tables, plan: Plan) -> History:
+    """The data is the tables that the examples or their targets are read from."""
+    assert plan.future is not None
+    events = plan.future.links[plan.future.timed].table, plan.future.time
+    timed = {(step.table, step.time_column) for step in plan.root.walk() if step.time_column} | {events}
+    spans = {address: _span(tables, *address) for address in timed}
+    if (span := spans[events]) is None:
+        raise InvalidInput(
+            f"Table {events[0]!r} has no row with a time in {events[1]!r}, so nothing has happened yet. Add some.",
+            code="empty_table",
+            table=events[0],
+        )
+    return History(*span, max(each[1] for each in spans.values() if each))
+
+
+def _span(tables: Tables, name: str, time: str) -> tuple[int, int] | None:
+    """A date alone lasts its whole day."""
+    table = tables.layout.table(name)
+    column = table.column(time)
+    moment = f"epoch_us({column.value_sql('t')})"
+    over = f"{moment} + CASE WHEN {column.hourless_sql('t')} THEN {DAY} ELSE 1 END"
+    first, last = first_row(tables.cursor, f"SELECT min({moment}), max({over}) FROM {tables.source(table)} t")
+    return None if first is None else (first, -(-last // _SECOND) * _SECOND)
+
+
+def choose_cutoffs(asked: Cutoffs | None, within: str, history: History) -> tuple[Indices, list[Notice]]:
+    """Those whose window is over, in order. By default, windows follow each other back from the data's end."""
+    asked = asked or Cutoffs()
+    if shifted(indices([history.start]), within)[0] >= history.end:
+        raise InvalidInput(
+            f"`within` is {within}, which is longer than the history, from {shown_time(history.start)} to "
+            f"{shown_time(history.end)}. No window is over, so no outcome is known. Shorten it.",
+            code="window_too_long",
+            value=within,
+        )
+    if asked.at is None:
+        times = _regular(asked, within, history)
+    else:
+        times = np.unique([parse_time(text, "`cutoffs.at`") for text in asked.at])
+    over = shifted(times, within) <= history.end
+    if not over.any():
+        raise InvalidInput(
+            f"No cut-off has its window of {within} within the data, which runs from {shown_time(history.start)} to "
+            f"{shown_time(history.end)}. Give earlier `cutoffs`, or shorten `within`.",
+            code="window_too_long",
+            value=within,
+        )
+    warnings = []
+    if not over.all() and (asked.at or asked.to):
+        detail = (
+            f"The cut-offs from {shown_time(times[~over][0])} on are left out: the data ends at "
+            f"{shown_time(history.end)}, before their windows do."
+        )
+        warnings.append(Notice(code="cutoffs_left_out", detail=detail))
+    if (empty := times[over & (times >= history.events_end)]).size:
+        detail = (
+            f"The target's events end at {shown_time(history.events_end)}, but other tables go on, so the cut-offs "
+            f"from {shown_time(empty[0])} on see none. If events are missing there, end `cutoffs` earlier."
+        )
+        warnings.append(Notice(code="events_end_early", detail=detail))
+    return times[over], warnings
+
+
+def _regular(asked: Cutoffs, within: str, history: History) -> Indices:
+    """Counted on from `from` if that is given, and else back from the last."""
+    every = asked.every or within
+    last = None if asked.to is None else parse_time(asked.to, "`cutoffs.to`")
+    steps = np.arange(MOST_CUTOFFS + 1)
+    if asked.start is not None:
+        times = shifted(indices([parse_time(asked.start, "`cutoffs.from`")]), every, steps)
+        times = times[times <= (history.end if last is None else last)]
+    else:
+        if last is None:
+            last = _rounded_down(int(shifted(indices([history.end]), within, -1)[0]), every)
+        times = shifted(indices([last]), every, -steps)[::-1]
+        # At the first event's own time, there is no history to learn from.
+        times = times[times > history.start]
+    if len(times) > MOST_CUTOFFS:
+        raise InvalidInput(
+            f"A cut-off every {every} makes more than {MOST_CUTOFFS:,}. Lengthen `every`, or give `from` and `to`.",
+            code="too_many_cutoffs",
+            value=every,
+        )
+    return times
+
+
+def _rounded_down(time: int, every: str) -> int:
+    unit = {"h": "h", "mo": "M"}.get(split_duration(every)[1], "D")
+    return int(np.datetime64(time, "us").astype(f"datetime64[{unit}]").astype("datetime64[us]").astype(np.int64))

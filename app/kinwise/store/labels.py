@@ -1,0 +1,103 @@
+"""The examples of a question about the future, and their targets, in SQL.
+
+An event is joined only to the cut-offs whose windows hold it. What came before a cut-off is not read here at all.
+"""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import pyarrow as pa
+
+from kinwise.engine.arrays import Indices
+from kinwise.errors import TooLarge
+from kinwise.store.filters import table_fields, where_sql
+from kinwise.store.future import Future
+from kinwise.store.keys import Key
+from kinwise.store.layout import ROW_COLUMN, Table
+from kinwise.store.plan import Plan
+from kinwise.store.reach import AT, Tables, order_list, select_list
+from kinwise.store.roots import chosen_rows
+from kinwise.store.sql import fetch_arrow, first_row, registered
+from kinwise.store.times import DAY, shifted
+
+# What an example takes at the least, in cells of a forest.
+_CELLS_PER_EXAMPLE = 16
+
+
+def roots_at(
+    tables: Tables, plan: Plan, cutoffs: Indices, keys: Sequence[Key] | None = None, *, target: bool = False
+) -> pa.Table:
+    """Each root row, or each with these keys, at each cut-off at which it exists. In order of key, then cut-off.
+
+    With `target`, one more column holds the aggregate, or its class as a boolean. It never enters a forest.
+    """
+    future, table = plan.future, tables.layout.table(plan.root.table)
+    assert future is not None
+    windows = pa.table({"start": cutoffs, "stop": shifted(cutoffs, future.within)})
+    order = [*order_list(plan.root, table), *([] if table.primary_key else [f"v{ROW_COLUMN.slot}"]), f'"{AT}"']
+    with ExitStack() as views:
+        cuts = views.enter_context(registered(tables.cursor, windows))
+        rows = chosen_rows(views, tables, table, keys)
+        source = f"{rows} JOIN {cuts} c ON {_exists_sql(table, plan.root.time_column)}"
+        if len(cutoffs) > 1:
+            _check_size(tables, table, first_row(tables.cursor, f"SELECT count(*) FROM {source}")[0], len(cutoffs))
+        params: list[Any] = []
+        columns = f'-1::BIGINT AS given, {select_list(plan.root, table)}, c.start AS "{AT}"'
+        if target:
+            outcomes, params = _outcomes_sql(tables, table, future, cuts)
+            source += f" LEFT JOIN ({outcomes}) o ON o.root = {ROW_COLUMN.value_sql('t')} AND o.start = c.start"
+            columns += f", {_target_sql(future)} AS target"
+        return fetch_arrow(tables.cursor, f"FROM (SELECT {columns} FROM {source}) ORDER BY {', '.join(order)}", params)
+
+
+def _exists_sql(table: Table, time_column: str | None) -> str:
+    if time_column is None:
+        return "true"
+    time = table.column(time_column)
+    return f"epoch_us({time.value_sql('t')}) + CASE WHEN {time.hourless_sql('t')} THEN {DAY} ELSE 1 END <= c.start"
+
+
+def _outcomes_sql(tables: Tables, root: Table, future: Future, cuts: str) -> tuple[str, list[Any]]:
+    """The aggregate `value` of each `root` row and window `start` that has events."""
+    joins, near, last = [f"{tables.source(root)} e0"], root, f"e{len(future.links)}"
+    for n, link in enumerate(future.links, 1):
+        far = tables.layout.table(link.table)
+        same = (
+            f"{near.column(own).value_sql(f'e{n - 1}')} = {far.column(other).value_sql(f'e{n}')}"
+            for own, other in zip(link.near_columns, link.far_columns, strict=True)
+        )
+        joins.append(f"{tables.source(far)} e{n} ON {' AND '.join(same)}")
+        near = far
+    dated = tables.layout.table(future.links[future.timed].table).column(future.time)
+    time = f"epoch_us({dated.value_sql(f'e{future.timed + 1}')})"
+    predicate, params = where_sql(future.conditions, table_fields(near, last))
+    value = "1" if future.column is None else near.column(future.column).value_sql(last)
+    value += "" if future.aggregate == "count" else "::DOUBLE"
+    events = (
+        f"SELECT {ROW_COLUMN.value_sql('e0')} AS root, {time} AS time, {value} AS value "
+        f"FROM {' JOIN '.join(joins)} WHERE {predicate}"
+    )
+    # In any other order, a sum's last digits would depend on the threads.
+    order = " ORDER BY e.value" if future.aggregate in ("sum", "mean") else ""
+    return (
+        f"SELECT e.root, c.start, {future.aggregate}(e.value{order})::DOUBLE AS value FROM ({events}) e "
+        f"JOIN {cuts} c ON e.time >= c.start AND e.time < c.stop GROUP BY e.root, c.start"
+    ), params
+
+
+def _target_sql(future: Future) -> str:
+    value = "coalesce(o.value, 0)" if future.aggregate in ("count", "sum") else "o.value"
+    if future.above is not None:
+        return f"{value} > '{future.above!r}'::DOUBLE"
+    return value if future.below is None else f"{value} < '{future.below!r}'::DOUBLE"
+
+
+def _check_size(tables: Tables, table: Table, examples: int, cutoffs: int) -> None:
+    if examples * (_CELLS_PER_EXAMPLE + len(table.columns)) > tables.max_cells:
+        raise TooLarge(
+            f"The rows of {table.name!r} at {cutoffs:,} cut-offs make {examples:,} examples, which is more than fits. "
+            "Give fewer `cutoffs` or `train_keys`, or raise KINWISE_MAX_FOREST_CELLS.",
+            code="too_many_rows",
+            table=table.name,
+        )
