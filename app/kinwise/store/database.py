@@ -26,6 +26,7 @@ class Database:
                 "python_enable_replacements": False,
                 # Write a loaded table out as it comes, and hand the memory back afterwards.
                 "write_buffer_row_group_count": 1,
+                "allocator_background_threads": True,
                 "allocator_flush_threshold": "16MiB",
                 "allocator_bulk_deallocation_flush_threshold": "16MiB",
             }
@@ -45,7 +46,7 @@ class Database:
     def attach(self, uid: str) -> None:
         """Open a dataset's file under `alias(uid)`, making it if there is none."""
         # Left to itself, DuckDB writes its oldest format, which compresses text far more slowly.
-        options = "" if self.path(uid).exists() else "(STORAGE_VERSION 'v1.4.0')"
+        options = "" if self.path(uid).exists() else "(STORAGE_VERSION 'v1.5.0')"
         with self.cursor() as cursor:
             cursor.execute(f"ATTACH IF NOT EXISTS {literal(str(self.path(uid)))} AS {alias(uid)} {options}")
 
