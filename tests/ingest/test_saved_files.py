@@ -146,10 +146,10 @@ def test_a_doubtful_reading_is_warned_of(read, data, table, code, words):
         ("a\né\n".encode() + (b"x" * 39 + b"\n") * 30_000 + b"\xe9\n", "invalid_encoding", 30_003),
         ("a,b\n1,2\n".encode("utf-16-le"), "invalid_encoding", 1),
         ("a,b\n1,2\n3," + "x" * 1001 + "\n4,5\n", "cell_too_long", 3),
-        (gzip.compress(b"a\n" + b"x" * (3 << 20)), "cell_too_long", 2),
+        (b"a\n" + b"x" * (3 << 20), "cell_too_long", 2),
         ('a\n"' + ("x" * 999 + "\n") * 3000, "cell_too_long", 2),
         (",".join("abcdefghij"), "too_many_columns", None),
-        (gzip.compress(b"1\n" * (9 << 20), 1), "unpacked_too_large", None),
+        (b"1\n" * (9 << 20), "unpacked_too_large", None),
     ],
     ids=lambda value: value if isinstance(value, str) and value.isidentifier() else "",
 )

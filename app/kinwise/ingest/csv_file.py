@@ -1,4 +1,4 @@
-"""Reading a delimited file, plain or gzipped, as text cells.
+"""Reading a delimited file as text cells.
 
 DuckDB reads a regular file as it is. Any other is first written again as one, row by row, which also finds the line
 of a fault: DuckDB counts records rather than lines, and its messages show the server's paths.

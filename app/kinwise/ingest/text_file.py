@@ -1,4 +1,4 @@
-"""An upload's bytes, plain or gzipped, as a UTF-8 file in scratch space."""
+"""An upload's bytes as a UTF-8 file in scratch space."""
 
 import codecs
 import re
@@ -6,18 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import charset_normalizer
-from isal import igzip, isal_zlib
 
 from kinwise.errors import InvalidInput, TooLarge
 from kinwise.ingest.limits import Budget, Limits
 
 _CHUNK_BYTES = 1 << 20
-_GZIP_MAGIC = b"\x1f\x8b"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_GZIP_FAULTS: tuple[Any, ...] = (igzip.BadGzipFile, EOFError, isal_zlib.error)
 _UTF_8 = "utf-8"
 
 
@@ -68,7 +65,7 @@ def write_text(table: str, file: IO[bytes], encoding: str | None, path: Path, bu
     last, open_line = b"", 0
     try:
         with path.open("wb") as target:
-            for chunk in _as_utf8(text, _unpacked(table, file, budget), encoding):
+            for chunk in _as_utf8(text, _chunks(file, budget), encoding):
                 if not (chunk := chunk if last else chunk.removeprefix(codecs.BOM_UTF8)):
                     continue
                 first_end = min((at for end in b"\n\r" if (at := chunk.find(end)) >= 0), default=len(chunk))
@@ -105,23 +102,13 @@ def _note_marks(text: TextFile, ends: dict[str, int], last: bytes, chunk: bytes)
         text.has_backslash_quotes |= (last == b"\\" or b"\\" in chunk) and b'\\"' in last + chunk
 
 
-def _unpacked(table: str, file: IO[bytes], budget: Budget) -> Iterator[bytes]:
-    zipped = file.read(2) == _GZIP_MAGIC
-    file.seek(0)
-    data: Any = igzip.GzipFile(fileobj=file, mode="rb") if zipped else file
-    try:
-        while chunk := data.read(_CHUNK_BYTES):
-            # A chunk ends with a line, and on a whole UTF-16 unit, so that it can be decoded alone.
-            chunk += data.readline(row_limit(budget.limits))
-            chunk += data.read(len(chunk) % 2 and b"\0" in chunk)
-            budget.spend(len(chunk))
-            yield chunk
-    except _GZIP_FAULTS as error:
-        raise InvalidInput(
-            f"The gzip file of table {table!r} is damaged or cut short ({error}). Send it again.",
-            code="invalid_gzip",
-            table=table,
-        ) from error
+def _chunks(file: IO[bytes], budget: Budget) -> Iterator[bytes]:
+    """Each ends with a line, and on a whole UTF-16 unit, so that it can be decoded alone."""
+    while chunk := file.read(_CHUNK_BYTES):
+        chunk += file.readline(row_limit(budget.limits))
+        chunk += file.read(len(chunk) % 2 and b"\0" in chunk)
+        budget.spend(len(chunk))
+        yield chunk
 
 
 def _as_utf8(text: TextFile, chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:

@@ -1,6 +1,5 @@
 """Opening gzip files and zip archives, down to the files that hold tables. No name that they give becomes a path."""
 
-import gzip
 import lzma
 import re
 import zipfile
@@ -8,7 +7,9 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+from isal import igzip, isal_zlib
 
 from kinwise.errors import InvalidInput
 from kinwise.ingest.formats.staging import Bench, unreadable
@@ -18,6 +19,7 @@ from kinwise.store.sql import fresh_name
 
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError, NotImplementedError)
 
+_GZIP_FAULTS: tuple[Any, ...] = (igzip.BadGzipFile, EOFError, isal_zlib.error)
 _LITTER = re.compile(r"(^|[/\\])(__MACOSX[/\\]|\.[^./\\]|~\$|(Thumbs\.db|desktop\.ini)$)", re.IGNORECASE)
 _PROSE = re.compile(r"(read_?me|licen[cs]e|copying|notice|changelog|changes)(\.(txt|md|rst))?", re.IGNORECASE)
 _SCHEMAS = ("schema.json", "schema.sql")
@@ -67,9 +69,9 @@ def _leaves(bench: Bench, part: Part, depth: int) -> Iterator[Part]:
 
 def _gunzipped(bench: Bench, part: Part) -> Iterator[Part]:
     try:
-        with part.open() as file, gzip.GzipFile(fileobj=file, mode="rb") as data:
+        with part.open() as file, igzip.GzipFile(fileobj=file, mode="rb") as data:
             path = _copy(bench, data)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+    except _GZIP_FAULTS as error:
         raise InvalidInput(
             f"The gzip file of table {part.table!r} is damaged or cut short ({error}). Send it again.",
             code="invalid_gzip",
@@ -101,7 +103,7 @@ def encrypted(filename: str) -> InvalidInput:
     )
 
 
-def _copy(bench: Bench, data: IO[bytes] | gzip.GzipFile) -> Path:
+def _copy(bench: Bench, data: IO[bytes] | igzip.GzipFile) -> Path:
     path = bench.scratch / fresh_name("unpacked")
     with path.open("wb") as target:
         while chunk := data.read(1 << 20):
