@@ -188,6 +188,13 @@ class Model(Reply):
     request: dict[str, Any]
     dataset: str
     dataset_version: int
+    current_dataset_version: int | None = Field(default=None, description="Null if `stale` is.")
+    stale: bool | None = Field(
+        default=None, description="Whether the dataset has changed since. Null until ready, or if it cannot be read."
+    )
+    deleted_rows: int | None = Field(
+        default=None, description="Training rows that were since deleted. Null where they were not counted."
+    )
     algorithm: Algorithm
     task: Task | None
     created_at: datetime

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, nullcontext
 from fastapi import FastAPI
 
 from kinwise import __version__
-from kinwise.api import datasets, evaluations, jobs, models, queries
+from kinwise.api import datasets, evaluations, jobs, models, queries, upkeep
 from kinwise.api.access import guard
 from kinwise.api.body_size import BodySize
 from kinwise.api.json_body import JsonBodies
@@ -16,7 +16,7 @@ from kinwise.services.datasets import Limits
 from kinwise.services.service import Service
 from kinwise.settings import Settings
 
-ROUTERS = (datasets.router, models.router, queries.router, evaluations.router, jobs.router)
+ROUTERS = (datasets.router, models.router, upkeep.router, queries.router, evaluations.router, jobs.router)
 
 
 def create_app(settings: Settings, service: Service | None = None) -> FastAPI:

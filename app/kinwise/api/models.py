@@ -42,7 +42,7 @@ def list_models(service: ServiceDep, limit: Limit, cursor: Cursor, dataset: str 
 @router.get("/models/{name}")
 def get_model(name: str, service: ServiceDep) -> Model:
     """Describe a model."""
-    return service.models.get(name)
+    return service.models.inspect(name)
 
 
 @router.delete("/models/{name}", status_code=204)

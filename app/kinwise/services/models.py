@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC
+from typing import Any
 from uuid import uuid4
 
 from sqlalchemy import delete, select
@@ -12,19 +13,29 @@ from kinwise.engine.threads import watched_by
 from kinwise.errors import Conflict, NotFound, suggest
 from kinwise.services.cache import Cache
 from kinwise.services.datasets import Datasets
+from kinwise.services.deleted_rows import Deleted, deleted_rows
 from kinwise.services.jobs import UNFINISHED, Jobs, Report
 from kinwise.services.paging import page_of
 from kinwise.services.planning import plan_model
+from kinwise.services.retraining import renewed
+from kinwise.services.staleness import LIVE_FIELDS, UNREADABLE, current_version, with_deleted, with_staleness
 from kinwise.services.study import prepare
 from kinwise.services.trained import STORED_TYPES, Trained
 from kinwise.services.training import train
 from kinwise.settings import Settings
 from kinwise.store.catalog import Catalog, DatasetRecord, JobRecord, ModelRecord, now
+from kinwise.store.datasets import Snapshot
+from kinwise.store.keys import Key
 from kinwise.store.model_files import ModelFiles
-from kinwise_schemas.common import Page
+from kinwise_schemas.common import Notice, Page
 from kinwise_schemas.models import Model, ModelPlan, ModelRequest, Question
 
 _LOADED_MODELS = 16
+# Describing a model with more examples does not count its deleted rows.
+_MOST_COUNTED = 200_000
+
+# The request to train on one version of the data, and warnings about it.
+Asking = Callable[[Snapshot], tuple[ModelRequest, list[Notice]]]
 
 
 class Models:
@@ -50,38 +61,68 @@ class Models:
             return plan_model(prepare(snapshot, question, self._max_cells), snapshot.version)
 
     def create(self, request: ModelRequest, *, replace: bool = False) -> Model:
+        return self._queue(
+            request.dataset, lambda _: (request, []), lambda session: _next_version(session, request, replace)
+        )
+
+    def retrain(self, name: str) -> Model:
+        """Queue the model's own request again, even if its first training failed."""
+        with self._catalog.transaction() as session:
+            old = _retrainable(session, name)
+        request = ModelRequest.model_validate(old.description["request"])
+
+        def ask(snapshot: Snapshot) -> tuple[ModelRequest, list[Notice]]:
+            deleted: list[Key] = []
+            if request.train_keys and not snapshot.layout.table(request.root).primary_key:
+                with suppress(Conflict):
+                    deleted = deleted_rows(name, self.load(name)[2], snapshot, self._max_cells).keys
+            return renewed(request, snapshot, deleted)
+
+        def version(session: Session) -> int:
+            if _retrainable(session, name).uid != old.uid:
+                raise Conflict(f"Model {name!r} was just trained anew.", code="already_training", model=name)
+            return _next_version(session, request, replace=True)
+
+        return self._queue(request.dataset, ask, version)
+
+    def _queue(self, dataset: str, ask: Asking, version: Callable[[Session], int]) -> Model:
         """Check what can be checked at once, and queue the training."""
-        with self._datasets.read(request.dataset) as snapshot:
+        with self._datasets.read(dataset) as snapshot:
+            request, warnings = ask(snapshot)
             facts = prepare(snapshot, request, self._max_cells).facts(snapshot.version)
         record = ModelRecord(uid=uuid4().hex, name=request.name, dataset=request.dataset, created_at=now())
-        record.description = {"request": request.model_dump(mode="json", exclude_unset=True), **facts}
+        record.description = facts | _asked(request, warnings)
 
         def enter(session: Session, job: str) -> None:
-            record.job, record.version = job, _next_version(session, request, replace)
+            record.job, record.version = job, version(session)
             session.add(record)
 
         self._jobs.submit(
             "training",
             f"/v1/models/{request.name}",
-            lambda report: self._train(record, request, report),
+            lambda report: self._train(record, ask, report),
             record=enter,
             finished=lambda: self._tidy(record.uid),
         )
         return self._describe(record)
 
-    def _train(self, record: ModelRecord, request: ModelRequest, report: Report) -> None:
-        with watched_by(lambda: report(None, None)), self._datasets.read(request.dataset) as snapshot:
+    def _train(self, record: ModelRecord, ask: Asking, report: Report) -> None:
+        with watched_by(lambda: report(None, None)), self._datasets.read(record.dataset) as snapshot:
+            request, warnings = ask(snapshot)
             study = prepare(snapshot, request, self._max_cells)
             result = train(snapshot, study, report)
         report(0.97, "Saving the model")
         self._files.write(record.uid, result.model)
         facts = study.facts(snapshot.version) | result.facts | {"status": "ready"}
+        facts |= _asked(request, [*warnings, *facts["warnings"]])
         described = Model.model_validate(dict(self._describe(record)) | facts)
         report(None, "Ready")
         with self._jobs.commit(record.job) as session:
             replaced = [other.uid for other in _versions(session, record.name) if other.uid != record.uid]
             session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(replaced)))
-            session.get_one(ModelRecord, record.uid).description = described.model_dump(mode="json")
+            session.get_one(ModelRecord, record.uid).description = described.model_dump(
+                mode="json", exclude=LIVE_FIELDS
+            )
             self._loaded.put(record.uid, result.model)
             self._ready[record.name] = record.uid, record.dataset
         for uid in replaced:
@@ -107,7 +148,21 @@ class Models:
         """The ready version, even while its replacement trains."""
         with self._catalog.transaction() as session:
             versions = _versions(session, name) or _refuse_unknown(session, name)
-        return self._describe(versions[0])
+        return with_staleness(self._describe(versions[0]), current_version(self._datasets, versions[0].dataset))
+
+    def inspect(self, name: str) -> Model:
+        """As `get`, with the deleted rows counted, which opens the model's file."""
+        model = self.get(name)
+        if model.stale and model.examples <= _MOST_COUNTED:
+            with suppress(*UNREADABLE):
+                deleted = self.deleted(name)
+                return with_deleted(model, len(deleted.keys), len(deleted.prototypes))
+        return model
+
+    def deleted(self, name: str) -> Deleted:
+        _, dataset, model = self.load(name)
+        with self._datasets.read(dataset) as snapshot:
+            return deleted_rows(name, model, snapshot, self._max_cells)
 
     def follow(self, queued: Model) -> Model:
         """What has become of the version that `create` returned."""
@@ -123,7 +178,9 @@ class Models:
             found = session.scalars(query if dataset is None else query.where(ModelRecord.dataset == dataset)).all()
             names = page_of(found, limit, cursor)
             records = [_versions(session, name)[0] for name in names.items]
-        return Page(items=list(map(self._describe, records)), total=names.total, next=names.next)
+        versions = {name: current_version(self._datasets, name) for name in {record.dataset for record in records}}
+        items = [with_staleness(self._describe(record), versions[record.dataset]) for record in records]
+        return Page(items=items, total=names.total, next=names.next)
 
     def delete(self, name: str) -> None:
         """Delete a model, and stop its training."""
@@ -172,6 +229,13 @@ class Models:
         return Model(**record.description, **identity, **self._jobs.unfinished_state(record.job), created_at=created_at)
 
 
+def _asked(request: ModelRequest, warnings: list[Notice]) -> dict[str, Any]:
+    return {
+        "request": request.model_dump(mode="json", exclude_unset=True),
+        "warnings": [warning.model_dump() for warning in warnings],
+    }
+
+
 def _is_ready(record: ModelRecord) -> bool:
     return record.description.get("status") == "ready"
 
@@ -184,6 +248,19 @@ def _versions(session: Session, name: str) -> Sequence[ModelRecord]:
 def _refuse_unknown(session: Session, name: str) -> Sequence[ModelRecord]:
     known = session.scalars(select(ModelRecord.name).distinct().order_by(ModelRecord.name))
     raise NotFound(f"There is no model {name!r}. {suggest(name, known)}", code="unknown_model", model=name)
+
+
+def _retrainable(session: Session, name: str) -> ModelRecord:
+    """The version whose request is to be trained again."""
+    versions = _versions(session, name) or _refuse_unknown(session, name)
+    if session.get_one(JobRecord, job := versions[-1].job).status in UNFINISHED:
+        raise Conflict(
+            f"Model {name!r} is being trained already. Wait for its job {job}, or cancel that.",
+            code="already_training",
+            model=name,
+            job=job,
+        )
+    return versions[0]
 
 
 def _next_version(session: Session, request: ModelRequest, replace: bool) -> int:

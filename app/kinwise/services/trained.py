@@ -6,6 +6,7 @@ from typing import Any
 from kinwise.engine import encoder, forest, measures, profiles, rows, scales, shape, similarity
 from kinwise.engine.arrays import Floats, Indices
 from kinwise.learn import auto, calibration, fitting, knn, lfw_rnpc, mapping, protocol, ridge, scoring, segments, snn
+from kinwise.learn.drift import Bins, Reference, Tally
 from kinwise.learn.explain.cases import Cases
 from kinwise.learn.explain.importances import Importance
 from kinwise.learn.explain.reasons import Background
@@ -41,6 +42,7 @@ class Trained:
     traits: tuple[tuple[Trait, ...], ...] = ()
     map: mapping.Map | None = None
     cutoffs: Indices | None = None
+    reference: Reference | None = None
 
 
 # The names of these types and of their fields are the format of model files.
@@ -53,6 +55,6 @@ STORED_TYPES: tuple[type, ...] = (
     *(measures.Weighted, measures.LocallyWeighted, measures.Dissimilarity),
     *(fitting.Predictor, calibration.Softmax, calibration.Conformal, protocol.Prototypes, scoring.Decision),
     *(Background, Cases, Importance, Trait, scoring.HeldOut, calibration.Estimates),
-    *(segments.Segments, calibration.Uncalibrated, mapping.Map),
+    *(segments.Segments, calibration.Uncalibrated, mapping.Map, Reference, Bins, Tally),
     *(ridge.Layer, knn.Neighbours, lfw_rnpc.Classifier, snn.Network, *auto.STORED),
 )

@@ -9,6 +9,7 @@ import numpy as np
 from kinwise.engine.arrays import indices
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.calibration import Uncalibrated
+from kinwise.learn.drift import learn_reference
 from kinwise.learn.explain.cases import learn_cases
 from kinwise.learn.explain.importances import Shuffled, rank_columns, shuffle_columns
 from kinwise.learn.explain.parts import learn_matcher
@@ -53,7 +54,9 @@ def train(snapshot: Snapshot, study: Study, report: Report) -> Result:
     else:
         result = _segment(study, training) if study.outcome.task == "clustering" else _compare_only(study, training)
     report(0.93, "Preparing the explanations")
-    model = _explainable(replace(result.model, cutoffs=study.cutoffs), study, training)
+    model = _explainable(
+        replace(result.model, cutoffs=study.cutoffs, reference=learn_reference(training)), study, training
+    )
     encoder = model.measure.encoder
     warnings += input_warnings(study, training, list(model.background.encoders if model.background else [encoder]))
     if len(model.outcome.classes) < (study.params.segments or 0):

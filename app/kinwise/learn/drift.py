@@ -1,0 +1,149 @@
+"""Drift: a histogram of each attribute in training, and how far other rows have moved from it."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri
+
+from kinwise.engine.arrays import Floats, Indices, indices, sample
+from kinwise.engine.encoder import Recipe, learn_encoder
+from kinwise.engine.forest import Forest
+from kinwise.engine.profiles import Own, Summary, values_of
+from kinwise.engine.shape import Node
+from kinwise.engine.threads import checkpoint
+from kinwise.learn.protocol import Training
+
+_MOST_ROWS, _MOST_BINS, _MOST_LEVELS = 20_000, 10, 30
+# The training rows that a bin of numbers should have, and that a level needs for a bin of its own.
+_BIN_ROWS, _LEVEL_ROWS = 10, 5
+# A summary's last digits may depend on the rows around it.
+_ROUNDING = 1e-9
+# How often chance may flag any attribute of a model.
+_FALSE_ALARMS = 0.01
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The rows in each bin. The last bin holds those with no value."""
+
+    counts: Indices
+    typical: float | str | None
+
+    @property
+    def missing(self) -> float:
+        return float(self.counts[-1] / self.counts.sum())
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Numbers are cut at `edges`. Each of the `levels` has a bin, and all other labels share one."""
+
+    feature: Own | Summary
+    edges: Floats | None = None
+    levels: tuple[str, ...] = ()
+    seen: tuple[str, ...] | None = None
+
+    def tally(self, forest: Forest, rows: Indices) -> Tally:
+        if self.edges is not None:
+            present = _numbers(forest, self.feature, rows)
+            counts = np.diff([0, *present.searchsorted(self.edges), len(present), len(rows)])
+            return Tally(counts, float(present[len(present) // 2]) if len(present) else None)
+        found = _labels(forest, self.feature, rows)
+        own = [found[level] for level in self.levels]
+        counts = indices([*own, found.total() - sum(own), len(rows) - found.total()])
+        return Tally(counts, None if self.seen is None else next(iter(found), None))
+
+    def new_levels(self, forest: Forest, rows: Indices) -> list[str]:
+        """The most frequent first."""
+        if self.seen is None:
+            return []
+        seen = set(self.seen)
+        return [level for level in _labels(forest, self.feature, rows) if level not in seen]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Counted over the training examples at `positions`."""
+
+    positions: Indices
+    bins: tuple[Bins, ...]
+    tallies: tuple[Tally, ...]
+
+
+def learn_reference(training: Training) -> Reference:
+    """Of every column and the plain profile of every set, whatever the model makes of them.
+
+    In a question about the future, only the last cut-off counts: its histories are the most like today's.
+    """
+    forest, ends = training.forest, training.ends
+    latest = np.arange(len(training)) if ends is None else np.flatnonzero(ends == ends.max())
+    positions = sample(latest, _MOST_ROWS, training.rng("drift"))
+    rows = training.rows[positions]
+    varying = learn_encoder(forest, rows, Recipe(seed=training.seed)).features
+    features: list[Own | Summary] = [Own(field) for field in range(len(forest.columns))]
+    features += [Summary(position, "count") for position in range(len(forest.sets))]
+    features += [feature for feature in varying if isinstance(feature, Summary)]
+    bins = tuple(_learn_bins(training, feature, rows) for feature in dict.fromkeys(features))
+    return Reference(positions, bins, tuple(each.tally(forest, rows) for each in bins))
+
+
+def _learn_bins(training: Training, feature: Own | Summary, rows: Indices) -> Bins:
+    checkpoint()
+    forest = training.forest
+    kind = forest.node.fields[feature.field].kind if isinstance(feature, Own) else "numeric"
+    if kind == "text":
+        return Bins(feature)
+    if kind in ("nominal", "boolean"):
+        common = [level for level, count in _labels(forest, feature, rows).items() if count >= _LEVEL_ROWS]
+        return Bins(feature, levels=tuple(common[:_MOST_LEVELS]), seen=tuple(_labels(forest, feature, training.rows)))
+    return Bins(feature, _edges(_numbers(forest, feature, rows)))
+
+
+def _edges(present: Floats) -> Floats:
+    """Just above the quantiles. A value that fills a bin alone has an edge just below it too."""
+    if not len(present):
+        return present
+    count = int(np.clip(len(present) // _BIN_ROWS, 2, _MOST_BINS))
+    quantiles = present[np.arange(count + 1) * (len(present) - 1) // count]
+    inner, tied = quantiles[1:-1], quantiles[1:][quantiles[1:] == quantiles[:-1]]
+    return np.union1d(inner + _ROUNDING * (1 + np.abs(inner)), tied - _ROUNDING * (1 + np.abs(tied)))
+
+
+def _numbers(forest: Forest, feature: Own | Summary, rows: Indices) -> Floats:
+    values = values_of(forest, feature, rows)
+    return np.sort(values[np.isfinite(values)])
+
+
+def _labels(forest: Forest, feature: Own | Summary, rows: Indices) -> Counter[str]:
+    """In order, the most frequent first."""
+    assert isinstance(feature, Own)
+    labels = forest.labels(feature.field, rows)
+    codes, counts = np.unique(labels.codes[labels.codes >= 0], return_counts=True)
+    found = zip((labels.values[code] for code in codes), counts.tolist(), strict=True)
+    return Counter(dict(sorted(found, key=lambda each: (-each[1], each[0]))))
+
+
+def stability(then: Tally, now: Tally, attributes: int) -> tuple[float, float]:
+    """The population stability index, and the most that chance gives any of this many attributes.
+
+    Between two samples of one population, the index is about χ² × (1/n + 1/m). Each side gets a row more for each
+    bin, spread as both are together, so that an empty bin has a logarithm and equal shares still give 0.
+    """
+    counts = np.stack([then.counts, now.counts])[:, then.counts + now.counts > 0]
+    sizes, bins = counts.sum(axis=1, keepdims=True), counts.shape[1]
+    before, after = (counts + bins * counts.sum(axis=0) / sizes.sum()) / (sizes + bins)
+    noise = chdtri(max(bins - 1, 1), _FALSE_ALARMS / attributes) * (1 / sizes).sum()
+    return float(np.sum((after - before) * np.log(after / before))), float(noise)
+
+
+def grows(node: Node, feature: Own | Summary, *, windowed: bool) -> bool:
+    """Whether time alone moves it: an age, or what adds up over a whole history. `windowed` histories are cut."""
+    if isinstance(feature, Own):
+        return node.fields[feature.field].is_age
+    if feature.window is not None or windowed:
+        return False
+    if feature.of is not None and grows(node.sets[feature.set], feature.of, windowed=False):
+        # The least age is the time since the latest row, which a steady history keeps steady.
+        return not (feature.op == "min" and isinstance(feature.of, Own))
+    return feature.op in ("count", "sum", "min", "max", "spread")

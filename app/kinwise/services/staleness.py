@@ -1,0 +1,51 @@
+"""What a model's description says of its dataset as it is now. None of it is stored."""
+
+from contextlib import suppress
+from typing import Any
+
+import duckdb
+
+from kinwise.errors import KinwiseError
+from kinwise.services.datasets import Datasets
+from kinwise_schemas.common import Notice
+from kinwise_schemas.models import Model
+
+LIVE_FIELDS = {"stale", "current_dataset_version", "deleted_rows"}
+UNREADABLE = (KinwiseError, duckdb.Error)
+
+
+def current_version(datasets: Datasets, name: str) -> int | None:
+    """None if the dataset cannot be read."""
+    with suppress(*UNREADABLE), datasets.read(name) as snapshot:
+        return snapshot.version
+    return None
+
+
+def with_staleness(model: Model, version: int | None) -> Model:
+    if model.status != "ready":
+        return model
+    if version is None:
+        detail = f"Dataset {model.dataset!r} cannot be read, so it may have changed. Restore its file, or delete it."
+        return _warned(model, "unreadable_dataset", detail)
+    if version == model.dataset_version:
+        return model.model_copy(update={"stale": False, "current_dataset_version": version, "deleted_rows": 0})
+    detail = (
+        f"Dataset {model.dataset!r} is at version {version}, and the model learnt from version "
+        f"{model.dataset_version}. GET /v1/models/{model.name}/drift shows what has moved, and "
+        f"POST /v1/models/{model.name}/retrain learns from today's data."
+    )
+    return _warned(model, "stale_model", detail, stale=True, current_dataset_version=version)
+
+
+def with_deleted(model: Model, rows: int, prototypes: int) -> Model:
+    if not rows:
+        return model.model_copy(update={"deleted_rows": 0})
+    detail = (
+        f"The model still holds training rows that were since deleted: {rows:,}, with {prototypes:,} of its prototypes "
+        f"among them. GET /v1/models/{model.name}/deleted-rows lists them, and retraining removes them."
+    )
+    return _warned(model, "deleted_rows", detail, deleted_rows=rows)
+
+
+def _warned(model: Model, code: str, detail: str, **fields: Any) -> Model:
+    return model.model_copy(update={"warnings": [*model.warnings, Notice(code=code, detail=detail)], **fields})
