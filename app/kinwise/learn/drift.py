@@ -132,7 +132,9 @@ def stability(then: Tally, now: Tally, attributes: int) -> tuple[float, float]:
     """
     counts = np.stack([then.counts, now.counts])[:, then.counts + now.counts > 0]
     sizes, bins = counts.sum(axis=1, keepdims=True), counts.shape[1]
-    before, after = (counts + bins * counts.sum(axis=0) / sizes.sum()) / (sizes + bins)
+    shares = (counts + bins * counts.sum(axis=0) / sizes.sum()) / (sizes + bins)
+    # Neither side can tell a share below half a row from none.
+    before, after = np.maximum(shares, 0.5 / sizes.max())
     noise = chdtri(max(bins - 1, 1), _FALSE_ALARMS / attributes) * (1 / sizes).sum()
     return float(np.sum((after - before) * np.log(after / before))), float(noise)
 
