@@ -10,7 +10,6 @@ from kinwise.engine.arrays import Floats, Indices, indices, sample
 from kinwise.engine.encoder import Recipe, learn_encoder
 from kinwise.engine.forest import Forest
 from kinwise.engine.profiles import Own, Summary, values_of
-from kinwise.engine.shape import Node
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.protocol import Training
 
@@ -137,15 +136,3 @@ def stability(then: Tally, now: Tally, attributes: int) -> tuple[float, float]:
     before, after = np.maximum(shares, 0.5 / sizes.max())
     noise = chdtri(max(bins - 1, 1), _FALSE_ALARMS / attributes) * (1 / sizes).sum()
     return float(np.sum((after - before) * np.log(after / before))), float(noise)
-
-
-def grows(node: Node, feature: Own | Summary, *, windowed: bool) -> bool:
-    """Whether time alone moves it: an age, or what adds up over a whole history. `windowed` histories are cut."""
-    if isinstance(feature, Own):
-        return node.fields[feature.field].is_age
-    if feature.window is not None or windowed:
-        return False
-    if feature.of is not None and grows(node.sets[feature.set], feature.of, windowed=False):
-        # The least age is the time since the latest row, which a steady history keeps steady.
-        return not (feature.op == "min" and isinstance(feature.of, Own))
-    return feature.op in ("count", "sum", "min", "max", "spread")

@@ -6,14 +6,15 @@ from typing import get_args
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, sample
-from kinwise.engine.profiles import describe
-from kinwise.engine.shape import Field
+from kinwise.engine.profiles import Own, Summary, describe
+from kinwise.engine.shape import Field, Node
 from kinwise.errors import Conflict
-from kinwise.learn.drift import Reference, Tally, grows, stability
+from kinwise.learn.drift import Reference, Tally, stability
 from kinwise.learn.explain.values import source_field
 from kinwise.services.attributes import named, shown_value
 from kinwise.services.paging import page_of
 from kinwise.services.views import Subjects, View
+from kinwise.store.plan import Plan
 from kinwise_schemas.common import Condition, Notice
 from kinwise_schemas.upkeep import AttributeDrift, Drift, PredictionShift, Spread, Verdict
 
@@ -59,7 +60,7 @@ def _attributes(view: View, reference: Reference, subjects: Subjects) -> list[At
         attribute, field = describe(forest.node, bins.feature), source_field(forest.node, bins.feature)
         now = bins.tally(forest, rows)
         psi, noise = stability(then, now, len(reference.bins))
-        growing = plan.future is not None and grows(forest.node, bins.feature, windowed=plan.window is not None)
+        growing = plan.future is not None and _grows(plan, forest.node, bins.feature)
         found.append(
             AttributeDrift(
                 **named(attribute),
@@ -73,6 +74,20 @@ def _attributes(view: View, reference: Reference, subjects: Subjects) -> list[At
             )
         )
     return found
+
+
+def _grows(plan: Plan, node: Node, feature: Own | Summary) -> bool:
+    """Whether time alone moves it: an age, or what adds up over a whole history."""
+    if isinstance(feature, Own):
+        return node.fields[feature.field].is_age
+    whole, child = feature.window is None and plan.window is None, node.sets[feature.set]
+    if feature.of is None or not _grows(plan, child, feature.of):
+        return whole and feature.op in ("count", "sum", "min", "max", "spread")
+    field = child.fields[feature.of.field] if isinstance(feature.of, Own) else None
+    if field and any((step.path, step.time_column) == (field.path, field.column) for step in plan.root.walk()):
+        # The least age of events is the time since the latest, which a steady history keeps steady.
+        return whole and feature.op != "min"
+    return True
 
 
 def _verdict(psi: float, noise: float, growing: bool) -> Verdict:
