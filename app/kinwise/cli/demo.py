@@ -60,7 +60,7 @@ def commands_to_try(url: str, *, needs_key: bool) -> str:
 
 
 class Tour:
-    """Each model is named after its algorithm."""
+    """Each model of who leaves is named after its algorithm."""
 
     def __init__(self, http: httpx2.Client, console: Console) -> None:
         self._http = http
@@ -76,6 +76,7 @@ class Tour:
         self._predict()
         self._neighbours()
         self._prototypes()
+        self._future()
         self._console.print("\nTo query this data yourself: kinwise serve --demo")
 
     def _upload(self) -> None:
@@ -116,6 +117,17 @@ class Tour:
         rows = [(one["key"], one["label"], one["size"], f"{one['purity']:.0%}", _heaviest(one)) for one in largest]
         headings = ["customer", "label", "size", "purity", "heaviest attribute"]
         self._show("Prototypes", "GET /v1/models/lfw-rnpc/prototypes", headings, rows)
+
+    def _future(self) -> None:
+        with self._console.status("Training on what each customer did after each quarter's start."):
+            request = demo_data.FUTURE_MODEL | {"name": "again", "algorithm": "snn"}
+            model = self._call("POST", "models?wait=3600", json=request)
+        query = {"sort": "_probability_true", "limit": SHOWN}
+        items = self._call("GET", "models/again/predictions", params=query)["items"]
+        rows = [(found["key"], found["at"], f"{found['probabilities']['true']:.0%}") for found in items]
+        title = "Least likely to buy in the next 90 days"
+        self._show(title, "GET /v1/models/again/predictions", ["customer", "from", "will buy"], rows)
+        self._console.print(f"No column holds that answer. On later quarters, AUC is {model['metrics']['auc']:.2f}.")
 
     def _call(self, method: str, path: str, **request: Any) -> Any:
         reply = self._http.request(method, path, **request)

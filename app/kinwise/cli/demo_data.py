@@ -1,7 +1,7 @@
-"""A small invented shop, whose question is which customers leave.
+"""A small invented shop, whose questions are which customers leave, and who will buy again.
 
 A customer's own columns say nothing. The signal is planted in the related tables: those who leave had their
-purchases delivered late, and returned more of the items in them.
+purchases delivered late, and returned more of the items in them. After their review, they seldom buy again.
 """
 
 import csv
@@ -20,6 +20,16 @@ MODEL: dict[str, Any] = {
     # The earlier customers of the same region say nothing here, and would be most of the attributes.
     "ignore": [{"path": ["region", "customer"]}],
 }
+
+FUTURE_MODEL: dict[str, Any] = {
+    "dataset": NAME,
+    "root": "customer",
+    "target": {"path": ["purchase"], "aggregate": "count", "within": "90d", "above": 0},
+    "cutoffs": {"every": "3mo"},
+    # It is known only in hindsight.
+    "ignore": ["customer.outcome"],
+}
+LAST_DAY = date(2025, 6, 30)
 
 SCHEMA = {
     "tables": {
@@ -57,15 +67,20 @@ def _tables(rng: Random) -> Tables:
         }
         tables["customer"].append(customer)
         for _ in range(rng.randint(3, 7)):
-            _add_purchase(rng, tables, customer, leaves)
+            _add_purchase(rng, tables, customer, customer["reviewed"] - timedelta(days=rng.randint(1, 180)))
+    for customer in tables["customer"]:
+        day, gap = customer["reviewed"], 600 if customer["outcome"] == "leaves" else 50
+        while (day := day + timedelta(days=1 + int(rng.expovariate(1 / gap)))) <= LAST_DAY:
+            _add_purchase(rng, tables, customer, day)
     return tables
 
 
-def _add_purchase(rng: Random, tables: Tables, customer: dict[str, Any], leaves: bool) -> None:
+def _add_purchase(rng: Random, tables: Tables, customer: dict[str, Any], day: date) -> None:
+    leaves = customer["outcome"] == "leaves"
     purchase = {
         "purchase_id": len(tables["purchase"]) + 1,
         "customer_id": customer["customer_id"],
-        "date": customer["reviewed"] - timedelta(days=rng.randint(1, 180)),
+        "date": day,
         "delivery_days": max(1, round(rng.gauss(7 if leaves else 4, 2))),
     }
     tables["purchase"].append(purchase)

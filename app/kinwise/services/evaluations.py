@@ -74,7 +74,9 @@ class Evaluations:
         questions, cv = _questions(request), _five_by_two(request.cv)
 
         def check(snapshot: Snapshot) -> tuple[list[Study], Splitting]:
-            studies = [prepare(snapshot, question, self._max_cells) for question in questions.values()]
+            first, *others = questions.values()
+            studies = [prepare(snapshot, first, self._max_cells)]
+            studies += [prepare(snapshot, question, self._max_cells, like=studies[0]) for question in others]
             splitting = split_rows(studies[0], cv)
             if [len(splits) for splits in splitting.repeats] != [2] * 5:
                 raise InvalidInput("The F test needs five repeats of two folds. Change `cv`.", code="impossible_folds")

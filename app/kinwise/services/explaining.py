@@ -41,6 +41,8 @@ def explanations(view: View, subjects: Subjects, estimates: Estimates) -> list[E
         score = float(estimates.values[n, output])
         base, reasons = Game(predictor, background, example, own, output).reasons()
         distances = cases.distances(model.measure, example, own)
+        # Its yardstick knows every training example too.
+        novelty = cases.novelty(distances)
         distances[~view.precedents(subjects.keys[n])] = np.inf
         alike = model.targets == output if classes else np.ones(len(distances), bool)
         rivals = _precedents(view, distances, closest(distances, np.flatnonzero(~alike), 1))
@@ -49,7 +51,7 @@ def explanations(view: View, subjects: Subjects, estimates: Estimates) -> list[E
             score=score,
             base=base,
             rest=score - base - sum(effect for _, effect in reasons),
-            novelty=cases.novelty(distances),
+            novelty=novelty,
             reasons=[_reason(background.encoders, example, attribute, effect) for attribute, effect in reasons],
             precedents=_precedents(view, distances, closest(distances, np.flatnonzero(alike), PRECEDENTS)),
             rival=next(iter(rivals), None),

@@ -25,12 +25,17 @@ from kinwise_schemas.models import Question
 
 
 def future_examples(
-    tables: Tables, plan: Plan, question: Question, keys: Sequence[Key] | None
+    tables: Tables, plan: Plan, question: Question, keys: Sequence[Key] | None, cutoffs: Indices | None = None
 ) -> tuple[pa.Table, Column, list[Notice]]:
-    """The root rows that have a `target`, with its `spelling`; a column that stands for it; and warnings."""
+    """The root rows that have a `target`, with its `spelling`; a column that stands for it; and warnings.
+
+    `cutoffs` stand in for those that the question asks for.
+    """
     future = plan.future
     assert future is not None
-    cutoffs, warnings = choose_cutoffs(question.cutoffs, future.within, history_of(tables, plan))
+    warnings: list[Notice] = []
+    if cutoffs is None:
+        cutoffs, warnings = choose_cutoffs(question.cutoffs, future.within, history_of(tables, plan))
     everyone = roots_at(tables, plan, cutoffs, keys, target=True)
     if not len(everyone):
         raise InvalidInput(

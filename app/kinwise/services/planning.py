@@ -75,5 +75,6 @@ def input_warnings(study: Study, training: Training, encoders: list[Encoder]) ->
             yield Notice(
                 code="possible_leak",
                 detail=f"{attribute.name!r} alone all but gives {study.plan.target_name!r}: it explains {share:.0%} of "
-                "its variance. If it was not known before the outcome, `ignore` it or give `as_of`.",
+                "its variance. If it was not known before the outcome, `ignore` it"
+                + ("." if study.plan.future else " or give `as_of`."),
             )

@@ -166,7 +166,7 @@ def _by_cutoff(study: Study, cv: Folds) -> Splitting:
     else:
         edges = times[times >= parse_time(cv.test_from, "`test_from`")]
         edges, method = np.sort(edges)[:1], f"by time, tested from {cv.test_from}"
-    if not (splits := by_time(times, edges, ends)):
+    if not len(edges) or not (splits := by_time(times, edges, ends)):
         raise _impossible(
             f"`test_from` needs a cut-off at or after it, and an earlier one whose window of {within} is over by "
             f"then. The cut-offs run from {shown_time(study.cutoffs.min())} to {shown_time(study.cutoffs.max())}.",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -84,8 +85,11 @@ class Study:
         return training, [*self.warnings, *time_warnings(self.plan, reached)]
 
 
-def prepare(snapshot: Snapshot, question: Question, max_cells: int) -> Study:
-    """Check all that can be checked from the root table alone."""
+def prepare(snapshot: Snapshot, question: Question, max_cells: int, *, like: Study | None = None) -> Study:
+    """Check all that can be checked from the root table alone.
+
+    A study has the cut-offs of one that it is `like`, though it may read other tables, which end at another time.
+    """
     tables = Tables(snapshot.cursor, snapshot.layout, snapshot.source, max_cells)
     if question.root in snapshot.state.declared.tables and question.root not in snapshot.state.profiles:
         raise _no_examples(question, "has no rows. Add some first.", "empty_table")
@@ -105,7 +109,8 @@ def prepare(snapshot: Snapshot, question: Question, max_cells: int) -> Study:
         raise _no_examples(question, fault, "empty_table")
     column: Column | None
     if plan.future:
-        roots, column, warnings = future_examples(tables, plan, question, wanted)
+        cutoffs = None if like is None or like.cutoffs is None else np.unique(like.cutoffs)
+        roots, column, warnings = future_examples(tables, plan, question, wanted, cutoffs)
     else:
         roots, warnings = _usable(question, roots, question.as_of and f"v{table.column(question.as_of).slot}")
         column = None if plan.target is None else table.column(plan.target)

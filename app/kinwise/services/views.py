@@ -236,7 +236,8 @@ class View:
     def _refuse_misfit(self) -> NoReturn:
         raise Conflict(
             f"Dataset {self.snapshot.name!r} no longer fits model {self.name!r}: {self._memory.misfit}. "
-            "Train it again with ?replace=true, or send whole examples inline.",
+            "Train it again with ?replace=true, or send whole examples inline"
+            + (", with `at`." if self.model.plan.future else "."),
             code="schema_changed",
             model=self.name,
             dataset=self.snapshot.name,

@@ -1,5 +1,7 @@
 """The times at which a question about the future is asked."""
 
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +17,7 @@ from kinwise_schemas.models import Cutoffs
 
 MOST_CUTOFFS = 2000
 _SECOND = 1_000_000
+_HOURS_EVER = 10_000 * 366 * 24
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def _span(tables: Tables, name: str, time: str) -> tuple[int, int] | None:
 def choose_cutoffs(asked: Cutoffs | None, within: str, history: History) -> tuple[Indices, list[Notice]]:
     """Those whose window is over, in order. By default, windows follow each other back from the data's end."""
     asked = asked or Cutoffs()
-    if shifted(indices([history.start]), within)[0] >= history.end:
+    if shifted(indices([history.start]), within)[0] > history.end:
         raise InvalidInput(
             f"`within` is {within}, which is longer than the history, from {shown_time(history.start)} to "
             f"{shown_time(history.end)}. No window is over, so no outcome is known. Shorten it.",
@@ -80,32 +83,50 @@ def choose_cutoffs(asked: Cutoffs | None, within: str, history: History) -> tupl
             f"{shown_time(history.end)}, before their windows do."
         )
         warnings.append(Notice(code="cutoffs_left_out", detail=detail))
-    if (empty := times[over & (times >= history.events_end)]).size:
+    return times[over], [*warnings, *_without_events(times[over], within, history)]
+
+
+def _without_events(times: Indices, within: str, history: History) -> Iterator[Notice]:
+    """Windows that lie outside the events' record read as if nothing had happened."""
+    if (empty := times[shifted(times, within) <= history.start]).size:
+        detail = (
+            f"The target's events begin at {shown_time(history.start)}, so the cut-offs up to "
+            f"{shown_time(empty[-1])} see none. If events are missing there, begin `cutoffs` later."
+        )
+        yield Notice(code="events_begin_late", detail=detail)
+    if (empty := times[times >= history.events_end]).size:
         detail = (
             f"The target's events end at {shown_time(history.events_end)}, but other tables go on, so the cut-offs "
             f"from {shown_time(empty[0])} on see none. If events are missing there, end `cutoffs` earlier."
         )
-        warnings.append(Notice(code="events_end_early", detail=detail))
-    return times[over], warnings
+        yield Notice(code="events_end_early", detail=detail)
 
 
 def _regular(asked: Cutoffs, within: str, history: History) -> Indices:
     """Counted on from `from` if that is given, and else back from the last."""
     every = asked.every or within
     last = None if asked.to is None else parse_time(asked.to, "`cutoffs.to`")
-    steps = np.arange(MOST_CUTOFFS + 1)
+    steps = np.arange(MOST_CUTOFFS + 2)
     if asked.start is not None:
-        times = shifted(indices([parse_time(asked.start, "`cutoffs.from`")]), every, steps)
+        first = parse_time(asked.start, "`cutoffs.from`")
+        if last is not None and last < first:
+            detail = f"`cutoffs.from` is {asked.start}, which is after `to`, {asked.to}. Swap them."
+            raise InvalidInput(detail, code="invalid_value", field="cutoffs")
+        times = shifted(indices([first]), every, steps)
         times = times[times <= (history.end if last is None else last)]
     else:
         if last is None:
             last = _rounded_down(int(shifted(indices([history.end]), within, -1)[0]), every)
-        times = shifted(indices([last]), every, -steps)[::-1]
+        anchor = indices([last])
+        beyond = bisect_left(range(_HOURS_EVER), True, key=lambda n: shifted(anchor, every, -n)[0] <= history.end)
+        # One cut-off beyond the data's end is enough to tell that some are left out.
+        times = shifted(anchor, every, -steps - max(beyond - 1, 0))[::-1]
         # At the first event's own time, there is no history to learn from.
         times = times[times > history.start]
-    if len(times) > MOST_CUTOFFS:
+    if np.sum(times <= history.end) > MOST_CUTOFFS:
         raise InvalidInput(
-            f"A cut-off every {every} makes more than {MOST_CUTOFFS:,}. Lengthen `every`, or give `from` and `to`.",
+            f"A cut-off every {every} makes more than {MOST_CUTOFFS:,}; the data runs from {shown_time(history.start)} "
+            f"to {shown_time(history.end - _SECOND)}. Lengthen `every`, or give `from` and `to`.",
             code="too_many_cutoffs",
             value=every,
         )

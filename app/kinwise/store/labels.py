@@ -35,7 +35,9 @@ def roots_at(
     future, table = plan.future, tables.layout.table(plan.root.table)
     assert future is not None
     windows = pa.table({"start": cutoffs, "stop": shifted(cutoffs, future.within)})
-    order = [*order_list(plan.root, table), *([] if table.primary_key else [f"v{ROW_COLUMN.slot}"]), f'"{AT}"']
+    # Rows with no key may differ only in the way to their events, which the inputs need not read.
+    way = ", ".join(table.column(name).value_sql("t") for name in future.links[0].near_columns)
+    order = [*order_list(plan.root, table), *([] if table.primary_key else ["way", f"v{ROW_COLUMN.slot}"]), f'"{AT}"']
     with ExitStack() as views:
         cuts = views.enter_context(registered(tables.cursor, windows))
         rows = chosen_rows(views, tables, table, keys)
@@ -48,7 +50,8 @@ def roots_at(
             outcomes, params = _outcomes_sql(tables, table, future, cuts)
             source += f" LEFT JOIN ({outcomes}) o ON o.root = {ROW_COLUMN.value_sql('t')} AND o.start = c.start"
             columns += f", {_target_sql(future)} AS target"
-        return fetch_arrow(tables.cursor, f"FROM (SELECT {columns} FROM {source}) ORDER BY {', '.join(order)}", params)
+        examples = f"SELECT {columns}, row({way}) AS way FROM {source}"
+        return fetch_arrow(tables.cursor, f"SELECT * EXCLUDE way FROM ({examples}) ORDER BY {', '.join(order)}", params)
 
 
 def _exists_sql(table: Table, time_column: str | None) -> str:

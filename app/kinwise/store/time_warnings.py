@@ -34,6 +34,7 @@ def time_warnings(plan: Plan, root: Reached) -> Iterator[Notice]:
             "count, even ones recorded later. Declare a `time_column`, or `ignore` a table whose rows may come after "
             "the outcome.",
         )
+    yield from _uncut_events(plan)
     ages = [field.column for field in plan.root.fields if field.is_age and not root.hides_later_times]
     if later := _names(
         name for name in ages if ((root.known_from(name) > root.as_of) & (root.times(name) != NEVER)).any()
@@ -48,6 +49,19 @@ def time_warnings(plan: Plan, root: Reached) -> Iterator[Notice]:
             code="window_cuts_lookup",
             detail=f"Many looked-up rows of {absent} are absent or older than `window`, so they and all below them do "
             'not count. If such rows stay valid, give the table `"time_column": null`.',
+        )
+
+
+def _uncut_events(plan: Plan) -> Iterator[Notice]:
+    """Events that only a look-up dates: the cut-off hides that row, but not the event."""
+    if plan.future is None or (dating := plan.future.links[plan.future.timed]).is_set:
+        return
+    events = next(link for link in reversed(plan.future.links[: plan.future.timed]) if link.is_set)
+    if any(step.link == events for step in plan.root.walk()):
+        yield Notice(
+            code="untimed_events",
+            detail=f"The target's rows of {events.table!r} have their time only in {dating.table!r}, so those after a "
+            f"cut-off are inputs too, and give the outcome away. `ignore` {events.table!r}, or give it a time.",
         )
 
 
