@@ -10,6 +10,7 @@ from kinwise.engine.distance import Side
 from kinwise.engine.encoder import learn_encoder
 from kinwise.engine.measures import Examples, Weighted, nearest
 from kinwise.engine.rows import Rows
+from kinwise.learn.inner import inner_split
 from kinwise.learn.medoids import short_list
 from kinwise.learn.protocol import Candidate, Params, Prototypes, Training
 
@@ -47,16 +48,21 @@ class Neighbours:
 
 
 def candidates(training: Training, params: Params) -> list[Candidate]:
-    """Each k, scored by leave-one-out."""
-    most = max(len(training) - 1, 1)
+    """Each k, scored by leave-one-out or on the inner split."""
+    split = inner_split(training)
+    most = len(split.train) if split else max(len(training) - 1, 1)
     choices = [min(params.k, len(training))] if params.k else [k for k in _CHOICES if k <= most]
-    scored = sample(np.arange(len(training)), _SAMPLE, training.rng("validation"))
+    scored = sample(split.test if split else np.arange(len(training)), _SAMPLE, training.rng("validation"))
     found = []
     for recipe in training.recipes(params, _MATCHING_BUDGET):
         encoder = learn_encoder(training.forest, training.rows, recipe)
         rows = encoder.encode(training.forest, training.rows)
         widest = Neighbours(Weighted(encoder, encoder.weights(training.rules)), rows, training.outputs(), choices[-1])
-        neighbours, distances = widest.search(Side(rows, scored), scored)
+        if split:
+            among, distances = nearest(widest.measure.between, Side(rows, split.train), Side(rows, scored), widest.k)
+            neighbours = split.train[among]
+        else:
+            neighbours, distances = widest.search(Side(rows, scored), scored)
         for k in choices:
             scores = widest.vote(neighbours[:, :k], distances[:, :k])
             chosen = {"k": k, "set_distance": recipe.set_distance}

@@ -16,6 +16,7 @@ from kinwise.engine.rows import Rows
 from kinwise.engine.threads import checkpoint, parallel_map
 from kinwise.learn.evolution import Population
 from kinwise.learn.folds import Split, splits_of, stratified
+from kinwise.learn.inner import inner_split, sampled
 from kinwise.learn.local_weights import Weigher, learn_weigher
 from kinwise.learn.protocol import Candidate, Params, Prototypes, Training
 
@@ -145,14 +146,21 @@ def usual_limit(training: Training) -> int:
     return max(min(len(training) // 3, 100), 2 * training.classes)
 
 
+def _inner_folds(training: Training) -> tuple[Indices, list[Split]]:
+    """A sample of the examples, and splits by positions in it."""
+    if split := inner_split(training):
+        some, split = sampled(split, _INNER_SAMPLE, training.rng("validation"))
+        return some, [split]
+    some = sample(np.arange(len(training)), _INNER_SAMPLE, training.rng("validation"))
+    splits = splits_of(stratified(training.take(some), _INNER_FOLDS, training.rng("inner folds")))
+    return some, splits if len(splits) > 1 else [Split(indices([0]), indices([0]))]
+
+
 def candidates(training: Training, params: Params) -> list[Candidate]:
     """Each z, set distance and way to score, judged by inner folds."""
     choices = _Z_CHOICES if params.z is None else (params.z,)
-    some = sample(np.arange(len(training)), _INNER_SAMPLE, training.rng("validation"))
+    some, splits = _inner_folds(training)
     inner = training.take(some)
-    splits = splits_of(stratified(inner, _INNER_FOLDS, training.rng("inner folds")))
-    if len(splits) < 2:
-        splits = [Split(indices([0]), indices([0]))]
     scored = some[np.concatenate([split.test for split in splits])]
 
     def validate(recipe: Recipe, split: Split) -> list[Floats]:

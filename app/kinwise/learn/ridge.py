@@ -34,7 +34,7 @@ class Ridge:
     """
 
     def __init__(self, blocks: Iterable[tuple[Floats, Floats]], *, paper: bool, penalty: float | None = None) -> None:
-        self._paper = paper
+        self._paper, self._penalties = paper, np.array([penalty]) if penalty else _GRID
         self._count, products, origin = 0, np.zeros(()), None
         for hidden, targets in blocks:
             self._width = hidden.shape[1] + 1
@@ -76,6 +76,17 @@ class Ridge:
             if abs(penalty - previous) < 1e-6 * previous:
                 break
         return penalty
+
+    def validate(self, hidden: Floats, targets: Floats) -> float:
+        """Choose λ by these other rows instead, unless it was given. Returns their mean squared error."""
+        turned = (np.hstack([np.ones((len(hidden), 1)), hidden]) - self._means[: self._width]) @ self._vectors
+        wanted = targets - self._means[self._width :]
+        losses = [
+            float(np.mean((turned @ (self._projected / (self._values + penalty)[:, None]) - wanted) ** 2))
+            for penalty in self._penalties
+        ]
+        self.penalty = float(self._penalties[np.argmin(losses)])
+        return min(losses)
 
     def layer(self) -> Layer:
         solution = self._vectors @ (self._projected / (self._values + self.penalty)[:, None])

@@ -12,6 +12,8 @@ from kinwise.engine.rows import Rows
 from kinwise.engine.similarity import Normalised, Shape, learn_similarity
 from kinwise.engine.threads import checkpoint
 from kinwise.errors import InvalidInput
+from kinwise.learn.folds import Split
+from kinwise.learn.inner import inner_split, sampled
 from kinwise.learn.leader import Similarities, follow, pick_leaders, visiting_order
 from kinwise.learn.medoids import region_labels
 from kinwise.learn.protocol import Candidate, Params, Prototypes, Training
@@ -83,14 +85,18 @@ def too_many_leaders(s0: float, limit: int) -> InvalidInput:
 
 
 def candidates(training: Training, params: Params) -> list[Candidate]:
-    """One network for each set distance, with its s0, p and λ chosen by GCV, and scored by leave-one-out."""
+    """One network for each set distance, with its s0, p and λ chosen by GCV, and scored by leave-one-out.
+
+    Where there is an inner split, that does both. Leaders are picked without targets, so all examples can be one.
+    """
     return [_candidate(training, recipe, params) for recipe in training.recipes(params, _MATCHING_BUDGET)]
 
 
 def _candidate(training: Training, recipe: Recipe, params: Params) -> Candidate:
     similarity, rows = learn_measure(training, recipe, params)
     identities, outputs = rows.identities(), training.outputs()
-    some = sample(np.arange(len(training)), _SAMPLE, training.rng("validation"))
+    everyone, split, rng = np.arange(len(training)), inner_split(training), training.rng("validation")
+    some, within = sampled(split, _SAMPLE, rng) if split else (sample(everyone, _SAMPLE, rng), None)
     among = similarities_among(similarity, rows)
     matrix = among(some, some)
 
@@ -102,7 +108,7 @@ def _candidate(training: Training, recipe: Recipe, params: Params) -> Candidate:
     if params.s0 is None:
         limit = min(params.max_prototypes or _USUAL_MOST_LEADERS, max(len(order) // 2, 1))
         tried = order if whole else visiting_order(identities[some], training.rng("leaders"))
-        choices = _rank_choices(matrix, tried, outputs[some], min(limit, max(len(tried) // 2, 1)), params)
+        choices = _rank_choices(matrix, tried, outputs[some], min(limit, max(len(tried) // 2, 1)), params, within)
     else:
         limit, choices = params.max_prototypes or MOST_LEADERS, [(params.s0, params.p or _USUAL_P)]
     among = held if whole else among
@@ -117,17 +123,27 @@ def _candidate(training: Training, recipe: Recipe, params: Params) -> Candidate:
         checkpoint()
         return activation(among(leaders, positions).T, p)
 
-    pieces = (np.arange(piece.start, piece.stop) for piece in blocks(len(training), BLOCK_PAIRS // len(leaders)))
-    ridge = Ridge(((hidden(piece), outputs[piece]) for piece in pieces), paper=params.paper, penalty=params.penalty)
+    def solve(positions: Indices, penalty: float | None) -> Ridge:
+        pieces = (positions[piece] for piece in blocks(len(positions), BLOCK_PAIRS // len(leaders)))
+        return Ridge(((hidden(piece), outputs[piece]) for piece in pieces), paper=params.paper, penalty=penalty)
+
+    if split:
+        scored, ridge = np.intersect1d(some, split.test), solve(split.train, params.penalty)
+        later = hidden(scored)
+        ridge.validate(later, outputs[scored])
+        scores, ridge = ridge.layer().apply(later), solve(everyone, ridge.penalty)
+    else:
+        scored, ridge = some, solve(everyone, params.penalty)
+        scores = ridge.leave_one_out(hidden(some), outputs[some])
     network = Network(similarity, leaders, rows.take(leaders), p, ridge.layer())
     chosen = {"s0": s0, "p": p, "lambda": float(ridge.penalty), "set_distance": recipe.set_distance}
-    return Candidate(chosen, some, ridge.leave_one_out(hidden(some), outputs[some]), lambda: network)
+    return Candidate(chosen, scored, scores, lambda: network)
 
 
 def _rank_choices(
-    matrix: Singles, order: Indices, outputs: Floats, limit: int, params: Params
+    matrix: Singles, order: Indices, outputs: Floats, limit: int, params: Params, split: Split | None = None
 ) -> list[tuple[float, float]]:
-    """Pairs of s0 and p, the best by GCV first. s0 is from a grid of quantiles of the pair similarities.
+    """Pairs of s0 and p, the best by GCV or on the `split` first. s0 is from a grid of quantiles of the similarities.
 
     With more than `limit` leaders, a network of data with duplicates interpolates, and GCV cannot see it.
     """
@@ -141,7 +157,9 @@ def _rank_choices(
         if leaders is None:
             break
         for p, handicap in handicaps.items():
-            ridge = Ridge([(activation(matrix[leaders], p).T, outputs)], paper=params.paper, penalty=params.penalty)
-            ranked.append((handicap * ridge.gcv, float(s0), p))
+            hidden, part = activation(matrix[leaders], p).T, split.train if split else slice(None)
+            ridge = Ridge([(hidden[part], outputs[part])], paper=params.paper, penalty=params.penalty)
+            loss = ridge.validate(hidden[split.test], outputs[split.test]) if split else ridge.gcv
+            ranked.append((handicap * loss, float(s0), p))
     # At 0, the first example is the only leader.
     return [(s0, p) for _, s0, p in sorted(ranked)] + [(0.0, usual)]

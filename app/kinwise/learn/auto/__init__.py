@@ -8,7 +8,7 @@ from kinwise.engine.arrays import Floats
 from kinwise.engine.landmarks import Landmarks, Nearest
 from kinwise.engine.profiles import Gap, Indicator
 from kinwise.engine.threads import parallel_map
-from kinwise.learn.auto.fits import Fitted
+from kinwise.learn.auto.fits import DENSE, Fitted
 from kinwise.learn.auto.network import Blend, Neurons, Regional, Whole
 from kinwise.learn.auto.views import LeftOut, Views
 from kinwise.learn.protocol import Candidate, Params, Training
@@ -25,7 +25,7 @@ _SLOPE = 3.25
 
 
 def candidates(training: Training, params: Params) -> list[Candidate]:
-    """One blend, scored by leave-one-out."""
+    """One blend, scored by leave-one-out or on the inner split."""
     outputs = training.outputs()
     centre, unit = outputs.mean(axis=0), float(outputs.std(axis=0).max()) or 1.0
     targets = (outputs - centre) / unit
@@ -33,15 +33,12 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
     methods = {"learnt": views.learnt, "plain": views.plain, "matched": views.matched, "landmarks": views.landmarks}
     outcomes = dict(zip(methods, parallel_map(_attempt, methods.items()), strict=True))
     fitted = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Fitted)}
-    shares = dict(
-        zip(
-            fitted, _shares([view.errors for view in fitted.values()], float(np.mean(targets**2))).tolist(), strict=True
-        )
-    )
+    learnt = fitted["learnt"]
+    variance = float(np.mean(targets[learnt.scored] ** 2))
+    shares = dict(zip(fitted, _shares([view.errors for view in fitted.values()], variance).tolist(), strict=True))
     used = [
         (network, unit * shares[name]) for name, view in fitted.items() if shares[name] for network in view.networks
     ]
-    learnt = fitted["learnt"]
     networks, factors = zip(*used, strict=True)
     blend = Blend(learnt.networks[0].neurons.measure, networks, np.array(factors), centre)
     errors = unit * sum(shares[name] * view.errors for name, view in fitted.items())
@@ -51,6 +48,9 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
         if outcome is not None
     )
     slope = _SLOPE / (4 * centre.prod()) ** 0.75 if training.classes == 2 and centre.all() else None
+    if training.ends is not None and len(training) > DENSE:
+        # A common class may have been thinned, and there are examples enough to learn the slope from.
+        slope = None
     return [Candidate({}, learnt.scored, outputs[learnt.scored] - errors, lambda: blend, described, slope)]
 
 

@@ -6,10 +6,12 @@ is left out is (A⁻¹y)_i / (A⁻¹)_ii. Read as a Gaussian process, the eviden
     −(n · log(y'A⁻¹y) + log det A) / 2
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from scipy.linalg import cho_solve
 
 from kinwise.engine.arrays import Flags, Floats, Singles
 from kinwise.engine.threads import checkpoint
@@ -50,6 +52,13 @@ def solve(outputs: Matrix, targets: Floats, penalty: float) -> Solution | None:
     return Solution(outputs, weights, errors, energy, (count * np.log(energy) + log_determinant) / 2)
 
 
+def solve_weights(outputs: Matrix, targets: Floats, penalty: float) -> Matrix | None:
+    """As `solve`, for the weights alone."""
+    checkpoint()
+    outputs.flat[:: len(outputs) + 1] += penalty
+    return cho_solve((outputs.T, True), targets.astype(outputs.dtype), check_finite=False) if factor(outputs) else None
+
+
 def activate(distances: Singles, gamma: float = 1.0) -> Singles:
     # Outputs far below this are zero for all purposes, and as denormal numbers they slow every later step.
     exponents = np.maximum(distances * np.float32(-gamma), np.float32(-16))
@@ -65,14 +74,22 @@ def solve_somehow(outputs: Matrix, targets: Floats, penalty: float) -> Solution:
 
 def tune(distances: Singles, targets: Floats, gamma: float, penalty: float) -> tuple[float, float]:
     """The γ and λ with the least leave-one-out error, by a pattern search from these."""
+
+    def error(gamma: float, penalty: float) -> float:
+        found = solve(activate(distances, gamma), targets, penalty)
+        return np.inf if found is None else float(np.sum(found.errors**2))
+
+    return pattern_search(error, gamma, penalty)
+
+
+def pattern_search(error: Callable[[float, float], float], gamma: float, penalty: float) -> tuple[float, float]:
+    """The γ and λ with the least `error`, which is infinite where there is no solution."""
     tried: dict[tuple[float, float], float] = {}
 
     def loss(at: tuple[float, float]) -> float:
         if at not in tried:
-            found = None
-            if LEAST_PENALTY <= penalty * 2 ** at[1] <= MOST_PENALTY and abs(at[0]) <= 5:
-                found = solve(activate(distances, gamma * 2 ** at[0]), targets, penalty * 2 ** at[1])
-            tried[at] = np.inf if found is None else float(np.sum(found.errors**2))
+            allowed = LEAST_PENALTY <= penalty * 2 ** at[1] <= MOST_PENALTY and abs(at[0]) <= 5
+            tried[at] = error(gamma * 2 ** at[0], penalty * 2 ** at[1]) if allowed else np.inf
         return tried[at]
 
     best = (0.0, 0.0)

@@ -22,9 +22,9 @@ DENSE = 2500
 _BLOCKS, _BLOCK = 4, 700
 # With less noise than this, the evidence for classes is ruled by duplicates, which it predicts perfectly.
 _LEAST_CLASS_PENALTY = 0.6
-_COARSE_NEURONS, _COARSE_SAMPLE, _SCORED = 600, 150_000, 20_000
+COARSE_NEURONS, COARSE_SAMPLE, SCORED = 600, 150_000, 20_000
 # Local weights are learnt on this many neighbourhoods of this size, twice: the first weights pick better ones.
-_NEIGHBOURHOODS, _NEIGHBOURHOOD, _ROUNDS = 16, 400, 2
+_NEIGHBOURHOODS, NEIGHBOURHOOD, _ROUNDS = 16, 400, 2
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Fitter:
         self._rows, self._given = encoder.encode(training.forest, training.rows), encoder.weights(training.rules)
         self._least_penalty = _LEAST_CLASS_PENALTY if training.classes else LEAST_PENALTY
         count = len(training)
-        shuffled = training.rng("blocks").permutation(count)[: _BLOCKS * _BLOCK]
+        shuffled = self._shuffled(_BLOCKS * _BLOCK)
         pieces = [np.sort(piece) for piece in np.array_split(shuffled, -(-len(shuffled) // _BLOCK))]
         self._all = self._block(np.arange(count)) if count <= DENSE else None
         self._blocks = [self._block(piece) if self._all is None else self._all.take(piece) for piece in pieces]
@@ -53,6 +53,10 @@ class Fitter:
         for k, matrix in enumerate(self._blocks[0].matrices, len(encoder.features)):
             weights[k] *= 0.3 / (matrix.mean() or 1) if encoder.sets else 1
         self._relevance = Relevance(weights / (self._blocks[0].distances(weights).mean() or 1), 0.3)
+
+    def _shuffled(self, most: int) -> Indices:
+        """The examples that weights are learnt on."""
+        return self._training.rng("blocks").permutation(len(self._training))[:most]
 
     def _block(self, positions: Indices, targets: Floats | None = None) -> Block:
         chosen = (self._targets if targets is None else targets)[positions]
@@ -82,33 +86,54 @@ class Fitter:
     def _coarse(self, neurons: Neurons) -> Fitted:
         """A sample of the examples are neurons, under a ridge layer that many more of them fit."""
         everyone, rng = np.arange(len(self._targets)), self._training.rng("coarse")
-        chosen, used = Side(self._rows, sample(everyone, _COARSE_NEURONS, rng)), sample(everyone, _COARSE_SAMPLE, rng)
-
-        def hidden(positions: Indices) -> tuple[Floats, Floats]:
-            checkpoint()
-            return neurons.outputs(chosen, Side(self._rows, positions)).astype(np.float64), self._targets[positions]
-
-        ridge = Ridge((hidden(used[piece]) for piece in blocks(len(used), 4096)), paper=False)
-        scored = sample(used, _SCORED, rng)
-        estimates = parallel_map(lambda piece: ridge.leave_one_out(*hidden(scored[piece])), blocks(len(scored), 4096))
+        chosen, used = Side(self._rows, sample(everyone, COARSE_NEURONS, rng)), sample(everyone, COARSE_SAMPLE, rng)
+        ridge, scored = self._ridge(neurons, chosen, used), sample(used, SCORED, rng)
+        estimates = parallel_map(
+            lambda piece: ridge.leave_one_out(*self._hidden(neurons, chosen, scored[piece])), blocks(len(scored), 4096)
+        )
         network = Whole(neurons, self._rows.take(chosen.chosen), ridge.layer())
         return Fitted((network,), scored, self._targets[scored] - np.concatenate(estimates))
 
+    def _hidden(self, neurons: Neurons, chosen: Side, positions: Indices) -> tuple[Floats, Floats]:
+        checkpoint()
+        return neurons.outputs(chosen, Side(self._rows, positions)).astype(np.float64), self._targets[positions]
+
+    def _ridge(self, neurons: Neurons, chosen: Side, used: Indices, penalty: float | None = None) -> Ridge:
+        pieces = (self._hidden(neurons, chosen, used[piece]) for piece in blocks(len(used), 4096))
+        return Ridge(pieces, paper=False, penalty=penalty)
+
+    def _missed(self, network: Whole, positions: Indices) -> Floats:
+        """The network's errors on these examples."""
+        others, pieces = Side(self._rows, positions), blocks(len(positions), 16384)
+        said = parallel_map(
+            lambda part: network.neurons.apply(network.layer, Side.of(network.rows), others[part]), pieces
+        )
+        return self._targets[positions] - np.concatenate(said)
+
+    def _local_relevance(self, positions: Indices, missed: Floats, rng: np.random.Generator) -> Relevance:
+        """The weights that best explain what was `missed` among near ones of these examples."""
+        local, among = Relevance(self._relevance.weights, self._relevance.penalty), Side(self._rows, positions)
+        for _ in range(_ROUNDS):
+            seeds = Side(self._rows, sample(positions, min(_NEIGHBOURHOODS, len(positions) // NEIGHBOURHOOD), rng))
+            near, _ = nearest(self._neurons(local.weights).measure.between, among, seeds, NEIGHBOURHOOD)
+            local = learn_relevance([self._block(positions[rows], missed) for rows in near], local, self._least_penalty)
+        return local
+
+    def unexplained(self, fitted: Fitted) -> tuple[Indices, Floats]:
+        """Some examples and their errors, to seek further attributes in."""
+        return fitted.scored, fitted.errors
+
+    def prefers(self, new: Fitted, old: Fitted) -> bool:
+        """Whether to keep further attributes. They were sought in these errors, so only their own test can judge."""
+        return True
+
     def with_regions(self, coarse: Fitted) -> Fitted:
         """Add local networks that learn what the coarse one missed, with weights that suit near examples."""
-        network, everyone, rng = coarse.networks[0], Side.of(self._rows), self._training.rng("regions")
+        network, everyone, rng = coarse.networks[0], np.arange(len(self._rows)), self._training.rng("regions")
         assert isinstance(network, Whole)
-        pieces = blocks(len(everyone), 16384)
-        said = parallel_map(
-            lambda part: network.neurons.apply(network.layer, Side.of(network.rows), everyone[part]), pieces
-        )
-        missed = self._targets - np.concatenate(said)
+        missed = self._missed(network, everyone)
         missed[coarse.scored] = coarse.errors
-        local = Relevance(self._relevance.weights, self._relevance.penalty)
-        for _ in range(_ROUNDS):
-            seeds = everyone[sample(everyone.chosen, min(_NEIGHBOURHOODS, len(everyone) // _NEIGHBOURHOOD), rng)]
-            near, _ = nearest(self._neurons(local.weights).measure.between, everyone, seeds, _NEIGHBOURHOOD)
-            local = learn_relevance([self._block(rows, missed) for rows in near], local, self._least_penalty)
+        local = self._local_relevance(everyone, missed, rng)
         regional, errors = fit_regions(self._neurons(local.weights), self._rows, missed, local.penalty, rng)
         errors = errors[coarse.scored]
         if np.sum(errors**2) >= np.sum(coarse.errors**2):

@@ -10,7 +10,9 @@ from kinwise.engine.landmarks import Landmarks, Nearest
 from kinwise.engine.profiles import FULL, Feature, Gap, Indicator, Own, Summary
 from kinwise.engine.scales import LevelScale, NumberScale
 from kinwise.learn.auto.fits import DENSE, Fitted, Fitter
+from kinwise.learn.auto.timed import TimedFitter
 from kinwise.learn.auto.witnesses import find_witnesses
+from kinwise.learn.inner import inner_split
 from kinwise.learn.protocol import Params, Training
 
 # Attribute comparisons: to match all pairs of examples, and to measure all rows of a set against its landmarks.
@@ -33,6 +35,12 @@ class Views:
         self._training, self._targets, self._params = training, targets, params
         self._recipe = Recipe(ranked=True, max_set_size=params.max_set_size, seed=training.seed)
         self._reads_rows = bool(training.forest.sets) and params.set_distance != PROFILE
+        self._split = inner_split(training)
+
+    def _fitter(self, encoder: Encoder, emphasis: Floats | None = None) -> Fitter:
+        if self._split:
+            return TimedFitter(self._split, self._training, self._targets, encoder, emphasis)
+        return Fitter(self._training, self._targets, encoder, emphasis)
 
     def _encoder(self, recipe: Recipe) -> Encoder:
         return learn_encoder(self._training.forest, self._training.rows, recipe)
@@ -44,7 +52,7 @@ class Views:
     def plain(self) -> Fitted:
         """Own columns and brief profiles, with equal weights. A missing number counts as the typical one."""
         self._require_dense()
-        return Fitter(self._training, self._targets, _filling(self._encoder(self._recipe), (Own, Summary))).fit()
+        return self._fitter(_filling(self._encoder(self._recipe), (Own, Summary))).fit()
 
     def learnt(self) -> Fitted:
         """Own columns, full profiles and witnesses, with a learnt weight for each."""
@@ -52,14 +60,15 @@ class Views:
             self._training,
             self._with_gaps(self._with_levels(self._encoder(replace(self._recipe, detail=FULL)))),
         )
-        fitter = Fitter(training, self._targets, encoder, _emphasis(encoder)).learn_weights()
+        fitter = self._fitter(encoder, _emphasis(encoder)).learn_weights()
         fitted = fitter.fit()
-        if self._reads_rows and (
-            witnesses := find_witnesses(training.take(fitted.scored), fitted.errors, self._recipe)
-        ):
-            encoder = encoder.with_features(training.forest, training.rows, witnesses)
-            fitter = Fitter(training, self._targets, encoder, _emphasis(encoder)).learn_weights()
-            fitted = fitter.fit(spent=_WITNESS_FREEDOM * len(witnesses))
+        if self._reads_rows:
+            positions, errors = fitter.unexplained(fitted)
+            if witnesses := find_witnesses(training.take(positions), errors, self._recipe):
+                encoder = encoder.with_features(training.forest, training.rows, witnesses)
+                wider = self._fitter(encoder, _emphasis(encoder)).learn_weights()
+                if wider.prefers(witnessed := wider.fit(spent=_WITNESS_FREEDOM * len(witnesses)), fitted):
+                    fitter, fitted = wider, witnessed
         return fitted if len(training) <= DENSE else fitter.with_regions(fitted)
 
     def _with_levels(self, encoder: Encoder) -> Encoder:
@@ -91,7 +100,7 @@ class Views:
         encoder = self._encoder(replace(self._recipe, set_distance=asked or "chamfer"))
         emphasis = np.ones(encoder.width)
         emphasis[: len(encoder.features)] /= max(len(encoder.features), 1)
-        fitter = Fitter(training, self._targets, encoder, emphasis)
+        fitter = self._fitter(encoder, emphasis)
         return (fitter.learn_weights() if encoder.width > 1 else fitter).fit()
 
     def landmarks(self) -> Fitted | None:
@@ -108,7 +117,7 @@ class Views:
         if not any(groups):
             return None
         groups += [None] * len(encoder.texts)
-        return Fitter(training, self._targets, encoder, 1 / np.array([groups.count(each) for each in groups])).fit()
+        return self._fitter(encoder, 1 / np.array([groups.count(each) for each in groups])).fit()
 
     def _landmarks_of(self, position: int) -> list[Nearest]:
         """Examples give rows in turn, so that a large set does not give most of them."""

@@ -1,0 +1,142 @@
+"""Fitting one view for a question about the future: learn before the inner split, choose after it, then fit on all."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, Indices, Singles, sample
+from kinwise.engine.distance import Side
+from kinwise.engine.encoder import Encoder
+from kinwise.learn.auto.dense import activate, pattern_search, solve_somehow, solve_weights
+from kinwise.learn.auto.fits import COARSE_NEURONS, COARSE_SAMPLE, DENSE, NEIGHBOURHOOD, SCORED, Fitted, Fitter
+from kinwise.learn.auto.network import Neurons, Regional, Whole
+from kinwise.learn.auto.regions import REGION, fit_regions
+from kinwise.learn.calibration import calibrate
+from kinwise.learn.folds import Split
+from kinwise.learn.inner import apart, balanced, sampled
+from kinwise.learn.protocol import Training
+from kinwise.learn.ridge import Layer
+
+# Learnt weights are tried at these powers, relative to their prior. A row's examples are not independent, so the
+# evidence overstates what it knows.
+_POWERS = (0.5, 1.0)
+# γ and λ are chosen on at most this many examples of each part.
+_TUNED = 1500
+
+
+class TimedFitter(Fitter):
+    """Its errors are those of networks that were fitted before the `split`, on examples after it."""
+
+    def __init__(
+        self, split: Split, training: Training, targets: Floats, encoder: Encoder, emphasis: Floats | None = None
+    ) -> None:
+        self._split, self._apart = split, apart(training, split.train)
+        super().__init__(training, targets, encoder, emphasis)
+        self._prior, self._everyone = self._relevance.weights, np.arange(len(training))
+        self._scored = sample(split.test, SCORED, training.rng("validation"))
+        self._members = self._dense_members()
+        self._earlier: Whole | None = None
+
+    def _shuffled(self, most: int) -> Indices:
+        rng = self._training.rng("blocks")
+        return rng.permutation(balanced(self._training, self._apart, most, rng))
+
+    def _dense_members(self) -> Indices | None:
+        """The neurons of one dense network: all examples or, where one class is nearly all, fewer of that class."""
+        training = self._training
+        if len(training) <= DENSE:
+            return self._everyone
+        if training.classes and len(training) - np.bincount(training.labels).max() <= DENSE // 2:
+            members = balanced(training, self._everyone, DENSE, training.rng("members"))
+            if all(np.isin(part, members).any() for part in (self._split.train, self._split.test)):
+                return members
+        return None
+
+    def fit(self, spent: float = 0.0) -> Fitted:
+        members = self._everyone if self._members is None else self._members
+        split = Split(np.intersect1d(self._split.train, members), np.intersect1d(self._split.test, members))
+        some, within = sampled(split, _TUNED, self._training.rng("tuning"))
+        block, learnt = self._block(some) if self._all is None else self._all.take(some), self._relevance.weights
+        trials = []
+        for power in (1.0,) if learnt is self._prior else _POWERS:
+            weights = self._prior ** (1 - power) * learnt**power
+            error, gamma, penalty = _tune(block.distances(weights), block.targets, within, self._relevance.penalty)
+            trials.append((error, gamma * weights, penalty))
+        _, weights, penalty = min(trials, key=lambda trial: trial[0])
+        if self._members is None:
+            earlier, final = self._sparse(self._neurons(weights))
+        else:
+            earlier, final = self._dense(weights, penalty, members, split.train)
+        self._earlier = earlier
+        return Fitted((final,), self._scored, self._missed(earlier, self._scored))
+
+    def _dense(self, weights: Floats, penalty: float, members: Indices, past: Indices) -> tuple[Whole, Whole]:
+        outputs = activate((self._block(members) if self._all is None else self._all).distances(weights))
+
+        def network(positions: Indices) -> Whole:
+            own, mean = np.searchsorted(members, positions), self._targets[positions].mean(axis=0)
+            among = outputs[np.ix_(own, own)].astype(np.float64)
+            solution = solve_somehow(among, self._targets[positions] - mean, penalty)
+            return Whole(self._neurons(weights), self._rows.take(positions), Layer(solution.weights, mean))
+
+        return network(past), network(members)
+
+    def _sparse(self, neurons: Neurons) -> tuple[Whole, Whole]:
+        rng = self._training.rng("coarse")
+        chosen = Side(self._rows, balanced(self._training, self._split.train, COARSE_NEURONS, rng))
+        trial = self._ridge(neurons, chosen, sample(self._split.train, COARSE_SAMPLE, rng))
+        trial.validate(*self._hidden(neurons, chosen, self._scored))
+        final = self._ridge(neurons, chosen, sample(self._everyone, COARSE_SAMPLE, rng), trial.penalty)
+        rows = self._rows.take(chosen.chosen)
+        return Whole(neurons, rows, trial.layer()), Whole(neurons, rows, final.layer())
+
+    def unexplained(self, fitted: Fitted) -> tuple[Indices, Floats]:
+        """From before the split, so that what is found in them can be judged after it."""
+        positions = np.sort(self._shuffled(_TUNED))
+        block = self._block(positions) if self._all is None else self._all.take(positions)
+        outputs = activate(block.distances(self._relevance.weights))
+        return positions, solve_somehow(outputs, block.targets, self._relevance.penalty).errors
+
+    def prefers(self, new: Fitted, old: Fitted) -> bool:
+        """By the calibrated loss, which thinning a class does not shift."""
+        targets, classes = self._training.targets[self._scored], self._training.classes
+
+        def loss(fitted: Fitted) -> float:
+            scores = self._targets[self._scored] - fitted.errors
+            return calibrate(scores, targets, classes).loss(scores, targets) if classes else np.mean(fitted.errors**2)
+
+        return bool(loss(new) < loss(old))
+
+    def with_regions(self, coarse: Fitted) -> Fitted:
+        past, final, rng = self._split.train, coarse.networks[0], self._training.rng("regions")
+        if self._members is not None or len(self._apart) < max(NEIGHBOURHOOD, REGION):
+            return coarse
+        assert self._earlier is not None
+        assert isinstance(final, Whole)
+        missed = self._missed(self._earlier, self._everyone)
+        local = self._local_relevance(self._apart, missed, rng)
+        neurons = self._neurons(local.weights)
+
+        def regions(positions: Indices, targets: Floats) -> Regional:
+            return fit_regions(neurons, self._rows.take(positions), targets[positions], local.penalty, rng)[0]
+
+        said = regions(past, missed).scores(self._training.take(self._scored).examples())
+        trial = replace(coarse, errors=coarse.errors - said)
+        if not self.prefers(trial, coarse):
+            return coarse
+        return replace(trial, networks=(final, regions(self._everyone, self._missed(final, self._everyone))))
+
+
+def _tune(distances: Singles, targets: Floats, split: Split, penalty: float) -> tuple[float, float, float]:
+    """The least squared error on the split's test part, and the γ and λ that give it."""
+    among, between = (distances[np.ix_(part, split.train)] for part in (split.train, split.test))
+    centred, errors = targets - targets[split.train].mean(axis=0), {}
+
+    def error(gamma: float, penalty: float) -> float:
+        found = solve_weights(activate(among, gamma), centred[split.train], penalty)
+        if found is not None:
+            errors[gamma, penalty] = float(np.sum((centred[split.test] - activate(between, gamma) @ found) ** 2))
+        return errors.get((gamma, penalty), np.inf)
+
+    best = pattern_search(error, 1.0, penalty)
+    return errors.get(best, np.inf), *best
