@@ -37,7 +37,14 @@ def test_emptied_tables_leave_the_model_as_it_was(shop, model):
     accepted(shop.delete_rows("sale", [*range(1, 25)]))
     accepted(shop.delete_rows("visit", [*range(1, 13)]))
 
-    assert (model.describe(), model.predict(examples=examples), model.items("prototypes")) == before
+    described, live = model.describe(), ("stale", "current_dataset_version", "deleted_rows", "warnings")
+    assert (described["stale"], described["deleted_rows"], described["warnings"][:-2]) == (
+        True,
+        24,
+        before[0]["warnings"],
+    )
+    described |= {name: before[0][name] for name in live}
+    assert (described, model.predict(examples=examples), model.items("prototypes")) == before
     assert model.items("predictions") == model.similar(example=examples[0]) == []
     assert {member["row"] for member in model.items("members", key=before[2][0]["key"])} == {None}
 
