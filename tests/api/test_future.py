@@ -5,9 +5,9 @@ from random import Random
 
 import pytest
 
-from tests.datasets import accepted, refused
-from tests.future import BUYS, CUTOFFS, HEADERS, SPENDS, bought, future_model, history, open_history, window_end
-from tests.models import ALGORITHMS, condition, csv, warned
+from tests.datasets import Shop, accepted, refused
+from tests.future import BUYS, CUTOFFS, HEADERS, SCHEMA, SPENDS, bought, future_model, history, open_history, window_end
+from tests.models import ALGORITHMS, condition, csv, link, warned
 
 AT = "2023-07-01"
 KEYS = [1, 2, 5, 22]
@@ -245,6 +245,25 @@ def test_every_algorithm_predicts_an_example_as_its_key_and_the_same_after_a_res
                 assert model.predict(examples=examples_at(model, at), at=at) == model.predict(keys=KEYS, at=at)
     with make_client(tmp_path) as client:
         assert {name: answers(future_model(client, name)) for name in questions} == before
+
+
+def test_rows_with_no_key_are_learnt_in_one_order_and_are_not_their_own_precedents(model):
+    tables = {name: csv(HEADERS[name], rows) for name, rows in history().items()}
+    schema = {"tables": SCHEMA["tables"] | {"note": {"primary_key": []}}}
+    schema["foreign_keys"] = [*SCHEMA["foreign_keys"], link("note", "customer_id", "customer")]
+    notes, labels = [(n, n % 4) for n in range(1, 21)], []
+    for name, rows in {"forwards": notes, "backwards": notes[::-1]}.items():
+        Shop(model.client, name).create(schema, note=csv("customer_id,size", rows), **tables)
+        noted = future_model(model.client, name, dataset=name, root="note", max_depth=0)
+        noted.train(target=BUYS | {"path": ["customer", "invoice"]})
+        labels.append([(each["at"], each["label"]) for each in accepted(noted.get("map"))["examples"]])
+
+        assert len(others := [each["key"] for each in noted.similar(key=3, k=1000)]) == 19 * len(CUTOFFS)
+        assert 3 not in others + [
+            each["key"] for each in noted.predict(keys=[3], explain=True)[0]["explanation"]["precedents"]
+        ]
+
+    assert labels[0] == labels[1]
 
 
 def test_the_order_of_rows_changes_nothing(model):

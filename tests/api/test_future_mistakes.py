@@ -3,7 +3,7 @@
 import pytest
 
 from tests.datasets import Shop, accepted, refused
-from tests.future import BUYS, HEADERS, SCHEMA, SPENDS, day, future_model, history, open_history
+from tests.future import BUYS, HEADERS, SCHEMA, SPENDS, bought, day, future_model, history, open_history
 from tests.models import Model, condition, csv, keyed, link, warned
 
 
@@ -167,6 +167,25 @@ def test_events_that_a_cutoff_cannot_hide_are_warned_of(model):
 
     assert "untimed_events" in warned(fans.plan())
     assert "untimed_events" not in warned(fans.plan(ignore=["seat"])) | warned(model.plan(max_depth=3))
+
+
+def test_rows_that_may_have_come_only_with_their_first_event_are_warned_of(model):
+    Shop(model.client, "growing").create(
+        keyed("customer", "invoice", links=SCHEMA["foreign_keys"][1:2], invoice="at"),
+        customer=csv("id,age", [(n, 20 + n % 7) for n in range(20)]),
+        invoice=csv("id,customer_id,at", [(n, n // 2, day(9 * n)) for n in range(40)]),
+    )
+
+    assert "untimed_root" in warned(model.plan(dataset="growing", cutoffs=None))
+    assert "untimed_root" not in warned(model.plan(dataset="growing", cutoffs={"at": ["2023-10-20"]}))
+
+
+def test_a_column_filled_in_with_hindsight_is_warned_of(model):
+    shop = open_history(model.client, name="hindsight")
+    rows = [[*row[:3], int(bought(row[0], "2023-07-01") == "true"), row[4]] for row in history()["customer"]]
+    accepted(shop.put_table("customer", csv(HEADERS["customer"], rows)))
+
+    assert "possible_leak" in warned(model.plan(dataset="hindsight", cutoffs={"at": ["2023-07-01"]}))
 
 
 def test_many_cutoffs_hold_a_history_once(make_client):

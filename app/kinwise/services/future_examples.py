@@ -13,7 +13,7 @@ from kinwise.services.targets import Outcome
 from kinwise.store.cutoffs import choose_cutoffs, history_of
 from kinwise.store.future import Future
 from kinwise.store.keys import Key
-from kinwise.store.labels import roots_at
+from kinwise.store.labels import before_first_events, roots_at
 from kinwise.store.layout import Column
 from kinwise.store.plan import Plan
 from kinwise.store.reach import Tables
@@ -22,6 +22,8 @@ from kinwise.store.times import shown_time
 from kinwise.store.values import text_of
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import Question
+
+_NEARLY_ALL, _MANY = 0.95, 0.2
 
 
 def future_examples(
@@ -60,7 +62,7 @@ def future_examples(
         else Column(future.name, "numeric", "DOUBLE", 0)
     )
     roots = roots.append_column("spelling", roots["target"].cast(pa.string()))
-    return roots, column, [*warnings, *_untimed(tables, plan)]
+    return roots, column, [*warnings, *_untimed(tables, plan), *_not_yet_there(tables, plan, cutoffs)]
 
 
 def _refuse_constant(future: Future, values: list[Any], examples: int) -> None:
@@ -82,6 +84,21 @@ def _untimed(tables: Tables, plan: Plan) -> list[Notice]:
         return []
     detail = f"{count:,} rows of {root.name!r} have no {time!r}, so they exist at no cut-off."
     return [Notice(code="untimed_rows", detail=detail)]
+
+
+def _not_yet_there(tables: Tables, plan: Plan, cutoffs: Indices) -> list[Notice]:
+    """Where a row comes with its first event, being in the table with no history says that an event is to come."""
+    if plan.root.time_column:
+        return []
+    with_events, early = before_first_events(tables, plan, cutoffs)
+    if with_events < _NEARLY_ALL or early < _MANY:
+        return []
+    detail = (
+        f"Table {plan.root.table!r} has no time, so its rows exist at every cut-off, and {early:.0%} of the examples "
+        "come before their row's first event. If a row is added only then, they give the future away. Declare a "
+        "`time_column` that says when each came to be, or begin `cutoffs` later."
+    )
+    return [Notice(code="untimed_root", detail=detail)]
 
 
 def by_cutoff(cutoffs: Indices, outcome: Outcome, targets: Floats) -> list[dict[str, Any]]:

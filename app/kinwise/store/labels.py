@@ -61,9 +61,19 @@ def _exists_sql(table: Table, time_column: str | None) -> str:
     return f"epoch_us({time.value_sql('t')}) + CASE WHEN {time.hourless_sql('t')} THEN {DAY} ELSE 1 END <= c.start"
 
 
-def _outcomes_sql(tables: Tables, root: Table, future: Future, cuts: str) -> tuple[str, list[Any]]:
-    """The aggregate `value` of each `root` row and window `start` that has events."""
-    joins, near, last = [f"{tables.source(root)} e0"], root, f"e{len(future.links)}"
+def before_first_events(tables: Tables, plan: Plan, cutoffs: Indices) -> tuple[float, float]:
+    """The share of root rows that ever have an event, and that of all examples that come before their row's first."""
+    assert plan.future is not None
+    root = tables.layout.table(plan.root.table)
+    joined, time = _events_sql(tables, root, plan.future)
+    query = f"SELECT min({time}) AS time FROM {joined} WHERE {time} IS NOT NULL GROUP BY {ROW_COLUMN.value_sql('e0')}"
+    firsts = fetch_arrow(tables.cursor, query)["time"].to_numpy()
+    return len(firsts) / root.rows, float(cutoffs.searchsorted(firsts, "right").sum() / (root.rows * len(cutoffs)))
+
+
+def _events_sql(tables: Tables, root: Table, future: Future) -> tuple[str, str]:
+    """The root `e0` joined to the tables `e1`, `e2`, … of the target's path, and each event's time."""
+    joins, near = [f"{tables.source(root)} e0"], root
     for n, link in enumerate(future.links, 1):
         far = tables.layout.table(link.table)
         same = (
@@ -73,13 +83,18 @@ def _outcomes_sql(tables: Tables, root: Table, future: Future, cuts: str) -> tup
         joins.append(f"{tables.source(far)} e{n} ON {' AND '.join(same)}")
         near = far
     dated = tables.layout.table(future.links[future.timed].table).column(future.time)
-    time = f"epoch_us({dated.value_sql(f'e{future.timed + 1}')})"
-    predicate, params = where_sql(future.conditions, table_fields(near, last))
-    value = "1" if future.column is None else near.column(future.column).value_sql(last)
+    return " JOIN ".join(joins), f"epoch_us({dated.value_sql(f'e{future.timed + 1}')})"
+
+
+def _outcomes_sql(tables: Tables, root: Table, future: Future, cuts: str) -> tuple[str, list[Any]]:
+    """The aggregate `value` of each `root` row and window `start` that has events."""
+    joined, time = _events_sql(tables, root, future)
+    table, last = tables.layout.table(future.links[-1].table), f"e{len(future.links)}"
+    predicate, params = where_sql(future.conditions, table_fields(table, last))
+    value = "1" if future.column is None else table.column(future.column).value_sql(last)
     value += "" if future.aggregate == "count" else "::DOUBLE"
     events = (
-        f"SELECT {ROW_COLUMN.value_sql('e0')} AS root, {time} AS time, {value} AS value "
-        f"FROM {' JOIN '.join(joins)} WHERE {predicate}"
+        f"SELECT {ROW_COLUMN.value_sql('e0')} AS root, {time} AS time, {value} AS value FROM {joined} WHERE {predicate}"
     )
     # In any other order, a sum's last digits would depend on the threads.
     order = " ORDER BY e.value" if future.aggregate in ("sum", "mean") else ""
