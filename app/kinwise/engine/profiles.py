@@ -81,12 +81,16 @@ Feature = Own | Summary | Derived
 
 @dataclass(frozen=True)
 class Detail:
-    """How much a profile holds. Where all attributes weigh the same, each weak one blurs the strong ones."""
+    """How much a profile holds. Where all attributes weigh the same, each weak one blurs the strong ones.
+
+    `horizon` is the days that a question about the future looks ahead.
+    """
 
     moments: tuple[str, ...]
     max_levels: int
     recent_levels: bool
     signs: bool
+    horizon: float | None = None
 
 
 BRIEF = Detail(("mean", "min", "max", "spread"), max_levels=12, recent_levels=False, signs=False)
@@ -141,7 +145,7 @@ def summaries(
     """The profile of one set, given the sets that training examples hold and the features of its rows."""
     sets = forest.sets[position]
     found = [Summary(position, "count")]
-    windows = _windows(sets, held)
+    windows = _windows(sets, held, detail.horizon)
     found += [Summary(position, "count", window=window) for window in windows if window != LATEST]
     for feature in inner:
         if isinstance(feature, Summary):
@@ -177,13 +181,16 @@ def _outer_ops(inner: Summary) -> Iterator[str]:
         yield from ("mean", "max")
 
 
-def _windows(sets: Sets[Forest], held: Indices) -> tuple[str, ...]:
-    """`LATEST`, and the two longest windows that are well short of a usual history."""
+def _windows(sets: Sets[Forest], held: Indices, horizon: float | None) -> tuple[str, ...]:
+    """`LATEST`, and the two longest windows that are well short of a usual history, or three around the `horizon`."""
     filled = held[sets.sizes[held] > 0]
     if sets.rows.ages is None or not len(filled):
         return ()
     if sets.sizes[filled].mean() < 4:
         return (LATEST,)
+    if horizon:
+        nearest = int(np.abs(np.log(np.array(list(WINDOW_DAYS.values())) / horizon)).argmin())
+        return (LATEST, *list(WINDOW_DAYS)[max(nearest - 1, 0) : nearest + 2])
     history = np.median(sets.rows.ages_at(sets.offsets[filled]))
     return (LATEST, *[name for name, days in WINDOW_DAYS.items() if days < 0.6 * history][-2:])
 

@@ -68,6 +68,11 @@ class Training:
     def labels(self) -> Indices:
         return indices(self.targets)
 
+    @property
+    def horizon(self) -> float | None:
+        """The days from a cut-off until its target is known."""
+        return None if self.times is None or self.ends is None else float(np.median(self.ends - self.times))
+
     def outputs(self) -> Floats:
         """What a network should output: a 0/1 column for each class, or the target."""
         if self.classes:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, Singles, sample
+from kinwise.engine.arrays import Floats, Indices, Singles, indices, sample
 from kinwise.engine.distance import Side
 from kinwise.engine.encoder import Encoder
 from kinwise.learn.auto.dense import activate, pattern_search, solve_somehow, solve_weights
@@ -17,9 +17,8 @@ from kinwise.learn.inner import apart, balanced, sampled
 from kinwise.learn.protocol import Training
 from kinwise.learn.ridge import Layer
 
-# Learnt weights are tried at these powers, relative to their prior. A row's examples are not independent, so the
-# evidence overstates what it knows.
-_POWERS = (0.5, 1.0)
+# What is added to a view must lower the loss by this many standard errors.
+_CLEAR_GAIN = 2.0
 # γ and λ are chosen on at most this many examples of each part.
 _TUNED = 1500
 
@@ -56,17 +55,14 @@ class TimedFitter(Fitter):
         members = self._everyone if self._members is None else self._members
         split = Split(np.intersect1d(self._split.train, members), np.intersect1d(self._split.test, members))
         some, within = sampled(split, _TUNED, self._training.rng("tuning"))
-        block, learnt = self._block(some) if self._all is None else self._all.take(some), self._relevance.weights
-        trials = []
-        for power in (1.0,) if learnt is self._prior else _POWERS:
-            weights = self._prior ** (1 - power) * learnt**power
-            error, gamma, penalty = _tune(block.distances(weights), block.targets, within, self._relevance.penalty)
-            trials.append((error, gamma * weights, penalty))
-        _, weights, penalty = min(trials, key=lambda trial: trial[0])
+        block = self._block(some) if self._all is None else self._all.take(some)
+        # A row's examples are not independent, so the evidence overstates what it knows. Weights move half way.
+        weights = np.sqrt(self._prior * self._relevance.weights)
+        gamma, penalty = _tune(block.distances(weights), block.targets, within, self._relevance.penalty)
         if self._members is None:
-            earlier, final = self._sparse(self._neurons(weights))
+            earlier, final = self._sparse(self._neurons(gamma * weights))
         else:
-            earlier, final = self._dense(weights, penalty, members, split.train)
+            earlier, final = self._dense(gamma * weights, penalty, members, split.train)
         self._earlier = earlier
         return Fitted((final,), self._scored, self._missed(earlier, self._scored))
 
@@ -101,11 +97,15 @@ class TimedFitter(Fitter):
         """By the calibrated loss, which thinning a class does not shift."""
         targets, classes = self._training.targets[self._scored], self._training.classes
 
-        def loss(fitted: Fitted) -> float:
+        def losses(fitted: Fitted) -> Floats:
+            if not classes:
+                return fitted.errors[:, 0] ** 2
             scores = self._targets[self._scored] - fitted.errors
-            return calibrate(scores, targets, classes).loss(scores, targets) if classes else np.mean(fitted.errors**2)
+            said = calibrate(scores, targets, classes).apply(scores).values
+            return -np.log(said[np.arange(len(said)), indices(targets)] + 1e-12)
 
-        return bool(loss(new) < loss(old))
+        gains = losses(old) - losses(new)
+        return bool(gains.mean() > _CLEAR_GAIN * gains.std() / np.sqrt(len(gains)))
 
     def with_regions(self, coarse: Fitted) -> Fitted:
         past, final, rng = self._split.train, coarse.networks[0], self._training.rng("regions")
@@ -127,16 +127,13 @@ class TimedFitter(Fitter):
         return replace(trial, networks=(final, regions(self._everyone, self._missed(final, self._everyone))))
 
 
-def _tune(distances: Singles, targets: Floats, split: Split, penalty: float) -> tuple[float, float, float]:
-    """The least squared error on the split's test part, and the γ and λ that give it."""
+def _tune(distances: Singles, targets: Floats, split: Split, penalty: float) -> tuple[float, float]:
+    """The γ and λ with the least squared error on the split's test part."""
     among, between = (distances[np.ix_(part, split.train)] for part in (split.train, split.test))
-    centred, errors = targets - targets[split.train].mean(axis=0), {}
+    centred = targets - targets[split.train].mean(axis=0)
 
     def error(gamma: float, penalty: float) -> float:
         found = solve_weights(activate(among, gamma), centred[split.train], penalty)
-        if found is not None:
-            errors[gamma, penalty] = float(np.sum((centred[split.test] - activate(between, gamma) @ found) ** 2))
-        return errors.get((gamma, penalty), np.inf)
+        return np.inf if found is None else float(np.sum((centred[split.test] - activate(between, gamma) @ found) ** 2))
 
-    best = pattern_search(error, 1.0, penalty)
-    return errors.get(best, np.inf), *best
+    return pattern_search(error, 1.0, penalty)

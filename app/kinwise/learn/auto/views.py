@@ -56,10 +56,9 @@ class Views:
 
     def learnt(self) -> Fitted:
         """Own columns, full profiles and witnesses, with a learnt weight for each."""
-        training, encoder = (
-            self._training,
-            self._with_gaps(self._with_levels(self._encoder(replace(self._recipe, detail=FULL)))),
-        )
+        training = self._training
+        recipe = replace(self._recipe, detail=replace(FULL, horizon=training.horizon))
+        encoder = self._with_gaps(self._with_levels(self._encoder(recipe)))
         fitter = self._fitter(encoder, _emphasis(encoder)).learn_weights()
         fitted = fitter.fit()
         if self._reads_rows:
