@@ -9,7 +9,7 @@ from numba.core.dispatcher import Dispatcher
 
 from kinwise.engine import sieve
 from kinwise.services import predicting, root_rows
-from kinwise.services.views import Views
+from kinwise.services.viewing import Views
 from tests.datasets import accepted, refused
 from tests.models import condition, open_shop, sales_model
 
