@@ -58,7 +58,7 @@ def _tables(rng: Random) -> Tables:
     tables: Tables = {"region": regions, "customer": [], "purchase": [], "item": []}
     for number in range(1, CUSTOMERS + 1):
         leaves = rng.random() < 0.4
-        customer = {
+        customer: dict[str, Any] = {
             "customer_id": number,
             "region_id": rng.choice(regions)["region_id"],
             "age": rng.randint(18, 80),
