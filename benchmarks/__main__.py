@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, financial, kernel, loading, speed
+from benchmarks import accuracy, financial, future, kernel, loading, speed
 from benchmarks.errors import BenchmarkError
 from benchmarks.papers import lfw, plot, snn, targets
 from benchmarks.report import DOCS, progress, write_table
@@ -91,6 +91,21 @@ def compare_accuracy(
         raise typer.BadParameter("The table in the docs shows every set. Leave out --only.", param_hint="--write")
     table = accuracy.run(data, threads, only or [], lambda row: typer.echo(row, err=True))
     _publish("accuracy", table, "accuracy.md", write)
+
+
+@app.command("future")
+def predict_overdrafts(
+    data: Data,
+    year: Annotated[
+        int, typer.Option(help="The year to test on.", min=future.FIRST_YEAR + 1, max=future.LAST_YEAR)
+    ] = future.LAST_YEAR,
+    threads: Threads = 2,
+    write: Write = False,
+) -> None:
+    """A question about the future on Financial, against a rule and LightGBM on hand-written aggregates."""
+    if year != future.LAST_YEAR and write:
+        raise typer.BadParameter("The table in the docs is for the last year. Leave out --year.", param_hint="--write")
+    _publish("future", future.run(data, threads, year), "accuracy.md", write)
 
 
 @app.command("papers")

@@ -32,14 +32,18 @@ def predict(server: Server, data: DataSet) -> tuple[list[Record], float]:
 def _cross_validate(server: Server, data: DataSet, repeats: list[dict[str, int]]) -> Iterator[Record]:
     evaluate(server, data, repeats)
     (evaluation,) = server.call("GET", "evaluations")["items"]
-    path, query = f"evaluations/{evaluation['id']}", {"limit": PAGE_ROWS}
+    yield from (item | {"key": str(item["key"])} for item in evaluation_predictions(server, evaluation["id"]))
+    server.call("DELETE", f"evaluations/{evaluation['id']}")
+
+
+def evaluation_predictions(server: Server, evaluation: str) -> Iterator[Record]:
+    query = {"limit": PAGE_ROWS}
     while True:
-        page = server.call("GET", f"{path}/predictions", params=query)
-        yield from (item | {"key": str(item["key"])} for item in page["items"])
+        page = server.call("GET", f"evaluations/{evaluation}/predictions", params=query)
+        yield from page["items"]
         if page["next"] is None:
             break
         query["cursor"] = page["next"]
-    server.call("DELETE", path)
 
 
 def _test_split(server: Server, data: DataSet, divisor: int) -> list[Record]:

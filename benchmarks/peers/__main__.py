@@ -14,6 +14,7 @@ MODES = {
     "fit": "fitting:time_one_fit",
     "folds": "fitting:predict_folds",
     "split": "fitting:time_test_split",
+    "overdrafts": "overdrafts:run",
     "khiops": "selective_bayes:run",
     "gower": "searching:time_gower",
     "neighbours": "searching:time_neighbours",
