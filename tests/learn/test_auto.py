@@ -152,7 +152,7 @@ def test_intervals_cover_even_where_many_weights_are_learnt_from_few_rows():
 def test_on_large_data_local_regions_learn_what_one_coarse_network_cannot(monkeypatch, classes):
     for name, size in {"DENSE": 500, "COARSE_NEURONS": 20}.items():
         monkeypatch.setattr(fits, name, size)
-    for name, size in {"REGION": 150, "_LARGEST_REGION": 200, "_ASSIGNED": 2000, "_FITTED": 1000}.items():
+    for name, size in {"_REGION": 150, "_LARGEST_REGION": 200, "_ASSIGNED": 2000, "_FITTED": 1000}.items():
         monkeypatch.setattr(regions, name, size)
     monkeypatch.setattr(views, "DENSE", 500)
     rng = np.random.default_rng(0)

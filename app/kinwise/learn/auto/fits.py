@@ -24,7 +24,7 @@ _BLOCKS, _BLOCK = 4, 700
 _LEAST_CLASS_PENALTY = 0.6
 COARSE_NEURONS, COARSE_SAMPLE, SCORED = 600, 150_000, 20_000
 # Local weights are learnt on this many neighbourhoods of this size, twice: the first weights pick better ones.
-_NEIGHBOURHOODS, NEIGHBOURHOOD, _ROUNDS = 16, 400, 2
+_NEIGHBOURHOODS, _NEIGHBOURHOOD, _ROUNDS = 16, 400, 2
 
 
 @dataclass(frozen=True)
@@ -114,8 +114,8 @@ class Fitter:
         """The weights that best explain what was `missed` among near ones of these examples."""
         local, among = Relevance(self._relevance.weights, self._relevance.penalty), Side(self._rows, positions)
         for _ in range(_ROUNDS):
-            seeds = Side(self._rows, sample(positions, min(_NEIGHBOURHOODS, len(positions) // NEIGHBOURHOOD), rng))
-            near, _ = nearest(self._neurons(local.weights).measure.between, among, seeds, NEIGHBOURHOOD)
+            seeds = Side(self._rows, sample(positions, min(_NEIGHBOURHOODS, len(positions) // _NEIGHBOURHOOD), rng))
+            near, _ = nearest(self._neurons(local.weights).measure.between, among, seeds, _NEIGHBOURHOOD)
             local = learn_relevance([self._block(positions[rows], missed) for rows in near], local, self._least_penalty)
         return local
 

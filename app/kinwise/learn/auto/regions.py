@@ -15,7 +15,7 @@ from kinwise.learn.auto.dense import solve_somehow
 from kinwise.learn.auto.network import Neurons, Regional
 from kinwise.learn.ridge import Layer
 
-REGION, _LARGEST_REGION = 500, 1200
+_REGION, _LARGEST_REGION = 500, 1200
 # Examples that one task assigns to regions, and that one task fits.
 _ASSIGNED, _FITTED = 32_768, 8192
 # With fewer examples, sending them to a cluster is not worth its time.
@@ -27,7 +27,7 @@ def fit_regions(
 ) -> tuple[Regional, Floats]:
     """The local networks, and their out-of-sample errors on all the rows."""
     everyone, large = np.arange(len(rows)), len(rows) >= SPREAD_FROM
-    centres = sample(everyone, len(rows) // REGION, rng)
+    centres = sample(everyone, len(rows) // _REGION, rng)
     parts = [everyone[block] for block in blocks(len(rows), _ASSIGNED)]
     regions = spread(_assign, (neurons.measure, rows.take(centres)), parts, large=large, cut=rows.take)
     groups = Groups.of(np.concatenate(regions), len(centres), rng.permutation(len(rows)), len(rows))

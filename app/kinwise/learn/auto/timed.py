@@ -8,9 +8,9 @@ from kinwise.engine.arrays import Floats, Indices, Singles, indices, sample
 from kinwise.engine.distance import Side
 from kinwise.engine.encoder import Encoder
 from kinwise.learn.auto.dense import activate, pattern_search, solve_somehow, solve_weights
-from kinwise.learn.auto.fits import COARSE_NEURONS, COARSE_SAMPLE, DENSE, NEIGHBOURHOOD, SCORED, Fitted, Fitter
+from kinwise.learn.auto.fits import COARSE_NEURONS, COARSE_SAMPLE, DENSE, SCORED, Fitted, Fitter
 from kinwise.learn.auto.network import Neurons, Regional, Whole
-from kinwise.learn.auto.regions import REGION, fit_regions
+from kinwise.learn.auto.regions import fit_regions
 from kinwise.learn.calibration import calibrate
 from kinwise.learn.folds import Split
 from kinwise.learn.inner import apart, balanced, sampled
@@ -21,6 +21,8 @@ from kinwise.learn.ridge import Layer
 _CLEAR_GAIN = 2.0
 # γ and λ are chosen on at most this many examples of each part.
 _TUNED = 1500
+# With fewer examples whose windows do not overlap, there is not one whole region to learn from.
+_FEWEST_REGIONAL = 500
 
 
 class TimedFitter(Fitter):
@@ -109,7 +111,7 @@ class TimedFitter(Fitter):
 
     def with_regions(self, coarse: Fitted) -> Fitted:
         past, final, rng = self._split.train, coarse.networks[0], self._training.rng("regions")
-        if self._members is not None or len(self._apart) < max(NEIGHBOURHOOD, REGION):
+        if self._members is not None or len(self._apart) < _FEWEST_REGIONAL:
             return coarse
         assert self._earlier is not None
         assert isinstance(final, Whole)
