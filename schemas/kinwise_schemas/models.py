@@ -179,6 +179,15 @@ class ModelView(Reply):
     left_out: str | None = Field(default=None, description="Why it takes no part, if it does not.")
 
 
+class Imported(Reply):
+    """What an imported model was on the server that trained it."""
+
+    name: str
+    dataset: str
+    dataset_version: int
+    trained_at: datetime
+
+
 class Model(Reply):
     name: str
     version: int
@@ -186,7 +195,8 @@ class Model(Reply):
     job: str
     error: Problem | None = None
     request: dict[str, Any]
-    dataset: str
+    imported: Imported | None = Field(default=None, description="Null for a model that was trained here.")
+    dataset: str = Field(description="Empty for a model that was imported without one.")
     dataset_version: int
     current_dataset_version: int | None = Field(default=None, description="Null if `stale` is.")
     stale: bool | None = Field(

@@ -4,19 +4,30 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 
 from fastapi import FastAPI
+from fastapi.responses import PlainTextResponse
 
 from kinwise import __version__
-from kinwise.api import datasets, evaluations, jobs, models, queries, upkeep
+from kinwise.api import datasets, evaluations, jobs, models, queries, transfer, upkeep
 from kinwise.api.access import guard
 from kinwise.api.body_size import BodySize
 from kinwise.api.json_body import JsonBodies
+from kinwise.api.metrics import Metrics
 from kinwise.api.problems import handle_problems
+from kinwise.api.request_log import RequestLog
 from kinwise.api.spec import Api
 from kinwise.services.datasets import Limits
 from kinwise.services.service import Service
 from kinwise.settings import Settings
 
-ROUTERS = (datasets.router, models.router, upkeep.router, queries.router, evaluations.router, jobs.router)
+ROUTERS = (
+    datasets.router,
+    models.router,
+    upkeep.router,
+    transfer.router,
+    queries.router,
+    evaluations.router,
+    jobs.router,
+)
 
 
 def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
@@ -36,6 +47,8 @@ def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.get("/healthz", tags=["service"])(health)
+    metrics = Metrics()
+    app.get("/metrics", tags=["service"], response_class=PlainTextResponse)(metrics.get_metrics)
     for router in ROUTERS:
         app.include_router(router)
     handle_problems(app)
@@ -43,6 +56,7 @@ def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
     app.add_middleware(JsonBodies, api=app, limits=limits)
     app.add_middleware(BodySize, limits=limits)
     guard(app, settings)
+    app.add_middleware(RequestLog, metrics=metrics)
     return app
 
 

@@ -13,6 +13,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import WrapValidator
 from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
 from kinwise.api.deps import ServiceDep
@@ -21,6 +22,7 @@ from kinwise.errors import InvalidInput, suggest
 from kinwise.services.datasets import Limits, Upload
 from kinwise.services.json_text import parse_json
 from kinwise.services.schema_text import Ddl, read_schema
+from kinwise_schemas.common import NAME_PATTERN
 from kinwise_schemas.datasets import DatasetSchema
 
 _MAX_FIELD_BYTES = 16 << 20
@@ -32,8 +34,8 @@ _FILE = {"type": "string", "format": "binary"}
 _SCHEMA_FIELD = {"type": "string", "description": "A schema as JSON or SQL DDL, in a field or a file."}
 
 
-def _multipart(required: str, **fields: Any) -> dict[str, Any]:
-    return {"multipart/form-data": {"schema": {"type": "object", "required": [required], "properties": fields}}}
+def _multipart(*required: str, **fields: Any) -> dict[str, Any]:
+    return {"multipart/form-data": {"schema": {"type": "object", "required": [*required], "properties": fields}}}
 
 
 def _body(content: dict[str, Any]) -> dict[str, Any]:
@@ -51,6 +53,8 @@ _ROW = {"type": "object", "additionalProperties": {"type": ["string", "number", 
 DATASET_BODY = _body(
     _multipart("name", name={"type": "string"}, files={"type": "array", "items": _FILE}, schema=_SCHEMA_FIELD)
 )
+_NAME = {"type": "string", "pattern": NAME_PATTERN}
+IMPORT_BODY = _body(_multipart("file", "name", file=_FILE, name=_NAME, dataset={"type": "string"}))
 SCHEMA_BODY = _body({SQL: {"schema": {"type": "string"}}})
 TABLE_BODY = _body(_TABLE_CONTENT)
 ROWS_BODY = _body({"application/json": {"schema": {"type": "array", "items": _ROW}}, **_TABLE_CONTENT})
@@ -79,12 +83,36 @@ async def _new_dataset(request: Request, service: ServiceDep) -> AsyncIterator[N
         yield NewDataset(name, files, await run_in_threadpool(read_schema, text) if text else None)
 
 
+@dataclass(frozen=True)
+class NewImport:
+    name: str
+    file: IO[bytes]
+    dataset: str | None
+
+
+async def _new_import(request: Request, service: ServiceDep) -> AsyncIterator[NewImport]:
+    async with _form(request, ("file", "name", "dataset"), service.datasets.limits) as form:
+        name, dataset = _only(form, "name"), _only(form, "dataset")
+        if not isinstance(name, str) or not re.fullmatch(NAME_PATTERN, name):
+            raise InvalidInput(
+                "The model needs a name of up to 64 letters, digits, `_`, `.` and `-` that starts with a letter or "
+                "digit. Send a multipart form: -F name=risk -F file=@risk.kinwise.",
+                code="missing_field" if name is None else "invalid_value",
+                field="name",
+            )
+        if isinstance(dataset, UploadFile):
+            raise InvalidInput(
+                "The form's 'dataset' must be a name, not a file.", code="invalid_value", field="dataset"
+            )
+        yield NewImport(name, _as_file("file", _only(form, "file")).file, dataset or None)
+
+
 async def _table_file(request: Request, service: ServiceDep) -> AsyncIterator[Upload]:
     if _content_type(request) == "multipart/form-data":
         async with _form(request, ("file",), service.datasets.limits) as form:
             yield _as_file("file", _only(form, "file"))
         return
-    with SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
+    with _spool(request) as file:
         try:
             async for chunk in request.stream():
                 await run_in_threadpool(file.write, chunk)
@@ -127,6 +155,7 @@ def _rows(
 
 
 NewDatasetForm = Annotated[NewDataset, Depends(_new_dataset)]
+ImportForm = Annotated[NewImport, Depends(_new_import)]
 TableFile = Annotated[Upload, Depends(_whole_file)]
 RowsOrFile = Annotated[list[dict[str, Any]] | Upload, Depends(_rows)]
 # DDL arrives as bytes, and JSON as what it was parsed to.
@@ -146,12 +175,33 @@ def _peek(file: IO[bytes]) -> bytes:
     return head
 
 
+def _spool(request: Request) -> "SpooledTemporaryFile[bytes]":
+    return SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=request.app.state.service.datasets.scratch)
+
+
+class _FormParser(MultiPartParser):
+    """Starlette's own spools to the system's temporary directory, which is often small, or held in memory."""
+
+    def __init__(self, request: Request, max_files: int) -> None:
+        super().__init__(request.headers, request.stream(), max_files=max_files, max_part_size=_MAX_FIELD_BYTES)
+        self._request = request
+
+    def on_headers_finished(self) -> None:
+        super().on_headers_finished()
+        if upload := self._current_part.file:
+            upload.file.close()
+            self._files_to_close_on_error[-1] = upload.file = _spool(self._request)  # type: ignore[assignment]
+
+
 @asynccontextmanager
 async def _form(request: Request, fields: Collection[str], limits: Limits) -> AsyncIterator[FormData]:
     try:
-        form = await request.form(max_files=limits.tables + 1, max_part_size=_MAX_FIELD_BYTES)
-    except (HTTPException, ClientDisconnect, ValueError) as error:
-        reason = error.detail if isinstance(error, HTTPException) else "It is malformed or cut short."
+        if _content_type(request) == "multipart/form-data":
+            form = await _FormParser(request, max_files=limits.tables + 1).parse()
+        else:
+            form = await request.form(max_part_size=_MAX_FIELD_BYTES)
+    except (HTTPException, MultiPartException, ClientDisconnect, ValueError) as error:
+        reason = getattr(error, "detail", None) or getattr(error, "message", "It is malformed or cut short.")
         if reason.startswith("Too many files"):
             limits.check_tables(limits.tables + 1)
         raise InvalidInput(f"The form cannot be read. {reason}", code="invalid_form") from error

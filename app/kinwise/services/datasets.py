@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from kinwise.errors import Conflict, InvalidInput, NotFound, suggest
 from kinwise.ingest import declarations
@@ -22,6 +23,7 @@ from kinwise.ingest.json_rows import Rows, stage_json
 from kinwise.ingest.limits import Budget, Limits
 from kinwise.ingest.revision import revise
 from kinwise.ingest.uploads import Upload, check_table_name
+from kinwise.services.interrupting import interruptible
 from kinwise.services.paging import next_cursor, offset_of, page_of
 from kinwise.services.schema_text import Ddl, read_schema, resolved
 from kinwise.settings import Settings
@@ -40,14 +42,15 @@ __all__ = ["Datasets", "Limits", "Upload"]
 
 
 class Datasets:
-    # Deletes a model by name. Whoever owns the models sets it.
-    delete_model: Callable[[str], None]
+    # Is told of the models whose records went with their dataset. Whoever owns the models sets it.
+    forget_models: Callable[[Sequence[ModelRecord]], None]
 
     def __init__(self, settings: Settings, catalog: Catalog) -> None:
-        self._catalog = catalog
         self.limits = Limits.of(settings)
         self._database = Database(settings.data_dir, settings.threads)
-        self._shelf = Shelf(self._database, catalog)
+        # For temporary files. It is emptied at each start.
+        self.scratch = self._database.scratch
+        self.shelf = Shelf(self._database, catalog)
 
     def close(self) -> None:
         self._database.close()
@@ -55,11 +58,17 @@ class Datasets:
     @contextmanager
     def read(self, name: str) -> Iterator[Snapshot]:
         """The dataset as it is now, unaffected by later changes or by its deletion."""
-        with self._shelf.open(name) as file, file.read() as snapshot:
+        with self.shelf.open(name) as file, file.read() as snapshot, interruptible(snapshot.cursor):
             yield snapshot
 
+    @contextmanager
+    def blank(self) -> Iterator[Snapshot]:
+        """No tables and no name: a place to read inline examples."""
+        with self._database.cursor() as cursor:
+            yield Snapshot("", "", 0, State(), cursor)
+
     def stamp(self, name: str) -> Stamp | None:
-        return self._shelf.stamp(name)
+        return self.shelf.stamp(name)
 
     def get(self, name: str) -> Dataset:
         with self.read(name) as snapshot:
@@ -67,7 +76,7 @@ class Datasets:
 
     def page(self, *, limit: int = 100, cursor: str | None = None) -> Page[Dataset]:
         """The datasets by name. One that cannot be opened is listed with no tables, and a warning that says why."""
-        names = page_of(self._shelf.names(), limit, cursor)
+        names = page_of(self.shelf.names(), limit, cursor)
         items = []
         for name in names.items:
             try:
@@ -83,9 +92,9 @@ class Datasets:
     ) -> Dataset:
         """Make a dataset of the files' tables. With no files, the schema's tables are left to be filled."""
         _check_name(name)
-        self._shelf.check_free(name)
+        self.shelf.check_free(name)
         with (
-            self._shelf.new(name, keep=not dry_run) as file,
+            self.shelf.new(name, keep=not dry_run) as file,
             file.write() as draft,
             self._bench(draft, uploads) as bench,
         ):
@@ -101,7 +110,7 @@ class Datasets:
 
     def put_schema(self, name: str, schema: DatasetSchema | Ddl) -> tuple[Dataset, bool]:
         """Replace what was declared, or make an empty dataset. Also tells whether it was made."""
-        if name not in self._shelf.names():
+        if name not in self.shelf.names():
             return self.create(name, [], schema), True
         with self._write(name) as draft:
             schema, notices = resolved(schema, {table: list(held) for table, held in draft.state.profiles.items()})
@@ -162,11 +171,13 @@ class Datasets:
             return _commit_rows(draft, state, table, deleted=deleted)
 
     def delete(self, name: str, cascade: bool = False) -> None:
-        """Delete a dataset, and with `cascade` its models."""
-        with self._shelf.open(name):
-            with self._catalog.transaction() as session:
-                models = sorted(set(session.scalars(select(ModelRecord.name).where(ModelRecord.dataset == name))))
-            if models and not cascade:
+        """Delete a dataset, and with `cascade` its models, in one transaction."""
+        records: list[ModelRecord] = []
+
+        def delete_models(session: Session) -> None:
+            records.extend(session.scalars(select(ModelRecord).where(ModelRecord.dataset == name)))
+            if records and not cascade:
+                models = sorted({record.name for record in records})
                 raise Conflict(
                     f"Dataset {name!r} has models: {', '.join(map(repr, models))}. "
                     "Delete them first, or add ?cascade=true to delete them with it.",
@@ -174,19 +185,20 @@ class Datasets:
                     dataset=name,
                     models=models,
                 )
-            for model in models:
-                with suppress(NotFound):
-                    self.delete_model(model)
-            self._shelf.remove(name)
+            for record in records:
+                session.delete(record)
+
+        self.shelf.remove(name, delete_models)
+        self.forget_models(records)
 
     @contextmanager
     def _write(self, name: str) -> Iterator[Draft]:
-        with self._shelf.open(name) as file, file.write() as draft:
+        with self.shelf.open(name) as file, file.write() as draft:
             yield draft
 
     @contextmanager
     def _bench(self, draft: Draft, uploads: Sequence[Upload]) -> Iterator[Bench]:
-        with TemporaryDirectory(dir=self._database.scratch) as directory:
+        with TemporaryDirectory(dir=self.scratch) as directory:
             yield Bench(draft.cursor, Path(directory), Budget(self.limits, sum(upload.size() for upload in uploads)))
 
     def _packed_schema(self, found: Contents) -> DatasetSchema | Ddl:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from kinwise.engine.arrays import Flags, Indices, indices
 from kinwise.errors import InvalidInput
 from kinwise.services.future_examples import shown_outcomes
+from kinwise.services.staleness import NO_DATASET
 from kinwise.services.views import Everyone, Subjects, View
 from kinwise.store.cutoffs import history_of
 from kinwise.store.keys import Key
@@ -37,6 +38,11 @@ class FutureView(View):
 
     @property
     def _end(self) -> int:
+        if self.snapshot.name == NO_DATASET:
+            if self.model.end is None:
+                detail = f"Model {self.name!r} has no dataset whose end it could be asked at. Give `at`."
+                raise InvalidInput(detail, code="missing_time", model=self.name)
+            return self.model.end
         return self._memory.end.get(lambda: history_of(self.tables, self.model.plan).end)
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC
-from typing import Any
+from typing import IO, Any
 from uuid import uuid4
 
 from sqlalchemy import delete, select
@@ -14,16 +14,24 @@ from kinwise.errors import Conflict, NotFound, suggest
 from kinwise.services.cache import Cache
 from kinwise.services.datasets import Datasets
 from kinwise.services.deleted_rows import Deleted, deleted_rows
-from kinwise.services.jobs import UNFINISHED, Jobs, Report
+from kinwise.services.jobs import UNFINISHED, Cancelled, Jobs, Report
 from kinwise.services.paging import page_of
 from kinwise.services.planning import plan_model
 from kinwise.services.retraining import renewed
-from kinwise.services.staleness import LIVE_FIELDS, UNREADABLE, current_version, with_deleted, with_staleness
+from kinwise.services.staleness import (
+    LIVE_FIELDS,
+    NO_DATASET,
+    UNREADABLE,
+    current_version,
+    with_deleted,
+    with_staleness,
+    without_dataset,
+)
 from kinwise.services.study import prepare
 from kinwise.services.trained import STORED_TYPES, Trained
 from kinwise.services.training import train
 from kinwise.settings import Settings
-from kinwise.store.catalog import Catalog, DatasetRecord, JobRecord, ModelRecord, now
+from kinwise.store.catalog import Catalog, DatasetRecord, JobRecord, ModelRecord, now, on_commit
 from kinwise.store.datasets import Snapshot
 from kinwise.store.keys import Key
 from kinwise.store.model_files import ModelFiles
@@ -61,14 +69,62 @@ class Models:
             return plan_model(prepare(snapshot, question, self._max_cells), snapshot.version)
 
     def create(self, request: ModelRequest, *, replace: bool = False) -> Model:
-        return self._queue(
-            request.dataset, lambda _: (request, []), lambda session: _next_version(session, request, replace)
-        )
+        def version(session: Session) -> int:
+            return _next_version(session, request.name, request.dataset, replace)
+
+        return self._queue(request.dataset, lambda _: (request, []), version)
+
+    def adopt(self, described: Model, model: Trained, *, replace: bool) -> Model:
+        """Store a model that was trained elsewhere. Its job is the import, which has ended."""
+        name, uid, job, time = described.name, uuid4().hex, uuid4().hex, now()
+        try:
+            self._files.write(uid, model)
+            with self._catalog.transaction() as session:
+                version = _next_version(session, name, described.dataset, replace)
+                if session.get(ModelRecord, record.uid) is None:
+                raise Cancelled
+            replaced = [other.uid for other in _versions(session, name)]
+                session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(replaced)))
+                here = {"version": version, "job": job, "created_at": time.replace(tzinfo=UTC)}
+                described = described.model_copy(update=here)
+                ended = {"status": "ready", "progress": 1.0, "started_at": time, "finished_at": time}
+                session.add(JobRecord(id=job, kind="import", resource=f"/v1/models/{name}", created_at=time, **ended))
+                record = ModelRecord(uid=uid, name=name, version=version, dataset=described.dataset, job=job)
+                record.description = described.model_dump(mode="json", exclude=LIVE_FIELDS)
+                session.add(record)
+                session.flush()
+                self._loaded.put(uid, model)
+                self._ready[name] = uid, described.dataset
+        except BaseException:
+            self._discard(uid)
+            self._recall(name)
+            raise
+        for other in replaced:
+            self._discard(other)
+        return with_staleness(described, current_version(self._datasets, described.dataset))
+
+    def _recall(self, name: str) -> None:
+        """After a commit that may have failed, the catalog says which version serves."""
+        with self._catalog.transaction() as session:
+            if ready := next(filter(_is_ready, _versions(session, name)), None):
+                self._ready[name] = ready.uid, ready.dataset
+            else:
+                on_commit(session, lambda: self._withdraw(name, uids))
+
+    def open_file(self, name: str) -> tuple[Model, IO[bytes]]:
+        """A ready model's stored description, and its file, which stays readable if the model is then deleted."""
+        uid = self.load(name)[0]
+        with self._catalog.transaction() as session:
+            if record := session.get(ModelRecord, uid):
+                return self._describe(record), self._files.open(uid, name)
+        return self.open_file(name)
 
     def retrain(self, name: str) -> Model:
         """Queue the model's own request again, even if its first training failed."""
         with self._catalog.transaction() as session:
             old = _retrainable(session, name)
+        if old.dataset == NO_DATASET:
+            raise without_dataset(name)
         request = ModelRequest.model_validate(old.description["request"])
 
         def ask(snapshot: Snapshot) -> tuple[ModelRequest, list[Notice]]:
@@ -81,7 +137,7 @@ class Models:
         def version(session: Session) -> int:
             if _retrainable(session, name).uid != old.uid:
                 raise Conflict(f"Model {name!r} was just trained anew.", code="already_training", model=name)
-            return _next_version(session, request, replace=True)
+            return _next_version(session, name, request.dataset, replace=True)
 
         return self._queue(request.dataset, ask, version)
 
@@ -124,13 +180,13 @@ class Models:
                 mode="json", exclude=LIVE_FIELDS
             )
             self._loaded.put(record.uid, result.model)
-            self._ready[record.name] = record.uid, record.dataset
+            on_commit(session, lambda: self._ready.update({record.name: (record.uid, record.dataset)}))
         for uid in replaced:
             self._discard(uid)
 
     def _tidy(self, uid: str) -> None:
         """After a training that did not end well, keep no file; and no record, if it was to replace a ready model."""
-        with self._catalog.transaction() as session:
+        with self._catalog.transaction(urgent=True) as session:
             record = session.get(ModelRecord, uid)
             if record is not None and _is_ready(record):
                 return
@@ -153,7 +209,7 @@ class Models:
     def inspect(self, name: str) -> Model:
         """As `get`, with the deleted rows counted, which opens the model's file."""
         model = self.get(name)
-        if model.stale and model.examples <= _MOST_COUNTED:
+        if (model.stale or model.imported) and model.examples <= _MOST_COUNTED:
             with suppress(*UNREADABLE):
                 deleted = self.deleted(name)
                 return with_deleted(model, len(deleted.keys), len(deleted.prototypes))
@@ -161,6 +217,8 @@ class Models:
 
     def deleted(self, name: str) -> Deleted:
         _, dataset, model = self.load(name)
+        if dataset == NO_DATASET:
+            raise without_dataset(name)
         with self._datasets.read(dataset) as snapshot:
             return deleted_rows(name, model, snapshot, self._max_cells)
 
@@ -188,12 +246,25 @@ class Models:
             training = [record.job for record in _versions(session, name) or _refuse_unknown(session, name)]
         for job in training:
             self._jobs.cancel(job)
-        with self._catalog.transaction() as session:
+        with self._catalog.transaction(urgent=True) as session:
             uids = [record.uid for record in _versions(session, name) if record.job in training]
             session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(uids)))
             self._ready.pop(name, None)
         for uid in uids:
             self._discard(uid)
+
+    def forget(self, records: Sequence[ModelRecord]) -> None:
+        """Stop and free the versions whose records were deleted."""
+        with self._catalog.transaction():
+            for record in records:
+                self._withdraw(record.name, [record.uid])
+        for record in records:
+            self._jobs.cancel(record.job)
+            self._discard(record.uid)
+
+    def _withdraw(self, name: str, uids: Sequence[str]) -> None:
+        if name in self._ready and self._ready[name][0] in uids:
+            del self._ready[name]
 
     def ready(self, name: str) -> tuple[str, str] | None:
         """The uid and dataset of a ready model. It never waits."""
@@ -263,22 +334,20 @@ def _retrainable(session: Session, name: str) -> ModelRecord:
     return versions[0]
 
 
-def _next_version(session: Session, request: ModelRequest, replace: bool) -> int:
+def _next_version(session: Session, name: str, dataset: str, replace: bool) -> int:
     """A training that failed or was cancelled does not hold its name."""
-    if session.get(DatasetRecord, request.dataset) is None:
-        raise NotFound(
-            f"Dataset {request.dataset!r} was just deleted.", code="unknown_dataset", dataset=request.dataset
-        )
+    if dataset != NO_DATASET and session.get(DatasetRecord, dataset) is None:
+        raise NotFound(f"Dataset {dataset!r} was just deleted.", code="unknown_dataset", dataset=dataset)
     version = 1
-    for record in _versions(session, request.name):
+    for record in _versions(session, name):
         if _is_ready(record) and replace:
             version = record.version + 1
         elif _is_ready(record) or session.get_one(JobRecord, record.job).status in UNFINISHED:
             advice = "add ?replace=true" if _is_ready(record) else f"wait for its job {record.job}, or cancel that"
             raise Conflict(
-                f"There is already a model {request.name!r}. Choose another name, or {advice}.",
+                f"There is already a model {name!r}. Choose another name, or {advice}.",
                 code="model_exists",
-                model=request.name,
+                model=name,
             )
         else:
             session.delete(record)

@@ -5,12 +5,14 @@ from typing import Any
 
 import duckdb
 
-from kinwise.errors import KinwiseError
+from kinwise.errors import Conflict, KinwiseError
 from kinwise.services.datasets import Datasets
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import Model
 
 LIVE_FIELDS = {"stale", "current_dataset_version", "deleted_rows"}
+# The `dataset` of a model that was imported without one. No dataset can have this name.
+NO_DATASET = ""
 UNREADABLE = (KinwiseError, duckdb.Error)
 
 
@@ -21,16 +23,30 @@ def current_version(datasets: Datasets, name: str) -> int | None:
     return None
 
 
+def without_dataset(name: str) -> Conflict:
+    return Conflict(
+        f"Model {name!r} was imported without a dataset, so it cannot read tables. Import it again with a `dataset` "
+        "and ?replace=true, or predict whole nested examples: where one gives a key, it must also give the look-ups "
+        "and sets that the key leads to.",
+        code="no_dataset",
+        model=name,
+    )
+
+
 def with_staleness(model: Model, version: int | None) -> Model:
     if model.status != "ready":
         return model
+    if model.dataset == NO_DATASET:
+        return _warned(model, "no_dataset", without_dataset(model.name).detail, stale=False)
     if version is None:
         detail = f"Dataset {model.dataset!r} cannot be read, so it may have changed. Restore its file, or delete it."
         return _warned(model, "unreadable_dataset", detail)
     if version == model.dataset_version:
-        return model.model_copy(update={"stale": False, "current_dataset_version": version, "deleted_rows": 0})
+        deleted = None if model.imported else 0
+        return model.model_copy(update={"stale": False, "current_dataset_version": version, "deleted_rows": deleted})
+    since = "was imported at" if model.imported else "learnt from"
     detail = (
-        f"Dataset {model.dataset!r} is at version {version}, and the model learnt from version "
+        f"Dataset {model.dataset!r} is at version {version}, and the model {since} version "
         f"{model.dataset_version}. GET /v1/models/{model.name}/drift shows what has moved, and "
         f"POST /v1/models/{model.name}/retrain learns from today's data."
     )

@@ -22,7 +22,8 @@ class Trained:
 
     `keys` and `targets` are those of the training examples, in the order that positions refer to. If the root
     table has no primary key, so are the `fingerprints` of their rows. In clustering, a target is a segment.
-    In a question about the future, a key comes once for each of its `cutoffs`.
+    In a question about the future, a key comes once for each of its `cutoffs`; once imported, `end` is where
+    its data ended at the export.
     """
 
     plan: plan.Plan
@@ -43,6 +44,7 @@ class Trained:
     map: mapping.Map | None = None
     cutoffs: Indices | None = None
     reference: Reference | None = None
+    end: int | None = None
 
 
 # The names of these types and of their fields are the format of model files.

@@ -7,9 +7,16 @@ from kinwise.services.cache import Cache
 from kinwise.services.datasets import Datasets
 from kinwise.services.future_view import FutureView
 from kinwise.services.models import Models
+from kinwise.services.staleness import NO_DATASET
+from kinwise.services.trained import Trained
 from kinwise.services.views import Everyone, Memory, View
+from kinwise.store.datasets import Snapshot
 
 _CACHED_MODELS = 8
+
+
+def _no_tables() -> Memory:
+    return Memory((NO_DATASET, 0), "it has no tables")
 
 
 class Views:
@@ -25,8 +32,21 @@ class Views:
         return memory.everyone.value if memory.stamp and memory.stamp == self._datasets.stamp(ready[1]) else None
 
     @contextmanager
+    def alone(self, name: str, model: Trained, memory: Memory | None = None) -> Iterator[View]:
+        """A view with no dataset, which reads whole examples only."""
+        with self._datasets.blank() as snapshot:
+            yield self._view(name, model, snapshot, memory or _no_tables())
+
+    def _view(self, name: str, model: Trained, snapshot: Snapshot, memory: Memory) -> View:
+        return (FutureView if model.plan.future else View)(name, model, snapshot, memory, self._max_cells)
+
+    @contextmanager
     def open(self, name: str) -> Iterator[View]:
         uid, dataset, model = self._models.load(name)
+        if dataset == NO_DATASET:
+            with self.alone(name, model, self._memories.get(uid, _no_tables)) as view:
+                yield view
+            return
         # Taken first: a write that the snapshot misses then changes it.
         stamp = self._datasets.stamp(dataset)
         with self._datasets.read(dataset) as snapshot:
@@ -40,4 +60,4 @@ class Views:
                 self._memories.drop(uid)
                 self._memories.put(uid, memory)
             memory.stamp = stamp
-            yield (FutureView if model.plan.future else View)(name, model, snapshot, memory, self._max_cells)
+            yield self._view(name, model, snapshot, memory)

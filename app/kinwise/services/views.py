@@ -18,6 +18,7 @@ from kinwise.learn.calibration import Estimates
 from kinwise.learn.fitting import Predictor
 from kinwise.services.cache import Cache, Lazy
 from kinwise.services.root_rows import RootRows
+from kinwise.services.staleness import NO_DATASET, without_dataset
 from kinwise.services.trained import Trained
 from kinwise.store.budget import check_matching
 from kinwise.store.datasets import Snapshot, Stamp
@@ -234,6 +235,8 @@ class View:
         return self.snapshot.source(table) if self.fits else self._refuse_misfit()
 
     def _refuse_misfit(self) -> NoReturn:
+        if self.snapshot.name == NO_DATASET:
+            raise without_dataset(self.name)
         raise Conflict(
             f"Dataset {self.snapshot.name!r} no longer fits model {self.name!r}: {self._memory.misfit}. "
             "Train it again with ?replace=true, or send whole examples inline"

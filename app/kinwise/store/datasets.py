@@ -1,17 +1,24 @@
 """Datasets' files: reading one version of them, and writing the next."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
 
 from kinwise.errors import Conflict
 from kinwise.store.database import Database, alias
+from kinwise.store.disk import needing_room, sync_directory
 from kinwise.store.layout import Layout, Table
 from kinwise.store.sql import Cursor, first_row
 from kinwise.store.state import FORMAT_VERSION, State
 
 Stamp = tuple[str, int]
+
+_DAMAGE = re.compile(r"Corrupt|not a valid DuckDB|Could not read (enough|all) bytes|replaying WAL|database file with")
 
 
 @dataclass(frozen=True)
@@ -42,8 +49,14 @@ class Draft(Snapshot):
 
     def commit(self, state: State) -> int:
         """Make this the next version, and return its number."""
-        self.cursor.execute(f"UPDATE {alias(self.uid)}.meta SET version = version + 1, state = ?", [state.to_json()])
-        self.cursor.commit()
+        changes = f"format = {FORMAT_VERSION}, version = version + 1, state = ?"
+        self.cursor.execute(f"UPDATE {alias(self.uid)}.meta SET {changes}", [state.to_json()])
+        try:
+            self.cursor.commit()
+        except duckdb.Error as error:
+            # The checkpoint that follows a commit can fail by itself.
+            if "COMMIT succeeded and is durable" not in str(error):
+                raise
         return self.version + 1
 
 
@@ -59,6 +72,7 @@ class DatasetFile:
         self._holders = 0
         self._discarded = False
         self._attached = False
+        self._attachments = 0
         self._latest = (0, State())
         self._writes = 0
 
@@ -69,8 +83,8 @@ class DatasetFile:
 
     def create(self) -> None:
         """Make the file, at version 0."""
-        self._database.attach(self.uid)
-        with self._database.cursor() as cursor:
+        with needing_room(), self._database.cursor() as cursor:
+            self._database.attach(self.uid)
             cursor.execute(
                 f"CREATE TABLE {alias(self.uid)}.meta AS "
                 f"SELECT {FORMAT_VERSION} AS format, 0::BIGINT AS version, '{{}}' AS state"
@@ -89,25 +103,66 @@ class DatasetFile:
 
     @contextmanager
     def read(self) -> Iterator[Snapshot]:
-        with self._cursor() as cursor:
-            cursor.begin()
-            yield Snapshot(self.name, self.uid, *self._state(cursor), cursor)
+        with self._opened(in_transaction=True) as opened:
+            yield Snapshot(self.name, self.uid, *opened)
 
     @contextmanager
     def write(self) -> Iterator[Draft]:
         """One writer at a time; readers never wait."""
-        with self._write_lock, self._cursor() as cursor:
+        with self._write_lock, self._opened(in_transaction=False) as opened:
             try:
-                yield Draft(self.name, self.uid, *self._state(cursor), cursor)
+                yield Draft(self.name, self.uid, *opened)
+                # DuckDB makes its log anew after each checkpoint.
+                sync_directory(self._database.directory)
             finally:
                 self._writes += 1
 
-    def _cursor(self) -> Cursor:
+    def copy(self, target: Path) -> None:
+        with self.read():
+            self._database.copy(self.uid, target)
+
+    @contextmanager
+    def _opened(self, *, in_transaction: bool) -> Iterator[tuple[int, State, Cursor]]:
+        try:
+            with needing_room():
+                version, state, cursor = self._open(in_transaction)
+                with cursor:
+                    yield version, state, cursor
+        except (duckdb.IOException, duckdb.SerializationException) as error:
+            if isinstance(error, duckdb.IOException) and not _DAMAGE.search(str(error)):
+                raise
+            raise self._damaged() from error
+
+    def _open(self, in_transaction: bool, *, may_retry: bool = True) -> tuple[int, State, Cursor]:
+        """After a failed checkpoint, DuckDB refuses a file until it is attached again."""
         with self._lock:
             if not self._attached:
                 self._attach()
                 self._attached = True
-        return self._database.cursor()
+                self._attachments += 1
+            attachment = self._attachments
+        cursor = self._database.cursor()
+        try:
+            if in_transaction:
+                cursor.begin()
+            return *self._state(cursor), cursor
+        except duckdb.Error as error:
+            cursor.close()
+            with self._lock:
+                is_current = self._attached and attachment == self._attachments
+                if not may_retry or (is_current and "invalidated" not in str(error)):
+                    raise
+                if is_current:
+                    self._attached = False
+                    self._database.detach(alias(self.uid))
+        return self._open(in_transaction, may_retry=False)
+
+    def _damaged(self) -> Conflict:
+        return Conflict(
+            f"The file of dataset {self.name!r} is damaged. Restore it from a backup, or delete the dataset.",
+            code="damaged_dataset",
+            dataset=self.name,
+        )
 
     def _attach(self) -> None:
         if not self._database.path(self.uid).exists():
@@ -116,9 +171,12 @@ class DatasetFile:
                 code="missing_file",
                 dataset=self.name,
             )
-        self._database.attach(self.uid)
-        with self._database.cursor() as cursor:
-            (found,) = first_row(cursor, f"SELECT format FROM {alias(self.uid)}.meta")
+        try:
+            self._database.attach(self.uid)
+            with self._database.cursor() as cursor:
+                (found,) = first_row(cursor, f"SELECT format FROM {alias(self.uid)}.meta")
+        except duckdb.CatalogException as error:
+            raise self._damaged() from error
         if found > FORMAT_VERSION:
             raise Conflict(
                 f"Dataset {self.name!r} was written by a newer Kinwise (format {found}; this one reads up to "

@@ -3,10 +3,11 @@
 import json
 import logging
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import fields
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -17,10 +18,14 @@ from kinwise.store.folder import Folder
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # A flipped bit in a zip's directory can claim encryption or an unknown compression, which are RuntimeErrors.
 _UNREADABLE = (OSError, EOFError, BadZipFile, zlib.error, RuntimeError)
 _DAMAGE = (*_UNREADABLE, LookupError, ValueError, TypeError, AttributeError)
+
+
+class NewerFormat(Exception):
+    pass
 
 
 class ModelFiles(Folder):
@@ -42,23 +47,39 @@ class ModelFiles(Folder):
 
     def read(self, uid: str, name: str) -> Any:
         try:
-            with self.path(uid).open("rb") as file, NpzFile(file, allow_pickle=False) as arrays:
-                document = json.loads(arrays["document"].tobytes())
-                if document["format"] > FORMAT_VERSION:
-                    raise Conflict(
-                        f"Model {name!r} was written by a newer Kinwise (format {document['format']}; this one reads "
-                        f"up to {FORMAT_VERSION}). Upgrade Kinwise to open it.",
-                        code="newer_format",
-                        model=name,
-                    )
-                return _unpack_all(document, arrays, self._known)
-        except _DAMAGE as error:
-            log.warning("The file of model %r cannot be read: %r", name, error)
+            with self.path(uid).open("rb") as file:
+                return read_model(file, self._known.values())
+        except NewerFormat as error:
             raise Conflict(
-                f"The file of model {name!r} is missing or damaged. Train it again with ?replace=true.",
-                code="damaged_model",
+                f"Model {name!r} was written by a newer Kinwise ({error}). Upgrade Kinwise to open it.",
+                code="newer_format",
                 model=name,
             ) from error
+        except _DAMAGE as error:
+            raise _damaged(name, error) from error
+
+    def open(self, uid: str, name: str) -> IO[bytes]:
+        try:
+            return self.path(uid).open("rb")
+        except OSError as error:
+            raise _damaged(name, error) from error
+
+
+def _damaged(name: str, error: Exception) -> Conflict:
+    log.warning("The file of model %r cannot be read: %r", name, error)
+    return Conflict(
+        f"The file of model {name!r} is missing or damaged. Train or import it again with ?replace=true.",
+        code="damaged_model",
+        model=name,
+    )
+
+
+def read_model(file: IO[bytes], known: Iterable[type]) -> Any:
+    with NpzFile(file, allow_pickle=False) as arrays:
+        document = json.loads(arrays["document"].tobytes())
+        if document["format"] > FORMAT_VERSION:
+            raise NewerFormat(f"format {document['format']}; this one reads up to {FORMAT_VERSION}")
+        return _unpack_all(document, cache(arrays.__getitem__), {kind.__name__: kind for kind in known})
 
 
 class _Packer:
@@ -99,7 +120,7 @@ class _Packer:
         return {"object": len(self.objects) - 1}
 
 
-def _unpack_all(document: dict[str, Any], arrays: Any, known: dict[str, type]) -> Any:
+def _unpack_all(document: dict[str, Any], array: Callable[[str], np.ndarray], known: dict[str, type]) -> Any:
     objects: list[Any] = []
 
     def unpack(value: Any) -> Any:
@@ -110,8 +131,10 @@ def _unpack_all(document: dict[str, Any], arrays: Any, known: dict[str, type]) -
         if "dict" in value:
             return {key: unpack(item) for key, item in value["dict"].items()}
         if "values" in value:
+            if np.dtype(value["type"]).kind not in "biuf":
+                raise TypeError("An array holds something other than numbers.")
             return np.array(value["values"], value["type"]).reshape(value["shape"])
-        return arrays[value["array"]] if "array" in value else objects[value["object"]]
+        return array(value["array"]) if "array" in value else objects[value["object"]]
 
     # Each object comes after all that it holds.
     for entry in document["objects"]:

@@ -9,7 +9,7 @@ from kinwise.store.profiles import Profile
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import DatasetSchema
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class State(BaseModel):

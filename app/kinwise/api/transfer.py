@@ -1,0 +1,37 @@
+"""Routes that move a model between servers."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
+
+from kinwise.api.deps import ServiceDep
+from kinwise.api.uploads import IMPORT_BODY, ImportForm
+from kinwise.services import transfer
+from kinwise_schemas.models import Model
+
+router = APIRouter(prefix="/v1", tags=["models"])
+
+_BYTES = "application/octet-stream"
+
+
+@router.get(
+    "/models/{name}/export",
+    response_class=StreamingResponse,
+    responses={200: {"content": {_BYTES: {"schema": {"type": "string", "format": "binary"}}}}},
+)
+def export_model(name: str, service: ServiceDep) -> StreamingResponse:
+    """Download a model as one self-contained file. It holds real rows."""
+    content = transfer.export_model(service, name)
+    headers = {"Content-Disposition": f'attachment; filename="{name}.kinwise"'}
+    return StreamingResponse(content, media_type=_BYTES, headers=headers)
+
+
+@router.post("/model-imports", status_code=201, openapi_extra=IMPORT_BODY)
+def import_model(
+    form: ImportForm,
+    service: ServiceDep,
+    replace: Annotated[bool, Query(description="Take the place of a model of this name.")] = False,
+) -> Model:
+    """Import an exported model that you trust. Without a `dataset`, it predicts whole nested examples only."""
+    return transfer.import_model(service, form.file, form.name, form.dataset, replace=replace)
