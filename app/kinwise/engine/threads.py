@@ -37,6 +37,10 @@ def watched_by(watcher: Callable[[], None]) -> Iterator[None]:
         _watcher.reset(token)
 
 
+def is_watched() -> bool:
+    return _watcher.get() is not None
+
+
 def checkpoint() -> None:
     if watcher := _watcher.get():
         watcher()
