@@ -41,21 +41,13 @@ def financial(make_client, shared_data):
 @pytest.mark.parametrize("algorithm", ["auto", "snn", "lfw-rnpc"])
 def test_on_financial_each_algorithm_beats_always_good(financial, shared_data, algorithm):
     client, fields = financial
-    folds, loans = (
-        list(csv.DictReader((shared_data / "financial" / name).read_text().splitlines()))
-        for name in ("folds.txt", "loan.csv")
-    )
-    truth = {int(loan["loan_id"]): loan["status"] for loan in loans}
-    right = 0
-    for fold in map(str, range(10)):
-        train(client, fields | {"algorithm": algorithm, "train_keys": [r["loan_id"] for r in folds if r["r0"] != fold]})
-        keys = [row["loan_id"] for row in folds if row["r0"] == fold]
-        answers = accepted(client.post("/v1/models/model/predict", json={"keys": keys}))["predictions"]
-        assert not any(answer["in_training"] for answer in answers)
-        right += sum(answer["prediction"] == truth[answer["key"]] for answer in answers)
+    folds = csv.DictReader((shared_data / "financial" / "folds.txt").read_text().splitlines())
+    cv = {"assignments": [[{"key": row["loan_id"], "fold": int(row["r0"])} for row in folds]]}
 
-    print(f"{algorithm}: {right / len(truth):.1%}")
-    assert right > list(truth.values()).count("good")
+    scores = accepted(client.post("/v1/evaluations?wait=600", json=fields | {"algorithm": algorithm, "cv": cv}))
+
+    assert sum(fold["test"] for fold in scores["folds"]) == 682
+    assert scores["metrics"]["accuracy"] > scores["baseline"]["accuracy"]
 
 
 def test_financial_without_as_of_is_warned_of_its_leak(financial):

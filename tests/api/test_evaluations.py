@@ -247,7 +247,7 @@ def test_shuffled_labels_score_at_chance(client, algorithm):
         name = f"{algorithm}-{shuffle}"
         open_shop(client, name, size=240, shuffle=shuffle)
         fields = FIELDS | {"dataset": name, "algorithm": algorithm}
-        fields |= {"params": {"set_distance": "profile"}} if algorithm == "lfw-rnpc" else {}
+        fields |= {"params": {"set_distance": "profile"}} if algorithm == "lfw-rnpc" or shuffle else {}
         evaluated.append(accepted(ask(client, **fields))["metrics"])
         own.append(Model(client, name, **fields).train()["metrics"])
 
