@@ -81,9 +81,7 @@ class Models:
             self._files.write(uid, model)
             with self._catalog.transaction() as session:
                 version = _next_version(session, name, described.dataset, replace)
-                if session.get(ModelRecord, record.uid) is None:
-                raise Cancelled
-            replaced = [other.uid for other in _versions(session, name)]
+                replaced = [other.uid for other in _versions(session, name)]
                 session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(replaced)))
                 here = {"version": version, "job": job, "created_at": time.replace(tzinfo=UTC)}
                 described = described.model_copy(update=here)
@@ -92,24 +90,14 @@ class Models:
                 record = ModelRecord(uid=uid, name=name, version=version, dataset=described.dataset, job=job)
                 record.description = described.model_dump(mode="json", exclude=LIVE_FIELDS)
                 session.add(record)
-                session.flush()
                 self._loaded.put(uid, model)
-                self._ready[name] = uid, described.dataset
+                on_commit(session, lambda: self._ready.update({name: (uid, described.dataset)}))
         except BaseException:
             self._discard(uid)
-            self._recall(name)
             raise
         for other in replaced:
             self._discard(other)
         return with_staleness(described, current_version(self._datasets, described.dataset))
-
-    def _recall(self, name: str) -> None:
-        """After a commit that may have failed, the catalog says which version serves."""
-        with self._catalog.transaction() as session:
-            if ready := next(filter(_is_ready, _versions(session, name)), None):
-                self._ready[name] = ready.uid, ready.dataset
-            else:
-                on_commit(session, lambda: self._withdraw(name, uids))
 
     def open_file(self, name: str) -> tuple[Model, IO[bytes]]:
         """A ready model's stored description, and its file, which stays readable if the model is then deleted."""
@@ -174,6 +162,8 @@ class Models:
         described = Model.model_validate(dict(self._describe(record)) | facts)
         report(None, "Ready")
         with self._jobs.commit(record.job) as session:
+            if session.get(ModelRecord, record.uid) is None:
+                raise Cancelled
             replaced = [other.uid for other in _versions(session, record.name) if other.uid != record.uid]
             session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(replaced)))
             session.get_one(ModelRecord, record.uid).description = described.model_dump(
@@ -249,7 +239,7 @@ class Models:
         with self._catalog.transaction(urgent=True) as session:
             uids = [record.uid for record in _versions(session, name) if record.job in training]
             session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(uids)))
-            self._ready.pop(name, None)
+            on_commit(session, lambda: self._withdraw(name, uids))
         for uid in uids:
             self._discard(uid)
 
