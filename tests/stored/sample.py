@@ -2,7 +2,8 @@
 
     python -m tests.stored.sample NAME
 
-writes `NAME.tar.xz` beside this file. Run it once, when a stored format changes, and never replace an older sample.
+writes `NAME.tar.xz` beside this file, and the day's routes, settings and options as `NAME.contract.json.xz`. Run it
+once, when a stored format changes, and never replace an older sample.
 """
 
 import json
@@ -16,6 +17,7 @@ from fastapi.testclient import TestClient
 
 from kinwise.api.app import create_app
 from kinwise.settings import Settings
+from tests.stored.contract import SUFFIX, contract, keep
 
 SCHEMA = {
     "tables": {
@@ -41,7 +43,21 @@ MODELS = {
     "knn": QUESTION | {"target": "stays", "algorithm": "knn", "params": {"set_distance": "chamfer"}},
     "segments": QUESTION | {"task": "clustering", "params": {"segments": 2}},
     "loose": {"dataset": "loose", "root": "sheet", "target": "ok", "algorithm": "knn"},
+    "soon": {
+        "dataset": "till",
+        "root": "buyer",
+        "target": {
+            "path": ["sale"],
+            "within": "30d",
+            "above": 0,
+            "where": [{"column": "price", "op": ">", "value": 1100}],
+        },
+        "cutoffs": {"at": ["2024-03-01", "2024-04-01", "2024-05-01"]},
+    },
 }
+BUYER = {"town": "Graz", "sale": [{"day": "3 Feb 2024", "price": "$1,250.50"}]}
+# The models that are exported, and an example to ask their copies about.
+EXPORTED = {"soon": BUYER}
 EXAMPLE = {"joined": "2024-03-01", "grade": "high", "visit": [{"day": "05/02/2024", "paid": "7,5"}]}
 
 
@@ -56,25 +72,48 @@ def files():
     return {"club.csv": "\n".join(clubs), "member.csv": "\n".join(members), "visit.csv": "\n".join(visits)}
 
 
-def fill(client):
-    """Store datasets, models and an evaluation. Returns the requests that read them."""
+def undeclared_files():
+    """Their keys, dates and amounts are all inferred."""
+    rng = Random(1)
+    buyers = ["buyer_id,town", *(f"{n},{['Graz', 'Cork'][n % 2]}" for n in range(1, 9))]
+    sales = ["sale_id,buyer_id,day,price"]
+    for n in range(1, 41):
+        day = f"{rng.randint(1, 28)} {rng.choice(['Jan', 'Feb', 'Mar', 'Apr', 'May', 'Jun'])} 2024"
+        sales.append(f'{n},{n % 8 + 1},{day},"${rng.randint(900, 1900):,}.50"')
+    return {"buyer.csv": "\n".join(buyers), "sale.csv": "\n".join(sales)}
+
+
+def import_copy(client, name, content):
+    client.post("/v1/model-imports", data={"name": name}, files={"file": content}).raise_for_status()
+
+
+def fill(client, exports):
+    """Store datasets, models and an evaluation, and write files into `exports`. Returns the requests that read them."""
     loose = "id,zip,due,ok\n" + "".join(f"{n},{1000 + n % 4},{n:02}/01/2024,{n % 2}\n" for n in range(1, 13))
     for form, tables in (
         ({"name": "gym", "schema": json.dumps(SCHEMA)}, files()),
         ({"name": "loose"}, {"sheet.csv": loose}),
+        ({"name": "till"}, undeclared_files()),
     ):
         client.post("/v1/datasets", data=form, files=[("files", file) for file in tables.items()]).raise_for_status()
     for name, request in MODELS.items():
         client.post("/v1/models?wait=600", json=request | {"name": name}).raise_for_status()
+    exports.mkdir()
+    for name in EXPORTED:
+        content = client.get(f"/v1/models/{name}/export").raise_for_status().content
+        (exports / f"{name}-copy.kinwise").write_bytes(content)
+        import_copy(client, f"{name}-copy", content)
     evaluation = client.post("/v1/evaluations?wait=600", json=MODELS["knn"] | {"cv": {"folds": 2}}).json()["id"]
 
     reads = ["datasets", "models", "jobs", f"evaluations/{evaluation}", f"evaluations/{evaluation}/predictions"]
     reads += [f"datasets/{table}/rows" for table in ("gym/tables/member", "gym/tables/visit", "loose/tables/sheet")]
     reads += [f"models/auto/{part}" for part in ("importances", "curves", "map")]
     reads += [f"models/{name}/prototypes" for name in ("auto", "lfw", "snn", "segments")]
+    reads += ["datasets/till/tables/sale/rows", "models/auto/drift", "models/soon/drift"]
     asks = [(f"models/{name}/predict", {"keys": [1, 2], "explain": name != "segments"}) for name in MODELS]
     asks += [(f"models/{name}/similar", {"key": 3, "k": 2}) for name in MODELS]
     asks += [(f"models/{name}/predict", {"examples": [EXAMPLE]}) for name in ("auto", "knn")]
+    asks += [(f"models/{name}-copy/predict", {"examples": [each], "explain": True}) for name, each in EXPORTED.items()]
     return [(path, None) for path in reads] + asks
 
 
@@ -82,15 +121,16 @@ def ask(client, path, body):
     return client.request("POST" if body else "GET", f"/v1/{path}", json=body).raise_for_status().json()
 
 
-def main(name):
+def main(name, folder=Path(__file__).parent):
     with TemporaryDirectory() as directory:
         root = Path(directory)
-        with TestClient(create_app(Settings(data_dir=root / "data"))) as client:
-            answers = [[path, body, ask(client, path, body)] for path, body in fill(client)]
+        with TestClient(create_app(Settings(data_dir=root / "data")), "http://localhost") as client:
+            answers = [[path, body, ask(client, path, body)] for path, body in fill(client, root / "exports")]
         (root / "answers.json").write_text(json.dumps(answers))
-        with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz"), "w:xz") as archive:
-            for part in ("data", "answers.json"):
+        with tarfile.open(folder / f"{name}.tar.xz", "x:xz") as archive:
+            for part in ("data", "exports", "answers.json"):
                 archive.add(root / part, part)
+    keep(contract(), folder / f"{name}{SUFFIX}")
 
 
 if __name__ == "__main__":

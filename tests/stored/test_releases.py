@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from kinwise.store.database import alias
+from kinwise.store.sql import first_row
+from kinwise.store.state import FORMAT_VERSION
 from tests.datasets import Shop, accepted
-from tests.stored.sample import ask
+from tests.stored.sample import ask, import_copy
 
 SAMPLES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
@@ -32,6 +35,35 @@ def test_a_stored_sample_answers_as_it_did(make_client, tmp_path, sample):
     with make_client(unpack(sample, tmp_path)) as client:
         for path, body, then in json.loads((tmp_path / "answers.json").read_text()):
             assert as_then(ask(client, path, body), then) == then, path
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
+def test_a_stored_samples_models_can_be_moved(make_client, tmp_path, sample):
+    """Both the files that its release exported, and today's exports of the models that it stored."""
+    with make_client(unpack(sample, tmp_path)) as old, make_client() as new:
+        answers = json.loads((tmp_path / "answers.json").read_text())
+        files = {path.stem: path.read_bytes() for path in tmp_path.glob("exports/*")}
+        for name in {model["name"] for model in ask(old, "models", None)["items"]} - set(files):
+            files[name] = old.get(f"/v1/models/{name}/export").content
+        for name, content in files.items():
+            import_copy(new, name, content)
+
+        for path, body, then in answers:
+            if path.endswith("/prototypes") or "examples" in (body or {}):
+                assert as_then(ask(new, path, body), then) == then, path
+
+
+def test_a_dataset_takes_todays_format_when_it_is_written(make_client, tmp_path):
+    with make_client(unpack(Path(__file__).with_name("formats-1.tar.xz"), tmp_path)) as client:
+
+        def stored_format():
+            with client.app.state.service.datasets.read("gym") as snapshot:
+                return first_row(snapshot.cursor, f"SELECT format FROM {alias(snapshot.uid)}.meta")[0]
+
+        before = stored_format()
+        accepted(Shop(client, "gym").upsert("member", [{"id": 1, "fee": 21}]))
+
+        assert (before, stored_format()) == (1, FORMAT_VERSION)
 
 
 def test_a_table_from_before_inference_keeps_its_kinds_and_its_row_numbers(make_client, tmp_path):
