@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, financial, future, kernel, loading, speed
+from benchmarks import accuracy, crashes, financial, future, kernel, loading, speed, stress
 from benchmarks.errors import BenchmarkError
 from benchmarks.papers import lfw, plot, snn, targets
 from benchmarks.report import DOCS, progress, write_table
@@ -129,6 +129,27 @@ def rerun_papers(
         _publish("lfw", lfw.summary(curves, threads), "papers.md", write)
         if write:
             plot.draw(curves, DOCS / "img" / "lfw-accuracy.png")
+
+
+@app.command("crashes")
+def kill_servers(
+    kills: Annotated[int, typer.Option(help="How many times to kill the server.", min=1)] = 50,
+    seed: Annotated[int, typer.Option(help="Chooses the changes, and the moments.")] = 0,
+) -> None:
+    """Kill a server in the middle of changes, and check that nothing acknowledged is lost."""
+    for moment, count in sorted(crashes.run(kills, seed).items()):
+        typer.echo(f"{count:4} {moment}")
+    typer.echo(f"Nothing was lost or half-made in {kills} kills.")
+
+
+@app.command("stress")
+def stress_server(
+    seconds: Annotated[float, typer.Option(help="How long the load lasts.", min=1)] = 60,
+    clients: Annotated[int, typer.Option(help="How many clients query at once.", min=1)] = 32,
+    threads: Threads = 2,
+) -> None:
+    """Query a server while it is changed. Fails on a 5xx, a wrong answer, or memory that keeps growing."""
+    typer.echo(stress.run(seconds, clients, threads))
 
 
 def _publish(name: str, table: str, page: str, write: bool) -> None:

@@ -53,6 +53,10 @@ class QueueFull(KinwiseError):
     status = 429
 
 
+class DiskFull(KinwiseError):
+    status = 507
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that helps with a mistyped name: the closest known one, else the first few."""
     names = list(known)

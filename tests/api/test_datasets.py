@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from kinwise.store.catalog import ModelRecord
+from kinwise.store.catalog import JobRecord, ModelRecord
 from tests.datasets import Shop, accepted, refused, table_schema
 
 USERS = "id,age,joined\n1,30,2020-01-05\n2,41.5,2021-03-04\n"
@@ -188,12 +188,12 @@ def test_a_body_whose_line_ends_curl_stripped_is_refused(shop):
 
 def test_deleting_a_dataset_with_models_needs_cascade(shop):
     shop.create(t=USERS)
-    service, deleted = shop.client.app.state.service, []
-    service.datasets.delete_model = deleted.append
+    service = shop.client.app.state.service
     with service.catalog.transaction() as session:
+        session.add(JobRecord(id="j", kind="training", resource="/v1/models/risk", status="failed"))
         session.add(ModelRecord(uid="u", name="risk", version=1, dataset="shop", job="j", description={}))
 
     assert refused(shop.client.delete(shop.url), "dataset_in_use", 409)["models"] == ["risk"]
     assert shop.client.delete(f"{shop.url}?cascade=true").status_code == 204
-    assert (deleted, stored_files(shop.client)) == (["risk"], [])
+    assert (shop.client.get("/v1/models").json()["items"], stored_files(shop.client)) == ([], [])
     refused(shop.client.delete(shop.url), "unknown_dataset", 404)

@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from fastapi.responses import PlainTextResponse
 
 from kinwise import __version__
-from kinwise.api import datasets, evaluations, jobs, models, queries, transfer, upkeep
+from kinwise.api import backups, datasets, evaluations, jobs, models, queries, transfer, upkeep
 from kinwise.api.access import guard
 from kinwise.api.body_size import BodySize
 from kinwise.api.json_body import JsonBodies
@@ -27,6 +27,7 @@ ROUTERS = (
     queries.router,
     evaluations.router,
     jobs.router,
+    backups.router,
 )
 
 

@@ -9,15 +9,18 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from kinwise.api.validation import invalid_request
-from kinwise.errors import KinwiseError, Unauthorized
+from kinwise.errors import DiskFull, KinwiseError, QueueFull, Unauthorized
+from kinwise.logs import request_id
 from kinwise.services.problems import problem, problem_of
 from kinwise_schemas.common import Problem
 
 PROBLEM_JSON = "application/problem+json"
+_HEADERS: dict[type, dict[str, str]] = {Unauthorized: {"WWW-Authenticate": "Bearer"}, QueueFull: {"Retry-After": "5"}}
 
 
 def handle_problems(app: FastAPI) -> None:
     app.exception_handler(KinwiseError)(_on_error)
+    app.exception_handler(OSError)(_on_os_error)
     app.exception_handler(RequestValidationError)(_on_invalid_request)
     app.exception_handler(HTTPException)(_on_http_error)
     app.exception_handler(ClientDisconnect)(_on_disconnect)
@@ -26,15 +29,24 @@ def handle_problems(app: FastAPI) -> None:
 
 
 def reply_to(error: Exception) -> Response:
-    return _reply(problem_of(error), {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorized) else None)
+    return _reply(problem_of(error), _HEADERS.get(type(error)))
 
 
 def _reply(failure: Problem, headers: Mapping[str, str] | None = None) -> Response:
+    if failure.status >= 500:
+        failure = failure.model_copy(update={"request_id": request_id.get()})
     return Response(failure.model_dump_json(), failure.status, headers, PROBLEM_JSON)
 
 
 async def _on_error(_: Request, error: Exception) -> Response:
     return reply_to(error)
+
+
+async def _on_os_error(_: Request, error: OSError) -> Response:
+    """A full disk is no bug, wherever it is met."""
+    if (failure := problem_of(error)).status != DiskFull.status:
+        raise error
+    return _reply(failure)
 
 
 async def _on_invalid_request(request: Request, error: RequestValidationError) -> Response:

@@ -73,7 +73,7 @@ def list_predictions(
         view = opened.at(at)
         if format == "json":
             return predictions.page_predictions(view, where=where, sort=sort, limit=limit, cursor=cursor)
-        file = TemporaryFile()  # noqa: SIM115 (the reply closes it)
+        file = TemporaryFile(dir=service.datasets.scratch)  # noqa: SIM115 (the reply closes it)
         predictions.export_predictions(view, file, format, where=where, sort=sort)
     disposition = {"Content-Disposition": f'attachment; filename="{name}-predictions.{format}"'}
     return StreamingResponse(_chunks(file), media_type=MEDIA_TYPES[format], headers=disposition)

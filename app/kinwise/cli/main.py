@@ -2,7 +2,6 @@
 
 import gc
 import json
-import logging
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +15,7 @@ from kinwise import __version__
 from kinwise.cli.options import ApiKey, AsJson, DataDir, Url, check_one_target
 from kinwise.client import DEFAULT_URL
 from kinwise.errors import InvalidInput, KinwiseError
+from kinwise.logs import log_to_stderr
 from kinwise.settings import Settings
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -47,6 +47,7 @@ def serve(
     """Run the service. Every setting is also a KINWISE_* environment variable."""
     with _as_a_command(), suppress(KeyboardInterrupt):
         settings = _settings(host=host, port=port, data_dir=data_dir, allow_open=allow_open or None)
+        log_to_stderr(settings.log_level, as_json=settings.log_format == "json")
         with _kept_for_good():
             from kinwise.cli.demo import commands_to_try, load_demo
             from kinwise.cli.server import running
@@ -104,6 +105,39 @@ def load_dataset(
         show_dataset(dataset, dry_run=dry_run)
 
 
+@app.command("backup")
+def back_up(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(dir_okay=False, help="The archive to write.")],
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Save all that a service holds as one archive, while it runs."""
+    from kinwise.cli import backups
+
+    check_one_target(context, data_dir)
+    with _as_a_command():
+        if data_dir:
+            backups.copy(file, _settings(data_dir=data_dir))
+        else:
+            backups.download(file, url, api_key)
+    typer.echo(f"Wrote {file} ({file.stat().st_size:,} bytes).")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="An archive from `kinwise backup`.")],
+    data_dir: Annotated[Path, typer.Option(file_okay=False, help="A new or empty directory.")],
+) -> None:
+    """Make a data directory from a backup."""
+    from kinwise.cli import backups
+
+    with _as_a_command():
+        backups.restore(file, data_dir)
+    typer.echo(f"Restored {file}. Serve it with: kinwise serve --data-dir {data_dir}")
+
+
 def _settings(**options: Any) -> Settings:
     """An option that is given outranks the environment."""
     given = {name: value for name, value in options.items() if value is not None}
@@ -131,7 +165,7 @@ def _kept_for_good() -> Iterator[None]:
 @contextmanager
 def _as_a_command() -> Iterator[None]:
     """SIGTERM stops as cleanly as Ctrl-C, and a user's mistake is one sentence, with no traceback."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    log_to_stderr("warning", as_json=False)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield

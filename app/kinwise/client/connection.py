@@ -1,9 +1,9 @@
 """Calling the REST API."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import IO, Any, cast
 
 import httpx2
 
@@ -29,27 +29,37 @@ class Connection:
         outgoing = self._http.build_request(method, f"v1/{path}", **request)
         if report:
             outgoing.stream = _Reported(outgoing, report)
+        with self._answer(outgoing, "application/json") as reply:
+            reply.read()
+            return None if reply.status_code == 204 else reply.json()
+
+    def download(self, method: str, path: str, file: IO[bytes], media_type: str) -> None:
+        """Write the reply to `file` as it arrives."""
+        with self._answer(self._http.build_request(method, f"v1/{path}"), media_type) as reply:
+            file.writelines(reply.iter_bytes())
+
+    @contextmanager
+    def _answer(self, outgoing: httpx2.Request, expected: str) -> Iterator[httpx2.Response]:
         where = self._http.base_url.copy_with(userinfo=b"")
         try:
-            reply = self._http.send(outgoing)
+            with closing(self._http.send(outgoing, stream=True)) as reply:
+                media_type = reply.headers.get("content-type", "").partition(";")[0]
+                if media_type == "application/problem+json":
+                    reply.read()
+                    raise Refused(**reply.json())
+                if reply.status_code != 204 and not (reply.is_success and media_type == expected):
+                    raise Refused(
+                        f"{where} answered {reply.status_code} {reply.reason_phrase}, and not as Kinwise does. "
+                        "Check the address, and any proxy on the way.",
+                        code="unexpected_answer",
+                        status=reply.status_code,
+                    )
+                yield reply
         except httpx2.RequestError as error:
             raise Refused(
                 f"No answer from {where} ({error}). Check the address, and that `kinwise serve` runs there.",
                 code="no_answer",
             ) from error
-        media_type = reply.headers.get("content-type", "").partition(";")[0]
-        if media_type == "application/problem+json":
-            raise Refused(**reply.json())
-        if reply.status_code == 204:
-            return None
-        if not reply.is_success or media_type != "application/json":
-            raise Refused(
-                f"{where} answered {reply.status_code} {reply.reason_phrase}, and not as Kinwise does. "
-                "Check the address, and any proxy on the way.",
-                code="unexpected_answer",
-                status=reply.status_code,
-            )
-        return reply.json()
 
 
 @contextmanager
@@ -60,7 +70,7 @@ def connect(
     if data_dir is not None:
         from kinwise.client.in_process import serving
 
-        with serving(data_dir) as transport, httpx2.Client(base_url="http://kinwise", transport=transport) as http:
+        with serving(data_dir) as transport, httpx2.Client(base_url=DEFAULT_URL, transport=transport) as http:
             yield Connection(http)
         return
     headers = {b"Authorization": f"Bearer {api_key.strip()}".encode()} if api_key else {}

@@ -43,7 +43,8 @@ class Evaluations:
         self.evaluations = Runs("evaluation", Evaluation, catalog, jobs, self._files)
         self.comparisons = Runs("comparison", Comparison, catalog, jobs, self._files)
         with catalog.transaction() as session:
-            self._files.sweep(set(session.scalars(select(RunRecord.id))))
+            runs = session.scalars(select(RunRecord))
+            self._files.sweep({run.id for run in runs if run.description.get("status") == "ready"})
 
     def evaluate(self, request: EvaluationRequest) -> Evaluation:
         def check(snapshot: Snapshot) -> tuple[Study, Splitting]:

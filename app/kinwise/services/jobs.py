@@ -13,11 +13,12 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from kinwise.errors import KinwiseError, NotFound, QueueFull
+from kinwise.logs import for_this_request
 from kinwise.services.live_job import Cancelled, LiveJob, Report
 from kinwise.services.paging import next_cursor, offset_of
 from kinwise.services.problems import error_of, problem, problem_of
 from kinwise.settings import Settings
-from kinwise.store.catalog import Catalog, JobRecord, now
+from kinwise.store.catalog import Catalog, JobRecord, now, on_commit
 from kinwise_schemas.common import Page, Problem, Status
 from kinwise_schemas.jobs import Job
 
@@ -36,6 +37,8 @@ class Jobs:
         self._catalog = catalog
         self._capacity = settings.job_workers + settings.max_queued_jobs
         self._live: dict[str, LiveJob] = {}
+        # Jobs that have ended, though the catalog could not be told so.
+        self._unrecorded: dict[str, Job] = {}
         self._fail_interrupted()
         self._pool = ThreadPoolExecutor(settings.job_workers, thread_name_prefix="kinwise-job")
 
@@ -54,6 +57,7 @@ class Jobs:
         `finished` runs once, outside any transaction, however the job ends; it does not run if this call raises.
         """
         job_id = uuid4().hex
+        self._record_ends()
         try:
             with self._catalog.transaction() as session:
                 self._require_room()
@@ -66,7 +70,7 @@ class Jobs:
         except BaseException:
             self._live.pop(job_id, None)
             raise
-        self._pool.submit(self._run, live)
+        self._pool.submit(for_this_request(self._run), live)
         return job_id
 
     @contextmanager
@@ -76,12 +80,16 @@ class Jobs:
         with self._catalog.transaction() as session:
             live.report()
             yield session
-            outcome = _record_end(session, live, "ready")
-        live.update(**outcome)
+            ended = _ended(live, "ready")
+            _record_end(session, ended)
+            on_commit(session, lambda: live.update(**dict(ended)))
 
     def get(self, job_id: str) -> Job:
         if live := self._live.get(job_id):
             return live.snapshot()
+        if ended := self._unrecorded.get(job_id):
+            self._record_ends()
+            return ended
         with self._catalog.transaction() as session:
             row = session.get(JobRecord, job_id)
         if row is None:
@@ -155,6 +163,7 @@ class Jobs:
         try:
             if not self._start(live):
                 return
+            _log_status(live.snapshot())
             live.work(live.report)
         except Cancelled:
             self._end(live, "cancelled")
@@ -176,24 +185,32 @@ class Jobs:
         return True
 
     def _end(self, live: LiveJob, status: Status, error: Problem | None = None) -> None:
-        try:
-            if live.snapshot().status in UNFINISHED:
-                with self._catalog.transaction() as session:
-                    outcome = _record_end(session, live, status, error)
-                live.update(**outcome)
-        except Exception:
-            log.exception("The end of job %s could not be recorded.", live.id)
+        if live.snapshot().status in UNFINISHED:
+            ended = self._unrecorded[live.id] = _ended(live, status, error)
+            self._record_ends()
+            live.update(**dict(ended))
         try:
             if live.finished:
                 live.finished()
         except Exception:
             log.exception("Cleaning up after job %s failed.", live.id)
+        _log_status(live.snapshot())
         del self._live[live.id]
         live.release()
 
+    def _record_ends(self) -> None:
+        for job in list(self._unrecorded.values()):
+            try:
+                with self._catalog.transaction(urgent=True) as session:
+                    _record_end(session, job)
+            except Exception:
+                log.exception("The end of job %s could not be recorded yet.", job.id)
+                return
+            self._unrecorded.pop(job.id, None)
+
     def _fail_interrupted(self) -> None:
         error = problem(500, "interrupted", "The service stopped before this job ended. Send the request again.")
-        with self._catalog.transaction() as session:
+        with self._catalog.transaction(urgent=True) as session:
             session.execute(
                 update(JobRecord)
                 .where(JobRecord.status.in_(UNFINISHED))
@@ -201,13 +218,23 @@ class Jobs:
             )
 
 
-def _record_end(session: Session, live: LiveJob, status: Status, error: Problem | None = None) -> dict[str, Any]:
-    """Write how a job ended. Returns the job's fields, which are true once the transaction commits."""
-    job, row = live.snapshot(), session.get_one(JobRecord, live.id)
-    row.status, row.message, row.finished_at = status, job.message, now()
-    row.progress = 1.0 if status == "ready" else job.progress
-    row.error = error.model_dump(mode="json") if error else None
-    return dict(_job_of(row))
+def _log_status(job: Job) -> None:
+    fields = {"job": job.id, "kind": job.kind, "resource": job.resource, "outcome": job.status}
+    cause = f" ({job.error.code})" if job.error else ""
+    log.info("Job %s (%s %s) is %s%s.", job.id, job.kind, job.resource, job.status, cause, extra={"fields": fields})
+
+
+def _ended(live: LiveJob, status: Status, error: Problem | None = None) -> Job:
+    job = live.snapshot()
+    progress = 1.0 if status == "ready" else job.progress
+    return job.model_copy(update={"status": status, "progress": progress, "error": error, "finished_at": _utc(now())})
+
+
+def _record_end(session: Session, job: Job) -> None:
+    row = session.get_one(JobRecord, job.id)
+    row.status, row.message, row.progress = job.status, job.message, job.progress
+    row.finished_at = job.finished_at and job.finished_at.replace(tzinfo=None)
+    row.error = job.error.model_dump(mode="json") if job.error else None
 
 
 def _job_of(row: JobRecord) -> Job:

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from kinwise.errors import KinwiseError
+from kinwise.store.disk import disk_full
 from kinwise_schemas.common import Problem
 
 
@@ -18,6 +19,7 @@ def problem(status: int, code: str, detail: str, fields: dict[str, Any] | None =
 
 def problem_of(error: BaseException) -> Problem:
     """What a client is told. A bug's own message stays in the log: it may hold paths or rows."""
+    error = disk_full(error) or error
     if isinstance(error, KinwiseError):
         return problem(error.status, error.code, error.detail, error.fields)
     return problem(500, "internal_error", "Kinwise failed through a fault of its own. The server's log has the cause.")

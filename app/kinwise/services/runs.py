@@ -67,7 +67,7 @@ class Runs(Generic[R]):
     def delete(self, run_id: str) -> None:
         """Delete one, and stop its job."""
         self._jobs.cancel(self.get(run_id).job)
-        with self._catalog.transaction() as session:
+        with self._catalog.transaction(urgent=True) as session:
             session.delete(self._find(session, run_id))
         self._files.remove(run_id)
 

@@ -35,7 +35,7 @@ class Service:
             self.datasets = parts.enter_context(closing(Datasets(settings, self.catalog)))
             self.jobs = parts.enter_context(closing(Jobs(settings, self.catalog)))
             self.models = Models(settings, self.catalog, self.datasets, self.jobs)
-            self.datasets.delete_model = self.models.delete
+            self.datasets.forget_models = self.models.forget
             self.views = Views(self.datasets, self.models, settings.max_forest_cells)
             self.evaluations = Evaluations(settings, self.catalog, self.datasets, self.jobs)
             self._parts = parts.pop_all()

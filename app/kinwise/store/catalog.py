@@ -1,7 +1,9 @@
 """The catalog: which datasets, models, evaluations and jobs exist."""
 
+import logging
+import shutil
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.resources import files
@@ -12,11 +14,21 @@ from typing import Any
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import JSON, URL, Double, create_engine
+from sqlalchemy import JSON, URL, Double, create_engine, event
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 from sqlalchemy.pool import StaticPool
 
 from kinwise.errors import Conflict
+from kinwise.store.confinement import confine
+from kinwise.store.disk import Reserve, needing_room, sync_directory
+from kinwise.store.sql import literal
+
+log = logging.getLogger(__name__)
+
+# DuckDB would checkpoint inside a commit, which could then fail after it had taken effect.
+_CONFIG = {"threads": 1, "checkpoint_threshold": "1TB"}
+_CHECKPOINT_BYTES = 4 << 20
 
 
 def now() -> datetime:
@@ -79,15 +91,23 @@ class JobRecord(Record):
     finished_at: Mapped[datetime | None]
 
 
+def on_commit(session: Session, action: Callable[[], object]) -> None:
+    """Change what is held in memory only once the transaction has committed, and before any other starts."""
+    session.info.setdefault("on_commit", []).append(action)
+
+
 class Catalog:
     """Its format version is its Alembic revision."""
 
     def __init__(self, path: Path) -> None:
         self._lock = threading.RLock()
         self._engine = create_engine(
-            URL.create("duckdb", database=str(path)), poolclass=StaticPool, connect_args={"config": {"threads": 1}}
+            URL.create("duckdb", database=str(path)), poolclass=StaticPool, connect_args={"config": dict(_CONFIG)}
         )
+        event.listen(self._engine, "connect", lambda connection, _: confine(connection, [path.resolve().parent]))
         self._migrate(path)
+        self._wal, self._wal_bytes = path.with_name(f"{path.name}.wal"), -1
+        self._reserve = Reserve(path.with_name("reserve"))
 
     def _migrate(self, path: Path) -> None:
         config = Config()
@@ -103,10 +123,55 @@ class Catalog:
                 ) from error
 
     @contextmanager
-    def transaction(self) -> Iterator[Session]:
-        """Commits on leaving, or changes nothing. One runs at a time, so keep it short and never nest it."""
-        with self._lock, Session(self._engine, expire_on_commit=False) as session, session.begin():
-            yield session
+    def transaction(self, *, urgent: bool = False) -> Iterator[Session]:
+        """Commits on leaving, or changes nothing. One runs at a time, so keep it short and never nest it.
+
+        An `urgent` one, which deletes something or ends a job, goes through on a full disk.
+        """
+        with self._lock:
+            if urgent:
+                self._reserve.lend()
+            try:
+                with needing_room(), Session(self._engine, expire_on_commit=False) as session, session.begin():
+                    yield session
+                for action in session.info.get("on_commit", ()):
+                    action()
+                self._settle()
+            finally:
+                self._reserve.refill()
+
+    @contextmanager
+    def copied(self, target: Path) -> Iterator[Session]:
+        """Copy the catalog to a new file. It stays as it was copied until the block is left."""
+        with self._lock:
+            with self._engine.connect() as connection:
+                source = connection.exec_driver_sql("SELECT current_database()").scalar_one()
+                connection.exec_driver_sql(f"ATTACH {literal(str(target))} AS backup")
+                connection.commit()
+                try:
+                    connection.exec_driver_sql(f'COPY FROM DATABASE "{source}" TO backup')
+                    connection.commit()
+                finally:
+                    connection.rollback()
+                    connection.exec_driver_sql("DETACH backup")
+                    connection.commit()
+            with self.transaction() as session:
+                yield session
+
+    def _settle(self) -> None:
+        """After a write, sync the name of DuckDB's log, and fold a long log into the file if there is room to."""
+        size = self._wal.stat().st_size if self._wal.exists() else 0
+        if size == self._wal_bytes:
+            return
+        self._wal_bytes = size
+        sync_directory(self._wal.parent)
+        if size > _CHECKPOINT_BYTES and shutil.disk_usage(self._wal.parent).free > 16 * _CHECKPOINT_BYTES:
+            try:
+                with self._engine.begin() as connection:
+                    connection.exec_driver_sql("CHECKPOINT")
+            except DBAPIError:
+                log.exception("The catalog's checkpoint failed. It is opened again, from its log.")
+                self._engine.dispose()
 
     def close(self) -> None:
         with self._lock:

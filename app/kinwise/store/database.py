@@ -1,11 +1,17 @@
 """The one DuckDB instance that holds users' tables."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
 
-from kinwise.store.sql import Cursor, literal, literals
+from kinwise.store.confinement import confine
+from kinwise.store.disk import sync_directory
+from kinwise.store.sql import Cursor, fresh_name, literal
+
+# Left to itself, DuckDB writes its oldest format, which compresses text far more slowly.
+_NEW_FILE = "(STORAGE_VERSION 'v1.5.0')"
 
 
 class Database:
@@ -17,13 +23,11 @@ class Database:
         shutil.rmtree(self.scratch, ignore_errors=True)
         for directory in (self.directory, self.scratch):
             directory.mkdir(parents=True, exist_ok=True)
+        sync_directory(data_dir)
         self._connection = duckdb.connect(
             config={
                 "threads": threads,
                 "temp_directory": str(self.scratch / "spill"),
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "python_enable_replacements": False,
                 # Write a loaded table out as it comes, and hand the memory back afterwards.
                 "write_buffer_row_group_count": 1,
                 "allocator_background_threads": True,
@@ -31,13 +35,7 @@ class Database:
                 "allocator_bulk_deallocation_flush_threshold": "16MiB",
             }
         )
-        for setting in (
-            f"allowed_directories = [{literals([str(self.directory), str(self.scratch)])}]",
-            "TimeZone = 'UTC'",
-            "enable_external_access = false",
-            "lock_configuration = true",
-        ):
-            self._connection.execute(f"SET GLOBAL {setting}")
+        confine(self._connection, [self.directory, self.scratch])
 
     def cursor(self) -> Cursor:
         """A connection for one thread. Closing it rolls back its transaction and drops its temporary tables."""
@@ -45,14 +43,30 @@ class Database:
 
     def attach(self, uid: str) -> None:
         """Open a dataset's file under `alias(uid)`, making it if there is none."""
-        # Left to itself, DuckDB writes its oldest format, which compresses text far more slowly.
-        options = "" if self.path(uid).exists() else "(STORAGE_VERSION 'v1.5.0')"
+        options = "" if self.path(uid).exists() else _NEW_FILE
         with self.cursor() as cursor:
             cursor.execute(f"ATTACH IF NOT EXISTS {literal(str(self.path(uid)))} AS {alias(uid)} {options}")
 
+    def detach(self, name: str) -> None:
+        """DuckDB lets go of the file even if its last checkpoint fails, and the log then still holds every commit."""
+        with self.cursor() as cursor, suppress(duckdb.Error):
+            cursor.execute(f"DETACH DATABASE IF EXISTS {name}")
+
+    def copy(self, uid: str, target: Path) -> None:
+        """Write one version of an attached dataset to a new file in `scratch`, while others go on writing."""
+        name = fresh_name("copy")
+        try:
+            with self.cursor() as cursor:
+                cursor.execute(f"ATTACH {literal(str(target))} AS {name} {_NEW_FILE}")
+                cursor.begin()
+                cursor.execute(f"COPY FROM DATABASE {alias(uid)} TO {name}")
+                cursor.commit()
+                cursor.execute(f"CHECKPOINT {name}")
+        finally:
+            self.detach(name)
+
     def remove(self, uid: str) -> None:
-        with self.cursor() as cursor:
-            cursor.execute(f"DETACH DATABASE IF EXISTS {alias(uid)}")
+        self.detach(alias(uid))
         for path in self.directory.glob(f"{uid}.duckdb*"):
             path.unlink()
 

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from kinwise.store.disk import needing_room, sync_directory
+
 _DRAFT = ".draft"
 
 
@@ -13,6 +15,7 @@ class Folder:
     def __init__(self, directory: Path, suffix: str) -> None:
         self._directory, self._suffix = directory, suffix
         directory.mkdir(exist_ok=True)
+        sync_directory(directory.parent)
 
     def path(self, uid: str) -> Path:
         return self._directory / f"{uid}{self._suffix}"
@@ -21,11 +24,16 @@ class Folder:
     def writing(self, uid: str) -> Iterator[IO[bytes]]:
         """The file appears whole or not at all."""
         draft = self.path(uid).with_suffix(_DRAFT)
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.path(uid))
+        try:
+            with needing_room():
+                with draft.open("wb") as file:
+                    yield file
+                    file.flush()
+                    os.fsync(file.fileno())
+                draft.replace(self.path(uid))
+                sync_directory(self._directory)
+        finally:
+            draft.unlink(missing_ok=True)
 
     def remove(self, uid: str) -> None:
         for suffix in (self._suffix, _DRAFT):

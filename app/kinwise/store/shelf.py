@@ -1,11 +1,12 @@
 """Which file each dataset's name stands for."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from uuid import uuid4
 
 from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
 
 from kinwise.errors import Conflict, NotFound, suggest
 from kinwise.store.catalog import Catalog, DatasetRecord
@@ -67,10 +68,18 @@ class Shelf:
                 dataset=name,
             )
 
-    def remove(self, name: str) -> None:
+    @contextmanager
+    def all_held(self, until: ExitStack) -> Iterator[list[DatasetFile]]:
+        """Every file, usable `until` that closes. No dataset is added or removed within the block."""
+        with self._lock:
+            yield [until.enter_context(self.open(name)) for name in self._files]
+
+    def remove(self, name: str, first: Callable[[Session], None]) -> None:
+        """`first` runs in the same transaction, and may refuse."""
         with self._lock:
             file = self._find(name)
-            with self._catalog.transaction() as session:
+            with self._catalog.transaction(urgent=True) as session:
+                first(session)
                 session.execute(delete(DatasetRecord).where(DatasetRecord.name == name))
             del self._files[name]
             file.hold()
