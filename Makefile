@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo serve test lint lock openapi peers
+.PHONY: install demo serve test lint lock openapi peers wheel-check
 
 install: $(INSTALLED)
 
@@ -27,10 +27,16 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Builds the wheel, installs it outside the checkout, and runs the demo there.
+wheel-check: install
+	$(BIN)/python .ci/wheel_check.py
+
 # Pins what pyproject.toml asks for, on every platform, and keeps the pins that still fit.
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
 		--all-extras --group dev pyproject.toml --output-file requirements.lock
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate \
+		--all-extras --constraints requirements.lock pyproject.toml --output-file requirements-runtime.lock
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
 		benchmarks/peers/requirements.in --output-file benchmarks/peers/requirements.lock
 

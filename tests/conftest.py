@@ -32,7 +32,9 @@ def make_client(tmp_path_factory):
     """`with make_client(data_dir, threads=1) as client`. With no directory it is a fresh one; reuse one to restart."""
 
     def make(data_dir=None, **settings):
-        return TestClient(create_app(Settings(data_dir=data_dir or tmp_path_factory.mktemp("data"), **settings)))
+        return TestClient(
+            create_app(Settings(data_dir=data_dir or tmp_path_factory.mktemp("data"), **settings)), "http://localhost"
+        )
 
     return make
 

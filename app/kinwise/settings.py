@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -22,6 +22,9 @@ class Settings(BaseSettings):
     api_key: str | None = None
     read_key: str | None = None
     cors_origins: Annotated[list[str], NoDecode] = []
+    allowed_hosts: Annotated[list[str], NoDecode] = []
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["text", "json"] = "text"
     threads: int = Field(default_factory=_cores, ge=1)
     dask_scheduler: str | None = None
     job_workers: int = Field(default=2, ge=1)
@@ -37,7 +40,12 @@ class Settings(BaseSettings):
     max_sheet_cells: int = Field(default=100_000_000, ge=1)
     max_nesting: int = Field(default=64, ge=1, le=200)
 
-    @field_validator("cors_origins", mode="before")
+    @field_validator("log_level", "log_format", mode="before")
+    @classmethod
+    def _lower(cls, value: object) -> object:
+        return value.lower() if isinstance(value, str) else value
+
+    @field_validator("cors_origins", "allowed_hosts", mode="before")
     @classmethod
     def _split(cls, value: object) -> object:
         return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value

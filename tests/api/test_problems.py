@@ -64,7 +64,7 @@ def bug() -> None:
 def client(tmp_path_factory):
     app = create_app(Settings(data_dir=tmp_path_factory.mktemp("data")))
     app.include_router(router)
-    with TestClient(app, raise_server_exceptions=False) as client:
+    with TestClient(app, "http://localhost", raise_server_exceptions=False) as client:
         yield client
 
 

@@ -1,7 +1,8 @@
-"""Who may ask what: API keys, and the origins that a browser may call from."""
+"""Who may ask what: API keys, and the hosts and origins that a browser may use."""
 
 import re
 from hmac import compare_digest
+from ipaddress import ip_address
 
 from fastapi import FastAPI
 from starlette.datastructures import Headers
@@ -12,6 +13,8 @@ from kinwise.api.problems import reply_to
 from kinwise.errors import Forbidden, KinwiseError, Unauthorized
 from kinwise.settings import Settings
 
+KEYED = ("/v1", "/metrics")
+HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d*)?")
 QUERIES = re.compile(r"/v1/(model-plans|models/[^/]+/(predict|similar|distances))")
 
 
@@ -24,6 +27,9 @@ def guard(app: FastAPI, settings: Settings) -> None:
         CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"], expose_headers=["*"]
     )
     app.add_middleware(Origins, listed=origins)
+    keyed = settings.api_key or settings.read_key
+    if not keyed and (settings.allowed_hosts or not settings.allow_open) and "*" not in settings.allowed_hosts:
+        app.add_middleware(Hosts, listed=[settings.host, *settings.allowed_hosts])
 
 
 class Gate:
@@ -43,6 +49,39 @@ class Gate:
             await reply_to(error)(scope, receive, send)
         else:
             await self._app(scope, receive, send)
+
+
+class Hosts(Gate):
+    """A site can point its own name at loopback. Its pages are then of the same origin, and only `Host` tells."""
+
+    def __init__(self, app: ASGIApp, listed: list[str]) -> None:
+        super().__init__(app)
+        self._listed = {"localhost", "127.0.0.1", *filter(None, map(_host_name, listed))}
+
+    def check(self, method: str, path: str, headers: Headers) -> None:
+        # A browser always sends one.
+        host = headers.get("host", "localhost")
+        name = _host_name(host)
+        if not (name in self._listed or name.endswith(".localhost") or _is_loopback(name)):
+            raise Forbidden(
+                f"With no API key, this service does not answer to the host {host!r}. Call it as localhost, "
+                "list that name in KINWISE_ALLOWED_HOSTS, or set KINWISE_API_KEY.",
+                code="host_not_allowed",
+                host=host,
+            )
+
+
+def _host_name(host: str) -> str:
+    """Without its port or brackets. Empty if it is malformed."""
+    found = HOST.fullmatch(host.lower())
+    return found[1] or found[2] if found else ""
+
+
+def _is_loopback(name: str) -> bool:
+    try:
+        return ip_address(name).is_loopback
+    except ValueError:
+        return False
 
 
 class Origins(Gate):
@@ -65,7 +104,7 @@ class Origins(Gate):
 
 
 class Keys(Gate):
-    """Once either key is set, every route under /v1 needs one."""
+    """Once either key is set, /metrics and every route under /v1 need one."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         super().__init__(app)
@@ -73,7 +112,7 @@ class Keys(Gate):
         self._read_key = settings.read_key
 
     def check(self, method: str, path: str, headers: Headers) -> None:
-        if not (self._api_key or self._read_key) or not path.startswith("/v1"):
+        if not (self._api_key or self._read_key) or not path.startswith(KEYED):
             return
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":

@@ -4,6 +4,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from kinwise.api.access import KEYED
 from kinwise.api.problems import PROBLEM_JSON
 from kinwise_schemas.common import Problem
 
@@ -25,6 +26,6 @@ class Api(FastAPI):
             for operation in operations.values():
                 operation["responses"].pop("422", None)
                 operation["responses"]["default"] = PROBLEM
-                if path.startswith("/v1"):
+                if path.startswith(KEYED):
                     operation["security"] = [{}, {"key": []}]
         return spec

@@ -1,7 +1,6 @@
 """The demo: a tour of the real service over HTTP, as any client would make it."""
 
 import json
-import logging
 import shlex
 from collections.abc import Iterable
 from contextlib import suppress
@@ -33,7 +32,7 @@ def run_demo(settings: Settings) -> None:
     with TemporaryDirectory(prefix="kinwise-demo-") as directory:
         private = {"host": "127.0.0.1", "port": 0, "data_dir": Path(directory), "api_key": None, "read_key": None}
         with (
-            running(settings.model_copy(update=private), log_level=logging.WARNING) as server,
+            running(settings.model_copy(update=private)) as server,
             httpx2.Client(base_url=f"{server.url}/v1", timeout=None, trust_env=False) as http,
         ):
             Tour(http, Console(highlight=False, markup=False)).run()

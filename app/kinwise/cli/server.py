@@ -1,6 +1,5 @@
 """Running the service: its socket, and the web server on it."""
 
-import logging
 import socket
 import sys
 from collections.abc import Callable, Iterator
@@ -34,16 +33,14 @@ class Running:
 
 
 @contextmanager
-def running(
-    settings: Settings, *, prepare: Callable[[Service], None] | None = None, log_level: int = logging.INFO
-) -> Iterator[Running]:
+def running(settings: Settings, *, prepare: Callable[[Service], None] | None = None) -> Iterator[Running]:
     """Serve on a thread until the block is left. `prepare` runs before any request is answered."""
     with _listen(settings) as listener, Service(settings) as service, ThreadPoolExecutor(1, "http") as thread:
         if prepare:
             prepare(service)
         sys.setswitchinterval(_SWITCH_SECONDS)
         app = create_app(settings, service)
-        config = uvicorn.Config(app, log_config=None, log_level=log_level, timeout_graceful_shutdown=GRACE_SECONDS)
+        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=GRACE_SECONDS)
         server = uvicorn.Server(config)
         try:
             yield Running(_url(listener), thread.submit(server.run, [listener]))
