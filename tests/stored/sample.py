@@ -126,6 +126,8 @@ def main(name, folder=Path(__file__).parent):
         root = Path(directory)
         with TestClient(create_app(Settings(data_dir=root / "data")), "http://localhost") as client:
             answers = [[path, body, ask(client, path, body)] for path, body in fill(client, root / "exports")]
+        # The room that a service sets aside for a full disk is made again at start-up.
+        (root / "data" / "reserve").unlink(missing_ok=True)
         (root / "answers.json").write_text(json.dumps(answers))
         with tarfile.open(folder / f"{name}.tar.xz", "x:xz") as archive:
             for part in ("data", "exports", "answers.json"):

@@ -22,6 +22,7 @@ from kinwise.services.staleness import LIVE_FIELDS, NO_DATASET, UNREADABLE
 from kinwise.services.trained import STORED_TYPES, Trained
 from kinwise.services.views import View
 from kinwise.store.conformity import Unsound
+from kinwise.store.disk import needing_room
 from kinwise.store.model_exports import check_export, chunks, damaged_export, exported, newer_export
 from kinwise.store.model_files import NewerFormat, read_model
 from kinwise.store.times import parse_time, shown_time
@@ -77,7 +78,9 @@ def _opened(service: Service, file: IO[bytes], name: str) -> tuple[Manifest, Tra
     Budget(limits).foresee(described + packed)
     description = file.read(described)
     with TemporaryFile() as model_file:
-        model_file.writelines(chunks(file, packed))
+        with needing_room():
+            model_file.writelines(chunks(file, packed))
+            model_file.flush()
         try:
             with ZipFile(model_file) as archive:
                 entries = archive.infolist()

@@ -18,7 +18,8 @@ def typed_parts(whole: object, kind: type) -> list[Any]:
 
     def conforms(value: Any, hint: Any) -> bool:
         if is_dataclass(value) and id(value) not in parts:
-            for name, declared in _hints(type(value)).items():
+            kind_of: Any = type(value)
+            for name, declared in _hints(kind_of).items():
                 if not conforms(getattr(value, name), declared):
                     raise Unsound(f"{type(value).__name__}.{name} has the wrong type")
             parts[id(value)] = value
@@ -48,7 +49,7 @@ def typed_parts(whole: object, kind: type) -> list[Any]:
 
 
 @cache
-def _hints(kind: type) -> dict[str, Any]:
+def _hints(kind: Any) -> dict[str, Any]:
     return get_type_hints(kind)
 
 
