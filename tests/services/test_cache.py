@@ -29,3 +29,14 @@ def test_threads_share_one_value():
         values = list(pool.map(lambda _: cache.get("a", object), range(16)))
 
     assert len(set(values)) == 1
+
+
+def test_values_are_dropped_by_weight_but_never_the_latest():
+    cache = Cache(9, lambda _, value: len(value), 5)
+    for key in "abc":
+        cache.put(key, [key, key])
+    assert cache.values() == [["b", "b"], ["c", "c"]]
+
+    cache.peek("b").extend("bbbb")
+    cache.trim()
+    assert cache.values() == [["b"] * 6]

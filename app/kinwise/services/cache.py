@@ -24,8 +24,10 @@ class Lazy(Generic[V]):
 
 
 class Cache(Generic[K, V]):
-    def __init__(self, size: int) -> None:
-        self._size = size
+    """At most `size` values, which together `weigh` at most `budget`. The latest used stays, whatever it weighs."""
+
+    def __init__(self, size: int, weigh: Callable[[K, V], int] = lambda *_: 0, budget: int = 0) -> None:
+        self._size, self._weigh, self._budget = size, weigh, budget
         self._lock = threading.Lock()
         self._slots: OrderedDict[K, Lazy[V]] = OrderedDict()
 
@@ -35,7 +37,24 @@ class Cache(Generic[K, V]):
             self._slots.move_to_end(key)
             if len(self._slots) > self._size:
                 self._slots.popitem(last=False)
-        return slot.get(make)
+        if (value := slot.value) is None:
+            value = slot.get(make)
+            self.trim()
+        return value
+
+    def trim(self) -> None:
+        """Drop the least recently used until the rest fit the budget. Call it when a value has grown."""
+        with self._lock:
+            made = [(key, self._weigh(key, slot.value)) for key, slot in self._slots.items() if slot.value is not None]
+            total = sum(weight for _, weight in made)
+            for key, weight in made[:-1]:
+                if total > self._budget:
+                    del self._slots[key]
+                    total -= weight
+
+    def values(self) -> list[V]:
+        with self._lock:
+            return [slot.value for slot in self._slots.values() if slot.value is not None]
 
     def peek(self, key: K) -> V | None:
         """The value if it has been made. It waits for no maker."""

@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 
 from kinwise.errors import KinwiseError, NotFound, QueueFull
 from kinwise.logs import for_this_request
+from kinwise.services.freeing import give_back_memory
 from kinwise.services.live_job import Cancelled, LiveJob, Report
 from kinwise.services.paging import next_cursor, offset_of
 from kinwise.services.problems import error_of, problem, problem_of
@@ -197,6 +198,7 @@ class Jobs:
         _log_status(live.snapshot())
         del self._live[live.id]
         live.release()
+        give_back_memory()
 
     def _record_ends(self) -> None:
         for job in list(self._unrecorded.values()):

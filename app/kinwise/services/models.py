@@ -38,7 +38,7 @@ from kinwise.store.model_files import ModelFiles
 from kinwise_schemas.common import Notice, Page
 from kinwise_schemas.models import Model, ModelPlan, ModelRequest, Question
 
-_LOADED_MODELS = 16
+_LOADED_MODELS, _LOADED_BYTES = 16, 1 << 30
 # Describing a model with more examples does not count its deleted rows.
 _MOST_COUNTED = 200_000
 
@@ -52,7 +52,7 @@ class Models:
     def __init__(self, settings: Settings, catalog: Catalog, datasets: Datasets, jobs: Jobs) -> None:
         self._max_cells, self._catalog, self._datasets, self._jobs = settings.max_forest_cells, catalog, datasets, jobs
         self._files = ModelFiles(settings.data_dir, STORED_TYPES)
-        self._loaded: Cache[str, Trained] = Cache(_LOADED_MODELS)
+        self._loaded: Cache[str, Trained] = Cache(_LOADED_MODELS, lambda uid, _: self._files.size(uid), _LOADED_BYTES)
         # Each is told the uid of a version that is gone, so that it can free what it kept for it.
         self.on_discard: list[Callable[[str], None]] = []
         with catalog.transaction() as session:

@@ -22,7 +22,7 @@ def _no_tables() -> Memory:
 class Views:
     def __init__(self, datasets: Datasets, models: Models, max_cells: int) -> None:
         self._datasets, self._models, self._max_cells = datasets, models, max_cells
-        self._memories: Cache[str, Memory] = Cache(_CACHED_MODELS)
+        self._memories: Cache[str, Memory] = Cache(_CACHED_MODELS, lambda _, memory: memory.cells, max_cells)
         models.on_discard.append(self._memories.drop)
 
     def remembered(self, name: str) -> Everyone | None:
@@ -43,6 +43,17 @@ class Views:
     @contextmanager
     def open(self, name: str) -> Iterator[View]:
         uid, dataset, model = self._models.load(name)
+        try:
+            with self._open(name, uid, dataset, model) as view:
+                yield view
+        finally:
+            # If this version was discarded meanwhile, nobody else would drop what the query has put back.
+            if self._models.ready(name) != (uid, dataset):
+                self._memories.drop(uid)
+            self._memories.trim()
+
+    @contextmanager
+    def _open(self, name: str, uid: str, dataset: str, model: Trained) -> Iterator[View]:
         if dataset == NO_DATASET:
             with self.alone(name, model, self._memories.get(uid, _no_tables)) as view:
                 yield view

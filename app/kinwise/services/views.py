@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -69,6 +70,14 @@ class Everyone:
     def positions(self) -> dict[Key | None, int]:
         return self.rows.positions
 
+    @cached_property
+    def cells(self) -> int:
+        return _cells(self.subjects.reached)
+
+
+def _cells(reached: Reached) -> int:
+    return len(reached.data) * reached.data.num_columns + sum(map(_cells, reached.below))
+
 
 @dataclass
 class Memory:
@@ -86,6 +95,11 @@ class Memory:
     end: Lazy[int] = field(default_factory=Lazy)
     moments: Cache[int, Everyone] = field(default_factory=lambda: Cache(_CACHED_MOMENTS))
     past: Lazy[Everyone] = field(default_factory=Lazy)
+
+    @property
+    def cells(self) -> int:
+        """How many stored values have been read into it."""
+        return sum(each.cells for each in (self.everyone.value, self.past.value, *self.moments.values()) if each)
 
 
 class View:

@@ -20,6 +20,13 @@ class Folder:
     def path(self, uid: str) -> Path:
         return self._directory / f"{uid}{self._suffix}"
 
+    def size(self, uid: str) -> int:
+        """In bytes, and 0 for a file that is gone."""
+        try:
+            return self.path(uid).stat().st_size
+        except FileNotFoundError:
+            return 0
+
     @contextmanager
     def writing(self, uid: str) -> Iterator[IO[bytes]]:
         """The file appears whole or not at all."""
