@@ -1,7 +1,6 @@
 """A full disk, on a small file system of the test's own, and damaged files."""
 
 import io
-import os
 import random
 import shutil
 import subprocess
@@ -72,7 +71,7 @@ def test_a_full_disk_refuses_writes_serves_reads_and_deletes_and_recovers(make_c
         for url in (spare.url, other.url):
             fill(disk)
             assert client.delete(url).status_code == 204
-        assert [len(os.listdir(disk / "data" / folder)) for folder in ("models", "evaluations", "scratch")] == [1, 0, 0]
+        assert [len([*disk.glob(f"data/{folder}/*")]) for folder in ("models", "evaluations", "scratch")] == [1, 0, 0]
 
         (disk / "filler").unlink()
         accepted(shop.upsert("buyer", [{"id": 10, "town": "Metz"}]))

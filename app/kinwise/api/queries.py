@@ -75,6 +75,8 @@ def list_predictions(
             return predictions.page_predictions(view, where=where, sort=sort, limit=limit, cursor=cursor)
         file = TemporaryFile(dir=service.datasets.scratch)  # noqa: SIM115 (the reply closes it)
         predictions.export_predictions(view, file, format, where=where, sort=sort)
+        # A full disk must show before the reply starts.
+        file.flush()
     disposition = {"Content-Disposition": f'attachment; filename="{name}-predictions.{format}"'}
     return StreamingResponse(_chunks(file), media_type=MEDIA_TYPES[format], headers=disposition)
 

@@ -164,8 +164,6 @@ class Models:
         with self._jobs.commit(record.job) as session:
             if session.get(ModelRecord, record.uid) is None:
                 raise Cancelled
-            if session.get(ModelRecord, record.uid) is None:
-                raise Cancelled
             replaced = [other.uid for other in _versions(session, record.name) if other.uid != record.uid]
             session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(replaced)))
             session.get_one(ModelRecord, record.uid).description = described.model_dump(

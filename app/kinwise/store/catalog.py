@@ -22,7 +22,7 @@ from sqlalchemy.pool import StaticPool
 from kinwise.errors import Conflict
 from kinwise.store.confinement import confine
 from kinwise.store.disk import Reserve, needing_room, sync_directory
-from kinwise.store.sql import literal
+from kinwise.store.sql import copy_statements, literal
 
 log = logging.getLogger(__name__)
 
@@ -149,7 +149,8 @@ class Catalog:
                 connection.exec_driver_sql(f"ATTACH {literal(str(target))} AS backup")
                 connection.commit()
                 try:
-                    connection.exec_driver_sql(f'COPY FROM DATABASE "{source}" TO backup')
+                    for statement in copy_statements(f'"{source}"', "backup"):
+                        connection.exec_driver_sql(statement)
                     connection.commit()
                 finally:
                     connection.rollback()

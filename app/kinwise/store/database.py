@@ -8,7 +8,7 @@ import duckdb
 
 from kinwise.store.confinement import confine
 from kinwise.store.disk import sync_directory
-from kinwise.store.sql import Cursor, fresh_name, literal
+from kinwise.store.sql import Cursor, copy_statements, fresh_name, literal
 
 # Left to itself, DuckDB writes its oldest format, which compresses text far more slowly.
 _NEW_FILE = "(STORAGE_VERSION 'v1.5.0')"
@@ -59,7 +59,8 @@ class Database:
             with self.cursor() as cursor:
                 cursor.execute(f"ATTACH {literal(str(target))} AS {name} {_NEW_FILE}")
                 cursor.begin()
-                cursor.execute(f"COPY FROM DATABASE {alias(uid)} TO {name}")
+                for statement in copy_statements(alias(uid), name):
+                    cursor.execute(statement)
                 cursor.commit()
                 cursor.execute(f"CHECKPOINT {name}")
         finally:

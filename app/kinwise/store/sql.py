@@ -24,6 +24,11 @@ def fresh_name(prefix: str) -> str:
     return f"{prefix}_{uuid4().hex}"
 
 
+def copy_statements(source: str, target: str) -> list[str]:
+    """Copy a whole database. As one statement in a transaction, this would change a setting, which is locked."""
+    return [f"COPY FROM DATABASE {source} TO {target} ({part})" for part in ("SCHEMA", "DATA")]
+
+
 def first_row(cursor: Cursor, sql: str, params: Sequence[Any] = ()) -> tuple[Any, ...]:
     """The first row of the result, or () if it has none."""
     rows = cursor.execute(sql, params).fetchall()
