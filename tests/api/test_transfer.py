@@ -10,7 +10,7 @@ import pytest
 
 from tests.datasets import Shop, accepted
 from tests.future import future_model, open_history
-from tests.models import ALGORITHMS, Model, open_shop, sales_model, warned
+from tests.models import ALGORITHMS, Model, csv, one_table, open_shop, sales_model, warned
 
 KINDS = {algorithm: {"algorithm": algorithm} for algorithm in ALGORITHMS} | {
     "regression": {"target": "price"},
@@ -196,3 +196,14 @@ def test_importing_needs_the_full_key_and_keeps_to_the_limits(make_client, file)
         assert fault(send(client, file)) == (403, "read_only")
         client.headers["Authorization"] = "Bearer full"
         assert fault(send(client, file)) == (413, "unpacked_too_large")
+
+
+def test_spellings_gaps_and_an_experts_similarities_travel_with_the_model(here, there):
+    rows = [(n, f'"${n},250.50"', f"{n} Feb 2024", n % 3, n if n % 2 else "", "ab"[n % 2]) for n in range(1, 25)]
+    columns = {"zone": {"kind": "nominal", "similarity": {"pairs": [["0", "1", 0.5]]}}}
+    columns["hour"] = {"kind": "numeric", "similarity": {"period": 24}}
+    model = one_table(here, csv("id,price,day,zone,hour,y", rows), name="spelt", columns=columns, algorithm="auto")
+    asked = {"examples": [{"price": "$3,100.00", "day": "5 Feb 2024", "zone": "1"}], "explain": True}
+    copy = imported(there, exported(model))
+
+    assert copy.predict(**asked) == model.predict(**asked)
