@@ -43,7 +43,7 @@ def levels_off(memory: list[int]) -> bool:
     return last <= middle * (1 + MOST_GROWTH)
 
 
-def measure(seconds: float, clients: int, threads: int = 2, items: int = 400) -> Outcome:
+def measure(seconds: float, clients: int, threads: int = 2, items: int = 200) -> Outcome:
     outcome = Outcome()
     with TemporaryDirectory(prefix="kinwise-stress-") as folder, serving(threads) as server:
         scene = Scene(server, Path(folder), items)

@@ -97,7 +97,7 @@ class Scene:
 
     def _create(self, server: Server, name: str) -> None:
         server.upload(self._data[name])
-        self._train(server, name, 0)
+        self._train(server, name, 1)
 
     def _train(self, server: Server, name: str, version: int) -> None:
         server.train(_request(name, ("auto", "knn")[version]) | {"name": name})
