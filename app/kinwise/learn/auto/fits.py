@@ -127,6 +127,10 @@ class Fitter:
         """Whether to keep further attributes. They were sought in these errors, so only their own test can judge."""
         return True
 
+    def refined(self, fitted: Fitted) -> Fitted:
+        """The best that can be made of a view with too many examples for all to be neurons."""
+        return self.with_regions(fitted)
+
     def with_regions(self, coarse: Fitted) -> Fitted:
         """Add local networks that learn what the coarse one missed, with weights that suit near examples."""
         network, everyone, rng = coarse.networks[0], np.arange(len(self._rows)), self._training.rng("regions")

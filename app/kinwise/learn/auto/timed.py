@@ -9,6 +9,7 @@ from kinwise.engine.distance import Side
 from kinwise.engine.encoder import Encoder
 from kinwise.learn.auto.dense import activate, pattern_search, solve_somehow, solve_weights
 from kinwise.learn.auto.fits import COARSE_NEURONS, COARSE_SAMPLE, DENSE, SCORED, Fitted, Fitter
+from kinwise.learn.auto.logistic import Logistic, tree_weights
 from kinwise.learn.auto.network import Neurons, Regional, Whole
 from kinwise.learn.auto.regions import fit_regions
 from kinwise.learn.calibration import calibrate
@@ -23,6 +24,8 @@ _CLEAR_GAIN = 2.0
 _TUNED = 1500
 # With fewer examples whose windows do not overlap, there is not one whole region to learn from.
 _FEWEST_REGIONAL = 500
+# A logistic layer is fitted on at most this many examples. It tries these parts of the ridge network's γ, and these λ.
+_LOGISTIC_SAMPLE, _GAMMAS, _PENALTIES = 40_000, (0.5, 1.0), (2.0, 0.6, 0.2, 0.06, 0.02)
 
 
 class TimedFitter(Fitter):
@@ -96,22 +99,61 @@ class TimedFitter(Fitter):
         return positions, solve_somehow(outputs, block.targets, self._relevance.penalty).errors
 
     def prefers(self, new: Fitted, old: Fitted) -> bool:
-        """By the calibrated loss, which thinning a class does not shift."""
-        targets, classes = self._training.targets[self._scored], self._training.classes
-
-        def losses(fitted: Fitted) -> Floats:
-            if not classes:
-                return fitted.errors[:, 0] ** 2
-            scores = self._targets[self._scored] - fitted.errors
-            said = calibrate(scores, targets, classes).apply(scores).values
-            return -np.log(said[np.arange(len(said)), indices(targets)] + 1e-12)
-
-        gains = losses(old) - losses(new)
+        gains = self._losses(old.errors) - self._losses(new.errors)
         return bool(gains.mean() > _CLEAR_GAIN * gains.std() / np.sqrt(len(gains)))
+
+    def _losses(self, errors: Floats) -> Floats:
+        """Each scored example's calibrated loss, which neither thinning a class nor the outputs' scale shifts."""
+        targets, classes = self._training.targets[self._scored], self._training.classes
+        if not classes:
+            return errors[:, 0] ** 2
+        scores = self._targets[self._scored] - errors
+        said = calibrate(scores, targets, classes).apply(scores).values
+        return -np.log(said[np.arange(len(said)), indices(targets)] + 1e-12)
+
+    def refined(self, fitted: Fitted) -> Fitted:
+        return self.with_regions(fitted) if self._members is None else self._or_logistic(fitted)
+
+    def _or_logistic(self, thinned: Fitted) -> Fitted:
+        """A logistic network in place of the `thinned` one, if it has the lower loss after the split."""
+        labels, past, rng = self._training.labels, self._split.train, self._training.rng("logistic")
+        if not np.isin(labels, labels[past]).all():
+            # Calibration would make up for a class that the trial never saw, and then overstate it.
+            return thinned
+        some, ridge = balanced(self._training, past, DENSE, rng), thinned.networks[0].neurons
+        exponents = ridge.gamma * ridge.measure.weights[self._encoder.span].astype(np.float64) / self._encoder.width
+        exponents = tree_weights(self._rows.values[some], labels[some], exponents, rng)
+        trials = (self._logistic_trial(self._neurons(part * exponents)) for part in _GAMMAS)
+        loss, errors, neurons, penalty = min(trials, key=lambda trial: trial[0])
+        if loss >= self._losses(thinned.errors).mean():
+            return thinned
+        chosen, logistic = self._logistic(neurons, self._everyone)
+        return Fitted((Whole(neurons, self._rows.take(chosen.chosen), logistic.layer(penalty)),), self._scored, errors)
+
+    def _logistic_trial(self, neurons: Neurons) -> tuple[float, Floats, Neurons, float]:
+        """The least loss after the split, with its errors, the neurons and its λ. λ falls for as long as that helps."""
+        chosen, logistic = self._logistic(neurons, self._split.train)
+        hidden, targets = self._hidden(neurons, chosen, self._scored)
+        best = (np.inf, targets, neurons, _PENALTIES[0])
+        for penalty in _PENALTIES:
+            errors = targets - logistic.layer(penalty).apply(hidden)
+            if (loss := float(self._losses(errors).mean())) >= best[0]:
+                break
+            best = (loss, errors, neurons, penalty)
+        return best
+
+    def _logistic(self, neurons: Neurons, positions: Indices) -> tuple[Side, Logistic]:
+        """Some of these examples as neurons, and their layer. In a thinned class, each example stands for several."""
+        training, rng = self._training, self._training.rng("logistic neurons")
+        chosen = Side(self._rows, balanced(training, positions, COARSE_NEURONS, rng))
+        used, outputs = balanced(training, positions, _LOGISTIC_SAMPLE, rng), training.outputs()
+        counts = outputs[used] * outputs[positions].sum(axis=0) / np.maximum(outputs[used].sum(axis=0), 1)
+        among, hidden = (neurons.outputs(chosen, others) for others in (chosen, Side(self._rows, used)))
+        return chosen, Logistic(among, hidden, counts)
 
     def with_regions(self, coarse: Fitted) -> Fitted:
         past, final, rng = self._split.train, coarse.networks[0], self._training.rng("regions")
-        if self._members is not None or len(self._apart) < _FEWEST_REGIONAL:
+        if len(self._apart) < _FEWEST_REGIONAL:
             return coarse
         assert self._earlier is not None
         assert isinstance(final, Whole)

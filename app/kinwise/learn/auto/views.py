@@ -68,7 +68,7 @@ class Views:
                 wider = self._fitter(encoder, _emphasis(encoder)).learn_weights()
                 if wider.prefers(witnessed := wider.fit(spent=_WITNESS_FREEDOM * len(witnesses)), fitted):
                     fitter, fitted = wider, witnessed
-        return fitted if len(training) <= DENSE else fitter.with_regions(fitted)
+        return fitted if len(training) <= DENSE else fitter.refined(fitted)
 
     def _with_levels(self, encoder: Encoder) -> Encoder:
         """One level may stand apart while the others are alike, which equal-or-not cannot say."""
