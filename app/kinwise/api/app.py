@@ -18,6 +18,7 @@ from kinwise.api.spec import Api
 from kinwise.services.datasets import Limits
 from kinwise.services.service import Service
 from kinwise.settings import Settings
+from kinwise.web import add_pages
 
 ROUTERS = (
     datasets.router,
@@ -44,6 +45,7 @@ def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
         summary="Predictions, similar records and prototypes, learnt straight from related tables.",
         version=__version__,
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -52,6 +54,7 @@ def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
     app.get("/metrics", tags=["service"], response_class=PlainTextResponse)(metrics.get_metrics)
     for router in ROUTERS:
         app.include_router(router)
+    add_pages(app)
     handle_problems(app)
     limits = Limits.of(settings)
     app.add_middleware(JsonBodies, api=app, limits=limits)

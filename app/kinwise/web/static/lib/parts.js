@@ -1,0 +1,93 @@
+// The pieces that views are made of.
+
+import { html, useEffect, useRef, useState } from "../vendor/preact-htm.js";
+import { curlOf } from "./api.js";
+
+/** `trail` lists the pages above as [label, href]. The children are the page's actions. */
+export function Heading({ title, trail = [], note, children }) {
+  useEffect(() => void (document.title = `${title} · Kinwise`), [title]);
+  return html`
+    <div class="heading">
+      ${trail.length > 0 &&
+      html`<nav class="trail" aria-label="Above this page">${trail.map(([label, href]) => html`<a href=${href}>${label}</a>`)}</nav>`}
+      <div class="row spread">
+        <div><h1>${title}</h1>${note && html`<p class="muted">${note}</p>`}</div>
+        <div class="row">${children}</div>
+      </div>
+    </div>
+  `;
+}
+
+/** With a `request`, it offers that as a curl command. */
+export const Card = ({ title, note, request, actions, children, class: more = "" }) => html`
+  <section class="card ${more}">
+    ${title &&
+    html`
+      <header class="row spread">
+        <div><h2>${title}</h2>${note && html`<p class="muted">${note}</p>`}</div>
+        <div class="row">${actions}${request && html`<${Curl} request=${request} about=${title} />`}</div>
+      </header>
+    `}
+    ${children}
+  </section>
+`;
+
+/** `tabs` lists [label, href, whether it is the current one]. */
+export const Tabs = ({ label, tabs }) => html`
+  <nav class="tabs" aria-label=${label}>
+    ${tabs.map(([text, href, current]) => html`<a href=${href} aria-current=${current ? "page" : null}>${text}</a>`)}
+  </nav>
+`;
+
+export const Field = ({ label, hint, children }) =>
+  html`<label class="field"><span>${label}</span>${children}${hint && html`<small>${hint}</small>`}</label>`;
+
+/** `options` are values, or [value, label]. */
+export const Select = ({ options, value, onChange, ...rest }) => html`
+  <select ...${rest} onChange=${(event) => onChange(event.target.value)}>
+    ${options
+      .map((option) => (Array.isArray(option) ? option : [option, option]))
+      .map(([each, label]) => html`<option value=${each} selected=${each === value}>${label}</option>`)}
+  </select>
+`;
+
+/** `tone` is good, bad, warn or info. */
+export const Badge = ({ tone = "", children, ...rest }) => html`<span class="badge ${tone}" ...${rest}>${children}</span>`;
+
+export const Warnings = ({ warnings }) =>
+  warnings?.length > 0 &&
+  html`<ul class="warnings" aria-label="Warnings">${warnings.map(({ detail }) => html`<li class="notice warn">${detail}</li>`)}</ul>`;
+
+/** Shown for as long as it is rendered. Escape closes it. */
+export function Dialog({ title, onClose, children }) {
+  const dialog = useRef();
+  useEffect(() => dialog.current.showModal(), []);
+  return html`
+    <dialog ref=${dialog} aria-label=${title} onclose=${onClose}>
+      <div class="stack">
+        <header class="row spread">
+          <h2>${title}</h2>
+          <button type="button" class="quiet" onClick=${() => dialog.current.close()}>Close</button>
+        </header>
+        ${children}
+      </div>
+    </dialog>
+  `;
+}
+
+export function Curl({ request, about }) {
+  const [state, setState] = useState("closed");
+  const copy = () => navigator.clipboard.writeText(curlOf(request)).then(() => setState("copied"));
+  return html`
+    <button type="button" class="quiet mono" aria-label=${about && `curl command: ${about}`} onClick=${() => setState("open")}>
+      curl
+    </button>
+    ${state !== "closed" &&
+    html`
+      <${Dialog} title="The same with curl" onClose=${() => setState("closed")}>
+        <pre tabindex="0">${curlOf(request)}</pre>
+        ${navigator.clipboard && html`<div><button type="button" onClick=${copy}>${state === "copied" ? "Copied" : "Copy"}</button></div>`}
+      <//>
+    `}
+  `;
+}
