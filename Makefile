@@ -19,7 +19,7 @@ serve: install
 	$(BIN)/kinwise serve
 
 test: install
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .
