@@ -136,7 +136,11 @@ class Catalog:
                     yield session
                 for action in session.info.get("on_commit", ()):
                     action()
-                self._settle()
+                try:
+                    self._settle()
+                except (OSError, DBAPIError):
+                    # The commit stands, so the caller must not undo its part.
+                    log.exception("The catalog's log could not be settled.")
             finally:
                 self._reserve.refill()
 
@@ -173,6 +177,8 @@ class Catalog:
             except DBAPIError:
                 log.exception("The catalog's checkpoint failed. It is opened again, from its log.")
                 self._engine.dispose()
+                # Take the directory's lock again at once.
+                self._engine.connect().close()
 
     def close(self) -> None:
         with self._lock:
