@@ -30,7 +30,7 @@ def test_the_stored_openapi_document_is_current():
 
 
 def test_every_route_is_documented(docs):
-    named = set(re.findall(r"/(?:v1/|healthz)[\w/{}-]*", without_parameter_names(docs)))
+    named = set(re.findall(r"/(?:v1/|healthz|metrics)[\w/{}-]*", without_parameter_names(docs)))
 
     assert [path for path in json.loads(document())["paths"] if without_parameter_names(path) not in named] == []
 
