@@ -109,9 +109,11 @@ def faults_of(operation, server, held, session):
                     f"{operation.label}: {failure.title}: {sent} {reply.text[:300]}"
                 )
 
-    for mode, share in ((GenerationMode.POSITIVE, 0.75), (GenerationMode.NEGATIVE, 0.25)):
+    # Invalid requests are slow to prepare, so the smallest runs have none.
+    invalid = {GenerationMode.NEGATIVE: EXAMPLES // 4} if EXAMPLES >= 4 else {}
+    for mode, count in ({GenerationMode.POSITIVE: EXAMPLES - EXAMPLES // 4} | invalid).items():
         rules = settings(
-            max_examples=max(1, round(EXAMPLES * share)),
+            max_examples=count,
             database=None,
             deadline=None,
             phases=[Phase.generate],
