@@ -171,3 +171,14 @@ def test_random_edits_match_a_dictionary(shop):
 
         assert accepted(shop.delete_rows("t", [gone]))["rows"] == len(expected)
         assert shop.rows("t") == list(expected.values())
+
+
+def test_a_table_with_a_slash_in_its_name_has_its_routes(client):
+    shop = Shop(client)
+    accepted(shop.put_schema({}))
+
+    accepted(shop.put_table("in%2Fout", "id,n\n1,5\n2,6\n"))
+    accepted(shop.upsert("in%2Fout", [{"id": 3, "n": 7}]))
+    accepted(shop.delete_rows("in%2Fout", [1]))
+
+    assert (list(shop.describe()["tables"]), shop.column("in%2Fout", "n")) == (["in/out"], [6, 7])

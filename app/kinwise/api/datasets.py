@@ -77,7 +77,7 @@ def put_schema(name: str, schema: SchemaBody, service: ServiceDep, response: Res
     return dataset
 
 
-@router.put("/{name}/tables/{table}", responses=CREATED, openapi_extra=TABLE_BODY, **AS_DECLARED)
+@router.put("/{name}/tables/{table:path}", responses=CREATED, openapi_extra=TABLE_BODY, **AS_DECLARED)
 def put_table(name: str, table: str, file: TableFile, service: ServiceDep, response: Response) -> Dataset:
     """Create or replace a table from one file."""
     dataset, created = service.datasets.put_table(name, table, file)
@@ -85,7 +85,7 @@ def put_table(name: str, table: str, file: TableFile, service: ServiceDep, respo
     return dataset
 
 
-@router.get("/{name}/tables/{table}/rows")
+@router.get("/{name}/tables/{table:path}/rows")
 def list_rows(
     name: str,
     table: str,
@@ -99,13 +99,13 @@ def list_rows(
     return service.datasets.rows(name, table, where=where, sort=sort, limit=limit, cursor=cursor)
 
 
-@router.post("/{name}/tables/{table}/rows", openapi_extra=ROWS_BODY)
+@router.post("/{name}/tables/{table:path}/rows", openapi_extra=ROWS_BODY)
 def upsert_rows(name: str, table: str, rows: RowsOrFile, service: ServiceDep) -> RowsChanged:
     """Add rows, or update them by key. In an update, a column left out keeps its value, and null empties it."""
     return service.datasets.upsert(name, table, rows)
 
 
-@router.post("/{name}/tables/{table}/rows/delete")
+@router.post("/{name}/tables/{table:path}/rows/delete")
 def delete_rows(name: str, table: str, request: DeleteRows, service: ServiceDep) -> RowsChanged:
     """Delete rows by key. If one key is unknown, none is deleted."""
     return service.datasets.delete_rows(name, table, request.keys)

@@ -77,7 +77,7 @@ def _opened(service: Service, file: IO[bytes], name: str) -> tuple[Manifest, Tra
     limits.check_json("The model's description", described)
     Budget(limits).foresee(described + packed)
     description = file.read(described)
-    with TemporaryFile() as model_file:
+    with TemporaryFile(dir=service.datasets.scratch) as model_file:
         with needing_room():
             model_file.writelines(chunks(file, packed))
             model_file.flush()
