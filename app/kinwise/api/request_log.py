@@ -58,7 +58,7 @@ class RequestLog:
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "OTHER"
-        route = getattr(scope.get("route"), "path", "unrouted")
+        route = getattr(scope.get("route"), "path_format", "unrouted")
         self._metrics.count(method, route, status, seconds)
         level = logging.ERROR if status >= 500 else logging.DEBUG if route in POLLED else logging.INFO
         if log.isEnabledFor(level):
