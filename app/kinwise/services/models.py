@@ -10,11 +10,12 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from kinwise.engine.threads import watched_by
-from kinwise.errors import Conflict, NotFound, suggest
+from kinwise.errors import Conflict, NotFound
 from kinwise.services.cache import Cache
 from kinwise.services.datasets import Datasets
 from kinwise.services.deleted_rows import Deleted, deleted_rows
 from kinwise.services.jobs import UNFINISHED, Cancelled, Jobs, Report
+from kinwise.services.model_versions import is_ready, next_version, refuse_unknown, retrainable, versions_of
 from kinwise.services.paging import page_of
 from kinwise.services.planning import plan_model
 from kinwise.services.retraining import renewed
@@ -31,7 +32,7 @@ from kinwise.services.study import prepare
 from kinwise.services.trained import STORED_TYPES, Trained
 from kinwise.services.training import train
 from kinwise.settings import Settings
-from kinwise.store.catalog import Catalog, DatasetRecord, JobRecord, ModelRecord, now, on_commit
+from kinwise.store.catalog import Catalog, JobRecord, ModelRecord, now, on_commit
 from kinwise.store.datasets import Snapshot
 from kinwise.store.keys import Key
 from kinwise.store.model_files import ModelFiles
@@ -58,10 +59,10 @@ class Models:
         with catalog.transaction() as session:
             records = session.scalars(select(ModelRecord)).all()
         for record in records:
-            if not _is_ready(record):
+            if not is_ready(record):
                 self._tidy(record.uid)
         # The uid and dataset of each ready model, so that a query need not ask the catalog.
-        self._ready = {record.name: (record.uid, record.dataset) for record in records if _is_ready(record)}
+        self._ready = {record.name: (record.uid, record.dataset) for record in records if is_ready(record)}
         self._files.sweep({uid for uid, _ in self._ready.values()})
 
     def plan(self, question: Question) -> ModelPlan:
@@ -70,7 +71,7 @@ class Models:
 
     def create(self, request: ModelRequest, *, replace: bool = False) -> Model:
         def version(session: Session) -> int:
-            return _next_version(session, request.name, request.dataset, replace)
+            return next_version(session, request.name, request.dataset, replace)
 
         return self._queue(request.dataset, lambda _: (request, []), version)
 
@@ -80,8 +81,8 @@ class Models:
         try:
             self._files.write(uid, model)
             with self._catalog.transaction() as session:
-                version = _next_version(session, name, described.dataset, replace)
-                replaced = [other.uid for other in _versions(session, name)]
+                version = next_version(session, name, described.dataset, replace)
+                replaced = [other.uid for other in versions_of(session, name)]
                 session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(replaced)))
                 here = {"version": version, "job": job, "created_at": time.replace(tzinfo=UTC)}
                 described = described.model_copy(update=here)
@@ -110,7 +111,7 @@ class Models:
     def retrain(self, name: str) -> Model:
         """Queue the model's own request again, even if its first training failed."""
         with self._catalog.transaction() as session:
-            old = _retrainable(session, name)
+            old = retrainable(session, name)
         if old.dataset == NO_DATASET:
             raise without_dataset(name)
         request = ModelRequest.model_validate(old.description["request"])
@@ -123,9 +124,9 @@ class Models:
             return renewed(request, snapshot, deleted)
 
         def version(session: Session) -> int:
-            if _retrainable(session, name).uid != old.uid:
+            if retrainable(session, name).uid != old.uid:
                 raise Conflict(f"Model {name!r} was just trained anew.", code="already_training", model=name)
-            return _next_version(session, name, request.dataset, replace=True)
+            return next_version(session, name, request.dataset, replace=True)
 
         return self._queue(request.dataset, ask, version)
 
@@ -164,7 +165,7 @@ class Models:
         with self._jobs.commit(record.job) as session:
             if session.get(ModelRecord, record.uid) is None:
                 raise Cancelled
-            replaced = [other.uid for other in _versions(session, record.name) if other.uid != record.uid]
+            replaced = [other.uid for other in versions_of(session, record.name) if other.uid != record.uid]
             session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(replaced)))
             session.get_one(ModelRecord, record.uid).description = described.model_dump(
                 mode="json", exclude=LIVE_FIELDS
@@ -178,9 +179,9 @@ class Models:
         """After a training that did not end well, keep no file; and no record, if it was to replace a ready model."""
         with self._catalog.transaction(urgent=True) as session:
             record = session.get(ModelRecord, uid)
-            if record is not None and _is_ready(record):
+            if record is not None and is_ready(record):
                 return
-            if record is not None and any(map(_is_ready, _versions(session, record.name))):
+            if record is not None and any(map(is_ready, versions_of(session, record.name))):
                 session.delete(record)
         self._discard(uid)
 
@@ -193,7 +194,7 @@ class Models:
     def get(self, name: str) -> Model:
         """The ready version, even while its replacement trains."""
         with self._catalog.transaction() as session:
-            versions = _versions(session, name) or _refuse_unknown(session, name)
+            versions = versions_of(session, name) or refuse_unknown(session, name)
         return with_staleness(self._describe(versions[0]), current_version(self._datasets, versions[0].dataset))
 
     def inspect(self, name: str) -> Model:
@@ -225,7 +226,7 @@ class Models:
             query = select(ModelRecord.name).distinct().order_by(ModelRecord.name)
             found = session.scalars(query if dataset is None else query.where(ModelRecord.dataset == dataset)).all()
             names = page_of(found, limit, cursor)
-            records = [_versions(session, name)[0] for name in names.items]
+            records = [versions_of(session, name)[0] for name in names.items]
         versions = {name: current_version(self._datasets, name) for name in {record.dataset for record in records}}
         items = [with_staleness(self._describe(record), versions[record.dataset]) for record in records]
         return Page(items=items, total=names.total, next=names.next)
@@ -233,11 +234,11 @@ class Models:
     def delete(self, name: str) -> None:
         """Delete a model, and stop its training."""
         with self._catalog.transaction() as session:
-            training = [record.job for record in _versions(session, name) or _refuse_unknown(session, name)]
+            training = [record.job for record in versions_of(session, name) or refuse_unknown(session, name)]
         for job in training:
             self._jobs.cancel(job)
         with self._catalog.transaction(urgent=True) as session:
-            uids = [record.uid for record in _versions(session, name) if record.job in training]
+            uids = [record.uid for record in versions_of(session, name) if record.job in training]
             session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(uids)))
             on_commit(session, lambda: self._withdraw(name, uids))
         for uid in uids:
@@ -283,7 +284,7 @@ class Models:
             return self.load(name)
 
     def _describe(self, record: ModelRecord) -> Model:
-        if _is_ready(record):
+        if is_ready(record):
             return Model.model_validate(record.description)
         identity = {"name": record.name, "version": record.version, "dataset": record.dataset, "job": record.job}
         created_at = record.created_at.replace(tzinfo=UTC)
@@ -295,50 +296,3 @@ def _asked(request: ModelRequest, warnings: list[Notice]) -> dict[str, Any]:
         "request": request.model_dump(mode="json", exclude_unset=True),
         "warnings": [warning.model_dump() for warning in warnings],
     }
-
-
-def _is_ready(record: ModelRecord) -> bool:
-    return record.description.get("status") == "ready"
-
-
-def _versions(session: Session, name: str) -> Sequence[ModelRecord]:
-    """Oldest first, so the ready one leads."""
-    return session.scalars(select(ModelRecord).where(ModelRecord.name == name).order_by(ModelRecord.version)).all()
-
-
-def _refuse_unknown(session: Session, name: str) -> Sequence[ModelRecord]:
-    known = session.scalars(select(ModelRecord.name).distinct().order_by(ModelRecord.name))
-    raise NotFound(f"There is no model {name!r}. {suggest(name, known)}", code="unknown_model", model=name)
-
-
-def _retrainable(session: Session, name: str) -> ModelRecord:
-    """The version whose request is to be trained again."""
-    versions = _versions(session, name) or _refuse_unknown(session, name)
-    if session.get_one(JobRecord, job := versions[-1].job).status in UNFINISHED:
-        raise Conflict(
-            f"Model {name!r} is being trained already. Wait for its job {job}, or cancel that.",
-            code="already_training",
-            model=name,
-            job=job,
-        )
-    return versions[0]
-
-
-def _next_version(session: Session, name: str, dataset: str, replace: bool) -> int:
-    """A training that failed or was cancelled does not hold its name."""
-    if dataset != NO_DATASET and session.get(DatasetRecord, dataset) is None:
-        raise NotFound(f"Dataset {dataset!r} was just deleted.", code="unknown_dataset", dataset=dataset)
-    version = 1
-    for record in _versions(session, name):
-        if _is_ready(record) and replace:
-            version = record.version + 1
-        elif _is_ready(record) or session.get_one(JobRecord, record.job).status in UNFINISHED:
-            advice = "add ?replace=true" if _is_ready(record) else f"wait for its job {record.job}, or cancel that"
-            raise Conflict(
-                f"There is already a model {name!r}. Choose another name, or {advice}.",
-                code="model_exists",
-                model=name,
-            )
-        else:
-            session.delete(record)
-    return version
