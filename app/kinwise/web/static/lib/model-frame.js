@@ -3,9 +3,9 @@
 import { html } from "../vendor/preact-htm.js";
 import { useReply } from "./api.js";
 import { counted } from "./format.js";
-import { Heading, Tabs } from "./parts.js";
+import { Badge, Heading, Tabs } from "./parts.js";
 import { to } from "./routes.js";
-import { Loaded } from "./states.js";
+import { Empty, Loaded } from "./states.js";
 
 /** What a model answers, in a few words. */
 export function questionText({ request: { root, target }, task }) {
@@ -16,22 +16,52 @@ export function questionText({ request: { root, target }, task }) {
   return `${measured}${bound} within ${target.within}, for each ${root}`;
 }
 
+const STATUS_TONES = { ready: "good", queued: "info", running: "info", failed: "bad" };
+
+export const isTraining = ({ status }) => status === "queued" || status === "running";
+
+export const StatusBadges = ({ model }) => html`
+  <${Badge} tone=${STATUS_TONES[model.status]}>${model.status}<//>
+  ${model.stale && html`<${Badge} tone="warn" title="Its dataset has changed since it was trained">stale<//>`}
+  ${model.imported && html`<${Badge}>imported<//>`}
+`;
+
+/** Why a model does not have this tab, if it does not. */
+function lack(model, tab) {
+  if (tab && model.status !== "ready") return `The model is not ready: its status is ${model.status}.`;
+  if (!model.dataset && ["predictions", "record", "drift"].includes(tab))
+    return "It was imported without a dataset, so it cannot read tables. Import it again with one.";
+  if (!model.task && tab === "prototypes") return "It has no target and no segments, so it has no prototypes.";
+}
+
 /** Shows `children(model, reply)` under the tabs. `actions(model, reply)` stand beside the title. */
 export function ModelFrame({ name, tab, actions, children }) {
   const reply = useReply({ path: ["models", name] });
   const model = reply.data;
-  const note = model && `${questionText(model)} · ${model.algorithm} · ${counted(model.examples, "example")}`;
+  const note =
+    model &&
+    html`${questionText(model)} · ${model.algorithm} · ${counted(model.examples, "example")}
+      <span class="badges"><${StatusBadges} model=${model} /></span>`;
   const trail = [["Models", to.models()], ...(model?.dataset ? [[model.dataset, to.dataset(model.dataset)]] : [])];
-  const tabs = [
-    ["Overview", to.model(name), !tab],
-    ["Prototypes", to.model(name, "prototypes"), tab === "prototypes"],
-    ["Map", to.model(name, "map"), tab === "map"],
-    ["Predictions", to.predictions(name), tab === "predictions"],
-    ["Drift", to.model(name, "drift"), tab === "drift"],
-  ];
+  const tabs = () =>
+    [
+      ["Overview", undefined],
+      [model.task === "clustering" ? "Segments" : "Prototypes", "prototypes"],
+      ["Map", "map"],
+      ["Predictions", "predictions"],
+      ["Drift", "drift"],
+    ]
+      .filter(([, each]) => !lack(model, each))
+      .map(([label, each]) => [label, to.model(name, each), each === tab]);
+  const content = () =>
+    lack(model, tab)
+      ? html`<${Empty} title="This model does not have this page" text=${lack(model, tab)}>
+          <a class="button" href=${to.model(name)}>See its overview</a>
+        <//>`
+      : children(model, reply);
   return html`
     <${Heading} title=${name} trail=${trail} note=${note}>${model && actions?.(model, reply)}<//>
-    ${model?.status === "ready" && html`<${Tabs} label="This model" tabs=${tabs} />`}
-    <${Loaded} reply=${reply}>${(data) => children(data, reply)}<//>
+    ${model?.status === "ready" && html`<${Tabs} label="This model" tabs=${tabs()} />`}
+    <${Loaded} reply=${reply}>${content}<//>
   `;
 }

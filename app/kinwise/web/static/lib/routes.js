@@ -32,6 +32,12 @@ function current() {
   return { path: path.split("/").filter(Boolean).map(decoded), query: new URLSearchParams(rest.join("?")) };
 }
 
+/** The URL of this view, with some of its query changed. Null removes a name. */
+export function withQuery(changes) {
+  const { path, query } = current();
+  return href(path, { ...Object.fromEntries([...query.keys()].map((name) => [name, query.getAll(name)])), ...changes });
+}
+
 export function useLocation() {
   const [place, setPlace] = useState(current);
   useEffect(() => {

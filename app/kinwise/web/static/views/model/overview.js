@@ -1,0 +1,77 @@
+// A model at a glance: how good it is, what it depends on, and how it was made.
+
+import { html } from "../../vendor/preact-htm.js";
+import { useReply } from "../../lib/api.js";
+import { number, percent, shown } from "../../lib/format.js";
+import { Card, Warnings } from "../../lib/parts.js";
+import { to } from "../../lib/routes.js";
+import { Loaded } from "../../lib/states.js";
+import { Curves } from "./curves.js";
+import { Bars, Facts, limitOf, More } from "./parts.js";
+import { Scores } from "./scores.js";
+
+const FIRST_IMPORTANCES = 10;
+
+function Importances({ model, query }) {
+  const limit = limitOf(query, FIRST_IMPORTANCES);
+  const reply = useReply({ path: ["models", model.name, "importances"], query: { limit } });
+  const note = `The ${model.task === "regression" ? "squared error" : "log loss"} added when a column is shuffled.`;
+  const list = (page) => html`
+    ${!page.items.some(({ importance }) => importance > 0) &&
+    html`<p class="muted">No single column makes a difference.</p>`}
+    <${Bars} label="Importances" bars=${page.items.map((each) => [each.attribute, each.importance])} format=${(value) => number(Number(value.toPrecision(2)))} />
+    <${More} page=${page} step=${20} />
+  `;
+  return html`
+    <${Card} title="What matters most" note=${note} request=${reply.request}>
+      <${Loaded} reply=${reply}>${list}<//>
+    <//>
+  `;
+}
+
+const setting = (value) => (typeof value === "object" && value ? JSON.stringify(value) : shown(value));
+
+export function Settings({ model }) {
+  const asked = Object.entries(model.request).map(([name, value]) => [name, setting(value)]);
+  const views = model.views.filter(({ share }) => share > 0).map(({ name, share }) => `${name} ${percent(share, 0)}`);
+  const made = [
+    ["version", model.version],
+    ["trained", new Date(model.imported?.trained_at ?? model.created_at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" })],
+    ["attributes", model.inputs.length || null],
+    ["class of interest", model.positive],
+    ["threshold", model.threshold],
+    ["cut-offs", model.cutoffs && `${model.cutoffs.length}, from ${model.cutoffs[0].at} to ${model.cutoffs.at(-1).at}`],
+    ["views", views.join(", ") || null],
+    ...Object.entries(model.params),
+  ].flatMap(([name, value]) => (value == null ? [] : [[name, setting(value)]]));
+  return html`
+    <div class="halves">
+      <${Card} title="The request" note="What was asked for." request=${{ path: ["models"], json: model.request }}>
+        <${Facts} facts=${asked} />
+      <//>
+      ${model.status === "ready" &&
+      html`<${Card} title="The model" note="Its parameters, as given or chosen."><${Facts} facts=${made} /><//>`}
+    </div>
+  `;
+}
+
+/** What a model with no held-out scores is for. */
+function Unscored({ model }) {
+  const [text, tab, label] =
+    model.task === "clustering"
+      ? ["It groups similar rows. With no target to be right about, it has no curves or importances.", "prototypes", "See the segments"]
+      : [`It ${model.task ? "had too few rows to hold any out" : "finds similar rows and has no target"}, so it has no scores, curves or importances.`, "map", "See the map"];
+  return html`<p class="notice row spread">${text}<a class="button" href=${to.model(model.name, tab)}>${label}</a></p>`;
+}
+
+export const Overview = ({ model, query }) => html`
+  ${!model.metrics && html`<${Unscored} model=${model} />`}
+  <${Scores} model=${model} />
+  <${Warnings} warnings=${model.warnings} />
+  ${model.metrics &&
+  html`<div class="evidence">
+    <${Importances} model=${model} query=${query} />
+    <${Curves} model=${model} query=${query} />
+  </div>`}
+  <${Settings} model=${model} />
+`;

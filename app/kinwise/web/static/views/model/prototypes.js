@@ -1,0 +1,84 @@
+// The real rows that stand for the others, as cards.
+
+import { html } from "../../vendor/preact-htm.js";
+import { useReply } from "../../lib/api.js";
+import { counted } from "../../lib/format.js";
+import { Card, Curl, Select } from "../../lib/parts.js";
+import { withQuery } from "../../lib/routes.js";
+import { Loaded } from "../../lib/states.js";
+import { choose, identity, Label, limitOf, More, RecordLink, rowText } from "./parts.js";
+import { PrototypeDialog, Region, RowValues, Traits, Weights } from "./prototype.js";
+
+const PAGE = 120;
+const ON_A_CARD = 5;
+
+/** Whether prototypes weigh the attributes each in their own way. */
+function hasLocalWeights([first, ...others]) {
+  const differs = (each, n) => each.attribute !== first.weights[n].attribute || each.weight !== first.weights[n].weight;
+  return others.some(({ weights }) => weights.some(differs));
+}
+
+function PrototypeCard({ model, prototype, local }) {
+  const name = rowText(model, prototype);
+  return html`
+    <article class="card prototype" aria-label=${name}>
+      <div class="row spread">
+        <h3><${RecordLink} model=${model} row=${prototype} /></h3>
+        <${Label} model=${model} label=${prototype.label} />
+      </div>
+      <${Region} model=${model} prototype=${prototype} />
+      <${Traits} prototype=${prototype} />
+      ${local && html`<h4>What counts near it</h4><${Weights} model=${model} prototype=${prototype} count=${ON_A_CARD} />`}
+      <h4>Its row</h4>
+      <${RowValues} prototype=${prototype} count=${ON_A_CARD} />
+      <a class="open" href=${withQuery({ open: identity(prototype.key, prototype.at) })}>Members and details</a>
+    </article>
+  `;
+}
+
+function SharedWeights({ model, prototype }) {
+  const note = "This model measures likeness in the same way everywhere. With lfw-rnpc, each prototype learns its own.";
+  return html`
+    <${Card} title="Weights shared by all" note=${note} class="shared-weights">
+      <${Weights} model=${model} prototype=${{ weights: prototype.weights }} count=${6} />
+    <//>
+  `;
+}
+
+function Gallery({ model, page, query, request }) {
+  const label = query.get("class") ?? "";
+  const local = hasLocalWeights(page.items);
+  const segments = model.task === "clustering";
+  const cards = page.items.filter((each) => !label || each.label === label);
+  const opened = page.items.find(({ key, at }) => identity(key, at) === query.get("open"));
+  const count = (each) => page.items.filter((prototype) => prototype.label === each).length;
+  const options = model.task === "classification" && [["", "All classes"], ...model.classes.map((each) => [each, `${each} (${count(each)})`])];
+  return html`
+    <div class="row spread">
+      <div>
+        <h2>${counted(page.total, segments ? "segment" : "prototype")}</h2>
+        <p class="muted">
+          Each is a real row that stands for the rows nearest to it, the largest group first.
+          ${local && " Each has its own local weights: what makes a row similar to it."}
+        </p>
+      </div>
+      <div class="row">
+        ${options && html`<${Select} aria-label="Class" class="chooser" options=${options} value=${label} onChange=${(each) => choose({ class: each || null })} />`}
+        <${Curl} request=${request} about="Prototypes" />
+      </div>
+    </div>
+    ${!local && !segments && page.items.length > 1 && html`<${SharedWeights} model=${model} prototype=${page.items[0]} />`}
+    ${cards.length === 0 && html`<p class="notice">None of these prototypes has that class.</p>`}
+    <div class="grid">
+      ${cards.map((each) => html`<${PrototypeCard} model=${model} prototype=${each} local=${local} />`)}
+    </div>
+    <${More} page=${page} step=${PAGE} />
+    ${opened && html`<${PrototypeDialog} model=${model} prototype=${opened} local=${local} query=${query} />`}
+  `;
+}
+
+export function Prototypes({ model, query }) {
+  const reply = useReply({ path: ["models", model.name, "prototypes"], query: { limit: limitOf(query, PAGE) } });
+  const gallery = (page) => html`<${Gallery} model=${model} page=${page} query=${query} request=${reply.request} />`;
+  return html`<${Loaded} reply=${reply}>${gallery}<//>`;
+}
