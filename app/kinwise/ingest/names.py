@@ -8,6 +8,7 @@ Words = tuple[str, ...]
 Label = Literal["identifier", "contact", "place"]
 
 _DATES = {"date", "day", "at", "on", "dt", "dob", "datum", "fecha", "birthdate", "birthday", "created", "updated"}
+_DATES |= {"joined", "issued", "opened", "closed", "born", "shipped", "delivered", "timestamp"}
 _IDENTIFIERS = {"id", "uuid", "guid", "code", "sku", "isbn", "ean", "upc", "barcode", "ssn", "iban"}
 _CONTACTS = {"phone", "telephone", "tel", "fax"}
 _PLACES = {"zip", "zipcode", "postcode", "postalcode", "postal", "plz", "fips"}
