@@ -1,0 +1,142 @@
+// A table's primary key, time column and foreign keys, and the ways to correct them.
+
+import { html, useState } from "../vendor/preact-htm.js";
+import { Field, Select } from "../lib/parts.js";
+import { to } from "../lib/routes.js";
+import { Change, Opener } from "./dataset-change.js";
+import { columnsOf, correction } from "./dataset-schema.js";
+
+function PrimaryKeyForm({ dataset, table, ...rest }) {
+  const { columns, primary_key } = dataset.tables[table];
+  const [key, setKey] = useState(primary_key ?? []);
+  const toggle = (name) => setKey(key.includes(name) ? key.filter((each) => each !== name) : [...key, name]);
+  const request = correction(dataset, ({ tables }) => (tables[table].primary_key = key));
+  return html`
+    <${Change} title=${`Primary key of ${table}`} request=${request} ...${rest}>
+      <p class="muted">The columns that together name each row. With none, rows are numbered.</p>
+      <div class="ticks">
+        ${Object.keys(columns).map(
+          (name) =>
+            html`<label title=${name}
+              ><input type="checkbox" checked=${key.includes(name)} onChange=${() => toggle(name)} />${name}</label
+            >`,
+        )}
+      </div>
+    <//>
+  `;
+}
+
+function TimeForm({ dataset, table, ...rest }) {
+  const [time, setTime] = useState(dataset.tables[table].time_column ?? "");
+  const request = correction(dataset, ({ tables }) => (tables[table].time_column = time || null));
+  return html`
+    <${Change} title=${`Time column of ${table}`} request=${request} ...${rest}>
+      <${Field}
+        label="Time column"
+        hint="When each row came to be, so that a model can hide later rows. Only datetime columns are listed."
+      >
+        <${Select}
+          options=${[["", "None"], ...columnsOf(dataset.tables[table], "datetime")]}
+          value=${time}
+          onChange=${setTime}
+        />
+      <//>
+    <//>
+  `;
+}
+
+function AddLinkForm({ dataset, table, ...rest }) {
+  const [{ references, columns }, setLink] = useState({ references: "", columns: [] });
+  const own = Object.keys(dataset.tables[table].columns);
+  const parents = Object.keys(dataset.tables).filter((name) => dataset.tables[name].primary_key?.length);
+  const key = references ? dataset.tables[references].primary_key : [];
+  const alike = (name) => (parent) => (name !== table && own.includes(parent) ? parent : "");
+  const choose = (name) =>
+    setLink({ references: name, columns: name ? dataset.tables[name].primary_key.map(alike(name)) : [] });
+  const add = (schema) => (schema.foreign_keys = [...dataset.foreign_keys, { table, columns, references }]);
+  const request = references && columns.every(Boolean) ? correction(dataset, add) : null;
+  return html`
+    <${Change} title=${`Link ${table} to a table`} verb="Add" request=${request} ...${rest}>
+      <${Field} label="Each row belongs to a row of" hint="Only tables with a primary key are listed.">
+        <${Select} options=${[["", "Choose…"], ...parents]} value=${references} onChange=${choose} />
+      <//>
+      ${key.map(
+        (part, index) => html`
+          <${Field} label=${`Column that holds ${references}.${part}`}>
+            <${Select}
+              options=${[["", "Choose…"], ...own]}
+              value=${columns[index]}
+              onChange=${(name) => setLink({ references, columns: columns.with(index, name) })}
+            />
+          <//>
+        `,
+      )}
+    <//>
+  `;
+}
+
+function RemoveLinkForm({ dataset, table, link, ...rest }) {
+  const request = correction(
+    dataset,
+    (schema) => (schema.foreign_keys = dataset.foreign_keys.filter((each) => each !== link)),
+  );
+  return html`
+    <${Change} title="Remove this foreign key?" verb="Remove" danger request=${request} ...${rest}>
+      <p>
+        New models will not follow ${link.columns.join(", ")} between ${table} and ${link.references}, and those that do
+        will need training again. No rows are deleted.
+      </p>
+    <//>
+  `;
+}
+
+export function Keys({ dataset, table, onDone }) {
+  const { primary_key, time_column, reasons } = dataset.tables[table];
+  const links = dataset.foreign_keys.filter((link) => link.table === table);
+  const opener = (label, about, Form, more) => html`
+    <${Opener} label=${label} class="quiet link" aria-label=${`${label} ${about}`}>
+      ${(close) => html`<${Form} dataset=${dataset} table=${table} ...${more} onDone=${onDone} onClose=${close} />`}
+    <//>
+  `;
+  return html`
+    <div class="key-facts">
+      <section>
+        <div class="row spread">
+          <h3>Primary key</h3>
+          ${opener("Change", "the primary key", PrimaryKeyForm)}
+        </div>
+        <p>${primary_key?.join(", ") || "None: rows are numbered"}</p>
+        <small>${reasons?.primary_key}</small>
+      </section>
+      <section>
+        <div class="row spread">
+          <h3>Time column</h3>
+          ${opener("Change", "the time column", TimeForm)}
+        </div>
+        <p>${time_column ?? "None"}</p>
+        <small>${reasons?.time_column}</small>
+      </section>
+      <section>
+        <div class="row spread">
+          <h3>Foreign keys</h3>
+          ${opener("Add", "a foreign key", AddLinkForm)}
+        </div>
+        ${!links.length && html`<p>None</p>`}
+        ${links.map(
+          (link) => html`
+            <div key=${link.name}>
+              <div class="row spread">
+                <p>
+                  ${link.columns.join(", ")} →
+                  <a href=${to.dataset(dataset.name, { table: link.references })}>${link.references}</a>
+                </p>
+                ${opener("Remove", `the key ${link.columns.join(", ")}`, RemoveLinkForm, { link })}
+              </div>
+              <small>${link.reason}</small>
+            </div>
+          `,
+        )}
+      </section>
+    </div>
+  `;
+}

@@ -1,0 +1,124 @@
+// What the training form holds: its place in the URL, its defaults, and the request that it stands for.
+
+import { columnsOf } from "./dataset-schema.js";
+
+const TEXTS = {
+  goal: "column",
+  root: "",
+  target: "",
+  task: "",
+  aggregate: "count",
+  column: "",
+  within: "90d",
+  test: "above",
+  bound: "0",
+  every: "",
+  from: "",
+  to: "",
+  segments: "",
+  window: "",
+  depth: "",
+  algorithm: "auto",
+  positive: "",
+  job: "",
+  // These two are suggested until they are chosen.
+  as_of: null,
+  name: null,
+};
+const LISTS = ["path", "where", "ignore"];
+const MOST_STEPS = 3;
+
+function listIn(query, field) {
+  try {
+    return [JSON.parse(query.get(field)) ?? []].flat();
+  } catch {
+    return [];
+  }
+}
+
+export function choicesIn(query, { tables }) {
+  const choices = {
+    ...Object.fromEntries(Object.entries(TEXTS).map(([field, usual]) => [field, query.get(field) ?? usual])),
+    ...Object.fromEntries(LISTS.map((field) => [field, listIn(query, field)])),
+  };
+  const names = Object.keys(tables);
+  return names.includes(choices.root) ? choices : { ...choices, root: names.length === 1 ? names[0] : "" };
+}
+
+export const queryOf = (choices) => ({
+  ...Object.fromEntries(
+    Object.entries(TEXTS).map(([field, usual]) => [field, choices[field] === usual ? null : choices[field]]),
+  ),
+  ...Object.fromEntries(LISTS.map((field) => [field, choices[field].length ? JSON.stringify(choices[field]) : null])),
+});
+
+/** The ways from the root along the keys, shortest first, as {path, table, many}. None turns straight back. */
+export function pathsFrom({ foreign_keys }, root, most = MOST_STEPS) {
+  const found = [{ path: [], table: root, many: false }];
+  for (const { path, table, many, by, up } of found) {
+    if (path.length >= most) break;
+    for (const key of foreign_keys) {
+      if (key.table === table && !(key === by && !up)) {
+        found.push({ path: [...path, key.name], table: key.references, many, by: key, up: true });
+      }
+      if (key.references === table && !(key === by && up)) {
+        found.push({ path: [...path, key.reverse_name], table: key.table, many: true, by: key, up: false });
+      }
+    }
+  }
+  return found.slice(1);
+}
+
+/** The paths that can lead to events, and the chosen one. */
+export function eventPaths(dataset, { root, path }) {
+  const paths = pathsFrom(dataset, root).filter(({ many }) => many);
+  return { paths, chosen: paths.find((each) => JSON.stringify(each.path) === JSON.stringify(path)) };
+}
+
+export const targetsOf = (table) => columnsOf(table, "nominal", "boolean", "ordinal", "numeric");
+
+export const asOf = (dataset, { as_of, root }) => as_of ?? dataset.tables[root].time_column ?? "";
+
+const given = (text) => text || undefined;
+const numeric = (text) => (text === "" ? undefined : Number(text));
+
+function future(choices) {
+  const { path, aggregate, column, where, within, test, bound, every, from, to } = choices;
+  if (!path.length || !within || (aggregate !== "count" && !column) || (test && bound === "")) return null;
+  return {
+    target: {
+      path,
+      aggregate,
+      column: aggregate === "count" ? undefined : column,
+      where: where.length ? where : undefined,
+      within,
+      ...(test && { [test]: Number(bound) }),
+    },
+    cutoffs: every || from || to ? { every: given(every), from: given(from), to: given(to) } : undefined,
+  };
+}
+
+const QUESTIONS = {
+  column: ({ target, task }) => (target ? { target, task: given(task) } : null),
+  future,
+  segments: ({ segments }) => ({ task: "clustering", params: segments ? { segments: Number(segments) } : undefined }),
+  similar: () => ({}),
+};
+
+/** The fields that a plan and a model share, or null until the question is complete. */
+export function fieldsOf(dataset, choices) {
+  const question = choices.root && QUESTIONS[choices.goal]?.(choices);
+  if (!question) return null;
+  const as_of = choices.goal === "future" ? undefined : given(asOf(dataset, choices));
+  return {
+    dataset: dataset.name,
+    root: choices.root,
+    ...question,
+    as_of,
+    window: as_of || choices.goal === "future" ? given(choices.window) : undefined,
+    max_depth: numeric(choices.depth),
+    ignore: choices.ignore.length ? choices.ignore : undefined,
+    algorithm: choices.algorithm,
+    positive: given(choices.positive),
+  };
+}

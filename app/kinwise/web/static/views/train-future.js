@@ -1,0 +1,138 @@
+// Composing a question about the future.
+
+import { html, useState } from "../vendor/preact-htm.js";
+import { Conditions, conditionText } from "../lib/conditions.js";
+import { counted } from "../lib/format.js";
+import { Field, Select } from "../lib/parts.js";
+import { columnsOf } from "./dataset-schema.js";
+import { eventPaths } from "./train-choices.js";
+
+const AGGREGATES = { count: "number", sum: "total", mean: "average", min: "lowest", max: "highest" };
+const TESTS = [
+  ["above", "Whether it is above"],
+  ["below", "Whether it is below"],
+  ["", "How much it is"],
+];
+const UNITS = { h: "hour", d: "day", w: "week", mo: "month" };
+
+const durationParts = (text) => text.match(/^(\d*)(.*)$/).slice(1);
+
+/** A duration such as "90d", or "" for none. */
+export function Duration({ label, hint, value, onChange, ...rest }) {
+  const [count, given] = durationParts(value);
+  const [lastUnit, setLastUnit] = useState(given || "d");
+  const unit = given || lastUnit;
+
+  function change(count, unit) {
+    setLastUnit(unit);
+    onChange(count && count + unit);
+  }
+
+  return html`
+    <div class="field duration">
+      <span>${label}</span>
+      <div class="row">
+        <input
+          type="number"
+          min="1"
+          max="99999"
+          aria-label=${label}
+          ...${rest}
+          value=${count}
+          onInput=${(event) => change(event.target.value, unit)}
+        />
+        <${Select}
+          aria-label=${`Unit: ${label}`}
+          options=${Object.entries(UNITS).map(([each, word]) => [each, `${word}s`])}
+          value=${unit}
+          onChange=${(chosen) => change(count, chosen)}
+        />
+      </div>
+      ${hint && html`<small>${hint}</small>`}
+    </div>
+  `;
+}
+
+/** The question as a sentence. */
+export function futureSentence(root, { path, aggregate, column, where, within, above, below }) {
+  const [count, unit] = durationParts(within);
+  const only = where ? ` where ${where.map((each) => conditionText(each, {})).join(" and ")}` : "";
+  const period = `in the next ${counted(Number(count), UNITS[unit] ?? "day")}`;
+  const rows = `its ${path.at(-1)} rows${only}`;
+  if (aggregate === "count" && above === 0)
+    return `For each ${root}: will it have any ${path.at(-1)} rows${only} ${period}?`;
+  const measure = `the ${AGGREGATES[aggregate]} ${column ?? ""} of ${rows} ${period}`.replace("  ", " ");
+  if (above == null && below == null) return `For each ${root}: what will ${measure} be?`;
+  return `For each ${root}: will ${measure} be ${above == null ? `below ${below}` : `above ${above}`}?`;
+}
+
+export function FutureFields({ dataset, choices, set }) {
+  const { paths, chosen } = eventPaths(dataset, choices);
+  if (!paths.length) {
+    return html`<p class="notice">
+      No table holds events of ${choices.root}. Choose another table, or add a foreign key.
+    </p>`;
+  }
+  const table = chosen && dataset.tables[chosen.table];
+  const measurable = table ? columnsOf(table, "numeric", "boolean") : [];
+  const aggregates = Object.entries(AGGREGATES).filter(([each]) => each === "count" || measurable.length);
+  const typed = (field) => (event) => set({ [field]: event.target.value });
+  return html`
+    <${Field} label="Events" hint="The rows that say what happened, and the keys that lead to them.">
+      <${Select}
+        options=${[["[]", "Choose…"], ...paths.map(({ path }) => [JSON.stringify(path), path.join(" → ")])]}
+        value=${JSON.stringify(choices.path)}
+        onChange=${(path) => set({ path: JSON.parse(path), aggregate: "count", column: "", where: [] })}
+      />
+    <//>
+    ${
+      table &&
+      html`
+        <div class="field-pair">
+          <${Field} label="Measure">
+            <${Select}
+              options=${aggregates.map(([each, word]) => [each, each === "count" ? "Their number" : `The ${word}`])}
+              value=${choices.aggregate}
+              onChange=${(aggregate) => set({ aggregate, column: choices.column || measurable[0] })}
+            />
+          <//>
+          ${
+            choices.aggregate !== "count" &&
+            html`<${Field} label="Of column"
+              ><${Select} options=${measurable} value=${choices.column} onChange=${(column) => set({ column })}
+            /><//>`
+          }
+          <${Duration} label="In the next" required value=${choices.within} onChange=${(within) => set({ within })} />
+        </div>
+        <div class="field-pair">
+          <${Field} label="Answer"
+            ><${Select}
+              options=${TESTS}
+              value=${choices.test}
+              onChange=${(test) => set({ test, positive: "", algorithm: test ? choices.algorithm : "auto" })}
+          /><//>
+          ${choices.test && html`<${Field} label="This value"><input type="number" step="any" required value=${choices.bound} onInput=${typed("bound")} /><//>`}
+        </div>
+        <details class="more" open=${choices.where.length > 0 || undefined}>
+          <summary>Count only some events</summary>
+          <${Conditions} columns=${table.columns} where=${choices.where} onChange=${(where) => set({ where })} />
+        </details>
+        <details class="more">
+          <summary>Cut-offs: the past dates to learn from</summary>
+          <div class="stack">
+            <${Duration}
+              label="Every"
+              hint="By default, the length of the period above."
+              value=${choices.every}
+              onChange=${(every) => set({ every })}
+            />
+            <div class="field-pair">
+              <${Field} label="From"><input type="date" value=${choices.from} onChange=${typed("from")} /><//>
+              <${Field} label="To"><input type="date" value=${choices.to} onChange=${typed("to")} /><//>
+            </div>
+          </div>
+        </details>
+      `
+    }
+  `;
+}
