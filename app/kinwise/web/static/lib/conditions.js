@@ -37,7 +37,7 @@ export function ValueInput({ column, value, onChange, blank = "Choose…", ...re
   return html`<input placeholder=${HINTS[column.kind] ?? "a value"} ...${rest} value=${value} onInput=${typing} />`;
 }
 
-export function conditionText({ column, op, value }, columns) {
+function conditionText({ column, op, value }, columns) {
   const name = columns[column]?.label ?? column;
   if (op === "is_null") return `${name} ${TESTS[value === false ? "filled" : "empty"]}`;
   return `${name} ${TESTS[op]} ${[value].flat().join(", ")}`;

@@ -1,7 +1,7 @@
 // Composing a question about the future.
 
 import { html, useState } from "../vendor/preact-htm.js";
-import { Conditions, conditionText } from "../lib/conditions.js";
+import { Conditions } from "../lib/conditions.js";
 import { counted } from "../lib/format.js";
 import { Field, Select } from "../lib/parts.js";
 import { columnsOf } from "./dataset-schema.js";
@@ -53,10 +53,13 @@ export function Duration({ label, hint, value, onChange, ...rest }) {
   `;
 }
 
+const clause = ({ column, op, value }) =>
+  op === "is_null" ? `${column} is ${value === false ? "not " : ""}empty` : `${column} ${op} ${value}`;
+
 /** The question as a sentence. */
 export function futureSentence(root, { path, aggregate, column, where, within, above, below }) {
   const [count, unit] = durationParts(within);
-  const only = where ? ` where ${where.map((each) => conditionText(each, {})).join(" and ")}` : "";
+  const only = where ? ` where ${where.map(clause).join(" and ")}` : "";
   const period = `in the next ${counted(Number(count), UNITS[unit] ?? "day")}`;
   const rows = `its ${path.at(-1)} rows${only}`;
   if (aggregate === "count" && above === 0)
