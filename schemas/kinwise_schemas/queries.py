@@ -60,12 +60,22 @@ class PredictedRow(Reply):
     in_training: bool
 
 
+class Candidate(Request):
+    key: Key
+    at: Moment | None = Field(
+        default=None, description="For a question about the future: its cut-off. By default, all."
+    )
+
+
 class SimilarRequest(Request):
     key: Key | None = None
     example: Example | None = None
     at: At = None
     k: int = Field(default=10, ge=1, le=10_000)
     where: list[Condition] = Field(default=[], description="Conditions on the neighbours' own columns.")
+    among: list[Candidate] | None = Field(
+        default=None, max_length=10_000, description="The only rows to search, such as a prediction's precedents."
+    )
     weights: list[WeightedPlace] = Field(default=[], description="They multiply the model's, for this query.")
     explain: bool = False
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinwise.engine.arrays import Indices
+from kinwise.engine.arrays import Flags, Indices
 from kinwise.engine.measures import Measure, nearest
 from kinwise.engine.rows import Rows
 from kinwise.engine.sieve import Sieve
@@ -11,9 +11,9 @@ from kinwise.services.explaining import check_explainable
 from kinwise.services.parameters import check_weights
 from kinwise.services.resemblance import matches_of, parts_of
 from kinwise.services.views import View, shown_key
-from kinwise.store.keys import Key
+from kinwise.store.keys import Key, canonical_keys
 from kinwise.store.times import shown_time
-from kinwise_schemas.queries import DistancesReply, DistancesRequest, Neighbor, SimilarReply, SimilarRequest
+from kinwise_schemas.queries import Candidate, DistancesReply, DistancesRequest, Neighbor, SimilarReply, SimilarRequest
 
 MOST_DISTANCES = 4_000_000
 
@@ -50,15 +50,24 @@ def similar(view: View, request: SimilarRequest) -> SimilarReply:
 
 
 def _candidates(view: View, request: SimilarRequest, measure: Measure, query: Rows, key: Key | None) -> Indices:
-    """In order, the positions of rows that pass `where` and may be among the nearest."""
+    """In order, the positions of rows that pass `where` and `among`, and may be among the nearest."""
     everyone = view.neighbours()
     rows, own = everyone.anchors.rows, everyone.positions.get(key, -1)
     passing = view.may_neighbour(key, everyone.rows.passing(view.snapshot, request.where))
+    if request.among is not None:
+        passing = passing & _named(view, request.among)
     if Sieve.suits(measure, rows):
         sieve = everyone.sieve.get(lambda: Sieve.of(view.model.measure, rows))
         return sieve.shortlist(measure, query, passing, request.k, own)
     positions = np.flatnonzero(passing)
     return positions[positions != own]
+
+
+def _named(view: View, among: list[Candidate]) -> Flags:
+    named = np.zeros(len(view.neighbours().subjects.keys), bool)
+    for key, each in zip(canonical_keys(view.root, [each.key for each in among]), among, strict=True):
+        named[view.neighbour_positions(key, each.at)] = True
+    return named
 
 
 def distances(view: View, request: DistancesRequest) -> DistancesReply:

@@ -73,6 +73,13 @@ class FutureView(View):
         allowed[_run_ending_at(past.subjects.keys, past.positions.get(key, -1))] = False
         return allowed
 
+    def neighbour_positions(self, key: Key, at: str | None) -> Indices:
+        past = self.neighbours()
+        assert past.subjects.reached.as_of is not None
+        run = _run_ending_at(past.subjects.keys, past.positions.get(key, -1))
+        positions = np.arange(run.start, run.stop)
+        return positions if at is None else positions[past.subjects.reached.as_of[run] == parse_time(at, "`at`")]
+
     def everyone(self) -> Everyone:
         def read() -> Everyone:
             return self._read(indices([self._moment]), known_only=False)

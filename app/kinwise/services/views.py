@@ -157,6 +157,11 @@ class View:
         """Those of the `passing` neighbours that may be listed for this row."""
         return passing
 
+    def neighbour_positions(self, key: Key, at: str | None) -> Indices:
+        """Where this row stands among the neighbours: nowhere, if it is not one."""
+        positions = self.at(at).neighbours().positions
+        return indices([positions[key]] if key in positions else [])
+
     def training_position(self, key: Key | None) -> int:
         return self._memory.trained_at.get(self._index_training).get(key, -1)
 
