@@ -1,1 +1,168 @@
-export const PredictionsPage = () => null;
+// A model's predictions, ranked and filtered. A model with no target lists its rows.
+
+import { html } from "../vendor/preact-htm.js";
+import { download, useAction, useReply } from "../lib/api.js";
+import { Conditions } from "../lib/conditions.js";
+import { counted, number } from "../lib/format.js";
+import { Card, Field, Select } from "../lib/parts.js";
+import { go, to } from "../lib/routes.js";
+import { Empty, Failure, Loaded } from "../lib/states.js";
+import { outcomeColumns, PredictionTable } from "./prediction-table.js";
+import { amended, jsonIn, jsonOut, RootFrame } from "./root-table.js";
+
+const PAGE = 25;
+
+/** What the URL asks for. Cursors are opaque, so it holds those of all pages up to this one. */
+function listingOf(model, root, query) {
+  const [at, label, fresh] = ["at", "predicted", "fresh"].map((name) => query.get(name));
+  const interest = query.get("of") ?? model.positive;
+  const outcomes = outcomeColumns(model, interest);
+  const ranked = Object.keys(outcomes).find((name) => outcomes[name].kind === "numeric");
+  const sort = query.get("sort") ?? (ranked && `-${ranked}`);
+  const conditions = jsonIn(query, "where", []);
+  const where = jsonOut([
+    ...conditions,
+    ...(label === null ? [] : [{ column: "_prediction", op: "=", value: label }]),
+    ...(fresh ? [{ column: "_in_training", op: "=", value: false }] : []),
+  ]);
+  const all = { path: model.task ? ["models", model.name, "predictions"] : root.path, query: { where, sort, at } };
+  return { at, label, fresh, interest, outcomes, sort, conditions, all, cursors: query.getAll("cursor") };
+}
+
+function Filters({ model, root, listing, change }) {
+  const { at, label, fresh, interest, outcomes, conditions } = listing;
+  const pickTime = (event) => {
+    event.preventDefault();
+    change({ at: event.target.elements.at.value.trim() });
+  };
+  return html`
+    <div class="filters">
+      ${
+        model.cutoffs &&
+        html`<form class="row" onSubmit=${pickTime}>
+          <${Field} label="Asked at"><input name="at" key=${at} defaultValue=${at} placeholder="The data's end" /><//>
+          <button>Ask</button>
+        </form>`
+      }
+      ${
+        model.classes &&
+        html`<${Field} label=${model.task === "clustering" ? "Segment" : "Predicted"}>
+          <${Select}
+            options=${[["", "Any"], ...model.classes]}
+            value=${label ?? ""}
+            onChange=${(predicted) => change({ predicted })}
+          />
+        <//>`
+      }
+      ${
+        model.task === "classification" &&
+        model.classes.length > 2 &&
+        html`<${Field} label="Probability of">
+          <${Select}
+            options=${[...(model.positive === null ? [["", "The predicted class"]] : []), ...model.classes]}
+            value=${interest ?? ""}
+            onChange=${(of) => change({ of, sort: null })}
+          />
+        <//>`
+      }
+      ${
+        model.task &&
+        html`<label class="row tick">
+          <input type="checkbox" checked=${Boolean(fresh)} onChange=${() => change({ fresh: fresh ? null : 1 })} />
+          Only rows not trained on
+        </label>`
+      }
+      <${Conditions}
+        columns=${{ ...root.columns, ...outcomes }}
+        where=${conditions}
+        onChange=${(where) => change({ where: jsonOut(where) })}
+      />
+    </div>
+  `;
+}
+
+function OpenKey({ model, root, at }) {
+  function open(event) {
+    event.preventDefault();
+    go(to.record(model.name, new FormData(event.target).getAll("key"), at));
+  }
+  return html`<form class="row open-key" onSubmit=${open}>
+    ${root.keys.map((key) => html`<input name="key" required aria-label=${`Go to ${key}`} placeholder=${key} />`)}
+    <button>Open</button>
+  </form>`;
+}
+
+function Pager({ page, cursors, change }) {
+  const first = cursors.length * PAGE;
+  return html`
+    <nav class="row spread" aria-label="Pages">
+      <span class="muted"
+        >${number(first + 1)}–${number(first + page.items.length)} of ${counted(page.total, "row")}</span
+      >
+      <div class="row">
+        <button disabled=${!cursors.length} onClick=${() => change({ cursor: cursors.slice(0, -1) })}>Previous</button>
+        <button disabled=${!page.next} onClick=${() => change({ cursor: [...cursors, page.next] })}>Next</button>
+      </div>
+    </nav>
+  `;
+}
+
+function noteOf({ task }) {
+  if (!task) return "This model predicts nothing. Open a row to see those most like it.";
+  if (task === "clustering") return "Open a row to see why it is in its segment.";
+  return "Open a row to see why. Rows that it was trained on flatter the model.";
+}
+
+function Predictions({ model, root, query }) {
+  const listing = listingOf(model, root, query);
+  const { all, at, cursors } = listing;
+  const reply = useReply({ ...all, query: { ...all.query, limit: PAGE, cursor: cursors.at(-1) } });
+  const saving = useAction();
+  const change = (changes) => go(to.predictions(model.name, amended(query, { cursor: null, ...changes })));
+  const save = (format) =>
+    saving.run(() => download({ ...all, query: { ...all.query, format } }, `${model.name}-predictions.${format}`));
+  const actions = html`
+    <${OpenKey} model=${model} root=${root} at=${at} />
+    ${
+      model.task &&
+      ["CSV", "Parquet"].map(
+        (format) =>
+          html`<button
+            aria-label=${`Download ${format}`}
+            disabled=${saving.busy}
+            onClick=${() => save(format.toLowerCase())}
+          >
+            ↓ ${format}
+          </button>`,
+      )
+    }
+  `;
+  const list = (page) =>
+    page.items.length
+      ? html`
+          <${PredictionTable} model=${model} root=${root} items=${page.items} listing=${listing} change=${change} />
+          <${Pager} page=${page} cursors=${cursors} change=${(changes) => reply.loading || change(changes)} />
+        `
+      : html`<${Empty} title="No rows match">
+          ${query.size > 0 && html`<a class="button" href=${to.predictions(model.name)}>Clear the filters</a>`}
+        <//>`;
+  return html`
+    <${Card}
+      title=${model.task ? "Predictions" : "Rows"}
+      note=${noteOf(model)}
+      actions=${actions}
+      request=${reply.request}
+    >
+      <div class="stack">
+        <${Filters} model=${model} root=${root} listing=${listing} change=${change} />
+        <${Failure} error=${saving.error} />
+        <${Loaded} reply=${reply} label=${model.task ? "Predicting every row" : "Loading"}>${list}<//>
+      </div>
+    <//>
+  `;
+}
+
+export const PredictionsPage = ({ model: name, query }) =>
+  html`<${RootFrame} name=${name}>
+    ${(model, root) => html`<${Predictions} model=${model} root=${root} query=${query} />`}
+  <//>`;

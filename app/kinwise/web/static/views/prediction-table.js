@@ -1,0 +1,92 @@
+// One page of rows beside their predictions, sortable by any column.
+
+import { html } from "../vendor/preact-htm.js";
+import { classColor } from "../lib/chart.js";
+import { cell, keyText, number } from "../lib/format.js";
+import { Badge } from "../lib/parts.js";
+import { to } from "../lib/routes.js";
+import { chance, Meter, Outcome } from "./outcomes.js";
+
+/** The columns that predictions add, by the API's names. They are described as a table's are, and `show` an item. */
+export function outcomeColumns(model, interest) {
+  if (!model.task) return {};
+  const outcome = (label, field) => ({
+    label,
+    ...(model.classes ? { kind: "nominal", levels: model.classes } : { kind: "numeric" }),
+    show: (item) => html`<${Outcome} model=${model} value=${item[field]} />`,
+  });
+  if (model.task === "clustering") return { _prediction: outcome("Segment", "prediction") };
+  const _actual = outcome("Actual", "actual");
+  if (model.task === "regression") {
+    const predicted = ({ prediction }, items) => {
+      const most = Math.max(...items.map((item) => Math.abs(item.prediction)));
+      return html`<${Meter} share=${most && Math.abs(prediction) / most} /><b class="figure">${number(prediction)}</b>`;
+    };
+    const bound = (label, end) => ({ label, kind: "numeric", show: ({ interval }) => number(interval?.[end]) });
+    const _prediction = { label: "Predicted", kind: "numeric", show: predicted };
+    return { _prediction, _low: bound("90% from", 0), _high: bound("90% to", 1), _actual };
+  }
+  const probability = ({ probabilities, prediction }) => {
+    const label = interest ?? prediction;
+    return html`<${Meter} share=${probabilities[label]} color=${classColor(model, label)} />
+      <b class="figure">${chance(probabilities[label])}</b>`;
+  };
+  const [name, label] =
+    interest === null ? ["_probability", "Probability"] : [`_probability_${interest}`, `Probability of ${interest}`];
+  return {
+    [name]: { label, kind: "numeric", show: probability },
+    _prediction: outcome("Predicted", "prediction"),
+    _actual,
+  };
+}
+
+const alignment = ({ kind }) => (kind === "numeric" ? "number" : "");
+
+export function PredictionTable({ model, root, items, listing: { outcomes, sort, at }, change }) {
+  const trained = {
+    label: "Trained on",
+    show: (item) => (item.in_training ? html`<span class="muted">yes</span>` : html`<${Badge} tone="info">no<//>`),
+  };
+  const rowOf = (item) => (model.task ? item.row : item);
+  const own = Object.entries(root.columns)
+    .filter(([name]) => !root.keys.includes(name) && name !== model.request.target)
+    .map(([name, { kind }]) => [name, { kind, show: (item) => cell(rowOf(item)[name]), own: true }]);
+  const columns = [...Object.entries(model.task ? { ...outcomes, _in_training: trained } : {}), ...own];
+
+  function heading([name, column]) {
+    const order = { __proto__: null, [name]: "ascending", [`-${name}`]: "descending" }[sort];
+    const descend = order ? order === "ascending" : column.kind === "numeric";
+    return html`<th scope="col" class=${alignment(column)} aria-sort=${order}>
+      <button class="sort clip" onClick=${() => change({ sort: descend ? `-${name}` : name })}>
+        ${column.label ?? name}
+      </button>
+    </th>`;
+  }
+
+  function line(item) {
+    const key = root.keys.map((name) => rowOf(item)[name]);
+    return html`<tr>
+      <th scope="row" class="clip"><a href=${to.record(model.name, key, at)}>${keyText(key)}</a></th>
+      ${columns.map(([, column]) => {
+        const content = column.show(item, items);
+        return html`<td class="clip ${alignment(column)}" title=${column.own && content}>${content}</td>`;
+      })}
+    </tr>`;
+  }
+
+  return html`
+    ${items[0].at && html`<p class="muted">What each ${root.name} does in the ${model.request.target.within} from ${items[0].at}.</p>`}
+    <div class="scroll pinned">
+      <table aria-label=${model.task ? "Predictions" : "Rows"}>
+        <thead>
+          <tr>
+            ${[[root.keys[0], { label: keyText(root.keys) }], ...columns].map(heading)}
+          </tr>
+        </thead>
+        <tbody>
+          ${items.map(line)}
+        </tbody>
+      </table>
+    </div>
+  `;
+}
