@@ -1,18 +1,69 @@
-"""The options that every client command takes."""
+"""The options that several commands take."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-Url = Annotated[str, typer.Option(envvar="KINWISE_URL", help="The service to talk to.")]
-ApiKey = Annotated[str | None, typer.Option(envvar="KINWISE_API_KEY", help="The service's key, if it has one.")]
-DataDir = Annotated[Path | None, typer.Option(file_okay=False, help="Work on this data directory, with no server.")]
+from kinwise.client import DEFAULT_URL
+
+
+def option(panel: str | None, metavar: str | None, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, **more)
+
+
+_WHERE = "Where to work"
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print the reply as JSON.")]
+ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name.")]
+At = Annotated[str | None, option(None, "TIME", "For a question about the future: when it is asked.")]
+Where = Annotated[list[str] | None, option(None, "TEST", "Only rows that pass, as 'amount>=5000'. Repeat for more.")]
 
 
-def check_one_target(context: typer.Context, data_dir: Path | None) -> None:
-    """`--data-dir` outranks KINWISE_URL, but contradicts `--url`."""
-    source = context.get_parameter_source("url")
-    if data_dir and source and source.name == "COMMANDLINE":
-        context.fail("Give --url or --data-dir, not both.")
+@dataclass(frozen=True)
+class Destination:
+    """A server, or a data directory."""
+
+    context: typer.Context
+    url: Annotated[
+        str | None, option(_WHERE, "URL", "The service.", "--url", envvar="KINWISE_URL", show_default=DEFAULT_URL)
+    ] = None
+    api_key: Annotated[str | None, option(_WHERE, "KEY", "Its key, if it has one.", envvar="KINWISE_API_KEY")] = None
+    data_dir: Annotated[Path | None, option(_WHERE, "DIR", "A data directory, with no server.", file_okay=False)] = None
+
+    def __post_init__(self) -> None:
+        if self.data_dir and self._url_is_typed:
+            self.context.fail("Give --url or --data-dir, not both.")
+
+    @property
+    def words(self) -> list[str]:
+        """What another command needs, to work in the same place."""
+        if self.data_dir:
+            return ["--data-dir", str(self.data_dir)]
+        return ["--url", self.url] if self.url and self._url_is_typed else []
+
+    @property
+    def _url_is_typed(self) -> bool:
+        source = self.context.get_parameter_source("url")
+        return source is not None and source.name == "COMMANDLINE"
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer shares no options among commands. Here, a parameter that is a dataclass stands for its fields."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {name: one.annotation for name, one in own.items() if is_dataclass(one.annotation)}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    flat = [member for name, one in own.items() for member in members.get(name, {name: one}).values()]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        made = {name: group(**{field: given.pop(field) for field in members[name]}) for name, group in groups.items()}
+        command(**given, **made)
+
+    run.__annotations__ = {one.name: one.annotation for one in flat}
+    vars(run)["__signature__"] = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in flat])
+    return run

@@ -1,5 +1,6 @@
 """Following a job to its end."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -7,6 +8,18 @@ from kinwise.client.connection import Connection, Refused, Report
 
 POLL_SECONDS = 0.25
 STEPS = 1000
+
+
+def start(connection: Connection, path: str, **request: Any) -> dict[str, Any]:
+    """The reply to a POST that starts a job. An interrupt waits for that reply, to learn which job to cancel."""
+    with ThreadPoolExecutor(1) as thread:
+        posted = thread.submit(connection.call, "POST", path, **request)
+        try:
+            return dict(posted.result())
+        except KeyboardInterrupt:
+            with suppress(Refused):
+                connection.call("POST", f"jobs/{posted.result()['job']}/cancel")
+            raise
 
 
 def follow(

@@ -1,0 +1,80 @@
+"""What takes more than one call to the service."""
+
+import json
+from typing import Any
+
+from kinwise.cli.question import only_dataset, rooted
+from kinwise.cli.running import Misuse
+from kinwise.cli.session import listed, path_of
+from kinwise.cli.syntax import given, parts
+from kinwise.client.connection import Connection, Refused, Report
+from kinwise.errors import NotFound, suggest
+from kinwise_schemas.explanations import MOST_EXPLAINED
+
+TOP_IMPORTANCES = 8
+_BATCH = 10_000
+_EXPLAINED_BATCH = MOST_EXPLAINED // 10
+
+
+def completed(connection: Connection, body: dict[str, Any]) -> dict[str, Any]:
+    """A question, with the dataset and the root that it can only mean."""
+    name = body.get("dataset") or only_dataset([one["name"] for one in listed(connection, "datasets")["items"]])
+    return rooted(body | {"dataset": name}, connection.call("GET", path_of("datasets", str(name)))["tables"])
+
+
+def importances(connection: Connection, model: dict[str, Any]) -> list[dict[str, Any]]:
+    if not model["metrics"]:
+        return []
+    try:
+        return list(listed(connection, f"models/{model['name']}/importances", TOP_IMPORTANCES)["items"])
+    except Refused as error:
+        # A model that was stored without them has none to show.
+        if error.fields.get("status") != 409:
+            raise
+        return []
+
+
+def keys_of(connection: Connection, model: dict[str, Any], texts: list[str]) -> list[Any]:
+    """Commas split a key only if the root's key is composite."""
+    if model["dataset"] and any("," in text for text in texts):
+        root = connection.call("GET", f"datasets/{model['dataset']}")["tables"].get(model["request"]["root"], {})
+        if len(root.get("primary_key") or ()) > 1:
+            return list(map(parts, texts))
+    return texts
+
+
+def ranking(model: dict[str, Any], where: list[dict[str, Any]], sort: str | None, at: str | None) -> dict[str, str]:
+    """The query for all rows: unless `sort` says otherwise, the most probable or the highest first."""
+    usual = {"classification": "-_probability", "regression": "-_prediction"}.get(model["task"])
+    return given(where=json.dumps(where) if where else None, sort=sort or usual, at=at)
+
+
+def predict(connection: Connection, name: str, request: dict[str, Any], report: Report) -> dict[str, Any]:
+    """One reply, however many requests it takes."""
+    field = "keys" if "keys" in request else "examples"
+    subjects, size = request[field], _EXPLAINED_BATCH if request["explain"] else _BATCH
+    reply: dict[str, Any] = {"predictions": [], "warnings": []}
+    for start in range(0, len(subjects), size):
+        report("Explaining" if request["explain"] else "Predicting", start, len(subjects))
+        part = connection.call("POST", f"models/{name}/predict", json=request | {field: subjects[start : start + size]})
+        reply["predictions"] += part["predictions"]
+        reply["warnings"] += [warning for warning in part["warnings"] if warning not in reply["warnings"]]
+    return reply
+
+
+def find(connection: Connection, collections: list[str], name: str) -> tuple[str, str]:
+    """The collection and full name of the one thing that has this name, or whose id starts with it."""
+    known = [
+        (collection, item.get("name") or item["id"], "id" in item)
+        for collection in collections
+        for item in listed(connection, collection)["items"]
+    ]
+    found = [one for one in known if one[1] == name] or [one for one in known if one[2] and one[1].startswith(name)]
+    if not (name and found):
+        what = collections[0].removesuffix("s") if len(collections) == 1 else "dataset, model, evaluation or job"
+        names = [full for _, full, is_id in known if not is_id or len(collections) == 1]
+        raise NotFound(f"There is no {what} {name!r}. {suggest(name, names)}", code="unknown_name")
+    if len(found) > 1:
+        choices = " or ".join(f"`{collection.removesuffix('s')} {full}`" for collection, full, _ in found[:5])
+        raise Misuse(f"{name!r} can mean several things. Say {choices}.")
+    return found[0][:2]

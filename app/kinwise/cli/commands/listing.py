@@ -1,0 +1,88 @@
+"""`ls` and `rm`."""
+
+from typing import Annotated
+
+import typer
+
+from kinwise.cli.options import AsJson, Destination, option
+from kinwise.cli.running import Misuse, as_a_command
+
+COLLECTIONS = ["datasets", "models", "evaluations", "jobs"]
+_KINDS = "dataset, model, evaluation or job"
+
+
+def ls(
+    destination: Destination,
+    kind: Annotated[str | None, typer.Argument(help="datasets, models, evaluations or jobs; or a name alone.")] = None,
+    name: Annotated[str | None, typer.Argument(help="A name, or the start of an id.")] = None,
+    limit: Annotated[int, option(None, "N", "The most of each kind.", min=1)] = 50,
+    as_json: AsJson = False,
+) -> None:
+    """List datasets, models, evaluations and jobs, or describe one.
+
+    Examples:
+      kinwise ls
+      kinwise ls jobs
+      kinwise ls risk
+    """
+    from kinwise.cli import calls
+    from kinwise.cli.session import connected, listed
+    from kinwise.cli.show.lists import show_lists, show_one
+    from kinwise.cli.show.terminal import screen
+
+    with as_a_command():
+        if kind and name is None and not _is_kind(kind):
+            kind, name = None, kind
+        collections = [_collection(kind)] if kind else COLLECTIONS
+        with connected(destination) as (connection, _):
+            if name is None:
+                pages = {collection: listed(connection, collection, limit) for collection in collections}
+                reply = pages[collections[0]] if kind else pages
+            else:
+                collection, full = calls.find(connection, collections, name)
+                reply = connection.call("GET", f"{collection}/{full}")
+                importances = calls.importances(connection, reply) if collection == "models" else []
+    if out := screen(destination, reply, as_json=as_json):
+        if name is None:
+            show_lists(out, pages)
+        else:
+            show_one(out, collection, reply, importances)
+
+
+def rm(
+    kind: Annotated[str, typer.Argument(help=f"{_KINDS}.")],
+    name: Annotated[str, typer.Argument(help="Its name, or the start of its id.")],
+    destination: Destination,
+    cascade: Annotated[bool, typer.Option("--cascade", help="Delete a dataset's models with it.")] = False,
+) -> None:
+    """Delete a dataset, a model or an evaluation, or cancel a job.
+
+    Examples:
+      kinwise rm model risk
+      kinwise rm dataset bank --cascade
+    """
+    from kinwise.cli.calls import find
+    from kinwise.cli.session import connected
+
+    with as_a_command():
+        collection = _collection(kind)
+        if cascade and collection != "datasets":
+            raise Misuse("--cascade is only for a dataset.")
+        with connected(destination) as (connection, _):
+            path = "/".join(find(connection, [collection], name))
+            if collection == "jobs":
+                said = f"The job is {connection.call('POST', f'{path}/cancel')['status']}."
+            else:
+                connection.call("DELETE", path, params={"cascade": True} if cascade else {})
+                said = f"Deleted the {collection.removesuffix('s')} {name}."
+    typer.echo(said)
+
+
+def _is_kind(word: str) -> bool:
+    return word in COLLECTIONS or f"{word}s" in COLLECTIONS
+
+
+def _collection(kind: str) -> str:
+    if not _is_kind(kind):
+        raise Misuse(f"The kind comes first, and is {_KINDS}; not {kind!r}.")
+    return f"{kind.removesuffix('s')}s"

@@ -1,0 +1,82 @@
+"""`predict`."""
+
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlencode
+
+import typer
+
+from kinwise.cli import files, syntax
+from kinwise.cli.options import AsJson, At, Destination, ModelName, Where, option
+from kinwise.cli.running import Misuse, as_a_command
+
+TOP_ROWS, TOP_EXPLAINED = 20, 3
+
+
+def predict(
+    name: ModelName,
+    destination: Destination,
+    keys: Annotated[list[str] | None, typer.Argument(help="Stored rows. A composite key is written as 7,a.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Give the reasons and the precedents.")] = False,
+    examples: Annotated[
+        Path | None,
+        option(None, "FILE", "New rows, as JSON or CSV. - reads stdin.", exists=True, dir_okay=False, allow_dash=True),
+    ] = None,
+    changes: Annotated[list[str] | None, option(None, "COLUMN=X", "Try another value. Repeatable.", "--set")] = None,
+    where: Where = None,
+    sort: Annotated[str | None, option(None, "COLUMN", "Rank by this; -COLUMN puts the largest first.")] = None,
+    limit: Annotated[
+        int | None, option(None, "N", f"{TOP_ROWS} unless given, or {TOP_EXPLAINED} explained.", min=1, max=100_000)
+    ] = None,
+    at: At = None,
+    output: Annotated[Path | None, option(None, "FILE", "Write a .csv or .parquet file.", dir_okay=False)] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Predict the top rows, rows by key, or new examples, and say why.
+
+    Examples:
+      kinwise predict risk --where 'status is null' --explain
+      kinwise predict risk 4961 --set amount=50000
+      kinwise predict risk --examples new.csv --output scored.csv
+    """
+    from kinwise.cli import calls
+    from kinwise.cli.session import connected, listed, path_of
+    from kinwise.cli.show.predictions import flat, show_predictions, show_ranking
+    from kinwise.cli.show.terminal import screen, warn
+
+    with as_a_command():
+        if sum(map(bool, (keys, examples, where or sort or limit))) > 1:
+            raise Misuse("Give keys, or --examples, or rank the rows with --where, --sort and --limit: only one.")
+        if output and (as_json or output.suffix.lower() not in files.MEDIA_TYPES):
+            raise Misuse("--output takes a file that ends in .csv or .parquet, and no --json.")
+        conditions, values = syntax.conditions(where), syntax.assignments(changes, "--set")
+        request = syntax.given(examples=examples and files.read_examples(examples), set=values, at=at, explain=explain)
+        with connected(destination) as (connection, report):
+            model = connection.call("GET", path_of("models", name))
+            route, query, page = f"models/{name}/predictions", calls.ranking(model, conditions, sort, at), None
+            report("Predicting", 0, None)
+            if keys:
+                request["keys"] = calls.keys_of(connection, model, keys)
+            elif output and not (examples or limit or explain or values):
+                suffix, reply = output.suffix.lower(), None
+                with files.whole_or_absent(output) as file:
+                    address = f"{route}?{urlencode(query | {'format': suffix[1:]})}"
+                    connection.download("GET", address, file, files.MEDIA_TYPES[suffix])
+            elif not examples:
+                usual = None if output and not explain else TOP_EXPLAINED if explain else TOP_ROWS
+                reply = page = listed(connection, route, limit or usual, **query)
+                if explain or values:
+                    request["keys"] = [item["key"] for item in page["items"]]
+            if asked := "keys" in request or "examples" in request:
+                reply = calls.predict(connection, name, request, report)
+        if output and reply:
+            items = reply["predictions" if asked else "items"]
+            files.write_rows(flat(items, request.get("examples")), output)
+            warn(reply.get("warnings", []))
+    if output:
+        typer.echo(files.written(output))
+    elif reply and (out := screen(destination, reply, as_json=as_json)):
+        if asked:
+            show_predictions(out, model, reply, page)
+        else:
+            show_ranking(out, model, reply, query.get("sort"))

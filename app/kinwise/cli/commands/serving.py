@@ -1,0 +1,63 @@
+"""`serve` and `demo`."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kinwise.cli.running import as_a_command, read_settings
+from kinwise.logs import log_to_stderr
+
+
+def serve(
+    host: Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")] = None,
+    port: Annotated[int | None, typer.Option(help="The port; 0 takes a free one.", show_default="8000")] = None,
+    data_dir: Annotated[Path | None, typer.Option(help="Where all is stored.", show_default="kinwise-data")] = None,
+    allow_open: Annotated[bool, typer.Option("--allow-open", help="Serve other machines with no API key.")] = False,
+    demo: Annotated[bool, typer.Option("--demo", help="Load a small generated dataset named demo.")] = False,
+) -> None:
+    """Run the service. Every setting is also a KINWISE_* environment variable.
+
+    Example:
+      kinwise serve --port 8080 --data-dir kinwise-data
+    """
+    with as_a_command(), suppress(KeyboardInterrupt):
+        settings = read_settings(host=host, port=port, data_dir=data_dir, allow_open=allow_open or None)
+        log_to_stderr(settings.log_level, as_json=settings.log_format == "json")
+        with _kept_for_good():
+            from kinwise.cli.demo import commands_to_try, load_demo
+            from kinwise.cli.server import running
+
+        with running(settings, prepare=load_demo if demo else None) as server:
+            typer.echo(f"Kinwise is serving {server.url} from {settings.data_dir}. Ctrl-C stops it.")
+            if demo:
+                typer.echo("The dataset demo is loaded. Train a model, and ask it which customers leave:")
+                typer.echo(commands_to_try(server.url, needs_key=bool(settings.api_key)))
+            server.wait()
+
+
+def demo() -> None:
+    """Train and query two models of a small generated dataset, on a temporary service.
+
+    Example:
+      kinwise demo
+    """
+    with as_a_command():
+        settings = read_settings()
+        from kinwise.cli.demo import run_demo
+
+        run_demo(settings)
+
+
+@contextmanager
+def _kept_for_good() -> Iterator[None]:
+    """Hide what is made here from the garbage collector, which holds up every thread while it walks the modules."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -1,0 +1,87 @@
+"""The files that commands read and write."""
+
+import csv
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+from kinwise.cli.running import Misuse
+from kinwise.cli.syntax import parse_json
+from kinwise.errors import InvalidInput
+
+MEDIA_TYPES = {".csv": "text/csv", ".parquet": "application/vnd.apache.parquet"}
+_FORMULA_STARTS = tuple("=+-@\t\r")
+
+
+def read_examples(source: Path) -> list[Any]:
+    """A JSON object or list, or else CSV with a header. `-` is standard input."""
+    name = "Standard input" if str(source) == "-" else source
+    content = sys.stdin.buffer.read() if str(source) == "-" else source.read_bytes()
+    try:
+        text = content.decode("utf-8-sig")
+        if text.lstrip().startswith(("{", "[")):
+            found = parse_json(content, name)
+            examples = found if isinstance(found, list) else [found]
+        else:
+            header, *lines = list(filter(None, csv.reader(io.StringIO(text, newline="")))) or [[]]
+            if any(len(line) != len(header) for line in lines):
+                raise Misuse(f"{name} has a line with more or fewer values than its header.")
+            examples = [{column: cell or None for column, cell in zip(header, line, strict=True)} for line in lines]
+    except (UnicodeError, csv.Error) as error:
+        raise Misuse(f"{name} is neither JSON nor CSV in UTF-8: {error}.") from error
+    if not examples:
+        raise Misuse(f"{name} holds no example.")
+    return examples
+
+
+def write_rows(rows: list[dict[str, Any]], target: Path) -> None:
+    """As CSV or Parquet, by the name's ending."""
+    import pyarrow as pa
+    import pyarrow.csv
+    import pyarrow.parquet
+
+    as_csv = target.suffix.lower() == ".csv"
+    columns = {}
+    for name in dict.fromkeys(name for row in rows for name in row):
+        values = [row.get(name) for row in rows]
+        if any(isinstance(value, str) for value in values):
+            values = [_inert(value) if as_csv else value for value in values]
+            values = [None if value is None else str(value) for value in values]
+        columns[_inert(name) if as_csv else name] = values
+    with whole_or_absent(target) as file:
+        (pyarrow.csv.write_csv if as_csv else pyarrow.parquet.write_table)(pa.table(columns), file)
+
+
+def _inert(value: Any) -> Any:
+    """As the service's own CSV has text that a spreadsheet would run."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+
+
+@contextmanager
+def whole_or_absent(target: Path) -> Iterator[IO[bytes]]:
+    """An earlier file of that name stays until the new one is whole. Only its owner may read it."""
+    with explained(f"{target} cannot be written"), TemporaryDirectory(prefix=".", dir=target.parent) as directory:
+        draft = Path(directory) / "draft"
+        draft.touch(0o600)
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+
+
+@contextmanager
+def explained(what: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InvalidInput(f"{what}: {error.strerror or error}.", code="unusable_file") from error
+
+
+def written(file: Path) -> str:
+    return f"Wrote {file} ({file.stat().st_size:,} bytes)."

@@ -1,0 +1,50 @@
+"""A dataset's tables, kinds and keys."""
+
+from typing import Any
+
+from kinwise.cli.show.terminal import Screen
+from kinwise.cli.text import counted
+
+
+def total_rows(dataset: dict[str, Any]) -> int:
+    return sum(table.get("rows") or 0 for table in dataset["tables"].values())
+
+
+def show_loaded(out: Screen, dataset: dict[str, Any], *, dry_run: bool) -> None:
+    out.title(f"Would load {_size(dataset)} Nothing was stored." if dry_run else f"Loaded {_size(dataset)}")
+    _contents(out, dataset, kinds=dry_run)
+    if not dry_run:
+        name = dataset["name"]
+        out.next(["ls", "dataset", name], ["train", "NAME", "--dataset", name, "--target", "TABLE.COLUMN"])
+
+
+def show_dataset(out: Screen, dataset: dict[str, Any]) -> None:
+    out.title(f"Dataset {_size(dataset)}")
+    _contents(out, dataset, kinds=True)
+
+
+def _size(dataset: dict[str, Any]) -> str:
+    return f"{dataset['name']}: {counted(len(dataset['tables']), 'table')}, {counted(total_rows(dataset), 'row')}."
+
+
+def _contents(out: Screen, dataset: dict[str, Any], *, kinds: bool) -> None:
+    tables = dataset["tables"]
+    out.table(["table", "rows", "columns", "primary key", "time"], (_row(name, one) for name, one in tables.items()))
+    if kinds:
+        columns = [
+            (name, column, said.get("kind", ""), said.get("reason", ""))
+            for name, one in tables.items()
+            for column, said in one["columns"].items()
+        ]
+        out.table(["table", "column", "kind", "why"][: 4 if any(row[3] for row in columns) else 3], columns)
+    if links := dataset["foreign_keys"]:
+        ends = [(f"{link['table']} ({', '.join(link['columns'])})", link["references"]) for link in links]
+        out.table(["foreign key", "references"], ends)
+    elif len(tables) > 1:
+        out.say("No foreign key joins these tables. To declare some, give a --schema.", gap=True)
+    out.warnings(dataset["warnings"])
+
+
+def _row(name: str, said: dict[str, Any]) -> tuple[object, ...]:
+    key = ", ".join(said.get("primary_key") or ())
+    return name, f"{said.get('rows') or 0:,}", len(said["columns"]), key, said.get("time_column") or ""

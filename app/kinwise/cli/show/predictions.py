@@ -1,0 +1,130 @@
+"""Predictions and their explanations."""
+
+from typing import Any
+
+from kinwise.cli.show.terminal import Screen
+from kinwise.cli.text import counted, key_text, percent, seen, shown
+
+_REASONS_IN_A_FILE = 3
+_NOVEL = 0.95
+
+
+def show_ranking(out: Screen, model: dict[str, Any], page: dict[str, Any], sort: str | None) -> None:
+    if not (items := page["items"]):
+        out.say("No row matches.")
+        return
+    order = f", by {sort.lstrip('-_')}, the {'highest' if sort[0] == '-' else 'lowest'} first" if sort else ""
+    at = f", at {items[0]['at']}" if items[0].get("at") else ""
+    out.title(f"{len(items):,} of {counted(page['total'], 'row')} of {model['request']['root']}{at}{order}")
+    headings, rows = _outcomes(model, items)
+    needed = len(headings)
+    if any(item["actual"] is not None for item in items):
+        headings, needed = [*headings, "actual"], needed + 1
+        rows = [[*row, item["actual"]] for row, item in zip(rows, items, strict=True)]
+    columns = other_columns(items, model["request"].get("target"))
+    rows = [[*row, *(item["row"][column] for column in columns)] for row, item in zip(rows, items, strict=True)]
+    out.table([*headings, *columns], rows, needed=needed)
+    _note_training(out, model, items)
+    out.next(["predict", model["name"], key_text(items[0]["key"]), "--explain"])
+
+
+def show_predictions(out: Screen, model: dict[str, Any], reply: dict[str, Any], page: dict[str, Any] | None) -> None:
+    """`page` is the ranking that the rows were taken from, if they were."""
+    if not (items := reply["predictions"]):
+        out.say("No row matches.")
+    elif items[0]["explanation"]:
+        for number, item in enumerate(items, 1):
+            _explain(out, model, item, number)
+    else:
+        out.table(*_outcomes(model, items))
+    _note_training(out, model, items)
+    if page and page["next"]:
+        out.say(f"These are the top {len(items):,} of {page['total']:,}. For others, give keys or --limit.", "dim")
+    out.warnings(reply["warnings"])
+
+
+def other_columns(items: list[dict[str, Any]], left_out: object = None) -> list[str]:
+    """The columns of the items' rows, but for those that repeat the key."""
+    keys = [item["key"] if isinstance(item["key"], list) else [item["key"]] for item in items]
+    key_parts = [list(part) for part in zip(*keys, strict=True)]
+    return [
+        column
+        for column in items[0]["row"]
+        if column != left_out and [item["row"][column] for item in items] not in key_parts
+    ]
+
+
+def flat(items: list[dict[str, Any]], examples: list[dict[str, Any]] | None) -> list[dict[str, Any]]:
+    """Rows for a file, with columns named as in the service's own."""
+    rows = []
+    for index, item in enumerate(items):
+        own = examples[index] if examples else item.get("row") or {"_key": key_text(item["key"])}
+        row = {name: value for name, value in own.items() if not isinstance(value, dict | list)}
+        row["_prediction"] = item["prediction"]
+        row |= {f"_{name}": item[name] for name in ("at", "probability", "actual", "in_training") if name in item}
+        row |= {f"_probability_{label}": share for label, share in (item["probabilities"] or {}).items()}
+        row |= dict(zip(("_low", "_high"), item["interval"] or (), strict=False))
+        for rank, reason in enumerate((item.get("explanation") or {}).get("reasons", [])[:_REASONS_IN_A_FILE], 1):
+            row |= {f"_reason_{rank}": reason["attribute"], f"_value_{rank}": reason["value"]}
+            row[f"_effect_{rank}"] = reason["effect"]
+        rows.append(row)
+    return rows
+
+
+def _outcomes(model: dict[str, Any], items: list[dict[str, Any]]) -> tuple[list[str], list[list[object]]]:
+    headings = [model["request"]["root"], "segment" if model["task"] == "clustering" else "prediction"]
+    rows: list[list[object]] = [
+        [f"#{number}" if item["key"] is None else key_text(item["key"]), item["prediction"]]
+        for number, item in enumerate(items, 1)
+    ]
+    for row, item in zip(rows, items, strict=True):
+        if item["probabilities"]:
+            row.append(percent(item["probabilities"][model["positive"] or item["prediction"]]))
+        elif item["interval"]:
+            row.append(_interval(item))
+    if items[0]["probabilities"]:
+        headings.append(f"P({model['positive']})" if model["positive"] else "probability")
+    elif items[0]["interval"]:
+        headings.append("90% interval")
+    return headings, rows
+
+
+def _interval(item: dict[str, Any]) -> str:
+    return " to ".join(map(shown, item["interval"]))
+
+
+def _note_training(out: Screen, model: dict[str, Any], items: list[dict[str, Any]]) -> None:
+    if model["task"] != "clustering" and (count := sum(item["in_training"] for item in items)):
+        which = "this row" if len(items) == 1 else "these rows" if count == len(items) else f"{count:,} of these rows"
+        out.say(f"The model learnt from {which}, which flatters it.", "dim", gap=True)
+
+
+def _explain(out: Screen, model: dict[str, Any], item: dict[str, Any], number: int) -> None:
+    why, shares = item["explanation"], bool(item["probabilities"])
+    who = f"Example {number}" if item["key"] is None else f"{model['request']['root']} {seen(item)}"
+    sure = percent(why["score"]) if shares else f"90% within {_interval(item)}" if item["interval"] else ""
+    out.title(f"{who}: {shown(item['prediction'])}" + (f" ({sure})" if sure else ""))
+
+    def level(value: float) -> str:
+        return percent(value) if shares else shown(value)
+
+    def effect(value: float) -> str:
+        return f"{value:+.1%}" if shares else "+" * (value >= 0) + shown(value)
+
+    most = max((abs(reason["effect"]) for reason in why["reasons"]), default=0) or 1
+    rows: list[list[object]] = [["an average example", "", "", level(why["base"]), ""]]
+    for reason in why["reasons"]:
+        bar = out.bar(abs(reason["effect"]) / most, "cyan" if reason["effect"] > 0 else "magenta")
+        rows.append([reason["attribute"], reason["value"], reason["typical"], effect(reason["effect"]), bar])
+    rows.append(["all else", "", "", effect(why["rest"]), ""])
+    out.table(["reason", "value", "typical", "effect", ""], rows, needed=4)
+    if why["precedents"]:
+        out.say(f"Precedents: {', '.join(map(_precedent, why['precedents']))}", gap=True)
+    if why["rival"]:
+        out.say(f"Rival: {_precedent(why['rival'])}")
+    if why["novelty"] >= _NOVEL:
+        out.say(f"It is more unusual than {why['novelty']:.0%} of the training examples.", "yellow")
+
+
+def _precedent(one: dict[str, Any]) -> str:
+    return f"{seen(one)} ({shown(one['label'])}, {one['similarity']:.0%} alike)"

@@ -1,0 +1,92 @@
+"""Neighbours and prototypes."""
+
+from typing import Any
+
+from rich.text import Text
+
+from kinwise.cli.show.predictions import other_columns
+from kinwise.cli.show.terminal import Screen
+from kinwise.cli.text import counted, key_text, percent, plain, seen, shown
+
+_PARTS, _MATCHES, _MATCH_COLUMNS = 6, 3, 6
+
+
+def show_neighbours(out: Screen, model: dict[str, Any], key: str | None, neighbours: list[dict[str, Any]]) -> None:
+    if not neighbours:
+        out.say("No row matches.")
+        return
+    root, target = model["request"]["root"], model["request"].get("target")
+    out.title(f"Most like {'the example' if key is None else f'{root} {key}'}")
+    columns = sorted(other_columns(neighbours), key=lambda column: column != target)
+    later = ["then"] if any("label" in one for one in neighbours) else []
+    rows = [
+        [seen(one), f"{one['similarity']:.3f}", *(one.get("label") for _ in later), *map(one["row"].get, columns)]
+        for one in neighbours
+    ]
+    out.table([root, "similarity", *later, *columns], rows, needed=3)
+    for one in neighbours:
+        if one["parts"] is not None:
+            _explain(out, root, "example" if key is None else key, one)
+
+
+def _explain(out: Screen, root: str, own: str, neighbour: dict[str, Any]) -> None:
+    other, distance = seen(neighbour), neighbour["distance"]
+    out.title(f"{root} {other}, at a distance of {distance:.3f}")
+    if parts := [part for part in neighbour["parts"][:_PARTS] if part["distance"] > 0]:
+        rows = [(p["attribute"], p["value"], p["neighbor_value"], percent(p["distance"] / distance)) for p in parts]
+        out.table(["differs most in", own, other, "share"], rows)
+    sets: dict[str, list[dict[str, Any]]] = {}
+    for match in neighbour["matches"] or ():
+        sets.setdefault("/".join(match["path"]), []).append(match)
+    for path, matches in sets.items():
+        columns = list(matches[0]["row"])[:_MATCH_COLUMNS]
+        pairs = [
+            [whose, *map(match[side].get, columns)]
+            for match in matches[:_MATCHES]
+            for whose, side in ((own, "row"), (f"~ {other}", "neighbor_row"))
+        ]
+        out.table([f"paired {path}", *columns], pairs, needed=2)
+
+
+def show_prototypes(out: Screen, model: dict[str, Any], page: dict[str, Any], top: int) -> None:
+    items, root, segments = page["items"], model["request"]["root"], model["task"] == "clustering"
+    count = counted(page["total"], "segment" if segments else "prototype")
+    out.title(f"{model['name']}: {f'the largest {len(items):,} of ' if page['next'] else ''}{count}")
+    if not items:
+        return
+    columns: dict[str, list[object]] = {
+        "prototype": [seen(one) for one in items],
+        "segment" if segments else "label": [one["label"] for one in items],
+        "size": [f"{one['size']:,}" for one in items],
+    }
+    if any(one["purity"] is not None for one in items) and not segments:
+        columns["purity"] = [percent(one["purity"]) for one in items]
+    shared = not segments and all(one["weights"] == items[0]["weights"] for one in items)
+    if segments:
+        columns["sets it apart"] = [_lines(list(map(_trait, one["distinctive"][:top]))) for one in items]
+    elif not shared:
+        columns["weighs most"] = [_lines(_heaviest(one, top)) for one in items]
+    needed = len(columns)
+    others = other_columns(items, model["request"].get("target")) if shared else []
+    rows = [[*cells, *map(one["row"].get, others)] for one, *cells in zip(items, *columns.values(), strict=True)]
+    out.table([root, *list(columns)[1:], *others], rows, needed=needed)
+    if shared:
+        out.say("They share one set of weights:", gap=True)
+        for line in _heaviest(items[0], top):
+            out.say(f"  {line}")
+    out.next(["similar", model["name"], key_text(items[0]["key"]), "--explain"])
+
+
+def _lines(lines: list[str]) -> Text:
+    return Text("\n".join(map(plain, lines)))
+
+
+def _trait(trait: dict[str, Any]) -> str:
+    return f"{trait['attribute']} {shown(trait['value'])} (others {shown(trait['typical'])})"
+
+
+def _heaviest(prototype: dict[str, Any], top: int) -> list[str]:
+    weights = prototype["weights"]
+    if len(weights) != 1 and len({one["weight"] for one in weights}) < 2:
+        return ["all weigh the same"]
+    return [f"{one['weight']:#.3g} {one['attribute']}" for one in weights[:top]]

@@ -1,0 +1,80 @@
+"""Short spellings of a request's parts. Values stay text: the service reads each as its column's type."""
+
+import csv
+import json
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from kinwise.cli.running import Misuse
+
+_CONDITION = re.compile(r"(.+?)(?:\s*(!=|<=|>=|==?|<|>)\s*|\s+(in|is)\s+)(.+)", re.DOTALL)
+
+
+def given(**fields: Any) -> dict[str, Any]:
+    """The fields that have a value."""
+    return {name: value for name, value in fields.items() if value not in (None, [], {})}
+
+
+def parts(text: str) -> list[str]:
+    """What commas separate. Double quotes keep a comma in a part."""
+    return next(csv.reader([text], skipinitialspace=True))
+
+
+def conditions(texts: Iterable[str] | None) -> list[dict[str, Any]]:
+    return [_condition(text) for text in texts or ()]
+
+
+def _condition(text: str) -> dict[str, Any]:
+    if match := _CONDITION.fullmatch(text.strip()):
+        column, sign, word, value = match.groups()
+        if sign:
+            return {"column": column, "op": sign.replace("==", "="), "value": value}
+        if word == "in":
+            return {"column": column, "op": "in", "value": parts(value)}
+        if value in ("null", "not null"):
+            return {"column": column, "op": "is_null", "value": value == "null"}
+    raise Misuse(
+        f"{text!r} is not a test. Write it like 'amount>=5000', 'status in A,B' or 'status is null', "
+        "in quotes so that the shell leaves it alone."
+    )
+
+
+def assignments(texts: Iterable[str] | None, option: str) -> dict[str, str | None]:
+    """Nothing after the sign is a missing value."""
+    found: dict[str, str | None] = {}
+    for text in texts or ():
+        name, sign, value = text.partition("=")
+        if not (name and sign):
+            raise Misuse(f"{option} takes NAME=VALUE, not {text!r}.")
+        found[name] = value or None
+    return found
+
+
+def parameters(texts: Iterable[str] | None) -> dict[str, str | None]:
+    return {name.replace("-", "_"): value for name, value in assignments(texts, "--param").items()}
+
+
+def place(text: str) -> dict[str, Any]:
+    """`table` or `a/path`, perhaps with `.column`."""
+    where, _, column = text.partition(".")
+    found: dict[str, Any] = {"path": list(filter(None, where.split("/")))} if "/" in where else {"table": where}
+    return found | given(column=column or None)
+
+
+def weights(texts: Iterable[str] | None) -> list[dict[str, Any]]:
+    return [place(name) | {"weight": value} for name, value in assignments(texts, "--weight").items()]
+
+
+def parse_json(content: bytes, source: object) -> Any:
+    try:
+        return json.loads(content, parse_constant=_finite, parse_float=_finite)
+    except ValueError as error:
+        raise Misuse(f"{source} is not JSON: {error}.") from error
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a finite number; a missing value is null")
+    return number

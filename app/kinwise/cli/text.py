@@ -1,0 +1,43 @@
+"""Values as short, harmless text."""
+
+import csv
+import io
+from typing import Any
+
+
+def plain(value: object) -> str:
+    """Users' text never steers the terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))
+
+
+def shown(value: object) -> str:
+    """A missing value is a dash. A fraction keeps four digits, or its whole part."""
+    if value is None:
+        return "-"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    return plain(value)
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def key_text(key: Any) -> str:
+    """As it is typed: a composite key is a line of CSV."""
+    if not isinstance(key, list):
+        return str(key)
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(key)
+    return line.getvalue()
+
+
+def seen(row: dict[str, Any]) -> str:
+    """A row's key, and its cut-off if it has one."""
+    return key_text(row["key"]) + (f" at {row['at']}" if row.get("at") else "")
