@@ -19,6 +19,10 @@ export function JobProgress({ job: id, onEnd }) {
     const timer = job && setTimeout(reply.reload, POLL_MS);
     return () => clearTimeout(timer);
   }, [job]);
+  // A job that the service no longer knows will never end.
+  useEffect(() => {
+    if (reply.error?.status === 404) onEnd?.({ id, status: "failed", error: reply.error });
+  }, [reply.error]);
 
   if (reply.error) return html`<${Failure} error=${reply.error} retry=${reply.reload} />`;
   if (job?.status === "cancelled") return html`<p class="notice" role="status">It was cancelled.</p>`;

@@ -11,13 +11,14 @@ const LEAST_SCALE = 0.75;
 
 const labelOf = ({ columns }) => columns.join(", ");
 const shortened = (text) => (text.length > LABEL.letters ? `${text.slice(0, LABEL.letters - 1)}…` : text);
+const widthOf = (text) => shortened(text).length * LABEL.letterWidth;
 
 /** Parents stand to the left of their children. A table that refers to itself gets room for a loop above it. */
 function arranged({ tables, foreign_keys }) {
   const names = Object.keys(tables);
   const id = (name) => `table ${names.indexOf(name)}`;
   const graph = new Graph({ multigraph: true });
-  graph.setGraph({ rankdir: "LR", nodesep: 20, edgesep: 12, ranksep: 36, marginx: 6, marginy: 10 });
+  graph.setGraph({ rankdir: "LR", nodesep: 20, edgesep: 12, ranksep: 56, marginx: 6, marginy: 10 });
   for (const [name, table] of Object.entries(tables)) {
     const loops = foreign_keys.filter((key) => key.table === name && key.references === name);
     const inner = BOX.head + BOX.line * (table.time_column ? 2 : 1) + 6;
@@ -32,7 +33,7 @@ function arranged({ tables, foreign_keys }) {
   }
   foreign_keys.forEach((key, index) => {
     if (key.table === key.references) return;
-    const width = shortened(labelOf(key)).length * LABEL.letterWidth;
+    const width = widthOf(labelOf(key));
     graph.setEdge(
       id(key.references),
       id(key.table),
@@ -58,7 +59,7 @@ function port(node, point) {
 function pathOf({ points, parent, child, x, width }) {
   const way = Math.sign(child.x - parent.x);
   const between = points.slice(1, -1).flatMap((point, index) => {
-    const half = index % 2 ? BOX.width / 2 : point.x === x ? width / 4 : 0;
+    const half = index % 2 ? BOX.width / 2 : point.x === x ? width / 2.5 : 0;
     return [-half, half].map((shift) => ({ x: point.x + way * shift, y: point.y }));
   });
   const stops = [port(parent, between[0]), ...between, port(child, between.at(-1))];
@@ -69,7 +70,10 @@ function pathOf({ points, parent, child, x, width }) {
   return `M${stops[0].x},${stops[0].y} ${curves.join(" ")}`;
 }
 
-const Label = ({ x, y, text }) => html`<text x=${x} y=${y}>${shortened(text)}<title>${text}</title></text>`;
+const Label = ({ x, y, text, width = widthOf(text) + 4 }) => html`
+  <rect x=${x - width / 2} y=${y - 7} width=${width} height="14" />
+  <text x=${x} y=${y}>${shortened(text)}<title>${text}</title></text>
+`;
 
 function Box({ node: { name, table, loops, inner, x, y }, href, chosen }) {
   const top = y - inner / 2;
@@ -79,8 +83,8 @@ function Box({ node: { name, table, loops, inner, x, y }, href, chosen }) {
       loops.length > 0 &&
       html`
         <g class="edge ${chosen ? "near" : ""}">
-          <path d="M${x - 56},${top} v-12 q0,-8 8,-8 h96 q8,0 8,8 v12" />
-          <${Label} x=${x} y=${top - 27} text=${loops.map(labelOf).join("; ")} />
+          <path d="M${x - 72},${top} v-12 q0,-8 8,-8 h128 q8,0 8,8 v12" />
+          <${Label} x=${x} y=${top - 20} text=${loops.map(labelOf).join("; ")} />
         </g>
       `
     }

@@ -127,7 +127,7 @@ export function Keys({ dataset, table, onDone }) {
             <div key=${link.name}>
               <div class="row spread">
                 <p>
-                  ${link.columns.join(", ")} →
+                  ${`${link.columns.join(", ")} → `}
                   <a href=${to.dataset(dataset.name, { table: link.references })}>${link.references}</a>
                 </p>
                 ${opener("Remove", `the key ${link.columns.join(", ")}`, RemoveLinkForm, { link })}

@@ -79,6 +79,9 @@ export const targetsOf = (table) => columnsOf(table, "nominal", "boolean", "ordi
 
 export const asOf = (dataset, { as_of, root }) => as_of ?? dataset.tables[root].time_column ?? "";
 
+/** Of a yes-or-no question about the future, the usual class of interest is the yes. */
+export const positiveOf = ({ positive, goal, test }) => positive || (goal === "future" && test ? "true" : "");
+
 const given = (text) => text || undefined;
 const numeric = (text) => (text === "" ? undefined : Number(text));
 
@@ -119,6 +122,6 @@ export function fieldsOf(dataset, choices) {
     max_depth: numeric(choices.depth),
     ignore: choices.ignore.length ? choices.ignore : undefined,
     algorithm: choices.algorithm,
-    positive: given(choices.positive),
+    positive: given(positiveOf(choices)),
   };
 }

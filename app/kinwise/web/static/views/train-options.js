@@ -3,7 +3,7 @@
 import { html, useState } from "../vendor/preact-htm.js";
 import { Field, Select } from "../lib/parts.js";
 import { columnsOf } from "./dataset-schema.js";
-import { asOf, pathsFrom } from "./train-choices.js";
+import { asOf, pathsFrom, positiveOf } from "./train-choices.js";
 import { Duration } from "./train-future.js";
 
 const ALGORITHMS = {
@@ -99,8 +99,8 @@ export function Options({ dataset, choices, set, plan }) {
       html`
         <${Field} label="Class of interest" hint="Predictions are ranked by its probability.">
           <${Select}
-            options=${[["", "The rarer one"], ...positives]}
-            value=${choices.positive}
+            options=${future ? ["true", "false"] : [["", "The rarer one"], ...positives]}
+            value=${positiveOf(choices)}
             onChange=${(positive) => set({ positive })}
           />
         <//>

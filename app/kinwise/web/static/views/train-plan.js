@@ -75,7 +75,7 @@ function Cutoffs({ cutoffs, colors }) {
 /** A node's own look-ups, which its attributes' paths show. */
 function lookups({ path, attributes }) {
   const further = attributes.filter((each) => each.column != null && each.path.length > path.length);
-  return [...new Set(further.map((each) => each.path.slice(path.length).join(" → ")))];
+  return [...new Set(further.map((each) => each.path.at(-1)))];
 }
 
 const Nodes = ({ nodes }) => html`
@@ -86,7 +86,7 @@ const Nodes = ({ nodes }) => html`
         <tr>
           <th>Table</th>
           <th class="number">Rows</th>
-          <th class="number">In a set</th>
+          <th class="number" title="The mean number of rows in a set, then the least and the most">Set size</th>
           <th class="number">Empty sets</th>
         </tr>
       </thead>
@@ -100,7 +100,7 @@ const Nodes = ({ nodes }) => html`
               </td>
               <td class="number">${number(node.rows)}</td>
               <td class="number set-size">
-                ${sizes ? html`${number(Math.round(sizes.mean * 10) / 10)} <small>(${number(sizes.min)}–${number(sizes.max)})</small>` : MISSING}
+                ${sizes ? html`${number(Number(sizes.mean.toFixed(sizes.mean < 1 ? 2 : 1)))} <small>(${number(sizes.min)}–${number(sizes.max)})</small>` : MISSING}
               </td>
               <td class="number">${percent(sizes?.empty, 0)}</td>
             </tr>

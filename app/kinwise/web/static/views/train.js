@@ -106,7 +106,7 @@ function Training({ dataset, query }) {
           ${
             fields
               ? html`<${Loaded} reply=${plan} label="Reading the tables"
-                  >${(data) => html`<${Plan} plan=${data} positive=${choices.positive} />`}<//
+                  >${(data) => html`<${Plan} plan=${data} positive=${fields.positive} />`}<//
                 >`
               : html`<${Empty}
                   title="Ask a question"
