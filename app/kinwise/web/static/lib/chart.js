@@ -7,7 +7,8 @@ export const MUTED = "#94a3b8";
 
 /** A class keeps its colour on every page, and the class of interest has the warm one. */
 export function classColor({ classes, positive }, label) {
-  const order = positive == null ? (classes ?? []) : classes.filter((each) => each !== positive).toSpliced(1, 0, positive);
+  const order =
+    positive == null ? (classes ?? []) : classes.filter((each) => each !== positive).toSpliced(1, 0, positive);
   return order.includes(label) ? COLORS[order.indexOf(label) % COLORS.length] : COLORS[0];
 }
 
@@ -18,9 +19,14 @@ const AXIS = {
   nameTextStyle: { color: "#475569" },
   splitLine: { lineStyle: { color: "#eef2f6" } },
 };
-const THEME = { color: COLORS, valueAxis: AXIS, categoryAxis: AXIS, textStyle: { fontFamily: "system-ui, sans-serif" } };
+const THEME = {
+  color: COLORS,
+  valueAxis: AXIS,
+  categoryAxis: AXIS,
+  textStyle: { fontFamily: "system-ui, sans-serif" },
+};
 
-/** `label` says what it shows, for those who cannot see it. Tooltips are drawn, never HTML, so users' text stays text. */
+/** `label` says what it shows, for a screen reader. Tooltips are drawn, never HTML, so users' text stays text. */
 export function Chart({ option, label, height = 280, onClick }) {
   const box = useRef();
   const clicked = useRef();

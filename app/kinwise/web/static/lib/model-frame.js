@@ -11,7 +11,9 @@ import { Empty, Loaded } from "./states.js";
 export function questionText({ request: { root, target }, task }) {
   if (typeof target === "string") return `${target} of each ${root}`;
   if (!target) return task === "clustering" ? `segments of ${root}` : `similar rows of ${root}`;
-  const measured = target.column ? `${target.aggregate ?? "count"} of ${target.path.at(-1)}.${target.column}` : `number of ${target.path.at(-1)} rows`;
+  const measured = target.column
+    ? `${target.aggregate ?? "count"} of ${target.path.at(-1)}.${target.column}`
+    : `number of ${target.path.at(-1)} rows`;
   const bound = ["above", "below"].map((word) => (target[word] == null ? "" : ` ${word} ${target[word]}`)).join("");
   return `${measured}${bound} within ${target.within}, for each ${root}`;
 }
@@ -41,14 +43,14 @@ export function ModelFrame({ name, tab, actions, children }) {
   const note =
     model &&
     html`${questionText(model)} · ${model.algorithm} · ${counted(model.examples, "example")}
-      <span class="badges"><${StatusBadges} model=${model} /></span>`;
+    ${!isTraining(model) && html`<span class="badges"><${StatusBadges} model=${model} /></span>`}`;
   const trail = [["Models", to.models()], ...(model?.dataset ? [[model.dataset, to.dataset(model.dataset)]] : [])];
   const tabs = () =>
     [
       ["Overview", undefined],
       [model.task === "clustering" ? "Segments" : "Prototypes", "prototypes"],
       ["Map", "map"],
-      ["Predictions", "predictions"],
+      [model.task ? "Predictions" : "Rows", "predictions"],
       ["Drift", "drift"],
     ]
       .filter(([, each]) => !lack(model, each))

@@ -61,7 +61,12 @@ export const Warnings = ({ warnings }) =>
 /** Shown for as long as it is rendered. Escape closes it. */
 export function Dialog({ title, onClose, children }) {
   const dialog = useRef();
-  useEffect(() => dialog.current.showModal(), []);
+  useEffect(() => {
+    const opener = document.activeElement;
+    dialog.current.showModal();
+    // A dialog that is removed while open does not give the focus back by itself.
+    return () => queueMicrotask(() => opener.focus({ preventScroll: true }));
+  }, []);
   return html`
     <dialog ref=${dialog} aria-label=${title} onclose=${onClose}>
       <div class="stack">

@@ -22,11 +22,13 @@ const TABS = new Map([
 function Unready({ model, reload }) {
   const cancelled = { detail: "Its training was cancelled. Retrain it to try again." };
   return html`
-    ${isTraining(model)
-      ? html`<${Card} title="Training" note="You may leave this page: the work goes on.">
-          <${JobProgress} key=${model.job} job=${model.job} onEnd=${reload} />
-        <//>`
-      : html`<${Failure} error=${model.error ?? cancelled} />`}
+    ${
+      isTraining(model)
+        ? html`<${Card} title="Training" note="You may leave this page: the work goes on.">
+            <${JobProgress} key=${model.job} job=${model.job} onEnd=${reload} />
+          <//>`
+        : html`<${Failure} error=${model.error ?? cancelled} />`
+    }
     <${Settings} model=${model} />
   `;
 }

@@ -13,17 +13,19 @@ function Confirmed({ verb, model, request, work, tone = "primary", children }) {
   const confirm = () => action.run(() => work(request).then(() => setOpen(false)));
   return html`
     <button type="button" onClick=${() => setOpen(true)}>${verb}</button>
-    ${open &&
-    html`
-      <${Dialog} title=${`${verb} ${model.name}?`} onClose=${() => setOpen(false)}>
-        <p>${children}</p>
-        <${Failure} error=${action.error} />
-        <div class="row">
-          <button type="button" class=${tone} disabled=${action.busy} onClick=${confirm}>${verb} the model</button>
-          <${Curl} request=${request} about=${verb} />
-        </div>
-      <//>
-    `}
+    ${
+      open &&
+      html`
+        <${Dialog} title=${`${verb} ${model.name}?`} onClose=${() => setOpen(false)}>
+          <p>${children}</p>
+          <${Failure} error=${action.error} />
+          <div class="row">
+            <button type="button" class=${tone} disabled=${action.busy} onClick=${confirm}>${verb} the model</button>
+            <${Curl} request=${request} about=${verb} />
+          </div>
+        <//>
+      `
+    }
   `;
 }
 
@@ -38,15 +40,31 @@ export function Actions({ model, reload }) {
   const save = (request) => download(request, request.output);
   const remove = (request) => call(request).then(() => go(to.models(), { replace: true }));
   return html`
-    ${model.dataset && !isTraining(model) &&
-    html`<${Confirmed} verb="Retrain" model=${model} request=${{ method: "POST", path: [...path, "retrain"] }} work=${retrain}>
-      The same request is trained on today's data.${ready && " This version serves until the new one takes its place."}
-    <//>`}
-    ${ready &&
-    html`<${Confirmed} verb="Export" model=${model} request=${{ path: [...path, "export"], output: `${model.name}.kinwise` }} work=${save}>
-      <strong>The file holds real rows:</strong>
-      ${" the key, target and attributes of every training example. Guard it as you guard the data."}
-    <//>`}
+    ${
+      model.dataset &&
+      !isTraining(model) &&
+      html`<${Confirmed}
+        verb="Retrain"
+        model=${model}
+        request=${{ method: "POST", path: [...path, "retrain"] }}
+        work=${retrain}
+      >
+        The same request is trained on today's
+        data.${ready && " This version serves until the new one takes its place."}
+      <//>`
+    }
+    ${
+      ready &&
+      html`<${Confirmed}
+        verb="Export"
+        model=${model}
+        request=${{ path: [...path, "export"], output: `${model.name}.kinwise` }}
+        work=${save}
+      >
+        <strong>The file holds real rows:</strong>
+        ${" the key, target and attributes of every training example. Guard it as you guard the data."}
+      <//>`
+    }
     <${Confirmed} verb="Delete" tone="danger" model=${model} request=${{ method: "DELETE", path }} work=${remove}>
       The model is deleted for good, and any training of it stops. No dataset is changed.
     <//>

@@ -4,11 +4,11 @@ import { html, useMemo } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
 import { Chart, classColor, MUTED } from "../../lib/chart.js";
 import { counted, number, percent } from "../../lib/format.js";
-import { Card, Select } from "../../lib/parts.js";
+import { Card } from "../../lib/parts.js";
 import { Loaded } from "../../lib/states.js";
-import { choose } from "./parts.js";
+import { ClassChooser } from "./parts.js";
 
-const share = (name) => ({ name, min: 0, max: 1, format: (value) => percent(value, 0) });
+const share = (name) => ({ name, min: 0, max: 1, interval: 0.25, format: (value) => percent(value, 0) });
 const amount = (name) => ({ name, scale: true, format: number });
 const pairs = (points, x, y) => points.map((point) => [point[x], point[y], point.threshold]);
 const level = (y) => [0, 1].map((x) => [x, y]);
@@ -57,7 +57,7 @@ function plotsOf(curves) {
     },
     {
       title: "Calibration",
-      note: `On the dashed line, ${classes ? "a probability can be taken at its word" : "predictions are right on average"}.`,
+      note: "On the dashed line, what it predicts is what happens on average.",
       points: calibration,
       axes: [scale("Predicted"), scale("Observed")],
       guide: classes ? whole : diagonal(calibration),
@@ -71,7 +71,6 @@ function optionOf({ points, axes: [x, y], guide, series }, color) {
     type: "value",
     nameLocation: "middle",
     nameGap: 28,
-    splitNumber: 4,
     axisLine: { onZero: false },
     axisLabel: { formatter: format, hideOverlap: true },
     ...rest,
@@ -115,9 +114,7 @@ export function Curves({ model, query }) {
   const shown = reply.data?.class;
   const subject = shown == null ? "On" : `For “${shown}” against the rest, on`;
   const note = reply.data && `${subject} ${counted(reply.data.rows, "unseen row")}.`;
-  const chooser =
-    model.classes &&
-    html`<${Select} aria-label="Class" class="chooser" options=${model.classes} value=${shown} onChange=${(label) => choose({ class: label })} />`;
+  const chooser = model.classes && html`<${ClassChooser} options=${model.classes} value=${shown} />`;
   return html`
     <${Card} title="Curves" note=${note} actions=${chooser} request=${reply.request}>
       <${Loaded} reply=${reply}>${(curves) => html`<${Plots} model=${model} curves=${curves} />`}<//>

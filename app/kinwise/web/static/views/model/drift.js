@@ -2,9 +2,10 @@
 
 import { html } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
-import { counted, MISSING, number, percent, shown } from "../../lib/format.js";
+import { counted, MISSING, number, percent } from "../../lib/format.js";
 import { Badge, Card, Select, Warnings } from "../../lib/parts.js";
 import { Empty, Loaded } from "../../lib/states.js";
+import { AttributeName, attributeValue } from "../attribute-words.js";
 import { choose, Label, limitOf, More, Tile } from "./parts.js";
 
 const PAGE = 25;
@@ -14,38 +15,49 @@ const VERDICTS = {
   growing: ["info", "grows with time"],
   stable: ["", "stable"],
 };
+const FIGURES = ["Typical then", "Typical now", "Shift (PSI)", "Importance"];
 const ROWS = [
   ["", "All of today's rows"],
   ["true", "Only new rows"],
 ];
 
-const Spread = ({ spread: { typical, missing } }) =>
-  html`<td class="number clip">${shown(typical)}${missing > 0 && html`<small class="line">${percent(missing)} missing</small>`}</td>`;
+const Spread = ({ item, spread: { typical, missing } }) =>
+  html`<td class="number clip">
+    ${attributeValue(item, typical)}${missing > 0 && html`<small class="line">${percent(missing)} missing</small>`}
+  </td>`;
 
 function Attribute({ item }) {
   const [tone, verdict] = VERDICTS[item.verdict];
   return html`
     <tr>
       <th scope="row" class="question">
-        ${item.attribute}
+        <${AttributeName} item=${item} />
         ${item.new_levels.length > 0 && html`<small class="line">New values: ${item.new_levels.join(", ")}</small>`}
       </th>
       <td><${Badge} tone=${tone}>${verdict}<//></td>
-      <${Spread} spread=${item.then} />
-      <${Spread} spread=${item.now} />
+      <${Spread} item=${item} spread=${item.then} />
+      <${Spread} item=${item} spread=${item.now} />
       <td class="number">${item.psi.toFixed(2)}</td>
-      <td class="number">${item.importance?.toFixed(3) ?? MISSING}</td>
+      <td class="number">${item.importance == null ? MISSING : Math.max(item.importance, 0).toFixed(3)}</td>
     </tr>
   `;
 }
 
 function Outcomes({ model, shift: { then, now } }) {
   const line = (label) =>
-    html`<li><${Label} model=${model} label=${label} /><span>${percent(then[label] ?? 0)} → ${percent(now[label] ?? 0)}</span></li>`;
+    html`<li>
+      <${Label} model=${model} label=${label} />
+      <span>${percent(then[label] ?? 0)} → ${percent(now[label] ?? 0)}</span>
+    </li>`;
   const mean = typeof then === "number";
   return html`
     <${Tile} title=${mean ? "Mean target" : "Outcomes"} value=${mean && `${number(then)} → ${number(now)}`}>
-      ${!mean && html`<ul class="map-list">${Object.keys({ ...then, ...now }).map(line)}</ul>`}
+      ${
+        !mean &&
+        html`<ul class="map-list">
+          ${Object.keys({ ...then, ...now }).map(line)}
+        </ul>`
+      }
       <small>In training, and as predicted now.</small>
     <//>
   `;
@@ -54,32 +66,37 @@ function Outcomes({ model, shift: { then, now } }) {
 const Report = ({ model, drift }) => html`
   <div class="score-tiles">
     <${Tile} title="Attributes that moved" value=${`${number(drift.moved)} of ${number(drift.total)}`}>
-      <small>${drift.moved ? "Consider retraining if they are important ones." : "Nothing calls for retraining."}</small>
+      <small>${drift.moved ? "Retrain if they are important ones." : "The rows look as they did."}</small>
     <//>
     <${Tile} title="Rows compared" value=${number(drift.rows_now)}>
       <small>
-        ${drift.at && `At ${drift.at}. `}Against ${counted(drift.rows_then, "row")} in training${drift.trained_at && `, at ${drift.trained_at}`}.
+        ${drift.at && `At ${drift.at}. `}Against ${counted(drift.rows_then, "row")} in
+        training${drift.trained_at && `, at ${drift.trained_at}`}.
       </small>
     <//>
     ${drift.predictions && html`<${Outcomes} model=${model} shift=${drift.predictions} />`}
   </div>
   <${Warnings} warnings=${drift.warnings} />
-  ${drift.items.length > 0 &&
-  html`
-    <div class="scroll">
-      <table aria-label="Attributes">
-        <thead>
-          <tr>
-            <th>Attribute</th>
-            <th>Verdict</th>
-            ${["Typical then", "Typical now", "Shift (PSI)", "Importance"].map((name) => html`<th class="number">${name}</th>`)}
-          </tr>
-        </thead>
-        <tbody>${drift.items.map((item) => html`<${Attribute} item=${item} />`)}</tbody>
-      </table>
-    </div>
-    <small>PSI compares whole distributions. Under 0.1, or within chance, is stable; from 0.25 is large.</small>
-  `}
+  ${
+    drift.items.length > 0 &&
+    html`
+      <div class="scroll">
+        <table aria-label="Attributes">
+          <thead>
+            <tr>
+              <th>Attribute</th>
+              <th>Verdict</th>
+              ${FIGURES.map((name) => html`<th class="number">${name}</th>`)}
+            </tr>
+          </thead>
+          <tbody>
+            ${drift.items.map((item) => html`<${Attribute} item=${item} />`)}
+          </tbody>
+        </table>
+      </div>
+      <small>PSI compares whole distributions. Under 0.1, or within chance, is stable; from 0.25 is large.</small>
+    `
+  }
   <${More} page=${drift} step=${4 * PAGE} />
 `;
 
@@ -90,11 +107,20 @@ export function Drift({ model, query }) {
     const text = "This model was trained by an earlier Kinwise. Retrain it, and drift is measured from then on.";
     return html`<${Empty} title="Nothing to compare with" text=${text} />`;
   }
-  const chooser = html`<${Select} aria-label="Rows to compare" options=${ROWS} value=${only ?? ""} onChange=${(each) => choose({ new: each || null })} />`;
+  const chooser = html`<${Select}
+    aria-label="Rows to compare"
+    options=${ROWS}
+    value=${only ?? ""}
+    onChange=${(each) => choose({ new: each || null })}
+  />`;
+  const report = (drift) =>
+    drift.rows_now === 0
+      ? html`<${Empty} title="No rows to compare" text="Add rows to the dataset, and look again." />`
+      : html`<${Report} model=${model} drift=${drift} />`;
   const note = "A model grows less reliable as the data moves away from what it learnt from.";
   return html`
     <${Card} title="Then and now" note=${note} actions=${chooser} request=${reply.request}>
-      <${Loaded} reply=${reply}>${(drift) => html`<${Report} model=${model} drift=${drift} />`}<//>
+      <${Loaded} reply=${reply}>${report}<//>
     <//>
   `;
 }

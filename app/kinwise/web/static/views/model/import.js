@@ -33,7 +33,10 @@ export function ImportDialog({ onClose }) {
         <${Field} label="Name">
           <input required value=${fields.name} onInput=${(event) => change({ name: event.target.value })} />
         <//>
-        <${Field} label="Dataset" hint="The tables that it will read. With none, it predicts only whole examples that are sent to it.">
+        <${Field}
+          label="Dataset"
+          hint="The tables that it will read. With none, it predicts only whole examples that are sent to it."
+        >
           <${Select} options=${options} value=${fields.dataset} onChange=${(dataset) => change({ dataset })} />
         <//>
         <${Failure} error=${action.error ?? datasets.error} />

@@ -50,7 +50,9 @@ function optionOf(model, map, chosen) {
     return { type: "inside", [`${name}AxisIndex`]: 0, filterMode: "none", startValue, endValue };
   }
   const formatter = ({ data: { point }, seriesName }) =>
-    [rowText(model, point), model.task && labelText(model, point.label), seriesName === "prototypes" && "Prototype"].filter(Boolean).join("\n");
+    [rowText(model, point), model.task && labelText(model, point.label), seriesName === "prototypes" && "Prototype"]
+      .filter(Boolean)
+      .join("\n");
   const [min, max] = graded ? extent(map.examples.map(({ label }) => label)) : [];
   const scatter = { type: "scatter", cursor: model.dataset ? "pointer" : "default" };
   // Rare classes are drawn last, so that common ones do not hide them.
@@ -63,7 +65,7 @@ function optionOf(model, map, chosen) {
     dataZoom: [zoom("x"), zoom("y")],
     visualMap: graded ? [{ show: false, dimension: 2, min, max, inRange: { color: RAMP } }] : [],
     series: [
-      { ...scatter, symbolSize: examples.length > 1000 ? 6 : 9, data: examples.map(item(0.7)) },
+      { ...scatter, symbolSize: chosen.length > 1000 ? 6 : 9, data: examples.map(item(0.7)) },
       {
         ...scatter,
         name: "prototypes",
@@ -81,7 +83,9 @@ function Legend({ model, map }) {
     html`<li><${Label} model=${model} label=${label} /><span class="muted">${number(count)}</span></li>`;
   const ramp = () => {
     const [low, high] = extent(map.examples.map(({ label }) => label)).map(number);
-    return html`<li>${low}<span class="ramp" style=${{ background: `linear-gradient(90deg, ${RAMP})` }}></span>${high}</li>`;
+    return html`<li>
+      ${low}<span class="ramp" style=${{ background: `linear-gradient(90deg, ${RAMP})` }}></span>${high}
+    </li>`;
   };
   return html`
     <ul class="map-list" aria-label="Legend">
@@ -96,26 +100,47 @@ function Plane({ model, map, around }) {
   const members = map.examples.filter((point) => identity(point.prototype, point.prototype_at) === around);
   const option = useMemo(() => optionOf(model, map, members.length ? members : map.examples), [map, around, resets]);
   const open = ({ data: { point } }) => model.dataset && go(to.record(model.name, point.key, point.at));
-  const options = map.prototypes.map((each) => [own(each), `${rowText(model, each)} (${labelText(model, each.label)})`]);
-  const member = (point) => html`<li><${RecordLink} model=${model} row=${point} /><${Label} model=${model} label=${point.label} /></li>`;
+  const options = map.prototypes.map((each) => [
+    own(each),
+    `${rowText(model, each)} (${labelText(model, each.label)})`,
+  ]);
+  const member = (point) =>
+    html`<li><${RecordLink} model=${model} row=${point} /><${Label} model=${model} label=${point.label} /></li>`;
   function reset() {
     setResets(resets + 1);
     choose({ around: null });
   }
   return html`
     <div class="model-map">
-      <${Chart} option=${option} height=${520} label=${`Map of ${counted(map.examples.length, "example")}`} onClick=${open} />
+      <${Chart}
+        option=${option}
+        height=${520}
+        label=${`Map of ${counted(map.examples.length, "example")}`}
+        onClick=${open}
+      />
       <div class="stack">
-        ${model.task && html`
-          <${Legend} model=${model} map=${map} />
-          <${Field} label="Zoom to a prototype">
-            <${Select} options=${[["", "All rows"], ...options]} value=${around ?? ""} onChange=${(each) => choose({ around: each || null })} />
-          <//>`}
+        ${
+          model.task &&
+          html` <${Legend} model=${model} map=${map} />
+            <${Field} label="Zoom to a prototype">
+              <${Select}
+                options=${[["", "All rows"], ...options]}
+                value=${around ?? ""}
+                onChange=${(each) => choose({ around: each || null })}
+              />
+            <//>`
+        }
         <button type="button" onClick=${reset}>Reset the zoom</button>
-        ${members.length > 0
-          ? html`<ul class="map-list" aria-label="Members">${members.slice(0, LISTED).map(member)}</ul>
-              ${members.length > LISTED && html`<small>The first ${LISTED} of ${number(members.length)}.</small>`}`
-          : html`<small>Scroll to zoom, and drag to move.${model.dataset && " Click a dot to open its record."}</small>`}
+        ${
+          members.length > 0
+            ? html`<ul class="map-list" aria-label="Members">
+                  ${members.slice(0, LISTED).map(member)}
+                </ul>
+                ${members.length > LISTED && html`<small>The first ${LISTED} of ${number(members.length)}.</small>`}`
+            : html`<small
+                >Scroll to zoom, and drag to move.${model.dataset && " Click a dot to open its record."}</small
+              >`
+        }
       </div>
     </div>
   `;
@@ -125,10 +150,12 @@ export function ModelMap({ model, query }) {
   const reply = useReply({ path: ["models", model.name, "map"] });
   const { examples, total } = reply.data ?? {};
   const sample = examples?.length < total ? ` It shows ${number(examples.length)} of ${number(total)}.` : "";
-  const note = `Rows that the model finds alike lie close together, as far as two dimensions allow. The axes mean nothing.${sample}`;
+  const note = `Similar rows lie close together, as far as two dimensions allow. The axes mean nothing.${sample}`;
   return html`
     <${Card} title="Map of the training rows" note=${note} request=${reply.request}>
-      <${Loaded} reply=${reply}>${(map) => html`<${Plane} model=${model} map=${map} around=${query.get("around")} />`}<//>
+      <${Loaded} reply=${reply}
+        >${(map) => html`<${Plane} model=${model} map=${map} around=${query.get("around")} />`}<//
+      >
     <//>
   `;
 }

@@ -2,7 +2,7 @@
 
 import { html } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
-import { number, percent, shown } from "../../lib/format.js";
+import { counted, number, percent, shown } from "../../lib/format.js";
 import { Card, Warnings } from "../../lib/parts.js";
 import { to } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
@@ -15,11 +15,18 @@ const FIRST_IMPORTANCES = 10;
 function Importances({ model, query }) {
   const limit = limitOf(query, FIRST_IMPORTANCES);
   const reply = useReply({ path: ["models", model.name, "importances"], query: { limit } });
-  const note = `The ${model.task === "regression" ? "squared error" : "log loss"} added when a column is shuffled.`;
+  const loss = model.task === "regression" ? "squared error" : "log loss";
+  const note = `The ${loss} that scrambling a column adds.`;
   const list = (page) => html`
-    ${!page.items.some(({ importance }) => importance > 0) &&
-    html`<p class="muted">No single column makes a difference.</p>`}
-    <${Bars} label="Importances" bars=${page.items.map((each) => [each.attribute, each.importance])} format=${(value) => number(Number(value.toPrecision(2)))} />
+    ${
+      !page.items.some(({ importance }) => importance > 0) &&
+      html`<p class="muted">No single column makes a difference.</p>`
+    }
+    <${Bars}
+      label="Importances"
+      bars=${page.items.map((each) => [each, each.importance])}
+      format=${(value) => number(Number(value.toPrecision(2)))}
+    />
     <${More} page=${page} step=${20} />
   `;
   return html`
@@ -29,14 +36,23 @@ function Importances({ model, query }) {
   `;
 }
 
-const setting = (value) => (typeof value === "object" && value ? JSON.stringify(value) : shown(value));
+const setting = (value) => (typeof value === "object" ? JSON.stringify(value, null, 1) : shown(value));
 
 export function Settings({ model }) {
-  const asked = Object.entries(model.request).map(([name, value]) => [name, setting(value)]);
+  const asked = Object.entries(model.request).map(([name, value]) => [
+    name,
+    name === "train_keys" && value ? counted(value.length, "key") : setting(value),
+  ]);
   const views = model.views.filter(({ share }) => share > 0).map(({ name, share }) => `${name} ${percent(share, 0)}`);
   const made = [
     ["version", model.version],
-    ["trained", new Date(model.imported?.trained_at ?? model.created_at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" })],
+    [
+      "trained",
+      new Date(model.imported?.trained_at ?? model.created_at).toLocaleString("en-GB", {
+        dateStyle: "medium",
+        timeStyle: "short",
+      }),
+    ],
     ["attributes", model.inputs.length || null],
     ["class of interest", model.positive],
     ["threshold", model.threshold],
@@ -49,29 +65,38 @@ export function Settings({ model }) {
       <${Card} title="The request" note="What was asked for." request=${{ path: ["models"], json: model.request }}>
         <${Facts} facts=${asked} />
       <//>
-      ${model.status === "ready" &&
-      html`<${Card} title="The model" note="Its parameters, as given or chosen."><${Facts} facts=${made} /><//>`}
+      ${
+        model.status === "ready" &&
+        html`<${Card} title="The model" note="Its parameters, as given or chosen."><${Facts} facts=${made} /><//>`
+      }
     </div>
   `;
 }
 
 /** What a model with no held-out scores is for. */
-function Unscored({ model }) {
-  const [text, tab, label] =
-    model.task === "clustering"
-      ? ["It groups similar rows. With no target to be right about, it has no curves or importances.", "prototypes", "See the segments"]
-      : [`It ${model.task ? "had too few rows to hold any out" : "finds similar rows and has no target"}, so it has no scores, curves or importances.`, "map", "See the map"];
-  return html`<p class="notice row spread">${text}<a class="button" href=${to.model(model.name, tab)}>${label}</a></p>`;
+function Unscored({ model: { name, task } }) {
+  const notice = (text, tab, label) =>
+    html`<p class="notice row spread">${text}<a class="button" href=${to.model(name, tab)}>${label}</a></p>`;
+  if (task === "clustering")
+    return notice(
+      "It groups similar rows, and has no target to score or to explain.",
+      "prototypes",
+      "See the segments",
+    );
+  const reason = task ? "had too few rows to hold any out" : "finds similar rows and has no target";
+  return notice(`It ${reason}, so it has no scores, curves or importances.`, "map", "See the map");
 }
 
 export const Overview = ({ model, query }) => html`
   ${!model.metrics && html`<${Unscored} model=${model} />`}
   <${Scores} model=${model} />
   <${Warnings} warnings=${model.warnings} />
-  ${model.metrics &&
-  html`<div class="evidence">
-    <${Importances} model=${model} query=${query} />
-    <${Curves} model=${model} query=${query} />
-  </div>`}
+  ${
+    model.metrics &&
+    html`<div class="evidence">
+      <${Importances} model=${model} query=${query} />
+      <${Curves} model=${model} query=${query} />
+    </div>`
+  }
   <${Settings} model=${model} />
 `;

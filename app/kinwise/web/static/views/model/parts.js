@@ -3,44 +3,64 @@
 import { html } from "../../vendor/preact-htm.js";
 import { classColor, COLORS } from "../../lib/chart.js";
 import { keyText, number } from "../../lib/format.js";
+import { Select } from "../../lib/parts.js";
 import { go, to, withQuery } from "../../lib/routes.js";
+import { AttributeName } from "../attribute-words.js";
 
 /** Change the page's query, and keep the rest of it. */
 export const choose = (changes) => go(withQuery(changes));
 
-export const limitOf = (query, usual) => Number(query.get("limit")) || usual;
+export function ClassChooser({ options, value }) {
+  const change = (label) => choose({ class: label || null });
+  return html`<${Select} aria-label="Class" class="chooser" options=${options} value=${value} onChange=${change} />`;
+}
+
+export const limitOf = (query, usual, name = "limit") => Number(query.get(name)) || usual;
 
 /** Under a page of a list: how much of it is shown, and a way to more. */
 export function More({ page: { items, total }, step, name = "limit" }) {
   const more = () => go(withQuery({ [name]: items.length + step }), { replace: true });
   return (
     items.length < total &&
-    html`<div class="row more">
+    html`<div class="row show-more">
       <span class="muted">${number(items.length)} of ${number(total)}</span>
       <button type="button" onClick=${more}>Show more</button>
     </div>`
   );
 }
 
-/** `bars` lists [name, value]. The longest bar is the largest value. */
+/** `bars` lists [attribute, value]. The longest bar is the largest value. */
 export function Bars({ bars, label, format, color = COLORS[0] }) {
   const most = Math.max(...bars.map(([, value]) => value), Number.MIN_VALUE);
   const style = (value) => ({ width: `${(100 * Math.max(value, 0)) / most}%`, background: color });
-  const bar = ([name, value]) => html`
+  const bar = ([attribute, value]) => html`
     <li>
-      <span>${name}</span><span class="muted">${format(value)}</span>
+      <${AttributeName} item=${attribute} /><span class="muted">${format(value)}</span>
       <span class="track"><span style=${style(value)}></span></span>
     </li>
   `;
-  return html`<ol class="bars" aria-label=${label}>${bars.map(bar)}</ol>`;
+  return html`<ol class="bars" aria-label=${label}>
+    ${bars.map(bar)}
+  </ol>`;
 }
 
 /** `facts` lists [name, value]. */
 export const Facts = ({ facts }) =>
-  html`<dl class="model-facts">${facts.map(([name, value]) => html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>`;
+  html`<dl class="model-facts">
+    ${facts.map(
+      ([name, value]) =>
+        html`<div>
+          <dt>${name}</dt>
+          <dd>${value}</dd>
+        </div>`,
+    )}
+  </dl>`;
 
 export const Tile = ({ title, value, children }) =>
-  html`<div class="score-tile" role="group" aria-label=${title}><h3>${title}</h3><strong>${value}</strong>${children}</div>`;
+  html`<div class="score-tile" role="group" aria-label=${title}>
+    <h3>${title}</h3>
+    <strong>${value}</strong>${children}
+  </div>`;
 
 export const labelColor = (model, label) =>
   model.task === "clustering" ? COLORS[(label - 1) % COLORS.length] : classColor(model, label);
@@ -51,7 +71,9 @@ export function labelText({ task }, label) {
 }
 
 export const Label = ({ model, label }) =>
-  html`<span class="class-label"><i style=${{ background: labelColor(model, label) }}></i>${labelText(model, label)}</span>`;
+  html`<span class="class-label"
+    ><i style=${{ background: labelColor(model, label) }}></i>${labelText(model, label)}</span
+  >`;
 
 export const rowText = (model, { key, at }) => `${model.request.root} ${keyText(key)}${at ? ` at ${at}` : ""}`;
 

@@ -2,19 +2,26 @@
 
 import { html } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
-import { cell, counted, number, percent, shown } from "../../lib/format.js";
+import { cell, counted, number, percent } from "../../lib/format.js";
 import { Curl, Dialog } from "../../lib/parts.js";
 import { go, to, withQuery } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
-import { Bars, Facts, identity, Label, labelColor, More, RecordLink, rowText } from "./parts.js";
+import { AttributeName, attributeValue } from "../attribute-words.js";
+import { Bars, Facts, identity, Label, labelColor, limitOf, More, RecordLink, rowText } from "./parts.js";
 
 const MEMBERS = 20;
 const MEMBER_COLUMNS = 6;
 
+/** In regression, a prototype's label is its members' mean. */
+export const PrototypeLabel = ({ model, prototype: { label } }) =>
+  model.task === "regression"
+    ? html`<span class="class-label">mean ${number(label)}</span>`
+    : html`<${Label} model=${model} label=${label} />`;
+
 export function Region({ model, prototype: { size, purity } }) {
-  const parts = [counted(size, "member"), `${percent(size / model.examples, 0)} of all`];
+  const parts = [counted(size, "member")];
   if (purity != null) parts.push(`${percent(purity, 0)} share its class`);
-  if (model.task === "regression") parts.push("labelled by their mean");
+  else parts.push(`${percent(size / model.examples, 0)} of all`);
   return html`<p class="muted region">${parts.join(" · ")}</p>`;
 }
 
@@ -23,16 +30,25 @@ export function Weights({ model, prototype: { weights, label }, count }) {
   const used = weights.filter(({ weight }) => weight > 0);
   if (used.length > 1 && used[0].weight === used.at(-1).weight)
     return html`<p class="muted">${number(used.length)} attributes count equally.</p>`;
-  const bars = used.slice(0, count).map(({ attribute, weight }) => [attribute, weight / total]);
-  return html`<${Bars} label="Weights" bars=${bars} format=${percent} color=${label && labelColor(model, label)} />`;
+  const bars = used.slice(0, count).map((each) => [each, each.weight / total]);
+  return html`<${Bars}
+    label="Weights"
+    bars=${bars}
+    format=${percent}
+    color=${label == null ? undefined : labelColor(model, label)}
+  />`;
 }
 
 export function Traits({ prototype: { distinctive } }) {
-  const trait = ({ attribute, value, typical }) => [
-    attribute,
-    html`<b>${shown(value)}</b> <small>others ${shown(typical)}</small>`,
+  const trait = (each) => [
+    html`<${AttributeName} item=${each} />`,
+    html`<b>${attributeValue(each, each.value)}</b> <small>others: ${attributeValue(each, each.typical)}</small>`,
   ];
-  return distinctive.length > 0 && html`<h4>What sets it apart</h4><${Facts} facts=${distinctive.map(trait)} />`;
+  return (
+    distinctive.length > 0 &&
+    html`<h4>What sets it apart</h4>
+      <${Facts} facts=${distinctive.map(trait)} />`
+  );
 }
 
 /** The root's columns, those that weigh most first. */
@@ -47,8 +63,11 @@ export function RowValues({ prototype, count }) {
 }
 
 function Members({ model, prototype, query }) {
-  const limit = Number(query.get("members")) || MEMBERS;
-  const reply = useReply({ path: ["models", model.name, "members"], query: { key: prototype.key, at: prototype.at, limit } });
+  const limit = limitOf(query, MEMBERS, "members");
+  const reply = useReply({
+    path: ["models", model.name, "members"],
+    query: { key: prototype.key, at: prototype.at, limit },
+  });
   const columns = model.dataset ? columnsOf(prototype).slice(0, MEMBER_COLUMNS) : [];
   const member = (each) => html`
     <tr>
@@ -61,16 +80,23 @@ function Members({ model, prototype, query }) {
     <div class="scroll" tabindex="0">
       <table aria-label="Members">
         <thead>
-          <tr>${["Row", "In training", ...columns].map((name) => html`<th class="clip">${name}</th>`)}</tr>
+          <tr>
+            ${["Row", "In training", ...columns].map((name) => html`<th class="clip">${name}</th>`)}
+          </tr>
         </thead>
-        <tbody>${page.items.map(member)}</tbody>
+        <tbody>
+          ${page.items.map(member)}
+        </tbody>
       </table>
     </div>
     <${More} page=${page} step=${5 * MEMBERS} name="members" />
   `;
   return html`
     <section>
-      <div class="row spread"><h3>Members</h3><${Curl} request=${reply.request} about="Members" /></div>
+      <div class="row spread">
+        <h3>Members</h3>
+        <${Curl} request=${reply.request} about="Members" />
+      </div>
       <${Loaded} reply=${reply}>${table}<//>
     </section>
   `;
@@ -79,6 +105,7 @@ function Members({ model, prototype, query }) {
 export function PrototypeDialog({ model, prototype, local, query }) {
   const close = () => go(withQuery({ open: null, members: null }), { replace: true });
   const onMap = to.model(model.name, "map", { around: identity(prototype.key, prototype.at) });
+  const weights = html`<${Weights} model=${model} prototype=${prototype} />`;
   const pane = (title, content) => html`
     <section>
       <h3>${title}</h3>
@@ -88,14 +115,16 @@ export function PrototypeDialog({ model, prototype, local, query }) {
   return html`
     <${Dialog} title=${rowText(model, prototype)} onClose=${close}>
       <div class="row spread">
-        <div class="row"><${Label} model=${model} label=${prototype.label} /><${Region} model=${model} prototype=${prototype} /></div>
+        <div class="row">
+          <${PrototypeLabel} model=${model} prototype=${prototype} /><${Region} model=${model} prototype=${prototype} />
+        </div>
         <div class="row spread">
           ${model.dataset && html`<${RecordLink} model=${model} row=${prototype}>Open its record<//>`}
           <a href=${onMap}>See it on the map</a>
         </div>
       </div>
       <div class="prototype-detail">
-        ${pane(local ? "Its local weights" : "Weights shared by all", html`<${Weights} model=${model} prototype=${prototype} />`)}
+        ${pane(local ? "Its local weights" : "Weights shared by all", weights)}
         ${pane("Its row, as it was in training", html`<${RowValues} prototype=${prototype} />`)}
       </div>
       <${Members} model=${model} prototype=${prototype} query=${query} />

@@ -3,11 +3,11 @@
 import { html } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
 import { counted } from "../../lib/format.js";
-import { Card, Curl, Select } from "../../lib/parts.js";
+import { Card, Curl } from "../../lib/parts.js";
 import { withQuery } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
-import { choose, identity, Label, limitOf, More, RecordLink, rowText } from "./parts.js";
-import { PrototypeDialog, Region, RowValues, Traits, Weights } from "./prototype.js";
+import { ClassChooser, identity, limitOf, More, RecordLink, rowText } from "./parts.js";
+import { PrototypeDialog, PrototypeLabel, Region, RowValues, Traits, Weights } from "./prototype.js";
 
 const PAGE = 120;
 const ON_A_CARD = 5;
@@ -23,12 +23,19 @@ function PrototypeCard({ model, prototype, local }) {
   return html`
     <article class="card prototype" aria-label=${name}>
       <div class="row spread">
-        <h3><${RecordLink} model=${model} row=${prototype} /></h3>
-        <${Label} model=${model} label=${prototype.label} />
+        <h3>
+          <${RecordLink} model=${model} row=${prototype}>${rowText(model, { key: prototype.key })}<//>
+          ${prototype.at && html`<small class="line">at ${prototype.at}</small>`}
+        </h3>
+        <${PrototypeLabel} model=${model} prototype=${prototype} />
       </div>
       <${Region} model=${model} prototype=${prototype} />
       <${Traits} prototype=${prototype} />
-      ${local && html`<h4>What counts near it</h4><${Weights} model=${model} prototype=${prototype} count=${ON_A_CARD} />`}
+      ${
+        local &&
+        html`<h4>What counts near it</h4>
+          <${Weights} model=${model} prototype=${prototype} count=${ON_A_CARD} />`
+      }
       <h4>Its row</h4>
       <${RowValues} prototype=${prototype} count=${ON_A_CARD} />
       <a class="open" href=${withQuery({ open: identity(prototype.key, prototype.at) })}>Members and details</a>
@@ -37,7 +44,10 @@ function PrototypeCard({ model, prototype, local }) {
 }
 
 function SharedWeights({ model, prototype }) {
-  const note = "This model measures likeness in the same way everywhere. With lfw-rnpc, each prototype learns its own.";
+  const note =
+    model.algorithm === "lfw-rnpc"
+      ? "Training left every prototype with the same weights."
+      : "This model measures likeness in the same way everywhere. With lfw-rnpc, each prototype can learn its own.";
   return html`
     <${Card} title="Weights shared by all" note=${note} class="shared-weights">
       <${Weights} model=${model} prototype=${{ weights: prototype.weights }} count=${6} />
@@ -49,10 +59,14 @@ function Gallery({ model, page, query, request }) {
   const label = query.get("class") ?? "";
   const local = hasLocalWeights(page.items);
   const segments = model.task === "clustering";
+  const shared = !local && !segments && page.items.length > 1;
   const cards = page.items.filter((each) => !label || each.label === label);
   const opened = page.items.find(({ key, at }) => identity(key, at) === query.get("open"));
   const count = (each) => page.items.filter((prototype) => prototype.label === each).length;
-  const options = model.task === "classification" && [["", "All classes"], ...model.classes.map((each) => [each, `${each} (${count(each)})`])];
+  const options = model.task === "classification" && [
+    ["", "All classes"],
+    ...model.classes.map((each) => [each, `${each} (${count(each)})`]),
+  ];
   return html`
     <div class="row spread">
       <div>
@@ -63,13 +77,13 @@ function Gallery({ model, page, query, request }) {
         </p>
       </div>
       <div class="row">
-        ${options && html`<${Select} aria-label="Class" class="chooser" options=${options} value=${label} onChange=${(each) => choose({ class: each || null })} />`}
+        ${options && html`<${ClassChooser} options=${options} value=${label} />`}
         <${Curl} request=${request} about="Prototypes" />
       </div>
     </div>
-    ${!local && !segments && page.items.length > 1 && html`<${SharedWeights} model=${model} prototype=${page.items[0]} />`}
+    ${shared && html`<${SharedWeights} model=${model} prototype=${page.items[0]} />`}
     ${cards.length === 0 && html`<p class="notice">None of these prototypes has that class.</p>`}
-    <div class="grid">
+    <div class="grid prototypes">
       ${cards.map((each) => html`<${PrototypeCard} model=${model} prototype=${each} local=${local} />`)}
     </div>
     <${More} page=${page} step=${PAGE} />

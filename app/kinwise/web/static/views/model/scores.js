@@ -6,8 +6,7 @@ import { Badge, Card } from "../../lib/parts.js";
 import { Tile } from "./parts.js";
 
 const decimal = (value) => (value == null ? MISSING : value.toFixed(3));
-const interest = ({ classes, positive }) =>
-  classes.length === 2 ? `“${positive ?? classes[0]}”` : "a class";
+const interest = ({ classes, positive }) => (classes.length === 2 ? `“${positive ?? classes[0]}”` : "a class");
 
 // `better` is the sign of a change for the better. Those with a `meaning` get a tile, and the first is the headline.
 const SCORES = {
@@ -16,7 +15,12 @@ const SCORES = {
     short: "AUC",
     meaning: (model) => `How often a row of ${interest(model)} is ranked above another row. 1 is perfect.`,
   },
-  accuracy: { title: "Accuracy", short: "accuracy", format: percent, meaning: () => "The share of rows that got the right class." },
+  accuracy: {
+    title: "Accuracy",
+    short: "accuracy",
+    format: percent,
+    meaning: () => "The share of rows that got the right class.",
+  },
   balanced_accuracy: {
     title: "Balanced accuracy",
     format: percent,
@@ -29,7 +33,11 @@ const SCORES = {
   log_loss: { title: "Log loss", better: -1 },
   brier: { title: "Brier score", better: -1 },
   calibration_error: { title: "Calibration error", better: -1 },
-  r2: { title: "Variance explained (R²)", short: "R²", meaning: () => "How much of the target's variation it accounts for. 1 is perfect." },
+  r2: {
+    title: "Variance explained (R²)",
+    short: "R²",
+    meaning: () => "How much of the target's variation it accounts for. 1 is perfect.",
+  },
   mae: {
     title: "Mean error",
     short: "mean error",
@@ -37,7 +45,11 @@ const SCORES = {
     better: -1,
     meaning: () => "How far off a prediction is on average, in the target's units.",
   },
-  coverage: { title: "Interval coverage", format: percent, meaning: () => "The share of true values that fell within their predicted interval." },
+  coverage: {
+    title: "Interval coverage",
+    format: percent,
+    meaning: () => "The share of true values that fell within their predicted interval.",
+  },
   mse: { title: "Mean squared error", format: number, better: -1 },
   silhouette: {
     title: "Separation (silhouette)",
@@ -61,8 +73,8 @@ export const headline = (model) => scoresOf(model).find((score) => score.short);
 
 function Against({ score: { value, baseline, gain } }) {
   if (!baseline) return null;
-  const [tone, word] = value === baseline ? ["", "same"] : gain > 0 ? ["good", "better"] : ["warn", "worse"];
-  return html`<span><${Badge} tone=${tone}>${word}<//> <span class="muted">baseline ${baseline}</span></span>`;
+  const [tone, word] = value === baseline ? ["", "equalled"] : gain > 0 ? ["good", "beaten"] : ["warn", "not reached"];
+  return html`<span><span class="muted">Baseline ${baseline}</span> <${Badge} tone=${tone}>${word}<//></span>`;
 }
 
 export function Scores({ model }) {
@@ -81,11 +93,13 @@ export function Scores({ model }) {
   return html`
     <${Card} title="How good it is" note=${note} request=${{ path: ["models", model.name] }}>
       <div class="score-tiles">${scores.filter((score) => score.meaning).map(tile)}</div>
-      ${model.metrics &&
-      html`<div class="score-notes muted">
-        <p><b>How it was measured:</b> ${model.metrics_method}.</p>
-        <p><b>Lower is better:</b> ${errors.join(" · ")}</p>
-      </div>`}
+      ${
+        model.metrics &&
+        html`<div class="score-notes muted">
+          <p><b>How it was measured:</b> ${model.metrics_method}.</p>
+          <p><b>Lower is better:</b> ${errors.join(" · ")}</p>
+        </div>`
+      }
     <//>
   `;
 }
