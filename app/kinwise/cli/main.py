@@ -1,5 +1,6 @@
 """The `kinwise` command: which commands it has."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -10,7 +11,7 @@ from kinwise.cli.options import with_groups
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-_PANELS = {
+_PANELS: dict[str, list[Callable[..., None]]] = {
     "Learn": [data.load, learning.train, learning.evaluate],
     "Ask": [predicting.predict, resembling.similar, resembling.prototypes],
     "Look after": [listing.ls, listing.rm, data.backup, data.restore],

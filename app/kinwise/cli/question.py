@@ -55,14 +55,15 @@ class Question:
         base = syntax.parse_json(self.request.read_bytes(), self.request) if self.request else {}
         if not isinstance(base, dict):
             raise Misuse(f"{self.request} must hold one JSON object.")
+        every = syntax.span(self.every, "--every")
         return base | given(
             dataset=self.dataset,
             root=self.root,
             target=self._event_target() or self.target,
-            cutoffs=given(every=self.every, to=self.last_cutoff, at=self.cutoff, **{"from": self.first_cutoff}),
+            cutoffs=given(every=every, to=self.last_cutoff, at=self.cutoff, **{"from": self.first_cutoff}),
             task=self.task or (None if self.segments is None else "clustering"),
             as_of=self.as_of,
-            window=self.window,
+            window=syntax.span(self.window, "--window"),
             max_depth=self.max_depth,
             ignore=[syntax.place(text) if "/" in text else text for text in self.ignore or ()],
             weights=syntax.weights(self.weight),
@@ -76,7 +77,7 @@ class Question:
     def _event_target(self) -> dict[str, Any]:
         target = given(
             path=self.events and re.split("[/.]", self.events),
-            within=self.within,
+            within=syntax.span(self.within, "--within"),
             aggregate=self.aggregate,
             column=self.of,
             where=syntax.conditions(self.event_where),

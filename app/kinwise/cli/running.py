@@ -1,6 +1,5 @@
 """What every command does alike: its settings, its signals and how it fails."""
 
-import re
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,13 +8,10 @@ from typing import Any
 import typer
 from pydantic import ValidationError
 
-from kinwise.cli.text import plain
+from kinwise.cli.text import advice
 from kinwise.errors import InvalidInput, KinwiseError
 from kinwise.logs import log_to_stderr
 from kinwise.settings import Settings
-
-# What the service advises for a URL is an option here.
-_SWITCH = re.compile(r"\?(replace|cascade)=true")
 
 
 def read_settings(**options: Any) -> Settings:
@@ -46,5 +42,5 @@ def as_a_command() -> Iterator[None]:
     try:
         yield
     except KinwiseError as error:
-        typer.echo(plain(_SWITCH.sub(r"--\1", error.detail)), err=True)
+        typer.echo(advice(error.detail), err=True)
         raise typer.Exit(2 if isinstance(error, Misuse) else 1) from error

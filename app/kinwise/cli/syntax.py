@@ -9,7 +9,9 @@ from typing import Any
 
 from kinwise.cli.running import Misuse
 
-_CONDITION = re.compile(r"(.+?)(?:\s*(!=|<=|>=|==?|<|>)\s*|\s+(in|is)\s+)(.+)", re.DOTALL)
+_COMPARISON = re.compile(r"(.+?)\s*(!=|<=|>=|==?|<|>)\s*(.+)")
+_MISSING = re.compile(r"(.+?) +is +(not +)?null")
+_AMONG = re.compile(r"(.+) in +(.+)")
 
 
 def given(**fields: Any) -> dict[str, Any]:
@@ -23,18 +25,16 @@ def parts(text: str) -> list[str]:
 
 
 def conditions(texts: Iterable[str] | None) -> list[dict[str, Any]]:
-    return [_condition(text) for text in texts or ()]
+    return [_condition(text.strip()) for text in texts or ()]
 
 
 def _condition(text: str) -> dict[str, Any]:
-    if match := _CONDITION.fullmatch(text.strip()):
-        column, sign, word, value = match.groups()
-        if sign:
-            return {"column": column, "op": sign.replace("==", "="), "value": value}
-        if word == "in":
-            return {"column": column, "op": "in", "value": parts(value)}
-        if value in ("null", "not null"):
-            return {"column": column, "op": "is_null", "value": value == "null"}
+    if match := _COMPARISON.fullmatch(text):
+        return {"column": match[1], "op": match[2].replace("==", "="), "value": match[3]}
+    if match := _MISSING.fullmatch(text):
+        return {"column": match[1], "op": "is_null", "value": not match[2]}
+    if match := _AMONG.fullmatch(text):
+        return {"column": match[1].rstrip(), "op": "in", "value": parts(match[2])}
     raise Misuse(
         f"{text!r} is not a test. Write it like 'amount>=5000', 'status in A,B' or 'status is null', "
         "in quotes so that the shell leaves it alone."
@@ -54,6 +54,12 @@ def assignments(texts: Iterable[str] | None, option: str) -> dict[str, str | Non
 
 def parameters(texts: Iterable[str] | None) -> dict[str, str | None]:
     return {name.replace("-", "_"): value for name, value in assignments(texts, "--param").items()}
+
+
+def span(text: str | None, option: str) -> str | None:
+    if text is not None and not re.fullmatch(r"\d+(h|d|w|mo)", text):
+        raise Misuse(f"{option} takes a span such as 12h, 90d, 2w or 6mo, not {text!r}.")
+    return text
 
 
 def place(text: str) -> dict[str, Any]:

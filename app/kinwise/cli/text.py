@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from typing import Any
 
 
@@ -10,15 +11,21 @@ def plain(value: object) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))
 
 
+def advice(detail: str) -> str:
+    """An error or a warning, with what it advises for a request spelt as an option."""
+    detail = re.sub(r"\?(replace|cascade)=true", r"--\1", detail)
+    return plain(re.sub(r'"as_of": "(\w+)"', r"--as-of \1", detail))
+
+
 def shown(value: object) -> str:
-    """A missing value is a dash. A fraction keeps four digits, or its whole part."""
+    """A missing value is a dash. A fraction keeps four digits, or its whole part; a time keeps whole seconds."""
     if value is None:
         return "-"
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
         return f"{value:.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
-    return plain(value)
+    return plain(re.sub(r"^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)\.\d{6}$", r"\1", str(value)))
 
 
 def percent(share: float | None) -> str:

@@ -39,7 +39,7 @@ def show_predictions(out: Screen, model: dict[str, Any], reply: dict[str, Any], 
         out.table(*_outcomes(model, items))
     _note_training(out, model, items)
     if page and page["next"]:
-        out.say(f"These are the top {len(items):,} of {page['total']:,}. For others, give keys or --limit.", "dim")
+        out.say(f"The top {len(items):,} of {page['total']:,} rows. For others, give keys or --limit.", "dim", gap=True)
     out.warnings(reply["warnings"])
 
 
@@ -103,7 +103,8 @@ def _explain(out: Screen, model: dict[str, Any], item: dict[str, Any], number: i
     why, shares = item["explanation"], bool(item["probabilities"])
     who = f"Example {number}" if item["key"] is None else f"{model['request']['root']} {seen(item)}"
     sure = percent(why["score"]) if shares else f"90% within {_interval(item)}" if item["interval"] else ""
-    out.title(f"{who}: {shown(item['prediction'])}" + (f" ({sure})" if sure else ""))
+    kind = "segment " if model["task"] == "clustering" else ""
+    out.title(f"{who}: {kind}{shown(item['prediction'])}" + (f" ({sure})" if sure else ""))
 
     def level(value: float) -> str:
         return percent(value) if shares else shown(value)
@@ -118,13 +119,9 @@ def _explain(out: Screen, model: dict[str, Any], item: dict[str, Any], number: i
         rows.append([reason["attribute"], reason["value"], reason["typical"], effect(reason["effect"]), bar])
     rows.append(["all else", "", "", effect(why["rest"]), ""])
     out.table(["reason", "value", "typical", "effect", ""], rows, needed=4)
-    if why["precedents"]:
-        out.say(f"Precedents: {', '.join(map(_precedent, why['precedents']))}", gap=True)
-    if why["rival"]:
-        out.say(f"Rival: {_precedent(why['rival'])}")
+    cases = [("precedent", one) for one in why["precedents"]] + [("rival", one) for one in [why["rival"]] if one]
+    if cases:
+        rows = [[role, seen(one), one["label"], f"{one['similarity']:.3f}"] for role, one in cases]
+        out.table(["nearest", model["request"]["root"], "label", "similarity"], rows)
     if why["novelty"] >= _NOVEL:
-        out.say(f"It is more unusual than {why['novelty']:.0%} of the training examples.", "yellow")
-
-
-def _precedent(one: dict[str, Any]) -> str:
-    return f"{seen(one)} ({shown(one['label'])}, {one['similarity']:.0%} alike)"
+        out.say(f"It is more unusual than {why['novelty']:.0%} of the training examples.", "yellow", gap=True)

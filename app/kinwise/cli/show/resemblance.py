@@ -71,9 +71,7 @@ def show_prototypes(out: Screen, model: dict[str, Any], page: dict[str, Any], to
     rows = [[*cells, *map(one["row"].get, others)] for one, *cells in zip(items, *columns.values(), strict=True)]
     out.table([root, *list(columns)[1:], *others], rows, needed=needed)
     if shared:
-        out.say("They share one set of weights:", gap=True)
-        for line in _heaviest(items[0], top):
-            out.say(f"  {line}")
+        out.table(["weights, the same for every prototype"], ([line] for line in _heaviest(items[0], top)))
     out.next(["similar", model["name"], key_text(items[0]["key"]), "--explain"])
 
 
@@ -88,5 +86,5 @@ def _trait(trait: dict[str, Any]) -> str:
 def _heaviest(prototype: dict[str, Any], top: int) -> list[str]:
     weights = prototype["weights"]
     if len(weights) != 1 and len({one["weight"] for one in weights}) < 2:
-        return ["all weigh the same"]
+        return ["all attributes weigh the same"]
     return [f"{one['weight']:#.3g} {one['attribute']}" for one in weights[:top]]

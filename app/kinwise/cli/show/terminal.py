@@ -17,11 +17,12 @@ from rich.table import Table
 from rich.text import Text
 
 from kinwise.cli.options import Destination
-from kinwise.cli.text import counted, plain, shown
+from kinwise.cli.text import advice, counted, plain, shown
 from kinwise.client.connection import Report
 
 _UNFOLDED = 100_000
-_GAP = 3
+_GAP = 2
+_NARROWEST = 14
 _BAR = 10
 _NUMBER = re.compile(r"[-+]?[\d,.]*(e[-+]\d+)?%?")
 
@@ -44,28 +45,33 @@ class Screen:
     def table(self, headings: Sequence[str], rows: Iterable[Iterable[object]], *, needed: int | None = None) -> None:
         """Columns after the first `needed` are shown as far as they fit. Numbers go to the right."""
         lines = [[value if isinstance(value, Text) else Text(shown(value)) for value in row] for row in rows]
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-        room = self._console.width + 1
-        for index, heading in enumerate(map(plain, headings)):
-            cells = [line[index] for line in lines]
-            width = max(part.cell_len for cell in (Text(heading), *cells) for part in cell.split(allow_blank=True))
-            room -= width + _GAP
-            if room < 0 and needed is not None and index >= needed:
-                break
+        columns = [[Text(plain(heading)), *(line[index] for line in lines)] for index, heading in enumerate(headings)]
+        widths = [max(part.cell_len for cell in cells for part in cell.split(allow_blank=True)) for cells in columns]
+        while len(widths) > (needed or len(headings)) and self._excess(widths) > 0:
+            widths.pop()
+        if (excess := self._excess(widths)) > 0:
+            widest = widths.index(max(widths))
+            columns[widest] = [_folded(cell, max(widths[widest] - excess, _NARROWEST)) for cell in columns[widest]]
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1))
+        for heading, *cells in columns[: len(widths)]:
             numbers = all(_NUMBER.fullmatch(cell.plain) for cell in cells)
-            table.add_column(Text(heading), justify="right" if numbers else "left", overflow="fold")
-        for line in lines:
-            table.add_row(*line[: len(table.columns)])
+            table.add_column(heading, justify="right" if numbers else "left", overflow="fold")
+        for row in zip(*(cells[1:] for cells in columns[: len(widths)]), strict=True):
+            table.add_row(*row)
         self._print(table, gap=True)
-        if hidden := len(headings) - len(table.columns):
-            self.say(f" {counted(hidden, 'more column')} in a wider terminal, or with --json.", "dim")
+        # A column with no heading only draws what another says.
+        if hidden := sum(map(bool, headings[len(widths) :])):
+            self.say(f" {counted(hidden, 'more column')} in a wider terminal.", "dim")
+
+    def _excess(self, widths: list[int]) -> int:
+        return sum(widths) + _GAP * len(widths) - 1 - self._console.width
 
     def bar(self, share: float, style: str = "cyan") -> Text:
         return Text(("#" if self._console.options.ascii_only else "█") * round(_BAR * max(share, 0)), style)
 
     def warnings(self, warnings: Iterable[dict[str, Any]]) -> None:
         for index, warning in enumerate(warnings):
-            self._print(Text.assemble(("Warning: ", "yellow"), plain(warning["detail"])), gap=index == 0)
+            self._print(Text.assemble(("Warning: ", "yellow"), advice(warning["detail"])), gap=index == 0)
 
     def next(self, *commands: Sequence[object]) -> None:
         """Commands to paste, which work in the same place."""
@@ -81,6 +87,18 @@ class Screen:
         self._started = True
 
 
+def _folded(cell: Text, width: int) -> Text:
+    """Rich would cut a long attribute in the middle of a word. This breaks it at its punctuation."""
+    lines = []
+    for line in cell.plain.split("\n"):
+        lines.append("")
+        for piece in re.split(r"(?<=[.(/= ])(?!\d)|(?<= )", line):
+            if lines[-1].strip() and len(lines[-1] + piece.rstrip()) > width:
+                lines.append(" ")
+            lines[-1] += piece
+    return Text("\n".join(map(str.rstrip, lines)), cell.style)
+
+
 def screen(destination: Destination, reply: object, *, as_json: bool) -> Screen | None:
     """Somewhere to show the reply, or None once it is printed as JSON."""
     if as_json:
@@ -91,7 +109,7 @@ def screen(destination: Destination, reply: object, *, as_json: bool) -> Screen 
 
 def warn(warnings: Iterable[dict[str, Any]]) -> None:
     for warning in warnings:
-        typer.echo(f"Warning: {plain(warning['detail'])}", err=True)
+        typer.echo(f"Warning: {advice(warning['detail'])}", err=True)
 
 
 @contextmanager
