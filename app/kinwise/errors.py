@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any, ClassVar
+from typing import Any
 
 
 class KinwiseError(Exception):
     """`detail` says where, what, and what to do next; `fields` repeat the where for programs."""
 
-    status: ClassVar[int] = 500
+    status: int = 500
 
     def __init__(self, detail: str, *, code: str, **fields: Any) -> None:
         super().__init__(detail)

@@ -19,6 +19,10 @@ Report = Callable[[str, int, int | None], None]
 class Refused(KinwiseError):
     """A problem from the service, whose other members are `fields`, or the lack of any proper answer."""
 
+    def __init__(self, detail: str, *, code: str, **fields: Any) -> None:
+        super().__init__(detail, code=code, **fields)
+        self.status = fields.get("status", 503)
+
 
 class Connection:
     def __init__(self, http: httpx2.Client) -> None:
@@ -33,9 +37,9 @@ class Connection:
             reply.read()
             return None if reply.status_code == 204 else reply.json()
 
-    def download(self, method: str, path: str, file: IO[bytes], media_type: str) -> None:
+    def download(self, method: str, path: str, file: IO[bytes], media_type: str, **request: Any) -> None:
         """Write the reply to `file` as it arrives."""
-        with self._answer(self._http.build_request(method, f"v1/{path}"), media_type) as reply:
+        with self._answer(self._http.build_request(method, f"v1/{path}", **request), media_type) as reply:
             file.writelines(reply.iter_bytes())
 
     @contextmanager
@@ -77,7 +81,8 @@ def connect(
     try:
         address = httpx2.URL(url if "://" in url else f"http://{url}")
     except httpx2.InvalidURL as error:
-        raise Refused(f"The service's URL is not valid. Write it like {DEFAULT_URL}.", code="bad_url") from error
+        detail = f"The service's URL is not valid. Write it like {DEFAULT_URL}."
+        raise Refused(detail, code="bad_url", status=422) from error
     timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
     # A proxy that the environment names cannot reach this machine's loopback.
     remote = address.host not in ("127.0.0.1", "localhost", "::1")

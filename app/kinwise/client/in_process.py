@@ -1,23 +1,59 @@
 """The application in this process, behind an HTTP client, with no socket."""
 
+import threading
 from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
 import httpx2
 from anyio.from_thread import BlockingPortal, start_blocking_portal
+from threadpoolctl import threadpool_limits
 
 from kinwise.api.app import create_app
 from kinwise.settings import Settings
 
 
+@dataclass
+class _Running:
+    transport: httpx2.BaseTransport
+    parts: ExitStack
+    users: int = 0
+
+
+_running: dict[Path, _Running] = {}
+_lock = threading.Lock()
+
+
 @contextmanager
 def serving(data_dir: Path) -> Iterator[httpx2.BaseTransport]:
+    """A directory's lock keeps out only other processes, so its users in this one share one service."""
+    directory = data_dir.resolve()
+    with _lock:
+        if directory not in _running:
+            _running[directory] = _start(directory)
+        running = _running[directory]
+        running.users += 1
+    try:
+        yield running.transport
+    finally:
+        with _lock:
+            running.users -= 1
+            if not running.users:
+                _running.pop(directory).parts.close()
+
+
+def _start(directory: Path) -> _Running:
     """Whoever can open the directory needs no key."""
-    app = create_app(Settings(data_dir=data_dir, api_key=None, read_key=None))
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(app.router.lifespan_context(app)):
-        yield _Blocking(portal, httpx2.ASGITransport(app))
+    app = create_app(Settings(data_dir=directory, api_key=None, read_key=None))
+    with ExitStack() as parts:
+        if not _running:
+            # The service takes BLAS's threads away. This gives them back.
+            parts.enter_context(threadpool_limits())
+        portal = parts.enter_context(start_blocking_portal())
+        parts.enter_context(portal.wrap_async_context_manager(app.router.lifespan_context(app)))
+        return _Running(_Blocking(portal, httpx2.ASGITransport(app)), parts.pop_all())
 
 
 class _Blocking(httpx2.BaseTransport):

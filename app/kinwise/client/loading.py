@@ -18,12 +18,16 @@ _SCHEMA_FILES = ("schema.json", "schema.sql")
 
 @dataclass
 class Sources:
+    """`renamed` are files that go under another name. `declared` is a JSON schema, which `schema` is laid over."""
+
     files: list[Path] = field(default_factory=list)
     schema: Path | None = None
     database: str | None = None
     tables: Sequence[str] = ()
     db_schema: str | None = None
     warnings: list[dict[str, str]] = field(default_factory=list)
+    renamed: list[tuple[str, Path]] = field(default_factory=list)
+    declared: dict[str, Any] = field(default_factory=dict)
 
 
 def find_sources(
@@ -61,8 +65,10 @@ def load(connection: Connection, name: str, sources: Sources, *, dry_run: bool, 
     connection.call("GET", "datasets", params={"limit": 1})
     try:
         with ExitStack() as stack:
-            files = [(path.name, path) for path in sources.files]
+            files = [(path.name, path) for path in sources.files] + sources.renamed
             schema = sources.schema.read_bytes() if sources.schema else None
+            if sources.declared:
+                schema = _with_corrections(sources.declared, schema)
             warnings = list(sources.warnings)
             if sources.database:
                 from kinwise.client.database import copy_database
@@ -96,7 +102,7 @@ def _in_folder(folder: Path, warnings: list[dict[str, str]]) -> list[Path]:
 
 
 def _with_corrections(reflected: dict[str, Any], given: bytes | None) -> bytes:
-    """A JSON schema is laid over the database's own. Anything else goes as it is, for the service to read."""
+    """A JSON schema is laid over the tables' own. Anything else goes as it is, for the service to read."""
     try:
         return json.dumps(_merged(reflected, json.loads(given or b"{}"))).encode()
     except ValueError:

@@ -1,0 +1,13 @@
+"""The Python client."""
+
+from kinwise.client.dataset_calls import DatasetCalls
+from kinwise.client.model_calls import ModelCalls
+from kinwise.client.query_calls import QueryCalls
+
+
+class Client(DatasetCalls, ModelCalls, QueryCalls):
+    """Kinwise from Python: on the server at `url`, or with `data_dir`, in this process.
+
+    `url` and `api_key` default to KINWISE_URL and KINWISE_API_KEY. Tables come back as `frames`: by default pandas if
+    it is installed, else Polars, else Arrow. Every refusal is a `KinwiseError`.
+    """

@@ -1,0 +1,86 @@
+"""The Python client's calls on datasets."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from kinwise.client import loading
+from kinwise.client.answers import Layout
+from kinwise.client.sending import is_path, keys_of, local_files, scratch, sources_of, upload_of
+from kinwise.client.session import File, Progress, Session, Where, path_of, reporting
+from kinwise.frames import Frame, is_frame
+from kinwise_schemas.datasets import Dataset, DatasetSchema, RowsChanged
+
+Schema = Mapping[str, Any] | DatasetSchema | Dataset | File
+
+
+class DatasetCalls(Session):
+    def load(
+        self,
+        dataset: str,
+        tables: Mapping[str, Frame | File] | File | Iterable[File],
+        *,
+        schema: Schema | None = None,
+        dry_run: bool = False,
+        progress: Progress = True,
+    ) -> Dataset:
+        """Make a dataset of frames or files by table name; or of files, folders and a database URL.
+
+        What `schema` leaves out is inferred. A dry run describes the dataset, and stores nothing.
+        """
+        with scratch() as folder, reporting(progress) as report:
+            sources = sources_of(tables, schema, folder)
+            reply = loading.load(self._connection, dataset, sources, dry_run=dry_run, report=report)
+        return Dataset.model_validate(reply)
+
+    def datasets(self) -> list[Dataset]:
+        """All datasets, by name."""
+        return list(map(Dataset.model_validate, self._whole("datasets")["items"]))
+
+    def dataset(self, dataset: str) -> Dataset:
+        """Its tables, kinds, keys and warnings."""
+        return Dataset.model_validate(self.request("GET", path_of("datasets", dataset)))
+
+    def set_schema(self, dataset: str, schema: Schema) -> Dataset:
+        """Replace all that was declared: with an edited description, a schema, or a JSON or SQL file of one."""
+        path = path_of("datasets", dataset, "schema")
+        if not isinstance(schema, Mapping | DatasetSchema | Dataset):
+            with local_files():
+                text = Path(schema).read_bytes()
+            # As SQL, the service takes bytes, and tells DDL from JSON itself.
+            reply = self._connection.call("PUT", path, content=text, headers={"Content-Type": "application/sql"})
+            return Dataset.model_validate(reply)
+        return Dataset.model_validate(self.request("PUT", path, json=schema))
+
+    def set_table(self, dataset: str, table: str, rows: Frame | File) -> Dataset:
+        """Add a table, or replace all its rows."""
+        with upload_of(table, rows) as form:
+            reply = self._connection.call("PUT", path_of("datasets", dataset, "tables", table), files=form)
+        return Dataset.model_validate(reply)
+
+    def rows(
+        self, dataset: str, table: str, *, where: Where = (), sort: str | None = None, limit: int | None = None
+    ) -> Frame:
+        """All the rows that meet the conditions, or the first `limit`. `sort` is a column, or `-column`."""
+        rows = self._whole(path_of("datasets", dataset, "tables", table, "rows"), limit, where=where, sort=sort)
+        layout = Layout.of(self.request("GET", path_of("datasets", dataset))["tables"].get(table))
+        return self._frame(pa.table(layout.rows(rows["items"])))
+
+    def upsert(self, dataset: str, table: str, rows: Frame | File | Sequence[Mapping[str, Any]]) -> RowsChanged:
+        """Add rows, or update them by key. A column that is left out keeps its value."""
+        path = path_of("datasets", dataset, "tables", table, "rows")
+        if not (is_path(rows) or is_frame(rows)):
+            return RowsChanged.model_validate(self.request("POST", path, json=rows))
+        with upload_of(table, rows) as form:
+            return RowsChanged.model_validate(self._connection.call("POST", path, files=form))
+
+    def delete_rows(self, dataset: str, table: str, keys: Any) -> RowsChanged:
+        """If one key is unknown, no row is deleted."""
+        path = path_of("datasets", dataset, "tables", table, "rows", "delete")
+        return RowsChanged.model_validate(self.request("POST", path, json={"keys": keys_of(keys)}))
+
+    def delete_dataset(self, dataset: str, *, cascade: bool = False) -> None:
+        """With `cascade`, its models go too."""
+        self.request("DELETE", path_of("datasets", dataset), params={"cascade": cascade})

@@ -1,0 +1,113 @@
+"""Users' tables as files to upload."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from narwhals.dependencies import is_pandas_series
+
+from kinwise.client.loading import Sources, find_sources
+from kinwise.errors import InvalidInput
+from kinwise.frames import Frame, is_frame, jsonable, levels_of, spelt_column, to_arrow
+
+
+@contextmanager
+def local_files() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InvalidInput(f"Cannot use {error.filename or 'a file'}: {error.strerror}.", code="bad_file") from error
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with local_files(), TemporaryDirectory(prefix="kinwise-client-") as folder:
+        yield Path(folder)
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def sources_of(tables: Any, schema: Any, folder: Path) -> Sources:
+    """Frames, and a schema that is not yet a file, are written to `folder`."""
+    if schema is not None and not is_path(schema):
+        (folder / "schema.json").write_text(json.dumps(jsonable(schema)), encoding="utf-8")
+        schema = folder / "schema.json"
+    schema = None if schema is None else Path(schema)
+    if not isinstance(tables, Mapping):
+        paths = [tables] if is_path(tables) else tables
+        if not isinstance(paths, Sequence | Iterator) or not all(map(is_path, paths := list(paths))):
+            raise InvalidInput('Give the tables by name, as {"orders": frame}, or give paths.', code="bad_source")
+        return find_sources(list(map(os.fspath, paths)), schema=schema)
+    sources = Sources(schema=schema)
+    for number, (name, table) in enumerate(tables.items()):
+        if not isinstance(name, str) or not name.strip() or not name.isprintable() or set(name) & set('/\\"'):
+            raise InvalidInput(f"{name!r} cannot name a table. Give text with no slash or quote.", code="invalid_name")
+        path = Path(table) if is_path(table) else folder / f"{number}.parquet"
+        if not is_path(table) and (columns := _write(name, table, path)):
+            sources.declared.setdefault("tables", {})[name] = {"columns": columns}
+        sources.renamed.append((name + "".join(path.suffixes[-2 if path.suffix == ".gz" else -1 :]), path))
+    return sources
+
+
+@contextmanager
+def upload_of(name: str, table: Any) -> Iterator[dict[str, tuple[str, IO[bytes]]]]:
+    """A form with one table's file."""
+    with scratch() as folder:
+        path = Path(table) if is_path(table) else folder / "rows.parquet"
+        if not is_path(table):
+            _write(name, table, path)
+        with path.open("rb") as file:
+            yield {"file": (path.name, file)}
+
+
+def keys_of(keys: Any) -> list[Any]:
+    """From one key, any sequence of them, or a table of the key's columns. A tuple is one composite key."""
+    if is_frame(keys):
+        rows = jsonable(to_arrow(keys, index=False))
+        return [next(iter(row.values())) if len(row) == 1 else list(row.values()) for row in rows]
+    plain = jsonable(keys)
+    return plain if isinstance(plain, list) and not isinstance(keys, tuple) else [plain]
+
+
+def examples_of(examples: Any) -> list[Any]:
+    """From a table, a sequence of examples, or one: a dict, or a row of a pandas frame."""
+    plain = jsonable(examples.to_dict() if is_pandas_series(examples) else examples)
+    return plain if isinstance(plain, list) else [plain]
+
+
+def _write(name: str, frame: Frame, path: Path) -> dict[str, Any]:
+    """Returns what must be declared of its columns, since the file will not tell it."""
+    table, declared = to_arrow(frame), dict[str, Any]()
+    if twice := [column for at, column in enumerate(table.column_names) if column in table.column_names[:at]]:
+        detail = f"Table {name!r}: two columns are named {twice[0]!r}. Rename one."
+        raise InvalidInput(detail, code="duplicate_column", table=name, column=twice[0])
+    for at, (column, values) in enumerate(zip(table.column_names, table.columns, strict=True)):
+        if not pa.types.is_dictionary(values.type):
+            continue
+        texts = spelt_column(values)
+        table = table.set_column(at, column, texts.dictionary_decode())
+        if levels := levels_of(values):
+            declared[column.strip()] = {"kind": "ordinal", "levels": levels}
+        elif _are_fractions(texts.dictionary):
+            declared[column.strip()] = {"kind": "nominal"}
+    try:
+        pq.write_table(table, path)
+    except pa.ArrowException as error:
+        raise InvalidInput(f"Table {name!r} cannot be sent: {error}", code="bad_source", table=name) from error
+    return declared
+
+
+def _are_fractions(texts: pa.Array) -> bool:
+    """Other categories are inferred to be nominal anyway, or else keys, which declaring them would prevent."""
+    try:
+        return any(not number.is_integer() for number in texts.drop_null().cast(pa.float64()).to_pylist())
+    except pa.ArrowInvalid:
+        return False
