@@ -1,4 +1,4 @@
-// An attribute in plain words: `account.trans.min(balance, last 90d)` is "lowest balance, last 90d" in account › trans.
+// An attribute in plain words: `account.trans.min(balance)` is "lowest balance" in account › trans.
 
 import { html } from "../vendor/preact-htm.js";
 import { percent, shown } from "../lib/format.js";

@@ -8,7 +8,7 @@ import { Empty, Loaded } from "../lib/states.js";
 import { MatchingRows } from "./matching-rows.js";
 import { SideBySide } from "./side-by-side.js";
 
-const SIMILAR = 5;
+const SIMILAR = 4;
 const idOf = ({ key, at }) => keyText(at ? [key, at].flat() : key);
 
 function precedentsOf({ precedents, rival }) {

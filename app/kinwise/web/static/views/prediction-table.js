@@ -75,7 +75,7 @@ export function PredictionTable({ model, root, items, listing: { outcomes, sort,
   }
 
   return html`
-    ${items[0].at && html`<p class="muted">What each ${root.name} does in the ${model.request.target.within} from ${items[0].at}.</p>`}
+    ${items[0].at && html`<p class="muted">About the ${model.request.target.within} from ${items[0].at}.</p>`}
     <div class="scroll pinned">
       <table aria-label=${model.task ? "Predictions" : "Rows"}>
         <thead>

@@ -59,7 +59,7 @@ function Filters({ model, root, listing, change }) {
         model.classes.length > 2 &&
         html`<${Field} label="Probability of">
           <${Select}
-            options=${[...(model.positive === null ? [["", "The predicted class"]] : []), ...model.classes]}
+            options=${[...(model.positive === null ? [["", "Predicted"]] : []), ...model.classes]}
             value=${interest ?? ""}
             onChange=${(of) => change({ of, sort: null })}
           />

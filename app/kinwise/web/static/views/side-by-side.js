@@ -88,7 +88,7 @@ export function SideBySide({ model, root, record, neighbors, reasons, chosen, on
               ({ key, at, role }) =>
                 html`<th scope="col">
                   <${Badge} tone=${role === "Rival" ? "info" : ""}>${role ?? "Similar"}<//>
-                  <a href=${to.record(model.name, key, at)} title=${keyText(key)}>${root.name} ${keyText(key)}</a>
+                  <a href=${to.record(model.name, key, at)}>${root.name} ${keyText(key)}</a>
                   ${at && html`<small>at ${at}</small>`}
                 </th>`,
             )}
