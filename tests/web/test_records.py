@@ -139,14 +139,14 @@ def test_what_if_shows_the_changed_prediction_beside_the_original_until_reset(pa
 def test_a_regression_with_a_composite_key_shows_its_range_and_names_a_deleted_precedent(page, site):
     rows = [(f"a/b&{n % 2}", f"00{n // 2}", n, 2 * n) for n in range(20)]
     one_table(site, csv("shop,code,x,y", rows), key=("shop", "code"), name="pairs").train()
-    Shop(site, "pairs").delete_rows("t", [["a/b&1", "006"]])
+    Shop(site, "pairs").delete_rows("t", [["a/b&0", "007"]])
     page.goto("/#/models/pairs/predictions")
     page.get_by_role("link", name="a/b&1 · 007").click()
 
     expect(page.get_by_role("heading", name="t a/b&1 · 007")).to_be_visible()
     expect(page.get_by_text("Likely range")).to_be_visible()
     expect(page.get_by_role("table", name="Side by side").get_by_role("link")).to_have_count(2)
-    expect(page.get_by_text("No longer in the table: a/b&1 · 006.")).to_be_visible()
+    expect(page.get_by_text("No longer in the table: a/b&0 · 007.")).to_be_visible()
 
 
 def test_a_keyless_table_with_no_target_lists_its_rows_and_their_similar_ones(page, site):
