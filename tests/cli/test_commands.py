@@ -14,6 +14,7 @@ from kinwise.cli import syntax
 from kinwise.cli.main import app
 from kinwise.cli.server import running
 from kinwise.client.connection import Connection, connect
+from kinwise.errors import DiskFull
 from kinwise.settings import Settings
 
 ODD = "=[red]\x1b[2J:smile:"
@@ -232,6 +233,16 @@ def test_a_job_that_another_cancels_exits_with_1(run, url, monkeypatch):
     result = run("evaluate", "churn", "--folds", 10, "--repeats", 100, "--json", code=1)
 
     assert (result.stdout, "cancelled" in result.stderr) == ("", True)
+
+
+def test_a_failed_job_gives_its_error_and_exits_with_1(run, monkeypatch):
+    def fail(*_, **__):
+        raise DiskFull("The disk is full.", code="disk_full")
+
+    monkeypatch.setattr("kinwise.services.live_job.LiveJob.report", fail)
+
+    assert run("train", "doomed", "--target", "outcome", *KNN, code=1).stderr == "The disk is full.\n"
+    assert "Status: failed. The disk is full." in run("ls", "doomed").stdout
 
 
 @pytest.mark.parametrize(

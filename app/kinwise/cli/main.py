@@ -11,15 +11,16 @@ from kinwise.cli.options import with_groups
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-_PANELS: dict[str, list[Callable[..., None]]] = {
-    "Learn": [data.load, learning.train, learning.evaluate],
-    "Ask": [predicting.predict, resembling.similar, resembling.prototypes],
-    "Look after": [listing.ls, listing.rm, data.backup, data.restore],
-    "Run": [serving.serve, serving.demo],
-}
-for _panel, _commands in _PANELS.items():
-    for _command in _commands:
-        app.command(rich_help_panel=_panel)(with_groups(_command))
+
+def _add(panel: str, *commands: Callable[..., None]) -> None:
+    for command in commands:
+        app.command(rich_help_panel=panel)(with_groups(command))
+
+
+_add("Learn", data.load, learning.train, learning.evaluate)
+_add("Ask", predicting.predict, resembling.similar, resembling.prototypes)
+_add("Look after", listing.ls, listing.rm, data.backup, data.restore)
+_add("Run", serving.serve, serving.demo)
 
 
 def _print_version(wanted: bool) -> None:

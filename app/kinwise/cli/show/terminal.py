@@ -92,7 +92,7 @@ def _folded(cell: Text, width: int) -> Text:
     lines = []
     for line in cell.plain.split("\n"):
         lines.append("")
-        for piece in re.split(r"(?<=[.(/= ])(?!\d)|(?<= )", line):
+        for piece in re.split(r"(?<=\S[.(/=])(?!\d)|(?<= )", line):
             if lines[-1].strip() and len(lines[-1] + piece.rstrip()) > width:
                 lines.append(" ")
             lines[-1] += piece
