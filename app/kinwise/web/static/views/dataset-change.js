@@ -64,7 +64,14 @@ export function SendTable({ dataset, table, ...rest }) {
       <${Field} label="File" hint="CSV, Excel, Parquet, JSON or SQLite.">
         <input type="file" onChange=${(event) => setFile(event.target.files[0])} />
       <//>
-      ${!table && html`<${Field} label="Table name" hint="Check its keys afterwards: once a schema lists keys, no more are guessed."><input value=${name} onInput=${(event) => setTyped(event.target.value)} /><//>`}
+      ${
+        !table &&
+        html` <${Field}
+          label="Table name"
+          hint="Check its keys afterwards: once a schema lists keys, no more are guessed."
+          ><input value=${name} onInput=${(event) => setTyped(event.target.value)} />
+        <//>`
+      }
       ${
         replaces &&
         html`<p class="notice warn">

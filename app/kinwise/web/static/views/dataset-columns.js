@@ -76,9 +76,9 @@ function KindForm({ dataset, table, name, ...rest }) {
       }
       ${
         kind === "numeric" &&
-        html`<${Field} label="Decimal mark"
-          ><${Select} options=${MARKS} value=${decimal ?? ""} onChange=${set("decimal")}
-        /><//>`
+        html`<${Field} label="Decimal mark">
+          <${Select} options=${MARKS} value=${decimal ?? ""} onChange=${set("decimal")} />
+        <//>`
       }
       ${
         kind === "ordinal" &&
@@ -118,7 +118,14 @@ export const Columns = ({ dataset, table, onDone }) => html`
               <td class="muted why">${column.reason ?? "It is declared."}</td>
               <td class="number">
                 <${Opener} label="Correct" class="quiet link" aria-label=${`Correct ${name}`}>
-                  ${(close) => html`<${KindForm} dataset=${dataset} table=${table} name=${name} onDone=${onDone} onClose=${close} />`}
+                  ${(close) =>
+                    html` <${KindForm}
+                      dataset=${dataset}
+                      table=${table}
+                      name=${name}
+                      onDone=${onDone}
+                      onClose=${close}
+                    />`}
                 <//>
               </td>
             </tr>

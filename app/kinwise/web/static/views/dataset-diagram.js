@@ -120,8 +120,14 @@ export function Diagram({ dataset, chosen, hrefOf }) {
           <path d="M0,0 L10,5 L0,10 z" />
         </marker>
         ${edges.map((edge) => html`<g class="edge ${near(edge)}"><path d=${pathOf(edge)} /></g>`)}
-        ${edges.map((edge) => html`<g class="edge ${near(edge)}"><${Label} x=${edge.x} y=${edge.y} text=${labelOf(edge.key)} /></g>`)}
-        ${nodes.map((node) => html`<${Box} key=${node.name} node=${node} href=${hrefOf?.(node.name)} chosen=${node.name === chosen} />`)}
+        ${edges.map(
+          (edge) =>
+            html` <g class="edge ${near(edge)}"><${Label} x=${edge.x} y=${edge.y} text=${labelOf(edge.key)} /></g>`,
+        )}
+        ${nodes.map(
+          (node) =>
+            html` <${Box} key=${node.name} node=${node} href=${hrefOf?.(node.name)} chosen=${node.name === chosen} />`,
+        )}
       </svg>
     </div>
   `;

@@ -17,8 +17,8 @@ function PrimaryKeyForm({ dataset, table, ...rest }) {
       <div class="ticks">
         ${Object.keys(columns).map(
           (name) =>
-            html`<label title=${name}
-              ><input type="checkbox" checked=${key.includes(name)} onChange=${() => toggle(name)} />${name}</label
+            html`<label title=${name}>
+              <input type="checkbox" checked=${key.includes(name)} onChange=${() => toggle(name)} />${name}</label
             >`,
         )}
       </div>

@@ -55,7 +55,9 @@ export function Rows({ dataset, table, query }) {
           ${items.map(
             (row) =>
               html`<tr>
-                ${names.map((name) => html`<td class="clip ${align(name)}" title=${cell(row[name])}>${cell(row[name])}</td>`)}
+                ${names.map(
+                  (name) => html` <td class="clip ${align(name)}" title=${cell(row[name])}>${cell(row[name])}</td>`,
+                )}
               </tr>`,
           )}
         </tbody>

@@ -90,6 +90,8 @@ export function Upload({ taken }) {
   const change = (fields) => sending.run(() => setChosen({ files, schema, ...fields }));
   const add = (more) =>
     change({ files: [...files.filter((old) => !more.some((file) => file.name === old.name)), ...more] });
+  const remove = (gone) =>
+    change({ files: files.filter((file) => file !== gone), schema: files.length > 1 ? schema : null });
 
   function submit(event) {
     event.preventDefault();
@@ -108,10 +110,7 @@ export function Upload({ taken }) {
           files.length > 0 &&
           html`
             <fieldset class="bare stack" disabled=${sending.busy}>
-              <${ChosenFiles}
-                files=${files}
-                onRemove=${(gone) => change({ files: files.filter((file) => file !== gone), schema: files.length > 1 ? schema : null })}
-              />
+              <${ChosenFiles} files=${files} onRemove=${remove} />
               <div class="field-pair">
                 <${NameField} label="Dataset name" value=${name} onChange=${setTyped} />
                 <${Field} label="Schema (optional)" hint="JSON or SQL. What it leaves out is inferred.">

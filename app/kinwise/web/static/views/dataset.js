@@ -49,7 +49,11 @@ function Tables({ dataset, reply, query }) {
   return html`
     <${Warnings} warnings=${dataset.warnings} />
     <${Card} title="Tables and keys" note=${DIAGRAM_NOTE} request=${reply.request} actions=${add}>
-      ${table ? html`<${Diagram} dataset=${dataset} chosen=${table} hrefOf=${hrefOf} />` : html`<${Empty} title="No tables yet" text="Add one from a file." />`}
+      ${
+        table
+          ? html` <${Diagram} dataset=${dataset} chosen=${table} hrefOf=${hrefOf} />`
+          : html` <${Empty} title="No tables yet" text="Add one from a file." />`
+      }
     <//>
     ${
       table &&
@@ -102,7 +106,13 @@ export function DatasetPage({ dataset: name, query }) {
         dataset &&
         html`
           <${Opener} label="Delete" class="danger">
-            ${(close) => html`<${DeleteDataset} dataset=${dataset} models=${models.data} onDone=${() => go(to.datasets())} onClose=${close} />`}
+            ${(close) =>
+              html` <${DeleteDataset}
+                dataset=${dataset}
+                models=${models.data}
+                onDone=${() => go(to.datasets())}
+                onClose=${close}
+              />`}
           <//>
           <a class="button primary" href=${to.train(name, { root: query.get("table") })}>Train a model</a>
         `

@@ -70,6 +70,7 @@ export function futureSentence(root, { path, aggregate, column, where, within, a
 }
 
 export function FutureFields({ dataset, choices, set }) {
+  const [filtered] = useState(choices.where.length > 0);
   const { paths, chosen } = eventPaths(dataset, choices);
   if (!paths.length) {
     return html`<p class="notice">
@@ -101,22 +102,28 @@ export function FutureFields({ dataset, choices, set }) {
           <//>
           ${
             choices.aggregate !== "count" &&
-            html`<${Field} label="Of column"
-              ><${Select} options=${measurable} value=${choices.column} onChange=${(column) => set({ column })}
-            /><//>`
+            html`<${Field} label="Of column">
+              <${Select} options=${measurable} value=${choices.column} onChange=${(column) => set({ column })} />
+            <//>`
           }
           <${Duration} label="In the next" required value=${choices.within} onChange=${(within) => set({ within })} />
         </div>
         <div class="field-pair">
-          <${Field} label="Answer"
-            ><${Select}
+          <${Field} label="Answer">
+            <${Select}
               options=${TESTS}
               value=${choices.test}
               onChange=${(test) => set({ test, positive: "", algorithm: test ? choices.algorithm : "auto" })}
-          /><//>
-          ${choices.test && html`<${Field} label="This value"><input type="number" step="any" required value=${choices.bound} onInput=${typed("bound")} /><//>`}
+            />
+          <//>
+          ${
+            choices.test &&
+            html` <${Field} label="This value"
+              ><input type="number" step="any" required value=${choices.bound} onInput=${typed("bound")} />
+            <//>`
+          }
         </div>
-        <details class="more" open=${choices.where.length > 0 || undefined}>
+        <details class="more" open=${filtered}>
           <summary>Count only some events</summary>
           <${Conditions} columns=${table.columns} where=${choices.where} onChange=${(where) => set({ where })} />
         </details>
@@ -130,8 +137,8 @@ export function FutureFields({ dataset, choices, set }) {
               onChange=${(every) => set({ every })}
             />
             <div class="field-pair">
-              <${Field} label="From"><input type="date" value=${choices.from} onChange=${typed("from")} /><//>
-              <${Field} label="To"><input type="date" value=${choices.to} onChange=${typed("to")} /><//>
+              <${Field} label="From"><input type="date" value=${choices.from} onChange=${typed("from")} /> <//>
+              <${Field} label="To"><input type="date" value=${choices.to} onChange=${typed("to")} /> <//>
             </div>
           </div>
         </details>

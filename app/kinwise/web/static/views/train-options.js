@@ -12,6 +12,8 @@ const ALGORITHMS = {
   snn: ["Similarity network (SNN)", "Learns from each row's similarity to some leading rows."],
   knn: ["Nearest neighbours (kNN)", "The most similar rows vote."],
 };
+const TIMED = "Each example holds only the rows from before this time, so it cannot peek ahead.";
+const UNTIMED = "Later rows count too, which can give the answer away.";
 
 const placeText = ({ table, column }) => (column ? `${table}.${column}` : `all of ${table}`);
 
@@ -81,10 +83,7 @@ export function Options({ dataset, choices, set, plan }) {
       !future &&
       times.length > 0 &&
       html`
-        <${Field}
-          label="As of"
-          hint=${time ? "Each example holds only the rows from before this time, so it cannot peek ahead." : "Later rows count too, which can give the answer away."}
-        >
+        <${Field} label="As of" hint=${time ? TIMED : UNTIMED}>
           <${Select}
             options=${[...times, ["", "No time: use every row"]]}
             value=${time}
@@ -125,7 +124,15 @@ export function Options({ dataset, choices, set, plan }) {
             onInput=${(event) => set({ depth: event.target.value })}
           />
         <//>
-        ${(future || time) && html`<${Duration} label="Only the last" hint="Empty for all history." value=${choices.window} onChange=${(window) => set({ window })} />`}
+        ${
+          (future || time) &&
+          html` <${Duration}
+            label="Only the last"
+            hint="Empty for all history."
+            value=${choices.window}
+            onChange=${(window) => set({ window })}
+          />`
+        }
       </div>
     </details>
   `;

@@ -78,6 +78,9 @@ function lookups({ path, attributes }) {
   return [...new Set(further.map((each) => each.path.at(-1)))];
 }
 
+const setSize = ({ mean, min, max }) =>
+  html`${number(Number(mean.toFixed(mean < 1 ? 2 : 1)))} <small>(${number(min)}–${number(max)})</small>`;
+
 const Nodes = ({ nodes }) => html`
   <section>
     <h3>What an example holds</h3>
@@ -99,9 +102,7 @@ const Nodes = ({ nodes }) => html`
                 ${lookups(node).length > 0 && html`<br /><small>with ${lookups(node).join(", ")}</small>`}
               </td>
               <td class="number">${number(node.rows)}</td>
-              <td class="number set-size">
-                ${sizes ? html`${number(Number(sizes.mean.toFixed(sizes.mean < 1 ? 2 : 1)))} <small>(${number(sizes.min)}–${number(sizes.max)})</small>` : MISSING}
-              </td>
+              <td class="number set-size">${sizes ? setSize(sizes) : MISSING}</td>
               <td class="number">${percent(sizes?.empty, 0)}</td>
             </tr>
           `,

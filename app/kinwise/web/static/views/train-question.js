@@ -44,9 +44,9 @@ function ColumnFields({ dataset, choices: { root, target, task }, set }) {
     <//>
     ${
       table.columns[target]?.kind === "numeric" &&
-      html`<${Field} label="Its numbers are"
-        ><${Select} options=${TASKS} value=${task} onChange=${(chosen) => set({ ...NEW_QUESTION, task: chosen })}
-      /><//>`
+      html`<${Field} label="Its numbers are">
+        <${Select} options=${TASKS} value=${task} onChange=${(chosen) => set({ ...NEW_QUESTION, task: chosen })} />
+      <//>`
     }
   `;
 }

@@ -110,7 +110,7 @@ function Training({ dataset, query }) {
                 >`
               : html`<${Empty}
                   title="Ask a question"
-                  text="Choose a table and what to find out about its rows. The examples, their classes and any warnings will show here."
+                  text="Choose a table, and what to find out about its rows. The examples will show here."
                 />`
           }
         <//>
