@@ -13,6 +13,7 @@ from fastapi.testclient import TestClient
 from threadpoolctl import threadpool_limits
 
 from kinwise.api.app import create_app
+from kinwise.cli.server import running
 from kinwise.settings import Settings
 
 ROOT = Path(__file__).parents[1]
@@ -87,6 +88,22 @@ def server(make_server):
     """An HTTP client of a real `kinwise serve` process on a free loopback port."""
     with make_server() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def make_site(tmp_path_factory):
+    """`with make_site(api_key="k") as http`: a client of a service on a loopback port, which runs in this process."""
+
+    @contextmanager
+    def make(**settings):
+        settings = Settings(port=0, data_dir=tmp_path_factory.mktemp("site"), **settings)
+        with (
+            running(settings) as server,
+            httpx2.Client(base_url=server.url, timeout=120, trust_env=False) as http,
+        ):
+            yield http
+
+    return make
 
 
 @pytest.fixture(scope="session")

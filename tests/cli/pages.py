@@ -1,9 +1,12 @@
-"""The `curl` commands of a page of the manual, sent as they are written."""
+"""The commands of a page of the manual, run as they are written."""
 
 import re
 import shlex
 from pathlib import Path
 
+from typer.testing import CliRunner
+
+from kinwise.cli.main import app
 from tests.datasets import accepted
 
 
@@ -13,13 +16,17 @@ def shell_blocks(page):
 
 
 def replies_to(server, block):
-    """Each command is `curl URL`, with or without `-d BODY`."""
-    _, *commands = map(shlex.split, re.split(r"^curl ", block.replace("\\\n", ""), flags=re.MULTILINE))
-    return [
-        accepted(
-            server.request(
-                "POST" if body else "GET", url.removeprefix("localhost:8000"), content=body[1] if body else None
-            )
-        )
-        for url, *body in commands
-    ]
+    """What each `kinwise` command prints, and the JSON of each `curl URL`, with or without `-d BODY`."""
+    before, *commands = re.split(r"^(?=curl |kinwise )", block.replace("\\\n", ""), flags=re.MULTILINE)
+    assert not before.strip()
+    return [_run(server, *shlex.split(command, comments=True)) for command in commands]
+
+
+def _run(server, program, *arguments):
+    if program == "kinwise":
+        result = CliRunner().invoke(app, arguments, env={"KINWISE_URL": str(server.base_url)}, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return " ".join(result.output.split())
+    url, *body = arguments
+    path, content = url.removeprefix("localhost:8000"), body[1] if body else None
+    return accepted(server.request("POST" if body else "GET", path, content=content))

@@ -1,18 +1,13 @@
 """A real browser on a real service. Without Chromium, these tests skip."""
 
 import shutil
-from contextlib import contextmanager
 
-import httpx2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from kinwise.cli.server import running
-from kinwise.settings import Settings
-
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -21,22 +16,6 @@ def browser():
         pytest.skip("The dashboard's tests need Chromium on the PATH, such as Debian's package `chromium`.")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=QUIET) as browser:
         yield browser
-
-
-@pytest.fixture(scope="module")
-def make_site(tmp_path_factory):
-    """`with make_site(api_key="k") as http`: a client of a service on a loopback port, which runs in this process."""
-
-    @contextmanager
-    def make(**settings):
-        settings = Settings(port=0, data_dir=tmp_path_factory.mktemp("site"), **settings)
-        with (
-            running(settings) as server,
-            httpx2.Client(base_url=server.url, timeout=120, trust_env=False) as http,
-        ):
-            yield http
-
-    return make
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +29,7 @@ def page(browser, site):
     """A page of 1024 pixels. The test fails if a script does, or if anything is asked of another host."""
     faults = []
     with browser.new_context(base_url=str(site.base_url), viewport={"width": 1024, "height": 768}) as context:
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(30_000)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error.message))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))

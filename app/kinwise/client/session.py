@@ -94,9 +94,10 @@ class Session:
 
 
 def path_of(*parts: str) -> str:
-    """Each part stays one segment. A server decodes `%2F` before it routes, so a slash cannot be escaped."""
-    for part in parts:
-        if not isinstance(part, str) or not part or "/" in part:
+    """Each part stays one segment. A server decodes `%2F` before it routes, so only a table's name may hold a slash."""
+    for position, part in enumerate(parts):
+        is_table = position == 3 and parts[2] == "tables"
+        if not isinstance(part, str) or not part or ("/" in part and not is_table):
             raise InvalidInput(f"{part!r:.80} is not a name. Give text, without a slash.", code="invalid_name")
     return "/".join(quote(part, safe="", errors="replace").replace(".", "%2E") for part in parts)
 

@@ -8,7 +8,9 @@ from typing import Annotated
 
 import typer
 
+from kinwise.cli import demo_data
 from kinwise.cli.running import as_a_command, read_settings
+from kinwise.errors import InvalidInput
 from kinwise.logs import log_to_stderr
 
 
@@ -39,17 +41,33 @@ def serve(
             server.wait()
 
 
-def demo() -> None:
-    """Train and query two models of a small generated dataset, on a temporary service.
+def demo(
+    files: Annotated[Path | None, typer.Option(help="Only write its tables, as CSV files in this new folder.")] = None,
+) -> None:
+    """Train and query models of a small generated dataset, on a temporary service.
 
     Example:
       kinwise demo
+      kinwise demo --files shop
     """
     with as_a_command():
+        if files:
+            _write_files(files)
+            return
         settings = read_settings()
         from kinwise.cli.demo import run_demo
 
         run_demo(settings)
+
+
+def _write_files(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True)
+        for name, content in demo_data.files().items():
+            (folder / name).write_bytes(content)
+    except OSError as error:
+        raise InvalidInput(f"Cannot make {folder} ({error.strerror}). Name a new folder.", code="bad_folder") from error
+    typer.echo(f"Wrote the demo's tables to {folder}.")
 
 
 @contextmanager

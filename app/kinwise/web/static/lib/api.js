@@ -95,7 +95,13 @@ export function useReply(request) {
   }, [asked]);
   const loading = Boolean(request) && state.asked !== asked;
   const reload = () => setAttempt((count) => count + 1);
-  return { request, data: request ? state.data : undefined, error: loading || !request ? undefined : state.error, loading, reload };
+  return {
+    request,
+    data: request ? state.data : undefined,
+    error: loading || !request ? undefined : state.error,
+    loading,
+    reload,
+  };
 }
 
 /** For a button: `run(work)` awaits `work()`, and shows that it is `busy`, or its `error`. */

@@ -2,16 +2,24 @@
 
 import { html, useEffect, useRef, useState } from "../vendor/preact-htm.js";
 import { curlOf } from "./api.js";
+import { Sentence } from "./states.js";
 
 /** `trail` lists the pages above as [label, href]. The children are the page's actions. */
 export function Heading({ title, trail = [], note, children }) {
   useEffect(() => void (document.title = `${title} · Kinwise`), [title]);
   return html`
     <div class="heading">
-      ${trail.length > 0 &&
-      html`<nav class="trail" aria-label="Above this page">${trail.map(([label, href]) => html`<a href=${href}>${label}</a>`)}</nav>`}
+      ${
+        trail.length > 0 &&
+        html`<nav class="trail" aria-label="Above this page">
+          ${trail.map(([label, href]) => html`<a href=${href}>${label}</a>`)}
+        </nav>`
+      }
       <div class="row spread">
-        <div><h1>${title}</h1>${note && html`<p class="muted">${note}</p>`}</div>
+        <div>
+          <h1>${title}</h1>
+          ${note && html`<p class="muted">${note}</p>`}
+        </div>
         <div class="row">${children}</div>
       </div>
     </div>
@@ -21,13 +29,18 @@ export function Heading({ title, trail = [], note, children }) {
 /** With a `request`, it offers that as a curl command. */
 export const Card = ({ title, note, request, actions, children, class: more = "" }) => html`
   <section class="card ${more}">
-    ${title &&
-    html`
-      <header class="row spread">
-        <div><h2>${title}</h2>${note && html`<p class="muted">${note}</p>`}</div>
-        <div class="row">${actions}${request && html`<${Curl} request=${request} about=${title} />`}</div>
-      </header>
-    `}
+    ${
+      title &&
+      html`
+        <header class="row spread">
+          <div>
+            <h2>${title}</h2>
+            ${note && html`<p class="muted">${note}</p>`}
+          </div>
+          <div class="row">${actions}${request && html`<${Curl} request=${request} about=${title} />`}</div>
+        </header>
+      `
+    }
     ${children}
   </section>
 `;
@@ -52,11 +65,14 @@ export const Select = ({ options, value, onChange, ...rest }) => html`
 `;
 
 /** `tone` is good, bad, warn or info. */
-export const Badge = ({ tone = "", children, ...rest }) => html`<span class="badge ${tone}" ...${rest}>${children}</span>`;
+export const Badge = ({ tone = "", children, ...rest }) =>
+  html`<span class="badge ${tone}" ...${rest}>${children}</span>`;
 
 export const Warnings = ({ warnings }) =>
   warnings?.length > 0 &&
-  html`<ul class="warnings" aria-label="Warnings">${warnings.map(({ detail }) => html`<li class="notice warn">${detail}</li>`)}</ul>`;
+  html`<ul class="warnings" aria-label="Warnings">
+    ${warnings.map(({ detail }) => html`<li class="notice warn"><${Sentence} text=${detail} /></li>`)}
+  </ul>`;
 
 /** Shown for as long as it is rendered. Escape closes it. */
 export function Dialog({ title, onClose, children }) {
@@ -84,15 +100,22 @@ export function Curl({ request, about }) {
   const [state, setState] = useState("closed");
   const copy = () => navigator.clipboard.writeText(curlOf(request)).then(() => setState("copied"));
   return html`
-    <button type="button" class="quiet mono" aria-label=${about && `curl command: ${about}`} onClick=${() => setState("open")}>
+    <button
+      type="button"
+      class="quiet mono"
+      aria-label=${about && `curl command: ${about}`}
+      onClick=${() => setState("open")}
+    >
       curl
     </button>
-    ${state !== "closed" &&
-    html`
-      <${Dialog} title="The same with curl" onClose=${() => setState("closed")}>
-        <pre tabindex="0">${curlOf(request)}</pre>
-        ${navigator.clipboard && html`<div><button type="button" onClick=${copy}>${state === "copied" ? "Copied" : "Copy"}</button></div>`}
-      <//>
-    `}
+    ${
+      state !== "closed" &&
+      html`
+        <${Dialog} title="The same with curl" onClose=${() => setState("closed")}>
+          <pre tabindex="0">${curlOf(request)}</pre>
+          ${navigator.clipboard && html`<div><button type="button" onClick=${copy}>${state === "copied" ? "Copied" : "Copy"}</button></div>`}
+        <//>
+      `
+    }
   `;
 }

@@ -2,6 +2,10 @@
 
 import { html } from "../vendor/preact-htm.js";
 
+/** The service's own words, in which backticks mark the name of a field. */
+export const Sentence = ({ text }) =>
+  text.split(/`([\w.]+)`/).map((part, n) => (n % 2 ? html`<code>${part}</code>` : part));
+
 export const Loading = ({ label = "Loading" }) =>
   html`<div class="state" role="status"><span class="spinner"></span>${label}…</div>`;
 
@@ -9,13 +13,16 @@ export const Failure = ({ error, retry }) =>
   error &&
   html`
     <div class="notice error row spread" role="alert">
-      <span>${error.detail ?? error.message}</span>
+      <span><${Sentence} text=${error.detail ?? error.message} /></span>
       ${retry && html`<button type="button" onClick=${retry}>Try again</button>`}
     </div>
   `;
 
 export const Empty = ({ title, text, children }) =>
-  html`<div class="state empty"><h2>${title}</h2>${text && html`<p>${text}</p>`}${children}</div>`;
+  html`<div class="state empty">
+    <h2>${title}</h2>
+    ${text && html`<p>${text}</p>`}${children}
+  </div>`;
 
 /** Shows `children(data)` once a reply of `useReply` has come, and dims it while the next is on its way. */
 export function Loaded({ reply, label, children }) {

@@ -7,12 +7,12 @@ import { questionText } from "../lib/model-frame.js";
 import { Badge, Card, Heading, Warnings } from "../lib/parts.js";
 import { go, to } from "../lib/routes.js";
 import { Empty, Loaded } from "../lib/states.js";
-import { DeleteDataset, Opener, SendTable } from "./dataset-change.js";
-import { Columns } from "./dataset-columns.js";
-import { Diagram } from "./dataset-diagram.js";
-import { Keys } from "./dataset-keys.js";
-import { Rows } from "./dataset-rows.js";
-import { sizeText } from "./dataset-schema.js";
+import { DeleteDataset, Opener, SendTable } from "./dataset/change.js";
+import { Columns } from "./dataset/columns.js";
+import { Diagram } from "./dataset/diagram.js";
+import { Keys } from "./dataset/keys.js";
+import { Rows } from "./dataset/rows.js";
+import { sizeText } from "./dataset/schema.js";
 
 const DIAGRAM_NOTE = "An arrow leads from a foreign key to the table that it refers to. Choose a table to check it.";
 

@@ -6,8 +6,8 @@ import { counted, number } from "../lib/format.js";
 import { Badge, Card, Heading } from "../lib/parts.js";
 import { queryText, to } from "../lib/routes.js";
 import { Empty, Loaded } from "../lib/states.js";
-import { totalRows } from "./dataset-schema.js";
-import { Upload } from "./dataset-upload.js";
+import { totalRows } from "./dataset/schema.js";
+import { Upload } from "./dataset/upload.js";
 
 const INTRO = "Kinwise learns from related tables, and explains each prediction with real, similar cases.";
 const STEPS = [

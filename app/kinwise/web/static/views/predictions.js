@@ -3,12 +3,12 @@
 import { html } from "../vendor/preact-htm.js";
 import { download, useAction, useReply } from "../lib/api.js";
 import { Conditions } from "../lib/conditions.js";
-import { counted, number } from "../lib/format.js";
+import { Pager } from "../lib/pager.js";
 import { Card, Field, Select } from "../lib/parts.js";
 import { go, to } from "../lib/routes.js";
 import { Empty, Failure, Loaded } from "../lib/states.js";
-import { outcomeColumns, PredictionTable } from "./prediction-table.js";
-import { amended, jsonIn, jsonOut, RootFrame } from "./root-table.js";
+import { outcomeColumns, PredictionTable } from "./record/prediction-table.js";
+import { amended, jsonIn, jsonOut, RootFrame } from "./record/root-table.js";
 
 const PAGE = 25;
 
@@ -92,21 +92,6 @@ function OpenKey({ model, root, at }) {
   </form>`;
 }
 
-function Pager({ page, cursors, change }) {
-  const first = cursors.length * PAGE;
-  return html`
-    <nav class="row spread" aria-label="Pages">
-      <span class="muted"
-        >${number(first + 1)}–${number(first + page.items.length)} of ${counted(page.total, "row")}</span
-      >
-      <div class="row">
-        <button disabled=${!cursors.length} onClick=${() => change({ cursor: cursors.slice(0, -1) })}>Previous</button>
-        <button disabled=${!page.next} onClick=${() => change({ cursor: [...cursors, page.next] })}>Next</button>
-      </div>
-    </nav>
-  `;
-}
-
 function noteOf({ task }) {
   if (!task) return "This model predicts nothing. Open a row to see those most like it.";
   if (task === "clustering") return "Open a row to see why it is in its segment.";
@@ -141,7 +126,7 @@ function Predictions({ model, root, query }) {
     page.items.length
       ? html`
           <${PredictionTable} model=${model} root=${root} items=${page.items} listing=${listing} change=${change} />
-          <${Pager} page=${page} cursors=${cursors} change=${(changes) => reply.loading || change(changes)} />
+          <${Pager} reply=${reply} size=${PAGE} cursors=${cursors} onChange=${(cursor) => change({ cursor })} />
         `
       : html`<${Empty} title="No rows match">
           ${query.size > 0 && html`<a class="button" href=${to.predictions(model.name)}>Clear the filters</a>`}

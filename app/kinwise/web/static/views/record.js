@@ -6,11 +6,11 @@ import { keyText } from "../lib/format.js";
 import { Card, Warnings } from "../lib/parts.js";
 import { go, to } from "../lib/routes.js";
 import { Empty, Loaded } from "../lib/states.js";
-import { Neighbours } from "./neighbours.js";
-import { amended, jsonIn, jsonOut, RootFrame } from "./root-table.js";
-import { Verdict } from "./verdict.js";
-import { scoreName, Waterfall } from "./waterfall.js";
-import { WhatIf } from "./what-if.js";
+import { Neighbours } from "./record/neighbours.js";
+import { amended, jsonIn, jsonOut, RootFrame } from "./record/root-table.js";
+import { Verdict } from "./record/verdict.js";
+import { scoreName, Waterfall } from "./record/waterfall.js";
+import { WhatIf } from "./record/what-if.js";
 
 function Explained({ model, root, record, request, prediction, changes, onChange, children }) {
   const { explanation } = prediction;

@@ -6,11 +6,11 @@ import { JobProgress } from "../lib/job.js";
 import { Card, Curl, Heading } from "../lib/parts.js";
 import { go, to } from "../lib/routes.js";
 import { Empty, Failure, Loaded } from "../lib/states.js";
-import { freeName, NameField } from "./dataset-names.js";
-import { choicesIn, fieldsOf, queryOf } from "./train-choices.js";
-import { Options } from "./train-options.js";
-import { Plan } from "./train-plan.js";
-import { Question, sentence } from "./train-question.js";
+import { freeName, NameField } from "./dataset/names.js";
+import { choicesIn, fieldsOf, queryOf } from "./train/choices.js";
+import { Options } from "./train/options.js";
+import { Plan } from "./train/plan.js";
+import { Question, sentence } from "./train/question.js";
 
 const SETTLE_MS = 300;
 

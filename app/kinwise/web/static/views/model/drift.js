@@ -5,7 +5,7 @@ import { useReply } from "../../lib/api.js";
 import { counted, MISSING, number, percent } from "../../lib/format.js";
 import { Badge, Card, Select, Warnings } from "../../lib/parts.js";
 import { Empty, Loaded } from "../../lib/states.js";
-import { AttributeName, attributeValue } from "../attribute-words.js";
+import { AttributeName, attributeValue } from "../../lib/attribute-words.js";
 import { choose, Label, limitOf, More, Tile } from "./parts.js";
 
 const PAGE = 25;

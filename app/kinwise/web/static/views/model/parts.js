@@ -5,7 +5,7 @@ import { classColor, COLORS } from "../../lib/chart.js";
 import { keyText, number } from "../../lib/format.js";
 import { Select } from "../../lib/parts.js";
 import { go, to, withQuery } from "../../lib/routes.js";
-import { AttributeName } from "../attribute-words.js";
+import { AttributeName } from "../../lib/attribute-words.js";
 
 /** Change the page's query, and keep the rest of it. */
 export const choose = (changes) => go(withQuery(changes));

@@ -6,7 +6,7 @@ import { cell, counted, number, percent } from "../../lib/format.js";
 import { Curl, Dialog } from "../../lib/parts.js";
 import { go, to, withQuery } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
-import { AttributeName, attributeValue } from "../attribute-words.js";
+import { AttributeName, attributeValue } from "../../lib/attribute-words.js";
 import { Bars, Facts, identity, Label, labelColor, limitOf, More, RecordLink, rowText } from "./parts.js";
 
 const MEMBERS = 20;

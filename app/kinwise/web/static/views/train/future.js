@@ -1,11 +1,11 @@
 // Composing a question about the future.
 
-import { html, useState } from "../vendor/preact-htm.js";
-import { Conditions } from "../lib/conditions.js";
-import { counted } from "../lib/format.js";
-import { Field, Select } from "../lib/parts.js";
-import { columnsOf } from "./dataset-schema.js";
-import { eventPaths } from "./train-choices.js";
+import { html, useState } from "../../vendor/preact-htm.js";
+import { Conditions } from "../../lib/conditions.js";
+import { counted } from "../../lib/format.js";
+import { Field, Select } from "../../lib/parts.js";
+import { columnsOf } from "../dataset/schema.js";
+import { eventPaths } from "./choices.js";
 
 const AGGREGATES = { count: "number", sum: "total", mean: "average", min: "lowest", max: "highest" };
 const TESTS = [

@@ -1,9 +1,9 @@
 // What a model would learn from, shown before it is trained.
 
-import { html, useMemo } from "../vendor/preact-htm.js";
-import { Chart, classColor } from "../lib/chart.js";
-import { MISSING, number, percent } from "../lib/format.js";
-import { Warnings } from "../lib/parts.js";
+import { html, useMemo } from "../../vendor/preact-htm.js";
+import { Chart, classColor } from "../../lib/chart.js";
+import { MISSING, number, percent } from "../../lib/format.js";
+import { Warnings } from "../../lib/parts.js";
 
 const MOST_CLASSES = 8;
 

@@ -1,9 +1,9 @@
 // What a model says of one record, and how far to trust it.
 
-import { html } from "../vendor/preact-htm.js";
-import { classColor } from "../lib/chart.js";
-import { keyText, number, percent } from "../lib/format.js";
-import { to } from "../lib/routes.js";
+import { html } from "../../vendor/preact-htm.js";
+import { classColor } from "../../lib/chart.js";
+import { keyText, number, percent } from "../../lib/format.js";
+import { to } from "../../lib/routes.js";
 import { chance, Meter, Outcome } from "./outcomes.js";
 
 const MOST_CLASSES = 5;

@@ -1,9 +1,9 @@
 // A model beside its root table, which both the list of predictions and a record's page need.
 
-import { html } from "../vendor/preact-htm.js";
-import { useReply } from "../lib/api.js";
-import { ModelFrame } from "../lib/model-frame.js";
-import { Empty, Loaded } from "../lib/states.js";
+import { html } from "../../vendor/preact-htm.js";
+import { useReply } from "../../lib/api.js";
+import { ModelFrame } from "../../lib/model-frame.js";
+import { Empty, Loaded } from "../../lib/states.js";
 
 /** The table's `name`, its `keys`, its `columns` with the keys first, and the `path` of its rows in the API. */
 function rootOf(dataset, name) {

@@ -1,9 +1,9 @@
 // A prediction's reasons, as steps from the average score to its own.
 
-import { html } from "../vendor/preact-htm.js";
-import { classColor, COLORS } from "../lib/chart.js";
-import { number } from "../lib/format.js";
-import { AttributeName, attributeValue } from "./attribute-words.js";
+import { html } from "../../vendor/preact-htm.js";
+import { classColor, COLORS } from "../../lib/chart.js";
+import { number } from "../../lib/format.js";
+import { AttributeName, attributeValue } from "../../lib/attribute-words.js";
 import { chance } from "./outcomes.js";
 
 const NEGLIGIBLE = 0.0005;

@@ -1,11 +1,11 @@
 // Trying other values in a record's own columns, and the prediction that they would give.
 
-import { html, useState } from "../vendor/preact-htm.js";
-import { useReply } from "../lib/api.js";
-import { typedValue, ValueInput } from "../lib/conditions.js";
-import { cell, number } from "../lib/format.js";
-import { Card, Field, Warnings } from "../lib/parts.js";
-import { Loaded } from "../lib/states.js";
+import { html, useState } from "../../vendor/preact-htm.js";
+import { useReply } from "../../lib/api.js";
+import { typedValue, ValueInput } from "../../lib/conditions.js";
+import { cell, number } from "../../lib/format.js";
+import { Card, Field, Warnings } from "../../lib/parts.js";
+import { Loaded } from "../../lib/states.js";
 import { chance, Outcome } from "./outcomes.js";
 import { explanationFor, extentOf, scoreName, Waterfall } from "./waterfall.js";
 

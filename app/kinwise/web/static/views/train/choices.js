@@ -1,6 +1,6 @@
 // What the training form holds: its place in the URL, its defaults, and the request that it stands for.
 
-import { columnsOf } from "./dataset-schema.js";
+import { columnsOf } from "../dataset/schema.js";
 
 const TEXTS = {
   goal: "column",

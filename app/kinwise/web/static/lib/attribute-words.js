@@ -1,7 +1,7 @@
 // An attribute in plain words: `account.trans.min(balance)` is "lowest balance" in account › trans.
 
 import { html } from "../vendor/preact-htm.js";
-import { percent, shown } from "../lib/format.js";
+import { percent, shown } from "./format.js";
 
 const SUMMARIES = {
   min: "lowest",
@@ -28,7 +28,9 @@ function wordsOf(item) {
   if (column === null && !steps.length) return `all ${path.at(-1)} rows, matched`;
   const name = attribute.includes(`age(${column})`) ? `days since ${column}` : column;
   const subject = column === null ? `${path.at(-1)} rows` : level === null ? name : `${name} = ${level}`;
-  const words = [...steps.map((step) => SUMMARIES[step]), subject].join(" ");
+  // The lowest of the lowest is the lowest, and an average of averages is near enough one.
+  const distinct = steps.filter((step, n) => step !== steps[n - 1]);
+  const words = [...distinct.map((step) => SUMMARIES[step]), subject].join(" ");
   return window ? `${words}, last ${window}` : words;
 }
 

@@ -1,10 +1,10 @@
 // A table's columns, with the reason for each kind and the way to correct it.
 
-import { html, useState } from "../vendor/preact-htm.js";
-import { useReply } from "../lib/api.js";
-import { Badge, Field, Select } from "../lib/parts.js";
-import { Change, Opener } from "./dataset-change.js";
-import { correction } from "./dataset-schema.js";
+import { html, useState } from "../../vendor/preact-htm.js";
+import { useReply } from "../../lib/api.js";
+import { Badge, Field, Select } from "../../lib/parts.js";
+import { Change, Opener } from "./change.js";
+import { correction } from "./schema.js";
 
 const KINDS = {
   numeric: "amounts and measurements",

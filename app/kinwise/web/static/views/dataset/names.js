@@ -1,7 +1,7 @@
 // Names that the service accepts for datasets and models.
 
-import { html } from "../vendor/preact-htm.js";
-import { Field } from "../lib/parts.js";
+import { html } from "../../vendor/preact-htm.js";
+import { Field } from "../../lib/parts.js";
 
 /** A valid name like the text, which is not among those `taken`. */
 export function freeName(text, taken, fallback) {

@@ -1,15 +1,15 @@
 // A table's rows, a page at a time.
 
-import { html, useEffect, useRef } from "../vendor/preact-htm.js";
-import { useReply } from "../lib/api.js";
-import { cell, number } from "../lib/format.js";
-import { Card } from "../lib/parts.js";
-import { go, to } from "../lib/routes.js";
-import { Empty, Loaded } from "../lib/states.js";
+import { html, useEffect, useRef } from "../../vendor/preact-htm.js";
+import { useReply } from "../../lib/api.js";
+import { cell } from "../../lib/format.js";
+import { Pager } from "../../lib/pager.js";
+import { Card } from "../../lib/parts.js";
+import { go, to } from "../../lib/routes.js";
+import { Empty, Loaded } from "../../lib/states.js";
 
 const PAGE_ROWS = 10;
 
-/** The URL holds the cursor of each page so far, since the service gives only that of the next. */
 export function Rows({ dataset, table, query }) {
   const cursors = query.getAll("after");
   const sort = query.get("sort");
@@ -28,9 +28,8 @@ export function Rows({ dataset, table, query }) {
   const names = [...(dataset.tables[table].primary_key?.length ? [] : ["_row"]), ...Object.keys(columns)];
   const align = (name) => (columns[name]?.kind === "numeric" ? "number" : "");
   const order = (name) => (sort === name ? "ascending" : sort === `-${name}` ? "descending" : null);
-  const first = cursors.length * PAGE_ROWS;
 
-  const page = ({ items, total, next }) => html`
+  const page = ({ items }) => html`
     <div class="scroll" tabindex="0" role="region" aria-label="Rows">
       <table class="table-rows">
         <thead>
@@ -63,17 +62,7 @@ export function Rows({ dataset, table, query }) {
         </tbody>
       </table>
     </div>
-    <div class="row spread">
-      <p class="muted">${number(first + 1)}–${number(first + items.length)} of ${number(total)}</p>
-      <div class="row">
-        <button type="button" disabled=${!cursors.length} onClick=${() => show({ after: cursors.slice(0, -1) })}>
-          Previous
-        </button>
-        <button type="button" disabled=${!next} onClick=${() => reply.loading || show({ after: [...cursors, next] })}>
-          Next
-        </button>
-      </div>
-    </div>
+    <${Pager} reply=${reply} size=${PAGE_ROWS} cursors=${cursors} onChange=${(after) => show({ after })} />
   `;
   return html`
     <${Card} title=${`Rows of ${table}`} note="As Kinwise reads them." request=${reply.request}>

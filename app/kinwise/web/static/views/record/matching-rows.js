@@ -1,8 +1,8 @@
 // The child rows of a record and of one neighbour, pair by pair.
 
-import { html, useState } from "../vendor/preact-htm.js";
-import { cell, counted, keyText, percent } from "../lib/format.js";
-import { Card } from "../lib/parts.js";
+import { html, useState } from "../../vendor/preact-htm.js";
+import { cell, counted, keyText, percent } from "../../lib/format.js";
+import { Card } from "../../lib/parts.js";
 
 const FEW = { pairs: 4, columns: 8 };
 const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);

@@ -1,6 +1,6 @@
 // Reading a dataset's description, and turning a correction into the request that makes it.
 
-import { counted } from "../lib/format.js";
+import { counted } from "../../lib/format.js";
 
 export const totalRows = ({ tables }) => Object.values(tables).reduce((sum, { rows }) => sum + rows, 0);
 

@@ -1,10 +1,10 @@
 // The training form's first part: what the model is to answer.
 
-import { html } from "../vendor/preact-htm.js";
-import { Field, Select } from "../lib/parts.js";
-import { counted } from "../lib/format.js";
-import { targetsOf } from "./train-choices.js";
-import { FutureFields, futureSentence } from "./train-future.js";
+import { html } from "../../vendor/preact-htm.js";
+import { Field, Select } from "../../lib/parts.js";
+import { counted } from "../../lib/format.js";
+import { targetsOf } from "./choices.js";
+import { FutureFields, futureSentence } from "./future.js";
 
 const GOALS = [
   ["column", "Predict a column", "A class or a number"],

@@ -1,10 +1,10 @@
 // One page of rows beside their predictions, sortable by any column.
 
-import { html } from "../vendor/preact-htm.js";
-import { classColor } from "../lib/chart.js";
-import { cell, keyText, number } from "../lib/format.js";
-import { Badge } from "../lib/parts.js";
-import { to } from "../lib/routes.js";
+import { html } from "../../vendor/preact-htm.js";
+import { classColor } from "../../lib/chart.js";
+import { cell, keyText, number } from "../../lib/format.js";
+import { Badge } from "../../lib/parts.js";
+import { to } from "../../lib/routes.js";
 import { chance, Meter, Outcome } from "./outcomes.js";
 
 /** The columns that predictions add, by the API's names. They are described as a table's are, and `show` an item. */

@@ -1,8 +1,8 @@
 // A prediction's small parts, as the list and a record's page show them.
 
-import { html } from "../vendor/preact-htm.js";
-import { classColor } from "../lib/chart.js";
-import { shown } from "../lib/format.js";
+import { html } from "../../vendor/preact-htm.js";
+import { classColor } from "../../lib/chart.js";
+import { shown } from "../../lib/format.js";
 
 /** A probability, which rounding never turns into a certainty. */
 export function chance(share) {

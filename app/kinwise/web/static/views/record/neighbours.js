@@ -1,10 +1,10 @@
 // A record's precedents and rival or, where nothing is predicted, the rows most like it.
 
-import { html } from "../vendor/preact-htm.js";
-import { useReply } from "../lib/api.js";
-import { keyText } from "../lib/format.js";
-import { Card } from "../lib/parts.js";
-import { Empty, Loaded } from "../lib/states.js";
+import { html } from "../../vendor/preact-htm.js";
+import { useReply } from "../../lib/api.js";
+import { keyText } from "../../lib/format.js";
+import { Card } from "../../lib/parts.js";
+import { Empty, Loaded } from "../../lib/states.js";
 import { MatchingRows } from "./matching-rows.js";
 import { SideBySide } from "./side-by-side.js";
 

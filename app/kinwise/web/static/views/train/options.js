@@ -1,10 +1,10 @@
 // The training form's second part: what the model may see, and how it learns.
 
-import { html, useState } from "../vendor/preact-htm.js";
-import { Field, Select } from "../lib/parts.js";
-import { columnsOf } from "./dataset-schema.js";
-import { asOf, pathsFrom, positiveOf } from "./train-choices.js";
-import { Duration } from "./train-future.js";
+import { html, useState } from "../../vendor/preact-htm.js";
+import { Field, Select } from "../../lib/parts.js";
+import { columnsOf } from "../dataset/schema.js";
+import { asOf, pathsFrom, positiveOf } from "./choices.js";
+import { Duration } from "./future.js";
 
 const ALGORITHMS = {
   auto: ["Automatic", "Blends several ways of reading an example. The one to start with."],

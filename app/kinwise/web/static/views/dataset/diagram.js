@@ -1,8 +1,8 @@
 // A dataset's tables, with an arrow for each foreign key.
 
-import { Graph, layout } from "../vendor/dagre.js";
-import { html, useMemo } from "../vendor/preact-htm.js";
-import { counted } from "../lib/format.js";
+import { Graph, layout } from "../../vendor/dagre.js";
+import { html, useMemo } from "../../vendor/preact-htm.js";
+import { counted } from "../../lib/format.js";
 
 const BOX = { width: 160, head: 50, line: 19 };
 const LOOP_HEIGHT = 30;

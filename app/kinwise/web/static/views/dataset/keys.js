@@ -1,10 +1,10 @@
 // A table's primary key, time column and foreign keys, and the ways to correct them.
 
-import { html, useState } from "../vendor/preact-htm.js";
-import { Field, Select } from "../lib/parts.js";
-import { to } from "../lib/routes.js";
-import { Change, Opener } from "./dataset-change.js";
-import { columnsOf, correction } from "./dataset-schema.js";
+import { html, useState } from "../../vendor/preact-htm.js";
+import { Field, Select } from "../../lib/parts.js";
+import { to } from "../../lib/routes.js";
+import { Change, Opener } from "./change.js";
+import { columnsOf, correction } from "./schema.js";
 
 function PrimaryKeyForm({ dataset, table, ...rest }) {
   const { columns, primary_key } = dataset.tables[table];

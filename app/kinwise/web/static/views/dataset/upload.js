@@ -1,14 +1,14 @@
 // Making a dataset from files that are dropped or chosen.
 
-import { html, useRef, useState } from "../vendor/preact-htm.js";
-import { call, useAction } from "../lib/api.js";
-import { counted, number } from "../lib/format.js";
-import { Card, Curl, Field, Warnings } from "../lib/parts.js";
-import { go, to } from "../lib/routes.js";
-import { Failure, Loading } from "../lib/states.js";
-import { Diagram } from "./dataset-diagram.js";
-import { freeName, NameField, stem } from "./dataset-names.js";
-import { sizeText } from "./dataset-schema.js";
+import { html, useRef, useState } from "../../vendor/preact-htm.js";
+import { call, useAction } from "../../lib/api.js";
+import { counted, number } from "../../lib/format.js";
+import { Card, Curl, Field, Warnings } from "../../lib/parts.js";
+import { go, to } from "../../lib/routes.js";
+import { Failure, Loading } from "../../lib/states.js";
+import { Diagram } from "./diagram.js";
+import { freeName, NameField, stem } from "./names.js";
+import { sizeText } from "./schema.js";
 
 const FOLDER = { detail: "A folder cannot be sent. Open it and drop its files, or drop it as a zip archive." };
 

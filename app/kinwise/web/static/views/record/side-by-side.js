@@ -1,10 +1,10 @@
 // A record beside its neighbours: their outcomes, their own columns, and what sets them apart.
 
-import { html, useState } from "../vendor/preact-htm.js";
-import { cell, keyText, percent } from "../lib/format.js";
-import { Badge } from "../lib/parts.js";
-import { to } from "../lib/routes.js";
-import { AttributeName, attributeValue } from "./attribute-words.js";
+import { html, useState } from "../../vendor/preact-htm.js";
+import { cell, keyText, percent } from "../../lib/format.js";
+import { Badge } from "../../lib/parts.js";
+import { to } from "../../lib/routes.js";
+import { AttributeName, attributeValue } from "../../lib/attribute-words.js";
 import { Outcome } from "./outcomes.js";
 
 const FEW = { columns: 6, reasons: 3, parts: 4 };

@@ -1,11 +1,11 @@
 // The dialog in which any change to a dataset is confirmed, and those that send a table or delete it all.
 
-import { html, useState } from "../vendor/preact-htm.js";
-import { call, useAction } from "../lib/api.js";
-import { counted } from "../lib/format.js";
-import { Curl, Dialog, Field } from "../lib/parts.js";
-import { Failure } from "../lib/states.js";
-import { stem } from "./dataset-names.js";
+import { html, useState } from "../../vendor/preact-htm.js";
+import { call, useAction } from "../../lib/api.js";
+import { counted } from "../../lib/format.js";
+import { Curl, Dialog, Field } from "../../lib/parts.js";
+import { Failure } from "../../lib/states.js";
+import { stem } from "./names.js";
 
 /** A button that opens a form. The form is `children(close)`, and starts afresh each time. */
 export function Opener({ label, children, ...rest }) {
