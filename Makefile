@@ -8,8 +8,9 @@ install: $(INSTALLED)
 
 $(INSTALLED): requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-deps --no-compile --require-hashes -r requirements.lock
-	$(BIN)/pip install --quiet --no-deps --editable .
+	$(BIN)/pip install --quiet $$(grep -o '^uv==[0-9.]*' requirements.lock)
+	$(BIN)/uv pip install --quiet --python .venv --no-deps --require-hashes -r requirements.lock
+	$(BIN)/uv pip install --quiet --python .venv --no-deps --editable .
 	touch $@
 
 demo: install

@@ -26,8 +26,10 @@ def train(client, fields):
 def test_default_models_beat_their_baseline(client, shared_data, name):
     fields = upload(client, shared_data / name)
     loss = "mse" if name == "servo" else "brier"
+    # Musk2 adds size to Musk1, which matters to the default algorithm alone.
+    algorithms = {"servo": ["auto", "snn"], "musk2": ["auto"]}.get(name, ["auto", "snn", "lfw-rnpc"])
 
-    for algorithm in ("auto", "snn") if name == "servo" else ("auto", "snn", "lfw-rnpc"):
+    for algorithm in algorithms:
         model = train(client, fields | {"algorithm": algorithm})
         assert model["metrics"][loss] < model["baseline"][loss], algorithm
 

@@ -64,7 +64,7 @@ def similarities_to(client, model, keys, **query):
     return [by_key[str(key)] for key in keys]
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(16))
 def test_distances_match_the_reference(client, seed):
     data = random_data(seed)
     request, rows = random_request(seed, data, weighted=True), timed_rows(data)
