@@ -80,7 +80,7 @@ def test_a_mistake_in_the_arguments_exits_with_2(load, folder, more):
 def test_a_missing_driver_is_named(load, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
 
-    assert "kinwise[postgres]" in load("shop", "postgres:///shop").stderr
+    assert ".[postgres]" in load("shop", "postgres:///shop").stderr
 
 
 def test_sqlite_is_copied_whatever_its_columns_hold(load, tmp_path):

@@ -77,7 +77,7 @@ def _snapshot(spelt: str) -> Iterator[sa.Connection]:
     except (ImportError, NoSuchModuleError):
         remedy = f"Install its SQLAlchemy driver, and name it in the URL: {backend}+DRIVER://"
         if backend == "postgresql":
-            remedy = "Run `pip install 'kinwise[postgres]'`, and begin the URL with postgresql://"
+            remedy = "Run `pip install '.[postgres]'` in Kinwise's checkout, and begin the URL with postgresql://"
         elif backend in ("mysql", "mariadb"):
             remedy = f"Run `pip install pymysql`, and begin the URL with {backend}+pymysql://"
         raise InvalidInput(f"There is no driver for {url.drivername}. {remedy}", code="no_driver") from None

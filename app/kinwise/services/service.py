@@ -53,7 +53,8 @@ class Service:
 def _cluster(address: str) -> Cluster:
     if find_spec("distributed") is None:
         raise InvalidInput(
-            "KINWISE_DASK_SCHEDULER is set, but Dask is not installed: install `kinwise[cluster]`, or unset it.",
+            "KINWISE_DASK_SCHEDULER is set, but Dask is not installed. "
+            "Run `pip install '.[cluster]'` in Kinwise's checkout, or unset it.",
             code="missing_extra",
         )
     from kinwise.services.cluster import DaskCluster
