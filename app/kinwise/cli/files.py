@@ -15,7 +15,6 @@ from kinwise.cli.syntax import parse_json
 from kinwise.errors import InvalidInput
 
 MEDIA_TYPES = {".csv": "text/csv", ".parquet": "application/vnd.apache.parquet"}
-_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def read_examples(source: Path) -> list[Any]:
@@ -42,24 +41,18 @@ def read_examples(source: Path) -> list[Any]:
 def write_rows(rows: list[dict[str, Any]], target: Path) -> None:
     """As CSV or Parquet, by the name's ending."""
     import pyarrow as pa
-    import pyarrow.csv
-    import pyarrow.parquet
 
-    as_csv = target.suffix.lower() == ".csv"
+    from kinwise import exports
+
     columns = {}
     for name in dict.fromkeys(name for row in rows for name in row):
         values = [row.get(name) for row in rows]
         if any(isinstance(value, str) for value in values):
-            values = [_inert(value) if as_csv else value for value in values]
             values = [None if value is None else str(value) for value in values]
-        columns[_inert(name) if as_csv else name] = values
+        columns[name] = values
+    form: exports.Format = "csv" if target.suffix.lower() == ".csv" else "parquet"
     with whole_or_absent(target) as file:
-        (pyarrow.csv.write_csv if as_csv else pyarrow.parquet.write_table)(pa.table(columns), file)
-
-
-def _inert(value: Any) -> Any:
-    """As the service's own CSV has text that a spreadsheet would run."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+        exports.write_rows(pa.table(columns).to_reader(), list(columns), file, form)
 
 
 @contextmanager

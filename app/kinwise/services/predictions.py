@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from kinwise.engine.arrays import indices
+from kinwise.exports import Format, write_rows
 from kinwise.learn.calibration import Estimates
 from kinwise.services.paging import next_cursor, offset_of
 from kinwise.services.predicting import predicted
 from kinwise.services.targets import known_label
 from kinwise.services.views import View, shown_key
-from kinwise.store.exports import Format, write_rows
 from kinwise.store.filters import Field, order_sql, table_fields, where_sql
 from kinwise.store.layout import unknown_column
 from kinwise.store.rows import row_select, rows_from_arrow, same_key_sql
