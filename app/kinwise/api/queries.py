@@ -1,14 +1,13 @@
 """Routes that query a ready model."""
 
-from collections.abc import Callable, Iterator
-from tempfile import TemporaryFile
-from typing import IO, Annotated, Any, Literal, TypeVar
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import StreamingResponse
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
+from kinwise.api.downloads import download
 from kinwise.services import comparing, overview, predicting, predictions, prototypes
 from kinwise.services.service import Service
 from kinwise.services.views import View
@@ -73,18 +72,12 @@ def list_predictions(
         view = opened.at(at)
         if format == "json":
             return predictions.page_predictions(view, where=where, sort=sort, limit=limit, cursor=cursor)
-        file = TemporaryFile(dir=service.datasets.scratch)  # noqa: SIM115 (the reply closes it)
-        predictions.export_predictions(view, file, format, where=where, sort=sort)
-        # A full disk must show before the reply starts.
-        file.flush()
-    disposition = {"Content-Disposition": f'attachment; filename="{name}-predictions.{format}"'}
-    return StreamingResponse(_chunks(file), media_type=MEDIA_TYPES[format], headers=disposition)
-
-
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        yield from iter(lambda: file.read(2**20), b"")
+        return download(
+            lambda file: predictions.export_predictions(view, file, format, where=where, sort=sort),
+            service.datasets.scratch,
+            filename=f"{name}-predictions.{format}",
+            media_type=MEDIA_TYPES[format],
+        )
 
 
 @router.get("/examples")

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from kinwise.api.deps import ServiceDep
+from kinwise.api.downloads import attachment
 from kinwise.api.uploads import IMPORT_BODY, ImportForm
 from kinwise.services import transfer
 from kinwise_schemas.models import Model
@@ -23,8 +24,7 @@ _BYTES = "application/octet-stream"
 def export_model(name: str, service: ServiceDep) -> StreamingResponse:
     """Download a model as one self-contained file. It holds real rows."""
     content = transfer.export_model(service, name)
-    headers = {"Content-Disposition": f'attachment; filename="{name}.kinwise"'}
-    return StreamingResponse(content, media_type=_BYTES, headers=headers)
+    return StreamingResponse(content, media_type=_BYTES, headers=attachment(f"{name}.kinwise"))
 
 
 @router.post("/model-imports", status_code=201, openapi_extra=IMPORT_BODY)

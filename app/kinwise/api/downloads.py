@@ -1,0 +1,31 @@
+"""Answering with a file."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+from fastapi.responses import StreamingResponse
+
+
+def attachment(filename: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{filename}"'}
+
+
+def download(write: Callable[[IO[bytes]], None], scratch: Path, *, filename: str, media_type: str) -> StreamingResponse:
+    """The file is whole before the reply starts, so a failure, such as a full disk, is a problem and not a cut line."""
+    with ExitStack() as stack:
+        file = stack.enter_context(TemporaryFile(dir=scratch))
+        write(file)
+        headers = attachment(filename) | {"Content-Length": str(file.seek(0, os.SEEK_END))}
+        file.seek(0)
+        sending = stack.pop_all()
+
+    def chunks() -> Iterator[bytes]:
+        with sending:
+            while chunk := file.read(1 << 20):
+                yield chunk
+
+    return StreamingResponse(chunks(), media_type=media_type, headers=headers)
