@@ -11,6 +11,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from kinwise.cli import syntax
+from kinwise.cli.files import write_rows
 from kinwise.cli.main import app
 from kinwise.cli.server import running
 from kinwise.client.connection import Connection, connect
@@ -168,6 +169,13 @@ def test_examples_come_as_json_or_csv_and_leave_as_files(run, reply, tmp_path):
     assert set(top.column_names) == set(everyone.column_names)
 
 
+def test_a_file_guards_against_formulas_as_the_service_does(tmp_path):
+    write_rows([{"=name": text, "n": -1} for text in (" =1+1", "-5", "-a", None)], tmp_path / "out.csv")
+
+    rows = list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))
+    assert rows == [["'=name", "n"], ["' =1+1", "-1"], ["-5", "-1"], ["'-a", "-1"], ["", "-1"]]
+
+
 def test_composite_keys_are_typed_as_they_are_shown(run, reply):
     run("train", "wide", "--target", "width", *KNN)
 
@@ -257,6 +265,7 @@ def test_a_failed_job_gives_its_error_and_exits_with_1(run, monkeypatch):
         ("train m --target outcome --algorithm forest", 1, "knn"),
         ("evaluate churn --by-time --repeats 2", 2, "--repeats"),
         ("predict chrun", 1, "'churn'"),
+        ("predict churn/map", 1, "not a name"),
         ("predict churn 999", 1, "999"),
         ("predict churn 1 --limit 2", 2, "only one"),
         ("predict churn --where age", 2, "not a test"),

@@ -13,7 +13,7 @@ import pytest
 
 import kinwise
 from kinwise import Client, KinwiseError
-from kinwise.client import query_calls, session
+from kinwise.client import query_calls, routes, session
 from kinwise_schemas.models import EventTarget, Params
 from tests.future import BUYS, CUTOFFS, HEADERS, SCHEMA, history
 
@@ -86,14 +86,14 @@ def test_explanations_add_up(shop, monkeypatch):
 
 def test_lists_are_whole(shop, monkeypatch):
     drift, prototypes = shop.drift("buys"), shop.prototypes("spend")
-    monkeypatch.setattr(session, "PAGE", 1)
+    monkeypatch.setattr(routes, "PAGE", 1)
 
     assert [model.name for model in shop.models("shop")] == ["buys", "spend"]
     assert list(shop.rows("shop", "agent", sort="-id")["id"]) == [3, 2, 1]
     assert len(shop.rows("shop", "invoice", limit=3)) == 3
     assert prototypes["_size"].sum() == shop.model("spend").examples
     assert shop.importances("spend")["importance"].is_monotonic_decreasing
-    monkeypatch.setattr(session, "PAGE", drift.total - 1)
+    monkeypatch.setattr(routes, "PAGE", drift.total - 1)
     assert shop.drift("buys") == drift
 
 

@@ -5,14 +5,13 @@ from typing import Any
 
 from kinwise.cli.question import only_dataset, rooted
 from kinwise.cli.running import Misuse
-from kinwise.cli.session import listed, path_of
 from kinwise.cli.syntax import given, parts
 from kinwise.client.connection import Connection, Refused, Report
+from kinwise.client.routes import BATCH, listed, path_of, predicted
 from kinwise.errors import NotFound, suggest
 from kinwise_schemas.explanations import MOST_EXPLAINED
 
 TOP_IMPORTANCES = 8
-_BATCH = 10_000
 _EXPLAINED_BATCH = MOST_EXPLAINED // 10
 
 
@@ -29,7 +28,7 @@ def importances(connection: Connection, model: dict[str, Any]) -> list[dict[str,
         return list(listed(connection, f"models/{model['name']}/importances", TOP_IMPORTANCES)["items"])
     except Refused as error:
         # A model that was stored without them has none to show.
-        if error.fields.get("status") != 409:
+        if error.status != 409:
             raise
         return []
 
@@ -50,16 +49,7 @@ def ranking(model: dict[str, Any], where: list[dict[str, Any]], sort: str | None
 
 
 def predict(connection: Connection, name: str, request: dict[str, Any], report: Report) -> dict[str, Any]:
-    """One reply, however many requests it takes."""
-    field = "keys" if "keys" in request else "examples"
-    subjects, size = request[field], _EXPLAINED_BATCH if request["explain"] else _BATCH
-    reply: dict[str, Any] = {"predictions": [], "warnings": []}
-    for start in range(0, len(subjects), size):
-        report("Explaining" if request["explain"] else "Predicting", start, len(subjects))
-        part = connection.call("POST", f"models/{name}/predict", json=request | {field: subjects[start : start + size]})
-        reply["predictions"] += part["predictions"]
-        reply["warnings"] += [warning for warning in part["warnings"] if warning not in reply["warnings"]]
-    return reply
+    return predicted(connection, name, request, batch=_EXPLAINED_BATCH if request["explain"] else BATCH, report=report)
 
 
 def find(connection: Connection, collections: list[str], name: str) -> tuple[str, str]:

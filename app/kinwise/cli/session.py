@@ -4,8 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
 
 from kinwise.cli.options import Destination
 from kinwise.cli.running import read_settings
@@ -13,8 +11,6 @@ from kinwise.cli.show.terminal import progress
 from kinwise.client import DEFAULT_URL
 from kinwise.client.connection import Connection, Refused, Report, connect
 from kinwise.errors import InvalidInput
-
-PAGE = 1000
 
 
 def local_directory(destination: Destination) -> Path | None:
@@ -58,17 +54,3 @@ def connected(destination: Destination, *, may_create: bool = False) -> Iterator
             "or work without one: add --data-dir DIR.",
             code=error.code,
         ) from error
-
-
-def path_of(collection: str, name: str) -> str:
-    # Escaped dots keep a name such as ".." from being read as a step up.
-    return f"{collection}/{quote(name, safe='', errors='replace').replace('.', '%2E')}"
-
-
-def listed(connection: Connection, path: str, limit: int | None = None, **query: Any) -> dict[str, Any]:
-    """One page of the first `limit` items, or of all."""
-    page: dict[str, Any] = connection.call("GET", path, params=query | {"limit": limit or PAGE})
-    while limit is None and page["next"]:
-        more = connection.call("GET", path, params=query | {"limit": PAGE, "cursor": page["next"]})
-        page = more | {"items": page["items"] + more["items"]}
-    return page

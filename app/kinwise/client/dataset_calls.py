@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from kinwise.client import loading
 from kinwise.client.answers import Layout
+from kinwise.client.routes import path_of
 from kinwise.client.sending import is_path, keys_of, local_files, scratch, sources_of, upload_of
-from kinwise.client.session import File, Progress, Session, Where, path_of, reporting
+from kinwise.client.session import File, Progress, Session, Where, reporting
 from kinwise.frames import Frame, is_frame
 from kinwise_schemas.datasets import Dataset, DatasetSchema, RowsChanged
 

@@ -6,8 +6,9 @@ from shutil import copyfile
 from typing import Any, TypedDict, Unpack
 
 from kinwise.client.jobs import follow
+from kinwise.client.routes import path_of
 from kinwise.client.sending import keys_of, local_files, scratch
-from kinwise.client.session import File, Progress, Session, path_of, reporting
+from kinwise.client.session import File, Progress, Session, reporting
 from kinwise_schemas.evaluations import Evaluation, Folds
 from kinwise_schemas.models import (
     Algorithm,

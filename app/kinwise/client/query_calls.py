@@ -12,15 +12,15 @@ import pyarrow.parquet as pq
 from kinwise.client import answers
 from kinwise.client.answers import Explanations, Item, Layout
 from kinwise.client.connection import Refused
+from kinwise.client.routes import BATCH, path_of, predicted
 from kinwise.client.sending import examples_of, keys_of
-from kinwise.client.session import Session, Where, path_of, query_of
+from kinwise.client.session import Session, Where, query_of
 from kinwise.errors import InvalidInput
 from kinwise.frames import Frame, jsonable
 from kinwise_schemas.explanations import MOST_EXPLAINED
 from kinwise_schemas.models import WeightedPlace
 from kinwise_schemas.upkeep import Drift
 
-BATCH = 10_000
 Moment = str | date | None
 Examples = Frame | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 _WEIGHTS = pa.list_(pa.struct({"attribute": pa.string(), "weight": pa.float64()}))
@@ -111,14 +111,10 @@ class QueryCalls(Session):
             detail = "Give either `keys` or `examples`. For every row, call `predict_all`."
             raise InvalidInput(detail, code="invalid_value")
         field, asked = ("keys", keys_of(keys)) if examples is None else ("examples", examples_of(examples))
-        path, rest, items, notices = path_of("models", model, "predict"), jsonable(rest), [], []
-        for start in range(0, len(asked) or 1, batch):
-            reply = self._connection.call("POST", path, json={field: asked[start : start + batch], **rest})
-            items += reply["predictions"]
-            notices += [notice["detail"] for notice in reply["warnings"]]
-        for detail in dict.fromkeys(notices):
+        reply = predicted(self._connection, model, {field: asked, **jsonable(rest)}, batch=batch)
+        for detail in dict.fromkeys(notice["detail"] for notice in reply["warnings"]):
             warnings.warn(detail, stacklevel=3)
-        return items
+        return list(reply["predictions"])
 
     def _about(self, model: str) -> tuple[Item, Layout]:
         """The model, and its root table. An imported model may have none."""

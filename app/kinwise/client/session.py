@@ -1,4 +1,4 @@
-"""What all the Python client's calls share: its connection, paths, paging and progress."""
+"""What all the Python client's calls share: its connection, queries and progress."""
 
 import atexit
 import json
@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
-from urllib.parse import quote
 
 import pyarrow as pa
 from rich.console import Console
@@ -17,11 +16,10 @@ from rich.text import Text
 from kinwise.client import DEFAULT_URL
 from kinwise.client.answers import as_frame
 from kinwise.client.connection import Connection, Report, connect
+from kinwise.client.routes import listed
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.frames import Frame, jsonable
 from kinwise_schemas.common import Condition
-
-PAGE = 10_000
 
 Frames = Literal["pandas", "polars", "arrow"]
 File = str | os.PathLike[str]
@@ -81,25 +79,10 @@ class Session:
         return self._opened
 
     def _whole(self, path: str, most: int | None = None, **params: Any) -> dict[str, Any]:
-        """A list's first page, with the items of all its pages, or the `most` first."""
-        params["limit"] = PAGE if most is None else min(most, PAGE)
-        page = first = self.request("GET", path, params=params)
-        while page["next"] and (most is None or len(first["items"]) < most):
-            page = self.request("GET", path, params=params | {"cursor": page["next"]})
-            first["items"] += page["items"]
-        return {**first, "items": first["items"][:most], "next": None}
+        return listed(self._connection, path, most, **query_of(params))
 
     def _frame(self, table: pa.Table) -> Frame:
         return as_frame(table, self._frames)
-
-
-def path_of(*parts: str) -> str:
-    """Each part stays one segment. A server decodes `%2F` before it routes, so only a table's name may hold a slash."""
-    for position, part in enumerate(parts):
-        is_table = position == 3 and parts[2] == "tables"
-        if not isinstance(part, str) or not part or ("/" in part and not is_table):
-            raise InvalidInput(f"{part!r:.80} is not a name. Give text, without a slash.", code="invalid_name")
-    return "/".join(quote(part, safe="", errors="replace").replace(".", "%2E") for part in parts)
 
 
 def query_of(params: Mapping[str, Any]) -> dict[str, Any]:

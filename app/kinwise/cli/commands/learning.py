@@ -71,10 +71,11 @@ def evaluate(
       kinwise evaluate risk --algorithm snn --test-from 1998-01-01
     """
     from kinwise.cli import calls
-    from kinwise.cli.session import connected, path_of
+    from kinwise.cli.session import connected
     from kinwise.cli.show.models import show_evaluation
     from kinwise.cli.show.terminal import screen
     from kinwise.client.jobs import follow, start
+    from kinwise.client.routes import path_of
 
     with as_a_command():
         shuffled = repeats is not None or group_by is not None

@@ -26,9 +26,10 @@ def ls(
       kinwise ls risk
     """
     from kinwise.cli import calls
-    from kinwise.cli.session import connected, listed
+    from kinwise.cli.session import connected
     from kinwise.cli.show.lists import show_lists, show_one
     from kinwise.cli.show.terminal import screen
+    from kinwise.client.routes import listed
 
     with as_a_command():
         if kind and name is None and not _is_kind(kind):

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import urlencode
 
 import typer
 
@@ -40,9 +39,10 @@ def predict(
       kinwise predict risk --examples new.csv --output scored.csv
     """
     from kinwise.cli import calls
-    from kinwise.cli.session import connected, listed, path_of
+    from kinwise.cli.session import connected
     from kinwise.cli.show.predictions import flat, show_predictions, show_ranking
     from kinwise.cli.show.terminal import screen, warn
+    from kinwise.client.routes import listed, path_of
 
     with as_a_command():
         if sum(map(bool, (keys, examples, where or sort or limit))) > 1:
@@ -60,8 +60,8 @@ def predict(
             elif output and not (examples or limit or explain or values):
                 suffix, reply = output.suffix.lower(), None
                 with files.whole_or_absent(output) as file:
-                    address = f"{route}?{urlencode(query | {'format': suffix[1:]})}"
-                    connection.download("GET", address, file, files.MEDIA_TYPES[suffix])
+                    params = query | {"format": suffix[1:]}
+                    connection.download("GET", route, file, files.MEDIA_TYPES[suffix], params=params)
             elif not examples:
                 usual = None if output and not explain else TOP_EXPLAINED if explain else TOP_ROWS
                 reply = page = listed(connection, route, limit or usual, **query)

@@ -37,9 +37,10 @@ def similar(
       kinwise similar risk 4961 --where status=bad --weight trans.balance=5
     """
     from kinwise.cli.calls import keys_of
-    from kinwise.cli.session import connected, path_of
+    from kinwise.cli.session import connected
     from kinwise.cli.show.resemblance import show_neighbours
     from kinwise.cli.show.terminal import screen
+    from kinwise.client.routes import path_of
 
     with as_a_command():
         rows = read_examples(example) if example else []
@@ -69,9 +70,10 @@ def prototypes(
     Example:
       kinwise prototypes risk --top 5
     """
-    from kinwise.cli.session import connected, listed, path_of
+    from kinwise.cli.session import connected
     from kinwise.cli.show.resemblance import show_prototypes
     from kinwise.cli.show.terminal import screen
+    from kinwise.client.routes import listed, path_of
 
     with as_a_command(), connected(destination) as (connection, _):
         model = connection.call("GET", path_of("models", name))

@@ -1,0 +1,48 @@
+"""What the command line and the Python client both do with routes: paths, paging and batches."""
+
+from typing import Any
+from urllib.parse import quote
+
+from kinwise.client.connection import Connection, Report
+from kinwise.errors import InvalidInput
+
+PAGE = 10_000
+BATCH = 10_000
+
+
+def path_of(*parts: str) -> str:
+    """Each part stays one segment. A server decodes `%2F` before it routes, so only a table's name may hold a slash."""
+    for position, part in enumerate(parts):
+        is_table = position == 3 and parts[2] == "tables"
+        if not isinstance(part, str) or not part or ("/" in part and not is_table):
+            raise InvalidInput(f"{part!r:.80} is not a name. Give text, without a slash.", code="invalid_name")
+    # Escaped dots keep a name such as ".." from being read as a step up.
+    return "/".join(quote(part, safe="", errors="replace").replace(".", "%2E") for part in parts)
+
+
+def listed(connection: Connection, path: str, limit: int | None = None, **query: Any) -> dict[str, Any]:
+    """One page of the first `limit` items, or of all, however many requests it takes."""
+    items: list[Any] = []
+    while True:
+        query["limit"] = PAGE if limit is None else min(limit - len(items), PAGE)
+        page = connection.call("GET", path, params=query)
+        items += page["items"]
+        if not page["next"] or len(items) == limit:
+            return {**page, "items": items}
+        query["cursor"] = page["next"]
+
+
+def predicted(
+    connection: Connection, model: str, request: dict[str, Any], *, batch: int, report: Report | None = None
+) -> dict[str, Any]:
+    """One reply, however many requests of `batch` keys or examples it takes."""
+    field = "keys" if "keys" in request else "examples"
+    path, subjects = path_of("models", model, "predict"), request[field]
+    reply: dict[str, Any] = {"predictions": [], "warnings": []}
+    for start in range(0, len(subjects) or 1, batch):
+        if report:
+            report("Explaining" if request.get("explain") else "Predicting", start, len(subjects))
+        part = connection.call("POST", path, json=request | {field: subjects[start : start + batch]})
+        reply["predictions"] += part["predictions"]
+        reply["warnings"] += [warning for warning in part["warnings"] if warning not in reply["warnings"]]
+    return reply
