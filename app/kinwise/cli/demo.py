@@ -9,7 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import httpx2
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -17,7 +16,8 @@ from rich.text import Text
 
 from kinwise.cli import demo_data
 from kinwise.cli.server import running
-from kinwise.errors import Conflict, KinwiseError
+from kinwise.client.connection import Connection, connect
+from kinwise.errors import Conflict
 from kinwise.services.datasets import Upload
 from kinwise.services.service import Service
 from kinwise.settings import Settings
@@ -31,11 +31,8 @@ def run_demo(settings: Settings) -> None:
     """Serve a temporary directory on a free loopback port, for as long as the tour takes."""
     with TemporaryDirectory(prefix="kinwise-demo-") as directory:
         private = {"host": "127.0.0.1", "port": 0, "data_dir": Path(directory), "api_key": None, "read_key": None}
-        with (
-            running(settings.model_copy(update=private)) as server,
-            httpx2.Client(base_url=f"{server.url}/v1", timeout=None, trust_env=False) as http,
-        ):
-            Tour(http, Console(highlight=False, markup=False)).run()
+        with running(settings.model_copy(update=private)) as server, connect(server.url) as connection:
+            Tour(connection, Console(highlight=False, markup=False)).run()
 
 
 def load_demo(service: Service) -> None:
@@ -61,8 +58,8 @@ def commands_to_try(url: str, *, needs_key: bool) -> str:
 class Tour:
     """Each model of who leaves is named after its algorithm."""
 
-    def __init__(self, http: httpx2.Client, console: Console) -> None:
-        self._http = http
+    def __init__(self, connection: Connection, console: Console) -> None:
+        self._call = connection.call
         self._console = console
 
     def run(self) -> None:
@@ -111,8 +108,7 @@ class Tour:
         self._show("Neighbours of customer 1", "POST /v1/models/snn/similar", headings, rows)
 
     def _prototypes(self) -> None:
-        prototypes = self._call("GET", "models/lfw-rnpc/prototypes")["items"]
-        largest = sorted(prototypes, key=lambda found: -found["size"])[:SHOWN]
+        largest = self._call("GET", f"models/lfw-rnpc/prototypes?limit={SHOWN}")["items"]
         rows = [(one["key"], one["label"], one["size"], f"{one['purity']:.0%}", _heaviest(one)) for one in largest]
         headings = ["customer", "label", "size", "purity", "heaviest attribute"]
         self._show("Prototypes", "GET /v1/models/lfw-rnpc/prototypes", headings, rows)
@@ -127,12 +123,6 @@ class Tour:
         title = "Least likely to buy in the next 90 days"
         self._show(title, "GET /v1/models/again/predictions", ["customer", "from", "will buy"], rows)
         self._console.print(f"No column holds that answer. On later quarters, AUC is {model['metrics']['auc']:.2f}.")
-
-    def _call(self, method: str, path: str, **request: Any) -> Any:
-        reply = self._http.request(method, path, **request)
-        if reply.is_error:
-            raise KinwiseError(f"{method} /v1/{path} failed: {reply.json()['detail']}", code=reply.json()["code"])
-        return reply.json()
 
     def _show(self, title: str, route: str, headings: list[str], rows: Iterable[Iterable[object]]) -> None:
         table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False)
