@@ -82,8 +82,7 @@ class Models:
             self._files.write(uid, model)
             with self._catalog.transaction() as session:
                 version = next_version(session, name, described.dataset, replace)
-                replaced = [other.uid for other in versions_of(session, name)]
-                session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(replaced)))
+                replaced = self._take_over(session, name, uid, described.dataset, model)
                 here = {"version": version, "job": job, "created_at": time.replace(tzinfo=UTC)}
                 described = described.model_copy(update=here)
                 ended = {"status": "ready", "progress": 1.0, "started_at": time, "finished_at": time}
@@ -91,8 +90,6 @@ class Models:
                 record = ModelRecord(uid=uid, name=name, version=version, dataset=described.dataset, job=job)
                 record.description = described.model_dump(mode="json", exclude=LIVE_FIELDS)
                 session.add(record)
-                self._loaded.put(uid, model)
-                on_commit(session, lambda: self._ready.update({name: (uid, described.dataset)}))
         except BaseException:
             self._discard(uid)
             raise
@@ -165,15 +162,19 @@ class Models:
         with self._jobs.commit(record.job) as session:
             if session.get(ModelRecord, record.uid) is None:
                 raise Cancelled
-            replaced = [other.uid for other in versions_of(session, record.name) if other.uid != record.uid]
-            session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(replaced)))
-            session.get_one(ModelRecord, record.uid).description = described.model_dump(
-                mode="json", exclude=LIVE_FIELDS
-            )
-            self._loaded.put(record.uid, result.model)
-            on_commit(session, lambda: self._ready.update({record.name: (record.uid, record.dataset)}))
+            replaced = self._take_over(session, record.name, record.uid, record.dataset, result.model)
+            stored = session.get_one(ModelRecord, record.uid)
+            stored.description = described.model_dump(mode="json", exclude=LIVE_FIELDS)
         for uid in replaced:
             self._discard(uid)
+
+    def _take_over(self, session: Session, name: str, uid: str, dataset: str, model: Trained) -> list[str]:
+        """From the commit on, this version serves under the name. Returns the uids of those that it replaces."""
+        replaced = [other.uid for other in versions_of(session, name) if other.uid != uid]
+        session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(replaced)))
+        self._loaded.put(uid, model)
+        on_commit(session, lambda: self._ready.update({name: (uid, dataset)}))
+        return replaced
 
     def _tidy(self, uid: str) -> None:
         """After a training that did not end well, keep no file; and no record, if it was to replace a ready model."""
