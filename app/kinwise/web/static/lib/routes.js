@@ -32,10 +32,12 @@ function current() {
   return { path: path.split("/").filter(Boolean).map(decoded), query: new URLSearchParams(rest.join("?")) };
 }
 
-/** The URL of this view, with some of its query changed. Null removes a name. */
+/** The URL of this view, with some of its query changed. Null and "" remove a name. */
 export function withQuery(changes) {
   const { path, query } = current();
-  return href(path, { ...Object.fromEntries([...query.keys()].map((name) => [name, query.getAll(name)])), ...changes });
+  const now = [...query.keys()].map((name) => [name, query.getAll(name)]);
+  const changed = Object.entries(changes).map(([name, value]) => [name, value === "" ? null : value]);
+  return href(path, Object.fromEntries([...now, ...changed]));
 }
 
 export function useLocation() {

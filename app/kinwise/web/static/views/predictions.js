@@ -5,10 +5,10 @@ import { download, useAction, useReply } from "../lib/api.js";
 import { Conditions } from "../lib/conditions.js";
 import { Pager } from "../lib/pager.js";
 import { Card, Field, Select } from "../lib/parts.js";
-import { go, to } from "../lib/routes.js";
+import { go, to, withQuery } from "../lib/routes.js";
 import { Empty, Failure, Loaded } from "../lib/states.js";
 import { outcomeColumns, PredictionTable } from "./record/prediction-table.js";
-import { amended, jsonIn, jsonOut, RootFrame } from "./record/root-table.js";
+import { jsonIn, jsonOut, RootFrame } from "./record/root-table.js";
 
 const PAGE = 25;
 
@@ -103,7 +103,7 @@ function Predictions({ model, root, query }) {
   const { all, at, cursors } = listing;
   const reply = useReply({ ...all, query: { ...all.query, limit: PAGE, cursor: cursors.at(-1) } });
   const saving = useAction();
-  const change = (changes) => go(to.predictions(model.name, amended(query, { cursor: null, ...changes })));
+  const change = (changes) => go(withQuery({ cursor: null, ...changes }));
   const save = (format) =>
     saving.run(() => download({ ...all, query: { ...all.query, format } }, `${model.name}-predictions.${format}`));
   const actions = html`

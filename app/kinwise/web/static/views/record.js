@@ -4,10 +4,10 @@ import { html, useEffect } from "../vendor/preact-htm.js";
 import { useReply } from "../lib/api.js";
 import { keyText } from "../lib/format.js";
 import { Card, Warnings } from "../lib/parts.js";
-import { go, to } from "../lib/routes.js";
+import { go, to, withQuery } from "../lib/routes.js";
 import { Empty, Loaded } from "../lib/states.js";
 import { Neighbours } from "./record/neighbours.js";
-import { amended, jsonIn, jsonOut, RootFrame } from "./record/root-table.js";
+import { jsonIn, jsonOut, RootFrame } from "./record/root-table.js";
 import { Verdict } from "./record/verdict.js";
 import { scoreName, Waterfall } from "./record/waterfall.js";
 import { WhatIf } from "./record/what-if.js";
@@ -41,7 +41,7 @@ function Record({ model, root, parts, at, query }) {
   const predicted = useReply(
     model.task && { path: ["models", model.name, "predict"], json: { keys: [key], at, explain: true } },
   );
-  const change = (changes, options) => go(to.model(model.name, "record", amended(query, changes)), options);
+  const change = (changes, options) => go(withQuery(changes), options);
   useEffect(() => void scrollTo(0, 0), []);
 
   function page(item) {

@@ -111,7 +111,7 @@ export function Drift({ model, query }) {
     aria-label="Rows to compare"
     options=${ROWS}
     value=${only ?? ""}
-    onChange=${(each) => choose({ new: each || null })}
+    onChange=${(each) => choose({ new: each })}
   />`;
   const report = (drift) =>
     drift.rows_now === 0

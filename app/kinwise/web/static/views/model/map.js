@@ -126,7 +126,7 @@ function Plane({ model, map, around }) {
               <${Select}
                 options=${[["", "All rows"], ...options]}
                 value=${around ?? ""}
-                onChange=${(each) => choose({ around: each || null })}
+                onChange=${(each) => choose({ around: each })}
               />
             <//>`
         }

@@ -11,7 +11,7 @@ import { AttributeName } from "../../lib/attribute-words.js";
 export const choose = (changes) => go(withQuery(changes));
 
 export function ClassChooser({ options, value }) {
-  const change = (label) => choose({ class: label || null });
+  const change = (label) => choose({ class: label });
   return html`<${Select} aria-label="Class" class="chooser" options=${options} value=${value} onChange=${change} />`;
 }
 

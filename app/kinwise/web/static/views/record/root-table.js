@@ -30,12 +30,6 @@ export const RootFrame = ({ name, children }) =>
     >${(model) => html`<${WithRoot} model=${model}>${children}<//>`}<//
   >`;
 
-/** The page's query with some values replaced, for `to`. Null and "" remove one. */
-export function amended(query, changes) {
-  const now = Object.fromEntries([...query.keys()].map((name) => [name, query.getAll(name)]));
-  return Object.fromEntries(Object.entries({ ...now, ...changes }).filter(([, value]) => value !== ""));
-}
-
 /** A value that the URL holds as JSON. */
 export const jsonIn = (query, name, otherwise) => (query.has(name) ? JSON.parse(query.get(name)) : otherwise);
 export const jsonOut = (value) => (Object.keys(value).length ? JSON.stringify(value) : null);
