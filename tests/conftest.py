@@ -83,13 +83,6 @@ def make_server(tmp_path_factory):
     return make
 
 
-@pytest.fixture
-def server(make_server):
-    """An HTTP client of a real `kinwise serve` process on a free loopback port."""
-    with make_server() as server:
-        yield server
-
-
 @pytest.fixture(scope="session")
 def make_site(tmp_path_factory):
     """`with make_site(api_key="k") as http`: a client of a service on a loopback port, which runs in this process."""

@@ -1,5 +1,6 @@
 """Files in each format that Kinwise reads, as bytes."""
 
+import csv
 import io
 import sqlite3
 import zipfile
@@ -14,6 +15,12 @@ def send(shop, files, schema=None):
     """Upload files, given by their full names."""
     parts = [("files", item) for item in files.items()] + ([("schema", ("s", schema))] if schema else [])
     return shop.client.post("/v1/datasets", data={"name": shop.name}, files=parts)
+
+
+def as_csv(rows):
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
 
 
 def zipped(files):

@@ -106,6 +106,10 @@ def sales_model(client, name="m", **fields):
     return Model(client, name, **{"root": "sale", "target": "status", "as_of": "day"} | fields)
 
 
+def ended(client, job):
+    return accepted(client.get(f"/v1/jobs/{job}?wait=120"))
+
+
 def warned(described):
     return {warning["code"] for warning in described["warnings"]}
 

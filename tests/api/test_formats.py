@@ -13,6 +13,7 @@ import pytest
 from kinwise.ingest.formats import json_stream, staging
 from tests.datasets import Shop, accepted, refused
 from tests.files import parquet, send, sqlite, workbook, zipped
+from tests.models import warned
 
 CSV = "id,zip,price,day,paid,town\n1,04100,1.234,2024-01-05,true,Nîmes\n2,4100,2,2024-02-25,false,\n"
 NAMES = ["id", "zip", "price", "day", "paid", "town"]
@@ -46,10 +47,6 @@ LINKED = {"a.csv": "k\n1\n2\n", "b.csv": "owner,n\n1,5\n1,6\n"}
 @pytest.fixture
 def shop(emptied_client):
     return Shop(emptied_client)
-
-
-def codes(description):
-    return {warning["code"] for warning in description["warnings"]}
 
 
 def links(description):
@@ -137,7 +134,7 @@ def test_parquet_types_are_read_exactly(shop):
 
     expected = {name: value for name, (_, value) in columns.items()} | {"at.town": "Lyon"}
     assert {name: shop.rows("t")[0][name] for name in expected} == expected
-    assert codes(description) >= {"nested_values", "binary_values", "infinite_values"}
+    assert warned(description) >= {"nested_values", "binary_values", "infinite_values"}
 
 
 def test_json_is_flattened_across_batches_and_keeps_its_spelling(shop, monkeypatch):
@@ -151,14 +148,14 @@ def test_json_is_flattened_across_batches_and_keeps_its_spelling(shop, monkeypat
         {"n": "1.50", "at.town": None, "tags": None},
         {"n": "1e2", "at.town": "Lyon é and more", "tags": '[1.0, {"a": true}]'},
     ]
-    assert "nested_values" in codes(description)
+    assert "nested_values" in warned(description)
 
 
 def test_an_object_of_lists_is_several_tables(shop):
     description = accepted(send(shop, {"x.json": '{"a": [{"n": 1}], "b": [{"m": 2}], "made": "today"}'}))
 
     assert list(description["tables"]) == ["a", "b"]
-    assert "skipped_values" in codes(description)
+    assert "skipped_values" in warned(description)
 
 
 def test_lone_sheets_of_one_name_are_named_after_their_files(shop):
@@ -171,7 +168,7 @@ def test_a_sheet_of_notes_is_left_out(shop):
     description = accepted(send(shop, {"x.xlsx": workbook(About={"A1": "Sales", "C3": "In euros"}, t=[["n"], [1]])}))
 
     assert list(description["tables"]) == ["t"]
-    assert "skipped_sheet" in codes(description)
+    assert "skipped_sheet" in warned(description)
 
 
 def test_a_sheet_names_its_errors_and_its_rows(shop):
@@ -182,7 +179,7 @@ def test_a_sheet_names_its_errors_and_its_rows(shop):
 
     assert all(f"row {row}" in problem["detail"] for row in (4, 6))
     assert shop.column("t", "n") == [None, 2.5]
-    assert "error_cells" in codes(description)
+    assert "error_cells" in warned(description)
 
 
 def test_sqlite_gives_its_keys_whatever_their_case(shop, tmp_path):
@@ -199,7 +196,7 @@ def test_sqlite_gives_its_keys_whatever_their_case(shop, tmp_path):
     assert list(description["tables"]) == ["A b", "c"]
     assert links(description) == [("c", ["Owner"], "A b")]
     assert shop.column("A b", "mixed") == ["2.5", "x"]
-    assert codes(description) >= {"unusable_key", "binary_values"}
+    assert warned(description) >= {"unusable_key", "binary_values"}
 
 
 def test_chinook_has_its_tables_and_keys(shop, shared_data):

@@ -11,6 +11,7 @@ import pyarrow.parquet
 import pytest
 
 from tests.datasets import Shop, accepted
+from tests.files import as_csv
 from tests.models import Model, condition, keyed, link
 
 PIECES = [
@@ -42,12 +43,6 @@ def client(deep_client, home):
     assert [file for file in files if not STORED.fullmatch(file.removeprefix("a/b/c/data/"))] == []
 
 
-def as_csv(*rows):
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue()
-
-
 @pytest.mark.parametrize("seed", range(2))
 def test_tables_columns_and_values_stay_text(client, home, seed):
     rng = random.Random(seed)
@@ -61,8 +56,8 @@ def test_tables_columns_and_values_stay_text(client, home, seed):
     schema["tables"][child]["columns"] = {"id": {}, "parent": {}, amount: {}}
     accepted(shop.put_schema(schema))
     labels = [(good, bad)[n > 5] for n in range(12)]
-    accepted(shop.put_table(quote(root), as_csv(("id", size, target), *((n, n * 1.5, labels[n]) for n in range(12)))))
-    accepted(shop.put_table(quote(child), as_csv(("id", "parent", amount), *((n, n // 2, n / 4) for n in range(24)))))
+    accepted(shop.put_table(quote(root), as_csv([("id", size, target), *((n, n * 1.5, labels[n]) for n in range(12))])))
+    accepted(shop.put_table(quote(child), as_csv([("id", "parent", amount), *((n, n // 2, n / 4) for n in range(24))])))
     model = Model(client, f"m{seed}..x", dataset=shop.name, root=root, target=target)
     model.train()
 

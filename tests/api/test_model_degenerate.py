@@ -22,9 +22,8 @@ NAMES = (f"d{n}" for n in itertools.count())
 
 
 @pytest.fixture(scope="module")
-def client(make_client):
-    with make_client() as client:
-        yield client
+def client(module_client):
+    return module_client
 
 
 def check(model, **fields):

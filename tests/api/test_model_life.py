@@ -8,7 +8,7 @@ import pytest
 
 from kinwise.services import models
 from tests.datasets import accepted, refused
-from tests.models import ALGORITHMS, open_shop, sales_model
+from tests.models import ALGORITHMS, ended, open_shop, sales_model
 
 ENDLESS = {"algorithm": "lfw-rnpc", "params": {"iterations": 100_000, "z": 0.5}}
 
@@ -39,10 +39,6 @@ def learning(monkeypatch):
 
     monkeypatch.setattr(models, "train", announce)
     return began
-
-
-def ended(client, job):
-    return accepted(client.get(f"/v1/jobs/{job}?wait=120"))
 
 
 def files(client):

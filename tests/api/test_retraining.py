@@ -9,7 +9,7 @@ import pytest
 from kinwise.errors import InvalidInput
 from kinwise.services import models
 from tests.datasets import Shop, accepted, refused
-from tests.models import Model, csv, keyed, link, one_table, open_shop, sales_model, warned
+from tests.models import Model, csv, ended, keyed, link, one_table, open_shop, sales_model, warned
 from tests.stored.test_releases import unpack
 
 FUTURE = {"root": "buyer", "target": {"path": ["visit"], "within": "30d", "above": 0}}
@@ -41,10 +41,6 @@ def gate(monkeypatch):
 
 def retrain(model, wait=120):
     return model.client.post(f"{model.url}/retrain?wait={wait}")
-
-
-def ended(client, job):
-    return accepted(client.get(f"/v1/jobs/{job}?wait=120"))
 
 
 def visits(weeks):

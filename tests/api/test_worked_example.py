@@ -8,9 +8,8 @@ from tests.reference.worked_example import CLINIC, DISTANCES, PAIRS, SHOP, SIMIL
 
 
 @pytest.fixture(scope="module")
-def client(make_client):
-    with make_client() as client:
-        yield client
+def client(module_client):
+    return module_client
 
 
 @pytest.fixture(scope="module")

@@ -1,22 +1,15 @@
-import csv
-import io
 import json
 import random
 
 import pytest
 
 from tests.datasets import Shop, accepted, table_schema
+from tests.files import as_csv
 
 
 @pytest.fixture
 def shop(client):
     return Shop(client)
-
-
-def as_csv(rows):
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue()
 
 
 INFERRED = {

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.datasets import Shop
 from tests.future import future_model, open_history
 from tests.models import Model, csv, keyed, link, one_table
+from tests.web.shop import button
 
 NOTES = ("=1+1", "<b>x</b>", "<img src=x onerror=alert(1)>")
 WIDE = [f"f{n}" for n in range(12)]
@@ -31,10 +32,6 @@ def loans(site):
     model = Model(site, "loans", dataset="bank", root="loan", target="status", weights=weights)
     model.train(train_keys=list(range(1, 31)))
     return model
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def listed_keys(page):
