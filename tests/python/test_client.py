@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from concurrent.futures import Future
 from datetime import date
 from pathlib import Path
 
@@ -115,6 +116,22 @@ def test_plans_evaluations_and_progress(shop):
     assert (scores.status, len(scores.folds), scores.examples) == ("ready", 2, shop.plan(**SPEND).examples)
     assert told[-1] == ("Done", 1)
     assert refusal(shop.plan, **SPEND, depth=2)[0] == 422
+
+
+def test_an_interrupt_before_the_job_is_known_cancels_it(shop, monkeypatch):
+    real_result, jobs = Future.result, []
+
+    def result(self, *arguments):
+        if isinstance(value := real_result(self, *arguments), dict) and "job" in value and not jobs:
+            jobs.append(value["job"])
+            raise KeyboardInterrupt
+        return value
+
+    monkeypatch.setattr(Future, "result", result)
+    with pytest.raises(KeyboardInterrupt):
+        shop.evaluate(**SPEND, cv={"folds": 10, "repeats": 100})
+
+    assert shop.request("GET", f"jobs/{jobs[0]}", params={"wait": 60})["status"] == "cancelled"
 
 
 def test_a_terminal_is_shown_the_progress(monkeypatch, capsys):

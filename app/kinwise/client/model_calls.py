@@ -5,10 +5,11 @@ from pathlib import Path
 from shutil import copyfile
 from typing import Any, TypedDict, Unpack
 
-from kinwise.client.jobs import follow
+from kinwise.client.jobs import follow, start
 from kinwise.client.routes import path_of
 from kinwise.client.sending import keys_of, local_files, scratch
 from kinwise.client.session import File, Progress, Session, reporting
+from kinwise.frames import jsonable
 from kinwise_schemas.evaluations import Evaluation, Folds
 from kinwise_schemas.models import (
     Algorithm,
@@ -65,12 +66,12 @@ class ModelCalls(Session):
         An interrupt cancels the training.
         """
         question = {**_question(dataset, root, target, options), "name": model}
-        queued = self.request("POST", "models", params={"replace": replace}, json=question)
+        queued = start(self._connection, "models", params={"replace": replace}, json=jsonable(question))
         return Model.model_validate(self._finished(queued, path_of("models", model), progress))
 
     def retrain(self, model: str, *, progress: Progress = True) -> Model:
         """Train the same request on today's data, and wait for the new version."""
-        queued = self.request("POST", path_of("models", model, "retrain"))
+        queued = start(self._connection, path_of("models", model, "retrain"))
         return Model.model_validate(self._finished(queued, path_of("models", model), progress))
 
     def evaluate(
@@ -84,7 +85,8 @@ class ModelCalls(Session):
         **options: Unpack[Options],
     ) -> Evaluation:
         """Cross-validate a way to learn, and wait for its scores."""
-        queued = self.request("POST", "evaluations", json=_question(dataset, root, target, options) | {"cv": cv})
+        question = _question(dataset, root, target, options) | {"cv": cv}
+        queued = start(self._connection, "evaluations", json=jsonable(question))
         return Evaluation.model_validate(self._finished(queued, path_of("evaluations", queued["id"]), progress))
 
     def models(self, dataset: str | None = None) -> list[Model]:
