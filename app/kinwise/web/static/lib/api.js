@@ -8,7 +8,7 @@ import { queryText } from "./routes.js";
 const KEY = "kinwise-api-key";
 
 /** A refusal, with the problem's `code`, `status`, `detail` and other fields. */
-export class Problem extends Error {
+class Problem extends Error {
   constructor(problem) {
     super(problem.detail);
     Object.assign(this, problem);
