@@ -6,9 +6,10 @@ import numpy as np
 
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Place, cell_error
+from kinwise.ingest.near_keys import near_miss
 from kinwise.ingest.reading import unread_fault, unread_sql
 from kinwise.store.datasets import Snapshot
-from kinwise.store.layout import ROW_COLUMN, Column, ForeignKey, Layout
+from kinwise.store.layout import ROW_COLUMN, Column, ForeignKey, Layout, Table
 from kinwise.store.sql import Cursor, fetch_arrow, first_row
 from kinwise.store.values import json_value
 from kinwise_schemas.common import Notice
@@ -93,11 +94,20 @@ def orphan_warning(snapshot: Snapshot, layout: Layout, link: ForeignKey) -> Noti
     )
     if not count:
         return None
+    cause = None
+    if any(column.storage == "VARCHAR" for column in own):
+        cause = near_miss(snapshot.cursor, _texts(snapshot, child, own), _texts(snapshot, parent, referenced), len(own))
     return Notice(
         code="orphan_rows",
         detail=f"Table {child.name!r}, {_named(own)}: {count} of {child.rows} rows point at no row of table "
-        f"{parent.name!r}, the first with {_shown_key(example)!r}. They are kept, and their look-up is missing.",
+        f"{parent.name!r}, the first with {_shown_key(example)!r}. They are kept, and their look-up is missing."
+        + (f" {cause}" if cause else ""),
     )
+
+
+def _texts(snapshot: Snapshot, table: Table, columns: Sequence[Column]) -> str:
+    values = ", ".join(f"{column.value_sql('t')}::VARCHAR" for column in columns)
+    return f"SELECT {values} FROM {snapshot.source(table)} t"
 
 
 def _all_present(columns: Sequence[Column], alias: str) -> str:

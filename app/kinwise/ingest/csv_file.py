@@ -22,7 +22,7 @@ from kinwise.ingest.header import filled, name_columns
 from kinwise.ingest.limits import Budget
 from kinwise.ingest.text_file import TextFile, write_text
 from kinwise.store.origins import Origin
-from kinwise.store.sql import Cursor, fresh_name, literal
+from kinwise.store.sql import Cursor, first_row, fresh_name, literal
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import TableSchema
 
@@ -80,7 +80,7 @@ def _stage(cursor: Cursor, source: str, rows: Rows) -> dict[str, int]:
     named = name_columns(text.table, header, (), place).values()
     width = max(named) + 1
     rows.limits.check_columns(text.table, width)
-    if not (width == len(header) and _is_regular(rows, width) and _load_as_is(cursor, source, rows, width)):
+    if not (width == len(header) and _is_regular(rows, width) and _load_as_is(cursor, source, rows, header)):
         _load_rewritten(cursor, source, rows, width)
     used = []
     if unnamed := sorted(set(range(width)) - set(named)):
@@ -93,6 +93,8 @@ def _stage(cursor: Cursor, source: str, rows: Rows) -> dict[str, int]:
 def _is_regular(rows: Rows, width: int) -> bool:
     """Whether the file has one kind of line end, no padding, and nothing above or below its rows."""
     dialect = rows.dialect
+    if dialect.row_names:
+        return False
     if width == 1 or dialect.header_line > 1 or dialect.padded or dialect.backslashes or not rows.text.line_end:
         return False
     delimiter = dialect.delimiter or ","
@@ -100,9 +102,12 @@ def _is_regular(rows: Rows, width: int) -> bool:
     return len(filled([cell.strip('"') for cell in tail[-1]])) > 1 and not any(map(is_empty, tail[1:]))
 
 
-def _load_as_is(cursor: Cursor, source: str, rows: Rows, width: int) -> bool:
-    """False if DuckDB finds fault. A row longer than a cell may be is one, so that no cell needs measuring."""
-    text = rows.text
+def _load_as_is(cursor: Cursor, source: str, rows: Rows, header: list[str]) -> bool:
+    """False if DuckDB finds fault, or the header may come again.
+
+    A row longer than a cell may be is a fault, so that no cell needs measuring.
+    """
+    text, width = rows.text, len(header)
     cells = ", ".join(f"c{at}" for at in range(width))
     not_empty = f"CASE WHEN c0 >= '!' THEN true ELSE trim(concat({cells}), {literal(BLANKS)}) <> '' END"
     row_bytes = min(rows.limits.cell_length, _BUFFER_BYTES // 4)
@@ -111,6 +116,9 @@ def _load_as_is(cursor: Cursor, source: str, rows: Rows, width: int) -> bool:
         cursor.execute(f"{sql} WHERE {not_empty}")
     # DuckDB's message quotes the row, and may cut it inside a character.
     except (duckdb.InvalidInputException, duckdb.NotImplementedException, UnicodeDecodeError):
+        return False
+    if first_row(cursor, f"SELECT 1 FROM {source} WHERE c{width - 1} = {literal(header[-1])} LIMIT 1"):
+        cursor.execute(f"DROP TABLE {source}")
         return False
     return True
 

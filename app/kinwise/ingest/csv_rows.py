@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from kinwise.ingest.dialects import Dialect, line_place
-from kinwise.ingest.header import filled, name_columns
+from kinwise.ingest.header import filled, name_columns, repeat_notice, repeats_header
 from kinwise.ingest.limits import Limits
 from kinwise.ingest.text_file import TextFile, row_limit, row_too_long
 from kinwise_schemas.common import Notice
@@ -42,7 +42,8 @@ class Rows:
         records = self._records()
         header = next(records)[1]
         width = max(filled(header)) + 1
-        kept = self._without_empty_end(records) if width == 1 else records
+        self.warnings = []
+        kept = self._without_empty_end(records) if width == 1 else self._without_repeats(records, header[:width])
         for line, row in self._without_notes(kept, width):
             if len(row) != width:
                 self._check_width(line, row, header, width)
@@ -81,12 +82,22 @@ class Rows:
                     if size > self.limits.cell_length:
                         longest = max(map(len, row), default=0)
                         self.limits.check_cell(self.text.table, longest, f"line {line}", line=line)
+                    if dialect.row_names and line == dialect.header_line:
+                        row.insert(0, "")
                     yield line, [cell.strip(" ") for cell in row] if dialect.padded else row
                     line, size, delimiters = dialect.header_line + reader.line_num, 0, 0
             except csv.Error as error:
                 said = str(error).replace(f"'{_NO_DELIMITER}'", "a line end")
                 fault = f"this is not CSV ({said}). Check its quotes: one inside a quoted cell is written twice."
                 raise self.text.refusal(line, fault, "invalid_csv") from error
+
+    def _without_repeats(self, records: Iterator[Record], header: list[str]) -> Iterator[Record]:
+        at, name = len(header) - 1, header[-1].strip()
+        for line, row in records:
+            if len(row) <= at or name not in row[at] or not repeats_header(row, header):
+                yield line, row
+            elif not self.warnings:
+                self.warnings.append(repeat_notice(self.text.table, line_place(line)))
 
     def _without_empty_end(self, records: Iterator[Record]) -> Iterator[Record]:
         """In one column an empty line is a missing value, unless only such lines or notes follow it."""
@@ -135,7 +146,7 @@ class Rows:
 
     def _warn(self, code: str, what: str) -> None:
         detail = f"Table {self.text.table!r}: {what}. If that is wrong, correct the file and send it again."
-        self.warnings = [Notice(code=code, detail=detail)]
+        self.warnings.append(Notice(code=code, detail=detail))
 
     def _check_width(self, line: int, row: list[str], header: list[str], width: int) -> None:
         if len(row) < width or not is_empty(row[len(header) :]):

@@ -20,17 +20,22 @@ from kinwise_schemas.datasets import TableSchema
 _DELIMITERS = "\t;|,"
 _HEAD_CHARACTERS = 1 << 18
 _ROWS_COMPARED = 50
+_SPACED_NAMES = re.compile(r'"[^"]+"( "[^"]+")+[\r\n]*')
 _SEP_LINE = re.compile(r'"?sep=([^"\r\n\0])"?[,;\t]*[\r\n]*', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """With no `delimiter`, each row is one cell. `padded` is that the spaces round cells are only layout."""
+    """With no `delimiter`, each row is one cell. `padded` is that the spaces round cells are only layout.
+
+    With `row_names`, the header has no cell for the first column.
+    """
 
     delimiter: str | None
     header_line: int
     padded: bool = False
     backslashes: bool = False
+    row_names: bool = False
 
 
 def line_place(line: int) -> Place:
@@ -65,6 +70,8 @@ def find_dialect(text: TextFile, declared: TableSchema, limits: Limits) -> tuple
             if (size := size + len(line)) > _HEAD_CHARACTERS and len(lines) > 2:
                 break
     given = declared.delimiter or (named[1] if named else None)
+    if not given and lines and _SPACED_NAMES.fullmatch(lines[0]):
+        given = " "
     readings = {
         delimiter: _read(lines, first, delimiter, bool(declared.header_row), limits)
         for delimiter in dict.fromkeys(_DELIMITERS + (given or ""))
@@ -83,13 +90,30 @@ def find_dialect(text: TextFile, declared: TableSchema, limits: Limits) -> tuple
         reasons["header_row"] = "The lines above it are titles, notes or empty."
     if not given:
         warnings += _delimiter_doubts(text.table, best, tables)
+    if row_names := _has_row_names(best, lines[best.line - first :]):
+        detail = (
+            f"Table {text.table!r}: the header is one name short, so each row's first cell was read as its name, as R "
+            "writes it. If another column lacks its name, add that to the header."
+        )
+        warnings.append(Notice(code="row_names", detail=detail))
     origin = Origin(
         delimiter=best.delimiter if "delimiter" in reasons else None,
         header_row=best.line if "header_row" in reasons else None,
         reasons=reasons,
         warnings=warnings,
     )
-    return Dialect(delimiter, best.line, delimiter is not None and _is_padded(best.rows)), origin
+    padded = delimiter is not None and _is_padded(best.rows)
+    return Dialect(delimiter, best.line, padded, row_names=row_names), origin
+
+
+def _has_row_names(reading: _Reading, lines: Sequence[str]) -> bool:
+    """As R's `write.table` writes them. Without its quotes, the extra cell may come of a stray comma instead."""
+    below = reading.rows[1:]
+    if len(below) < 2 or len(reading.rows[0]) < 2 or any(len(row) != len(reading.rows[0]) + 1 for row in below):
+        return False
+    quoted = all(line.startswith(f'"{row[0]}"') for line, row in zip(lines[:2], reading.rows, strict=False))
+    named = len({row[0] for row in below}) == len(below) and any(row[-1].strip() for row in below)
+    return named and all(reading.rows[0]) and quoted
 
 
 def _read(lines: Sequence[str], first: int, delimiter: str, header_first: bool, limits: Limits) -> _Reading:

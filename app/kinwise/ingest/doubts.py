@@ -41,7 +41,17 @@ def doubts(
         and not column.levels
         and (column.storage == "VARCHAR" or (column.kind == "numeric" and is_named_like_date(column.name)))
     ]
-    for column, texts in zip(inferred, rows.first_texts(inferred), strict=True):
+    heads = dict(zip(inferred, rows.first_texts(inferred), strict=True))
+    if units := _units(rows, heads):
+        yield Notice(
+            code="units_row",
+            detail=f"Table {table.name!r}: the first row holds {', '.join(map(repr, list(units.values())[:5]))} above "
+            "numbers or dates, so their columns are read as text. If it holds units or is a second header, remove it "
+            "and send the file again. If it stands for no values, declare them as `missing`.",
+        )
+    for column, texts in heads.items():
+        if column in units:
+            continue
         if doubt := _numeric_doubt(texts) if column.kind == "numeric" else _nominal_doubt(rows, column, texts):
             yield _notice(table, column, *doubt)
 
@@ -74,6 +84,24 @@ class _Rows:
         query = f"SELECT {_ROW}, {text} FROM {self.source} WHERE {text} IS NOT NULL AND NOT ({fits}) LIMIT 1"
         found = first_row(self.cursor, query)
         return (found[0], found[1]) if found else None
+
+
+def _units(rows: _Rows, heads: Mapping[Column, list[str]]) -> dict[Column, str]:
+    """The words in the first row that alone keep columns from being numbers or dates, if there are several."""
+
+    def is_value(text: str) -> bool:
+        return is_like_number(text.strip()) or is_like_date(text.strip())
+
+    odd = {
+        column: texts[0]
+        for column, texts in heads.items()
+        if len(texts) > 2 and not is_value(texts[0]) and all(map(is_value, texts[1:]))
+    }
+    if len(odd) < 2:
+        return {}
+    first = first_row(rows.cursor, f"SELECT {', '.join(each.text_sql('t') for each in odd)} FROM {rows.source} LIMIT 1")
+    units = {column: text[:80] for (column, text), cell in zip(odd.items(), first, strict=True) if text == cell}
+    return units if len(units) > 1 else {}
 
 
 def _nominal_doubt(rows: _Rows, column: Column, cells: list[str]) -> tuple[str, str] | None:

@@ -9,9 +9,11 @@ from kinwise.ingest.checks import RowChecks
 from kinwise.ingest.profiles import with_more_rows
 from kinwise.ingest.reading import typed_select
 from kinwise.ingest.revision import Revision
+from kinwise.ingest.rivals import USUAL_DECIMALS
 from kinwise.store.datasets import Draft
 from kinwise.store.keys import Key, unknown_key
 from kinwise.store.layout import ROW_COLUMN, ROW_KEY, Column, Table, unknown_column
+from kinwise.store.origins import Origin
 from kinwise.store.rows import keys_table, same_key_sql
 from kinwise.store.sql import first_row, fresh_name, registered
 from kinwise.store.state import State
@@ -26,6 +28,7 @@ def upsert_rows(draft: Draft, table: Table, cells: Cells) -> tuple[State, int, i
     revision = Revision(draft, draft.state.declared, {})
     _widen(revision, table, cells)
     table = revision.layout.table(table.name)
+    _check_marks(draft, table, cells)
     incoming = _typed(draft, table, cells)
     updated = _update(draft, table, cells, incoming)
     added = _insert(draft, table, incoming)
@@ -50,6 +53,31 @@ def _widen(revision: Revision, table: Table, cells: Cells) -> None:
     """Make room for the cells: integer keys may become strings, and a column with no values so far gets a kind."""
     revision.profiles[table.name] = with_more_rows(revision.draft, table, revision.profiles[table.name], cells)
     revision.lay_out()
+
+
+def _check_marks(draft: Draft, table: Table, cells: Cells) -> None:
+    """Refuse `1.250` for 1250 from a file that is saved in another way than the table's, where it may be 1.25."""
+    delimiter, before = cells.origin.delimiter or ",", draft.state.origins.get(table.name, Origin()).delimiter or ","
+    if cells.iso_first or delimiter == before or (mark := USUAL_DECIMALS.get(delimiter)) is None:
+        return
+    for column in table.columns:
+        spelling, text = column.spelling, cells.text.get(column.name)
+        if not (text and column.storage == "DOUBLE" and spelling.styled and spelling.decimal != mark):
+            continue
+        shows, marked = f"bool_or(contains({text}, '{spelling.decimal}'))", f"FILTER (contains({text}, '{mark}'))"
+        shown, number, value = first_row(
+            draft.cursor,
+            f"SELECT {shows}, min({cells.number}) {marked}, arg_min({text}, {cells.number}) {marked} "
+            f"FROM {cells.source} s",
+        )
+        if number and not shown:
+            fault = (
+                f"the table's decimal mark is {spelling.decimal!r}, but this file is saved in another way, and in "
+                f"{value[:80]!r} it may be {mark!r}. Write its numbers with {spelling.decimal!r} and no other mark."
+            )
+            raise cell_error(
+                table.name, column.name, cells.place(number), fault, code="not_a_number", value=value[:200]
+            )
 
 
 def _typed(draft: Draft, table: Table, cells: Cells) -> str:

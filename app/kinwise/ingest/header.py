@@ -93,6 +93,18 @@ def name_columns(table: str, header: Row, used: Collection[int], place: Place) -
     return columns
 
 
+def repeats_header(row: Sequence[object], header: Row) -> bool:
+    """As rows do where files were joined end to end, each perhaps with its byte-order mark."""
+    cells = [str(cell).strip().removeprefix("\ufeff").strip('"') for cell in row[: len(header)]]
+    names = [name.strip() for name in header]
+    return cells == names and sum(map(_is_word, names)) > 1
+
+
+def repeat_notice(table: str, place: Place) -> Notice:
+    detail = f"Table {table!r}: rows that repeat the header were skipped, the first at {place.words}."
+    return Notice(code="repeated_header", detail=detail)
+
+
 def filled(row: Row) -> set[int]:
     """The positions of the cells that hold more than spaces."""
     return {position for position, cell in enumerate(row) if cell.strip()}

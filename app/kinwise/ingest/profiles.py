@@ -100,9 +100,11 @@ def _learn(
     shown = {*habits.values(), *(profile.habit for name, profile in kept.items() if name not in searches)}
     delimiter = declared_table(declared, table).delimiter or cells.origin.delimiter or ","
     writes_na = any("NA" in search.gaps and _spellings(search) for search in searches.values())
+    resaved = cells.origin.delimiter != snapshot.state.origins.get(table, Origin()).delimiter
     profiles = {}
     for name, search in searches.items():
-        evidence = Evidence(shown, delimiter, name in typed or cells.iso_first, _earlier(snapshot, table, name))
+        earlier = _earlier(snapshot, table, name)
+        evidence = Evidence(shown, delimiter, name in typed or cells.iso_first, earlier, resaved)
         profile = _profile(trials, search, evidence, typed.get(name), writes_na)
         profiles[name] = profile.model_copy(update={"asked": asked[name], "habit": habits.get(name)})
     return profiles

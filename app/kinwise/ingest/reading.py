@@ -130,7 +130,7 @@ def has_form_sql(text: str, form: Form, spelling: Spelling, *, evident: bool = T
     if form == "number":
         return _matches(text, number_pattern(spelling, evident=evident))
     if form == "time":
-        return f"({_time_sql(text, spelling, iso_first=False)} IS NOT NULL)"
+        return f"({time_sql(text, spelling, iso_first=False)} IS NOT NULL)"
     return f"(lower(trim({text})) IN ({literals(boolean_words(evident=evident))}))"
 
 
@@ -160,7 +160,7 @@ def _value_sql(text: str, column: Column, iso_first: bool) -> str:
     elif column.storage == "DOUBLE":
         value = _number_sql(text, spelling)
     elif column.storage == "TIMESTAMP":
-        value = _time_sql(text, spelling, iso_first)
+        value = time_sql(text, spelling, iso_first)
     elif column.storage == "BOOLEAN":
         word = f"lower(trim({text}))"
         value = f"CASE WHEN {word} IN ({literals(TRUE_WORDS)}) THEN true "
@@ -189,11 +189,11 @@ def _number_sql(text: str, spelling: Spelling) -> str:
     if spelling.styled:
         digits = f"replace(regexp_replace({text}, '[^0-9{spelling.decimal}]', '', 'g'), ',', '.')"
         sign = f"CASE WHEN regexp_matches({text}, {literal(NEGATIVE)}) THEN -1 ELSE 1 END"
-        cases += f" WHEN {_matches(text, styled_pattern(spelling))} THEN TRY_CAST({digits} AS DOUBLE) * {sign}"
+        cases += f" WHEN {_matches(text, styled_pattern(spelling))} THEN TRY_CAST('0' || {digits} AS DOUBLE) * {sign}"
     return f"CASE {cases} END"
 
 
-def _time_sql(text: str, spelling: Spelling, iso_first: bool) -> str:
+def time_sql(text: str, spelling: Spelling, iso_first: bool) -> str:
     # DuckDB reads a zone only after seconds.
     with_seconds = rf"regexp_replace(trim({text}), '^(.{{16}})([Z+-])', '\1:00\2')"
     iso = (

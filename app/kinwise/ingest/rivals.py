@@ -7,15 +7,22 @@ from kinwise.store.layout import Spelling
 from kinwise.store.profiles import Habit, Profile
 from kinwise.store.spellings import day_of
 
+# By a file's delimiter.
+USUAL_DECIMALS = {",": ".", ";": ","}
+
 
 @dataclass(frozen=True)
 class Evidence:
-    """`habits` are those of the table's other columns. `typed` cells were spelt by a program, with a point."""
+    """`habits` are those of the table's other columns. `typed` cells were spelt by a program, with a point.
+
+    A file is `resaved` if the table's earlier one had another delimiter.
+    """
 
     habits: Collection[Habit | None]
     delimiter: str
     typed: bool
     earlier: Profile | None
+    resaved: bool
 
 
 @dataclass(frozen=True)
@@ -47,9 +54,11 @@ def choose(spellings: Sequence[Spelling], evidence: Evidence) -> Choice:
         return choice(first)
     earlier = evidence.earlier
     before = [each for each in spellings if earlier and _follows(each, earlier)]
-    if before and earlier and not earlier.doubtful:
-        return choice(before[0], "as in the table's earlier file")
     shown = [each for each in spellings if habit_of(each) and habit_of(each) in evidence.habits]
+    if before and earlier and not earlier.doubtful:
+        foreign = evidence.resaved and _is_foreign(before[0], spellings, evidence.delimiter)
+        contrary = before[0] not in shown and (bool(shown) or foreign)
+        return choice(before[0], "as in the table's earlier file", contrary)
     if len(shown) == 1:
         odd = shown[0].decimal == "," and not first.styled and evidence.delimiter == ","
         return choice(shown[0], "as in the table's other columns", odd)
@@ -61,6 +70,12 @@ def choose(spellings: Sequence[Spelling], evidence: Evidence) -> Choice:
     if evidence.delimiter == ";" and first.styled and not second.styled:
         return choice(second, "as is usual in a file with semicolons")
     return choice(first, doubtful=evidence.delimiter == ";" or (first.styled and not first.unit) or not second.styled)
+
+
+def _is_foreign(spelling: Spelling, spellings: Sequence[Spelling], delimiter: str) -> bool:
+    """Whether it takes for a thousands separator what is the usual decimal mark with this delimiter."""
+    usual = USUAL_DECIMALS.get(delimiter)
+    return spelling.styled and any(each.decimal == usual and not each.styled for each in spellings)
 
 
 def _follows(spelling: Spelling, earlier: Profile) -> bool:

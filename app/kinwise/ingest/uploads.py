@@ -31,11 +31,15 @@ class Upload:
 
 @dataclass(frozen=True)
 class Part:
-    """An upload, or a file that was unpacked from one. It `is_packed` if it came in a zip archive."""
+    """An upload, or a file that was unpacked from one. It `is_packed` if it came in a zip archive.
+
+    One that is not `is_alone` came with other files, and so may be no table.
+    """
 
     filename: str
     content: IO[bytes] | Path
     is_packed: bool = False
+    is_alone: bool = True
 
     @property
     def table(self) -> str:

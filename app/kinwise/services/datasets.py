@@ -20,6 +20,7 @@ from kinwise.ingest.edits import delete_rows, upsert_rows
 from kinwise.ingest.formats.staging import Bench
 from kinwise.ingest.formats.tables import Contents, contents, only_table, with_decimal_marks
 from kinwise.ingest.json_rows import Rows, stage_json
+from kinwise.ingest.letter_case import with_known_columns
 from kinwise.ingest.limits import Budget, Limits
 from kinwise.ingest.revision import revise
 from kinwise.ingest.uploads import Upload, check_table_name
@@ -254,7 +255,8 @@ def _table(snapshot: Snapshot, table: str) -> Table:
 
 
 def _stage(bench: Bench, draft: Draft, table: str, upload: Upload) -> Cells:
-    return only_table(bench, table, upload)(table, declared_table(draft.state.declared, table))
+    cells = only_table(bench, table, upload)(table, declared_table(draft.state.declared, table))
+    return with_known_columns(cells, draft.state.profiles.get(table, ()))
 
 
 def _respelt(declared: DatasetSchema, table: str, cells: Cells, stored: Table | None = None) -> Cells:

@@ -8,7 +8,7 @@ from kinwise.store.layout import Spelling
 SPACES = " \t\u00a0\u202f\u2009"
 MINUS = "-\u2212\u2013"
 # What makes a styled number negative.
-NEGATIVE = f"[{MINUS}(]"
+NEGATIVE = f"[{MINUS}(].*[0-9]|[0-9].*[{MINUS}]"
 UNIT = re.compile(r"%|(?:US|[RCA])?\$|[€£¥₹₽₩₺₪₫฿]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|SEK|NOK|DKK|PLN|CZK|kr|zł|Kč")
 
 _NUMBER = r" *[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)? *"
@@ -56,7 +56,12 @@ def styled_pattern(spelling: Spelling) -> str:
     indian = "|[1-9][0-9]?(,[0-9]{2}){1,5},[0-9]{3}" if spelling.decimal == "." else ""
     digits = f"((0|[1-9][0-9]{{0,14}}|{grouped}{indian})({point}[0-9]+)?|{point}[0-9]+)"
     unit = f"([{SPACES}]{{0,12}}{re.escape(spelling.unit)}[{SPACES}]{{0,12}})?" if spelling.unit else ""
-    return rf"{gap}{unit}([{MINUS}+]?{unit}{digits}|{digits}{unit}[{MINUS}]|\({unit}{digits}{unit}\)){unit}{gap}"
+    signed = rf"{gap}{unit}([{MINUS}+]?{unit}{digits}|{digits}{unit}[{MINUS}]|\({unit}{digits}{unit}\)){unit}{gap}"
+    if spelling.unit in ("", "%"):
+        return signed
+    # Accounts write zero as a dash beside the currency.
+    sign = re.escape(spelling.unit)
+    return f"({signed}|{gap}({sign}{gap}[{MINUS}]|[{MINUS}]{gap}{sign}){gap})"
 
 
 @cache

@@ -84,7 +84,7 @@ def _integer(text: str) -> int | None:
 
 def _number(text: str, spelling: Spelling) -> float:
     if spelling.styled and re.fullmatch(styled_pattern(spelling), text):
-        text = "-" * bool(re.search(NEGATIVE, text)) + re.sub(f"[^0-9{spelling.decimal}]", "", text)
+        text = "-" * bool(re.search(NEGATIVE, text)) + "0" + re.sub(f"[^0-9{spelling.decimal}]", "", text)
     return float(text.replace(spelling.decimal, "."))
 
 

@@ -40,7 +40,7 @@ def json_tables(bench: Bench, part: Part) -> dict[str, Reader]:
     bench.budget.limits.check_depth(f"The file {part.filename!r}", document)
     lists = _lists(document, part.table)
     if not lists:
-        return {} if part.is_packed else {part.table: read}
+        return {part.table: read} if part.is_alone and not part.is_packed else {}
     warnings = []
     if any(map(_is_records, document.values())) and (rest := [n for n in document if not _is_records(document[n])]):
         names = ", ".join(repr(name[:80]) for name in rest[:12])

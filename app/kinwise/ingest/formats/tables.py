@@ -33,7 +33,8 @@ def contents(bench: Bench, uploads: Sequence[Upload]) -> Contents:
     unpacked = unpack(bench, list(uploads))
     tables: dict[str, Reader] = {}
     skipped = list(unpacked.skipped)
-    held = [(part, _FORMATS[format_of(part)](bench, part)) for part in unpacked.parts]
+    parts = [replace(part, is_alone=len(unpacked.parts) == 1) for part in unpacked.parts]
+    held = [(part, _FORMATS[format_of(part)](bench, part)) for part in parts]
     uses = Counter(table for _, found in held for table in found)
     for part, found in held:
         if not found:

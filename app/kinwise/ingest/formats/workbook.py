@@ -14,7 +14,15 @@ from kinwise.ingest.cells import Cells, Place
 from kinwise.ingest.formats.spelling import spell
 from kinwise.ingest.formats.staging import Bench, Reader, Staging, batch_rows, batches, unreadable
 from kinwise.ingest.formats.unpacking import ZIP_FAULTS, encrypted
-from kinwise.ingest.header import HEAD_ROWS, Header, find_header, header_doubts, name_columns
+from kinwise.ingest.header import (
+    HEAD_ROWS,
+    Header,
+    find_header,
+    header_doubts,
+    name_columns,
+    repeat_notice,
+    repeats_header,
+)
 from kinwise.ingest.uploads import Part
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import TableSchema
@@ -116,18 +124,23 @@ def _stage(bench: Bench, sheet: CalamineSheet, warnings: list[Notice], table: st
     head = [[spell(cell)[0] or "" for cell in row] for row in islice(_rows(sheet), top, top + HEAD_ROWS)]
     header = (None if declared.header_row else find_header(head)) or Header(0)
     header_row = top + header.index + 1
-    numbers, used = array("q"), set()
+    names = head[header.index] if head else []
+    numbers, used, repeats = array("q"), set(), set()
     for number, row in enumerate(islice(_rows(sheet), header_row, None), header_row + 1):
-        if filled := [position for position, cell in enumerate(row) if _is_filled(cell)]:
+        if names and row[-1] == names[-1] and repeats_header(row, names):
+            repeats.add(number)
+        elif filled := [position for position, cell in enumerate(row) if _is_filled(cell)]:
             numbers.append(number)
             used.update(filled)
-    columns = name_columns(table, head[header.index] if head else [], used, _place(header_row))
+    columns = name_columns(table, names, used, _place(header_row))
     staging = Staging(bench, table, lambda number: _place(numbers[number - 1]))
     staging.add_values(list(columns), [[] for _ in columns])
-    body = (row for row in islice(_rows(sheet), header_row, None) if any(map(_is_filled, row)))
+    below = enumerate(islice(_rows(sheet), header_row, None), header_row + 1)
+    body = (row for number, row in below if number not in repeats and any(map(_is_filled, row)))
     for rows in batches(body, batch_rows(sheet.width)):
         staging.add_values(list(columns), [[row[position] for row in rows] for position in columns.values()])
     warnings = [*warnings, *header_doubts(table, header, _place(header_row))]
+    warnings += [repeat_notice(table, _place(min(repeats)))] if repeats else []
     if declared.header_row or header_row == 1:
         return staging.cells(warnings=warnings)
     reasons = {"header_row": "The rows above it are titles, or empty."}

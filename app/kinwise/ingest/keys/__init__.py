@@ -37,7 +37,9 @@ def guess_keys(
         closed = {table for table, origin in origins.items() if declares and origin.primary_key is not None}
 
         def is_open(child: Address, parent: str) -> bool:
-            return child not in taken and (child[0] in fresh or parent in fresh) and not {child[0], parent} <= closed
+            if child in taken or not (child[0] in fresh or parent in fresh) or {child[0], parent} <= closed:
+                return False
+            return len(keys[parent]) > 1 or evidence.may_join(child, (parent, keys[parent][0]))
 
         search = Search(evidence, keys, is_open)
         search.run()
@@ -46,6 +48,8 @@ def guess_keys(
             doubts[table] = [*(each for each in doubts.get(table, ()) if each not in notices), *notices]
     referred = {link.references for link in links if link.referenced_columns in (None, keys.get(link.references))}
     primary = {table: each.guess if each.sure or table in referred else NO_KEY for table, each in candidates.items()}
+    for table in referred & candidates.keys() & doubts.keys():
+        doubts[table] = [each for each in doubts[table] if each != candidates[table].doubt]
     for table in fresh:
         linked = [column for link in links if link.table == table for column in link.columns]
         if primary.get(table) == NO_KEY:
@@ -96,6 +100,10 @@ def _standing_links(
             and set(link.columns) <= set(columns.get(link.table, ()))
             and set(referenced) <= set(columns.get(link.references, ()))
             and all(evidence.may_be_key(link.table, column) for column in link.columns)
+            and all(
+                evidence.may_join((link.table, own), (link.references, other))
+                for own, other in zip(link.columns, referenced, strict=True)
+            )
             and (link.table, link.columns) != (link.references, referenced)
             and (referenced == keys[link.references] or not evidence.flaw(link.references, tuple(referenced), True))
         ):

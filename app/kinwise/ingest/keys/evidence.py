@@ -9,8 +9,10 @@ import pyarrow as pa
 from kinwise.ingest.cells import Cells
 from kinwise.ingest.checks import all_differ
 from kinwise.ingest.declarations import declared_column
-from kinwise.ingest.kinds import Address, Profiles
-from kinwise.ingest.reading import USUAL_MISSING
+from kinwise.ingest.kinds import Address, Profiles, declared_kind
+from kinwise.ingest.near_keys import near_miss
+from kinwise.ingest.reading import USUAL_MISSING, time_sql
+from kinwise.store.layout import Spelling, Storage
 from kinwise.store.sql import Cursor, first_row, literals, registered
 from kinwise_schemas.datasets import DatasetSchema
 
@@ -48,7 +50,15 @@ class Evidence:
 
     def may_be_key(self, table: str, column: str) -> bool:
         """Not if it is declared to be something else."""
-        return declared_column(self._declared, table, column).kind in (None, "key", "nominal", "datetime")
+        return declared_kind(self._declared, table, column) in (None, "key", "nominal", "datetime")
+
+    def may_join(self, child: Address, parent: Address) -> bool:
+        """Joined columns are stored alike, so one that is declared a datetime needs times on the other side."""
+        kinds = {declared_kind(self._declared, *address) for address in (child, parent)}
+        return "datetime" not in kinds or (
+            "nominal" not in kinds
+            and all("time" in self.profiles[table][name].forms for table, name in (child, parent))
+        )
 
     def can_be_key(self, table: str, column: str) -> bool:
         """Fractions and truth values name no row."""
@@ -79,7 +89,7 @@ class Evidence:
     def _flaw(self, table: str, columns: tuple[str, ...], gaps: bool = False) -> str | None:
         """Why these columns cannot name the table's rows, if they cannot. With `gaps`, some rows may go unnamed."""
         cells = self._cells[table]
-        values = [self._value(table, column, self.is_integer(table, column)) for column in columns]
+        values = [self._value(table, column, self._storage((table, column))) for column in columns]
         present = " AND ".join(f"{value} IS NOT NULL" for value in values)
         key = values[0] if len(values) == 1 else f"CASE WHEN {present} THEN ({', '.join(values)}) END"
         if (
@@ -103,22 +113,22 @@ class Evidence:
 
     def _span(self, table: str, column: str) -> tuple[int, int]:
         """The least and greatest of a column of integers."""
-        value = self._value(table, column, True)
+        value = self._value(table, column, "BIGINT")
         low, high = self._first(table, f"min({value}), max({value})")
         return low or 0, high or 0
 
     def count_between(self, table: str, column: str, low: int, high: int) -> int:
         return int(
-            self._first(table, "count(*)", f"WHERE {self._value(table, column, True)} BETWEEN {low} AND {high}")[0]
+            self._first(table, "count(*)", f"WHERE {self._value(table, column, 'BIGINT')} BETWEEN {low} AND {high}")[0]
         )
 
     def overlap(self, child: str, columns: Sequence[str], parent: str, key: Sequence[str]) -> Overlap:
         pairs = list(zip(columns, key, strict=True))
-        whole = [self.is_integer(child, own) and self.is_integer(parent, other) for own, other in pairs]
+        stored = [self._storage((child, own), (parent, other)) for own, other in pairs]
         # Grouping the bare cells first leaves few to convert.
         bare = ", ".join(f"{self._cells[child].text[own]} AS c{n}" for n, own in enumerate(columns))
-        own = ", ".join(f"{self._read(f'c{n}', child, name, whole[n])} AS k{n}" for n, name in enumerate(columns))
-        other = ", ".join(f"{self._value(parent, name, whole[n])} AS k{n}" for n, name in enumerate(key))
+        own = ", ".join(f"{self._read(f'c{n}', child, name, stored[n])} AS k{n}" for n, name in enumerate(columns))
+        other = ", ".join(f"{self._value(parent, name, stored[n])} AS k{n}" for n, name in enumerate(key))
         names = [f"k{n}" for n in range(len(key))]
         # A usual spelling of no value counts only where the parent has it.
         valued = " AND ".join(
@@ -133,28 +143,44 @@ class Evidence:
         )
         return Overlap(*(int(count or 0) for count in counts))
 
+    def near_miss(self, child: Address, parent: Address) -> str | None:
+        """A sentence on a value that the parent holds in another spelling, if there is one."""
+        values = (
+            f"SELECT {self._value(table, column, 'VARCHAR')} FROM {self._cells[table].source} s"
+            for table, column in (child, parent)
+        )
+        return near_miss(self._cursor, next(values), next(values))
+
     def first_values(self, table: str, columns: Sequence[str]) -> list[set[str]]:
         """Of each column, in the first rows."""
-        values = ", ".join(self._value(table, column, self.is_integer(table, column)) for column in columns)
+        values = ", ".join(self._value(table, column, self._storage((table, column))) for column in columns)
         head = self._cursor.execute(f"SELECT {values} FROM {self._cells[table].source} s LIMIT {_HEAD_ROWS}").fetchall()
         return [{str(row[n]) for row in head if row[n] is not None} for n in range(len(columns))]
 
     def mostly_within(self, samples: Mapping[Address, set[str]], table: str, column: str) -> list[Address]:
         """The columns most of whose sampled values this one holds, all in one query."""
         wanted = pa.table({"value": pa.array(set().union(*samples.values()), pa.string())})
-        value = self._value(table, column, self.is_integer(table, column))
+        value = self._value(table, column, self._storage((table, column)))
         with registered(self._cursor, wanted) as name:
             query = f"FROM {name} WHERE value IN (SELECT ({value})::VARCHAR FROM {self._cells[table].source} s)"
             found = {value for (value,) in self._cursor.execute(query).fetchall()}
         return [address for address, sample in samples.items() if 2 * len(sample & found) > len(sample)]
 
-    def _value(self, table: str, column: str, whole: bool) -> str:
-        return self._read(self._cells[table].text[column], table, column, whole)
+    def _storage(self, *joined: Address) -> Storage:
+        """How these columns would be stored as keys, and so compared."""
+        forms = frozenset.intersection(*(self.profiles[table][column].forms for table, column in joined))
+        return "BIGINT" if "integer" in forms else "TIMESTAMP" if "time" in forms else "VARCHAR"
 
-    def _read(self, text: str, table: str, column: str, whole: bool) -> str:
+    def _value(self, table: str, column: str, storage: Storage) -> str:
+        return self._read(self._cells[table].text[column], table, column, storage)
+
+    def _read(self, text: str, table: str, column: str, storage: Storage) -> str:
         if missing := declared_column(self._declared, table, column).missing or self.profiles[table][column].gaps:
             text = f"(CASE WHEN {text} NOT IN ({literals(missing)}) THEN {text} END)"
-        return f"TRY_CAST({text} AS BIGINT)" if whole else f"nullif(trim({text}), '')"
+        if storage == "TIMESTAMP":
+            spelling = self.profiles[table][column].spelling or Spelling()
+            return time_sql(text, spelling, self._cells[table].iso_first)
+        return f"TRY_CAST({text} AS BIGINT)" if storage == "BIGINT" else f"nullif(trim({text}), '')"
 
     def _first(self, table: str, select: str, rest: str = "") -> tuple:
         return first_row(self._cursor, f"SELECT {select} FROM {self._cells[table].source} s {rest}")

@@ -60,7 +60,7 @@ class Search:
         for start in range(len(split)):
             named = [each for each in self._called.get("".join(split[start:]), ()) if self._may(table, column, each)]
             if named and (not start or names.is_like_id(split)):
-                return self._choose(table, column, named, exact=not start)
+                return self._choose(table, column, named, start)
         if table in self._parents and names.names_a_superior(split, table) and self._may(table, column, table):
             overlap = self._overlap(table, column, table)
             if overlap.rows and overlap.share >= _HINTED_SHARE and self._is_hierarchy(table, column, overlap):
@@ -71,16 +71,20 @@ class Search:
         """Someone is at the top, and has no superior. A shop's `manager_id` is filled in every row."""
         return overlap.found_rows < self.evidence.rows(table) or not self.evidence.is_integer(table, column)
 
-    def _choose(self, table: str, column: str, parents: list[str], *, exact: bool) -> bool:
-        split = self._words[table][column]
+    def _choose(self, table: str, column: str, parents: list[str], start: int) -> bool:
+        """The column's words from `start` on speak of the `parents`."""
+        split, exact = self._words[table][column], not start
+        if start:
+            ending = "".join(split[start:])
+            parents = [each for each in parents if ending in names.id_names(each, names.ID_WORDS)] or parents
         owners = [each for each in parents if "".join(split) in names.id_names(each, names.ID_WORDS)]
         overlaps = {each: self._overlap(table, column, each) for each in owners or parents}
         plain = bool(owners) or (exact and (names.is_like_id(split) or names.abbreviates(split, parents[0])))
         fitting = [each for each, overlap in overlaps.items() if self._fits(table, column, each, overlap, plain)]
         if len(fitting) > 1 and len({self._words[each][self._parents[each]] for each in fitting}) == 1:
-            # Tables that share their key are linked to the largest of them.
-            largest = max(fitting, key=self.evidence.rows)
-            fitting = [largest] if self._words[largest][self._parents[largest]] == split else fitting
+            # Tables that share their key are linked to the one that the others extend.
+            main = max(fitting, key=self._standing)
+            fitting = [main] if self._words[main][self._parents[main]] == split else fitting
         if len(fitting) == 1:
             return self._link(
                 table, column, fitting[0], f"Its name points at table {fitting[0]!r}", overlaps[fitting[0]]
@@ -90,7 +94,13 @@ class Search:
         elif plain and self._parents.get(table) != column:
             parent, overlap = max(overlaps.items(), key=lambda each: each[1].share)
             self._suggest(table, column, [parent], f"it is named after table {parent!r}, but {overlap.words} in it")
+        elif exact and self._parents.get(table) != column and self._near_miss(table, column, parents[0]):
+            self._suggest(table, column, parents[:1], "its name fits, but its values do not")
         return bool(fitting) or plain
+
+    def _near_miss(self, table: str, column: str, parent: str) -> str | None:
+        ends = (table, column), (parent, self._parents[parent])
+        return None if all(self.evidence.is_integer(*end) for end in ends) else self.evidence.near_miss(*ends)
 
     def _fits(self, table: str, column: str, parent: str, overlap: Overlap, plain: bool) -> bool:
         if self._parents.get(table) == column and not self._extends(table, parent):
@@ -111,13 +121,17 @@ class Search:
         return called and spread and overlap.share >= _HINTED_SHARE
 
     def _extends(self, table: str, parent: str) -> bool:
-        """Of two tables with the same key, whether this is the one that refers to the other."""
+        """Of two tables with the same key, whether this is the one that refers to the other.
 
-        def standing(each: str) -> tuple[bool, int, int, str]:
-            owns = names.abbreviates(self._words[each][self._parents[each]], each)
-            return owns, self.evidence.rows(each), -len(each), each
+        Two with the same columns are parts of one table, such as two years' sales, and neither does.
+        """
+        alike = self.evidence.profiles[table].keys() == self.evidence.profiles[parent].keys()
+        return not alike and self._standing(table) < self._standing(parent)
 
-        return standing(table) < standing(parent)
+    def _standing(self, table: str) -> tuple[bool, bool, int, int, str]:
+        key = self._words[table][self._parents[table]]
+        ends, starts = names.abbreviates(key, names.last_word(table)), names.abbreviates(key, table)
+        return ends, starts, self.evidence.rows(table), -len(table), table
 
     def _by_values(self, columns: list[Address]) -> None:
         evidence = self.evidence
@@ -216,8 +230,8 @@ class Search:
     def _suggest(self, table: str, column: str, parents: Sequence[str], why: str) -> None:
         entry = json.dumps({"table": table, "columns": [column], "references": parents[0]}, ensure_ascii=False)
         shown = " or ".join(map(repr, parents[:_MOST_SUGGESTIONS]))
-        detail = (
-            f"Table {table!r}, column {column!r} may refer to table {shown}, and was not linked: {why}. "
-            f"To link it, add {entry} to the schema's `foreign_keys`."
-        )
+        remedy = f"To link it, add {entry} to the schema's `foreign_keys`."
+        if cause := self._near_miss(table, column, parents[0]):
+            remedy = f"{cause} {remedy}"
+        detail = f"Table {table!r}, column {column!r} may refer to table {shown}, and was not linked: {why}. {remedy}"
         self.doubts[table].append(Notice(code="doubtful_foreign_key", detail=detail))

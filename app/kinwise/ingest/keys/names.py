@@ -10,14 +10,25 @@ CODE_WORDS = ("code", "no", "nr", "num", "number", "ref", "sku")
 # Columns of these names in two tables need have nothing to do with each other.
 GENERIC = frozenset((*ID_WORDS, *CODE_WORDS, "rowid", "index", "name", "title", "label", "value", "type")) - {"sku"}
 
+_MARKS = ("pk", "sk", "fk")
 _TABLE_AFFIXES = frozenset(("tbl", "t", "dim", "fact", "fct", "stg", "raw", "table", "data", "dataset", "export"))
 _SUPERIORS = re.compile(r"(parent|manager|mgr|supervisor|boss|mentor|referrer|(reports|reply)to|referredby)(id)?")
+_LOGS = re.compile(
+    r"(event|log|click|view|visit|login|reading|measurement|transaction|payment|purchase|sale|order|rating|review|call"
+    r"|message|item|line|detail)s?|history|activity|activities"
+)
+_ENTRIES = frozenset(
+    ("row", "record", "entry", "txn", "tx", "trans", "invoice", "receipt", "ticket", "request", "booking", "trip")
+)
+_STAMPS = re.compile(r"(event|log)?(date|time|datetime|timestamp|ts|at)|occurredat")
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
 
 
 def column_words(columns: Collection[str]) -> dict[str, Words]:
     """Each column's words, less a letter or two that all of them start with, as in `o_custkey`."""
     split = {column: words(column) for column in columns}
+    # `SK_ID_CURR` says twice that it is a key.
+    split = {column: each[each[0] in _MARKS if "id" in each[1:] else 0 :] for column, each in split.items()}
     starts = {each[0] if len(each) > 1 else "" for each in split.values()}
     prefixed = len(split) > 1 and len(starts) == 1 and 0 < len(min(starts)) <= 2 and min(starts) != "id"
     return {column: each[prefixed:] for column, each in split.items()}
@@ -51,8 +62,29 @@ def abbreviates(column: Words, table: str) -> bool:
     return any(len(stem) >= 3 and noun.startswith(stem) for stem in stems for noun in nouns(table))
 
 
+def last_word(table: str) -> str:
+    """What a table holds, whatever its prefix: `orders` of `olist_orders_dataset`."""
+    return next((word for word in words(table)[::-1] if word not in _TABLE_AFFIXES and not word.isdigit()), table)
+
+
 def is_like_id(column: Words) -> bool:
-    return bool(column) and (column[-1] in (*ID_WORDS, *CODE_WORDS) or column[0] in ("id", "fk"))
+    return bool(column) and (column[-1] in (*ID_WORDS, *CODE_WORDS) or column[0] in ("id", *_MARKS))
+
+
+def names_a_log(table: str, key: Words) -> bool:
+    """Whether a table's rows are events or parts of something else that its `key` names, as in `user_events`."""
+    logs = [word for word in words(table) if _LOGS.fullmatch(word)]
+    return bool(logs) and not abbreviates(key, logs[-1]) and not abbreviates(key[-2:], logs[-1])
+
+
+def names_an_event(word: str) -> bool:
+    """Whether an id that is called so names one row of a log, as `txn_id` does."""
+    return bool(_LOGS.fullmatch(word)) or word in _ENTRIES
+
+
+def is_like_stamp(column: Words) -> bool:
+    """As `timestamp` is, which dates the row itself, and `signup_date` is not."""
+    return bool(_STAMPS.fullmatch("".join(column)))
 
 
 def names_a_superior(column: Words, table: str) -> bool:

@@ -4,11 +4,12 @@ A wrong one would make later rows overwrite earlier ones, so being unique is not
 that it identifies the row, or another table must refer to it.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from kinwise.ingest.keys import names
 from kinwise.ingest.keys.evidence import Evidence
+from kinwise.ingest.names import Words, words
 from kinwise.store.guesses import PrimaryGuess
 from kinwise_schemas.common import Notice
 
@@ -50,12 +51,19 @@ def named_key(evidence: Evidence, table: str, tables: Collection[str]) -> Candid
         )
         return tests.index(True) if any(tests) else None
 
+    def keyed(column: str, reason: str) -> Candidate:
+        guess = PrimaryGuess(columns=[column], reason=f"{column!r} {reason}, {_UNIQUE}.")
+        if rank(column) in (0, 1) or "".join(split[column]) in codes or not _is_log(table, column, split, tables):
+            return Candidate(guess)
+        return Candidate(guess, sure=False, doubt=_by_chance(table, column))
+
     doubt = None
     for _, column in sorted((place, column) for column in split if (place := rank(column)) is not None):
         if evidence.can_be_key(table, column):
             if not (flaw := evidence.flaw(table, (column,))):
-                return Candidate(PrimaryGuess(columns=[column], reason=f"{column!r} is named like its id, {_UNIQUE}."))
-            doubt = doubt or _flawed(table, column, flaw)
+                return keyed(column, "is named like its id")
+            if rank(column) in (0, 1) or not names.names_a_log(table, split[column]):
+                doubt = doubt or _flawed(table, column, flaw)
     if doubt:
         return Candidate(NO_KEY, doubt=doubt)
     if not evidence.rows(table) or not evidence.can_be_key(table, first) or not evidence.is_unique(table, first):
@@ -64,10 +72,35 @@ def named_key(evidence: Evidence, table: str, tables: Collection[str]) -> Candid
         evidence.is_text(table, first) and "".join(split[first]) in names.nouns(table)
     )
     if like_id and (evidence.rows(table) >= _ENOUGH_ROWS or (len(tables) == 1 and split[first][-1] in names.ID_WORDS)):
-        return Candidate(
-            PrimaryGuess(columns=[first], reason=f"{first!r} comes first, is named like an id, {_UNIQUE}.")
-        )
+        return keyed(first, "comes first, is named like an id")
     return Candidate(PrimaryGuess(columns=[first], reason=f"Another table refers to {first!r}, {_UNIQUE}."), sure=False)
+
+
+def _is_log(table: str, column: str, split: Mapping[str, Words], tables: Collection[str]) -> bool:
+    """Whether the rows seem to be events or pairs of whatever the column names, which may then come again."""
+    subject = [word for word in split[column] if word not in (*names.ID_WORDS, *names.CODE_WORDS)]
+    if not subject:
+        return False
+    if any(names.abbreviates(own, names.last_word(table)) for other, own in split.items() if other != column):
+        # `film_category` pairs a `film_id` with a `category_id`.
+        return not names.abbreviates(split[column], names.last_word(table))
+    if names.abbreviates(split[column], table):
+        return names.names_a_log(table, split[column])
+    if names.names_a_log(table, split[column]) and any(
+        names.abbreviates(split[column], word) for word in (*words(table), *map(names.last_word, tables))
+    ):
+        return True
+    is_dated = any(map(names.is_like_stamp, split.values()))
+    return not names.names_an_event(subject[-1]) and (is_dated or names.names_a_log(table, split[column]))
+
+
+def _by_chance(table: str, column: str) -> Notice:
+    return Notice(
+        code="doubtful_primary_key",
+        detail=f"Table {table!r}, column {column!r}: its values all differ, but the rows look like events or "
+        "pairs, so a value may come again. It is not the primary key, and later rows never replace earlier ones. "
+        "Declare `primary_key`: this column, or `[]` for none.",
+    )
 
 
 def link_table_key(evidence: Evidence, table: str, linked: Collection[str]) -> PrimaryGuess | None:
