@@ -182,6 +182,16 @@ def test_a_row_of_units_is_one_warning(shop):
     assert "'°C', 'kg'" in warned(dataset, "units_row")[0]
 
 
+def test_digits_in_a_text_column_of_sql_stay_text(shop):
+    sql = "CREATE TABLE t (ward TEXT, beds INTEGER, fee TEXT);"
+    kinds = {"ward": "nominal", "beds": "numeric", "fee": "numeric"}
+
+    send(shop, t_csv="ward,beds,fee\n12,3,1.5\n14,4,2\n", schema_sql=sql)
+    assert shop.kinds("t") == kinds
+    accepted(shop.client.put(f"{shop.url}/schema", content=sql))
+    assert shop.kinds("t") == kinds
+
+
 def test_a_settings_file_among_tables_is_left_out(shop):
     dataset = send(shop, loan_csv="id\n1\n", task_json=json.dumps({"model": {"root": "loan"}, "credit": "x"}))
 

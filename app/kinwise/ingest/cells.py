@@ -7,6 +7,7 @@ from typing import Any
 from kinwise.errors import InvalidInput
 from kinwise.store.layout import ROW_COLUMN, Table
 from kinwise.store.origins import Origin
+from kinwise.store.sql import Cursor, first_row
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,12 @@ def stored_cells(table: Table, source: str) -> Cells:
     """A stored table as the text that it was read from."""
     text = {column.name: column.cell_sql("s") for column in table.columns}
     return Cells(source, text, ROW_COLUMN.value_sql("s"), numbered_row)
+
+
+def holds_digits(cursor: Cursor, cells: Cells, column: str) -> bool:
+    """Whether a column has values, and all of them are whole numbers."""
+    test = f"bool_and(regexp_full_match({cells.text[column]}, '[+-]?[0-9]+'))"
+    return bool(first_row(cursor, f"SELECT {test} FROM {cells.source} s")[0])
 
 
 def numbered_row(number: int) -> Place:

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from kinwise.errors import Conflict, InvalidInput, NotFound, suggest
 from kinwise.ingest import declarations
-from kinwise.ingest.cells import Cells
+from kinwise.ingest.cells import Cells, stored_cells
 from kinwise.ingest.corrections import corrected, for_new_file
 from kinwise.ingest.declarations import declared_table
 from kinwise.ingest.description import describe
@@ -104,7 +104,7 @@ class Datasets:
             # JSON says how to read the files, whereas DDL is matched to what they hold.
             said = DatasetSchema() if isinstance(schema, Ddl) else self._first_declared(draft, schema, found)
             staged = {table: read(table, declared_table(said, table)) for table, read in found.tables.items()}
-            schema, notices = resolved(schema, {table: list(cells.text) for table, cells in staged.items()})
+            schema, notices = resolved(schema, draft.cursor, staged)
             declared = self._first_declared(draft, schema, found)
             incoming = {table: _respelt(declared, table, cells) for table, cells in staged.items()}
             return _commit(draft, revise(draft, declared, incoming), [*found.warnings, *notices])
@@ -114,7 +114,8 @@ class Datasets:
         if name not in self.shelf.names():
             return self.create(name, [], schema), True
         with self._write(name) as draft:
-            schema, notices = resolved(schema, {table: list(held) for table, held in draft.state.profiles.items()})
+            stored = {table.name: stored_cells(table, draft.source(table)) for table in draft.layout.tables}
+            schema, notices = resolved(schema, draft.cursor, stored)
             declared = corrected(draft.state, schema)
             known = [*draft.state.profiles, *declared.tables]
             self._check_declared(declared, known)

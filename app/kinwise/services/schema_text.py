@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pydantic import ValidationError
 
 from kinwise.errors import InvalidInput
+from kinwise.ingest.cells import Cells, holds_digits
 from kinwise.ingest.ddl import schema_from_ddl
 from kinwise.services.json_text import parse_json
+from kinwise.store.sql import Cursor
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import DatasetSchema
 
@@ -41,8 +43,15 @@ def as_utf8(data: str | bytes) -> bytes:
     return _decoded(data).encode()
 
 
-def resolved(schema: DatasetSchema | Ddl, columns: Mapping[str, Sequence[str]]) -> tuple[DatasetSchema, list[Notice]]:
-    return schema_from_ddl(schema.text, columns) if isinstance(schema, Ddl) else (schema, [])
+def resolved(
+    schema: DatasetSchema | Ddl, cursor: Cursor, tables: Mapping[str, Cells]
+) -> tuple[DatasetSchema, list[Notice]]:
+    if not isinstance(schema, Ddl):
+        return schema, []
+    columns = {table: list(cells.text) for table, cells in tables.items()}
+    return schema_from_ddl(
+        schema.text, columns, lambda table, column: table in tables and holds_digits(cursor, tables[table], column)
+    )
 
 
 def _decoded(data: str | bytes) -> str:

@@ -1,6 +1,6 @@
 """A schema from the SQL DDL of PostgreSQL, MySQL or SQLite. It is parsed, and never run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from pydantic import ValidationError
 
@@ -9,8 +9,13 @@ from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import DatasetSchema
 
 
-def schema_from_ddl(text: str, columns: Mapping[str, Sequence[str]]) -> tuple[DatasetSchema, list[Notice]]:
-    """`columns` lists the tables that there are. When there are none, all that the DDL makes is declared."""
+def schema_from_ddl(
+    text: str, columns: Mapping[str, Sequence[str]], digits: Callable[[str, str], bool] = lambda *_: False
+) -> tuple[DatasetSchema, list[Notice]]:
+    """`columns` lists the tables that there are. When there are none, all that the DDL makes is declared.
+
+    `digits` tells whether a table's column holds only digits.
+    """
     # sqlglot is slow to import, and most runs never need it.
     from kinwise.ingest.ddl.matching import Matching
     from kinwise.ingest.ddl.tables import Script
@@ -20,7 +25,7 @@ def schema_from_ddl(text: str, columns: Mapping[str, Sequence[str]]) -> tuple[Da
         raise InvalidInput(
             "The schema holds no table. Send a JSON object, or SQL with CREATE TABLE statements.", code="invalid_ddl"
         )
-    matching = Matching(script, columns)
+    matching = Matching(script, columns, digits)
     try:
         return DatasetSchema.model_validate(matching.schema().model_dump(exclude_unset=True)), matching.notices
     except ValidationError as error:

@@ -1,6 +1,7 @@
 """From a script's tables to a schema of the tables that there are."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 
 from kinwise.ingest.ddl.script import refusal
 from kinwise.ingest.ddl.tables import Link, Script, Table
@@ -11,8 +12,10 @@ from kinwise_schemas.datasets import ColumnSchema, DatasetSchema, ForeignKeySche
 
 
 class Matching:
-    def __init__(self, script: Script, columns: Mapping[str, Sequence[str]]) -> None:
-        self._script = script
+    def __init__(
+        self, script: Script, columns: Mapping[str, Sequence[str]], digits: Callable[[str, str], bool]
+    ) -> None:
+        self._script, self._digits = script, digits
         self._columns = columns or _declared_columns(script)
         self._names = _table_names(script.tables, self._columns)
         self.notices: list[Notice] = []
@@ -31,7 +34,8 @@ class Matching:
         for name, table in tables.items():
             for spelt, sql_type in table.types.items():
                 if column := _match(spelt, self._columns[name]):
-                    kind = None if (name, column) in keys else kind_of(column, sql_type, self._script.enums)
+                    digits = partial(self._digits, name, column)
+                    kind = None if (name, column) in keys else kind_of(column, sql_type, self._script.enums, digits)
                     if kind:
                         schema.tables[name].columns[column] = ColumnSchema(kind=kind)
         return schema

@@ -1,10 +1,11 @@
 """What a column's SQL type settles of its kind. The rest is left to its values."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from sqlglot import exp
 
+from kinwise.ingest.names import label_of
 from kinwise_schemas.datasets import Kind
 
 _Type = exp.DataType.Type
@@ -17,7 +18,10 @@ _LONGEST_CODE = 32
 _TIME_OR_KEY_NAME = re.compile(r"(?i:date|time|day|born|birth|created|updated|(\b|_)(at|on|dob|id|key)$)|I[dD]$")
 
 
-def kind_of(name: str, sql_type: exp.DataType | None, enums: Collection[str]) -> Kind | None:
+def kind_of(
+    name: str, sql_type: exp.DataType | None, enums: Collection[str], digits: Callable[[], bool]
+) -> Kind | None:
+    """`digits` tells whether the column holds only digits, which would be inferred to be numbers."""
     if sql_type is None or not hasattr(sql_type.this, "name"):
         return None
     sizes = [int(size.name) for size in sql_type.expressions if size.name.isdecimal()]
@@ -28,5 +32,7 @@ def kind_of(name: str, sql_type: exp.DataType | None, enums: Collection[str]) ->
         # With no fraction it is an integer, and so may be a code or a key.
         return "numeric" if any(sizes[1:]) else None
     if sql_type.this in exp.DataType.TEXT_TYPES:
-        return "nominal" if sizes and sizes[0] <= _LONGEST_CODE and not _TIME_OR_KEY_NAME.search(name) else None
+        if _TIME_OR_KEY_NAME.search(name):
+            return None
+        return "nominal" if (sizes and sizes[0] <= _LONGEST_CODE) or (not label_of(name) and digits()) else None
     return _KINDS.get(sql_type.this.name)
