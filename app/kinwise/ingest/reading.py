@@ -49,6 +49,8 @@ def typed_select(cells: Cells, columns: Sequence[Column], extra: Mapping[str, st
     hold only short integers as they are usually written, and need no test.
     """
     first = [f"{sql} AS {name}" for name, sql in extra.items()]
+    # These have a query of their own: DuckDB is slow to bind an alias in the list that makes it, if that is long.
+    tests = ["*"]
     second = ["q.*"]
     last = [f"r.{name}" for name in extra]
     for column in columns:
@@ -60,8 +62,8 @@ def typed_select(cells: Cells, columns: Sequence[Column], extra: Mapping[str, st
             value, kept = f"{text}::BIGINT::{column.storage}", "NULL::VARCHAR"
         elif quick := _quick_sql(cells.text[column.name], column):
             first.append(f"{quick} AS q{slot}")
-            second.append(f"q.q{slot}::VARCHAR = {text} AS plain{slot}")
-            value = f"CASE WHEN plain{slot} THEN q.q{slot}::{column.storage} ELSE {value} END"
+            tests.append(f"q{slot}::VARCHAR = c{slot} AS plain{slot}")
+            value = f"CASE WHEN q.plain{slot} THEN q.q{slot}::{column.storage} ELSE {value} END"
             kept = f"CASE WHEN r.plain{slot} THEN NULL ELSE {kept} END"
         second.append(f"{value} AS v{slot}")
         last.append(f"r.v{slot}")
@@ -70,7 +72,7 @@ def typed_select(cells: Cells, columns: Sequence[Column], extra: Mapping[str, st
         if column.storage == "TIMESTAMP":
             second.append(f"{_hourless_sql(text, column.spelling)} AS h{slot}")
             last.append(f"r.h{slot}")
-    texts = f"SELECT {', '.join(first)} FROM {cells.source} s"
+    texts = f"SELECT {', '.join(tests)} FROM (SELECT {', '.join(first)} FROM {cells.source} s)"
     return f"SELECT {', '.join(last)} FROM (SELECT {', '.join(second)} FROM ({texts}) q) r"
 
 
