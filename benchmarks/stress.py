@@ -19,8 +19,9 @@ from benchmarks.memory import family_rss
 from benchmarks.server import Server, serving
 from benchmarks.stress_scene import Scene
 
-# Memory has levelled off if its median over the last third of the run is at most this much above the middle third's.
-MOST_GROWTH = 0.05
+# Work in flight moves memory by a tenth either way. So it has levelled off if its median over the last third of the
+# run is at most this much above the middle third's peak, which steady growth passes.
+MOST_GROWTH = 0.02
 # A shorter run is all warm-up, so its memory is not judged.
 JUDGED_SECONDS = 30
 _PATIENCE_SECONDS = 120
@@ -39,8 +40,8 @@ def thirds(memory: list[int]) -> list[float]:
 
 
 def levels_off(memory: list[int]) -> bool:
-    _, middle, last = thirds(memory)
-    return last <= middle * (1 + MOST_GROWTH)
+    _, middle, last = np.array_split(memory, 3)
+    return bool(np.median(last) <= (1 + MOST_GROWTH) * middle.max())
 
 
 def measure(seconds: float, clients: int, threads: int = 2, items: int = 200) -> Outcome:
@@ -78,7 +79,7 @@ def measure(seconds: float, clients: int, threads: int = 2, items: int = 200) ->
         jobs = server.call("GET", "jobs?limit=100000")["items"]
         outcome.faults += [f"A job failed: {job}" for job in jobs if job["error"] and job["error"]["status"] >= 500]
     if seconds >= JUDGED_SECONDS and not levels_off(outcome.memory):
-        outcome.faults.append(f"Memory grew by over {MOST_GROWTH:.0%} from the middle third of the run to the last.")
+        outcome.faults.append("Memory in the last third of the run was mostly above the middle third's peak.")
     return outcome
 
 
