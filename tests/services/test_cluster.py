@@ -223,5 +223,5 @@ def test_workers_with_other_versions_are_not_used(api, processes, monkeypatch, c
 
 def test_without_the_extra_the_service_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InvalidInput, match=r"kinwise\[cluster\]"):
+    with pytest.raises(InvalidInput, match=r"pip install .*\[cluster\]"):
         Service(Settings(data_dir=tmp_path, dask_scheduler="tcp://127.0.0.1:0"))
