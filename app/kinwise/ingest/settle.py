@@ -7,6 +7,7 @@ from kinwise.ingest.declarations import declared_table
 from kinwise.ingest.kinds import Profiles, settle_columns
 from kinwise.ingest.links import settle_links
 from kinwise.ingest.time_columns import time_column
+from kinwise.ingest.uploads import check_column_name
 from kinwise.store.layout import ROW_KEY, Layout, Table, unknown_column
 from kinwise_schemas.datasets import DatasetSchema, TableSchema
 
@@ -33,10 +34,7 @@ def _check_names(table: str, said: TableSchema, columns: list[str]) -> None:
             f"Table {table!r} has no columns yet. Send a file, or rows that hold some.", code="no_columns", table=table
         )
     for name in columns:
-        if not name.strip() or "\0" in name or name.encode(errors="replace").decode() != name:
-            raise InvalidInput(
-                f"Table {table!r}: {name!r} cannot name a column. Rename it.", code="unnamed_column", table=table
-            )
+        check_column_name(table, name)
     if ROW_KEY in columns:
         raise InvalidInput(
             f"Table {table!r} has a column {ROW_KEY!r}, a name that is kept for row numbers. Rename or remove it.",

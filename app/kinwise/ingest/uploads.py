@@ -85,6 +85,13 @@ def table_name(filename: str) -> str:
     return _EXTENSIONS.sub("", base_name(filename))
 
 
+def check_column_name(table: str, name: str) -> None:
+    if not name.strip() or "\0" in name or name.encode(errors="replace").decode() != name:
+        raise InvalidInput(
+            f"Table {table!r}: {name!r} cannot name a column. Rename it.", code="unnamed_column", table=table
+        )
+
+
 def check_table_name(table: str) -> None:
     if not table.strip() or len(table) > 255 or not table.isprintable():
         raise InvalidInput(

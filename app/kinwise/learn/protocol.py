@@ -34,6 +34,11 @@ class Params:
     k: int | None = None
     segments: int | None = None
 
+    @property
+    def fixed_distance(self) -> str | None:
+        """The set distance that was asked for, or that the papers use. None leaves it to be chosen."""
+        return self.set_distance or ("ribl" if self.paper else None)
+
 
 @dataclass(frozen=True)
 class Training:
@@ -93,8 +98,8 @@ class Training:
 
         Matching is tried if all pairs of examples take at most `matching_budget` attribute comparisons.
         """
-        if params.set_distance or params.paper:
-            names = [params.set_distance or "ribl"]
+        if params.fixed_distance:
+            names = [params.fixed_distance]
         else:
             names = (
                 [PROFILE, "chamfer"] if 0 < self.matching_work(params, owned=owned) <= matching_budget else [PROFILE]

@@ -1,6 +1,7 @@
 """A question, checked against one version of its dataset, with the rows that it will learn from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,12 +43,12 @@ class Study:
     targets: Floats
     warnings: list[Notice]
 
-    @property
+    @cached_property
     def cutoffs(self) -> Indices | None:
         """Each example's, in a question about the future."""
         return microseconds(self.roots[AT]) if self.plan.future else None
 
-    @property
+    @cached_property
     def ends(self) -> Indices | None:
         """When each example's window is over."""
         return shifted(microseconds(self.roots[AT]), self.plan.future.within) if self.plan.future else None
@@ -78,7 +79,7 @@ class Study:
         reached = reach(self.tables, self.plan, self.roots)
         times = None if reached.as_of is None else reached.as_of / DAY
         forest, seed = forest_of(reached), self.question.seed
-        if (self.params.set_distance or ("ribl" if self.params.paper else PROFILE)) != PROFILE:
+        if self.params.fixed_distance not in (None, PROFILE):
             check_matching(forest, self.params.max_set_size, self.tables.max_cells)
         ends = None if self.ends is None else self.ends / DAY
         training = Training(forest, reached.take, self.targets, self.classes, times, self.rules, seed, ends=ends)

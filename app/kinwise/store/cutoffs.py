@@ -11,7 +11,7 @@ from kinwise.errors import InvalidInput
 from kinwise.store.plan import Plan
 from kinwise.store.reach import Tables
 from kinwise.store.sql import first_row
-from kinwise.store.times import DAY, parse_time, shifted, shown_time, split_duration
+from kinwise.store.times import earlier_from_sql, parse_time, shifted, shown_time, split_duration
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import Cutoffs
 
@@ -48,8 +48,7 @@ def _span(tables: Tables, name: str, time: str) -> tuple[int, int] | None:
     """A date alone lasts its whole day."""
     table = tables.layout.table(name)
     column = table.column(time)
-    moment = f"epoch_us({column.value_sql('t')})"
-    over = f"{moment} + CASE WHEN {column.hourless_sql('t')} THEN {DAY} ELSE 1 END"
+    moment, over = f"epoch_us({column.value_sql('t')})", earlier_from_sql(column, "t")
     first, last = first_row(tables.cursor, f"SELECT min({moment}), max({over}) FROM {tables.source(table)} t")
     return None if first is None else (first, -(-last // _SECOND) * _SECOND)
 

@@ -19,7 +19,7 @@ from kinwise.store.plan import Plan
 from kinwise.store.reach import AT, Tables, order_list, select_list
 from kinwise.store.roots import chosen_rows
 from kinwise.store.sql import fetch_arrow, first_row, registered
-from kinwise.store.times import DAY, shifted
+from kinwise.store.times import earlier_from_sql, shifted
 
 # What an example takes at the least, in cells of a forest.
 _CELLS_PER_EXAMPLE = 16
@@ -55,10 +55,7 @@ def roots_at(
 
 
 def _exists_sql(table: Table, time_column: str | None) -> str:
-    if time_column is None:
-        return "true"
-    time = table.column(time_column)
-    return f"epoch_us({time.value_sql('t')}) + CASE WHEN {time.hourless_sql('t')} THEN {DAY} ELSE 1 END <= c.start"
+    return "true" if time_column is None else f"{earlier_from_sql(table.column(time_column), 't')} <= c.start"
 
 
 def before_first_events(tables: Tables, plan: Plan, cutoffs: Indices) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from kinwise.engine.arrays import Indices
 from kinwise.errors import InvalidInput
-from kinwise.store.layout import Spelling
+from kinwise.store.layout import Column, Spelling
 from kinwise.store.values import stored_value
 
 DAY = 86_400_000_000
@@ -24,6 +24,11 @@ def microseconds(column: pa.ChunkedArray) -> Indices:
 def earlier_from(times: Indices, hourless: pa.ChunkedArray) -> Indices:
     """The first moment at which each time is earlier: a date with no hour only once its whole day is over."""
     return times + np.where(hourless.to_numpy(), DAY, 1)
+
+
+def earlier_from_sql(time: Column, alias: str) -> str:
+    """`earlier_from` of a stored column."""
+    return f"(epoch_us({time.value_sql(alias)}) + CASE WHEN {time.hourless_sql(alias)} THEN {DAY} ELSE 1 END)"
 
 
 def split_duration(duration: str) -> tuple[int, str]:

@@ -14,6 +14,7 @@ from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, Place, numbered_row
 from kinwise.ingest.formats.spelling import Type, spell_column
 from kinwise.ingest.limits import Budget
+from kinwise.ingest.uploads import check_column_name
 from kinwise.store.origins import Origin
 from kinwise.store.sql import Cursor, first_row, fresh_name, registered
 from kinwise_schemas.common import Notice
@@ -138,10 +139,7 @@ class Staging:
 def check_names(table: str, names: Sequence[str]) -> None:
     seen = set()
     for name in names:
-        if not name.strip() or "\0" in name:
-            raise InvalidInput(
-                f"Table {table!r}: {name!r} cannot name a column. Rename it.", code="unnamed_column", table=table
-            )
+        check_column_name(table, name)
         if name in seen:
             raise InvalidInput(
                 f"Table {table!r}: two columns are named {name!r}. Rename one.",
