@@ -78,6 +78,10 @@ class LevelScale:
     def _positions(self) -> dict[str, int]:
         return {level: position for position, level in enumerate(self.levels)}
 
+    def knows(self, value: str) -> bool:
+        """Whether the value matches one of the levels."""
+        return self.code(value) < len(self.levels)
+
     def code(self, value: str) -> int:
         """An unseen value's code comes from its spelling, so it still equals itself in another request."""
         position = self._positions.get(value)
