@@ -2,8 +2,8 @@
 
     python -m tests.stored.sample NAME
 
-writes `NAME.tar.xz` beside this file, and the day's routes, settings and options as `NAME.contract.json.xz`. Run it
-once, when a stored format changes, and never replace an older sample.
+writes `NAME.tar.xz` and `NAME-networks.tar.xz` beside this file, and the day's routes, settings and options as
+`NAME.contract.json.xz`. Run it once, when a stored format changes, and never replace an older sample.
 """
 
 import json
@@ -17,6 +17,7 @@ from fastapi.testclient import TestClient
 
 from kinwise.api.app import create_app
 from kinwise.settings import Settings
+from tests.stored import networks
 from tests.stored.contract import SUFFIX, contract, keep
 
 SCHEMA = {
@@ -87,22 +88,36 @@ def import_copy(client, name, content):
     client.post("/v1/model-imports", data={"name": name}, files={"file": content}).raise_for_status()
 
 
-def fill(client, exports):
-    """Store datasets, models and an evaluation, and write files into `exports`. Returns the requests that read them."""
-    loose = "id,zip,due,ok\n" + "".join(f"{n},{1000 + n % 4},{n:02}/01/2024,{n % 2}\n" for n in range(1, 13))
-    for form, tables in (
-        ({"name": "gym", "schema": json.dumps(SCHEMA)}, files()),
-        ({"name": "loose"}, {"sheet.csv": loose}),
-        ({"name": "till"}, undeclared_files()),
-    ):
-        client.post("/v1/datasets", data=form, files=[("files", file) for file in tables.items()]).raise_for_status()
-    for name, request in MODELS.items():
+def upload(client, form, tables):
+    client.post("/v1/datasets", data=form, files=[("files", file) for file in tables.items()]).raise_for_status()
+
+
+def train(client, models, exported, exports):
+    """Train the `models`. Those that are `exported` are written into `exports`, and imported again as copies."""
+    for name, request in models.items():
         client.post("/v1/models?wait=600", json=request | {"name": name}).raise_for_status()
     exports.mkdir()
-    for name in EXPORTED:
+    for name in exported:
         content = client.get(f"/v1/models/{name}/export").raise_for_status().content
         (exports / f"{name}-copy.kinwise").write_bytes(content)
         import_copy(client, f"{name}-copy", content)
+
+
+def fill_networks(client, exports):
+    """Store and export the models of `networks.py`. Returns the requests that read them."""
+    for form, tables in networks.UPLOADS:
+        upload(client, form, tables())
+    train(client, networks.MODELS, networks.MODELS, exports)
+    return networks.requests()
+
+
+def fill(client, exports):
+    """Store datasets, models and an evaluation, and write files into `exports`. Returns the requests that read them."""
+    loose = "id,zip,due,ok\n" + "".join(f"{n},{1000 + n % 4},{n:02}/01/2024,{n % 2}\n" for n in range(1, 13))
+    upload(client, {"name": "gym", "schema": json.dumps(SCHEMA)}, files())
+    upload(client, {"name": "loose"}, {"sheet.csv": loose})
+    upload(client, {"name": "till"}, undeclared_files())
+    train(client, MODELS, EXPORTED, exports)
     evaluation = client.post("/v1/evaluations?wait=600", json=MODELS["knn"] | {"cv": {"folds": 2}}).json()["id"]
 
     reads = ["datasets", "models", "jobs", f"evaluations/{evaluation}", f"evaluations/{evaluation}/predictions"]
@@ -121,7 +136,7 @@ def ask(client, path, body):
     return client.request("POST" if body else "GET", f"/v1/{path}", json=body).raise_for_status().json()
 
 
-def main(name, folder=Path(__file__).parent):
+def write(sample, fill):
     with TemporaryDirectory() as directory:
         root = Path(directory)
         with TestClient(create_app(Settings(data_dir=root / "data")), "http://localhost") as client:
@@ -129,9 +144,14 @@ def main(name, folder=Path(__file__).parent):
         # The room that a service sets aside for a full disk is made again at start-up.
         (root / "data" / "reserve").unlink(missing_ok=True)
         (root / "answers.json").write_text(json.dumps(answers))
-        with tarfile.open(folder / f"{name}.tar.xz", "x:xz") as archive:
+        with tarfile.open(sample, "x:xz") as archive:
             for part in ("data", "exports", "answers.json"):
                 archive.add(root / part, part)
+
+
+def main(name, folder=Path(__file__).parent):
+    write(folder / f"{name}.tar.xz", fill)
+    write(folder / f"{name}-networks.tar.xz", fill_networks)
     keep(contract(), folder / f"{name}{SUFFIX}")
 
 

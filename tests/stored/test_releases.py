@@ -1,9 +1,10 @@
-"""What earlier releases stored opens whole, and gives the answers that it gave then."""
+"""What earlier releases stored opens whole, and keeps its scores and distances. Explanations follow today's code."""
 
 import json
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from kinwise.store.database import alias
@@ -13,6 +14,9 @@ from tests.datasets import Shop, accepted
 from tests.stored.sample import ask, import_copy
 
 SAMPLES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+# These replies and fields explain or advise. They must still be given, but need not say what they said.
+EXPLAINING_ROUTES = ("/importances", "/map")
+EXPLAINING_FIELDS = {"explanation", "distinctive", "importance", "warnings"}
 
 
 def unpack(sample, directory):
@@ -30,11 +34,32 @@ def as_then(now, then):
     return then if isinstance(then, float) and now == pytest.approx(then, abs=1e-4, rel=1e-4) else now
 
 
+def less_explanations(reply):
+    if isinstance(reply, dict):
+        return {name: less_explanations(value) for name, value in reply.items() if name not in EXPLAINING_FIELDS}
+    return list(map(less_explanations, reply)) if isinstance(reply, list) else reply
+
+
+def check_answer(client, path, body, then):
+    """The request is answered as it was `then`, but for explanations, which must add up to the recorded score."""
+    now = ask(client, path, body)
+    assert now.keys() >= then.keys(), path
+    if not path.endswith(EXPLAINING_ROUTES):
+        kept = less_explanations(then)
+        assert as_then(now, kept) == kept, path
+    if body and body.get("explain"):
+        for new, old in zip(now["predictions"], then["predictions"], strict=True):
+            told = new["explanation"]
+            score = old["probabilities"][told["for"]] if old["probabilities"] else old["prediction"]
+            total = told["base"] + told["rest"] + sum(reason["effect"] for reason in told["reasons"])
+            assert total == pytest.approx(score, abs=1e-4, rel=1e-4), path
+
+
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
-def test_a_stored_sample_answers_as_it_did(make_client, tmp_path, sample):
+def test_a_stored_sample_keeps_its_scores_and_distances(make_client, tmp_path, sample):
     with make_client(unpack(sample, tmp_path)) as client:
         for path, body, then in json.loads((tmp_path / "answers.json").read_text()):
-            assert as_then(ask(client, path, body), then) == then, path
+            check_answer(client, path, body, then)
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
@@ -50,7 +75,17 @@ def test_a_stored_samples_models_can_be_moved(make_client, tmp_path, sample):
 
         for path, body, then in answers:
             if path.endswith("/prototypes") or "examples" in (body or {}):
-                assert as_then(ask(new, path, body), then) == then, path
+                check_answer(new, path, body, then)
+
+
+def test_the_samples_of_format_2_hold_the_types_that_few_models_have(tmp_path):
+    documents = []
+    for path in unpack(Path(__file__).with_name("formats-2-networks.tar.xz"), tmp_path).glob("models/*.npz"):
+        with np.load(path) as arrays:
+            documents.append(json.loads(arrays["document"].tobytes()))
+
+    held = {entry["type"] for document in documents for entry in document["objects"]}
+    assert held >= {"Regional", "Future", "Gap", "Expert", "Similarity"}
 
 
 def test_a_dataset_takes_todays_format_when_it_is_written(make_client, tmp_path):
