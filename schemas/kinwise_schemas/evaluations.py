@@ -58,7 +58,8 @@ class Candidate(Request):
 
 class ComparisonRequest(Question):
     candidates: list[Candidate | Algorithm] = Field(min_length=2, max_length=12)
-    cv: Folds | None = Field(default=None, description="Five repeats of two folds: with `group_by`, or `assignments`.")
+    cv: Folds | None = Field(default=None, description="By time for a timed question; else five repeats of two folds.")
+    entity: str | None = Field(default=None, description="By time: the root column that says whose a row is.")
 
 
 class Fold(Reply):
@@ -106,21 +107,24 @@ class CandidateScores(Scores):
     algorithm: Algorithm
 
 
-class FTest(Reply):
-    """Alpaydin's combined 5 × 2 F test of two candidates."""
+class PairTest(Reply):
+    """Whether two candidates differ: by Alpaydin's combined 5 × 2 F test or, by time, a paired bootstrap."""
 
     a: str
     b: str
     metric: Literal["error", "mse"]
+    method: Literal["f", "bootstrap"] = "f"
     difference: float = Field(description="a's mean loss minus b's.")
-    f: float | None = Field(description="Null where the two folds of every repeat differ alike.")
+    f: float | None = Field(default=None, description="Null too where the two folds of every repeat differ alike.")
+    interval: tuple[float, float] | None = Field(default=None, description="The bootstrap's, at 95 %.")
+    entity: list[str] | None = Field(default=None, description="The root columns by which the bootstrap drew rows.")
     p_value: float
-    significant: bool = Field(description="At 5 %: F is over 4.74.")
+    significant: bool = Field(description="At 5 %.")
 
 
 class Comparison(Run):
     candidates: list[CandidateScores] = []
-    tests: list[FTest] = []
+    tests: list[PairTest] = []
 
 
 class FoldPrediction(Reply):

@@ -79,16 +79,16 @@ def test_calibration_recovers_the_true_probabilities():
     truth = expit(2 * score - 1)
     scores = np.stack([-score, score], axis=1) / 50
 
-    head = calibrate(scores, (rng.random(20_000) < truth).astype(float), classes=2)
+    head = calibrate(scores, (rng.random(20_000) < truth).astype(int))
 
-    assert head.apply(scores).values[:, 1] == pytest.approx(truth, abs=0.02)
+    assert head.probabilities(scores)[:, 1] == pytest.approx(truth, abs=0.02)
 
 
 def test_scores_that_point_the_wrong_way_give_the_class_shares():
     labels = np.array([0.0] * 75 + [1.0] * 25)
     scores = np.stack([labels, 1 - labels], axis=1)
 
-    assert calibrate(scores, labels, classes=2).apply(scores).values[:, 1] == pytest.approx(0.25, abs=0.01)
+    assert calibrate(scores, labels.astype(int)).probabilities(scores)[:, 1] == pytest.approx(0.25, abs=0.01)
 
 
 def test_metrics_of_two_classes_by_hand():
@@ -123,7 +123,7 @@ def test_stratified_folds_spread_each_class_evenly():
 def test_under_as_of_rows_are_scored_only_from_earlier_ones():
     times = np.random.default_rng(0).integers(0, 30, 200).astype(float)
 
-    method, splits = held_out(training(forest(x=times), np.arange(200) % 2, times=times))
+    method, splits = held_out(training(forest(x=times), np.arange(200) % 2, times=times), np.arange(200))
 
     assert method.startswith("by time")
     assert len(splits) == 3

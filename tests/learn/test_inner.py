@@ -131,12 +131,13 @@ def test_where_no_window_is_over_a_rows_examples_stay_together(algorithm):
     assert skill(data, fitted.validated, fitted.validation) < 0.3
 
 
-def test_one_cutoff_a_few_examples_and_other_questions_have_no_split():
+def test_one_cutoff_a_few_examples_and_examples_with_no_time_have_no_split():
     data = panel()
 
     assert inner_split(panel(cutoffs=1)) is None
     assert inner_split(panel(rows=2, cutoffs=6)) is None
-    assert inner_split(training(data.forest, data.targets, times=data.times)) is None
+    assert inner_split(training(data.forest, data.targets, times=0 * data.times)) is None
+    assert inner_split(training(data.forest, data.targets)) is None
 
 
 def test_a_balanced_sample_keeps_a_rare_class_whole():

@@ -4,6 +4,7 @@ import pytest
 from kinwise.engine.encoder import Recipe, learn_encoder
 from kinwise.engine.groups import Groups
 from kinwise.learn.evolution import Population
+from kinwise.learn.fitting import fit
 from kinwise.learn.lfw_rnpc import Evolution
 from kinwise.learn.local_weights import Usual, Weigher, learn_weigher
 from kinwise.learn.protocol import Params
@@ -100,9 +101,9 @@ def test_a_label_becomes_the_majority_unless_it_ties_or_is_its_classs_last():
 def test_a_class_is_born_in_proportion_to_its_share():
     rng, born = np.random.default_rng(0), 0
     for _ in range(600):
-        people = population([0], [[7, 3]])
+        people = population([0, 1], [[7, 3], [0, 2]])
         people.reproduce(rng, limit=5)
-        born += people.cells.tolist() == [[7, 0], [0, 3]] and people.regions().tolist() == [0] * 7 + [1] * 3
+        born += people.cells.tolist() == [[7, 0], [0, 2], [0, 3]]
 
     assert born / 600 == pytest.approx(0.3, abs=0.06)
 
@@ -158,3 +159,14 @@ def test_every_class_gets_a_prototype_within_the_cap():
 
     assert set(classifier.labels) == {0, 1, 2}
     assert len(classifier.sites) <= 4
+
+
+@pytest.mark.parametrize("paper", [False, True])
+def test_every_class_has_a_prototype_however_rare_it_is_and_however_short_the_evolution(paper):
+    labels = np.repeat([0, 1, 2, 3], [190, 6, 3, 1])
+    for seed in range(12):
+        data = training(forest(x=np.random.default_rng(seed).random(200)), labels, classes=4, seed=seed)
+
+        scorer = fit("lfw-rnpc", data, Params(iterations=1 + seed % 3, z=0.5, paper=paper)).predictor.scorer
+
+        assert set(scorer.labels) == {0, 1, 2, 3}

@@ -3,7 +3,10 @@
 import numpy as np
 from scipy.special import fdtrc
 
-from kinwise.engine.arrays import Floats
+from kinwise.engine.arrays import Floats, Indices
+
+# Resamples of the bootstrap. The smallest p-value that it can give is about 2 over this.
+_RESAMPLES = 2000
 
 
 def combined_f(differences: Floats) -> tuple[float, float]:
@@ -18,3 +21,18 @@ def combined_f(differences: Floats) -> tuple[float, float]:
     if not spread:
         return (np.inf, 0.0) if total else (np.nan, 1.0)
     return total / spread, float(fdtrc(10, 5, total / spread))
+
+
+def paired_bootstrap(differences: Floats, entities: Indices, rng: np.random.Generator) -> tuple[float, float, float]:
+    """The 95 % interval of the mean difference in loss, and the two-sided p-value of there being none.
+
+    Entities are drawn whole, with replacement, because one entity's examples are not independent.
+    """
+    entity = np.unique(entities, return_inverse=True)[1]
+    sums, sizes = np.bincount(entity, differences), np.bincount(entity)
+    draws = (rng.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
+    means = np.array([sums[drawn].sum() / sizes[drawn].sum() for drawn in draws])
+    low, high = np.quantile(means, [0.025, 0.975]).tolist()
+    beyond = min(np.sum(means <= 0), np.sum(means >= 0))
+    # One entity is always drawn as it is, which would make any difference look certain.
+    return low, high, min(2 * float(beyond + 1) / (_RESAMPLES + 1), 1.0) if len(sums) > 1 else 1.0

@@ -5,7 +5,7 @@ They move whole cells, the members of one region that have one class, and never 
 
 import numpy as np
 
-from kinwise.engine.arrays import Flags, Floats, Indices
+from kinwise.engine.arrays import Flags, Floats, Indices, indices
 
 
 class Population:
@@ -50,22 +50,28 @@ class Population:
                 self.labels[i] = majority[i]
 
     def reproduce(self, rng: np.random.Generator, limit: int) -> None:
-        """Each region draws a class by its share. If that is not its own, a newborn takes those members."""
+        """Each region draws a class by its share. If that is not its own, a newborn takes those members.
+
+        A class that has no prototype and was not drawn is born where it has most members.
+        """
         sizes = self.cells.sum(axis=1)
         drawn = (self.cells.cumsum(axis=1) > (rng.random(len(sizes)) * sizes)[:, None]).argmax(axis=1)
         parents = np.flatnonzero((sizes > 0) & (drawn != self.labels))
-        births = []
+        births, classes = [], []
         room, absent = limit - len(self.labels), (self._census() == 0) & (self.cells.sum(axis=0) > 0)
         for parent in parents[np.argsort(-self.cells[parents, drawn[parents]], kind="stable")]:
             # The last places are kept for classes that have no prototype yet.
             if room > (0 if absent[drawn[parent]] else absent.sum()):
                 births.append(parent)
+                classes.append(drawn[parent])
                 room, absent[drawn[parent]] = room - 1, False
-        self.labels = np.append(self.labels, drawn[births])
+        births += self.cells[:, absent].argmax(axis=0).tolist()
+        classes += np.flatnonzero(absent).tolist()
+        self.labels = np.append(self.labels, indices(classes))
         self.parents = np.append(self.parents, self.parents[births])
         self.cells = np.vstack([self.cells, np.zeros_like(self.cells[births])])
         for child, parent in enumerate(births, self._elders):
-            self._transfer(parent, child, drawn[parent])
+            self._transfer(parent, child, self.labels[child])
 
     def fight(self, quality: Floats, rng: np.random.Generator) -> None:
         """Each draws a rival among its neighbours by the gap in quality, and fights with that gap's probability."""

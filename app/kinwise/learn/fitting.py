@@ -1,6 +1,6 @@
 """Fitting any algorithm: choose among its candidates, then calibrate the one chosen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,9 @@ from kinwise.engine.measures import Examples
 from kinwise.engine.rows import Rows
 from kinwise.engine.spreading import spread
 from kinwise.learn import auto, knn, lfw_rnpc, snn
-from kinwise.learn.calibration import Estimates, Head, Uncalibrated, calibrate
+from kinwise.learn.calibration import Estimates, Softmax, calibrate, joined
+from kinwise.learn.copies import originals
+from kinwise.learn.intervals import Intervals, keep_sign, learn_intervals, sign_of
 from kinwise.learn.protocol import Algorithm, Candidate, Params, Scorer, Training
 
 ALGORITHMS: dict[str, Algorithm] = {
@@ -27,17 +29,19 @@ SPREAD_FROM = 50_000
 
 @dataclass(frozen=True)
 class Predictor:
+    """Scores become probabilities or intervals in the `head`. With no target there is none to learn."""
+
     scorer: Scorer
-    head: Head | Uncalibrated
+    head: Softmax | Intervals | None
 
     def predict(self, examples: Examples, own: Indices | None = None) -> Estimates:
         """`own` is each example's position among the training examples, or −1."""
         positions = np.arange(len(examples))
         known = np.full(len(examples), -1) if own is None else own
         if len(examples) <= _BLOCK:
-            return self.head.apply(self.scorer.scores(examples, known))
+            return self.estimates(self.scorer.scores(examples, known), examples)
         probe = examples.take(positions[:1])
-        self.scorer.scores(probe, known[:1])
+        self.predict(probe)
         encoders = probe.encoders
 
         def cut(block: slice) -> tuple[list[Rows], Indices]:
@@ -46,8 +50,14 @@ class Predictor:
 
         # Examples with no forest are the mixtures of an explanation, which stay here.
         large = len(examples) >= SPREAD_FROM and examples.forest.size > 0
-        parts = spread(_score_block, (self.scorer, encoders), blocks(len(examples), _BLOCK), large=large, cut=cut)
-        return self.head.apply(np.concatenate(parts))
+        return joined(spread(_predict_block, (self, encoders), blocks(len(examples), _BLOCK), large=large, cut=cut))
+
+    def estimates(self, scores: Floats, examples: Examples) -> Estimates:
+        """What these scores of the examples say."""
+        if isinstance(self.head, Intervals):
+            values, attributes = keep_sign(scores, self.head.sign), examples.encoded(self.scorer.measure.encoder).values
+            return Estimates(values, self.head.around(values[:, 0], attributes))
+        return Estimates(scores if self.head is None else self.head.probabilities(scores))
 
     def encoders(self, training: Training) -> tuple[Encoder, ...]:
         """The measure's encoder, then every other one that scoring reads."""
@@ -57,10 +67,10 @@ class Predictor:
         return probe.encoders
 
 
-def _score_block(shared: tuple[Scorer, tuple[Encoder, ...]], block: tuple[list[Rows], Indices]) -> Floats:
+def _predict_block(shared: tuple[Predictor, tuple[Encoder, ...]], block: tuple[list[Rows], Indices]) -> Estimates:
     """Encoders are told apart by identity, so they travel with the scorer that holds them and not with their rows."""
-    (scorer, encoders), (rows, own) = shared, block
-    return scorer.scores(Examples.of(dict(zip(encoders, rows, strict=True))), own)
+    (predictor, encoders), (rows, own) = shared, block
+    return predictor.predict(Examples.of(dict(zip(encoders, rows, strict=True))), own)
 
 
 @dataclass(frozen=True)
@@ -75,12 +85,33 @@ class Fit:
 
 
 def fit(algorithm: str, training: Training, params: Params) -> Fit:
+    """Fit on one of each set of copies, which would otherwise vouch for each other in every inner validation."""
+    kept, places = np.unique(originals(training), return_inverse=True)
+    if len(kept) == len(training):
+        return _fit_best(algorithm, training, params)
+    found = _fit_best(algorithm, training.take(kept), params)
+    predictor = replace(found.predictor, scorer=found.predictor.scorer.with_copies(kept, places))
+    return replace(found, predictor=predictor, validated=kept[found.validated])
+
+
+def _fit_best(algorithm: str, training: Training, params: Params) -> Fit:
     """The candidate with the lowest calibrated out-of-sample loss wins; the first, of equals."""
+    sign = sign_of(training.targets)
 
-    def judge(candidate: Candidate) -> tuple[float, Head, Candidate]:
-        targets = training.targets[candidate.scored]
-        head = calibrate(candidate.scores, targets, training.classes, candidate.slope)
-        return head.loss(candidate.scores, targets), head, candidate
+    def judge(candidate: Candidate) -> tuple[float, Softmax | None, Candidate]:
+        scores, scored = candidate.scores, training.take(candidate.scored)
+        if not training.classes:
+            return float(np.mean((keep_sign(scores[:, 0], sign) - scored.targets) ** 2)), None, candidate
+        head = calibrate(scores, scored.labels, candidate.slope)
+        return float(head.losses(scores, scored.labels).mean()), head, candidate
 
-    _, head, best = min(map(judge, ALGORITHMS[algorithm](training, params)), key=lambda judged: judged[0])
-    return Fit(Predictor(best.build(), head), best.params, best.scored, head.apply(best.scores), best.views)
+    _, softmax, best = min(map(judge, ALGORITHMS[algorithm](training, params)), key=lambda judged: judged[0])
+    scorer, examples = best.build(), training.take(best.scored).examples()
+    head = softmax or learn_intervals(
+        keep_sign(best.scores[:, 0], sign),
+        training.targets[best.scored],
+        examples.encoded(scorer.measure.encoder).values,
+        sign,
+    )
+    predictor = Predictor(scorer, head)
+    return Fit(predictor, best.params, best.scored, predictor.estimates(best.scores, examples), best.views)

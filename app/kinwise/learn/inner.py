@@ -1,41 +1,50 @@
-"""The split on which a question about the future makes every choice, and is calibrated.
+"""The split on which timed examples make every choice, and are calibrated.
 
-One root row is an example at many cut-offs, with nearly the same inputs and overlapping windows. Leaving one out, or
-folds at random, would reward remembering the row.
+A model of timed examples predicts later ones. One customer is also an example at many times, with nearly the same
+inputs and often the same outcome. Leaving one out, or folds at random, would reward remembering the customer.
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, sample
-from kinwise.learn.folds import Split, by_time
+from kinwise.learn.folds import Split, by_time, time_edges
 from kinwise.learn.protocol import Training
 
-# Examples that are learnt from for each one that is scored, and the fewest in either part.
-_RATIO, _FEWEST = 3, 10
+# Examples that are learnt from for each one that is scored.
+_RATIO = 3
+# With fewer examples in either part, a choice or a calibration is chance.
+_FEWEST = 10
+# Calibration would make up for a class that was never learnt, so at most this share of those scored may be of one.
+_UNLEARNT = 0.05
+# The splits by time that are tried: those at as many evenly spread examples.
+_TRIED = 200
 
 
 def inner_split(training: Training) -> Split | None:
-    """By time if it can be, else by root row. None for other questions, and where neither can be made."""
-    if training.times is None or training.ends is None:
+    """By time if it can be, else by root row. None for examples with no time, and where neither can be made."""
+    if training.times is None:
         return None
 
-    def will_do(part: Indices) -> bool:
-        return len(part) >= _FEWEST and bool(np.ptp(training.targets[part]))
+    def will_do(split: Split) -> bool:
+        learnt, scored = training.targets[split.train], training.targets[split.test]
+        varied = all(len(part) >= _FEWEST and np.ptp(part) for part in (learnt, scored))
+        return varied and (not training.classes or np.isin(scored, learnt, invert=True).mean() <= _UNLEARNT)
 
-    for splits in (_by_cutoff(training.times, training.ends), _by_row(training.times, training.rng("inner rows"))):
-        for split in splits:
-            if will_do(split.train) and will_do(split.test):
-                return split
-    return None
+    splits = _by_time(training.times, training.ends)
+    if training.ends is not None:
+        splits = chain(splits, _by_row(training.times, training.rng("inner rows")))
+    return next(filter(will_do, splits), None)
 
 
-def _by_cutoff(times: Floats, ends: Floats) -> Iterator[Split]:
-    """The examples from a cut-off on, against those whose window was over by then. The best proportions come first."""
-    starts = np.unique(times)
-    known, later = np.searchsorted(np.sort(ends), starts, "right"), len(times) - np.searchsorted(np.sort(times), starts)
-    for position in np.argsort(-np.minimum(known, _RATIO * later), kind="stable"):
+def _by_time(times: Floats, ends: Floats | None) -> Iterator[Split]:
+    """The examples from a time on, against those whose target was known by then. The best proportions come first."""
+    starts = np.unique(time_edges(times, _TRIED))
+    earlier = np.searchsorted(np.sort(times), starts)
+    known = earlier if ends is None else np.searchsorted(np.sort(ends), starts, "right")
+    for position in np.argsort(-np.minimum(known, _RATIO * (len(times) - earlier)), kind="stable"):
         yield from by_time(times, starts[position : position + 1], ends)
 
 
@@ -51,8 +60,8 @@ def _by_row(times: Floats, rng: np.random.Generator) -> Iterator[Split]:
 
 def apart(training: Training, positions: Indices) -> Indices:
     """Those at the latest of their cut-offs, and at earlier ones so far apart that no windows overlap."""
-    assert training.times is not None
-    assert training.ends is not None
+    if training.times is None or training.ends is None:
+        return positions
     times, kept = training.times[positions], [np.inf]
     starts, first = np.unique(times, return_index=True)
     for start, end in zip(starts[::-1], training.ends[positions[first]][::-1], strict=True):

@@ -23,14 +23,16 @@ _CLOSEST = 1e-6
 
 @dataclass(frozen=True)
 class Neighbours:
-    """Every training example, with what it should output."""
+    """The training examples, with what they should output. Where some are copies, j is the row at `places[j]`."""
 
     measure: Weighted
     rows: Rows
     outputs: Floats
     k: int
+    places: Indices | None = None
 
     def scores(self, examples: Examples, own: Indices) -> Floats:
+        own = own if self.places is None else np.append(self.places, -1)[own]
         return self.vote(*self.search(examples.side(self.measure.encoder), own))
 
     def search(self, others: Side, own: Indices) -> tuple[Indices, Singles]:
@@ -45,6 +47,9 @@ class Neighbours:
 
     def prototypes(self, training: Training) -> Prototypes:
         return short_list(self.measure, training)
+
+    def with_copies(self, kept: Indices, places: Indices) -> "Neighbours":
+        return replace(self, places=places)
 
 
 def candidates(training: Training, params: Params) -> list[Candidate]:

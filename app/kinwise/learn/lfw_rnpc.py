@@ -67,6 +67,9 @@ class Classifier:
         regions = self.measure.anchor(self.measure.encoder.encode(training.forest, training.rows)).owner_rows()
         return Prototypes(self.sites, self.measure.prototypes, self.labels.astype(float), regions, self.measure.weights)
 
+    def with_copies(self, kept: Indices, places: Indices) -> "Classifier":
+        return replace(self, sites=kept[self.sites])
+
 
 class Evolution:
     """The training examples as one set distance reads them, ready to be run for any z."""

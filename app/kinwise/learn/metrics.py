@@ -1,5 +1,7 @@
 """Scores of predictions against the truth."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
@@ -27,18 +29,32 @@ def classification_metrics(labels: Indices, probabilities: Floats, decided: Indi
     truth = labels[:, None] == np.arange(probabilities.shape[1])
     binary = probabilities.shape[1] == 2
     scored = [positive or 0] if binary else range(probabilities.shape[1])
-    ranked = [c for c in scored if 0 < truth[:, c].sum() < len(labels)]
     everyone = np.arange(len(labels))
     claimed = np.full(len(labels), positive or 0) if binary else probabilities.argmax(axis=1)
     return {
         "accuracy": float(np.mean(decided == labels)),
         "balanced_accuracy": _mean([np.mean(decided[labels == c] == c) for c in np.unique(labels)]),
-        "auc": _mean([roc_auc_score(truth[:, c], probabilities[:, c]) for c in ranked]),
-        "average_precision": _mean([average_precision_score(truth[:, c], probabilities[:, c]) for c in ranked]),
+        **ranking_metrics([(labels, probabilities)], positive),
         "log_loss": float(-np.log(np.maximum(probabilities[everyone, labels], 1e-15)).mean()),
         "brier": float(((probabilities - truth)[:, scored] ** 2).sum(axis=1).mean()),
         "calibration_error": calibration_error(probabilities[everyone, claimed], truth[everyone, claimed] * 1.0),
     }
+
+
+def ranking_metrics(folds: Sequence[tuple[Indices, Floats]], positive: int | None) -> Figures:
+    """AUC and average precision from each fold's labels and probabilities, with rows ranked within their fold.
+
+    A fold counts by its pairs of a row of the class and another, and for the precision by its rows of the class.
+    """
+    classes = folds[0][1].shape[1]
+    aucs, precisions = [], []
+    for c in [positive or 0] if classes == 2 else range(classes):
+        mixed = [(labels == c, said[:, c]) for labels, said in folds if 0 < np.sum(labels == c) < len(labels)]
+        if mixed:
+            hits, misses = np.array([(truth.sum(), (~truth).sum()) for truth, _ in mixed]).T
+            aucs.append(np.average([roc_auc_score(*fold) for fold in mixed], weights=hits * misses))
+            precisions.append(np.average([average_precision_score(*fold) for fold in mixed], weights=hits))
+    return {"auc": _mean(aucs), "average_precision": _mean(precisions)}
 
 
 def calibration_bins(probabilities: Floats, happened: Floats) -> list[tuple[float, float, int]]:

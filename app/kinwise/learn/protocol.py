@@ -46,7 +46,7 @@ class Training:
 
     `targets` holds each one's number or, if there are `classes`, its class's position. `times` is its `as_of` or its
     cut-off, and after a cut-off, `ends` is when its target became known.
-    A part that is fitted only to judge a model of the rows `whole` makes the choices of cost that that model makes.
+    A part that is fitted only to judge a model of the `whole` takes that model's form: see `served`.
     """
 
     forest: Forest
@@ -56,7 +56,7 @@ class Training:
     times: Floats | None = None
     rules: tuple[WeightRule, ...] = ()
     seed: int = 0
-    whole: Indices | None = None
+    whole: "Training | None" = None
     ends: Floats | None = None
 
     def __len__(self) -> int:
@@ -65,6 +65,11 @@ class Training:
     def take(self, positions: Indices) -> "Training":
         times, ends = (None if each is None else each[positions] for each in (self.times, self.ends))
         return replace(self, rows=self.rows[positions], targets=self.targets[positions], times=times, ends=ends)
+
+    @property
+    def served(self) -> "Training":
+        """The examples of the model that will be served. Every choice by size or cost must ask these."""
+        return self.whole or self
 
     def examples(self) -> Examples:
         return Examples(self.forest, self.rows)
@@ -90,7 +95,7 @@ class Training:
 
     def matching_work(self, params: Params, *, owned: bool = False) -> float:
         """About how many attribute comparisons it takes to match the sets of all pairs of examples."""
-        rows = self.rows if self.whole is None else self.whole
+        rows = self.served.rows
         return len(rows) ** 2 * matching_work(self.forest, rows, params.max_set_size, owned=owned)
 
     def recipes(self, params: Params, matching_budget: float, *, owned: bool = False) -> list[Recipe]:
@@ -137,6 +142,9 @@ class Scorer(Protocol):
         """
 
     def prototypes(self, training: Training) -> Prototypes: ...
+
+    def with_copies(self, kept: Indices, places: Indices) -> "Scorer":
+        """It was fitted on the examples at `kept`, and is to count positions among all: j is like `kept[places[j]]`."""
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, indices
-from kinwise.learn.calibration import Estimates
+from kinwise.learn.calibration import Estimates, joined
 from kinwise.learn.fitting import Predictor
 from kinwise.learn.folds import Split
-from kinwise.learn.metrics import Figures, classification_metrics, decide, regression_metrics
+from kinwise.learn.metrics import Figures, classification_metrics, decide, ranking_metrics, regression_metrics
 from kinwise.learn.protocol import Training
 
 
@@ -41,11 +41,7 @@ def hold_out(predictor: Predictor, training: Training, split: Split) -> HeldOut:
 
 
 def pool(parts: Sequence[HeldOut]) -> HeldOut:
-    intervals = [part.estimates.interval for part in parts if part.estimates.interval is not None]
-    estimates = Estimates(
-        np.concatenate([part.estimates.values for part in parts]), np.concatenate(intervals) if intervals else None
-    )
-    positions = np.concatenate([part.positions for part in parts])
+    positions, estimates = np.concatenate([part.positions for part in parts]), joined([p.estimates for p in parts])
     return HeldOut(positions, estimates, np.concatenate([part.baseline for part in parts]))
 
 
@@ -56,12 +52,26 @@ def figures(training: Training, positions: Indices, estimates: Estimates, decisi
     return classification_metrics(indices(targets), estimates.values, decision.of(estimates.values), decision.positive)
 
 
-def baseline_figures(training: Training, held: HeldOut, decision: Decision) -> Figures:
+def held_out_figures(training: Training, parts: Sequence[HeldOut], decision: Decision, *, alike: bool) -> Figures:
+    """The figures of several folds together.
+
+    Unless the folds are `alike` in their classes' shares, rows are ranked only within their own fold. Across folds,
+    they would be ranked by the shares that each model had learnt.
+    """
+    held = pool(parts)
+    found = figures(training, held.positions, held.estimates, decision)
+    if training.classes and not alike and len(parts) > 1:
+        folds = [(training.labels[part.positions], part.estimates.values) for part in parts]
+        found |= ranking_metrics(folds, decision.positive)
+    return found
+
+
+def baseline_figures(training: Training, parts: Sequence[HeldOut], decision: Decision, *, alike: bool) -> Figures:
     """The figures of always saying the training part's majority class or mean."""
-    always = Decision(decision.positive)
-    found = figures(training, held.positions, Estimates(held.baseline), always)
+    held = pool(parts)
+    found = figures(training, held.positions, Estimates(held.baseline), Decision(decision.positive))
     if training.classes:
         # A constant ranks nothing; pooling would rank rows by the small differences between training parts.
-        flat = figures(training, held.positions, Estimates(np.full_like(held.baseline, 1 / training.classes)), always)
-        found |= {name: flat[name] for name in ("auc", "average_precision")}
+        folds = [(training.labels[part.positions], 0 * part.baseline) for part in ([held] if alike else parts)]
+        found |= ranking_metrics(folds, decision.positive)
     return found

@@ -1,6 +1,6 @@
 """SNN: a similarity network. Its neurons are the leaders of LEADER 2, under a ridge layer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -62,6 +62,9 @@ class Network:
         regions = follow(similarities_among(self.similarity, rows), self.positions, rows.identities())
         labels = region_labels(training, regions, len(self.positions))
         return Prototypes(self.positions, self.leaders, labels, regions, self.similarity.weights[None])
+
+    def with_copies(self, kept: Indices, places: Indices) -> "Network":
+        return replace(self, positions=kept[self.positions])
 
 
 def learn_measure(training: Training, recipe: Recipe, params: Params) -> tuple[Normalised, Rows]:

@@ -2,26 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats
 from kinwise.engine.spreading import spread
-from kinwise.learn.comparison import combined_f
 from kinwise.learn.fitting import fit
 from kinwise.learn.folds import Split
 from kinwise.learn.metrics import Figures
 from kinwise.learn.protocol import Params, Training
-from kinwise.learn.scoring import Decision, HeldOut, baseline_figures, figures, hold_out, pool
+from kinwise.learn.scoring import Decision, HeldOut, baseline_figures, figures, held_out_figures, hold_out, pool
 from kinwise.services.parameters import params_used
 from kinwise.services.predicting import predicted
 from kinwise.services.splitting import Splitting
 from kinwise.services.study import Study
 from kinwise.services.views import shown_key
 from kinwise.store.times import shown_time
-from kinwise_schemas.evaluations import CandidateScores, Fold, FTest, Scores
+from kinwise_schemas.evaluations import Fold, Scores
 
 # With fewer rows in the whole forest, sending folds to a cluster is not worth its time.
 SPREAD_FROM = 2000
@@ -33,20 +30,25 @@ class Crossed:
 
     study: Study
     training: Training
+    splitting: Splitting
     parts: list[tuple[Fold, HeldOut]]
 
     def scores(self) -> Scores:
         training, decision = self.training, self.study.outcome.decision
         repeats = sorted({fold.repeat for fold, _ in self.parts})
-        pooled = [pool([held for fold, held in self.parts if fold.repeat == repeat]) for repeat in repeats]
-        by_repeat = [figures(training, held.positions, held.estimates, decision) for held in pooled]
+        folds = [[held for fold, held in self.parts if fold.repeat == repeat] for repeat in repeats]
+        alike = self.splitting.kind not in ("time", "groups")
+        by_repeat = [held_out_figures(training, parts, decision, alike=alike) for parts in folds]
         return Scores(
             metrics=_averaged(by_repeat),
-            baseline=_averaged([baseline_figures(training, held, decision) for held in pooled]),
+            baseline=_averaged([baseline_figures(training, parts, decision, alike=alike) for parts in folds]),
             repeats=by_repeat,
             folds=[fold for fold, _ in self.parts],
-            confusion=self._confusion(pool(pooled)) if training.classes else None,
+            confusion=self._confusion(self.pooled()) if training.classes else None,
         )
+
+    def pooled(self) -> HeldOut:
+        return pool([held for _, held in self.parts])
 
     def _confusion(self, held: HeldOut) -> dict[str, dict[str, int]]:
         outcome = self.study.outcome
@@ -69,7 +71,8 @@ def cross_validate(study: Study, training: Training, splitting: Splitting, on_fo
     shared = study.question.algorithm, study.params, study.outcome.decision, training
     tasks = [(repeat, split) for repeat, splits in enumerate(splitting.repeats) for split in splits]
     rows = training.forest.size + sum(sets.rows.size for sets in training.forest.walk())
-    return Crossed(study, training, spread(_run_fold, shared, tasks, large=rows >= SPREAD_FROM, on_done=on_fold))
+    parts = spread(_run_fold, shared, tasks, large=rows >= SPREAD_FROM, on_done=on_fold)
+    return Crossed(study, training, splitting, parts)
 
 
 def _run_fold(shared: tuple[str, Params, Decision, Training], task: tuple[int, Split]) -> tuple[Fold, HeldOut]:
@@ -90,28 +93,3 @@ def _run_fold(shared: tuple[str, Params, Decision, Training], task: tuple[int, S
 def _averaged(repeats: list[Figures]) -> Figures:
     known = {name: [value for each in repeats if (value := each[name]) is not None] for name in repeats[0]}
     return {name: float(np.mean(values)) if values else None for name, values in known.items()}
-
-
-def f_tests(candidates: list[CandidateScores], *, classes: bool) -> list[FTest]:
-    """Each pair, on the error rate or the mean squared error."""
-
-    def losses(candidate: CandidateScores) -> Floats:
-        values = np.array([fold.metrics["accuracy" if classes else "mse"] for fold in candidate.folds], np.float64)
-        return (1 - values if classes else values).reshape(5, 2)
-
-    tests = []
-    for a, b in combinations(candidates, 2):
-        differences = losses(a) - losses(b)
-        f, p_value = combined_f(differences)
-        tests.append(
-            FTest(
-                a=a.name,
-                b=b.name,
-                metric="error" if classes else "mse",
-                difference=differences.mean(),
-                f=f if np.isfinite(f) else None,
-                p_value=p_value,
-                significant=p_value < 0.05,
-            )
-        )
-    return tests

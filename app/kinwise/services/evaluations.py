@@ -6,15 +6,18 @@ from itertools import count
 
 from sqlalchemy import select
 
+from kinwise.engine.arrays import Indices
 from kinwise.engine.encoder import learn_encoder
 from kinwise.errors import Conflict, InvalidInput
+from kinwise.learn.copies import originals
 from kinwise.learn.protocol import Training
-from kinwise.services.crossing import cross_validate, f_tests
+from kinwise.services.crossing import cross_validate
 from kinwise.services.datasets import Datasets
 from kinwise.services.jobs import Jobs, Report
 from kinwise.services.paging import next_cursor, offset_of
 from kinwise.services.planning import input_warnings
 from kinwise.services.runs import Facts, Runs
+from kinwise.services.significance import entities_of, losses_of, pair_tests
 from kinwise.services.splitting import Splitting, split_rows
 from kinwise.services.study import Study, prepare
 from kinwise.settings import Settings
@@ -47,20 +50,18 @@ class Evaluations:
             self._files.sweep({run.id for run in runs if run.description.get("status") == "ready"})
 
     def evaluate(self, request: EvaluationRequest) -> Evaluation:
-        def check(snapshot: Snapshot) -> tuple[Study, Splitting]:
-            study = prepare(snapshot, request, self._max_cells)
-            return study, split_rows(study, request.cv)
-
         def work(run_id: str, report: Report) -> Facts:
             with self._datasets.read(request.dataset) as snapshot:
-                study, splitting = check(snapshot)
+                study = prepare(snapshot, request, self._max_cells)
                 training, warnings = _fetch(study, report)
+                splitting = split_rows(study, request.cv, originals(training))
             crossed = cross_validate(study, training, splitting, _progress(report, splitting, candidates=1))
             self._files.write(run_id, list(crossed.predictions()))
             return _facts(snapshot, request, study, splitting, warnings) | dict(crossed.scores())
 
         with self._datasets.read(request.dataset) as snapshot:
-            return self.evaluations.start(_facts(snapshot, request, *check(snapshot), []), work)
+            study = prepare(snapshot, request, self._max_cells)
+            return self.evaluations.start(_facts(snapshot, request, study, split_rows(study, request.cv), []), work)
 
     def predictions(self, run_id: str, *, limit: int = 100, cursor: str | None = None) -> Page[FoldPrediction]:
         """By repeat, then fold."""
@@ -72,36 +73,36 @@ class Evaluations:
         return Page(items=[FoldPrediction(**row) for row in rows], total=total, next=next_cursor(offset, limit, total))
 
     def compare(self, request: ComparisonRequest) -> Comparison:
-        questions, cv = _questions(request), _five_by_two(request.cv)
+        questions = _questions(request)
 
-        def check(snapshot: Snapshot) -> tuple[list[Study], Splitting]:
+        def prepare_all(snapshot: Snapshot) -> list[Study]:
             first, *others = questions.values()
             studies = [prepare(snapshot, first, self._max_cells)]
-            studies += [prepare(snapshot, question, self._max_cells, like=studies[0]) for question in others]
-            splitting = split_rows(studies[0], cv)
-            if [len(splits) for splits in splitting.repeats] != [2] * 5:
-                raise InvalidInput("The F test needs five repeats of two folds. Change `cv`.", code="impossible_folds")
-            return studies, splitting
+            if request.entity is not None:
+                snapshot.layout.table(request.root).column(request.entity)
+            return studies + [prepare(snapshot, question, self._max_cells, like=studies[0]) for question in others]
 
         def work(_: str, report: Report) -> Facts:
-            candidates, warnings = [], []
+            candidates, warnings, losses = [], [], {}
             with self._datasets.read(request.dataset) as snapshot:
-                studies, splitting = check(snapshot)
+                studies = prepare_all(snapshot)
+                # The candidate that reads the most tells copies from rows that only look alike.
+                first = max(studies, key=lambda study: sum(len(step.fields) for step in study.plan.root.walk()))
+                splitting = _shared_folds(first, request, None if first.plan.future else originals(first.fetch()[0]))
+                entities = entities_of(first, request.entity) if splitting.kind == "time" else None
                 on_fold = _progress(report, splitting, len(studies))
                 for name, study in zip(questions, studies, strict=True):
                     training, found = _fetch(study, report)
                     warnings += [warning for warning in found if warning not in warnings]
-                    scores = cross_validate(study, training, splitting.moved(studies[0], study), on_fold).scores()
+                    crossed = cross_validate(study, training, splitting.moved(first, study), on_fold)
+                    scores, losses[name] = crossed.scores(), losses_of(crossed, first)
                     candidates.append(CandidateScores(**dict(scores), name=name, algorithm=study.question.algorithm))
-            tests = f_tests(candidates, classes=bool(studies[0].classes))
-            return _facts(snapshot, request, studies[0], splitting, warnings) | {
-                "candidates": candidates,
-                "tests": tests,
-            }
+            results = {"candidates": candidates, "tests": pair_tests(losses, first, splitting, entities)}
+            return _facts(snapshot, request, first, splitting, warnings) | results
 
         with self._datasets.read(request.dataset) as snapshot:
-            studies, splitting = check(snapshot)
-            return self.comparisons.start(_facts(snapshot, request, studies[0], splitting, []), work)
+            first = prepare_all(snapshot)[0]
+            return self.comparisons.start(_facts(snapshot, request, first, _shared_folds(first, request), []), work)
 
 
 def _questions(request: ComparisonRequest) -> dict[str, ComparisonRequest]:
@@ -117,10 +118,21 @@ def _questions(request: ComparisonRequest) -> dict[str, ComparisonRequest]:
     return questions
 
 
-def _five_by_two(cv: Folds | None) -> Folds:
-    if cv is not None and (cv.assignments or cv.by or cv.test_from):
-        return cv
-    return Folds(**{"folds": 2, "repeats": 5} | (cv.model_dump(exclude_none=True) if cv else {}))
+def _shared_folds(study: Study, request: ComparisonRequest, firsts: Indices | None = None) -> Splitting:
+    """By time for a timed question, and else five repeats of two folds."""
+    given = request.cv.model_dump(exclude_none=True) if request.cv else {}
+    if study.is_dated and given.keys() <= {"folds"}:
+        given |= {"by": "time"}
+    elif not given.keys() & {"assignments", "by", "test_from"}:
+        given = {"folds": 2, "repeats": 5} | given
+    splitting = split_rows(study, Folds(**given), firsts)
+    if splitting.kind != "time" and [len(splits) for splits in splitting.repeats] != [2] * 5:
+        detail = "A comparison needs folds by time, or five repeats of two folds. Change `cv`."
+        raise InvalidInput(detail, code="impossible_folds")
+    if splitting.kind != "time" and request.entity is not None:
+        detail = "`entity` is for folds by time. To keep an entity's rows in one fold, use `cv.group_by`."
+        raise InvalidInput(detail, code="impossible_folds")
+    return splitting
 
 
 def _fetch(study: Study, report: Report) -> tuple[Training, list[Notice]]:

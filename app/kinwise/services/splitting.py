@@ -1,11 +1,14 @@
 """The folds that a request asks for, checked against its rows."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from kinwise.engine.arrays import Indices, indices
 from kinwise.errors import InvalidInput
@@ -26,25 +29,34 @@ MOST_FITS = 2000
 
 @dataclass(frozen=True)
 class Splitting:
+    """The splits of each repeat. Where they are dealt by `time` or by `groups`, their classes' shares differ."""
+
     method: str
+    kind: Literal["stratified", "groups", "time", "given"]
     repeats: list[list[Split]]
     warnings: list[Notice] = field(default_factory=list)
 
     def moved(self, source: Study, to: Study) -> "Splitting":
         """The same folds for another study of the same rows. A table with no key is ordered by the columns read."""
-        positions = {name: position for position, name in enumerate(_names(to))}
-        new = indices([positions[name] for name in _names(source)])
+        new = positions_in(to, source)
         repeats = [
             [Split(np.sort(new[s.train]), np.sort(new[s.test]), s.fold) for s in splits] for splits in self.repeats
         ]
-        return Splitting(self.method, repeats, self.warnings)
+        return replace(self, repeats=repeats)
+
+
+def positions_in(study: Study, other: Study) -> Indices:
+    """Where each example of an `other` study of the same rows lies in this one."""
+    positions = {name: position for position, name in enumerate(_names(study))}
+    return indices([positions[name] for name in _names(other)])
 
 
 def _names(study: Study) -> Iterable[object]:
     return study.keys if study.cutoffs is None else zip(study.keys, study.cutoffs.tolist(), strict=True)
 
 
-def split_rows(study: Study, cv: Folds | None) -> Splitting:
+def split_rows(study: Study, cv: Folds | None, originals: Indices | None = None) -> Splitting:
+    """Folds that are dealt at random keep copies with their `originals`, which are known once the rows are read."""
     if study.question.target is None:
         raise InvalidInput("There is nothing to score without a `target`. Give one.", code="missing_target")
     if cv is None or not cv.model_dump(exclude_none=True):
@@ -54,7 +66,7 @@ def split_rows(study: Study, cv: Folds | None) -> Splitting:
     elif study.plan.future and (cv.by or cv.test_from):
         splitting = _by_cutoff(study, cv)
     else:
-        splitting = _timed(study, cv) if cv.by or cv.test_from else _random(study, cv)
+        splitting = _timed(study, cv) if cv.by or cv.test_from else _random(study, cv, originals)
     for repeat, splits in enumerate(splitting.repeats):
         for split in splits:
             if len(values := np.unique(study.targets[split.train])) < 2:
@@ -83,7 +95,7 @@ def _check_fits(count: int) -> None:
         raise _impossible(f"These folds take {count:,} fits, and at most {MOST_FITS:,} are allowed. Ask for fewer.")
 
 
-def _random(study: Study, cv: Folds) -> Splitting:
+def _random(study: Study, cv: Folds, originals: Indices | None) -> Splitting:
     count, repeats = cv.folds or _FOLDS, cv.repeats or 1
     _check_fits(count * repeats)
     sizes = np.bincount(indices(study.targets)) if study.classes else np.array([len(study.keys)])
@@ -96,27 +108,39 @@ def _random(study: Study, cv: Folds) -> Splitting:
             column=study.plan.target_name,
             value=label,
         )
-    groups = None if cv.group_by is None else _groups(study, cv.group_by)
-    units, unit = (len(study.keys), "rows") if groups is None else (groups.max() + 1, f"values of {cv.group_by!r}")
+    own = np.arange(len(study.keys))
+    firsts = own if originals is None else originals
+    groups = None if cv.group_by is None else _linked(groups_of(study, [cv.group_by]), firsts)
+    units = len(np.unique(firsts if groups is None else groups))
+    unit = "distinct rows" if groups is None else f"values of {cv.group_by!r}"
     if units < count:
         raise _impossible(f"There are {units} {unit}, too few for {count} folds. Use fewer folds.")
     generators = (np.random.default_rng([study.question.seed, repeat]) for repeat in range(repeats))
     folds = [
-        stratified(study, count, rng) if groups is None else grouped(study, groups, count, rng) for rng in generators
+        stratified(study, count, rng, firsts) if groups is None else grouped(study, groups, count, rng)
+        for rng in generators
     ]
     if any(each.min() == each.max() for each in folds):
         raise _impossible(f"The {unit} cannot be spread over {count} folds. Group by another column.")
     kind = "stratified folds" if groups is None else f"folds, grouped by {cv.group_by!r}"
-    return Splitting(f"{repeats} × {count} {kind}", list(map(splits_of, folds)))
+    method = f"{repeats} × {count} {kind}" + (", with copies kept together" if (firsts != own).any() else "")
+    return Splitting(method, "stratified" if groups is None else "groups", list(map(splits_of, folds)))
 
 
-def _groups(study: Study, name: str) -> Indices:
-    """Groups are numbered in order of their value. A row with none is a group of its own."""
-    values = root_values(study.tables, _root(study), study.keys, _root(study).column(name))
-    groups = indices(pc.rank(values, tiebreaker="dense").to_numpy()) - 1
-    missing = values.is_null().to_numpy()
-    groups[missing] += np.arange(missing.sum())
-    return groups
+def _linked(groups: Indices, originals: Indices) -> Indices:
+    """The groups, with those merged that hold copies of one row."""
+    links = coo_array((np.ones(len(groups)), (groups, groups[originals])), shape=(groups.max() + 1,) * 2)
+    return indices(connected_components(links, directed=False)[1][groups])
+
+
+def groups_of(study: Study, columns: Sequence[str]) -> Indices:
+    """The examples that share these root columns, numbered in order of their values. One with none is alone."""
+    ranks = []
+    for name in columns:
+        values = root_values(study.tables, _root(study), study.keys, _root(study).column(name))
+        ranks.append(indices(pc.rank(values, tiebreaker="dense").to_numpy()))
+        ranks.append(np.where(values.is_null().to_numpy(), np.arange(len(values)), -1))
+    return indices(np.unique(np.column_stack(ranks), axis=0, return_inverse=True)[1])
 
 
 def _timed(study: Study, cv: Folds) -> Splitting:
@@ -143,7 +167,7 @@ def _timed(study: Study, cv: Folds) -> Splitting:
             )
     method = f"{count} folds by time" if cv.test_from is None else f"by time, tested from {cv.test_from}"
     splits = [Split(timed[split.train], timed[split.test], split.fold) for split in splits]
-    return Splitting(method, [splits], _left_out(len(times) - len(timed), f"have no {name!r}"))
+    return Splitting(method, "time", [splits], _left_out(len(times) - len(timed), f"have no {name!r}"))
 
 
 def _by_cutoff(study: Study, cv: Folds) -> Splitting:
@@ -172,7 +196,7 @@ def _by_cutoff(study: Study, cv: Folds) -> Splitting:
             f"then. The cut-offs run from {shown_time(study.cutoffs.min())} to {shown_time(study.cutoffs.max())}.",
             value=cv.test_from,
         )
-    return Splitting(f"{method}, with a gap of {within}", [splits])
+    return Splitting(f"{method}, with a gap of {within}", "time", [splits])
 
 
 def _assigned(study: Study, assignments: list[list[Assignment]]) -> Splitting:
@@ -200,7 +224,7 @@ def _assigned(study: Study, assignments: list[list[Assignment]]) -> Splitting:
         if len(np.unique(folds[folds >= 0])) < 2:
             raise _impossible(f"Repeat {repeat} needs rows in at least two folds.", repeat=repeat)
     warnings = _left_out(unlisted, "are not in `assignments`") + _left_out(len(others), "are not training rows")
-    return Splitting(f"{len(repeats)} repeats of given folds", list(map(splits_of, repeats)), warnings)
+    return Splitting(f"{len(repeats)} repeats of given folds", "given", list(map(splits_of, repeats)), warnings)
 
 
 def _left_out(count: int, reason: str) -> list[Notice]:

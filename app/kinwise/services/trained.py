@@ -5,7 +5,20 @@ from typing import Any
 
 from kinwise.engine import encoder, forest, measures, profiles, rows, scales, shape, similarity
 from kinwise.engine.arrays import Floats, Indices
-from kinwise.learn import auto, calibration, fitting, knn, lfw_rnpc, mapping, protocol, ridge, scoring, segments, snn
+from kinwise.learn import (
+    auto,
+    calibration,
+    fitting,
+    intervals,
+    knn,
+    lfw_rnpc,
+    mapping,
+    protocol,
+    ridge,
+    scoring,
+    segments,
+    snn,
+)
 from kinwise.learn.drift import Bins, Reference, Tally
 from kinwise.learn.explain.cases import Cases
 from kinwise.learn.explain.importances import Importance
@@ -55,8 +68,8 @@ STORED_TYPES: tuple[type, ...] = (
     *(encoder.Encoder, encoder.Recipe, encoder.MatchedSet, scales.NumberScale, scales.LevelScale),
     *(profiles.Own, profiles.Summary, profiles.Detail, similarity.Normalised, similarity.Shape),
     *(measures.Weighted, measures.LocallyWeighted, measures.Dissimilarity),
-    *(fitting.Predictor, calibration.Softmax, calibration.Conformal, protocol.Prototypes, scoring.Decision),
+    *(fitting.Predictor, calibration.Softmax, intervals.Intervals, protocol.Prototypes, scoring.Decision),
     *(Background, Cases, Importance, Trait, scoring.HeldOut, calibration.Estimates),
-    *(segments.Segments, calibration.Uncalibrated, mapping.Map, Reference, Bins, Tally),
+    *(segments.Segments, intervals.Spread, mapping.Map, Reference, Bins, Tally),
     *(ridge.Layer, knn.Neighbours, lfw_rnpc.Classifier, snn.Network, *auto.STORED),
 )

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinwise.engine.arrays import indices
 from kinwise.engine.threads import parallel_map
-from kinwise.learn.calibration import Uncalibrated
+from kinwise.learn.copies import originals
 from kinwise.learn.drift import learn_reference
 from kinwise.learn.explain.cases import learn_cases
 from kinwise.learn.explain.importances import Shuffled, rank_columns, shuffle_columns
@@ -19,7 +19,7 @@ from kinwise.learn.fitting import Fit, Predictor, fit
 from kinwise.learn.folds import Split, held_out
 from kinwise.learn.mapping import draw_map
 from kinwise.learn.protocol import Training
-from kinwise.learn.scoring import HeldOut, baseline_figures, figures, hold_out, pool
+from kinwise.learn.scoring import HeldOut, baseline_figures, figures, held_out_figures, hold_out, pool
 from kinwise.learn.segments import find_segments
 from kinwise.learn.unlabelled import plain_measure
 from kinwise.services.attributes import inputs_of
@@ -32,9 +32,6 @@ from kinwise.store.datasets import Snapshot
 from kinwise.store.roots import fingerprints
 from kinwise.store.rows import rows_by_key
 from kinwise_schemas.common import Notice
-
-# With fewer examples, no part can be held out and still leave two to learn from.
-_FEWEST_SCORED = 4
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,7 @@ def train(snapshot: Snapshot, study: Study, report: Report) -> Result:
     left_out = (view["left_out"] for view in result.facts.get("views", ()))
     warnings += [Notice(code="view_left_out", detail=reason) for reason in left_out if reason]
     if study.question.target is not None and result.facts["metrics"] is None:
-        detail = f"With {len(training)} examples, none can be held out, so the model has no `metrics`."
+        detail = f"With {len(training)} examples, too few differ to hold any out, so the model has no `metrics`."
         if study.plan.future:
             detail = "No window is over before a later cut-off, so the model has no `metrics`. Add `cutoffs`."
         warnings.append(Notice(code="too_few_rows", detail=detail))
@@ -102,7 +99,7 @@ def _segment(study: Study, training: Training) -> Result:
         tuple(study.keys),
         held.regions.astype(np.float64),
         measure,
-        Predictor(segments, Uncalibrated()),
+        Predictor(segments, None),
         held,
         traits=traits_of(measure.encoder, training, held.regions, count),
     )
@@ -123,14 +120,16 @@ def _compare_only(study: Study, training: Training) -> Result:
 
 def _learn(study: Study, training: Training, report: Report) -> Result:
     algorithm, decision = study.question.algorithm, study.outcome.decision
-    method, splits = held_out(training) if len(training) >= _FEWEST_SCORED else (None, [])
+    firsts = originals(training)
+    method, splits = held_out(training, firsts)
+    served, alike = training.take(np.unique(firsts)), training.times is None
     done = count(1)
 
     def judge(predictor: Predictor, split: Split) -> tuple[HeldOut, Shuffled]:
         return hold_out(predictor, training, split), shuffle_columns(predictor, training, split, len(splits))
 
     def run(split: Split | None) -> Fit | tuple[HeldOut, Shuffled]:
-        part = training if split is None else replace(training.take(split.train), whole=training.rows)
+        part = training if split is None else replace(training.take(split.train), whole=served)
         fitted = fit(algorithm, part, study.params)
         result = fitted if split is None else judge(fitted.predictor, split)
         finished = next(done)
@@ -141,7 +140,8 @@ def _learn(study: Study, training: Training, report: Report) -> Result:
     whole, *parts = parallel_map(run, [None, *sorted(splits, key=lambda split: -len(split.train))])
     assert isinstance(whole, Fit)
     judged = [part for part in parts if isinstance(part, tuple)]
-    held = pool([scored for scored, _ in judged]) if judged else None
+    folds = [scored for scored, _ in judged]
+    held = pool(folds) if folds else None
     report(0.9, "Describing the prototypes")
     scorer = whole.predictor.scorer
     model = Trained(
@@ -158,9 +158,9 @@ def _learn(study: Study, training: Training, report: Report) -> Result:
     facts = {
         "params": params_used(algorithm, study.params, whole.params),
         "views": list(whole.views),
-        "metrics": held and figures(training, held.positions, held.estimates, decision),
+        "metrics": held and held_out_figures(training, folds, decision, alike=alike),
         "metrics_method": method if held else None,
-        "baseline": held and baseline_figures(training, held, decision),
+        "baseline": held and baseline_figures(training, folds, decision, alike=alike),
         "validation": figures(training, whole.validated, whole.validation, decision),
     }
     return Result(model, facts)

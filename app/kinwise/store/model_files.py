@@ -15,10 +15,11 @@ from numpy.lib.npyio import NpzFile
 
 from kinwise.errors import Conflict
 from kinwise.store.folder import Folder
+from kinwise.store.model_upgrades import upgraded
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # A flipped bit in a zip's directory can claim encryption or an unknown compression, which are RuntimeErrors.
 _UNREADABLE = (OSError, EOFError, BadZipFile, zlib.error, RuntimeError)
 _DAMAGE = (*_UNREADABLE, LookupError, ValueError, TypeError, AttributeError)
@@ -79,7 +80,8 @@ def read_model(file: IO[bytes], known: Iterable[type]) -> Any:
         document = json.loads(arrays["document"].tobytes())
         if document["format"] > FORMAT_VERSION:
             raise NewerFormat(f"format {document['format']}; this one reads up to {FORMAT_VERSION}")
-        return _unpack_all(document, cache(arrays.__getitem__), {kind.__name__: kind for kind in known})
+        array = cache(arrays.__getitem__)
+        return _unpack_all(upgraded(document, array), array, {kind.__name__: kind for kind in known})
 
 
 class _Packer:
@@ -130,6 +132,8 @@ def _unpack_all(document: dict[str, Any], array: Callable[[str], np.ndarray], kn
             return value
         if "dict" in value:
             return {key: unpack(item) for key, item in value["dict"].items()}
+        if "fields" in value:
+            return known[value["type"]](**{name: unpack(item) for name, item in value["fields"].items()})
         if "values" in value:
             if np.dtype(value["type"]).kind not in "biuf":
                 raise TypeError("An array holds something other than numbers.")
@@ -138,5 +142,5 @@ def _unpack_all(document: dict[str, Any], array: Callable[[str], np.ndarray], kn
 
     # Each object comes after all that it holds.
     for entry in document["objects"]:
-        objects.append(known[entry["type"]](**{name: unpack(value) for name, value in entry["fields"].items()}))
+        objects.append(unpack(entry))
     return unpack(document["model"])

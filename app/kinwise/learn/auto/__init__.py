@@ -48,7 +48,7 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
         if outcome is not None
     )
     slope = _SLOPE / (4 * centre.prod()) ** 0.75 if training.classes == 2 and centre.all() else None
-    if training.ends is not None and len(training) > DENSE:
+    if training.times is not None and len(training.served) > DENSE:
         # A common class may have been thinned, and there are examples enough to learn the slope from.
         slope = None
     return [Candidate({}, learnt.scored, outputs[learnt.scored] - errors, lambda: blend, described, slope)]

@@ -46,7 +46,7 @@ class Fitter:
         count = len(training)
         shuffled = self._shuffled(_BLOCKS * _BLOCK)
         pieces = [np.sort(piece) for piece in np.array_split(shuffled, -(-len(shuffled) // _BLOCK))]
-        self._all = self._block(np.arange(count)) if count <= DENSE else None
+        self._all = self._block(np.arange(count)) if len(training.served) <= DENSE else None
         self._blocks = [self._block(piece) if self._all is None else self._all.take(piece) for piece in pieces]
         weights = self._given[encoder.span] * (np.ones(encoder.width) if emphasis is None else emphasis)
         # The distances of matched sets lie close together, so each is scaled to a flat attribute's usual 0.3.
@@ -113,9 +113,10 @@ class Fitter:
     def _local_relevance(self, positions: Indices, missed: Floats, rng: np.random.Generator) -> Relevance:
         """The weights that best explain what was `missed` among near ones of these examples."""
         local, among = Relevance(self._relevance.weights, self._relevance.penalty), Side(self._rows, positions)
+        size = min(_NEIGHBOURHOOD, len(positions))
         for _ in range(_ROUNDS):
-            seeds = Side(self._rows, sample(positions, min(_NEIGHBOURHOODS, len(positions) // _NEIGHBOURHOOD), rng))
-            near, _ = nearest(self._neurons(local.weights).measure.between, among, seeds, _NEIGHBOURHOOD)
+            seeds = Side(self._rows, sample(positions, min(_NEIGHBOURHOODS, len(positions) // size), rng))
+            near, _ = nearest(self._neurons(local.weights).measure.between, among, seeds, size)
             local = learn_relevance([self._block(positions[rows], missed) for rows in near], local, self._least_penalty)
         return local
 

@@ -95,3 +95,6 @@ class Blend:
 
     def prototypes(self, training: Training) -> Prototypes:
         return short_list(self.measure, training)
+
+    def with_copies(self, kept: Indices, places: Indices) -> "Blend":
+        return self

@@ -27,7 +27,7 @@ def fit_regions(
 ) -> tuple[Regional, Floats]:
     """The local networks, and their out-of-sample errors on all the rows."""
     everyone, large = np.arange(len(rows)), len(rows) >= SPREAD_FROM
-    centres = sample(everyone, len(rows) // _REGION, rng)
+    centres = sample(everyone, max(len(rows) // _REGION, 1), rng)
     parts = [everyone[block] for block in blocks(len(rows), _ASSIGNED)]
     regions = spread(_assign, (neurons.measure, rows.take(centres)), parts, large=large, cut=rows.take)
     groups = Groups.of(np.concatenate(regions), len(centres), rng.permutation(len(rows)), len(rows))

@@ -1,10 +1,10 @@
-"""Fitting one view for a question about the future: learn before the inner split, choose after it, then fit on all."""
+"""Fitting one view of timed examples: learn before the inner split, choose after it, then fit on all."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, Singles, indices, sample
+from kinwise.engine.arrays import Floats, Indices, Singles, sample
 from kinwise.engine.distance import Side
 from kinwise.engine.encoder import Encoder
 from kinwise.learn.auto.dense import activate, pattern_search, solve_somehow, solve_weights
@@ -47,10 +47,10 @@ class TimedFitter(Fitter):
 
     def _dense_members(self) -> Indices | None:
         """The neurons of one dense network: all examples or, where one class is nearly all, fewer of that class."""
-        training = self._training
-        if len(training) <= DENSE:
+        training, served = self._training, self._training.served
+        if len(served) <= DENSE:
             return self._everyone
-        if training.classes and len(training) - np.bincount(training.labels).max() <= DENSE // 2:
+        if training.classes and len(served) - np.bincount(served.labels).max() <= DENSE // 2:
             members = balanced(training, self._everyone, DENSE, training.rng("members"))
             if all(np.isin(part, members).any() for part in (self._split.train, self._split.test)):
                 return members
@@ -104,12 +104,10 @@ class TimedFitter(Fitter):
 
     def _losses(self, errors: Floats) -> Floats:
         """Each scored example's calibrated loss, which neither thinning a class nor the outputs' scale shifts."""
-        targets, classes = self._training.targets[self._scored], self._training.classes
-        if not classes:
+        if not self._training.classes:
             return errors[:, 0] ** 2
-        scores = self._targets[self._scored] - errors
-        said = calibrate(scores, targets, classes).apply(scores).values
-        return -np.log(said[np.arange(len(said)), indices(targets)] + 1e-12)
+        scores, labels = self._targets[self._scored] - errors, self._training.labels[self._scored]
+        return calibrate(scores, labels).losses(scores, labels)
 
     def refined(self, fitted: Fitted) -> Fitted:
         return self.with_regions(fitted) if self._members is None else self._or_logistic(fitted)

@@ -46,7 +46,7 @@ class Views:
         return learn_encoder(self._training.forest, self._training.rows, recipe)
 
     def _require_dense(self) -> None:
-        if len(self._training) > DENSE:
+        if len(self._training.served) > DENSE:
             raise LeftOut(f"it would make a neuron of each of over {DENSE:,} examples. Local regions serve instead.")
 
     def plain(self) -> Fitted:
@@ -68,7 +68,7 @@ class Views:
                 wider = self._fitter(encoder, _emphasis(encoder)).learn_weights()
                 if wider.prefers(witnessed := wider.fit(spent=_WITNESS_FREEDOM * len(witnesses)), fitted):
                     fitter, fitted = wider, witnessed
-        return fitted if len(training) <= DENSE else fitter.refined(fitted)
+        return fitted if len(training.served) <= DENSE else fitter.refined(fitted)
 
     def _with_levels(self, encoder: Encoder) -> Encoder:
         """One level may stand apart while the others are alike, which equal-or-not cannot say."""
@@ -123,7 +123,7 @@ class Views:
         training, rng = self._training, self._training.rng("landmarks")
         sets = training.forest.sets[position]
         held = sets.held_by(training.rows)[0]
-        held, size = held[sets.sizes[held] > 0], int(sets.sizes[held].sum())
+        held, size = held[sets.sizes[held] > 0], int(sets.sizes[sets.held_by(training.served.rows)[0]].sum())
         encoder = learn_encoder(sets.rows, sets.some_members(held, training.seed), self._recipe)
         if not encoder.width:
             return []

@@ -132,7 +132,8 @@ class _Search:
         """Rows that tell by two columns: from the cells of a grid over each pair that part the examples best."""
         columns = sample(np.flatnonzero(self._allowed), _COLUMNS, self._rng).tolist()
         bins = {k: self._binned(k) for k in columns}
-        values, cells = np.column_stack([np.ones(len(self._errors)), self._errors, self._errors**2]), []
+        values = np.ascontiguousarray(np.column_stack([np.ones(len(self._errors)), self._errors, self._errors**2]))
+        cells = []
         for a, b in combinations(columns, 2):
             checkpoint()
             sums = sum_by_cell(bins[a], bins[b], self._offsets, values, _BINS + 1)

@@ -51,7 +51,7 @@ def learn_cases(scorer: Scorer, training: Training) -> Cases:
     if not (rows.sets or rows.texts):
         # What is shared is stored once.
         rows = next((held for held in _rows_in(scorer, set()) if _same_flat(held, rows)), rows)
-    elif isinstance(scorer, Neighbours):
+    elif isinstance(scorer, Neighbours) and scorer.places is None:
         rows = scorer.rows
     anchors = measure.anchor(rows)
     count = int(np.clip(_BUDGET / (len(rows) * sum(pair_work([measure.encoder], training))), _FEWEST, _MOST))
