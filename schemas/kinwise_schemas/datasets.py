@@ -58,12 +58,18 @@ class ColumnSchema(Request):
     decimal: Literal[".", ","] | None = Field(default=None, exclude_if=_is_none)
     missing: list[Spelt] | None = Field(default=None, exclude_if=_is_none, description="Spellings of no value.")
     similarity: SimilaritySchema | None = Field(default=None, exclude_if=_is_none)
+    known_in_advance: bool | None = Field(
+        default=None, exclude_if=_is_none, description="Of a time, such as a due date: `as_of` does not hide it."
+    )
     reason: str | None = Field(default=None, exclude_if=_is_none, description=_REASON)
 
 
 class TableSchema(Request):
     primary_key: Labels | None = Field(default=None, exclude_if=_is_none)
     time_column: Label | None = Field(default=None, description="Null means none; left out, it is inferred.")
+    end_column: Label | None = Field(
+        default=None, description="When a row stops being valid. Null means never; left out, it is inferred."
+    )
     columns: dict[Label, ColumnSchema] = Field(default_factory=dict)
     encoding: Label | None = Field(default=None, exclude_if=_is_none)
     delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n\x00]$', exclude_if=_is_none)

@@ -99,17 +99,27 @@ class Question(Request):
     )
     cutoffs: Cutoffs | None = Field(default=None, description="When a question about the future is asked in training.")
     task: Task | None = Field(default=None, description="By default from the target's kind.")
-    as_of: str | None = Field(default=None, description="A time column of the root. Only earlier rows count.")
-    window: Duration | None = Field(default=None, description="Only rows this recent count. Needs `as_of` or cut-offs.")
+    as_of: str | Literal[False] | None = Field(
+        default=None, description="A time column of the root: only earlier rows count. With false, all rows may."
+    )
+    window: Duration | None = Field(
+        default=None, description="Only a set's rows this recent count. Needs `as_of` or cut-offs."
+    )
     max_depth: int = Field(default=3, ge=0, le=8, description="The most keys that a path follows.")
     ignore: list[str | Place] = Field(default=[], description='As `"table"`, `"table.column"`, or objects.')
     weights: list[WeightedPlace] = []
-    positive: str | int | float | bool | None = Field(default=None, description="By default the rarer of two classes.")
+    positive: str | int | float | bool | None = Field(
+        default=None, description='By default "true" for `above` and `below`, else the rarer of two classes.'
+    )
     threshold: float | None = Field(default=None, ge=0, le=1, description="`positive` is predicted from here on.")
     train_keys: list[Key] | None = Field(default=None, description="Train on these root rows only.")
     seed: int = Field(default=0, ge=0, lt=2**63)
     algorithm: Algorithm = "auto"
     params: Params = Params()
+
+    @property
+    def as_of_column(self) -> str | None:
+        return None if self.as_of is False else self.as_of
 
 
 class PlanRequest(Question):

@@ -42,13 +42,12 @@ def test_only_strictly_earlier_rows_within_the_window_count(model, window, seen)
     assert [event["id"] for event in model.example(1)["event"]] == seen
 
 
-def test_later_times_are_missing_except_on_the_own_row_and_others_are_ages(model):
-    inputs = {each["column"]: (each["min"], each["max"]) for each in model.train()["inputs"] if not each["path"]}
+def test_later_times_are_missing_and_others_are_ages(model):
+    model.train()
     example = model.example(1)
 
     assert [event["closed"] for event in example["event"]] == ["2024-03-30", None, None, None, None]
-    assert example["due"] == "2024-04-02T12:00:00"
-    assert (inputs["due"], "at" in inputs) == ((-2, 29), False)
+    assert (example["due"], model.example(2)["due"]) == (None, "2024-02-01")
 
 
 def test_a_row_with_no_time_is_neither_learnt_nor_predicted(model):
@@ -58,13 +57,6 @@ def test_a_row_with_no_time_is_neither_learnt_nor_predicted(model):
     assert [item["key"] for item in model.items("predictions")] == [1, 2]
     assert refused(model.post("predict", keys=[1, 3]), "missing_time")["column"] == "at"
     assert "examples[0]" in refused(model.post("predict", examples=[{}]), "missing_time")["detail"]
-
-
-def test_later_rows_and_later_values_are_warned_of(model):
-    assert warned(model.plan(as_of=None)) == {"later_rows"}
-    assert warned(model.plan(as_of=None, ignore=["event"])) == set()
-    assert warned(model.plan()) == {"later_values", "untimed_rows"}
-    assert warned(model.plan(ignore=["loan.due"], train_keys=[1, 2])) == set()
 
 
 def test_the_other_warnings_come_only_with_their_cause(client):
@@ -115,10 +107,3 @@ def test_an_inline_row_with_no_time_is_cut_with_a_warning(model):
 
     assert reply["predictions"] == model.predict(examples=[{"at": "2024-05-01", "event": []}])
     assert [warning["code"] for warning in reply["warnings"]] == ["untimed_rows"]
-
-
-def test_a_window_that_cuts_a_look_up_is_warned_of(model):
-    fields = {"root": "event", "target": None}
-
-    assert "window_cuts_lookup" in warned(model.plan(**fields, window="1h"))
-    assert "window_cuts_lookup" not in warned(model.plan(**fields))

@@ -74,6 +74,8 @@ def _add_column(rng, data, table, name, kind, missing=None):
     spec = {"kind": kind} | ({"levels": LEVELS} if kind == "ordinal" else {})
     if kind in EXPERTS and rng.random() < 0.3:
         spec["similarity"] = rng.choice(EXPERTS[kind])
+    if name in ("datetime0", "datetime2"):
+        spec["known_in_advance"] = True
     data.columns(table)[name] = spec
     style = rng.choice(["date", "timestamp", "mixed"])
     constant = _random_value(rng, kind, style) if missing is None and rng.random() < 0.12 else None

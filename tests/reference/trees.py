@@ -122,16 +122,17 @@ class Trees:
     def _follow(self, step, row, as_of):
         for other in self.data.tables[step.table]:
             child, parent = (row, other) if step.is_lookup else (other, row)
-            if self.data.joins(step.key, child, parent) and self._belongs(step.table, other, as_of):
+            if self.data.joins(step.key, child, parent) and self._belongs(step, other, as_of):
                 yield other
 
-    def _belongs(self, table, row, as_of):
+    def _belongs(self, step, row, as_of):
+        table = step.table
         column = self.data.time_column(table) or (self.as_of if table == self.root else None)
         if as_of is None or column is None:
             return True
         if row[column] is None or not is_earlier(row[column], as_of):
             return False
-        return self.window is None or instant(row[column]) >= as_of - self.window
+        return self.window is None or step.is_lookup or instant(row[column]) >= as_of - self.window
 
 
 def _value(attribute, value, as_of):
@@ -146,5 +147,5 @@ def _value(attribute, value, as_of):
         return value
     if as_of is None:
         return (instant(value) - datetime(2000, 1, 1)).total_seconds()
-    is_own_row = not attribute.path
-    return (as_of - instant(value)).total_seconds() if is_own_row or is_earlier(value, as_of) else None
+    is_known = attribute.spec.get("known_in_advance") or is_earlier(value, as_of)
+    return (as_of - instant(value)).total_seconds() if is_known else None

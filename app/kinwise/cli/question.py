@@ -22,11 +22,12 @@ class Question:
     root: Annotated[Text, option(_WHAT, "TABLE", "Its rows are the examples. By default the target's.")] = None
     target: Annotated[Text, option(_WHAT, "COLUMN", "What to predict, as status or loan.status.")] = None
     as_of: Annotated[Text, option(_WHAT, "COLUMN", "A time column of the root. Only earlier rows count.")] = None
-    window: Annotated[Text, option(_WHAT, "SPAN", "Only rows this recent count, as 180d or 6mo.")] = None
+    no_as_of: Annotated[bool, option(_WHAT, None, "All rows count, later ones too.", "--no-as-of")] = False
+    window: Annotated[Text, option(_WHAT, "SPAN", "Only a set's rows this recent count, as 180d or 6mo.")] = None
     ignore: Annotated[Texts, option(_WHAT, "PLACE", "Leave out a table, table.column or a/path. Repeatable.")] = None
     task: Annotated[Text, option(_WHAT, "KIND", "classification, regression or clustering.")] = None
     segments: Annotated[int | None, option(_WHAT, "N", "Cluster the rows into this many segments.")] = None
-    positive: Annotated[Text, option(_WHAT, "CLASS", "The class of interest. By default the rarer of two.")] = None
+    positive: Annotated[Text, option(_WHAT, "CLASS", "The class of interest. By default true, or the rarer.")] = None
     threshold: Annotated[Text, option(_WHAT, "P", "Predict that class from this probability on.")] = None
 
     algorithm: Annotated[Text, option(_HOW, "NAME", "auto (the default), lfw-rnpc, snn or knn.")] = None
@@ -55,6 +56,8 @@ class Question:
         base = syntax.parse_json(self.request.read_bytes(), self.request) if self.request else {}
         if not isinstance(base, dict):
             raise Misuse(f"{self.request} must hold one JSON object.")
+        if self.no_as_of and self.as_of is not None:
+            raise Misuse("Give --as-of or --no-as-of, not both.")
         every = syntax.span(self.every, "--every")
         return base | given(
             dataset=self.dataset,
@@ -62,7 +65,7 @@ class Question:
             target=self._event_target() or self.target,
             cutoffs=given(every=every, to=self.last_cutoff, at=self.cutoff, **{"from": self.first_cutoff}),
             task=self.task or (None if self.segments is None else "clustering"),
-            as_of=self.as_of,
+            as_of=False if self.no_as_of else self.as_of,
             window=syntax.span(self.window, "--window"),
             max_depth=self.max_depth,
             ignore=[syntax.place(text) if "/" in text else text for text in self.ignore or ()],

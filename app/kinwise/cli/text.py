@@ -14,6 +14,7 @@ def plain(value: object) -> str:
 def advice(detail: str) -> str:
     """An error or a warning, with what it advises for a request spelt as an option."""
     detail = re.sub(r"\?(replace|cascade)=true", r"--\1", detail)
+    detail = detail.replace('"as_of": false', "--no-as-of")
     return plain(re.sub(r'"as_of": "(\w+)"', r"--as-of \1", detail))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from shutil import copyfile
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 from kinwise.client.jobs import follow, start
 from kinwise.client.routes import path_of
@@ -31,7 +31,7 @@ class Options(TypedDict, total=False):
 
     cutoffs: Cutoffs | Mapping[str, Any] | None
     task: Task | None
-    as_of: str | None
+    as_of: str | Literal[False] | None
     window: str | None
     max_depth: int
     ignore: Sequence[str | Place | Mapping[str, Any]]

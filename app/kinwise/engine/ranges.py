@@ -12,14 +12,12 @@ from kinwise.engine.arrays import Floats, Indices
 class Ranges:
     """Set s is the rows from offsets[s] to offsets[s + 1], which are the stored rows from starts[s] on.
 
-    It is seen at the time as_of[s], through a window that opens at since[s]. Where some stored rows are copies,
-    `source` gives each one's original.
+    It is seen at the time as_of[s]. Where some stored rows are copies, `source` gives each one's original.
     """
 
     starts: Indices
     offsets: Indices
     as_of: Indices | None = None
-    since: Indices | None = None
     source: Indices | None = None
 
     @cached_property
@@ -42,19 +40,18 @@ class Ranges:
 class Dated:
     """A stored column whose values depend on when they are seen.
 
-    A value is missing before `known_from`, and when the window opens after `oldest`. `values` are numbers; or the
-    codes of `names`; or, with the length of a `day`, times that are seen as ages.
+    A value is missing before `known_from`. `values` are numbers; or the codes of `names`; or, with the length of a
+    `day`, times that are seen as ages.
     """
 
     values: Floats | Indices
     known_from: Indices | None = None
-    oldest: Indices | None = None
     names: list[str] | None = None
     day: int | None = None
 
     @property
     def is_always_known(self) -> bool:
-        return self.known_from is None and self.oldest is None
+        return self.known_from is None
 
     def at(self, ranges: Ranges, stored: Indices, sets: Indices) -> np.ndarray:
         """The values of these stored rows, each as its set sees it."""
@@ -63,6 +60,4 @@ class Dated:
         values = self.values[stored] if self.day is None else (as_of - self.values[stored]) / self.day
         if self.known_from is not None:
             values[self.known_from[stored] > as_of] = missing
-        if self.oldest is not None and ranges.since is not None:
-            values[self.oldest[stored] < ranges.since[sets]] = missing
         return values

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from kinwise.ingest.declarations import declared_table, detected_dialect, key_parts, with_guesses
 from kinwise.ingest.description import describe
+from kinwise.ingest.time_columns import drop_time_echoes
 from kinwise.store.state import State
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema, ForeignKeySchema, TableSchema
 
@@ -21,6 +22,7 @@ def corrected(state: State, schema: DatasetSchema) -> DatasetSchema:
     tables = {name: table.model_copy(deep=True) for name, table in schema.tables.items()}
     for name, table in tables.items():
         was = shown.tables.get(name, TableSchema())
+        drop_time_echoes(table)
         _drop_echoes(table, was, detected_dialect(state, name))
         for column, said in table.columns.items():
             old = was.columns.get(column, ColumnSchema())
@@ -51,6 +53,7 @@ def for_new_file(state: State, table: str, columns: Collection[str]) -> DatasetS
     """The declarations, less those for the columns that a table's replacement lacks, and the old file's reasons."""
     declared = state.declared.model_copy(deep=True)
     said = declared_table(declared, table)
+    drop_time_echoes(said)
     said.reasons = None
     for column in state.profiles.get(table, {}):
         if column not in columns:

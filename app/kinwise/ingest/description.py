@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from kinwise.ingest.column_description import describe_column
 from kinwise.ingest.declarations import declared_column, declared_table, detected_dialect, key_parts, with_guesses
-from kinwise.ingest.time_columns import time_doubts, time_reason
+from kinwise.ingest.time_columns import time_doubts, time_reasons, with_times
 from kinwise.store.layout import Table
 from kinwise.store.state import State
 from kinwise_schemas.common import Notice
@@ -18,7 +18,8 @@ def describe(name: str, version: int, state: State) -> Dataset:
     declared = state.declared
     schema = with_guesses(declared, state.guesses)
     keys = key_parts(schema)
-    filled = {table.name: _filled_in(state, table, keys) for table in state.layout.tables}
+    tables = with_times(state.layout, declared).tables
+    filled = {table.name: _filled_in(state, table, keys) for table in tables}
     unfilled = {
         table: said.model_copy(update={"rows": 0}) for table, said in declared.tables.items() if table not in filled
     }
@@ -28,9 +29,7 @@ def describe(name: str, version: int, state: State) -> Dataset:
         ForeignKeySchema(**asdict(link), reason=reasons.get((link.table, link.references, *link.columns)))
         for link in state.layout.foreign_keys
     ]
-    times = [
-        doubt for table in state.layout.tables for doubt in time_doubts(table, declared_table(declared, table.name))
-    ]
+    times = [doubt for table in tables for doubt in time_doubts(table, declared_table(declared, table.name))]
     return Dataset(
         name=name,
         version=version,
@@ -53,11 +52,16 @@ def _filled_in(state: State, table: Table, keys: set[tuple[str, str]]) -> TableS
     reasons = {field: state.origins[table.name].reasons.get(field, "It was detected.") for field in dialect}
     if guess := state.guesses.primary_keys.get(table.name):
         reasons["primary_key"] = guess.reason
-    if reason := time_reason(table, own):
-        reasons["time_column"] = reason
     settled = {"primary_key": list(table.primary_key), "time_column": table.time_column, "rows": table.rows}
+    if table.end_column:
+        settled["end_column"] = table.end_column
     return own.model_copy(
-        update={**dialect, **settled, "columns": columns, "reasons": reasons | (own.reasons or {}) or None}
+        update={
+            **dialect,
+            **settled,
+            "columns": columns,
+            "reasons": reasons | (own.reasons or {}) | time_reasons(table, own) or None,
+        }
     )
 
 

@@ -1,12 +1,10 @@
 """From declarations and profiles to a layout. No rows are read here."""
 
-from dataclasses import replace
-
 from kinwise.errors import InvalidInput
 from kinwise.ingest.declarations import declared_table
 from kinwise.ingest.kinds import Profiles, settle_columns
 from kinwise.ingest.links import settle_links
-from kinwise.ingest.time_columns import time_column
+from kinwise.ingest.time_columns import with_times
 from kinwise.ingest.uploads import check_column_name
 from kinwise.store.layout import ROW_KEY, Layout, Table, unknown_column
 from kinwise_schemas.datasets import DatasetSchema, TableSchema
@@ -21,11 +19,9 @@ def settle_layout(declared: DatasetSchema, profiles: Profiles, previous: Layout)
     tables = []
     for name, columns in profiles.items():
         said = declared_table(declared, name)
-        table = Table(
-            name, "", tuple(settled[name, column] for column in columns), tuple(said.primary_key or ()), None, 0
-        )
-        tables.append(replace(table, time_column=time_column(table, said)))
-    return Layout(tuple(tables), links)
+        own = tuple(settled[name, column] for column in columns)
+        tables.append(Table(name, "", own, tuple(said.primary_key or ()), None, 0))
+    return with_times(Layout(tuple(tables), links), declared)
 
 
 def _check_names(table: str, said: TableSchema, columns: list[str]) -> None:
@@ -42,6 +38,6 @@ def _check_names(table: str, said: TableSchema, columns: list[str]) -> None:
             table=table,
             column=ROW_KEY,
         )
-    for name in (*(said.primary_key or ()), *([said.time_column] if said.time_column else []), *said.columns):
+    for name in (*(said.primary_key or ()), *filter(None, [said.time_column, said.end_column]), *said.columns):
         if name not in columns:
             raise unknown_column(table, name, columns)

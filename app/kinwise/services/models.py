@@ -18,7 +18,7 @@ from kinwise.services.jobs import UNFINISHED, Cancelled, Jobs, Report
 from kinwise.services.model_versions import is_ready, next_version, refuse_unknown, retrainable, versions_of
 from kinwise.services.paging import page_of
 from kinwise.services.planning import plan_model
-from kinwise.services.retraining import renewed
+from kinwise.services.retraining import renewed, with_all_rows
 from kinwise.services.staleness import (
     LIVE_FIELDS,
     NO_DATASET,
@@ -28,7 +28,7 @@ from kinwise.services.staleness import (
     with_staleness,
     without_dataset,
 )
-from kinwise.services.study import prepare
+from kinwise.services.study import examine, prepare
 from kinwise.services.trained import STORED_TYPES, Trained
 from kinwise.services.training import train
 from kinwise.settings import Settings
@@ -67,7 +67,7 @@ class Models:
 
     def plan(self, question: Question) -> ModelPlan:
         with self._datasets.read(question.dataset) as snapshot:
-            return plan_model(prepare(snapshot, question, self._max_cells), snapshot.version)
+            return plan_model(examine(snapshot, question, self._max_cells), snapshot.version)
 
     def create(self, request: ModelRequest, *, replace: bool = False) -> Model:
         def version(session: Session) -> int:
@@ -112,26 +112,33 @@ class Models:
         if old.dataset == NO_DATASET:
             raise without_dataset(name)
         request = ModelRequest.model_validate(old.description["request"])
+        reads_all_rows = False
+        with suppress(Conflict):
+            reads_all_rows = request.as_of is None and self.load(name)[2].plan.predates_time_checks
 
         def ask(snapshot: Snapshot) -> tuple[ModelRequest, list[Notice]]:
             deleted: list[Key] = []
             if request.train_keys and not snapshot.layout.table(request.root).primary_key:
                 with suppress(Conflict):
                     deleted = deleted_rows(name, self.load(name)[2], snapshot, self._max_cells).keys
-            return renewed(request, snapshot, deleted)
+            asked, warnings = renewed(request, snapshot, deleted)
+            asked, more = with_all_rows(asked, snapshot, self._max_cells) if reads_all_rows else (asked, [])
+            return asked, warnings + more
 
         def version(session: Session) -> int:
             if retrainable(session, name).uid != old.uid:
                 raise Conflict(f"Model {name!r} was just trained anew.", code="already_training", model=name)
             return next_version(session, name, request.dataset, replace=True)
 
-        return self._queue(request.dataset, ask, version)
+        return self._queue(request.dataset, ask, version, old.description["positive"])
 
-    def _queue(self, dataset: str, ask: Asking, version: Callable[[Session], int]) -> Model:
-        """Check what can be checked at once, and queue the training."""
+    def _queue(
+        self, dataset: str, ask: Asking, version: Callable[[Session], int], positive: str | None = None
+    ) -> Model:
+        """Check what can be checked at once, and queue the training. `positive` is the earlier version's."""
         with self._datasets.read(dataset) as snapshot:
             request, warnings = ask(snapshot)
-            facts = prepare(snapshot, request, self._max_cells).facts(snapshot.version)
+            facts = prepare(snapshot, request, self._max_cells, positive=positive).facts(snapshot.version)
         record = ModelRecord(uid=uuid4().hex, name=request.name, dataset=request.dataset, created_at=now())
         record.description = facts | _asked(request, warnings)
 
@@ -142,16 +149,16 @@ class Models:
         self._jobs.submit(
             "training",
             f"/v1/models/{request.name}",
-            lambda report: self._train(record, ask, report),
+            lambda report: self._train(record, ask, positive, report),
             record=enter,
             finished=lambda: self._tidy(record.uid),
         )
         return self._describe(record)
 
-    def _train(self, record: ModelRecord, ask: Asking, report: Report) -> None:
+    def _train(self, record: ModelRecord, ask: Asking, positive: str | None, report: Report) -> None:
         with watched_by(lambda: report(None, None)), self._datasets.read(record.dataset) as snapshot:
             request, warnings = ask(snapshot)
-            study = prepare(snapshot, request, self._max_cells)
+            study = prepare(snapshot, request, self._max_cells, positive=positive)
             result = train(snapshot, study, report)
         report(0.97, "Saving the model")
         self._files.write(record.uid, result.model)

@@ -21,6 +21,7 @@ def plan_model(study: Study, dataset_version: int) -> ModelPlan:
     compared = learn_encoder(forest, training.rows, training.recipes(study.params, matching_budget=0)[0])
     by_node = learn_encoder(forest, training.rows, Recipe("chamfer", study.params.paper))
     nodes = [(forest, None), *_nodes_below(forest)]
+    coming = [Notice(code=each.code, detail=f"Training will be refused. {each.detail}") for each in study.refusals]
     return ModelPlan(
         dataset_version=dataset_version,
         task=study.outcome.task,
@@ -29,7 +30,7 @@ def plan_model(study: Study, dataset_version: int) -> ModelPlan:
         cutoffs=study.facts(dataset_version)["cutoffs"],
         nodes=[_node(rows, held, encoder) for (rows, held), encoder in zip(nodes, by_node.walk(), strict=True)],
         attributes=inputs_of(compared),
-        warnings=[*warnings, *input_warnings(study, training, [compared])],
+        warnings=[*coming, *warnings, *input_warnings(study, training, [compared])],
     )
 
 
@@ -76,5 +77,5 @@ def input_warnings(study: Study, training: Training, encoders: list[Encoder]) ->
                 code="possible_leak",
                 detail=f"{attribute.name!r} alone all but gives {study.plan.target_name!r}: it explains {share:.0%} of "
                 "its variance. If it was not known before the outcome, `ignore` it"
-                + ("." if study.plan.future else " or give `as_of`."),
+                + ("." if study.is_dated else " or give `as_of`."),
             )

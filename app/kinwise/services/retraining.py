@@ -3,11 +3,25 @@
 from collections.abc import Sequence
 
 from kinwise.errors import InvalidInput
+from kinwise.services.study import examine
 from kinwise.store.datasets import Snapshot
 from kinwise.store.keys import Key, canonical_keys
 from kinwise.store.rows import all_keys
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import ModelRequest
+
+
+def with_all_rows(request: ModelRequest, snapshot: Snapshot, max_cells: int) -> tuple[ModelRequest, list[Notice]]:
+    """A request from when leaving out `as_of` meant all rows. Where that must now be said, it says so."""
+    if request.as_of is not None or not isinstance(request.target, str):
+        return request, []
+    if not (refusals := examine(snapshot, request, max_cells).refusals):
+        return request, []
+    detail = (
+        f"The model reads all rows, as its earlier version did, so its `as_of` is now false. {refusals[0].detail} "
+        "Send a changed request with ?replace=true."
+    )
+    return request.model_copy(update={"as_of": False}), [Notice(code="later_rows", detail=detail)]
 
 
 def renewed(request: ModelRequest, snapshot: Snapshot, deleted: Sequence[Key]) -> tuple[ModelRequest, list[Notice]]:

@@ -1,6 +1,6 @@
 """A question, checked against one version of its dataset, with the rows that it will learn from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +12,12 @@ from kinwise.engine.arrays import Floats, Indices
 from kinwise.engine.encoder import PROFILE
 from kinwise.engine.shape import WeightRule
 from kinwise.errors import InvalidInput
+from kinwise.ingest.time_columns import with_times
 from kinwise.learn.protocol import Params, Training
 from kinwise.services.future_examples import by_cutoff, future_examples
 from kinwise.services.parameters import check_algorithm, check_weights, params_of
 from kinwise.services.targets import Outcome, read_targets
+from kinwise.services.time_checks import overwritten_columns, time_refusals
 from kinwise.store.budget import check_attributes, check_matching
 from kinwise.store.datasets import Snapshot
 from kinwise.store.forests import forest_of
@@ -42,6 +44,7 @@ class Study:
     keys: list[Key]
     targets: Floats
     warnings: list[Notice]
+    refusals: list[InvalidInput] = field(default_factory=list)
 
     @cached_property
     def cutoffs(self) -> Indices | None:
@@ -55,7 +58,7 @@ class Study:
 
     @property
     def is_dated(self) -> bool:
-        return self.plan.as_of is not None or self.plan.future is not None
+        return self.plan.is_dated
 
     @property
     def classes(self) -> int:
@@ -83,21 +86,37 @@ class Study:
             check_matching(forest, self.params.max_set_size, self.tables.max_cells)
         ends = None if self.ends is None else self.ends / DAY
         training = Training(forest, reached.take, self.targets, self.classes, times, self.rules, seed, ends=ends)
-        return training, [*self.warnings, *time_warnings(self.plan, reached)]
+        return training, [*self.warnings, *time_warnings(self.plan)]
 
 
-def prepare(snapshot: Snapshot, question: Question, max_cells: int, *, like: Study | None = None) -> Study:
-    """Check all that can be checked from the root table alone.
+def prepare(
+    snapshot: Snapshot, question: Question, max_cells: int, *, like: Study | None = None, positive: str | None = None
+) -> Study:
+    """A study that may be learnt from. The arguments are those of `examine`."""
+    study = examine(snapshot, question, max_cells, like=like, positive=positive)
+    if study.refusals:
+        raise study.refusals[0]
+    return study
 
+
+def examine(
+    snapshot: Snapshot, question: Question, max_cells: int, *, like: Study | None = None, positive: str | None = None
+) -> Study:
+    """Check all that can be checked from the root table and the related rows' times.
+
+    A question that would read the future can still be planned, so those faults are the study's `refusals`.
     A study has the cut-offs of one that it is `like`, though it may read other tables, which end at another time.
+    `positive` is the class of interest of the model that this one is to replace.
     """
-    tables = Tables(snapshot.cursor, snapshot.layout, snapshot.source, max_cells)
-    if question.root in snapshot.state.declared.tables and question.root not in snapshot.state.profiles:
+    declared = snapshot.state.declared
+    layout = with_times(snapshot.layout, declared)
+    tables = Tables(snapshot.cursor, layout, snapshot.source, max_cells)
+    if question.root in declared.tables and question.root not in snapshot.state.profiles:
         raise _no_examples(question, "has no rows. Add some first.", "empty_table")
-    plan, params = make_plan(snapshot.layout, question), params_of(question)
+    plan, params = make_plan(layout, question), params_of(question)
     rules = plan.weight_rules(question.weights)
     check_weights(params, plan.root.node(), rules)
-    table = snapshot.layout.table(question.root)
+    table = layout.table(question.root)
     wanted = None if question.train_keys is None else canonical_keys(table, question.train_keys)
     roots = stored_roots(tables, plan, wanted, target=True)
     if wanted is not None:
@@ -113,13 +132,17 @@ def prepare(snapshot: Snapshot, question: Question, max_cells: int, *, like: Stu
         cutoffs = None if like is None or like.cutoffs is None else np.unique(like.cutoffs)
         roots, column, warnings = future_examples(tables, plan, question, wanted, cutoffs)
     else:
-        roots, warnings = _usable(question, roots, question.as_of and f"v{table.column(question.as_of).slot}")
+        roots, warnings = _usable(question, roots, plan.as_of and f"v{table.column(plan.as_of).slot}")
         column = None if plan.target is None else table.column(plan.target)
-    outcome, targets = read_targets(question, column, roots)
+    outcome, targets = read_targets(question, column, roots, positive)
     check_algorithm(question, outcome, len(roots))
+    overwritten, notices = overwritten_columns(tables, plan, roots)
+    if overwritten:
+        plan = make_plan(layout, question.model_copy(update={"ignore": [*question.ignore, *overwritten]}))
     check_attributes(plan.root.node(), len(roots), max_cells)
     roots = roots if column is None else roots.drop_columns(["target", "spelling"])
-    return Study(question, tables, plan, params, rules, outcome, roots, keys_in(table, roots), targets, warnings)
+    keys, refusals = keys_in(table, roots), list(time_refusals(tables, declared, question, plan, roots))
+    return Study(question, tables, plan, params, rules, outcome, roots, keys, targets, warnings + notices, refusals)
 
 
 def _usable(question: Question, roots: pa.Table, time: str | None) -> tuple[pa.Table, list[Notice]]:

@@ -12,7 +12,7 @@ from kinwise.errors import InvalidInput, suggest
 from kinwise.learn.scoring import Decision
 from kinwise.store.layout import Column
 from kinwise.store.values import Scalar, text_of
-from kinwise_schemas.models import Question, Task
+from kinwise_schemas.models import EventTarget, Question, Task
 
 MOST_CLASSES = 500
 
@@ -42,8 +42,13 @@ class Outcome:
         return self.classes[int(target)] if self.classes else float(target)
 
 
-def read_targets(question: Question, column: Column | None, roots: pa.Table) -> tuple[Outcome, Floats]:
-    """The outcome, and each row's number or class position. Every row has a target, unless there is no column."""
+def read_targets(
+    question: Question, column: Column | None, roots: pa.Table, positive: str | None = None
+) -> tuple[Outcome, Floats]:
+    """The outcome, and each row's number or class position. Every row has a target, unless there is no column.
+
+    `positive` is an earlier version's class of interest, which stays unless the question names one.
+    """
     if question.task == "clustering" and column is not None:
         raise InvalidInput(
             "Clustering takes no `target`. Leave it out, and `ignore` that column if it should not count.",
@@ -72,7 +77,7 @@ def read_targets(question: Question, column: Column | None, roots: pa.Table) -> 
     spellings = dict(zip(map(text_of, ranked), classes, strict=True))
     spellings |= {spelling: labels[position] for position, spelling in sorted(counts)}
     outcome = Outcome(task, classes, spellings, Decision())
-    decision = _decision(question, column.name, outcome, np.bincount(targets).tolist())
+    decision = _decision(question, column.name, outcome, np.bincount(targets).tolist(), positive)
     return replace(outcome, decision=decision), targets.astype(np.float64)
 
 
@@ -97,8 +102,20 @@ def _check(question: Question, column: Column, task: Task, distinct: pa.Array) -
         raise refuse("holds numbers beyond 1e100, whose squares overflow. Rescale it.", "invalid_target")
 
 
-def _decision(question: Question, name: str, outcome: Outcome, sizes: list[int]) -> Decision:
+def _decision(question: Question, name: str, outcome: Outcome, sizes: list[int], earlier: str | None) -> Decision:
+    if question.positive is None and earlier is not None:
+        if (kept := outcome.label_of(earlier)) is None:
+            raise InvalidInput(
+                f"The model's class of interest, {earlier!r}, is no longer a class of {name!r}. Send the request with "
+                f"another `positive` and ?replace=true. {suggest(earlier, outcome.classes)}",
+                code="unknown_class",
+                column=name,
+                value=earlier,
+            )
+        return Decision(outcome.classes.index(kept), question.threshold)
     if question.positive is None:
+        if isinstance(question.target, EventTarget) and "true" in outcome.classes:
+            return Decision(outcome.classes.index("true"), question.threshold)
         if len(sizes) == 2:
             return Decision(0 if sizes[0] < sizes[1] else 1, question.threshold)
         if question.threshold is not None:

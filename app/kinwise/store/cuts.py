@@ -6,6 +6,7 @@ from kinwise.engine.arrays import Indices, expand, offsets_of
 from kinwise.engine.kernels.summaries import first_from
 from kinwise.engine.ranges import Ranges
 from kinwise.store.budget import Budget
+from kinwise.store.periods import valid_rows
 from kinwise.store.reach import Reached
 from kinwise.store.times import DAY, NEVER, before
 
@@ -27,16 +28,18 @@ def cut(reached: Reached, parents: Indices, as_of: Indices | None, budget: Budge
     index = np.full(len(parents), len(groups))
     index[present] = found
     starts, stops = np.append(reached.offsets[groups], 0), np.append(reached.offsets[groups + 1], 0)
-    since = before(times, reached.window) if times is not None and reached.window else None
     source = None
     if times is not None and reached.cut_by:
         own = reached.times(reached.cut_by)
-        starts = first_from(own, starts, stops, np.full(len(times), NEVER + 1) if since is None else since)
+        since = before(times, reached.window) if reached.window else np.full(len(times), NEVER + 1)
+        starts = first_from(own, starts, stops, since)
         stops = first_from(own, starts, stops, times)
+        if reached.ended_by:
+            return index, valid_rows(reached, starts, stops, times, budget)
         starts, stops, source = _without_today(
             reached, starts, first_from(own, starts, stops, times - DAY + 1), stops, budget
         )
-    return index, Ranges(starts, offsets_of(stops - starts), times, since, source)
+    return index, Ranges(starts, offsets_of(stops - starts), times, source)
 
 
 def _without_today(

@@ -14,19 +14,18 @@ from kinwise.engine.shape import Field
 from kinwise.store.budget import Budget
 from kinwise.store.cuts import cut
 from kinwise.store.reach import Reached
-from kinwise.store.times import DAY, NEVER, before
+from kinwise.store.times import DAY, NEVER
 
 
 @dataclass(frozen=True)
 class _Part:
     """A node's step or one of its look-ups, with its row for each of the node's stored ones: −1 if absent, and None
-    if they are the same. `known_from` and `oldest` say when the look-ups on the way to it can be seen.
+    if they are the same. `known_from` says when the look-ups on the way to it can be seen.
     """
 
     reached: Reached
     rows: Indices | None
     known_from: Indices | None = None
-    oldest: Indices | None = None
 
     def pick(self, values: np.ndarray, missing: float) -> np.ndarray:
         return values if self.rows is None else np.append(values, missing)[self.rows]
@@ -38,9 +37,7 @@ class _Part:
                 found = np.where(np.diff(below.offsets) > 0, below.offsets[:-1], -1)[below.groups]
                 part = replace(self, reached=below, rows=self.pick(found, -1))
                 if below.cut_by:
-                    times = part.pick(below.times(below.cut_by), NEVER)
-                    oldest = times if self.oldest is None else np.minimum(times, self.oldest)
-                    part = replace(part, known_from=part.known(below.cut_by), oldest=oldest if below.window else None)
+                    part = replace(part, known_from=part.known(below.cut_by))
                 yield from part.with_lookups()
 
     def known(self, time: str) -> Indices:
@@ -50,8 +47,7 @@ class _Part:
 
 
 def forest_of(root: Reached) -> Forest:
-    since = before(root.as_of, root.window) if root.as_of is not None and root.window else None
-    forest = _forest(root, Ranges(root.take, root.offsets, root.as_of, since), Budget(root.max_cells))
+    forest = _forest(root, Ranges(root.take, root.offsets, root.as_of), Budget(root.max_cells))
     # Each root row is seen at one time, so its columns are plain.
     rows = root.take
     columns = tuple(forest.gather(each, rows) if isinstance(each, Dated) else each for each in forest.columns)
@@ -87,7 +83,7 @@ def _seen_parents(part: _Part, parents: Indices, ranges: Ranges) -> tuple[Indice
     """For every row of every set: the part's row, or −1 if it cannot be seen then; and that time."""
     assert ranges.as_of is not None
     stored, sets = ranges.locate(np.arange(ranges.offsets[-1]))
-    return Dated(parents, part.known_from, part.oldest, names=[]).at(ranges, stored, sets), ranges.as_of[sets]
+    return Dated(parents, part.known_from, names=[]).at(ranges, stored, sets), ranges.as_of[sets]
 
 
 def _covered(ranges: Ranges, count: int) -> Flags:
@@ -115,7 +111,7 @@ def _column(part: _Part, field: Field, *, own: bool) -> Floats | Labels | Dated:
         values, names = indices(labels.indices.fill_null(-1)), labels.dictionary.to_pylist()
     values = part.pick(values, np.nan if names is None else -1)
     if part.known_from is not None:
-        return Dated(values, part.known_from, part.oldest, names)
+        return Dated(values, part.known_from, names)
     return values if names is None else Labels(values, names)
 
 
@@ -123,5 +119,7 @@ def _ages(part: _Part, field: Field, *, own: bool) -> Dated:
     times = part.pick(part.reached.times(field.column), NEVER)
     if own and field.column == part.reached.cut_by:
         return Dated(times, day=DAY)
-    known_from = part.known(field.column) if part.reached.hides_later_times else np.where(times == NEVER, -NEVER, NEVER)
-    return Dated(times, known_from, part.oldest, day=DAY)
+    if part.reached.hides(field.column):
+        return Dated(times, part.known(field.column), day=DAY)
+    with_row = NEVER if part.known_from is None else part.known_from
+    return Dated(times, np.where(times == NEVER, -NEVER, with_row), day=DAY)

@@ -110,6 +110,12 @@ class Table:
     time_column: str | None
     rows: int
     last_row: int = 0
+    end_column: str | None = None
+    known_in_advance: tuple[str, ...] = ()
+
+    @property
+    def times(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns if column.kind == "datetime")
 
     @property
     def key_columns(self) -> tuple[Column, ...]:

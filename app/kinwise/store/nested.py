@@ -45,7 +45,10 @@ def _cells(reached: Reached, column: Column, rows: Indices, as_of: Indices | Non
     times = [
         time and (time.date() if alone else time).isoformat() for time, alone in zip(values, hourless, strict=True)
     ]
-    if reached.hides_later_times and any(field.column == column.name and field.is_age for field in reached.step.fields):
+    is_age = any(field.column == column.name and field.is_age for field in reached.step.fields)
+    if column.name == reached.step.end_column and not is_age:
+        return [None] * len(times)
+    if is_age and reached.hides(column.name):
         as_of = as_of if reached.as_of is None else reached.as_of[rows]
         assert as_of is not None
         earlier = reached.known_from(column.name)[rows] <= as_of

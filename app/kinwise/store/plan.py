@@ -16,7 +16,10 @@ MOST_STEPS = 400
 
 @dataclass(frozen=True)
 class Step:
-    """The rows of one table as one path reaches them. The root has no `link`."""
+    """The rows of one table as one path reaches them. The root has no `link`.
+
+    `known_in_advance` names the times that are not hidden until they pass. It is None in files of formats 1 and 2.
+    """
 
     path: Path
     table: str
@@ -24,6 +27,8 @@ class Step:
     fields: tuple[Field, ...]
     time_column: str | None
     steps: tuple["Step", ...]
+    end_column: str | None = None
+    known_in_advance: tuple[str, ...] | None = None
 
     @property
     def is_lookup(self) -> bool:
@@ -58,6 +63,15 @@ class Plan:
     as_of: str | None
     window: str | None
     future: Future | None = None
+
+    @property
+    def is_dated(self) -> bool:
+        return self.as_of is not None or self.future is not None
+
+    @property
+    def predates_time_checks(self) -> bool:
+        """Whether it was stored when a request without `as_of` read all rows."""
+        return self.root.known_in_advance is None
 
     @property
     def target_name(self) -> str | None:
@@ -95,7 +109,7 @@ class Plan:
             if step.link is not None and step.link.key not in layout.foreign_keys:
                 return f"the key behind {'.'.join(step.path)!r} is gone or has changed"
             columns = {column.name: column for column in now.columns}
-            for name in filter(None, [*(field.column for field in step.fields), step.time_column]):
+            for name in filter(None, [*(field.column for field in step.fields), step.time_column, step.end_column]):
                 if name not in columns:
                     return f"column {name!r} of table {step.table!r} is gone"
                 if (columns[name].kind, columns[name].levels) != (before.column(name).kind, before.column(name).levels):
@@ -104,31 +118,29 @@ class Plan:
 
 
 def make_plan(layout: Layout, question: Question) -> Plan:
-    root = layout.table(question.root)
+    root, as_of = layout.table(question.root), question.as_of_column
     target = question.target if isinstance(question.target, str) else None
     future = make_future(layout, root.name, question.target) if isinstance(question.target, EventTarget) else None
     if target is not None:
-        _check_target(root, root.column(target), question.as_of)
+        _check_target(root, root.column(target), as_of)
     if future and question.as_of is not None:
         detail = "A question about the future sees each row as of its `cutoffs`. Leave out `as_of`."
         raise InvalidInput(detail, code="invalid_target")
     if question.cutoffs and not future:
         detail = '`cutoffs` are for a `target` about the future, such as {"path": ["invoice"], "within": "90d"}.'
         raise InvalidInput(detail, code="invalid_target")
-    if question.as_of is not None and root.column(question.as_of).storage != "TIMESTAMP":
+    if as_of is not None and root.column(as_of).storage != "TIMESTAMP":
         times = [column.name for column in root.columns if column.storage == "TIMESTAMP"]
         raise InvalidInput(
-            f"`as_of` must name a time column, and {question.as_of!r} of table {root.name!r} is not one. "
-            f"{suggest(question.as_of, times)}",
+            f"`as_of` must name a time column, and {as_of!r} of table {root.name!r} is not one. "
+            f"{suggest(as_of, times)}",
             code="not_a_time",
             table=root.name,
-            column=question.as_of,
+            column=as_of,
         )
-    if question.window and question.as_of is None and not future:
-        raise InvalidInput("`window` is measured back from `as_of`. Give `as_of` too.", code="window_without_as_of")
-    return Plan(
-        layout, _Planner(layout, question).step(root, (), None), target, question.as_of, question.window, future
-    )
+    if question.window and as_of is None and not future:
+        raise InvalidInput("`window` is measured back from `as_of`. Give its column too.", code="window_without_as_of")
+    return Plan(layout, _Planner(layout, question).step(root, (), None), target, as_of, question.window, future)
 
 
 def _check_target(root: Table, target: Column, as_of: str | None) -> None:
@@ -146,7 +158,8 @@ class _Planner:
     def __init__(self, layout: Layout, question: Question) -> None:
         self._layout, self._question = layout, question
         self._ignored = [locate(layout, question.root, place) for place in question.ignore]
-        self._dated = question.as_of is not None or isinstance(question.target, EventTarget)
+        self._as_of = question.as_of_column
+        self._dated = self._as_of is not None or isinstance(question.target, EventTarget)
         self._steps = 0
 
     def step(self, table: Table, path: Path, came_by: Link | None) -> Step:
@@ -159,7 +172,8 @@ class _Planner:
                     below.append(step)
         time_column = self._time_column(table, path)
         fields = [self._field(column, path) for column in table.columns if self._compares(table, column, path)]
-        return Step(path, table.name, came_by, tuple(fields), time_column, tuple(below))
+        end, ahead = self._end_column(table, path), table.known_in_advance
+        return Step(path, table.name, came_by, tuple(fields), time_column, tuple(below), end, ahead)
 
     def _count(self) -> None:
         self._steps += 1
@@ -172,7 +186,7 @@ class _Planner:
 
     def _follows(self, link: Link, table: Table, path: Path, came_by: Link | None) -> bool:
         if came_by is not None and link == Link(came_by.key, not came_by.is_set):
-            to_earlier_examples = self._question.as_of and link.is_set and link.table == self._question.root
+            to_earlier_examples = self._as_of and link.is_set and link.table == self._question.root
             if not to_earlier_examples:
                 return False
         far, far_path = self._layout.table(link.table), (*path, link.name)
@@ -197,12 +211,17 @@ class _Planner:
         own = None if self._is_target(table, table.time_column) else table.time_column
         if table.name != self._question.root:
             return own
-        return (own or self._question.as_of) if path else (self._question.as_of or own)
+        return (own or self._as_of) if path else (self._as_of or own)
+
+    def _end_column(self, table: Table, path: Path) -> str | None:
+        return table.end_column if self._dated and path else None
 
     def _compares(self, table: Table, column: Column, path: Path) -> bool:
         if column.kind == "key" or self._is_hidden(table, path, column.name) or self._is_ignored(table, path, None):
             return False
-        if not path and column.name == self._question.as_of:
+        if not path and column.name == self._as_of:
+            return False
+        if column.name == self._end_column(table, path) and column.name not in table.known_in_advance:
             return False
         in_key = column.name in table.primary_key or any(
             column.name in link.near_columns for link in links_of(self._layout, table.name)

@@ -79,9 +79,16 @@ class Reached:
         return self.step.time_column if self.dated and self.step.link else None
 
     @property
-    def hides_later_times(self) -> bool:
-        """Only a row that has a time of its own to be seen at may hold a later one, such as its due date."""
-        return self.step.link is not None or AT in self.data.column_names
+    def ended_by(self) -> str | None:
+        """The column that ends the period in which a set's row counts. A look-up names its row, whenever that ended."""
+        return self.step.end_column if self.cut_by and not self.step.is_lookup else None
+
+    def hides(self, name: str) -> bool:
+        """Whether a time in this column is missing until it has passed."""
+        if self.step.known_in_advance is None:
+            # Such a model learnt from all the times of its root's own row, except at cut-offs.
+            return self.step.link is not None or AT in self.data.column_names
+        return name not in self.step.known_in_advance
 
     def walk(self) -> Iterator["Reached"]:
         yield self
@@ -114,8 +121,9 @@ class _Seen:
 
 
 def needed_columns(step: Step, table: Table) -> list[Column]:
-    """The columns that a step reads: its attributes, its time, its key, and the keys that lead on from it."""
-    names = [field.column for field in step.fields] + [step.time_column] * (step.time_column is not None)
+    """The columns that a step reads: its attributes, its times, its key, and the keys that lead on from it."""
+    names: list[str | None] = [field.column for field in step.fields]
+    names += [step.time_column, step.end_column]
     names += [name for below in step.steps if below.link for name in below.link.near_columns]
     return list(dict.fromkeys([*table.key_columns, *(table.column(name) for name in names if name)]))
 
@@ -141,9 +149,7 @@ def reach(tables: Tables, plan: Plan, roots: pa.Table, given: Given | None = Non
     as_of = None if plan.as_of is None else microseconds(roots[f"v{table.column(plan.as_of).slot}"])
     as_of = microseconds(roots[AT]) if plan.future else as_of
     offsets = np.arange(len(roots) + 1)
-    root = Reached(
-        plan.root, table, roots, offsets[:-1], offsets, as_of is not None, plan.window, tables.max_cells, as_of
-    )
+    root = Reached(plan.root, table, roots, offsets[:-1], offsets, as_of is not None, None, tables.max_cells, as_of)
     _Follower(tables, plan).descend(root, _Seen(np.ones(len(roots), bool), as_of, as_of), given)
     return root
 
@@ -159,7 +165,9 @@ class _Follower:
             self._follow(parent, seen, step, given.steps.get(step.path[-1]) if given else None)
 
     def _follow(self, parent: Reached, seen: _Seen, step: Step, given: Given | None) -> None:
-        table, window = self._tables.layout.table(step.table), self._plan.window
+        table = self._tables.layout.table(step.table)
+        # A row that is looked up, or is still valid, counts however old it is.
+        window = None if step.is_lookup or step.end_column else self._plan.window
         groups, wanted = _groups(parent, seen.rows, step, given)
         count = max(int(groups.max(initial=0)), len(wanted)) + 1
         dated = parent.dated and _depends_on_time(step)

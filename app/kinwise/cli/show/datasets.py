@@ -47,4 +47,5 @@ def _contents(out: Screen, dataset: dict[str, Any], *, kinds: bool) -> None:
 
 def _row(name: str, said: dict[str, Any]) -> tuple[object, ...]:
     key = ", ".join(said.get("primary_key") or ())
-    return name, f"{said.get('rows') or 0:,}", len(said["columns"]), key, said.get("time_column") or ""
+    time = " to ".join(filter(None, [said.get("time_column"), said.get("end_column")]))
+    return name, f"{said.get('rows') or 0:,}", len(said["columns"]), key, time

@@ -27,7 +27,7 @@ const SAMPLED_ROWS = 200;
 function KindForm({ dataset, table, name, ...rest }) {
   const column = dataset.tables[table].columns[name];
   const [draft, setDraft] = useState({ ...column, levels: column.levels?.join("\n") });
-  const { kind, format, decimal } = draft;
+  const { kind, format, decimal, known_in_advance } = draft;
   const set = (field) => (value) => setDraft({ ...draft, [field]: value });
   const typed = (field) => (event) => set(field)(event.target.value);
   const sample = useReply({
@@ -48,11 +48,14 @@ function KindForm({ dataset, table, name, ...rest }) {
       missing: column.missing,
       similarity: kind === column.kind ? column.similarity : undefined,
       format: (kind === "datetime" && format) || undefined,
+      known_in_advance: (kind === "datetime" && known_in_advance) || undefined,
       decimal: (kind === "numeric" && decimal) || undefined,
       levels: kind === "ordinal" ? levels.split("\n").filter(Boolean) : undefined,
     };
     said.columns = { ...said.columns, [name]: corrected };
-    if (said.time_column === name && kind !== "datetime") said.time_column = null;
+    // Null would declare that the table has no time.
+    if (kind !== "datetime" && said.time_column === name) said.time_column = said.end_column = undefined;
+    if (kind !== "datetime" && said.end_column === name) said.end_column = undefined;
   });
 
   return html`
@@ -73,6 +76,18 @@ function KindForm({ dataset, table, name, ...rest }) {
         >
           <input class="mono" value=${format ?? ""} onInput=${typed("format")} />
         <//>`
+      }
+      ${
+        kind === "datetime" &&
+        html`<div class="ticks">
+          <label>
+            <input
+              type="checkbox"
+              checked=${Boolean(known_in_advance)}
+              onChange=${(event) => set("known_in_advance")(event.target.checked)}
+            />Known in advance, as a due date is
+          </label>
+        </div>`
       }
       ${
         kind === "numeric" &&
@@ -113,7 +128,7 @@ export const Columns = ({ dataset, table, onDone }) => html`
               <th scope="row" class="clip" title=${name}>${name}</th>
               <td class="clip" title=${spelling(column)}>
                 <${Badge} tone=${TONES[column.kind]} title=${KINDS[column.kind]}>${column.kind ?? "not known yet"}<//>
-                ${" "}<small>${spelling(column)}</small>
+                ${" "}<small>${column.known_in_advance ? "known in advance" : spelling(column)}</small>
               </td>
               <td class="muted why">${column.reason ?? "It is declared."}</td>
               <td class="number">

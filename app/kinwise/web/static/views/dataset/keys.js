@@ -28,19 +28,27 @@ function PrimaryKeyForm({ dataset, table, ...rest }) {
 
 function TimeForm({ dataset, table, ...rest }) {
   const [time, setTime] = useState(dataset.tables[table].time_column ?? "");
-  const request = correction(dataset, ({ tables }) => (tables[table].time_column = time || null));
+  const [end, setEnd] = useState(dataset.tables[table].end_column ?? "");
+  const times = columnsOf(dataset.tables[table], "datetime");
+  const ends = time ? times.filter((name) => name !== time) : [];
+  const chosenEnd = ends.includes(end) ? end : "";
+  const request = correction(dataset, ({ tables }) =>
+    Object.assign(tables[table], { time_column: time || null, end_column: ends.length ? chosenEnd || null : undefined }),
+  );
   return html`
     <${Change} title=${`Time column of ${table}`} request=${request} ...${rest}>
       <${Field}
         label="Time column"
         hint="When each row came to be, so that a model can hide later rows. Only datetime columns are listed."
       >
-        <${Select}
-          options=${[["", "None"], ...columnsOf(dataset.tables[table], "datetime")]}
-          value=${time}
-          onChange=${setTime}
-        />
+        <${Select} options=${[["", "None"], ...times]} value=${time} onChange=${setTime} />
       <//>
+      ${
+        ends.length > 0 &&
+        html`<${Field} label="Valid until" hint="For rows that hold for a period: a model sees those valid at its time.">
+          <${Select} options=${[["", "No end"], ...ends]} value=${chosenEnd} onChange=${setEnd} />
+        <//>`
+      }
     <//>
   `;
 }
@@ -91,7 +99,7 @@ function RemoveLinkForm({ dataset, table, link, ...rest }) {
 }
 
 export function Keys({ dataset, table, onDone }) {
-  const { primary_key, time_column, reasons } = dataset.tables[table];
+  const { primary_key, time_column, end_column, reasons } = dataset.tables[table];
   const links = dataset.foreign_keys.filter((link) => link.table === table);
   const opener = (label, about, Form, more) => html`
     <${Opener} label=${label} class="quiet link" aria-label=${`${label} ${about}`}>
@@ -113,8 +121,8 @@ export function Keys({ dataset, table, onDone }) {
           <h3>Time column</h3>
           ${opener("Change", "the time column", TimeForm)}
         </div>
-        <p>${time_column ?? "None"}</p>
-        <small>${reasons?.time_column}</small>
+        <p>${time_column ?? "None"}${end_column && `, valid until ${end_column}`}</p>
+        <small>${[reasons?.time_column, reasons?.end_column].filter(Boolean).join(" ")}</small>
       </section>
       <section>
         <div class="row spread">

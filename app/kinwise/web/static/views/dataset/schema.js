@@ -20,18 +20,22 @@ const mapValues = (object, change) =>
 
 /** Guessed kinds and times are left out, so that they stay guesses and keep their warnings. */
 function declared(table) {
-  const { primary_key, time_column, columns, rows, ...rest } = table;
+  const { primary_key, time_column, end_column, columns, rows, reasons, ...rest } = table;
+  const { time_column: timeIsGuessed, end_column: endIsGuessed, ...otherReasons } = reasons ?? {};
   const said = Object.entries(columns)
     .map(([name, column]) => [
       name,
-      column.reason ? { missing: column.missing, similarity: column.similarity } : column,
+      column.reason
+        ? { missing: column.missing, similarity: column.similarity, known_in_advance: column.known_in_advance }
+        : column,
     ])
     .filter(([, column]) => Object.values(column).some(Boolean));
-  const timeIsGuessed = table.reasons?.time_column || (rows > 0 && !columnsOf(table, "datetime").length);
   return {
     ...rest,
     primary_key: primary_key?.length ? primary_key : undefined,
     time_column: timeIsGuessed ? undefined : time_column,
+    end_column: endIsGuessed ? undefined : end_column,
+    reasons: Object.keys(otherReasons).length ? otherReasons : undefined,
     columns: Object.fromEntries(said),
   };
 }

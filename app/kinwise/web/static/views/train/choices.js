@@ -77,7 +77,8 @@ export function eventPaths(dataset, { root, path }) {
 
 export const targetsOf = (table) => columnsOf(table, "nominal", "boolean", "ordinal", "numeric");
 
-export const asOf = (dataset, { as_of, root }) => as_of ?? dataset.tables[root].time_column ?? "";
+/** A column; "" if every row was chosen; or null if nothing was chosen and the root has no time. */
+export const asOf = (dataset, { as_of, root }) => as_of ?? dataset.tables[root].time_column ?? null;
 
 /** Of a yes-or-no question about the future, the usual class of interest is the yes. */
 export const positiveOf = ({ positive, goal, test }) => positive || (goal === "future" && test ? "true" : "");
@@ -112,7 +113,8 @@ const QUESTIONS = {
 export function fieldsOf(dataset, choices) {
   const question = choices.root && QUESTIONS[choices.goal]?.(choices);
   if (!question) return null;
-  const as_of = choices.goal === "future" ? undefined : given(asOf(dataset, choices));
+  const time = choices.goal === "future" ? null : asOf(dataset, choices);
+  const as_of = time === "" ? false : given(time);
   return {
     dataset: dataset.name,
     root: choices.root,

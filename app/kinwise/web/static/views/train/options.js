@@ -14,6 +14,7 @@ const ALGORITHMS = {
 };
 const TIMED = "Each example holds only the rows from before this time, so it cannot peek ahead.";
 const UNTIMED = "Later rows count too, which can give the answer away.";
+const UNCHOSEN = "?";
 
 const placeText = ({ table, column }) => (column ? `${table}.${column}` : `all of ${table}`);
 
@@ -85,8 +86,8 @@ export function Options({ dataset, choices, set, plan }) {
       html`
         <${Field} label="As of" hint=${time ? TIMED : UNTIMED}>
           <${Select}
-            options=${[...times, ["", "No time: use every row"]]}
-            value=${time}
+            options=${[...(time === null ? [[UNCHOSEN, "Choose…"]] : []), ...times, ["", "No time: use every row"]]}
+            value=${time ?? UNCHOSEN}
             onChange=${(as_of) => set({ as_of })}
           />
         <//>
