@@ -135,3 +135,21 @@ def test_events_that_a_cutoff_cannot_hide_are_refused_along_any_path(shop):
     assert refused(model.request(query=""), "untimed_events")["path"] == ["line"]
     assert "untimed_events" in warned(model.plan())
     assert "untimed_events" not in warned(model.train(ignore=["line.customer_id"]))
+
+
+def test_a_row_that_is_looked_up_by_its_time_is_not_later(shop, model):
+    hours = [f"{day(n)} 18:00" for n in range(12)]
+    shop.create(
+        schema_of("loan", "rate", links=[link("loan", "hour", "rate")], rate={"primary_key": ["at"]}),
+        loan=csv("id,day,hour,y", [(n, day(n), hours[n], "ab"[n % 2]) for n in range(12)]),
+        rate=csv("at,rate", [(hour, n % 5) for n, hour in enumerate(hours)]),
+    )
+
+    assert "rate.rate" in [each["attribute"] for each in model.train()["inputs"]]
+
+
+def test_a_date_of_birth_is_no_time_and_asks_for_none(shop, model):
+    described = shop.create(schema_of("loan", "payment"), loan=LOANS, payment=payments("birth_date"))
+
+    assert described["tables"]["payment"]["time_column"] is None
+    assert (warned(model.plan()), warned(model.plan(as_of="opened"))) == (set(), {"untimed_table"})

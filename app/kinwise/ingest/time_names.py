@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from kinwise.ingest.names import words
 
 _FILLER = {"at", "on", "of", "date", "time", "datetime", "timestamp", "day", "dt", "ts", "dttm", "utc", "gmt", "when"}
-_FILLER |= {"row", "record", "sys", "dbt"}
+_FILLER |= {"hour", "row", "record", "sys", "dbt"}
 _CREATED = re.compile(r"create[d]?(at|on|date|time)?|creation(date|time)?|datecreated|insert(ed|ion)?|ctime")
 _HAPPENED = re.compile(r"|event|occurred|happened|recorded|logged|added|entered")
 _BEGUN = re.compile(

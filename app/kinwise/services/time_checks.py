@@ -28,10 +28,12 @@ def time_refusals(
     tables: Tables, declared: DatasetSchema, question: Question, plan: Plan, roots: pa.Table
 ) -> Iterator[InvalidInput]:
     """Why nothing may be learnt from these root rows."""
+    # The dates of each table that has no time column, and was not declared to have none. A birth dates no row.
     undecided = {
-        table.name: table.times
+        table.name: dates
         for table in plan.layout.tables
-        if table.time_column is None and table.times and not declares_time(declared_table(declared, table.name))
+        if table.time_column is None and not declares_time(declared_table(declared, table.name))
+        if (dates := tuple(name for name in table.times if not is_birth(name)))
     }
     if plan.is_dated:
         yield from _uncut_events(plan)
@@ -97,9 +99,8 @@ def _later_rows(
 
 def _timeline(step: Step, undecided: dict[str, tuple[str, ...]]) -> Step:
     """A step with only what may date its rows, and the steps that lead to more of that."""
-    dates = [name for name in undecided.get(step.table, ()) if not is_birth(name)]
     below = (_timeline(each, undecided) for each in step.steps)
-    fields = tuple(field for field in step.fields if field.column in dates)
+    fields = tuple(field for field in step.fields if field.column in undecided.get(step.table, ()))
     return replace(step, fields=fields, steps=tuple(each for each in below if each.steps or _times(each)))
 
 
@@ -113,7 +114,9 @@ def _with_later_rows(parent: Reached, since: Indices) -> Iterator[str]:
         by_set = np.full(len(reached.offsets) - 1, _END)
         np.minimum.at(by_set, reached.groups, since)
         by_row = np.repeat(by_set, np.diff(reached.offsets))
-        if any((reached.times(name) > by_row).any() for name in _times(reached.step)):
+        # A time that a row is looked up by, as the weather is by its hour, is the referring row's own.
+        keys = reached.step.link.far_columns if reached.step.link and reached.step.is_lookup else ()
+        if any((reached.times(name) > by_row).any() for name in _times(reached.step) if name not in keys):
             yield reached.table.name
         yield from _with_later_rows(reached, by_row)
 
