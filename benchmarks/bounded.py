@@ -28,7 +28,7 @@ def run(threads: int, quick: bool = False) -> str:
             with stored(data, threads) as data_dir:
                 for algorithm in ALGORITHMS:
                     with warm(data_dir, algorithm, threads) as server:
-                        for as_of in (None, "day"):
+                        for as_of in (False, "day"):
                             cells = _attempt(server, request_for(data, algorithm) | {"as_of": as_of})
                             rows.append([name, f"`{algorithm}`", "yes" if as_of else "no", *cells])
                             progress(", ".join(rows[-1]))

@@ -57,7 +57,7 @@ def test_financial_without_as_of_is_warned_of_its_leak(financial):
 
     plan = accepted(client.post("/v1/model-plans", json=fields | {"as_of": None}))
 
-    assert {"later_rows", "possible_leak"} <= {warning["code"] for warning in plan["warnings"]}
+    assert {"as_of_needed", "possible_leak"} <= {warning["code"] for warning in plan["warnings"]}
 
 
 def test_on_financial_an_overdraft_is_among_the_first_reasons(financial):

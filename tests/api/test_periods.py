@@ -52,7 +52,7 @@ def test_february_sees_only_februarys_grade_and_not_its_end(emptied_client, head
     assert [[row["grade"] for row in grades_of(model, key)] for key in (2, 3, 4, 5)] == [["C"], [], ["B"], ["D"]]
     assert {each["column"] for each in model.plan(window=window)["nodes"][1]["attributes"]} == {"grade", start}
     history = [{"grade": grade, start: begun, end: over} for _, _, grade, begun, over, _ in GRADES[:3]]
-    inline = [model.example(2), {"at": "2024-05-15", "firm": {"grade": history}}]
+    inline = [model.example(2) | {"id": 99}, {"at": "2024-05-15", "firm": {"grade": history}}]
     assert [model.similar(example=each, k=1)[0]["distance"] for each in inline] == [0, 0]
 
 

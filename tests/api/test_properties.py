@@ -45,7 +45,7 @@ def keys_of(data, rows):
 def supervised(algorithm, sets, *, timed):
     params = {"set_distance": sets} | ({"iterations": 5, "z": 0.5} if algorithm == "lfw-rnpc" else {})
     request = {"root": ROOT, "target": TARGET, "algorithm": algorithm, "params": params}
-    return request | ({"as_of": AS_OF} if timed else {})
+    return request | {"as_of": AS_OF if timed else False}
 
 
 def probabilities(client, model, **query):

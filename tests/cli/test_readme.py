@@ -67,7 +67,7 @@ def test_the_how_to_finds_who_will_buy_again(demo):
         "classes": {"false": 135, "true": 165},
         "mean": None,
     }
-    assert warned(plan) == {"untimed_table"}
+    assert warned(plan) == set()
     assert model["metrics"]["auc"] > 0.75
     assert [(item["at"], item["row"]["outcome"]) for item in unlikely["items"]] == [("2025-07-01", "leaves")] * 10
     assert [each["at"] <= "2025-04-01" for each in predicted["predictions"][0]["explanation"]["precedents"]] == [

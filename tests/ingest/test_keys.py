@@ -272,10 +272,10 @@ def test_keys_stand_while_rows_and_files_change(shop):
 
 def test_the_only_datetime_is_the_time_column_and_a_late_one_is_a_warning(shop):
     dataset = shop.create(
-        {"foreign_keys": []}, a="at\n2024-01-02\n", b="updated_at\n2024-01-02\n", c="x,y\n2024-01-02,2024-01-03\n"
+        {"foreign_keys": []}, a="at\n2024-01-02\n", b="closed_at\n2024-01-02\n", c="x,y\n2024-01-02,2024-01-03\n"
     )
 
-    assert [table["time_column"] for table in dataset["tables"].values()] == ["at", "updated_at", None]
+    assert [table["time_column"] for table in dataset["tables"].values()] == ["at", "closed_at", None]
     assert "'x', 'y'" in dataset["tables"]["c"]["reasons"]["time_column"]
     assert [warning["code"] for warning in dataset["warnings"]] == ["doubtful_time_column"]
 

@@ -32,6 +32,7 @@ PERIOD = "valid_from,valid_to\n2024-01-01,2024-02-01\n"
         ("t", "updated_at closed_at", None, None),
         ("t", "applied issued", None, None),
         ("t", "dob", None, None),
+        ("t", "updated_at", None, None),
     ],
 )
 def test_names_tell_the_time_and_the_end(table, names, time, end):

@@ -72,7 +72,11 @@ def _time_reason(table: Table) -> str:
     if not table.times:
         return f"{none}."
     names = ", ".join(map(repr, table.times))
-    found = f"{several}: {names}" if len(table.times) > 1 else f"{none} but {names}, a date of birth"
+    found = (
+        f"{several}: {names}"
+        if len(table.times) > 1
+        else f"{none} but {names}, which is not named as a row's beginning"
+    )
     return f"{found}. Declare the one that dates a row or, if none does, null without this reason."
 
 

@@ -34,7 +34,7 @@ def creation_time(table: str, times: Sequence[str]) -> str | None:
     """
     times = [name for name in times if not is_birth(name)]
     if len(times) == 1:
-        return times[0]
+        return None if is_overwritten(times[0]) else times[0]
     said = {name: _subject(table, name) for name in times}
     starts = [name for name in times if period_end(table, name, times)]
     named = ([name for name in times if form.fullmatch(said[name])] for form in (_CREATED, _HAPPENED, _BEGUN))

@@ -1,0 +1,36 @@
+"""The dashboard's ways to say how time is read, and that no other correction says it."""
+
+from playwright.sync_api import expect
+
+from tests.api.test_as_of_needed import LOANS, payments, schema_of
+from tests.datasets import Shop, refused
+from tests.models import Model
+from tests.web.test_datasets import button, choose, confirm
+
+
+def test_times_are_declared_only_where_they_are_chosen(page, site):
+    shop, model = Shop(site, "timed"), Model(site, dataset="timed", root="loan", target="y", as_of="opened")
+    shop.create(schema_of("loan", "payment"), loan=LOANS, payment=payments("x,z"))
+    page.goto("/#/datasets/timed?table=payment")
+
+    button(page, "Correct z").click()
+    page.get_by_label("Known in advance").check()
+    confirm(page)
+    refused(model.request(), "time_column_needed")
+
+    button(page, "Change the time column").click()
+    confirm(page)
+    assert "time_column" not in shop.describe()["tables"]["payment"].get("reasons", {})
+
+    button(page, "Change the time column").click()
+    choose(page.get_by_role("dialog"), "Time column", "x")
+    choose(page.get_by_role("dialog"), "Valid until", "z")
+    confirm(page)
+    expect(page.get_by_text("x, valid until z")).to_be_visible()
+    assert shop.describe()["tables"]["payment"]["columns"]["z"]["known_in_advance"] is True
+
+    page.goto("/#/datasets/timed/train?root=loan&target=y&algorithm=knn&name=all")
+    choose(page, "As of", "No time: use every row")
+    button(page, "Train").click()
+    page.wait_for_url("**/models/all")
+    assert site.get("/v1/models/all").json()["request"]["as_of"] is False
