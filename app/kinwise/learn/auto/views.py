@@ -18,6 +18,8 @@ from kinwise.learn.protocol import Params, Training
 # Attribute comparisons: to match all pairs of examples, and to measure all rows of a set against its landmarks.
 _MATCHING_BUDGET, _LANDMARK_BUDGET = 2e10, 4e9
 _LANDMARKS, _FEWEST_LANDMARKS = 256, 32
+# Rows drawn for each landmark. That shows which are common, so that a model and its folds choose much the same.
+_DRAWN = 64
 # A nominal column with at most this many levels has a weight for each.
 _SEPARATE_LEVELS = 12
 # A witness is about this many fitted parameters, and starts with this share of all the weight.
@@ -119,7 +121,7 @@ class Views:
         return self._fitter(encoder, 1 / np.array([groups.count(each) for each in groups])).fit()
 
     def _landmarks_of(self, position: int) -> list[Nearest]:
-        """Examples give rows in turn, so that a large set does not give most of them."""
+        """Examples give rows in turn, so that a large set does not give most of them. The commonest rows come first."""
         training, rng = self._training, self._training.rng("landmarks")
         sets = training.forest.sets[position]
         held = sets.held_by(training.rows)[0]
@@ -130,9 +132,11 @@ class Views:
         count = int(min(_LANDMARKS, _LANDMARK_BUDGET / (size * (encoder.width + 50 * len(encoder.texts) + 8))))
         if count < _FEWEST_LANDMARKS:
             raise LeftOut(f"it would measure {size:,} rows of {'.'.join(sets.rows.node.path)!r}.")
-        givers = np.resize(rng.permutation(held), count)
-        rows = encoder.encode(sets.rows, np.unique(sets.offsets[givers] + rng.integers(sets.sizes[givers])))
-        rows = rows.take(np.unique(rows.identities(), return_index=True)[1])
+        givers = np.resize(rng.permutation(held), _DRAWN * count)
+        drawn, turns = np.unique(sets.offsets[givers] + rng.integers(sets.sizes[givers]), return_index=True)
+        rows = encoder.encode(sets.rows, drawn[np.argsort(turns)])
+        _, firsts, repeats = np.unique(rows.identities(), return_index=True, return_counts=True)
+        rows = rows.take(firsts[np.lexsort((firsts, -repeats))[:count]])
         marks = Landmarks((position,), encoder, rows, np.tile(encoder.weights(training.rules), (len(rows), 1)))
         return [Nearest(marks, number, "landmarks") for number in range(len(rows))]
 
