@@ -4,13 +4,15 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from kinwise_schemas.common import Condition, Cutoff, Key, Moment, Notice, Reply, Request, Row
+from kinwise_schemas.common import Condition, Cutoff, Key, Moment, Notice, Page, Reply, Request, Row
 from kinwise_schemas.explanations import Explanation, Match, Part, Trait
 from kinwise_schemas.models import Attribute, WeightedPlace
 
 # A row's columns, an object under each look-up's name, and a list under each set's.
 Example = dict[str, Any]
 MOST_QUERIES = 100_000
+# A reply with no room for `warnings`, such as a file, has them in this header as a JSON list.
+WARNINGS_HEADER = "Kinwise-Warnings"
 At = Annotated[
     Moment | None,
     Field(description="For a question about the future: when it is asked. By default, just after the data ends."),
@@ -37,7 +39,7 @@ class Prediction(Reply):
     prediction: str | float
     probabilities: dict[str, float] | None
     interval: tuple[float, float] | None = Field(description="For regression: 90 % of outcomes lie within.")
-    prototype: Key = Field(description="The key of the nearest prototype.")
+    prototype: Key = Field(description="The key of the nearest prototype; `[]` if every training row was deleted.")
     prototype_at: Cutoff = None
     in_training: bool
     explanation: Explanation | None = None
@@ -58,6 +60,10 @@ class PredictedRow(Reply):
     interval: tuple[float, float] | None
     actual: str | float | None
     in_training: bool
+
+
+class PredictionPage(Page[PredictedRow]):
+    warnings: list[Notice] = Field(default=[], description="About all the rows that pass `where`, on any page.")
 
 
 class Candidate(Request):
@@ -101,6 +107,7 @@ class Neighbor(Reply):
 
 class SimilarReply(Reply):
     neighbors: list[Neighbor]
+    warnings: list[Notice] = []
 
 
 class DistancesRequest(Request):
@@ -112,6 +119,7 @@ class DistancesRequest(Request):
 class DistancesReply(Reply):
     distances: list[list[float]] = Field(description="A row for each of `a`.")
     similarities: list[list[float]]
+    warnings: list[Notice] = []
 
 
 class AttributeWeight(Attribute):
@@ -125,7 +133,7 @@ class Prototype(Reply):
     size: int
     purity: float | None = Field(description="The share of its members that have its class.")
     weights: list[AttributeWeight] = Field(description="The largest first.")
-    row: Row = Field(description="As it was in training.")
+    row: Row = Field(description="As it was in training; for a row that stands in for a deleted one, as it is now.")
     distinctive: list[Trait] = Field(default=[], description="For a segment: what sets it apart, the most first.")
 
 
@@ -133,4 +141,4 @@ class Member(Reply):
     key: Key
     at: Cutoff = None
     label: str | float | None = Field(description="Its target in training.")
-    row: Row | None = Field(description="As it is now; null if it was deleted.")
+    row: Row | None = Field(description="As it is now; null if the tables cannot be read.")

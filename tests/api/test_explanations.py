@@ -89,7 +89,7 @@ def test_an_explanation_is_the_same_by_key_inline_and_in_a_batch(sales):
     assert sales.predict(keys=[3])[0]["explanation"] is None
 
 
-def test_a_restart_and_deleted_rows_change_no_answer(make_client, tmp_path):
+def test_a_restart_changes_no_answer(make_client, tmp_path):
     def answers(model):
         return explained(model, keys=[6]), [accepted(model.get(route)) for route in ("importances", "curves", "map")]
 
@@ -98,8 +98,6 @@ def test_a_restart_and_deleted_rows_change_no_answer(make_client, tmp_path):
         for algorithm in ALGORITHMS:
             sales_model(client, algorithm, algorithm=algorithm, as_of=None).train()
         before = [answers(sales_model(client, algorithm)) for algorithm in ALGORITHMS]
-        keys = [each["key"] for each in before[0][0][0]["precedents"]]
-        accepted(client.post("/v1/datasets/shop/tables/sale/rows/delete", json={"keys": keys}))
     with make_client(tmp_path) as client:
         assert [answers(sales_model(client, algorithm)) for algorithm in ALGORITHMS] == before
 

@@ -112,7 +112,7 @@ def test_a_placeholder_date_at_the_end_of_time_breaks_no_query(model):
     endless = future_model(model.client, "endless", dataset="endless", max_depth=1)
     endless.train()
 
-    assert "9999-12-31" in refused(endless.ask_plan(cutoffs=None), "too_many_cutoffs")["detail"]
+    assert endless.plan(cutoffs=None)["cutoffs"] == model.plan(cutoffs=None)["cutoffs"]
     assert len(endless.answers([1, 2])["predictions"]) == 24
     assert [endless.get("predictions", format=form).status_code for form in ("csv", "parquet")] == [200, 200]
 
@@ -126,11 +126,13 @@ def test_a_model_outlives_changes_to_its_tables(model):
     example, at = changing.example(2), "2024-01-01"
     predicted = changing.predict(keys=[2])
 
-    accepted(shop.put_table("invoice", csv(HEADERS["invoice"], [row for row in tables["invoice"] if row[2] < day(60)])))
+    accepted(
+        shop.put_table("invoice", csv(HEADERS["invoice"], [row for row in tables["invoice"] if row[2] < day(125)]))
+    )
     accepted(shop.delete_rows("call", [row[0] for row in tables["call"]]))
     accepted(shop.delete_rows("agent", [3]))
     assert {each["at"] for each in changing.similar(key=2, at=at)} == {"2023-03-01"}
-    accepted(shop.delete_rows("customer", [21, 22, 23, 24]))
+    accepted(shop.delete_rows("invoice", shop.column("invoice", "id", condition("at", ">=", day(60)))))
     assert changing.similar(key=2, at=at, explain=True) == []
 
     accepted(shop.delete_rows("invoice", shop.column("invoice", "id")))
@@ -143,16 +145,14 @@ def test_a_model_outlives_changes_to_its_tables(model):
     assert changing.predict(examples=[example], at=at) == predicted
 
 
-def test_windows_outside_the_record_of_events_and_empty_ones_are_warned_of(model):
+def test_empty_windows_and_rows_with_no_time_are_warned_of(model):
     tables = history()
-    tables["invoice"] = [row for row in tables["invoice"] if "2023-05-01" <= row[2] < "2023-08-01"]
-    tables["call"].append([99, 1, "2023-12-31", 5])
     tables["customer"].append([25, "", "", 30, 1])
     open_history(model.client, tables, "short")
 
     plan = model.plan(dataset="short", target=SPENDS | {"aggregate": "mean"})
 
-    assert warned(plan) >= {"events_begin_late", "events_end_early", "empty_windows", "untimed_rows"}
+    assert warned(plan) >= {"empty_windows", "untimed_rows"}
 
 
 def test_events_that_a_cutoff_cannot_hide_are_warned_of(model):

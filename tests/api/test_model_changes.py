@@ -33,7 +33,7 @@ def test_new_rows_are_predicted_and_found(shop, model):
 
 def test_emptied_tables_leave_the_model_as_it_was(shop, model):
     examples = [model.example(key) for key in (1, 9)]
-    before = model.describe(), model.predict(examples=examples), model.items("prototypes")
+    before = model.describe(), [each | {"prototype": []} for each in model.predict(examples=examples)]
     accepted(shop.delete_rows("sale", [*range(1, 25)]))
     accepted(shop.delete_rows("visit", [*range(1, 13)]))
 
@@ -44,9 +44,9 @@ def test_emptied_tables_leave_the_model_as_it_was(shop, model):
         before[0]["warnings"],
     )
     described |= {name: before[0][name] for name in live}
-    assert (described, model.predict(examples=examples), model.items("prototypes")) == before
+    assert (described, model.predict(examples=examples)) == before
     assert model.items("predictions") == model.similar(example=examples[0]) == []
-    assert {member["row"] for member in model.items("members", key=before[2][0]["key"])} == {None}
+    assert model.items("prototypes") == accepted(model.get("map"))["examples"] == []
 
 
 def test_training_rows_stay_known_when_their_keys_become_text(shop, model):
@@ -65,12 +65,7 @@ def test_after_a_table_with_no_key_is_replaced_only_unchanged_rows_are_training_
 
     assert [item["in_training"] for item in model.items("predictions")] == [False, True, False]
     members = [member for each in model.items("prototypes") for member in model.items("members", key=each["key"])]
-    assert {member["key"]: member["row"] and member["row"]["x"] for member in members} == {
-        1: None,
-        2: 2,
-        3: None,
-        4: None,
-    }
+    assert {member["key"]: member["row"]["x"] for member in members} == {2: 2}
 
 
 def other_kind(schema):
@@ -98,5 +93,5 @@ def test_columns_may_be_added_and_reordered_and_the_target_dropped(shop, model):
     before = model.predict(keys=[1])
     accepted(shop.put_table("sale", "note,price,day,buyer_id,id\nx,1,2024-02-01,2,1\n"))
 
-    assert model.predict(keys=[1]) == before
+    assert model.predict(keys=[1]) == [before[0] | {"prototype": 1}]
     assert [item["actual"] for item in model.items("predictions")] == [None]

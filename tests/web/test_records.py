@@ -133,7 +133,7 @@ def test_what_if_shows_the_changed_prediction_beside_the_original_until_reset(pa
     expect(amount).to_have_value("109")
 
 
-def test_a_regression_with_a_composite_key_shows_its_range_and_names_a_deleted_precedent(page, site):
+def test_a_regression_with_a_composite_key_shows_its_range_and_no_deleted_precedent(page, site):
     rows = [(f"a/b&{n % 2}", f"00{n // 2}", n, 2 * n) for n in range(20)]
     one_table(site, csv("shop,code,x,y", rows), key=("shop", "code"), name="pairs").train()
     Shop(site, "pairs").delete_rows("t", [["a/b&0", "007"]])
@@ -142,8 +142,8 @@ def test_a_regression_with_a_composite_key_shows_its_range_and_names_a_deleted_p
 
     expect(page.get_by_role("heading", name="t a/b&1 · 007")).to_be_visible()
     expect(page.get_by_text("Likely range")).to_be_visible()
-    expect(page.get_by_role("table", name="Side by side").get_by_role("link")).to_have_count(2)
-    expect(page.get_by_text("No longer in the table: a/b&0 · 007.")).to_be_visible()
+    expect(page.get_by_role("table", name="Side by side").get_by_role("link")).to_have_count(3)
+    expect(page.get_by_text("a/b&0 · 007")).to_have_count(0)
 
 
 def test_a_keyless_table_with_no_target_lists_its_rows_and_their_similar_ones(page, site):

@@ -14,12 +14,17 @@ def attachment(filename: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{filename}"'}
 
 
-def download(write: Callable[[IO[bytes]], None], scratch: Path, *, filename: str, media_type: str) -> StreamingResponse:
-    """The file is whole before the reply starts, so a failure, such as a full disk, is a problem and not a cut line."""
+def download(
+    write: Callable[[IO[bytes]], dict[str, str] | None], scratch: Path, *, filename: str, media_type: str
+) -> StreamingResponse:
+    """The file is whole before the reply starts, so a failure, such as a full disk, is a problem and not a cut line.
+
+    `write` may return more headers.
+    """
     with ExitStack() as stack:
         file = stack.enter_context(TemporaryFile(dir=scratch))
-        write(file)
-        headers = attachment(filename) | {"Content-Length": str(file.seek(0, os.SEEK_END))}
+        headers = (write(file) or {}) | attachment(filename)
+        headers |= {"Content-Length": str(file.seek(0, os.SEEK_END))}
         file.seek(0)
         sending = stack.pop_all()
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
 from kinwise.api.downloads import download
+from kinwise.api.warning_header import DOCUMENTED, warning_header
 from kinwise.services import comparing, overview, predicting, predictions, prototypes
 from kinwise.services.service import Service
 from kinwise.services.views import View
@@ -18,7 +19,7 @@ from kinwise_schemas.queries import (
     DistancesRequest,
     Example,
     Member,
-    PredictedRow,
+    PredictionPage,
     PredictReply,
     PredictRequest,
     Prototype,
@@ -54,8 +55,8 @@ async def predict(name: str, request: PredictRequest, service: ServiceDep) -> Pr
 
 @router.get(
     "/predictions",
-    response_model=Page[PredictedRow],
-    responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}}},
+    response_model=PredictionPage,
+    responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}, **DOCUMENTED}},
 )
 def list_predictions(
     name: str,
@@ -73,18 +74,20 @@ def list_predictions(
         if format == "json":
             return predictions.page_predictions(view, where=where, sort=sort, limit=limit, cursor=cursor)
         return download(
-            lambda file: predictions.export_predictions(view, file, format, where=where, sort=sort),
+            lambda file: warning_header(predictions.export_predictions(view, file, format, where=where, sort=sort)),
             service.datasets.scratch,
             filename=f"{name}-predictions.{format}",
             media_type=MEDIA_TYPES[format],
         )
 
 
-@router.get("/examples")
-def get_example(name: str, key: KeyParts, service: ServiceDep, at: At = None) -> Example:
+@router.get("/examples", responses={200: DOCUMENTED})
+def get_example(name: str, key: KeyParts, service: ServiceDep, response: Response, at: At = None) -> Example:
     """Show a nested example as the model sees it. Predicting it equals predicting its key."""
     with service.views.open(name) as view:
-        return predicting.example(view.at(at), key)
+        example, warnings = predicting.example(view.at(at), key)
+    response.headers.update(warning_header(warnings))
+    return example
 
 
 @router.post("/similar")

@@ -1,5 +1,6 @@
 """Calling the REST API."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ import httpx2
 
 from kinwise.client import DEFAULT_URL
 from kinwise.errors import KinwiseError
+from kinwise_schemas.queries import WARNINGS_HEADER
 
 CONNECT_SECONDS = 10
 
@@ -37,10 +39,11 @@ class Connection:
             reply.read()
             return None if reply.status_code == 204 else reply.json()
 
-    def download(self, method: str, path: str, file: IO[bytes], media_type: str, **request: Any) -> None:
-        """Write the reply to `file` as it arrives."""
+    def download(self, method: str, path: str, file: IO[bytes], media_type: str, **request: Any) -> list[Any]:
+        """Write the reply to `file` as it arrives. Returns its warnings."""
         with self._answer(self._http.build_request(method, f"v1/{path}", **request), media_type) as reply:
             file.writelines(reply.iter_bytes())
+            return list(json.loads(reply.headers.get(WARNINGS_HEADER, "[]")))
 
     @contextmanager
     def _answer(self, outgoing: httpx2.Request, expected: str) -> Iterator[httpx2.Response]:

@@ -47,7 +47,7 @@ class QueryCalls(Session):
         """Every root row, beside its prediction. `where` and `sort` take any column of the result."""
         file, query = BytesIO(), query_of({"format": "parquet", "where": where, "sort": sort, "at": at})
         path = path_of("models", model, "predictions")
-        self._connection.download("GET", path, file, "application/vnd.apache.parquet", params=query)
+        _warn(self._connection.download("GET", path, file, "application/vnd.apache.parquet", params=query))
         return self._frame(pq.ParquetFile(pa.BufferReader(file.getvalue())).read())
 
     def explain(
@@ -81,7 +81,9 @@ class QueryCalls(Session):
                 raise InvalidInput(f"`example` has {len(given)} rows. Give one.", code="invalid_value")
             example = given[0]
         asked = {"key": key, "example": example, "k": k, "where": where, "weights": weights, "at": at}
-        items = self.request("POST", path_of("models", model, "similar"), json=asked)["neighbors"]
+        reply = self.request("POST", path_of("models", model, "similar"), json=asked)
+        _warn(reply["warnings"])
+        items = reply["neighbors"]
         about, layout = self._about(model)
         columns = layout.rows([item["row"] for item in items]) | answers.cutoffs(items, about)
         columns |= answers.labels(items, about, "label") if about["cutoffs"] else {}
@@ -112,8 +114,7 @@ class QueryCalls(Session):
             raise InvalidInput(detail, code="invalid_value")
         field, asked = ("keys", keys_of(keys)) if examples is None else ("examples", examples_of(examples))
         reply = predicted(self._connection, model, {field: asked, **jsonable(rest)}, batch=batch)
-        for detail in dict.fromkeys(notice["detail"] for notice in reply["warnings"]):
-            warnings.warn(detail, stacklevel=3)
+        _warn(reply["warnings"], depth=2)
         return list(reply["predictions"])
 
     def _about(self, model: str) -> tuple[Item, Layout]:
@@ -127,3 +128,9 @@ class QueryCalls(Session):
             if error.status != 404:
                 raise
         return about, Layout.of(tables.get(about["request"]["root"]))
+
+
+def _warn(notices: Sequence[Item], depth: int = 1) -> None:
+    """Raise a reply's warnings as Python's, at the user's line, which is `depth` calls above the caller."""
+    for notice in notices:
+        warnings.warn(notice["detail"], stacklevel=depth + 2)

@@ -31,7 +31,7 @@ def similar(view: View, request: SimilarRequest) -> SimilarReply:
     side = query.examples.side(measure.encoder)
     candidates = _candidates(view, request, measure, side.rows, query.keys[0])
     if not len(candidates):
-        return SimilarReply(neighbors=[])
+        return SimilarReply(neighbors=[], warnings=view.warnings(query))
     found, distances = nearest(measure.between, everyone.anchors[candidates], side, min(request.k, len(candidates)))
     chosen = candidates[found[0]]
     rows = everyone.rows.shown(view.snapshot, chosen)
@@ -46,7 +46,7 @@ def similar(view: View, request: SimilarRequest) -> SimilarReply:
         reasons = parts_of(view, measure, query, chosen), matches_of(view, measure, rules, query, chosen)
         for neighbor, parts, matches in zip(neighbors, *reasons, strict=True):
             neighbor.parts, neighbor.matches = parts, matches
-    return SimilarReply(neighbors=neighbors)
+    return SimilarReply(neighbors=neighbors, warnings=view.warnings(query))
 
 
 def _candidates(view: View, request: SimilarRequest, measure: Measure, query: Rows, key: Key | None) -> Indices:
@@ -77,8 +77,12 @@ def distances(view: View, request: DistancesRequest) -> DistancesReply:
             f"{count:,} × {len(request.b):,} distances are over the limit of {MOST_DISTANCES:,}. Ask in parts.",
             code="too_many_distances",
         )
-    measure, examples = view.model.measure, view.at(request.at).by_keys([*request.a, *request.b]).examples
+    view = view.at(request.at)
+    subjects = view.by_keys([*request.a, *request.b])
+    measure, examples = view.model.measure, subjects.examples
     rows = examples.encoded(measure.encoder)
     anchors = measure.anchor(rows.take(np.arange(count, len(rows))))
     matrix = measure.between(anchors, examples.side(measure.encoder)[:count]).T.astype(np.float64)
-    return DistancesReply(distances=matrix.tolist(), similarities=(1 - matrix).tolist())
+    return DistancesReply(
+        distances=matrix.tolist(), similarities=(1 - matrix).tolist(), warnings=view.warnings(subjects)
+    )

@@ -48,7 +48,7 @@ def drift(
         at=view.time,
         moved=sum(each.verdict in ("large", "moderate") for each in found),
         predictions=_shift(view, reference.positions, subjects) if view.model.predictor and chosen.any() else None,
-        warnings=_warnings(len(reference.positions), len(subjects.keys)),
+        warnings=[*view.time_warnings(), *_warnings(len(reference.positions), len(subjects.keys))],
     )
 
 

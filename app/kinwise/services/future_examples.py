@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from kinwise.engine.arrays import Floats, Indices, indices
 from kinwise.errors import InvalidInput
 from kinwise.services.targets import Outcome
-from kinwise.store.cutoffs import choose_cutoffs, history_of
+from kinwise.store.cutoffs import choose_cutoffs
 from kinwise.store.future import Future
+from kinwise.store.history import history_of
 from kinwise.store.keys import Key
 from kinwise.store.labels import before_first_events, roots_at
 from kinwise.store.layout import Column

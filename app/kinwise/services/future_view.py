@@ -1,6 +1,7 @@
 """A model of the future beside its dataset: an example is a root row at a cut-off, and a query has a time."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 
@@ -9,15 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kinwise.engine.arrays import Flags, Indices, indices
-from kinwise.errors import InvalidInput
+from kinwise.errors import Conflict, InvalidInput
 from kinwise.services.future_examples import shown_outcomes
 from kinwise.services.staleness import NO_DATASET
 from kinwise.services.views import Everyone, Subjects, View
-from kinwise.store.cutoffs import history_of
+from kinwise.store.history import History, history_of
 from kinwise.store.keys import Key
 from kinwise.store.labels import roots_at
 from kinwise.store.reach import AT, Reached
 from kinwise.store.times import NEVER, earlier_from, microseconds, parse_time, shifted, shown_time
+from kinwise_schemas.common import Notice
 
 
 class FutureView(View):
@@ -43,7 +45,30 @@ class FutureView(View):
                 detail = f"Model {self.name!r} has no dataset whose end it could be asked at. Give `at`."
                 raise InvalidInput(detail, code="missing_time", model=self.name)
             return self.model.end
-        return self._memory.end.get(lambda: history_of(self.tables, self.model.plan).end)
+        return self._history.end
+
+    @property
+    def _history(self) -> History:
+        return self._memory.history.get(lambda: history_of(self.tables, self.model.plan))
+
+    def time_warnings(self) -> list[Notice]:
+        # Whole examples with an `at` need no tables, and then there is no end to compare it with.
+        with suppress(Conflict, InvalidInput):
+            history = self._history
+            if self._moment <= self._ends(indices([history.end]))[0]:
+                return list(history.warnings)
+            detail = (
+                f"`at` is {self.time}, but the data ends at {shown_time(history.end)}, more than one window of "
+                f"{self._within} earlier. Stored rows are seen as if nothing had happened in between. Add the newer "
+                "rows, or leave out `at`."
+            )
+            return [*history.warnings, Notice(code="at_past_end", detail=detail)]
+        return []
+
+    @property
+    def _within(self) -> str:
+        assert self.model.plan.future is not None
+        return self.model.plan.future.within
 
     @property
     def _cutoffs(self) -> Indices:
@@ -51,15 +76,14 @@ class FutureView(View):
         return self.model.cutoffs
 
     def _ends(self, cutoffs: Indices) -> Indices:
-        assert self.model.plan.future is not None
-        return shifted(cutoffs, self.model.plan.future.within)
+        return shifted(cutoffs, self._within)
 
     def in_training(self, subjects: Subjects) -> Flags:
         return np.full(len(subjects.keys), self._moment < self._ends(self._cutoffs.max(keepdims=True))[0])
 
     def precedents(self, key: Key | None) -> Flags:
         """Other rows' examples, whose outcome was known at the time of the query."""
-        allowed = self._ends(self._cutoffs) <= self._moment
+        allowed = super().precedents(key) & (self._ends(self._cutoffs) <= self._moment)
         allowed[self._trained_span(self.training_position(key))] = False
         return allowed
 
@@ -90,11 +114,11 @@ class FutureView(View):
         return super().everyone_if_cheap() if self._asked is None else self._memory.moments.peek(self._asked)
 
     def _read(self, cutoffs: Indices, *, known_only: bool) -> Everyone:
-        """The rows at these cut-offs, with their outcomes where the window is over."""
-        over = self._ends(cutoffs) <= self._end
-        if not known_only and not over.all():
+        """The rows at these cut-offs, with their outcomes where the data tells them."""
+        known = self._history.knows(cutoffs, self._within)
+        if not known_only and not known.all():
             return self._everyone_of(roots_at(self.tables, self.model.plan, cutoffs))
-        roots = roots_at(self.tables, self.model.plan, cutoffs[over], target=True)
+        roots = roots_at(self.tables, self.model.plan, cutoffs[known], target=True)
         roots = roots.filter(pc.is_valid(roots["target"])) if known_only else roots
         everyone = self._everyone_of(roots.drop_columns("target"))
         return replace(everyone, outcomes=shown_outcomes(self.model.outcome, roots["target"]))

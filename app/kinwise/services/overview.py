@@ -9,6 +9,7 @@ from kinwise.learn.metrics import calibration_bins
 from kinwise.learn.scoring import HeldOut
 from kinwise.services.attributes import named
 from kinwise.services.paging import page_of
+from kinwise.services.prototypes import prototype_keys
 from kinwise.services.targets import known_label
 from kinwise.services.views import View, shown_key
 from kinwise_schemas.common import Page
@@ -85,9 +86,9 @@ def _held_out(view: View) -> HeldOut:
 
 
 def model_map(view: View) -> ModelMap:
-    model, held, drawn = view.model, view.model.prototypes, view.model.map
+    model, held, drawn = view.shown, view.shown.prototypes, view.shown.map
     assert drawn is not None
-    leaders = [] if held is None else view.training_keys(held.positions)
+    leaders = {} if held is None else prototype_keys(view)
     examples = [
         MapPoint(
             key=shown_key(key),
@@ -95,7 +96,7 @@ def model_map(view: View) -> ModelMap:
             x=x,
             y=y,
             label=model.outcome.shown(model.targets[at]),
-            prototype=None if held is None else shown_key(leaders[held.regions[at]]),
+            prototype=None if held is None else shown_key(leaders.get(held.regions[at])),
             prototype_at=None if held is None else view.training_time(held.positions[held.regions[at]]),
         )
         for key, at, (x, y) in zip(view.training_keys(drawn.positions), drawn.positions, drawn.points, strict=True)
@@ -111,7 +112,8 @@ def model_map(view: View) -> ModelMap:
                     "prototype_at": examples[at].at,
                 }
             )
-            for at, label in zip(np.searchsorted(drawn.positions, held.positions), held.labels, strict=True)
+            for i, (at, label) in enumerate(zip(drawn.positions.searchsorted(held.positions), held.labels, strict=True))
+            if i in leaders
         ]
     )
-    return ModelMap(total=len(model.keys), examples=examples, prototypes=prototypes)
+    return ModelMap(total=view.present.sum(), examples=examples, prototypes=prototypes)

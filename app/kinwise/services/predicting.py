@@ -2,17 +2,19 @@
 
 from typing import Any
 
-from kinwise.engine.arrays import Indices
+from kinwise.engine.arrays import indices
 from kinwise.engine.encoder import matching_work
 from kinwise.engine.measures import Examples, nearest
 from kinwise.learn.calibration import Estimates
+from kinwise.services.deleted_rows import NO_KEY
 from kinwise.services.explaining import check_explainable, explanations
+from kinwise.services.prototypes import prototype_keys
 from kinwise.services.targets import Outcome
-from kinwise.services.views import Everyone, Subjects, View, shown_key
-from kinwise.services.what_if import changed_example, changed_rows, check_changes
+from kinwise.services.views import Answers, Everyone, Subjects, View, shown_key
+from kinwise.services.what_if import changed_examples, changed_rows, check_changes
 from kinwise.store.keys import canonical_keys
 from kinwise.store.nested import nested_examples
-from kinwise.store.time_warnings import inline_warnings
+from kinwise_schemas.common import Notice
 from kinwise_schemas.queries import Example, Prediction, PredictReply, PredictRequest
 
 _RECALLED_KEYS = 100
@@ -43,12 +45,12 @@ def predict(view: View, request: PredictRequest) -> PredictReply:
     view = view.at(request.at)
     predictor, warnings = view.predictor, check_changes(view, request.set)
     if not (asked := request.keys or request.examples):
-        return PredictReply(predictions=[])
+        return PredictReply(predictions=[], warnings=[*warnings, *view.time_warnings()])
     if request.explain:
         check_explainable(len(asked), "predictions")
     subjects = _subjects(view, request)
     if _is_plain(request) and (everyone := view.everyone_if_cheap()):
-        everyone.predictions.get(lambda: _predict_all(view, everyone))
+        everyone.answers.get(lambda: Answers(_predict_all(view, everyone), view.time_warnings(), view.levels))
         if reply := recall(everyone, request):
             return reply
     estimates = predictor.predict(subjects.examples, subjects.own)
@@ -56,19 +58,19 @@ def predict(view: View, request: PredictRequest) -> PredictReply:
     if request.explain:
         for prediction, explanation in zip(predictions, explanations(view, subjects, estimates), strict=True):
             prediction.explanation = explanation
-    return PredictReply(
-        predictions=predictions, warnings=[*warnings, *(inline_warnings(subjects.reached) if request.examples else ())]
-    )
+    return PredictReply(predictions=predictions, warnings=[*warnings, *view.warnings(subjects)])
 
 
 def recall(everyone: Everyone | None, request: PredictRequest) -> PredictReply | None:
     """The reply to a request for a few stored rows, if it is known already. It never waits."""
-    if everyone is None or not (known := everyone.predictions.value) or not _is_plain(request):
+    if everyone is None or not (known := everyone.answers.value) or not known.predictions or not _is_plain(request):
         return None
     keys = canonical_keys(everyone.rows.table, request.keys or [])
     if not all(key in everyone.positions for key in keys):
         return None
-    return PredictReply(predictions=[known[everyone.positions[key]] for key in keys], warnings=[])
+    positions = [everyone.positions[key] for key in keys]
+    unseen = known.levels.warnings(everyone.subjects.examples.take(indices(positions)))
+    return PredictReply(predictions=[known.predictions[p] for p in positions], warnings=[*known.warnings, *unseen])
 
 
 def _is_plain(request: PredictRequest) -> bool:
@@ -98,11 +100,7 @@ def _predict_all(view: View, everyone: Everyone) -> list[Prediction]:
 
 def _predictions(view: View, subjects: Subjects, estimates: Estimates) -> list[Prediction]:
     answers = predicted(view.model.outcome, estimates)
-    nearest_ones, at = _nearest_prototypes(view, subjects), view.time
-    prototypes = [
-        {"prototype": shown_key(key), "prototype_at": view.training_time(position)}
-        for key, position in zip(view.training_keys(nearest_ones), nearest_ones, strict=True)
-    ]
+    prototypes, at = _nearest_prototypes(view, subjects), view.time
     found = zip(subjects.keys, view.in_training(subjects).tolist(), answers, prototypes, strict=True)
     return [
         Prediction(key=shown_key(key), at=at, **answer, **prototype, in_training=seen)
@@ -114,22 +112,27 @@ def _subjects(view: View, request: PredictRequest) -> Subjects:
     if request.examples is None:
         stored = view.by_keys(request.keys or [])
         return changed_rows(view, stored, request.set) if request.set else stored
-    examples, note = request.examples, ""
     if request.set:
-        examples, note = [changed_example(view, example, request.set) for example in examples], " with `set`"
-    return view.inline(examples, [f"examples[{n}]{note}" for n in range(len(examples))])
+        return changed_examples(view, request.examples, request.set)
+    return view.inline(request.examples, [f"examples[{n}]" for n in range(len(request.examples))])
 
 
-def _nearest_prototypes(view: View, subjects: Subjects) -> Indices:
-    """Their positions among the training examples."""
-    model = view.model
-    assert model.prototypes is not None
-    anchors = model.prototypes.anchors()
+def _nearest_prototypes(view: View, subjects: Subjects) -> list[dict[str, Any]]:
+    """The `prototype` and `prototype_at` of each example."""
+    model, held, keys = view.shown, view.shown.prototypes, prototype_keys(view)
+    assert held is not None
+    if not keys:
+        return [{"prototype": shown_key(NO_KEY)}] * len(subjects.keys)
+    anchors = held.anchors()[indices(list(keys))]
     found, _ = nearest(model.measure.between, anchors, subjects.examples.side(model.measure.encoder), 1)
-    return model.prototypes.positions[found[:, 0]]
+    numbers, times = list(keys), view.training_time
+    return [
+        {"prototype": shown_key(keys[numbers[n]]), "prototype_at": times(held.positions[numbers[n]])}
+        for n in found[:, 0].tolist()
+    ]
 
 
-def example(view: View, key: list[str]) -> Example:
-    """The nested example as the model sees it."""
+def example(view: View, key: list[str]) -> tuple[Example, list[Notice]]:
+    """The nested example as the model sees it, and warnings."""
     subjects = view.by_keys([key])
-    return nested_examples(subjects.reached, subjects.examples.rows)[0]
+    return nested_examples(subjects.reached, subjects.examples.rows)[0], view.warnings(subjects)

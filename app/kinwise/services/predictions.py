@@ -18,10 +18,10 @@ from kinwise.services.views import View, shown_key
 from kinwise.store.filters import Field, order_sql, table_fields, where_sql
 from kinwise.store.layout import unknown_column
 from kinwise.store.rows import row_select, rows_from_arrow, same_key_sql
-from kinwise.store.sql import fetch_arrow, first_row, literal, registered
+from kinwise.store.sql import fetch_arrow, literal, registered
 from kinwise.store.values import stored_value
-from kinwise_schemas.common import Condition, Page, Value
-from kinwise_schemas.queries import PredictedRow
+from kinwise_schemas.common import Condition, Notice, Value
+from kinwise_schemas.queries import PredictedRow, PredictionPage
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ class _Listing:
 
 def page_predictions(
     view: View, *, where: Sequence[Condition] = (), sort: str | None = None, limit: int = 100, cursor: str | None = None
-) -> Page[PredictedRow]:
+) -> PredictionPage:
     offset, sql = offset_of(cursor), view.tables.cursor
     with _listing(view, where, sort) as listing:
-        (total,) = first_row(sql, f"SELECT count(*) {listing.source}", listing.params)
+        total, warnings = _survey(view, listing)
         shown = ", ".join(f"{listing.fields[f'_{name}'].sql} AS {name}" for name in ("probability", "actual"))
         page = fetch_arrow(
             sql,
@@ -57,14 +57,15 @@ def page_predictions(
         )
         for at, row, answer, extra in zip(positions, rows_from_arrow(view.root, page), answers, extras, strict=True)
     ]
-    return Page(items=items, total=total, next=next_cursor(offset, limit, total))
+    return PredictionPage(items=items, total=total, next=next_cursor(offset, limit, total), warnings=warnings)
 
 
 def export_predictions(
     view: View, file: IO[bytes], form: Format, *, where: Sequence[Condition] = (), sort: str | None = None
-) -> None:
-    """Write the root's columns, and after them those of the prediction."""
+) -> list[Notice]:
+    """Write the root's columns, and after them those of the prediction. Returns the warnings."""
     with _listing(view, where, sort) as listing:
+        _, warnings = _survey(view, listing)
         own = {
             column.name: column.text_sql("t") if form == "csv" else column.value_sql("t")
             for column in view.root.shown_columns
@@ -73,6 +74,16 @@ def export_predictions(
         selected = ", ".join(f"{sql} AS c{number}" for number, sql in enumerate(columns.values()))
         result = view.tables.cursor.execute(f"SELECT {selected} {listing.source} {listing.order}", listing.params)
         write_rows(result.to_arrow_reader(65_536), list(columns), file, form)
+    return warnings
+
+
+def _survey(view: View, listing: _Listing) -> tuple[int, list[Notice]]:
+    """How many rows are listed, on all pages, and the warnings about them."""
+    positions = indices(fetch_arrow(view.tables.cursor, f"SELECT p.position {listing.source}", listing.params)[0])
+    return len(positions), [
+        *view.time_warnings(),
+        *view.levels.warnings(view.everyone().subjects.examples.take(positions)),
+    ]
 
 
 @contextmanager

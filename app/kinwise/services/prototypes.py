@@ -7,7 +7,7 @@ from kinwise.learn.protocol import Prototypes
 from kinwise.services.attributes import all_attributes, named, shown_value
 from kinwise.services.paging import page_of
 from kinwise.services.views import View, shown_key
-from kinwise.store.keys import key_from_query
+from kinwise.store.keys import Key, key_from_query
 from kinwise.store.rows import rows_by_key
 from kinwise_schemas.common import Page
 from kinwise_schemas.explanations import Trait
@@ -16,12 +16,13 @@ from kinwise_schemas.queries import AttributeWeight, Member, Prototype
 
 def prototypes(view: View, *, limit: int = 100, cursor: str | None = None) -> Page[Prototype]:
     """The largest first."""
-    model, held = view.model, _prototypes_of(view)
-    sizes = np.bincount(held.regions, minlength=len(held.positions))
-    agreeing = np.bincount(held.regions, model.targets == held.labels[held.regions], minlength=len(sizes))
+    model, held = view.shown, _prototypes_of(view)
+    regions, targets = held.regions[view.present], model.targets[view.present]
+    sizes = np.bincount(regions, minlength=len(held.positions))
+    agreeing = np.bincount(regions, targets == held.labels[regions], minlength=len(sizes))
     names = [named(attribute) for attribute in all_attributes(model.measure.encoder)]
-    keys = view.training_keys(held.positions)
-    page = page_of(np.argsort(-sizes, kind="stable").tolist(), limit, cursor)
+    keys = prototype_keys(view)
+    page = page_of(sorted(keys, key=lambda i: -sizes[i]), limit, cursor)
 
     def describe(i: int) -> Prototype:
         weights = held.weights[i if len(held.weights) > 1 else 0]
@@ -53,8 +54,8 @@ def members(
     model, held = view.model, _prototypes_of(view)
     wanted = key_from_query(view.root, key)
     time = None if at is None else view.at(at).time
-    named = zip(view.training_keys(held.positions), map(view.training_time, held.positions), strict=True)
-    found = {own: i for i, (each, own) in enumerate(named) if each == wanted and time in (None, own)}
+    named = {view.training_time(held.positions[i]): i for i, each in prototype_keys(view).items() if each == wanted}
+    found = {own: i for own, i in named.items() if time in (None, own)}
     if len(found) > 1:
         detail = f"The row {shown_key(wanted)!r} is a prototype at several cut-offs. Give `at`, one of {list(found)!r}."
         raise InvalidInput(detail, code="ambiguous_prototype", key=shown_key(wanted))
@@ -65,7 +66,7 @@ def members(
             code="unknown_prototype",
             key=shown_key(wanted),
         )
-    region = np.flatnonzero(held.regions == min(found.values())).tolist()
+    region = np.flatnonzero((held.regions == min(found.values())) & view.present).tolist()
     # A table with no key is trained on in order of its values.
     page = page_of(region if view.root.primary_key else sorted(region, key=model.keys.__getitem__), limit, cursor)
     keys = view.training_keys(page.items)
@@ -75,18 +76,25 @@ def members(
             key=shown_key(key),
             at=view.training_time(position),
             label=model.outcome.shown(model.targets[position]),
-            row=row if view.training_position(key) >= 0 else None,
+            row=row,
         )
         for key, position, row in zip(keys, page.items, rows, strict=True)
     ]
     return Page(items=items, total=page.total, next=page.next)
 
 
+def prototype_keys(view: View) -> dict[int, Key]:
+    """The key that shows each prototype, by its number. One whose every member was deleted has none."""
+    positions = _prototypes_of(view).positions
+    numbers = np.flatnonzero(view.present[positions])
+    return dict(zip(numbers.tolist(), view.training_keys(positions[numbers]), strict=True))
+
+
 def _prototypes_of(view: View) -> Prototypes:
-    if view.model.prototypes is None:
+    if view.shown.prototypes is None:
         raise Conflict(
             f"Model {view.name!r} has no target, so it has no prototypes. Give it a `target`, or cluster.",
             code="no_target",
             model=view.name,
         )
-    return view.model.prototypes
+    return view.shown.prototypes

@@ -58,7 +58,8 @@ def with_deleted(model: Model, rows: int, prototypes: int) -> Model:
         return model.model_copy(update={"deleted_rows": 0})
     detail = (
         f"The model still holds training rows that were since deleted: {rows:,}, with {prototypes:,} of its prototypes "
-        f"among them. GET /v1/models/{model.name}/deleted-rows lists them, and retraining removes them."
+        f"among them. They are not shown, but they count in its scores. GET /v1/models/{model.name}/deleted-rows "
+        "lists them, and retraining removes them."
     )
     return _warned(model, "deleted_rows", detail, deleted_rows=rows)
 

@@ -4,7 +4,8 @@ import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from tempfile import TemporaryFile
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 from zipfile import ZIP_STORED, ZipFile
 
@@ -24,7 +25,7 @@ from kinwise.services.views import View
 from kinwise.store.conformity import Unsound
 from kinwise.store.disk import needing_room
 from kinwise.store.model_exports import check_export, chunks, damaged_export, exported, newer_export
-from kinwise.store.model_files import NewerFormat, read_model
+from kinwise.store.model_files import ModelFiles, NewerFormat, read_model
 from kinwise.store.times import parse_time, shown_time
 from kinwise_schemas.models import Imported, Model, ModelRequest
 from kinwise_schemas.queries import PredictRequest
@@ -43,13 +44,28 @@ class Manifest(BaseModel):
 
 
 def export_model(service: Service, name: str) -> Iterator[bytes]:
-    at = None
+    version, at, shown = service.models.load(name)[0], None, None
     # A model outlives its dataset's file and schema, and then has no default time.
     with suppress(*UNREADABLE), service.views.open(name) as view:
+        shown = None if view.present.all() else view.shown
         at = view.time
     described, file = service.models.open_file(name)
+    if service.models.ready(name) != (version, described.dataset):
+        file.close()
+        return export_model(service, name)
+    if shown is not None:
+        file.close()
+        file = _written(service, shown, name)
     manifest = Manifest(kinwise=__version__, model=described, at=at)
     return exported(manifest.model_dump_json(exclude={"model": LIVE_FIELDS}).encode(), file)
+
+
+def _written(service: Service, model: Trained, name: str) -> IO[bytes]:
+    """A file of this model, which lasts until it is closed."""
+    with needing_room(), TemporaryDirectory(dir=service.datasets.scratch) as folder:
+        files = ModelFiles(Path(folder), STORED_TYPES)
+        files.write("model", model)
+        return files.open("model", name)
 
 
 def import_model(service: Service, file: IO[bytes], name: str, dataset: str | None, *, replace: bool = False) -> Model:

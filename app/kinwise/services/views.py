@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -18,17 +18,24 @@ from kinwise.ingest.examples import Example, given_examples
 from kinwise.learn.calibration import Estimates
 from kinwise.learn.fitting import Predictor
 from kinwise.services.cache import Cache, Lazy
+from kinwise.services.deleted_rows import NO_KEY, absent_examples, keys_now
+from kinwise.services.forgetting import without_rows
 from kinwise.services.root_rows import RootRows
 from kinwise.services.staleness import NO_DATASET, without_dataset
 from kinwise.services.trained import Trained
+from kinwise.services.unseen_levels import KnownLevels
 from kinwise.store.budget import check_matching
 from kinwise.store.datasets import Snapshot, Stamp
 from kinwise.store.forests import forest_of
+from kinwise.store.history import History
 from kinwise.store.keys import Key, canonical_keys, unknown_key
 from kinwise.store.layout import Table
 from kinwise.store.reach import Given, Reached, Tables, reach
+from kinwise.store.references import reference_warnings
 from kinwise.store.roots import fingerprints, inline_roots, keys_in, stored_roots
+from kinwise.store.time_warnings import inline_warnings
 from kinwise.store.times import shown_time
+from kinwise_schemas.common import Notice
 from kinwise_schemas.queries import Prediction
 
 # A dataset up to this size is read whole at the first query by key, so that later ones need no SQL.
@@ -42,16 +49,29 @@ def shown_key(key: Key | None) -> Any:
 
 @dataclass(frozen=True)
 class Subjects:
-    """The examples of one query. `own` is each one's position among the training examples, or −1."""
+    """The examples of one query. `own` is each one's position among the training examples, or −1.
+
+    The `warnings` are about how inline examples were read.
+    """
 
     examples: Examples
     reached: Reached
     keys: Sequence[Key | None]
     own: Indices
+    warnings: Sequence[Notice] = ()
 
     def take(self, positions: Indices) -> "Subjects":
         keys = [self.keys[position] for position in positions]
         return Subjects(self.examples.take(positions), self.reached, keys, self.own[positions])
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Every row's prediction, or none; the `warnings` that go with any; and the `levels` to check a few rows by."""
+
+    predictions: list[Prediction]
+    warnings: list[Notice]
+    levels: KnownLevels
 
 
 @dataclass
@@ -64,7 +84,7 @@ class Everyone:
     outcomes: pa.Array | None = None
     estimates: Lazy[Estimates] = field(default_factory=Lazy)
     sieve: Lazy[Sieve] = field(default_factory=Lazy)
-    predictions: Lazy[list[Prediction]] = field(default_factory=Lazy)
+    answers: Lazy[Answers] = field(default_factory=Lazy)
 
     @property
     def positions(self) -> dict[Key | None, int]:
@@ -83,7 +103,7 @@ def _cells(reached: Reached) -> int:
 class Memory:
     """What is kept of one model for as long as its dataset stays at one version.
 
-    In a question about the future, `everyone` is seen at the data's `end`, and `moments` at other times. The `past`
+    In a question about the future, `everyone` is seen at the data's end, and `moments` at other times. The `past`
     is everyone at each cut-off of training.
     """
 
@@ -92,7 +112,10 @@ class Memory:
     trained_at: Lazy[dict[Key | None, int]] = field(default_factory=Lazy)
     everyone: Lazy[Everyone] = field(default_factory=Lazy)
     stamp: Stamp | None = None
-    end: Lazy[int] = field(default_factory=Lazy)
+    shown: Lazy[Trained] = field(default_factory=Lazy)
+    present: Lazy[Flags] = field(default_factory=Lazy)
+    levels: Lazy[KnownLevels] = field(default_factory=Lazy)
+    history: Lazy[History] = field(default_factory=Lazy)
     moments: Cache[int, Everyone] = field(default_factory=lambda: Cache(_CACHED_MOMENTS))
     past: Lazy[Everyone] = field(default_factory=Lazy)
 
@@ -137,6 +160,28 @@ class View:
         """The cut-off that queries are asked at."""
         return None
 
+    def time_warnings(self) -> list[Notice]:
+        """What is doubtful about the time that queries are asked at."""
+        return []
+
+    @property
+    def levels(self) -> KnownLevels:
+        return self._memory.levels.get(lambda: KnownLevels.of(self.model))
+
+    def warnings(self, subjects: Subjects) -> list[Notice]:
+        """Those of any answer about these examples."""
+        return [*self.time_warnings(), *subjects.warnings, *self.levels.warnings(subjects.examples)]
+
+    @property
+    def present(self) -> Flags:
+        """Which training examples' rows have not been deleted. No reply names another."""
+        return self._memory.present.get(lambda: ~absent_examples(self.model, self.snapshot, self.tables.max_cells))
+
+    @property
+    def shown(self) -> Trained:
+        """The model as replies show it: other rows stand in for the prototypes that were deleted."""
+        return self._memory.shown.get(lambda: without_rows(self.model, self.present, self.snapshot))
+
     def training_time(self, position: int) -> str | None:
         """A training example's cut-off."""
         return None if self.model.cutoffs is None else shown_time(self.model.cutoffs[position])
@@ -147,7 +192,7 @@ class View:
 
     def precedents(self, key: Key | None) -> Flags:
         """Which training examples may be shown as precedents of this row."""
-        return np.ones(len(self.model.keys), bool)
+        return self.present
 
     def neighbours(self) -> Everyone:
         """The examples that `similar` searches."""
@@ -166,20 +211,18 @@ class View:
         return self._memory.trained_at.get(self._index_training).get(key, -1)
 
     def _index_training(self) -> dict[Key | None, int]:
-        model, keys = self.model, self.training_keys(range(len(self.model.keys)))
+        model, named = self.model, [position for position, key in enumerate(self.model.keys) if key != NO_KEY]
+        keys = self.training_keys(named)
         rewritten = self.root.physical != model.plan.layout.table(self.root.name).physical
         if model.fingerprints is None or not rewritten:
-            return {key: position for position, key in enumerate(keys)}
+            return dict(zip(keys, named, strict=True))
         # A replaced table numbers its rows anew, so a `_row` names a training row only if it holds the same values.
-        same = fingerprints(self.tables, model.plan, keys) == model.fingerprints
-        return {keys[position]: position for position in np.flatnonzero(same).tolist()}
+        same = fingerprints(self.tables, model.plan, keys) == model.fingerprints[named]
+        return {keys[n]: named[n] for n in np.flatnonzero(same).tolist()}
 
     def training_keys(self, positions: Iterable[int]) -> Sequence[Key]:
         """Training examples' keys as the table has them now: a later row can turn a column of numbers into text."""
-        keys = [self.model.keys[position] for position in positions]
-        before = self.model.plan.layout.table(self.root.name).key_columns
-        same = [column.storage for column in before] == [column.storage for column in self.root.key_columns]
-        return keys if same else canonical_keys(self.root, keys)
+        return keys_now(self.model, self.root, positions)
 
     def everyone(self) -> Everyone:
         def read() -> Everyone:
@@ -211,7 +254,9 @@ class View:
     def inline(self, examples: Sequence[Example], places: Sequence[str]) -> Subjects:
         given = given_examples(self.tables, self.model.plan, examples, places)
         roots = inline_roots(self.tables, self.model.plan, given)
-        return self._subjects(self._dated(roots, places), given)
+        subjects = self._subjects(self._dated(roots, places), given)
+        warnings = [*inline_warnings(subjects.reached), *reference_warnings(self.tables, self.model.plan.root, given)]
+        return replace(subjects, warnings=warnings)
 
     def everyone_if_cheap(self) -> Everyone | None:
         rows = sum(table.rows for table in self.tables.layout.tables)

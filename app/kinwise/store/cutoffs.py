@@ -2,59 +2,22 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from kinwise.engine.arrays import Indices, indices
 from kinwise.errors import InvalidInput
-from kinwise.store.plan import Plan
-from kinwise.store.reach import Tables
-from kinwise.store.sql import first_row
-from kinwise.store.times import earlier_from_sql, parse_time, shifted, shown_time, split_duration
+from kinwise.store.history import SECOND, History
+from kinwise.store.times import parse_time, shifted, shown_time, split_duration
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import Cutoffs
 
 MOST_CUTOFFS = 2000
-_SECOND = 1_000_000
 _HOURS_EVER = 10_000 * 366 * 24
 
 
-@dataclass(frozen=True)
-class History:
-    """The events begin at `start`. `events_end` is just after the last, and `end` just after the data's latest time."""
-
-    start: int
-    events_end: int
-    end: int
-
-
-def history_of(tables: Tables, plan: Plan) -> History:
-    """The data is the tables that the examples or their targets are read from."""
-    assert plan.future is not None
-    events = plan.future.links[plan.future.timed].table, plan.future.time
-    timed = {(step.table, step.time_column) for step in plan.root.walk() if step.time_column} | {events}
-    spans = {address: _span(tables, *address) for address in timed}
-    if (span := spans[events]) is None:
-        raise InvalidInput(
-            f"Table {events[0]!r} has no row with a time in {events[1]!r}, so nothing has happened yet. Add some.",
-            code="empty_table",
-            table=events[0],
-        )
-    return History(*span, max(each[1] for each in spans.values() if each))
-
-
-def _span(tables: Tables, name: str, time: str) -> tuple[int, int] | None:
-    """A date alone lasts its whole day."""
-    table = tables.layout.table(name)
-    column = table.column(time)
-    moment, over = f"epoch_us({column.value_sql('t')})", earlier_from_sql(column, "t")
-    first, last = first_row(tables.cursor, f"SELECT min({moment}), max({over}) FROM {tables.source(table)} t")
-    return None if first is None else (first, -(-last // _SECOND) * _SECOND)
-
-
 def choose_cutoffs(asked: Cutoffs | None, within: str, history: History) -> tuple[Indices, list[Notice]]:
-    """Those whose window is over, in order. By default, windows follow each other back from the data's end."""
+    """Those whose outcome is known, in order. By default, windows follow each other back from the data's end."""
     asked = asked or Cutoffs()
     if shifted(indices([history.start]), within)[0] > history.end:
         raise InvalidInput(
@@ -75,28 +38,35 @@ def choose_cutoffs(asked: Cutoffs | None, within: str, history: History) -> tupl
             code="window_too_long",
             value=within,
         )
-    warnings = []
+    warnings = list(history.warnings)
     if not over.all() and (asked.at or asked.to):
         detail = (
             f"The cut-offs from {shown_time(times[~over][0])} on are left out: the data ends at "
             f"{shown_time(history.end)}, before their windows do."
         )
         warnings.append(Notice(code="cutoffs_left_out", detail=detail))
-    return times[over], [*warnings, *_without_events(times[over], within, history)]
+    if not (known := history.knows(times, within)).any():
+        raise InvalidInput(
+            f"Every cut-off's window of {within} lies outside the target's events, which run from "
+            f"{shown_time(history.start)} to {shown_time(history.events_end)}. Give `cutoffs` between those, or "
+            "shorten `within`.",
+            code="no_examples",
+        )
+    return times[known], [*warnings, *_outside_events(times[over], within, history)]
 
 
-def _without_events(times: Indices, within: str, history: History) -> Iterator[Notice]:
-    """Windows that lie outside the events' record read as if nothing had happened."""
-    if (empty := times[shifted(times, within) <= history.start]).size:
+def _outside_events(times: Indices, within: str, history: History) -> Iterator[Notice]:
+    early, late = history.outside(times, within)
+    if early.any():
         detail = (
-            f"The target's events begin at {shown_time(history.start)}, so the cut-offs up to "
-            f"{shown_time(empty[-1])} see none. If events are missing there, begin `cutoffs` later."
+            f"The cut-offs up to {shown_time(times[early][-1])} are left out: the target's events begin only at "
+            f"{shown_time(history.start)}, so what happened in their windows is not known."
         )
         yield Notice(code="events_begin_late", detail=detail)
-    if (empty := times[times >= history.events_end]).size:
+    if late.any():
         detail = (
-            f"The target's events end at {shown_time(history.events_end)}, but other tables go on, so the cut-offs "
-            f"from {shown_time(empty[0])} on see none. If events are missing there, end `cutoffs` earlier."
+            f"The cut-offs from {shown_time(times[late][0])} on are left out: the target's events end at "
+            f"{shown_time(history.events_end)}, so what happened in their windows is not known."
         )
         yield Notice(code="events_end_early", detail=detail)
 
@@ -125,7 +95,7 @@ def _regular(asked: Cutoffs, within: str, history: History) -> Indices:
     if np.sum(times <= history.end) > MOST_CUTOFFS:
         raise InvalidInput(
             f"A cut-off every {every} makes more than {MOST_CUTOFFS:,}; the data runs from {shown_time(history.start)} "
-            f"to {shown_time(history.end - _SECOND)}. Lengthen `every`, or give `from` and `to`.",
+            f"to {shown_time(history.end - SECOND)}. Lengthen `every`, or give `from` and `to`.",
             code="too_many_cutoffs",
             value=every,
         )

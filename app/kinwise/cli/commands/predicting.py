@@ -61,7 +61,7 @@ def predict(
                 suffix, reply = output.suffix.lower(), None
                 with files.whole_or_absent(output) as file:
                     params = query | {"format": suffix[1:]}
-                    connection.download("GET", route, file, files.MEDIA_TYPES[suffix], params=params)
+                    warn(connection.download("GET", route, file, files.MEDIA_TYPES[suffix], params=params))
             elif not examples:
                 usual = None if output and not explain else TOP_EXPLAINED if explain else TOP_ROWS
                 reply = page = listed(connection, route, limit or usual, **query)
@@ -72,7 +72,7 @@ def predict(
         if output and reply:
             items = reply["predictions" if asked else "items"]
             files.write_rows(flat(items, request.get("examples")), output)
-            warn(reply.get("warnings", []))
+            warn(reply["warnings"])
     if output:
         typer.echo(files.written(output))
     elif reply and (out := screen(destination, reply, as_json=as_json)):

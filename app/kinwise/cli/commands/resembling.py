@@ -56,6 +56,7 @@ def similar(
             reply = connection.call("POST", f"models/{name}/similar", json=request)
     if out := screen(destination, reply, as_json=as_json):
         show_neighbours(out, model, key, reply["neighbors"])
+        out.warnings(reply["warnings"])
 
 
 def prototypes(

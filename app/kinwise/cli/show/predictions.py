@@ -12,6 +12,7 @@ _NOVEL = 0.95
 def show_ranking(out: Screen, model: dict[str, Any], page: dict[str, Any], sort: str | None) -> None:
     if not (items := page["items"]):
         out.say("No row matches.")
+        out.warnings(page["warnings"])
         return
     order = f", by {sort.lstrip('-_')}, the {'highest' if sort[0] == '-' else 'lowest'} first" if sort else ""
     at = f", at {items[0]['at']}" if items[0].get("at") else ""
@@ -25,6 +26,7 @@ def show_ranking(out: Screen, model: dict[str, Any], page: dict[str, Any], sort:
     rows = [[*row, *(item["row"][column] for column in columns)] for row, item in zip(rows, items, strict=True)]
     out.table([*headings, *columns], rows, needed=needed)
     _note_training(out, model, items)
+    out.warnings(page["warnings"])
     out.next(["predict", model["name"], key_text(items[0]["key"]), "--explain"])
 
 

@@ -15,7 +15,7 @@ from kinwise.engine.shape import Path
 from kinwise.learn.protocol import Params, Training
 
 MATCHES = 20
-_SAMPLE = 500
+MATCHER_SAMPLE = 500
 # The most work for pairing the rows of two examples.
 _PAIRING_BUDGET = 1e8
 
@@ -35,7 +35,7 @@ def learn_matcher(measure: Measure, training: Training, params: Params) -> Weigh
     """A measure that pairs child rows, for a model whose own only summarises them."""
     if measure.encoder.sets or not training.forest.sets:
         return None
-    rows, size = sample(training.rows, _SAMPLE, training.rng("matcher")), params.max_set_size
+    rows, size = sample(training.rows, MATCHER_SAMPLE, training.rng("matcher")), params.max_set_size
     while size > 1 and matching_work(training.forest, rows, size) > _PAIRING_BUDGET:
         size //= 2
     encoder = learn_encoder(training.forest, rows, Recipe("chamfer", max_set_size=size, seed=training.seed))

@@ -4,7 +4,7 @@ import { html } from "../vendor/preact-htm.js";
 import { download, useAction, useReply } from "../lib/api.js";
 import { Conditions } from "../lib/conditions.js";
 import { Pager } from "../lib/pager.js";
-import { Card, Field, Select } from "../lib/parts.js";
+import { Card, Field, Select, Warnings } from "../lib/parts.js";
 import { go, to, withQuery } from "../lib/routes.js";
 import { Empty, Failure, Loaded } from "../lib/states.js";
 import { outcomeColumns, PredictionTable } from "./record/prediction-table.js";
@@ -141,6 +141,7 @@ function Predictions({ model, root, query }) {
       <div class="stack">
         <${Filters} model=${model} root=${root} listing=${listing} change=${change} />
         <${Failure} error=${saving.error} />
+        <${Warnings} warnings=${reply.data?.warnings} />
         <${Loaded} reply=${reply} label=${model.task ? "Predicting every row" : "Loading"}>${list}<//>
       </div>
     <//>

@@ -125,7 +125,7 @@ export function PrototypeDialog({ model, prototype, local, query }) {
       </div>
       <div class="prototype-detail">
         ${pane(local ? "Its local weights" : "Weights shared by all", weights)}
-        ${pane("Its row, as it was in training", html`<${RowValues} prototype=${prototype} />`)}
+        ${pane("Its row", html`<${RowValues} prototype=${prototype} />`)}
       </div>
       <${Members} model=${model} prototype=${prototype} query=${query} />
     <//>

@@ -61,6 +61,7 @@ function Gallery({ model, page, query, request }) {
   const segments = model.task === "clustering";
   const shared = !local && !segments && page.items.length > 1;
   const cards = page.items.filter((each) => !label || each.label === label);
+  const none = page.total ? "None of these prototypes has that class." : "Its training rows are no longer in the table.";
   const opened = page.items.find(({ key, at }) => identity(key, at) === query.get("open"));
   const count = (each) => page.items.filter((prototype) => prototype.label === each).length;
   const options = model.task === "classification" && [
@@ -82,7 +83,7 @@ function Gallery({ model, page, query, request }) {
       </div>
     </div>
     ${shared && html`<${SharedWeights} model=${model} prototype=${page.items[0]} />`}
-    ${cards.length === 0 && html`<p class="notice">None of these prototypes has that class.</p>`}
+    ${cards.length === 0 && html`<p class="notice">${none}</p>`}
     <div class="grid prototypes">
       ${cards.map((each) => html`<${PrototypeCard} model=${model} prototype=${each} local=${local} />`)}
     </div>

@@ -3,7 +3,7 @@
 import { html } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
 import { keyText } from "../../lib/format.js";
-import { Card } from "../../lib/parts.js";
+import { Card, Warnings } from "../../lib/parts.js";
 import { Empty, Loaded } from "../../lib/states.js";
 import { MatchingRows } from "./matching-rows.js";
 import { SideBySide } from "./side-by-side.js";
@@ -40,9 +40,8 @@ export function Neighbours({ model, root, record, explanation, chosen, onChoose 
   const paired = neighbors.some(({ matches }) => matches.length);
   const neighbor = paired && (neighbors.find((each) => idOf(each) === chosen) ?? neighbors[0]);
   const shared = { model, record, reasons: explanation?.reasons ?? [] };
-  const gone = named?.filter((each) => !found.some((one) => idOf(one) === idOf(each))) ?? [];
   const comparison = () => html`
-    ${gone.length > 0 && html`<p class="notice">No longer in the table: ${gone.map(idOf).join(", ")}.</p>`}
+    ${!explanation && html`<${Warnings} warnings=${reply.data?.warnings} />`}
     ${
       neighbors.length
         ? html`<${SideBySide}

@@ -53,12 +53,15 @@ export function Verdict({ model, prediction, actual }) {
           )
         }
         ${fact("Novelty", ...noveltyWords(explanation.novelty))}
-        ${fact(
-          "Prototype",
-          html`<a href=${to.record(model.name, prototype, prototype_at)}
-            >${model.request.root} ${keyText(prototype)}</a
-          >`,
-        )}
+        ${
+          keyText(prototype) &&
+          fact(
+            "Prototype",
+            html`<a href=${to.record(model.name, prototype, prototype_at)}
+              >${model.request.root} ${keyText(prototype)}</a
+            >`,
+          )
+        }
       </dl>
     </div>
   `;
