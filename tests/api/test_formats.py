@@ -225,6 +225,21 @@ def test_a_schema_may_be_ddl(shop, encoding):
     ]
 
 
+@pytest.mark.parametrize(
+    "schema",
+    [
+        "CREATE TABLE t (clé int PRIMARY KEY, n int)".encode("cp1252"),
+        '{"tables": {"t": {"primary_key": ["clé"]}}}'.encode("cp1252"),
+        "CREATE TABLE t (clé int PRIMARY KEY, n blob); INSERT INTO t VALUES (1, '".encode() + b"\x81\xff');",
+    ],
+    ids=["ddl in cp1252", "json in cp1252", "dump with binary rows"],
+)
+def test_a_schemas_names_keep_their_accents(shop, schema):
+    description = accepted(send(shop, {"t.csv": "n,clé\n1,7\n1,5\n"}, schema))
+
+    assert (description["tables"]["t"]["primary_key"], description["warnings"]) == (["clé"], [])
+
+
 def test_ddl_makes_an_empty_dataset(shop):
     assert list(accepted(shop.client.put(f"{shop.url}/schema", content=DDL))["tables"]) == ["A", "b"]
 

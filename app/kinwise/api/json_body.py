@@ -16,7 +16,7 @@ from kinwise.api.problems import reply_to
 from kinwise.errors import KinwiseError
 from kinwise.services.datasets import Limits
 from kinwise.services.json_text import parse_json
-from kinwise.services.schema_text import as_utf8, is_ddl
+from kinwise.services.schema_text import decode_schema, is_ddl
 
 SQL = "application/sql"
 
@@ -50,7 +50,8 @@ class JsonBodies:
         try:
             body, content_type = await self._read(Request(scope, receive)), "application/json"
             if any(takes_sql):
-                body, content_type = as_utf8(body), SQL if is_ddl(body) else content_type
+                text = decode_schema(body)
+                body, content_type = text.encode(), SQL if is_ddl(text) else content_type
             if body and content_type != SQL:
                 self._limits.check_depth("The body", parse_json(body))
         except ClientDisconnect:

@@ -8,13 +8,11 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
-import charset_normalizer
-
 from kinwise.errors import InvalidInput, TooLarge
+from kinwise.ingest.encodings import encoding_of
 from kinwise.ingest.limits import Budget, Limits
 
 _CHUNK_BYTES = 1 << 20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _UTF_8 = "utf-8"
 
 
@@ -115,10 +113,7 @@ def _as_utf8(text: TextFile, chunks: Iterator[bytes], encoding: str | None) -> I
     """ASCII passes as it is, so the encoding is settled by the first chunk that depends on it."""
     for chunk in () if encoding else chunks:
         if not chunk.isascii():
-            # Tables are not prose: nothing is too messy to be text, and the order of the list decides.
-            matches = charset_normalizer.from_bytes(chunk, cp_isolation=_ENCODINGS, threshold=1e9)
-            best = min((match.encoding for match in matches), key=_ENCODINGS.index, default=_UTF_8)
-            encoding, chunks = codecs.lookup(best).name, chain([chunk], chunks)
+            encoding, chunks = encoding_of(chunk), chain([chunk], chunks)
             break
         yield chunk
     text.encoding = encoding or _UTF_8

@@ -1,6 +1,5 @@
 """A schema as text: JSON, or SQL DDL."""
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pydantic import ValidationError
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, holds_digits
 from kinwise.ingest.ddl import schema_from_ddl
+from kinwise.ingest.encodings import encoding_of
 from kinwise.services.json_text import parse_json
 from kinwise.store.sql import Cursor
 from kinwise_schemas.common import Notice
@@ -26,21 +26,18 @@ class Ddl:
 
 
 def read_schema(data: str | bytes) -> DatasetSchema | Ddl:
-    if is_ddl(data):
-        return Ddl(_decoded(data))
-    return _validated(as_utf8(data))
+    text = decode_schema(data)
+    return Ddl(text) if is_ddl(text) else _validated(text)
 
 
-def is_ddl(data: str | bytes) -> bool:
-    text = _decoded(data)
+def decode_schema(data: str | bytes) -> str:
+    """The text, less any byte-order mark. A dump's rows may hold binary data, so what does not decode is replaced."""
+    text = data if isinstance(data, str) else data.decode(encoding_of(data), errors="replace")
+    return text.removeprefix("\ufeff")
+
+
+def is_ddl(text: str) -> bool:
     return not text.lstrip().startswith(("{", "[")) and bool(_DDL.search(text))
-
-
-def as_utf8(data: str | bytes) -> bytes:
-    """Windows tools save text as UTF-16."""
-    if isinstance(data, bytes) and json.detect_encoding(data).startswith("utf-8"):
-        return data
-    return _decoded(data).encode()
 
 
 def resolved(
@@ -54,12 +51,7 @@ def resolved(
     )
 
 
-def _decoded(data: str | bytes) -> str:
-    text = data if isinstance(data, str) else data.decode(json.detect_encoding(data), errors="replace")
-    return text.removeprefix("\ufeff")
-
-
-def _validated(text: bytes) -> DatasetSchema:
+def _validated(text: str) -> DatasetSchema:
     try:
         return DatasetSchema.model_validate(parse_json(text, "The schema"))
     except ValidationError as error:

@@ -20,7 +20,7 @@ def schema_from_ddl(
     from kinwise.ingest.ddl.matching import Matching
     from kinwise.ingest.ddl.tables import Script
 
-    script = Script(text.removeprefix("\ufeff"))
+    script = Script(text)
     if not script.tables:
         raise InvalidInput(
             "The schema holds no table. Send a JSON object, or SQL with CREATE TABLE statements.", code="invalid_ddl"

@@ -55,6 +55,7 @@ def json_tables(bench: Bench, part: Part) -> dict[str, Reader]:
 @contextmanager
 def _stream(bench: Bench, part: Part) -> Iterator[JsonStream]:
     with part.open() as file:
+        # JSON is Unicode by its standard, so its first bytes settle the encoding of a file of any length.
         text = io.TextIOWrapper(file, json.detect_encoding(part.head))
         try:
             yield JsonStream(part.filename, text, bench.budget.limits)
