@@ -1,5 +1,6 @@
 """`kinwise serve`, as a user runs it. Nothing here listens beyond loopback."""
 
+import tempfile
 import time
 
 import httpx2
@@ -52,6 +53,20 @@ def test_an_open_host_needs_a_key_or_consent(address):
             require_guarded(unguarded, address)
     require_guarded(Settings(host=address, api_key="key"), address)
     require_guarded(Settings(host=address, allow_open=True), address)
+
+
+def test_a_large_upload_waits_in_the_data_directory(tmp_path):
+    usual, scratch = tempfile.gettempdir(), tmp_path / "scratch"
+    table = "n,text\n" + f"1,{'x' * 1000}\n" * 1100
+
+    with running(Settings(port=0, data_dir=tmp_path)) as server, httpx2.Client(trust_env=False, timeout=60) as http:
+        # Only a file that is spooled there can be refused before the form is found to have no name.
+        with_scratch = http.post(f"{server.url}/v1/datasets", files={"files": ("t.csv", table)})
+        scratch.rename(tmp_path / "elsewhere")
+        without = http.post(f"{server.url}/v1/datasets", files={"files": ("t.csv", table)})
+
+    assert (with_scratch.json()["code"], without.status_code) == ("missing_field", 500)
+    assert tempfile.gettempdir() == usual
 
 
 def test_stopping_ends_an_event_stream_with_the_cancelled_job(tmp_path):

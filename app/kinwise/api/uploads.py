@@ -13,7 +13,6 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import WrapValidator
 from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
-from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
 from kinwise.api.deps import ServiceDep
@@ -112,7 +111,7 @@ async def _table_file(request: Request, service: ServiceDep) -> AsyncIterator[Up
         async with _form(request, ("file",), service.datasets.limits) as form:
             yield _as_file("file", _only(form, "file"))
         return
-    with _spool(request) as file:
+    with SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(service.datasets.scratch)) as file:
         try:
             async for chunk in request.stream():
                 await run_in_threadpool(file.write, chunk)
@@ -175,33 +174,12 @@ def _peek(file: IO[bytes]) -> bytes:
     return head
 
 
-def _spool(request: Request) -> "SpooledTemporaryFile[bytes]":
-    return SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=request.app.state.service.datasets.scratch)
-
-
-class _FormParser(MultiPartParser):
-    """Starlette's own spools to the system's temporary directory, which is often small, or held in memory."""
-
-    def __init__(self, request: Request, max_files: int) -> None:
-        super().__init__(request.headers, request.stream(), max_files=max_files, max_part_size=_MAX_FIELD_BYTES)
-        self._request = request
-
-    def on_headers_finished(self) -> None:
-        super().on_headers_finished()
-        if upload := self._current_part.file:
-            upload.file.close()
-            self._files_to_close_on_error[-1] = upload.file = _spool(self._request)  # type: ignore[assignment]
-
-
 @asynccontextmanager
 async def _form(request: Request, fields: Collection[str], limits: Limits) -> AsyncIterator[FormData]:
     try:
-        if _content_type(request) == "multipart/form-data":
-            form = await _FormParser(request, max_files=limits.tables + 1).parse()
-        else:
-            form = await request.form(max_part_size=_MAX_FIELD_BYTES)
-    except (HTTPException, MultiPartException, ClientDisconnect, ValueError) as error:
-        reason = getattr(error, "detail", None) or getattr(error, "message", "It is malformed or cut short.")
+        form = await request.form(max_files=limits.tables + 1, max_part_size=_MAX_FIELD_BYTES)
+    except (HTTPException, ClientDisconnect, ValueError) as error:
+        reason = getattr(error, "detail", "It is malformed or cut short.")
         if reason.startswith("Too many files"):
             limits.check_tables(limits.tables + 1)
         raise InvalidInput(f"The form cannot be read. {reason}", code="invalid_form") from error

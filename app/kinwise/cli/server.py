@@ -2,6 +2,7 @@
 
 import socket
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -42,9 +43,12 @@ def running(settings: Settings, *, prepare: Callable[[Service], None] | None = N
         app = create_app(settings, service)
         config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=GRACE_SECONDS)
         server = uvicorn.Server(config)
+        # Starlette spools a form's files to the temporary directory, and the system's is often small, or in memory.
+        usual, tempfile.tempdir = tempfile.tempdir, str(service.datasets.scratch)
         try:
             yield Running(_url(listener), thread.submit(server.run, [listener]))
         finally:
+            tempfile.tempdir = usual
             server.should_exit = True
             # Event streams and `?wait=` end with their jobs, so their clients get an answer and not a cut line.
             service.jobs.cancel_all()
