@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
+
+import inflection
 
 from kinwise.ingest.names import Words, words
 
@@ -21,7 +24,8 @@ _ENTRIES = frozenset(
     ("row", "record", "entry", "txn", "tx", "trans", "invoice", "receipt", "ticket", "request", "booking", "trip")
 )
 _STAMPS = re.compile(r"(event|log)?(date|time|datetime|timestamp|ts|at)|occurredat")
-_IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman"}
+# It tries dozens of patterns, and a table's name is asked about for each column of every other table.
+_singular = lru_cache(inflection.singularize)
 
 
 def column_words(columns: Collection[str]) -> dict[str, Words]:
@@ -45,8 +49,9 @@ def nouns(table: str) -> set[str]:
         kept = [word for word in words(name) if word not in _TABLE_AFFIXES and not word.isdigit()] or words(name)
         if kept:
             start, last = "".join(kept[:-1]), kept[-1]
-            singulars = {last, last.removesuffix("s"), last.removesuffix("es"), re.sub("ies$", "y", last)}
-            found |= {start + each for each in singulars | {_IRREGULAR.get(last, last)} if each}
+            # The library alone makes `cooky` of `cookies`, and `drife` of `drives`.
+            singulars = {last, _singular(last), last.removesuffix("s"), last.removesuffix("es")}
+            found |= {start + each for each in singulars if each}
     return found
 
 
