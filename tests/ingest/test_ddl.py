@@ -101,6 +101,23 @@ def test_a_name_may_be_a_keyword_elsewhere(word):
     assert [(link.references, link.referenced_columns) for link in schema.foreign_keys] == [(word, [word])]
 
 
+@pytest.mark.parametrize(
+    "column",
+    [
+        "b int GENERATED ALWAYS AS IDENTITY (SEQUENCE NAME s START WITH 1)",
+        "b int CHECK (b > 0) NO INHERIT",
+        "b text COMPRESSION lz4",
+        "b int REFERENCES t (a) ON DELETE SET NULL (b)",
+        "b NATIVE CHARACTER(70)",
+        "b int AS (a) PERSISTENT",
+    ],
+)
+def test_a_column_that_sqlglot_refuses_is_read(column):
+    schema, notices = schema_from_ddl(f"CREATE TABLE t (a int PRIMARY KEY, {column})", {"t": ["a", "b"]})
+
+    assert (schema.tables["t"].primary_key, notices) == (["a"], [])
+
+
 def test_with_no_foreign_key_they_are_left_to_inference():
     assert schema_from_ddl("create table a (id int primary key)", {})[0].foreign_keys is None
 

@@ -1,4 +1,7 @@
-"""Every request gets an id, one log line, and a place in the metrics."""
+"""Every request gets an id, one log line, and a place in the metrics.
+
+asgi-correlation-id would save five lines here, but `logs.py`, and so every service, would import Starlette with it.
+"""
 
 import logging
 import re

@@ -1,7 +1,8 @@
 """Reading a delimited file as text cells.
 
 DuckDB reads a regular file as it is. Any other is first written again as one, row by row, which also finds the line
-of a fault: DuckDB counts records rather than lines, and its messages show the server's paths.
+of a fault: DuckDB counts records rather than lines, and its messages show the server's paths. Rewriting every file
+would take four times as long.
 """
 
 import csv
@@ -38,7 +39,7 @@ def stage_csv(
     text = write_text(table, file, declared.encoding, scratch / f"{fresh_name('upload')}.csv", budget)
     dialect, origin = find_dialect(text, declared, budget.limits)
     source = fresh_name("staged")
-    rows, columns = _stage_somehow(cursor, source, Rows(text, dialect, budget.limits))
+    rows, columns = _stage_with_quoting(cursor, source, Rows(text, dialect, budget.limits))
 
     def place(number: int) -> Place:
         with suppress(InvalidInput):
@@ -51,8 +52,11 @@ def stage_csv(
     return Cells(source, {name: f"s.c{at}" for name, at in columns.items()}, "s.rowid + 1", place, origin=origin)
 
 
-def _stage_somehow(cursor: Cursor, source: str, usual: Rows) -> tuple[Rows, dict[str, int]]:
-    """Tries the usual quoting, then the others that the file hints at. The fault reported is the furthest down."""
+def _stage_with_quoting(cursor: Cursor, source: str, usual: Rows) -> tuple[Rows, dict[str, int]]:
+    r"""Stage with the first quoting that reads the whole file. If none does, raise the fault that is furthest down.
+
+    The head cannot settle it: `\"` ends the cell `"C:\"` but not `"5\" nail"`, and either may come in the last row.
+    """
     text, dialects, faults = usual.text, [usual.dialect], []
     if text.has_backslash_quotes:
         dialects.append(replace(usual.dialect, backslashes=True))

@@ -1,4 +1,7 @@
-"""Keeping the few most recently used of things that are slow to make."""
+"""Keeping the few most recently used of things that are slow to make.
+
+cachetools 8 cannot do this job: it weighs a value only as it is stored, though ours grow, and refuses one over budget.
+"""
 
 import threading
 from collections import OrderedDict

@@ -1,4 +1,8 @@
-"""Parsing one column or constraint with sqlglot, in whichever dialect reads it."""
+"""Parsing one column or constraint with sqlglot, in whichever dialect reads it.
+
+sqlglot 30 refuses a whole table for one valid clause such as `bit varying(3)` or `PRIMARY KEY (a, b DESC)`. So clauses
+are parsed one by one, less all that says nothing of keys or kinds.
+"""
 
 import re
 from contextlib import suppress
@@ -18,7 +22,6 @@ _NOT_A_KEY = re.compile(
     |(KEY|INDEX|FULLTEXT|SPATIAL)\b\s*(?!ENUM\b)({NAME}\s*)?(USING\s+\w+\s*)?\(\s*(?!\d))""",
     _FLAGS,
 )
-# What says nothing of keys or kinds, and is valid in some database though sqlglot may not read it.
 _EXPRESSION = re.compile(
     rf"""\b((CONSTRAINT\s+{NAME}\s*)?CHECK|DEFAULT|INCLUDE|WITH|(GENERATED\s+(ALWAYS|BY\s+DEFAULT)\s+)?AS(\s+IDENTITY)?)
     \s*\(""",

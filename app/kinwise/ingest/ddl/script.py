@@ -1,6 +1,7 @@
 """Cutting a SQL script into statements, with all that differs between the dialects' quoting taken out.
 
-sqlglot cannot be given a whole dump: it holds rows, client commands and function bodies that are not SQL.
+sqlglot cannot be given a whole dump: it holds rows, client commands and function bodies that are not SQL. Its
+tokenizer fails on the rows of a `COPY` that hold a quote, and must be told the dialect.
 """
 
 import re

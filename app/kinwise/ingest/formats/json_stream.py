@@ -1,4 +1,8 @@
-"""A JSON file's values, one at a time, so that a long array or JSON Lines needs little memory."""
+"""A JSON file's values, one at a time, so that a long array or JSON Lines needs little memory.
+
+ijson 3.6 cannot do this job: it respells `12e3` as `1.2E+4`, refuses NaN, and keeps the last of two equal names
+silently.
+"""
 
 import json
 import re

@@ -67,6 +67,7 @@ def _survey(bench: Bench, filename: str, file: IO[bytes]) -> int:
     """Check the size of a zipped workbook, and count its error cells, which calamine gives as empty.
 
     Calamine holds each sheet as a full grid, so that two cells in far corners would take all the memory there is.
+    It gives a sheet's size only once it has filled that grid: 612 MiB for a file of 5 kB.
     """
     errors = area = 0
     with zipfile.ZipFile(file) as archive:
