@@ -4,14 +4,26 @@ import itertools
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import sha1
 
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, blocks, expand, indices
 from kinwise.engine.forest import Forest, Labels, Sets
-from kinwise.engine.profiles import BRIEF, Detail, Feature, Own, Summary, by_set, describe, summaries, values_of
+from kinwise.engine.levels import Ignoring, pairs_of, what_to_ignore
+from kinwise.engine.profiles import (
+    BRIEF,
+    Detail,
+    Feature,
+    Indicator,
+    Own,
+    Summary,
+    by_set,
+    describe,
+    summaries,
+    values_of,
+)
 from kinwise.engine.rows import Bags, Rows
 from kinwise.engine.scales import LevelScale, NumberScale, learn_levels, learn_numbers
 from kinwise.engine.shape import Attribute, Node, WeightRule
@@ -33,6 +45,9 @@ class Recipe:
     detail: Detail = BRIEF
     max_set_size: int = MAX_SET_SIZE
     seed: int = 0
+
+    def scale_of(self, values: Floats, levels: int = 0) -> NumberScale | None:
+        return learn_numbers(values, ranked=self.ranked, robust=not self.paper, levels=levels)
 
 
 @dataclass(frozen=True)
@@ -97,7 +112,14 @@ class Encoder:
     def with_features(self, forest: Forest, rows: Indices, features: Sequence[Feature]) -> "Encoder":
         """This encoder, which matches no sets, with those of the numeric features that vary over these rows."""
         assert not self.sets
-        scales = (learn_numbers(values_of(forest, feature, rows), ranked=self.recipe.ranked) for feature in features)
+
+        @cache
+        def ignoring(field: int) -> Ignoring:
+            return what_to_ignore(forest.labels(field, rows).counts(), pairs_of(forest.node.fields[field]))
+
+        # An indicator matches spellings as its whole column would.
+        features = [replace(f, ignoring=ignoring(f.field)) if isinstance(f, Indicator) else f for f in features]
+        scales = (self.recipe.scale_of(values_of(forest, feature, rows)) for feature in features)
         new = {feature: scale for feature, scale in zip(features, scales, strict=True) if scale is not None}
         return replace(self, features=(*self.features, *new), scales=(*self.scales, *new.values()))
 
@@ -199,10 +221,9 @@ def _learn_fields(
             continue
         column = forest.gather(forest.columns[position], rows)
         if isinstance(column, Labels):
-            pairs = field.expert.pairs if field.expert else ()
-            scale = learn_levels(column, np.arange(len(rows)), [level for pair in pairs for level in pair[:2]])
+            scale = learn_levels(column, pairs_of(field))
         else:
-            scale = learn_numbers(column, ranked=recipe.ranked, levels=len(field.levels))
+            scale = recipe.scale_of(column, len(field.levels))
         if scale is not None:
             flat[Own(position)] = scale
     return flat, tuple(texts)
@@ -210,8 +231,7 @@ def _learn_fields(
 
 def _learn_profile(forest: Forest, position: int, rows: Indices, recipe: Recipe) -> dict[Summary, NumberScale]:
     scales = (
-        (summary, learn_numbers(values, ranked=recipe.ranked))
-        for summary, values in _telling_summaries(forest, position, rows, recipe)
+        (summary, recipe.scale_of(values)) for summary, values in _telling_summaries(forest, position, rows, recipe)
     )
     return {summary: scale for summary, scale in scales if scale is not None}
 

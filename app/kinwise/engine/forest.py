@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, expand, indices, offsets_of, runs, some_of
+from kinwise.engine.levels import Ignoring, Levels
 from kinwise.engine.ranges import Dated, Ranges
 from kinwise.engine.shape import Node
 from kinwise.engine.threads import checkpoint
@@ -25,6 +26,11 @@ class Labels:
 
     codes: Indices
     values: list[str]
+
+    def counts(self) -> dict[str, int]:
+        """The rows of each value that has any."""
+        counts = np.bincount(self.codes + 1, minlength=1)[1:]
+        return {self.values[code]: int(counts[code]) for code in np.flatnonzero(counts)}
 
 
 @dataclass(frozen=True)
@@ -156,6 +162,11 @@ class Forest:
     def words(self, position: int) -> Words:
         """The words of each of a text's `values`, and last of a missing one."""
         return self.remember(("words", position), lambda: _split(self.labels(position, indices([])).values))
+
+    def levels(self, position: int, ignoring: Ignoring) -> Levels:
+        """The level of each of a nominal column's `values`."""
+        spellings = self.labels(position, indices([])).values
+        return self.remember(("levels", position, ignoring), lambda: Levels(spellings, ignoring))
 
     def walk(self) -> Iterator[Sets["Forest"]]:
         """The sets of every node below this one."""

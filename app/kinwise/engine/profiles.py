@@ -10,6 +10,7 @@ from kinwise.engine import tallies
 from kinwise.engine.arrays import Floats, Indices
 from kinwise.engine.forest import Forest, Sets
 from kinwise.engine.kernels.summaries import MOMENTS, moments
+from kinwise.engine.levels import Ignoring, merged_levels, pairs_of, what_to_ignore
 from kinwise.engine.shape import Attribute, Node
 
 LATEST, BELOW_ZERO = "latest", "share_below_zero"
@@ -32,6 +33,7 @@ class Summary:
     of: "Own | Summary | None" = None
     level: str | None = None
     window: str | None = None
+    ignoring: Ignoring = "nothing"
 
 
 class Derived(ABC):
@@ -51,11 +53,11 @@ class Indicator(Derived):
 
     field: int
     level: str
+    ignoring: Ignoring = "nothing"
 
     def values(self, forest: Forest, rows: Indices) -> Floats:
-        labels = forest.labels(self.field, rows)
-        wanted = labels.values.index(self.level) if self.level in labels.values else len(labels.values)
-        return (labels.codes == wanted).astype(np.float64)
+        levels = forest.levels(self.field, self.ignoring)
+        return (levels.of(forest.labels(self.field, rows).codes) == levels.code(self.level)).astype(np.float64)
 
     def attribute(self, node: Node) -> Attribute:
         whole = _describe_within(node, Own(self.field))
@@ -115,7 +117,7 @@ def by_set(forest: Forest, summary: Summary) -> Floats:
         return forest.remember(summary, lambda: (stops - starts).astype(np.float64))
     if (level := summary.level) is not None:
         assert isinstance(inner, Own)
-        return forest.remember(summary, lambda: tallies.share(sets, inner.field, level, starts))
+        return forest.remember(summary, lambda: tallies.share(sets, inner.field, level, summary.ignoring, starts))
 
     if summary.op == BELOW_ZERO:
         assert isinstance(inner, Own)
@@ -153,9 +155,9 @@ def summaries(
             continue
         field = sets.rows.node.fields[feature.field]
         if field.kind in ("nominal", "boolean", "text"):
-            levels = _frequent_levels(sets, feature.field, held, detail)
+            levels, ignoring = _frequent_levels(sets, feature.field, held, detail)
             for window in (None, *(windows if detail.recent_levels else ())):
-                found += [Summary(position, "share", feature, level, window) for level in levels]
+                found += [Summary(position, "share", feature, level, window, ignoring) for level in levels]
             continue
         found += [Summary(position, op, feature) for op in detail.moments if not (op == "sum" and field.is_age)]
         if detail.signs and field.kind == "numeric" and _is_seldom_negative(sets, feature.field, held):
@@ -195,16 +197,25 @@ def _windows(sets: Sets[Forest], held: Indices, horizon: float | None) -> tuple[
     return (LATEST, *[name for name, days in WINDOW_DAYS.items() if days < 0.6 * history][-2:])
 
 
-def _frequent_levels(sets: Sets[Forest], field: int, held: Indices, detail: Detail) -> list[str]:
+def _frequent_levels(sets: Sets[Forest], field: int, held: Indices, detail: Detail) -> tuple[list[str], Ignoring]:
     """Ranked by how many sets have them: a level that is rare among rows may still tell many sets apart."""
-    holders, uses, names = tallies.holders(sets, field, held)
+    holders, uses, names = tallies.holders(sets, field, held, "nothing")
+    ignoring: Ignoring = "nothing"
+    if (column := sets.rows.node.fields[field]).kind != "text":
+        counts = {names[code]: int(uses[code]) for code in np.flatnonzero(uses)}
+        ignoring = what_to_ignore(counts, pairs_of(column))
+        if len(merged := merged_levels(counts, ignoring)) < len(counts):
+            holders, uses, _ = tallies.holders(sets, field, held, ignoring)
+            levels = sets.rows.levels(field, ignoring)
+            codes, names = [*map(levels.code, merged)], list(merged)
+            holders, uses = holders[codes], uses[codes]
     total = sets.sizes[held].sum()
     common = holders >= max(min(2, len(held)), 0.01 * len(held))
     ranked = sorted(np.flatnonzero(common), key=lambda code: (-holders[code], -uses[code], names[code]))
-    if len(ranked) == 2 and uses[ranked].sum() == total and sets.rows.node.fields[field].kind != "text":
+    if len(ranked) == 2 and uses[ranked].sum() == total and column.kind != "text":
         # One share gives the other. The rarer level's also tells a set that has none of it from an empty one.
         ranked = ranked[1:]
-    return [names[code] for code in ranked[: detail.max_levels]]
+    return [names[code] for code in ranked[: detail.max_levels]], ignoring
 
 
 def describe(node: Node, feature: Feature) -> Attribute:

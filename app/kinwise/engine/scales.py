@@ -1,17 +1,22 @@
 """What is learnt of one column, and how its values then become numbers for the kernels."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices
 from kinwise.engine.forest import Labels
 from kinwise.engine.kernels import MISSING
+from kinwise.engine.levels import Ignoring, level_key, merged_levels, what_to_ignore
+from kinwise.engine.outliers import robust_range
 
 _KNOTS = 64
+# On a ranked scale, outliers lie this share of the range beyond it.
+_OUTLIER_STEP = 0.25
 # Far below the gap that signals a missing value, and far above any real one.
 _FARTHEST = 1e15
 # Codes are float32, whose whole numbers are exact up to 2²⁴.
@@ -47,36 +52,42 @@ class NumberScale:
         return scaled
 
 
-def learn_numbers(values: Floats, *, ranked: bool, levels: int = 0) -> NumberScale | None:
+def learn_numbers(values: Floats, *, ranked: bool, robust: bool = True, levels: int = 0) -> NumberScale | None:
     """The scale of a column's training values, or None if it is constant.
 
-    An ordinal's range is that of its declared `levels`. `ranked` scales half by rank and half by range, so that
-    an outlier does not squeeze all other values together.
+    An ordinal's range is that of its declared `levels`. A `robust` range leaves outliers out, so that they do not
+    squeeze all other values together. `ranked` scales half by rank and half by range, which spreads a long tail too.
     """
     present = np.sort(values[np.isfinite(values)])
     if not len(present) or (present[0] == present[-1] and len(present) == len(values)):
         return None
-    low, high = (0.0, levels - 1.0) if levels else (float(present[0]), float(present[-1]))
+    inner = robust_range(present) if robust and not levels else (float(present[0]), float(present[-1]))
+    low, high = (0.0, levels - 1.0) if levels else inner
     typical = float(present[len(present) // 2])
     if not ranked or present[0] == present[-1]:
         return NumberScale(low, high, typical)
-    knots = present[np.arange(_KNOTS + 1) * (len(present) - 1) // _KNOTS]
-    knots = knots[np.concatenate([[True], knots[1:] != knots[:-1]])]
+    knots = np.union1d(present[np.arange(_KNOTS + 1) * (len(present) - 1) // _KNOTS], inner)
     ranks = present.searchsorted(knots, "left") + present.searchsorted(knots, "right")
     by_rank = (ranks - ranks[0]) / (ranks[-1] - ranks[0])
-    by_range = (knots / 2 - knots[0] / 2) / (knots[-1] / 2 - knots[0] / 2)
+    places = np.clip(NumberScale(*inner, typical).encode(knots), -_OUTLIER_STEP, 1 + _OUTLIER_STEP)
+    by_range = (places - places[0]) / (places[-1] - places[0])
     return NumberScale(low, high, typical, knots, (by_rank + by_range) / 2)
 
 
 @dataclass(frozen=True)
 class LevelScale:
-    """Maps each level to its position; the most frequent comes first."""
+    """Maps each level to its position; the most frequent comes first, and each has its commonest spelling."""
 
     levels: tuple[str, ...]
+    ignoring: Ignoring = "case"
 
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {level: position for position, level in enumerate(self.levels)}
+
+    @cached_property
+    def _positions_by_key(self) -> dict[str, int]:
+        return {level_key(level, self.ignoring): position for level, position in reversed(self._positions.items())}
 
     def knows(self, value: str) -> bool:
         """Whether the value matches one of the levels."""
@@ -84,8 +95,10 @@ class LevelScale:
 
     def code(self, value: str) -> int:
         """An unseen value's code comes from its spelling, so it still equals itself in another request."""
-        position = self._positions.get(value)
-        return len(self.levels) + zlib.crc32(value.encode()) % _UNSEEN_CODES if position is None else position
+        if (position := self._positions.get(value)) is not None:
+            return position
+        key = level_key(value, self.ignoring)
+        return self._positions_by_key.get(key, len(self.levels) + zlib.crc32(key.encode()) % _UNSEEN_CODES)
 
     def encode(self, labels: Labels, rows: Indices) -> Floats:
         codes = labels.codes[rows]
@@ -95,10 +108,14 @@ class LevelScale:
         return table[codes]
 
 
-def learn_levels(labels: Labels, rows: Indices, named: Iterable[str] = ()) -> LevelScale | None:
-    """The levels of a column's training values and any other `named` ones, or None if it is constant."""
-    counts = np.bincount(labels.codes[rows] + 1, minlength=1)
-    if np.count_nonzero(counts) < 2:
+def learn_levels(labels: Labels, pairs: Sequence[tuple[str, str, float]] = ()) -> LevelScale | None:
+    """The levels of a column's training values and any others in an expert's `pairs`, or None if it is constant."""
+    counts = labels.counts()
+    ignoring = what_to_ignore(counts, pairs)
+    merged = merged_levels(counts, ignoring)
+    if len(merged) + (merged.total() < len(labels.codes)) < 2:
         return None
-    seen = sorted(np.flatnonzero(counts[1:]), key=lambda code: (-counts[code + 1], labels.values[code]))
-    return LevelScale(tuple(dict.fromkeys([*(labels.values[code] for code in seen), *named])))
+    levels: dict[str, str] = {}
+    for level in chain(sorted(merged, key=lambda level: (-merged[level], level)), *(pair[:2] for pair in pairs)):
+        levels.setdefault(level_key(level, ignoring), level)
+    return LevelScale(tuple(levels.values()), ignoring)

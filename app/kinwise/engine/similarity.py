@@ -141,7 +141,7 @@ def _learn_partial(
     if isinstance(scale, LevelScale):
         counts = np.bincount(present.astype(np.int64), minlength=len(scale.levels)).astype(np.float64)
         if expert.pairs:
-            return _tabled(_expert_table(expert, scale.levels), np.append(counts, 0), code_scale=1)
+            return _tabled(_expert_table(expert, scale), np.append(counts, 0), code_scale=1)
         # An unseen value gives 0, even against itself, unless the expert asked for plain overlap.
         same = np.ones(len(counts) + 1) if expert.overlap else np.append(1 - counts / counts.sum(), 0)
         return _Partial(EQUAL, _over_pairs(same[:-1] @ (counts * (counts - 1)), len(present)), same)
@@ -149,7 +149,7 @@ def _learn_partial(
         top = len(field.levels) - 1
         counts = np.bincount(np.rint(present * top).astype(np.int64), minlength=top + 1).astype(np.float64)
         if expert.pairs or expert.overlap:
-            return _tabled(_expert_table(expert, field.levels)[:-1, :-1], counts, code_scale=top)
+            return _tabled(_expert_table(expert, LevelScale(field.levels))[:-1, :-1], counts, code_scale=top)
         return _tabled(_lin(counts), counts, code_scale=top)
     if expert.overlap:
         counts = np.unique(present, return_counts=True)[1].astype(np.float64)
@@ -162,15 +162,22 @@ def _learn_partial(
 def _learn_curve(present: Floats, curve: _Partial, shape: Shape, rng: np.random.Generator) -> _Partial:
     count = len(present)
     if (curve.alpha, curve.beta, curve.period) == (1, 1, 0):
-        # In sorted order, value i is the larger of i pairs and the smaller of the rest.
-        gaps = 2 * np.sort(present) @ (2 * np.arange(count) - count + 1)
-        mean = _over_pairs(count * (count - 1) - gaps, count)
+        mean = _over_pairs(count * (count - 1) - 2 * _sum_of_gaps(np.sort(present)), count)
         return _Partial(LINEAR if shape.a == 2 else CURVED, mean)
     values = present[sample(np.arange(count), _SAMPLE, rng)]
     z = np.abs(values[:, None] - values)
     if curve.period:
         z = 1 - np.abs(2 * (z % curve.period) / curve.period - 1)
     return replace(curve, mean=_mean_off_diagonal((1 - np.minimum(z, 1) ** curve.beta) ** curve.alpha))
+
+
+def _sum_of_gaps(values: Floats) -> float:
+    """Σ min(x_j − x_i, 1) over the pairs i < j of sorted values."""
+    # Closing the gaps beyond 1 changes no term, and keeps an outlier from swallowing the sums' digits.
+    values = np.concatenate([[0], np.minimum(np.diff(values), 1)]).cumsum()
+    before, positions = np.concatenate([[0], values.cumsum()]), np.arange(len(values))
+    far = values.searchsorted(values - 1)
+    return float(np.sum(far + (positions - far) * values - (before[positions] - before[far])))
 
 
 def _over_pairs(total: float | Floats, count: int) -> float:
@@ -191,11 +198,10 @@ def _lin(counts: Floats) -> Floats:
     return np.clip(np.divide(2 * np.log(between), logs, out=np.ones_like(logs), where=logs < 0), 0, 1)
 
 
-def _expert_table(expert: Expert, levels: tuple[str, ...]) -> Floats:
+def _expert_table(expert: Expert, scale: LevelScale) -> Floats:
     """1 for equal levels, the expert's figure for a listed pair, else 0. The last row serves unseen values."""
-    table = np.eye(len(levels) + 1)
-    positions = {level: position for position, level in enumerate(levels)}
+    table = np.eye(len(scale.levels) + 1)
     for x, y, value in expert.pairs:
-        if x in positions and y in positions:
-            table[positions[x], positions[y]] = table[positions[y], positions[x]] = value
+        if scale.knows(x) and scale.knows(y):
+            table[scale.code(x), scale.code(y)] = table[scale.code(y), scale.code(x)] = value
     return table

@@ -8,6 +8,7 @@ import numpy as np
 from kinwise.engine.arrays import MOST_ROWS, Floats, Indices, offsets_of
 from kinwise.engine.forest import Forest, Labels, Sets
 from kinwise.engine.kernels.summaries import count_holders, count_level, moments
+from kinwise.engine.levels import Ignoring
 from kinwise.engine.ranges import Dated
 
 
@@ -48,18 +49,24 @@ def negatives(sets: Sets[Forest], field: int) -> Indices:
     return sets.rows.remember(("negatives", field), lambda: np.concatenate(list(count())))
 
 
-def share(sets: Sets[Forest], field: int, level: str, starts: Indices) -> Floats:
+def share(sets: Sets[Forest], field: int, level: str, ignoring: Ignoring, starts: Indices) -> Floats:
     """The share that has this level, of each set's rows from these starts on."""
+
+    def code(names: list[str]) -> int:
+        if ignoring != "nothing":
+            return sets.rows.levels(field, ignoring).code(level)
+        return names.index(level) if level in names else len(names)
+
     counts = [
-        count_level(codes, first, last, names.index(level) if level in names else len(names))
-        for codes, first, last, names in _levels(sets, field, np.arange(len(starts)), starts)
+        count_level(codes, first, last, code(names))
+        for codes, first, last, names in _levels(sets, field, ignoring, np.arange(len(starts)), starts)
     ]
     return np.concatenate(counts) / np.maximum(sets.offsets[1:] - starts, 1)
 
 
-def holders(sets: Sets[Forest], field: int, held: Indices) -> tuple[Indices, Indices, list[str]]:
+def holders(sets: Sets[Forest], field: int, held: Indices, ignoring: Ignoring) -> tuple[Indices, Indices, list[str]]:
     """For each level: how many of these sets have it, how many of their rows do, and its name."""
-    pieces = _levels(sets, field, held, sets.offsets[held])
+    pieces = _levels(sets, field, ignoring, held, sets.offsets[held])
     codes, first, last, names = next(pieces)
     totals = np.array(count_holders(codes, first, last, len(names)))
     for codes, first, last, _ in pieces:
@@ -76,14 +83,16 @@ def _numbers(
 
 
 def _levels(
-    sets: Sets[Forest], field: int, chosen: Indices, starts: Indices
+    sets: Sets[Forest], field: int, ignoring: Ignoring, chosen: Indices, starts: Indices
 ) -> Iterator[tuple[Indices, Indices, Indices, list[str]]]:
     """Pieces of codes, with their ranges and their names. The levels of a text are its words."""
     rows, column = sets.rows, sets.rows.columns[field]
     for labels, first, last in rows.pieces(column, chosen, starts, sets.offsets[chosen + 1]):
         assert isinstance(labels, Labels)
         if rows.node.fields[field].kind != "text":
-            yield labels.codes, first, last, labels.values
+            merge = partial(rows.levels(field, ignoring).of, labels.codes)
+            codes = rows.remember(("levels by row", field, ignoring), merge) if labels is column else merge()
+            yield codes, first, last, labels.values
             continue
         split = partial(rows.words(field).take, labels.codes)
         words = rows.remember(("words by row", field), split) if labels is column else split()

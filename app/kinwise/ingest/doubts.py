@@ -122,13 +122,6 @@ def _nominal_doubt(rows: _Rows, column: Column, cells: list[str]) -> tuple[str, 
                 f"it looks like numbers, but is read as nominal because of {_shown(*misfit)}. "
                 f"{_number_remedy(*misfit)} {_keep('nominal')}"
             )
-    spelt: dict[str, str] = {}
-    for cell, text in zip(cells, texts, strict=True):
-        if spelt.setdefault(text, cell) != cell:
-            return "padded_values", (
-                f"{spelt[text][:80]!r} and {cell[:80]!r} differ only in their spaces, and count as two values. "
-                f"Trim them in the file. {_keep('nominal')}"
-            )
     return None
 
 

@@ -5,21 +5,28 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from kinwise.engine.levels import LONGEST_ABBREVIATION, MIXED_CODE, SHORT_WORDS
+from kinwise.engine.scales import LevelScale
 from kinwise.errors import InvalidInput, suggest
 from kinwise.store.layout import Spelling, Storage, Table
-from kinwise.store.sql import literals
+from kinwise.store.spellings import SPACES
+from kinwise.store.sql import literal, literals
 from kinwise.store.values import EXPECTED, stored_value
 from kinwise_schemas.common import Condition
 
 
 @dataclass(frozen=True)
 class Field:
-    """Something to filter or sort by. With `levels`, it is ordered as they are."""
+    """Something to filter or sort by. With `levels`, it is ordered as they are.
+
+    If it `is_nominal`, the spellings of one level are equal.
+    """
 
     sql: str
     storage: Storage
     levels: tuple[str, ...] | None = None
     spelling: Spelling = Spelling()  # noqa: RUF009 (it is frozen)
+    is_nominal: bool = False
 
     @property
     def rank_sql(self) -> str:
@@ -32,7 +39,8 @@ Resolver = Callable[[str], Field]
 def table_fields(table: Table, alias: str) -> Resolver:
     def resolve(name: str) -> Field:
         column = table.column(name)
-        return Field(column.value_sql(alias), column.storage, column.levels, column.spelling)
+        is_nominal = column.kind == "nominal" and name not in table.primary_key
+        return Field(column.value_sql(alias), column.storage, column.levels, column.spelling, is_nominal)
 
     return resolve
 
@@ -57,10 +65,13 @@ def _test(condition: Condition, field: Field) -> tuple[str, list[Any]]:
         return f"{field.sql} IS {'NOT ' if value is False else ''}NULL", []
     if isinstance(value, list) != (op == "in"):
         raise _refusal(condition, "'in' takes a list, and the other operators take one value.")
-    if isinstance(value, list):
+    if isinstance(value, list) or (field.is_nominal and op in ("=", "!=")):
         # DuckDB binds a long list hundreds of times faster as JSON text.
-        members = json.dumps([str(_operand(condition, field, member)) for member in value])
-        return f"{field.sql} IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]'))::{field.storage})", [members]
+        members = [str(_operand(condition, field, each)) for each in (value if isinstance(value, list) else [value])]
+        compared = _level_sql if field.is_nominal else str
+        listed = f"SELECT unnest(from_json(?, '[\"VARCHAR\"]'))::{field.storage} AS member"
+        test = f"{compared(field.sql)} {'NOT IN' if op == '!=' else 'IN'} (SELECT {compared('member')} FROM ({listed}))"
+        return test, [json.dumps(members)]
     operand = _operand(condition, field, value)
     if field.levels and op not in ("=", "!="):
         if operand not in field.levels:
@@ -69,12 +80,22 @@ def _test(condition: Condition, field: Field) -> tuple[str, list[Any]]:
     return f"{field.sql} {op} ?", [operand]
 
 
+def _level_sql(text: str) -> str:
+    """What the spellings of one level have in common. Whatever may be a code keeps its case."""
+    bare = f"trim({text}, {literal(SPACES)})"
+    is_short = f"length({bare}) <= {LONGEST_ABBREVIATION} AND lower({bare}) NOT IN ({literals(SHORT_WORDS)})"
+    is_code = f"({is_short}) OR regexp_full_match({bare}, {literal(MIXED_CODE)})"
+    return f"(CASE WHEN {is_code} THEN {bare} ELSE lower({bare}) END)"
+
+
 def _operand(condition: Condition, field: Field, value: Any) -> Any:
     if value is None:
         raise _refusal(condition, "a value is needed. To find missing values, use the operator 'is_null'.")
     operand = stored_value(value, field.storage, field.spelling)
     if operand is None:
         raise _refusal(condition, f"{value!r} is not {EXPECTED[field.storage]}.")
+    if field.levels and isinstance(operand, str) and (scale := LevelScale(field.levels)).knows(operand):
+        return field.levels[scale.code(operand)]
     return operand
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from kinwise.engine.arrays import Flags, Floats, Indices, sample
 from kinwise.engine.encoder import PROFILE, Encoder, Recipe, learn_encoder
-from kinwise.engine.forest import Forest
+from kinwise.engine.forest import Forest, Labels
 from kinwise.engine.profiles import Own, values_of
 from kinwise.engine.scales import LevelScale
 from kinwise.engine.shape import Attribute, Field
@@ -51,10 +51,10 @@ def _traits(encoder: Encoder, forest: Forest, rows: Indices, inside: Flags) -> t
         if isinstance(scale, LevelScale):
             assert isinstance(feature, Own)
             labels = forest.labels(feature.field)
-            strength, value, typical = _of_levels(labels.codes[rows], labels.values, inside)
+            strength, value, typical = _of_levels(*_by_level(labels, rows, scale), inside)
         else:
             numbers = values_of(forest, feature, rows)
-            strength, value, typical = _of_numbers(numbers, scale.encode(numbers), inside)
+            strength, value, typical = _of_numbers(numbers, np.clip(scale.encode(numbers), -1, 2), inside)
         if strength > _FAINTEST and value != typical:
             contrasts.append((strength, Trait(attribute, source_field(encoder.node, feature), value, typical)))
     by_column: dict[object, Trait] = {}
@@ -63,7 +63,13 @@ def _traits(encoder: Encoder, forest: Forest, rows: Indices, inside: Flags) -> t
     return tuple(by_column.values())[:_TRAITS]
 
 
-def _of_levels(codes: Indices, names: list[str], inside: Flags) -> tuple[float, Raw, Raw]:
+def _by_level(labels: Labels, rows: Indices, scale: LevelScale) -> tuple[Indices, tuple[str, ...]]:
+    """These training rows' levels, with −1 for none, and their names."""
+    codes = scale.encode(labels, rows)
+    return np.where(codes < len(scale.levels), codes, -1).astype(np.int64), scale.levels
+
+
+def _of_levels(codes: Indices, names: tuple[str, ...], inside: Flags) -> tuple[float, Raw, Raw]:
     present, codes = np.unique(codes, return_inverse=True)
     levels = [None if code < 0 else names[code] for code in present]
     ours, theirs = (np.bincount(codes[side], minlength=len(levels)) / side.sum() for side in (inside, ~inside))

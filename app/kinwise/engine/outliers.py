@@ -1,0 +1,43 @@
+"""The range of a column's values, without the few that lie far from all others."""
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats
+
+# At each end, this share of the distinct values may be outliers.
+_TAIL = 0.1
+# Outliers are at most this share of the rows, or, if they are all one placeholder, the second.
+_MOST_ROWS, _MOST_PLACEHOLDERS = 0.05, 0.4
+# The gap before an outlier, in ranges of the values inside it: at least the first, and the second over the rows.
+_LEAST_GAP, _GAP_BY_ROWS = 2.0, 300.0
+
+
+def robust_range(present: Floats) -> tuple[float, float]:
+    """The least and greatest of sorted values, less those beyond a gap that is several times the range of the rest.
+
+    A long tail has no such gap, and stays. Among few values it takes a far wider one, since chance leaves gaps there.
+
+    >>> robust_range(np.append(np.arange(100.0), 99999)), robust_range(np.array([0.0, 1, 2, 100]))
+    ((0.0, 99.0), (0.0, 100.0))
+    """
+    distinct = present[np.concatenate([[True], present[1:] != present[:-1]])]
+    if len(distinct) < 3:
+        return float(distinct[0]), float(distinct[-1])
+    tail = max(int(_TAIL * len(distinct)), 1)
+    # One end's outliers must not hide the other's, so the range is first measured from inside the tails.
+    low, high = distinct[[tail, -tail - 1] if len(distinct) > 3 else [0, -1]]
+    for _ in range(2):
+        low, high = -_greatest(-distinct[::-1], -present[::-1], tail, -high), _greatest(distinct, present, tail, low)
+    return low, high
+
+
+def _greatest(distinct: Floats, present: Floats, tail: int, low: float) -> float:
+    # Halves, because the difference of two finite numbers can overflow.
+    halves = distinct[-tail - 1 :] / 2
+    wide = np.diff(halves) / max(_LEAST_GAP, _GAP_BY_ROWS / len(present)) > halves[:-1] - low / 2
+    for last in distinct[-tail - 1 : -1][wide]:
+        beyond = len(present) - present.searchsorted(last, "right")
+        share = _MOST_PLACEHOLDERS if last == distinct[-2] and len(distinct) > 3 else _MOST_ROWS
+        if beyond <= max(share * len(present), 1):
+            return float(last)
+    return float(distinct[-1])
