@@ -1,7 +1,8 @@
 """Learning what all of a column's cells are, and how they are spelt."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import get_args
 
 from kinwise.ingest.candidates import Reading, declared_spelling, nearest_spelling
@@ -10,6 +11,7 @@ from kinwise.ingest.declarations import declared_column, declared_table
 from kinwise.ingest.guesses import guess
 from kinwise.ingest.kinds import declared_kind
 from kinwise.ingest.rivals import Choice, Evidence, choose, habit_of
+from kinwise.ingest.row_numbers import holds_row_numbers
 from kinwise.ingest.search import Search, search_columns
 from kinwise.ingest.trials import Trials
 from kinwise.store.datasets import Snapshot
@@ -105,7 +107,7 @@ def _learn(
     for name, search in searches.items():
         earlier = _earlier(snapshot, table, name)
         evidence = Evidence(shown, delimiter, name in typed or cells.iso_first, earlier, resaved)
-        profile = _profile(trials, search, evidence, typed.get(name), writes_na)
+        profile = _profile(trials, cells.text, search, evidence, typed.get(name), writes_na)
         profiles[name] = profile.model_copy(update={"asked": asked[name], "habit": habits.get(name)})
     return profiles
 
@@ -130,7 +132,9 @@ def _habit(search: Search) -> Habit | None:
     return habit_of(spellings[0]) if len(spellings) == 1 and (spellings[0].format or marked) else None
 
 
-def _profile(trials: Trials, search: Search, evidence: Evidence, typed: Kind | None, writes_na: bool) -> Profile:
+def _profile(
+    trials: Trials, names: Iterable[str], search: Search, evidence: Evidence, typed: Kind | None, writes_na: bool
+) -> Profile:
     if not any(outcome.filled for outcome in search.tried.values()):
         reason = "Its file gives it this type." if typed else None
         return Profile(
@@ -146,9 +150,12 @@ def _profile(trials: Trials, search: Search, evidence: Evidence, typed: Kind | N
         forms.discard("integer")
     kind: Kind | None = "datetime" if "time" in forms else None
     reason = _spelling_reason(choice) if spellings else None
-    if typed and FORM_OF_KIND.get(typed) in (None, *forms):
+    variety = partial(trials.variety, search.name, gaps)
+    if typed != "ignore" and holds_row_numbers(search.name, names, forms, search.sample, variety):
+        kind, reason = "key", "It holds the row numbers of a data frame, so it is not learnt from."
+    elif typed and FORM_OF_KIND.get(typed) in (None, *forms):
         kind, reason = typed, "Its file gives it this type."
-    elif guessed := guess(search.name, forms, search.sample, lambda: trials.variety(search.name, gaps)):
+    elif guessed := guess(search.name, forms, search.sample, variety):
         kind, reason = guessed
     return Profile(
         filled=True,
