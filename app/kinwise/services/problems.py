@@ -5,9 +5,12 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from kinwise.errors import KinwiseError
+from kinwise.errors import Conflict, DiskFull, InvalidInput, KinwiseError, NotFound, QueueFull, TooLarge
 from kinwise.store.disk import disk_full
 from kinwise_schemas.common import Problem
+
+# What a job can fail with. Any other status is kept on a plain KinwiseError.
+_KINDS = {kind.status: kind for kind in (NotFound, Conflict, TooLarge, InvalidInput, QueueFull, DiskFull)}
 
 
 def problem(status: int, code: str, detail: str, fields: dict[str, Any] | None = None) -> Problem:
@@ -27,5 +30,6 @@ def problem_of(error: BaseException) -> Problem:
 
 def error_of(failure: Problem) -> KinwiseError:
     """The error that `problem_of` would turn into `failure`."""
-    kind = next((kind for kind in KinwiseError.__subclasses__() if kind.status == failure.status), KinwiseError)
-    return kind(failure.detail, code=failure.code, **(failure.model_extra or {}))
+    error = _KINDS.get(failure.status, KinwiseError)(failure.detail, code=failure.code, **(failure.model_extra or {}))
+    error.status = failure.status
+    return error
