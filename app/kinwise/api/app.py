@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.responses import PlainTextResponse
 
 from kinwise import __version__
@@ -12,6 +12,7 @@ from kinwise.api.access import guard
 from kinwise.api.body_size import BodySize
 from kinwise.api.json_body import JsonBodies
 from kinwise.api.metrics import Metrics
+from kinwise.api.parameters import check_parameters
 from kinwise.api.problems import handle_problems
 from kinwise.api.request_log import RequestLog
 from kinwise.api.spec import Api
@@ -45,6 +46,7 @@ def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
         summary="Predictions, similar records and prototypes, learnt straight from related tables.",
         version=__version__,
         lifespan=lifespan,
+        dependencies=[Depends(check_parameters)],
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
