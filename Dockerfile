@@ -11,7 +11,7 @@ RUN /opt/kinwise/bin/pip install --no-cache-dir --no-deps .
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home kinwise \
-    && install -d -o kinwise -g kinwise /data /var/cache/kinwise
+    && install -d -o kinwise -g kinwise /data /certificates /var/cache/kinwise
 COPY --from=build /opt/kinwise /opt/kinwise
 # With this host, the service starts only if it is given KINWISE_API_KEY or KINWISE_ALLOW_OPEN.
 ENV PATH=/opt/kinwise/bin:$PATH \

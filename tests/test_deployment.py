@@ -48,8 +48,9 @@ def test_compose_runs_the_service_alone_on_loopback(services):
     (service,) = services().values()
 
     assert [(port["host_ip"], port["target"]) for port in service["ports"]] == [("127.0.0.1", 8000)]
-    assert [volume["target"] for volume in service["volumes"]] == ["/data"]
-    assert set(service["environment"]) <= {f"KINWISE_{name.upper()}" for name in Settings.model_fields}
+    assert [volume["target"] for volume in service["volumes"]] == ["/data", "/certificates"]
+    own = {name for name in service["environment"] if not name.startswith("DASK_")}
+    assert own <= {f"KINWISE_{name.upper()}" for name in Settings.model_fields}
 
 
 def test_the_cluster_profile_adds_dask_and_publishes_none_of_it(services):
@@ -57,6 +58,7 @@ def test_the_cluster_profile_adds_dask_and_publishes_none_of_it(services):
 
     assert {name: "ports" in service for name, service in found.items()} == {
         "kinwise": True,
+        "certificates": False,
         "scheduler": False,
         "worker": False,
     }

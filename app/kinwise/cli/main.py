@@ -20,7 +20,7 @@ def _add(panel: str, *commands: Callable[..., None]) -> None:
 _add("Learn", data.load, learning.train, learning.evaluate)
 _add("Ask", predicting.predict, resembling.similar, resembling.prototypes)
 _add("Look after", listing.ls, listing.rm, data.backup, data.restore)
-_add("Run", serving.serve, serving.demo)
+_add("Run", serving.serve, serving.worker, serving.demo)
 
 
 def _print_version(wanted: bool) -> None:

@@ -13,6 +13,7 @@ from distributed import Client, Future, KilledWorker
 from kinwise.engine.spreading import Batch
 from kinwise.engine.threads import checkpoint
 from kinwise.errors import KinwiseError
+from kinwise.services.cluster_security import security_for
 from kinwise.services.live_job import Cancelled
 from kinwise.services.worker import VERSIONS, Parcel, run_task
 
@@ -34,6 +35,7 @@ class DaskCluster:
 
     def __init__(self, address: str) -> None:
         self._address, self._rests_until = address, 0.0
+        self._security = security_for(address, "client")
         # Blocks of rows are meant to travel inside their tasks.
         dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
 
@@ -52,12 +54,17 @@ class DaskCluster:
                 *(self._address, type(error).__name__, error, REST_SECONDS),
             )
 
+    def _connect(self) -> Client:
+        return Client(
+            self._address, timeout=TIMEOUT_SECONDS, set_as_default=False, name="kinwise", security=self._security
+        )
+
     def _run(self, batch: Batch) -> None:
         fruitless = 0
         while left := len(batch.unfinished()):
             checkpoint()
             try:
-                with Client(self._address, timeout=TIMEOUT_SECONDS, set_as_default=False, name="kinwise") as client:
+                with self._connect() as client:
                     _attempt(client, batch)
             except _Lost as lost:
                 fruitless = fruitless + 1 if len(batch.unfinished()) == left else 0

@@ -1,10 +1,11 @@
-"""What runs on a Dask worker. Start one with `dask worker ADDRESS --preload kinwise.services.worker`.
+"""What runs on a Dask worker. Start one with `kinwise worker ADDRESS`.
 
 The scheduler imports this module too, so the kernels are imported only on a worker, and data travels as bytes.
 """
 
 import pickle
 import threading
+from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from functools import cache
 from importlib import import_module
@@ -13,9 +14,11 @@ from typing import Any
 
 import numpy as np
 from distributed import Worker, get_worker
+from distributed.cli import dask_worker
 from threadpoolctl import threadpool_limits
 
 from kinwise.engine.threads import use_threads, watched_by
+from kinwise.services.cluster_security import check_address, security_for
 
 # Read at import: they describe the code that is running, whatever is installed later.
 VERSIONS = ", ".join(f"{name} {version(name)}" for name in ("kinwise", "numba", "numpy", "scikit-learn", "scipy"))
@@ -48,6 +51,13 @@ class Parcel:
         return self._data.nbytes
 
 
+def run_worker(address: str, options: Sequence[str]) -> None:
+    """Until it is stopped. `options` are those of `dask worker`, which passes over a preload's refusal."""
+    security_for(address, "worker")
+    quiet = "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    dask_worker.main([address, "--preload", __name__, *quiet, *options], "kinwise worker")
+
+
 def dask_setup(worker: Worker) -> None:
     """Dask calls this before the worker joins, so that no task waits for the compiler."""
     _prepare(worker.state.nthreads)
@@ -64,6 +74,7 @@ def _prepare(threads: int) -> None:
 def run_task(versions: str, common: Parcel, piece: Parcel) -> Any:
     """`common` holds the work and what its tasks share."""
     worker = get_worker()
+    check_address(worker.scheduler.address)
     if versions != VERSIONS:
         raise RuntimeError(f"The worker at {worker.address} has {VERSIONS}, but the server has {versions}")
     dask_setup(worker)

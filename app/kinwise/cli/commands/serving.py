@@ -1,8 +1,9 @@
-"""`serve` and `demo`."""
+"""`serve`, `worker` and `demo`."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -39,6 +40,24 @@ def serve(
                 typer.echo("The dataset demo is loaded. Train a model, and ask it which customers leave:")
                 typer.echo(commands_to_try(server.url, needs_key=bool(settings.api_key)))
             server.wait()
+
+
+def worker(
+    scheduler: Annotated[str, typer.Argument(help="The Dask scheduler's address: tls://, unless it is on loopback.")],
+    options: Annotated[list[str] | None, typer.Argument(help="After --, any options of `dask worker`.")] = None,
+) -> None:
+    """Lend this machine's cores to a service's Dask cluster.
+
+    Example:
+      kinwise worker tls://10.0.0.5:8786 -- --nthreads 4
+    """
+    with as_a_command():
+        if find_spec("distributed") is None:
+            detail = "Dask is not installed. Run `pip install '.[cluster]'` in Kinwise's checkout."
+            raise InvalidInput(detail, code="missing_extra")
+        from kinwise.services.worker import run_worker
+
+        run_worker(scheduler, options or [])
 
 
 def demo(
