@@ -70,6 +70,18 @@ def test_the_range_is_that_of_the_clean_values(seed):
             assert robust_range(np.sort(np.append(clean, absurd))) == (clean.min(), clean.max())
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_values_that_differ_never_lose_their_whole_range(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(20):
+        distinct = rng.choice([-1.7e308, -5, 0, 1e-320, 1, 1.5, 99999, 1.7e308], rng.integers(2, 7), replace=False)
+        values = np.repeat(distinct, rng.choice([1, 2, 300], len(distinct)))
+        scale = learn_numbers(values, ranked=True)
+
+        assert scale.low < scale.high
+        assert scale.encode(np.sort(values))[[0, -1]].tolist() == [0, 1]
+
+
 def test_placeholders_may_be_many_and_at_both_ends():
     assert robust_range(np.sort([*range(100), *[-999] * 30, 99999, 1e300])) == (0, 99)
 

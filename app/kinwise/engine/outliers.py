@@ -34,7 +34,8 @@ def robust_range(present: Floats) -> tuple[float, float]:
 def _greatest(distinct: Floats, present: Floats, tail: int, low: float) -> float:
     # Halves, because the difference of two finite numbers can overflow.
     halves = distinct[-tail - 1 :] / 2
-    wide = np.diff(halves) / max(_LEAST_GAP, _GAP_BY_ROWS / len(present)) > halves[:-1] - low / 2
+    widths = halves[:-1] - low / 2
+    wide = (widths > 0) & (np.diff(halves) / max(_LEAST_GAP, _GAP_BY_ROWS / len(present)) > widths)
     for last in distinct[-tail - 1 : -1][wide]:
         beyond = len(present) - present.searchsorted(last, "right")
         share = _MOST_PLACEHOLDERS if last == distinct[-2] and len(distinct) > 3 else _MOST_ROWS
