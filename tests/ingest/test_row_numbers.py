@@ -29,6 +29,7 @@ SAVED = {
     "reset.csv": NOISE.reset_index().reset_index().to_csv(index=False),
     "r.csv": csv('"","X.1","X","x","y"', [(f'"{n + 1}"', n + 1, n + 1, x, y) for n, x, y in NOISE.itertuples()]),
     "readr.csv": NOISE.to_csv(index_label="...1"),
+    "by_hand.csv": NOISE.to_csv(index_label="S.No."),
     "arrow.csv": NOISE.to_csv(index_label="__index_level_0__"),
     "shuffled.parquet": read_back(NOISE).sample(100, random_state=0).to_parquet(),
     "sheet.xlsx": workbook(NOISE),
@@ -51,6 +52,7 @@ def test_only_the_data_is_compared(emptied_client, name):
     [
         ("index", [n * 7 % 10 for n in range(40)], "numeric"),
         ("index", [n + 0.5 for n in range(40)], "numeric"),
+        ("number", [n * 7 % 40 for n in range(40)], "numeric"),
         ("X", range(40), "numeric"),
         ("", pd.date_range("2024-01-01", periods=40).date, "datetime"),
     ],

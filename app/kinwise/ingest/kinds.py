@@ -43,7 +43,8 @@ def declared_kind(declared: DatasetSchema, table: str, name: str) -> Kind | None
         return said.kind
     if said.levels:
         return "ordinal"
-    if said.format or declared_table(declared, table).time_column == name:
+    own = declared_table(declared, table)
+    if said.format or name in (own.time_column, own.end_column):
         return "datetime"
     return "numeric" if said.decimal else None
 

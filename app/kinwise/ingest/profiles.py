@@ -152,7 +152,7 @@ def _profile(
     reason = _spelling_reason(choice) if spellings else None
     variety = partial(trials.variety, search.name, gaps)
     if typed != "ignore" and holds_row_numbers(search.name, names, forms, search.sample, variety):
-        kind, reason = "key", "It holds the row numbers of a data frame, so it is not learnt from."
+        kind, reason = "key", "It holds row numbers, so it is not learnt from."
     elif typed and FORM_OF_KIND.get(typed) in (None, *forms):
         kind, reason = typed, "Its file gives it this type."
     elif guessed := guess(search.name, forms, search.sample, variety):

@@ -6,12 +6,16 @@ from itertools import pairwise, takewhile
 
 from kinwise.store.profiles import Form
 
+# Fewer values may count up by chance.
+_ENOUGH = 20
 # What pandas, Arrow, R and readr call a column of row labels, or one that had no name.
 _GENERATED = re.compile(r"Unnamed: ?0(\.\d+)*(_level_\d+)?|Unnamed\.\.0|__index_level_\d+__|\.\.\.1|row[._]?names")
 # What an empty header and `reset_index` become. A measurement may have these names too.
 _INDEX = re.compile(r"index_*|level_0")
 # What R makes of an empty header when it reads its own file again. Many a measurement has this name.
 _READ_BACK = re.compile(r"X(\.\d+)?")
+# What people call the column in which they number a sheet's rows.
+_COUNTER = re.compile(r"(?i)#|(row|line|record|obs|s|sr|sl)?[ ._]*(no|nr|num|number)\.?|row|obs|idx|index")
 
 
 def holds_row_numbers(
@@ -29,9 +33,10 @@ def holds_row_numbers(
         return "number" in forms
     if "integer" not in forms or any(text.startswith("-") for text in sample):
         return False
-    if not (_INDEX.fullmatch(name) or (_READ_BACK.fullmatch(name) and _follows_labels(name, names))):
-        return False
     numbers = [int(text) for text in sample if text.isdecimal()]
+    if not (_INDEX.fullmatch(name) or (_READ_BACK.fullmatch(name) and _follows_labels(name, names))):
+        counts_up = len(numbers) >= _ENOUGH and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+        return counts_up and bool(_COUNTER.fullmatch(name))
     if 2 * sum(after == each + 1 for each, after in pairwise(numbers)) >= len(numbers) > 0:
         return True
     count, distinct = variety()
