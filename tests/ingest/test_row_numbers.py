@@ -52,7 +52,7 @@ def test_only_the_data_is_compared(emptied_client, name):
     [
         ("index", [n * 7 % 10 for n in range(40)], "numeric"),
         ("index", [n + 0.5 for n in range(40)], "numeric"),
-        ("number", [n * 7 % 40 for n in range(40)], "numeric"),
+        ("row", [n * 7 % 30 for n in range(40)], "numeric"),
         ("X", range(40), "numeric"),
         ("", pd.date_range("2024-01-01", periods=40).date, "datetime"),
     ],
