@@ -169,14 +169,18 @@ def test_events_that_a_cutoff_cannot_hide_are_warned_of(model):
     assert "untimed_events" not in warned(fans.plan(ignore=["seat"])) | warned(model.plan(max_depth=3))
 
 
-def test_rows_that_may_have_come_only_with_their_first_event_are_warned_of(model):
+def test_rows_that_came_only_with_their_first_event_are_no_examples_before_it(model):
     Shop(model.client, "growing").create(
         keyed("customer", "invoice", links=SCHEMA["foreign_keys"][1:2], invoice="at"),
         customer=csv("id,age", [(n, 20 + n % 7) for n in range(20)]),
         invoice=csv("id,customer_id,at", [(n, n // 2, day(9 * n)) for n in range(40)]),
     )
 
-    assert "untimed_root" in warned(model.plan(dataset="growing", cutoffs=None))
+    plan = model.plan(dataset="growing", cutoffs={"at": [day(n) for n in (60, 126, 180)]})
+
+    assert "untimed_root" in warned(plan)
+    # Customer n first buys on day 18 n.
+    assert [each["examples"] for each in plan["cutoffs"]] == [4, 7, 10]
     assert "untimed_root" not in warned(model.plan(dataset="growing", cutoffs={"at": ["2023-10-20"]}))
 
 

@@ -14,7 +14,7 @@ from kinwise.store.cutoffs import choose_cutoffs
 from kinwise.store.future import Future
 from kinwise.store.history import history_of
 from kinwise.store.keys import Key
-from kinwise.store.labels import before_first_events, roots_at
+from kinwise.store.labels import arrivals_of, roots_at
 from kinwise.store.layout import Column
 from kinwise.store.plan import Plan
 from kinwise.store.reach import Tables
@@ -23,8 +23,6 @@ from kinwise.store.times import shown_time
 from kinwise.store.values import text_of
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import Question
-
-_NEARLY_ALL, _MANY = 0.95, 0.2
 
 
 def future_examples(
@@ -39,12 +37,14 @@ def future_examples(
     warnings: list[Notice] = []
     if cutoffs is None:
         cutoffs, warnings = choose_cutoffs(question.cutoffs, future.within, history_of(tables, plan))
-    everyone = roots_at(tables, plan, cutoffs, keys, target=True)
+    arrivals = arrivals_of(tables, plan, cutoffs)
+    everyone = roots_at(tables, plan, cutoffs, keys, target=True, arrivals=arrivals)
     if not len(everyone):
+        time = plan.root.time_column
         raise InvalidInput(
-            f"No row of table {question.root!r} has a {plan.root.time_column!r} before the last cut-off, "
-            f"{shown_time(cutoffs[-1])}. Give later `cutoffs`, or if that is not when a row came to be, declare the "
-            "table's `time_column` as null.",
+            f"No row of table {question.root!r} has {f'a {time!r}' if time else 'any history'} before the last "
+            f"cut-off, {shown_time(cutoffs[-1])}. Give later `cutoffs`, or if that is not when a row came to be, "
+            f"declare the table's `time_column`{' as null' if time else ''}.",
             code="no_examples",
             table=question.root,
         )
@@ -63,7 +63,13 @@ def future_examples(
         else Column(future.name, "numeric", "DOUBLE", 0)
     )
     roots = roots.append_column("spelling", roots["target"].cast(pa.string()))
-    return roots, column, [*warnings, *_untimed(tables, plan), *_not_yet_there(tables, plan, cutoffs)]
+    if arrivals is not None:
+        detail = (
+            f"Table {question.root!r} has no time, and its rows seem to be added with their first event. Each is "
+            "learnt from only once it has a history. If rows came earlier, declare a `time_column` that says when."
+        )
+        warnings.append(Notice(code="untimed_root", detail=detail))
+    return roots, column, [*warnings, *_untimed(tables, plan)]
 
 
 def _refuse_constant(future: Future, values: list[Any], examples: int) -> None:
@@ -85,21 +91,6 @@ def _untimed(tables: Tables, plan: Plan) -> list[Notice]:
         return []
     detail = f"{count:,} rows of {root.name!r} have no {time!r}, so they exist at no cut-off."
     return [Notice(code="untimed_rows", detail=detail)]
-
-
-def _not_yet_there(tables: Tables, plan: Plan, cutoffs: Indices) -> list[Notice]:
-    """Where a row comes with its first event, being in the table with no history says that an event is to come."""
-    if plan.root.time_column:
-        return []
-    with_events, early = before_first_events(tables, plan, cutoffs)
-    if with_events < _NEARLY_ALL or early < _MANY:
-        return []
-    detail = (
-        f"Table {plan.root.table!r} has no time, so its rows exist at every cut-off, and {early:.0%} of the examples "
-        "come before their row's first event. If a row is added only then, they give the future away. Declare a "
-        "`time_column` that says when each came to be, or begin `cutoffs` later."
-    )
-    return [Notice(code="untimed_root", detail=detail)]
 
 
 def by_cutoff(cutoffs: Indices, outcome: Outcome, targets: Floats) -> list[dict[str, Any]]:

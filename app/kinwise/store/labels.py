@@ -15,6 +15,7 @@ from kinwise.store.filters import table_fields, where_sql
 from kinwise.store.future import Future
 from kinwise.store.keys import Key
 from kinwise.store.layout import ROW_COLUMN, Table
+from kinwise.store.places import Link, links_of
 from kinwise.store.plan import Plan
 from kinwise.store.reach import AT, Tables, order_list, select_list
 from kinwise.store.roots import chosen_rows
@@ -23,14 +24,22 @@ from kinwise.store.times import earlier_from_sql, shifted
 
 # What an example takes at the least, in cells of a forest.
 _CELLS_PER_EXAMPLE = 16
+_NEARLY_ALL, _MANY = 0.95, 0.2
 
 
 def roots_at(
-    tables: Tables, plan: Plan, cutoffs: Indices, keys: Sequence[Key] | None = None, *, target: bool = False
+    tables: Tables,
+    plan: Plan,
+    cutoffs: Indices,
+    keys: Sequence[Key] | None = None,
+    *,
+    target: bool = False,
+    arrivals: pa.Table | None = None,
 ) -> pa.Table:
     """Each root row, or each with these keys, at each cut-off at which it exists. In order of key, then cut-off.
 
     With `target`, one more column holds the aggregate, or its class as a boolean. It never enters a forest.
+    With `arrivals`, a row exists only after its own.
     """
     future, table = plan.future, tables.layout.table(plan.root.table)
     assert future is not None
@@ -42,6 +51,9 @@ def roots_at(
         cuts = views.enter_context(registered(tables.cursor, windows))
         rows = chosen_rows(views, tables, table, keys)
         source = f"{rows} JOIN {cuts} c ON {_exists_sql(table, plan.root.time_column)}"
+        if arrivals is not None:
+            firsts = views.enter_context(registered(tables.cursor, arrivals))
+            source += f" JOIN {firsts} a ON a.root = {ROW_COLUMN.value_sql('t')} AND a.time < c.start"
         if len(cutoffs) > 1:
             _check_size(tables, table, first_row(tables.cursor, f"SELECT count(*) FROM {source}")[0], len(cutoffs))
         params: list[Any] = []
@@ -58,20 +70,32 @@ def _exists_sql(table: Table, time_column: str | None) -> str:
     return "true" if time_column is None else f"{earlier_from_sql(table.column(time_column), 't')} <= c.start"
 
 
-def before_first_events(tables: Tables, plan: Plan, cutoffs: Indices) -> tuple[float, float]:
-    """The share of root rows that ever have an event, and that of all examples that come before their row's first."""
-    assert plan.future is not None
-    root = tables.layout.table(plan.root.table)
-    joined, time = _events_sql(tables, root, plan.future)
-    query = f"SELECT min({time}) AS time FROM {joined} WHERE {time} IS NOT NULL GROUP BY {ROW_COLUMN.value_sql('e0')}"
-    firsts = fetch_arrow(tables.cursor, query)["time"].to_numpy()
-    return len(firsts) / root.rows, float(cutoffs.searchsorted(firsts, "right").sum() / (root.rows * len(cutoffs)))
+def arrivals_of(tables: Tables, plan: Plan, cutoffs: Indices) -> pa.Table | None:
+    """The `time` of each `root` row's first trace, if the table has no time and its rows seem to come with events.
+
+    They seem to if nearly all have an event, and many examples would come before any trace. Being in the table with no
+    history would then say that an event is to come. A trace is an event, or a row of one of the root's timed sets.
+    """
+    future, root = plan.future, tables.layout.table(plan.root.table)
+    assert future is not None
+    if plan.root.time_column:
+        return None
+    # Ignored sets count too, so that questions which differ only in their inputs have the same examples.
+    sets = [(link, tables.layout.table(link.table).time_column) for link in links_of(tables.layout, root.name)]
+    ways = [(future.links, future.timed, future.time), *(((link,), 0, t) for link, t in sets if link.is_set and t)]
+    traces = " UNION ALL ".join(
+        f"SELECT {ROW_COLUMN.value_sql('e0')} AS root, {time} AS time, {n} AS way FROM {joined} WHERE {time} NOTNULL"
+        for n, (joined, time) in enumerate(_events_sql(tables, root, *way) for way in ways)
+    )
+    found = fetch_arrow(tables.cursor, f"SELECT root, min(time) AS time, min(way) AS way FROM ({traces}) GROUP BY root")
+    with_events, early = (found["way"].to_numpy() == 0).sum(), cutoffs.searchsorted(found["time"], "right").sum()
+    return found if with_events >= _NEARLY_ALL * root.rows and early >= _MANY * root.rows * len(cutoffs) else None
 
 
-def _events_sql(tables: Tables, root: Table, future: Future) -> tuple[str, str]:
-    """The root `e0` joined to the tables `e1`, `e2`, … of the target's path, and each event's time."""
+def _events_sql(tables: Tables, root: Table, links: Sequence[Link], timed: int, time: str) -> tuple[str, str]:
+    """The root `e0` joined to the tables `e1`, `e2`, … of a path, and each event's time, as in a `Future`."""
     joins, near = [f"{tables.source(root)} e0"], root
-    for n, link in enumerate(future.links, 1):
+    for n, link in enumerate(links, 1):
         far = tables.layout.table(link.table)
         same = (
             f"{near.column(own).value_sql(f'e{n - 1}')} = {far.column(other).value_sql(f'e{n}')}"
@@ -79,13 +103,13 @@ def _events_sql(tables: Tables, root: Table, future: Future) -> tuple[str, str]:
         )
         joins.append(f"{tables.source(far)} e{n} ON {' AND '.join(same)}")
         near = far
-    dated = tables.layout.table(future.links[future.timed].table).column(future.time)
-    return " JOIN ".join(joins), f"epoch_us({dated.value_sql(f'e{future.timed + 1}')})"
+    dated = tables.layout.table(links[timed].table).column(time)
+    return " JOIN ".join(joins), f"epoch_us({dated.value_sql(f'e{timed + 1}')})"
 
 
 def _outcomes_sql(tables: Tables, root: Table, future: Future, cuts: str) -> tuple[str, list[Any]]:
     """The aggregate `value` of each `root` row and window `start` that has events."""
-    joined, time = _events_sql(tables, root, future)
+    joined, time = _events_sql(tables, root, future.links, future.timed, future.time)
     table, last = tables.layout.table(future.links[-1].table), f"e{len(future.links)}"
     predicate, params = where_sql(future.conditions, table_fields(table, last))
     value = "1" if future.column is None else table.column(future.column).value_sql(last)
