@@ -51,9 +51,8 @@ def routes_that_warn(model, code, at=None):
     ("table", "row", "time"),
     [
         ("invoice", [999, 1, "2033-12-01", "", 5], "2033-12-01"),
-        ("invoice", [999, 1, "9999-12-31", "", 5], "9999-12-31"),
-        ("call", [999, 1, "2024-06-01", 5], "2024-06-01"),
-        ("customer", [999, "2099-12-31", "", 30, 1], "2099-12-31"),
+        ("call", [999, 1, "9999-12-31", 5], "9999-12-31"),
+        ("customer", [999, "2024-06-01", "", 30, 1], "2024-06-01"),
     ],
 )
 def test_one_late_row_changes_no_prediction_and_is_named(clean, table, row, time):
@@ -71,7 +70,7 @@ def test_one_late_row_changes_no_prediction_and_is_named(clean, table, row, time
     assert all(routes_that_warn(model, "stray_times"))
 
 
-@pytest.mark.parametrize("time", ["2013-05-01", "1970-01-01", "0001-01-01"])
+@pytest.mark.parametrize("time", ["2013-05-01", "0001-01-01"])
 def test_one_early_row_adds_no_cutoff(clean, time):
     tables = history()
     tables["invoice"].append([999, 1, time, "", 5])

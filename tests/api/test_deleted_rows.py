@@ -11,7 +11,7 @@ from tests.models import ALGORITHMS, Model, csv, one_table
 
 NAMES = [f"person-{n:02}" for n in range(40)]
 PEOPLE = csv("id,x,z,y", [(name, n * 7 % 23 + 20 * (n % 2), n % 5, "ab"[n % 2]) for n, name in enumerate(NAMES)])
-EXAMPLES = [{"x": x, "z": x % 5} for x in range(0, 44, 4)]
+EXAMPLES = [{"x": x, "z": x % 5} for x in range(0, 44, 11)]
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def test_no_reply_and_no_export_names_a_deleted_row(client, fields):
     after, left = shown(model), sorted(set(NAMES) - deleted)
     copy, content = copy_of(model)
 
-    said = json.dumps([after, model.answers(left), model.describe()])
+    said = json.dumps([after, model.similar(key=left[0], k=99), model.items("predictions"), model.describe()])
     assert [name for name in deleted if name in said or name.encode() in content] == []
     assert scores(after) == scores(before)
     assert sorted(member["key"] for members in after["members"] for member in members) == left

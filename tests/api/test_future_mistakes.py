@@ -155,7 +155,7 @@ def test_empty_windows_and_rows_with_no_time_are_warned_of(model):
     assert warned(plan) >= {"empty_windows", "untimed_rows"}
 
 
-def test_events_that_a_cutoff_cannot_hide_are_warned_of(model):
+def test_events_that_a_cutoff_cannot_hide_are_refused(model):
     links = [link("seat", "fan_id", "fan"), link("seat", "show_id", "show")]
     Shop(model.client, "shows").create(
         keyed("fan", "seat", "show", links=links, show="at"),
@@ -165,7 +165,7 @@ def test_events_that_a_cutoff_cannot_hide_are_warned_of(model):
     )
     fans = Model(model.client, dataset="shows", root="fan", target=BUYS | {"path": ["seat", "show"]})
 
-    assert "untimed_events" in warned(fans.plan())
+    refused(fans.request(), "untimed_events")
     assert "untimed_events" not in warned(fans.plan(ignore=["seat"])) | warned(model.plan(max_depth=3))
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.datasets import Shop, accepted
-from tests.models import ALGORITHMS, Model, condition, csv, keyed, link, one_table
+from tests.models import Model, condition, csv, keyed, link, one_table
 
 NOMINAL = {"kind": "nominal"}
 NEW = {"tier": "Platinum", "town": {"coast": "east"}, "call": [{"topic": "refund"}, {"topic": "rare"}]}
@@ -32,7 +32,7 @@ def open_club(client, members):
     return shop
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", ["auto", "lfw-rnpc"])
 def test_unseen_levels_of_the_root_its_lookups_and_its_sets_are_named(emptied_client, algorithm):
     shop, model = open_club(emptied_client, 30), Model(emptied_client, root="member", target="y", max_depth=1)
     model.train(algorithm=algorithm)

@@ -78,7 +78,8 @@ def arrivals_of(tables: Tables, plan: Plan, cutoffs: Indices) -> pa.Table | None
     """
     future, root = plan.future, tables.layout.table(plan.root.table)
     assert future is not None
-    if plan.root.time_column:
+    # Events that are reached by a look-up are another row's, and say nothing of when this one came.
+    if plan.root.time_column or not future.links[0].is_set:
         return None
     # Ignored sets count too, so that questions which differ only in their inputs have the same examples.
     sets = [(link, tables.layout.table(link.table).time_column) for link in links_of(tables.layout, root.name)]
