@@ -207,7 +207,7 @@ def test_candidates_are_compared_on_the_same_examples_though_their_tables_end_at
     near, own = compared["candidates"]
     assert near["metrics"]["auc"] > own["metrics"]["auc"]
     assert near["baseline"] == own["baseline"]
-    assert "not_by_time" in warned(compared)
+    assert "not_by_time" not in warned(compared)
 
 
 def test_window_ignore_weights_and_train_keys_apply(model):
