@@ -40,12 +40,20 @@ def less_explanations(reply):
     return list(map(less_explanations, reply)) if isinstance(reply, list) else reply
 
 
+def without_faults(reply):
+    """A recorded reply, less the faults fixed since: no sample's target is ever negative, so no bound is either."""
+    for prediction in reply["predictions"] if isinstance(reply.get("predictions"), list) else ():
+        if prediction["interval"]:
+            prediction["interval"] = [max(bound, 0.0) for bound in prediction["interval"]]
+    return reply
+
+
 def check_answer(client, path, body, then):
     """The request is answered as it was `then`, but for explanations, which must add up to the recorded score."""
     now = ask(client, path, body)
     assert now.keys() >= then.keys(), path
     if not path.endswith(EXPLAINING_ROUTES):
-        kept = less_explanations(then)
+        kept = without_faults(less_explanations(then))
         assert as_then(now, kept) == kept, path
     if body and body.get("explain"):
         for new, old in zip(now["predictions"], then["predictions"], strict=True):
