@@ -92,7 +92,7 @@ def _write(folder: Path, tables: dict[str, Columns], links: list[tuple[str, str]
         },
         "foreign_keys": [{"table": own, "columns": [f"{parent}_id"], "references": parent} for own, parent in links],
     }
-    task = {"model": {"root": "item", "target": "outcome", "task": "classification"}}
+    task = {"model": {"root": "item", "target": "outcome", "task": "classification", "as_of": False}}
     for name, content in (("schema", schema), ("task", task)):
         (folder / f"{name}.json").write_text(json.dumps(content), encoding="utf-8")
     return DataSet.read(folder)

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from tests.api.test_as_of_needed import LOANS, payments, schema_of
 from tests.datasets import Shop, refused
 from tests.models import Model
-from tests.web.test_datasets import button, choose, confirm
+from tests.web.shop import button, choose, confirm
 
 
 def test_times_are_declared_only_where_they_are_chosen(page, site):

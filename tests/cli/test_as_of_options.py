@@ -1,0 +1,20 @@
+"""The commands' ways to say which rows a model may read."""
+
+import json
+
+from tests.api.test_as_of_needed import LOANS, payments, schema_of
+from tests.cli.test_commands import KNN, invoke
+from tests.datasets import Shop
+
+
+def test_the_refusal_names_the_options_that_settle_it(make_site):
+    with make_site() as site:
+        Shop(site).create(schema_of("loan", "payment"), loan=LOANS, payment=payments("at"))
+        train = ["train", "m", "--target", "y", *KNN, "--url", str(site.base_url)]
+
+        refusal = " ".join(invoke(*train, code=1).output.split())
+        model = json.loads(invoke(*train, "--no-as-of", "--json").stdout)
+
+        assert all(option in refusal for option in ("--as-of opened", "--no-as-of"))
+        assert (model["status"], model["request"]["as_of"]) == ("ready", False)
+        assert "not both" in invoke(*train, "--no-as-of", "--as-of", "opened", code=2).output
