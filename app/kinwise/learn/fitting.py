@@ -1,6 +1,6 @@
 """Fitting any algorithm: choose among its candidates, then calibrate the one chosen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -85,18 +85,25 @@ class Fit:
 
 
 def fit(algorithm: str, training: Training, params: Params) -> Fit:
-    """Fit on one of each set of copies, which would otherwise vouch for each other in every inner validation."""
+    """Fit the algorithm's best candidate, and calibrate it.
+
+    It learns one of each set of copies, which would otherwise vouch for each other in every inner validation.
+    """
     kept, places = np.unique(originals(training), return_inverse=True)
-    if len(kept) == len(training):
-        return _fit_best(algorithm, training, params)
-    found = _fit_best(algorithm, training.take(kept), params)
-    predictor = replace(found.predictor, scorer=found.predictor.scorer.with_copies(kept, places))
-    return replace(found, predictor=predictor, validated=kept[found.validated])
+    distinct, sign = training.take(kept), sign_of(training.targets)
+    softmax, best = _best_candidate(ALGORITHMS[algorithm](distinct, params), distinct, sign)
+    scorer = best.build() if len(kept) == len(training) else best.build().with_copies(kept, places)
+    scored = distinct.take(best.scored)
+    examples = scored.examples()
+    head = softmax or learn_intervals(
+        keep_sign(best.scores[:, 0], sign), scored.targets, examples.encoded(scorer.measure.encoder).values, sign
+    )
+    predictor = Predictor(scorer, head)
+    return Fit(predictor, best.params, kept[best.scored], predictor.estimates(best.scores, examples), best.views)
 
 
-def _fit_best(algorithm: str, training: Training, params: Params) -> Fit:
-    """The candidate with the lowest calibrated out-of-sample loss wins; the first, of equals."""
-    sign = sign_of(training.targets)
+def _best_candidate(candidates: list[Candidate], training: Training, sign: int) -> tuple[Softmax | None, Candidate]:
+    """The one with the lowest out-of-sample loss, and for classes its calibration. The first wins among equals."""
 
     def judge(candidate: Candidate) -> tuple[float, Softmax | None, Candidate]:
         scores, scored = candidate.scores, training.take(candidate.scored)
@@ -105,13 +112,4 @@ def _fit_best(algorithm: str, training: Training, params: Params) -> Fit:
         head = calibrate(scores, scored.labels, candidate.slope)
         return float(head.losses(scores, scored.labels).mean()), head, candidate
 
-    _, softmax, best = min(map(judge, ALGORITHMS[algorithm](training, params)), key=lambda judged: judged[0])
-    scorer, examples = best.build(), training.take(best.scored).examples()
-    head = softmax or learn_intervals(
-        keep_sign(best.scores[:, 0], sign),
-        training.targets[best.scored],
-        examples.encoded(scorer.measure.encoder).values,
-        sign,
-    )
-    predictor = Predictor(scorer, head)
-    return Fit(predictor, best.params, best.scored, predictor.estimates(best.scores, examples), best.views)
+    return min(map(judge, candidates), key=lambda judged: judged[0])[1:]

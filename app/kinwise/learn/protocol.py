@@ -143,7 +143,11 @@ class Scorer(Protocol):
 
     def prototypes(self, training: Training) -> Prototypes: ...
 
-    def with_copies(self, kept: Indices, places: Indices) -> "Scorer":
+
+class Supervised(Scorer, Protocol):
+    """A scorer that learnt from targets, and so from one of each set of copies."""
+
+    def with_copies(self, kept: Indices, places: Indices) -> Scorer:
         """It was fitted on the examples at `kept`, and is to count positions among all: j is like `kept[places[j]]`."""
 
 
@@ -158,7 +162,7 @@ class Candidate:
     params: dict[str, Any]
     scored: Indices
     scores: Floats
-    build: Callable[[], Scorer]
+    build: Callable[[], Supervised]
     views: tuple[dict[str, Any], ...] = ()
     slope: float | None = None
 
