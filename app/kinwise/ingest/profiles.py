@@ -141,7 +141,7 @@ def _profile(
             filled=False, forms=frozenset(_FORMS), spelling=search.formless.spelling, kind=typed, reason=reason
         )
     spellings = _spellings(search)
-    choice = choose(spellings or [nearest_spelling(search.name, search.asked, search.sample)], evidence)
+    choice = choose(spellings or [nearest_spelling(search.name, search.asked, search.sample)], evidence, search.sample)
     gaps = () if typed in ("nominal", "text") else _gaps(search, writes_na)
     forms = {form for form in _FORMS if search.fitting(form)}
     if search.is_plain_integers:

@@ -1,5 +1,6 @@
 """Choosing between two spellings that both read every cell, as they do `1.234` and `03/04/2022`."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -41,7 +42,7 @@ def habit_of(spelling: Spelling) -> Habit | None:
     return "%d" if spelling.format.startswith("%d") else "%m" if spelling.format.startswith("%m") else None
 
 
-def choose(spellings: Sequence[Spelling], evidence: Evidence) -> Choice:
+def choose(spellings: Sequence[Spelling], evidence: Evidence, sample: Sequence[str]) -> Choice:
     """`spellings` come with the point before the comma, and the day first before the month first."""
     if len(spellings) == 1:
         return Choice(spellings[0])
@@ -64,12 +65,21 @@ def choose(spellings: Sequence[Spelling], evidence: Evidence) -> Choice:
         return choice(shown[0], "as in the table's other columns", odd)
     if before:
         return choice(before[0], "as in the table's earlier file", True)
+    if habit_of(second) == "%m" and _are_months(sample):
+        return choice(second, "since that makes each the first of a month, and not a day of January")
     if first.format:
         american = "%p" in first.format and habit_of(second) == "%m"
         return choice(second if american else first, doubtful=not first.format.startswith(("%d.%m.%Y", "%d. ")))
     if evidence.delimiter == ";" and first.styled and not second.styled:
         return choice(second, "as is usual in a file with semicolons")
     return choice(first, doubtful=evidence.delimiter == ";" or (first.styled and not first.unit) or not second.styled)
+
+
+def _are_months(sample: Sequence[str]) -> bool:
+    """Whether, over several years, the first number varies and the second is always 1."""
+    parts = [numbers[:3] for text in sample if len(numbers := [*map(int, re.findall(r"[0-9]{1,4}", text))]) >= 3]
+    firsts, seconds, years = ({part[place] for part in parts} for place in range(3))
+    return seconds == {1} and len(firsts) > 3 and len(years) > 1
 
 
 def _is_foreign(spelling: Spelling, spellings: Sequence[Spelling], delimiter: str) -> bool:

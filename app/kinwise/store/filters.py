@@ -68,7 +68,7 @@ def _test(condition: Condition, field: Field) -> tuple[str, list[Any]]:
     if isinstance(value, list) or (field.is_nominal and op in ("=", "!=")):
         # DuckDB binds a long list hundreds of times faster as JSON text.
         members = [str(_operand(condition, field, each)) for each in (value if isinstance(value, list) else [value])]
-        compared = _level_sql if field.is_nominal else str
+        compared = level_sql if field.is_nominal else str
         listed = f"SELECT unnest(from_json(?, '[\"VARCHAR\"]'))::{field.storage} AS member"
         test = f"{compared(field.sql)} {'NOT IN' if op == '!=' else 'IN'} (SELECT {compared('member')} FROM ({listed}))"
         return test, [json.dumps(members)]
@@ -80,7 +80,7 @@ def _test(condition: Condition, field: Field) -> tuple[str, list[Any]]:
     return f"{field.sql} {op} ?", [operand]
 
 
-def _level_sql(text: str) -> str:
+def level_sql(text: str) -> str:
     """What the spellings of one level have in common. Whatever may be a code keeps its case."""
     bare = f"trim({text}, {literal(SPACES)})"
     is_short = f"length({bare}) <= {LONGEST_ABBREVIATION} AND lower({bare}) NOT IN ({literals(SHORT_WORDS)})"
