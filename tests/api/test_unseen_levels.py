@@ -68,6 +68,7 @@ def test_a_level_that_one_of_many_training_rows_had_is_not_named(emptied_client)
     model.train()
 
     assert accepted(model.get("predictions"))["warnings"] == []
+    assert named(accepted(model.post("predict", examples=[NEW]))["warnings"]) == NAMED
 
 
 def test_many_unseen_levels_make_a_few_short_warnings(emptied_client):

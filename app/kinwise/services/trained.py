@@ -36,7 +36,7 @@ class Trained:
     `keys` and `targets` are those of the training examples, in the order that positions refer to. If the root
     table has no primary key, so are the `fingerprints` of their rows. In clustering, a target is a segment.
     In a question about the future, a key comes once for each of its `cutoffs`; once imported, `end` is where
-    its data ended at the export.
+    its data ended at the export. `set_levels` are all that training read in its sets, however rare.
     """
 
     plan: plan.Plan
@@ -58,6 +58,7 @@ class Trained:
     cutoffs: Indices | None = None
     reference: Reference | None = None
     end: int | None = None
+    set_levels: tuple[tuple[shape.Field, scales.LevelScale], ...] = ()
 
 
 # The names of these types and of their fields are the format of model files.

@@ -28,6 +28,7 @@ from kinwise.services.parameters import params_used
 from kinwise.services.planning import input_warnings
 from kinwise.services.study import Study
 from kinwise.services.trained import Trained
+from kinwise.services.unseen_levels import set_levels
 from kinwise.store.datasets import Snapshot
 from kinwise.store.roots import fingerprints
 from kinwise.store.rows import rows_by_key
@@ -54,6 +55,7 @@ def train(snapshot: Snapshot, study: Study, report: Report) -> Result:
     model = _explainable(
         replace(result.model, cutoffs=study.cutoffs, reference=learn_reference(training)), study, training
     )
+    model = replace(model, set_levels=tuple(set_levels(training.forest)))
     encoder = model.measure.encoder
     warnings += input_warnings(study, training, list(model.background.encoders if model.background else [encoder]))
     if len(model.outcome.classes) < (study.params.segments or 0):

@@ -28,9 +28,9 @@ class KnownLevels:
     @classmethod
     def of(cls, model: Trained) -> "KnownLevels":
         """A predictor may keep only the common levels. The reference for drift has all those of the root and its
-        look-ups, and the matcher those of the sets, unless it was learnt from a sample.
+        look-ups. For a model stored without `set_levels`, its matcher has those, unless it was learnt from a sample.
         """
-        scales = defaultdict(list)
+        scales = defaultdict(list, {field: [levels] for field, levels in model.set_levels})
         for measure in filter(None, (model.measure, model.matcher if len(model.keys) <= MATCHER_SAMPLE else None)):
             for encoder in measure.encoder.walk():
                 for feature, scale in zip(encoder.features, encoder.scales, strict=True):
@@ -78,6 +78,14 @@ class KnownLevels:
             return {position: flags for position, flags in found.items() if flags.any()}
 
         return forest.remember(self, find)
+
+
+def set_levels(forest: Forest) -> Iterator[tuple[Field, LevelScale]]:
+    """The levels of each nominal or boolean column below the root."""
+    for sets in forest.walk():
+        for position, field in enumerate(sets.rows.node.fields):
+            if field.kind in ("nominal", "boolean"):
+                yield field, LevelScale(tuple(sorted(sets.rows.labels(position, indices([])).values)))
 
 
 def _listed(names: list[str], most: int) -> str:
