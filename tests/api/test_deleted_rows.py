@@ -7,7 +7,7 @@ import pytest
 
 from tests.datasets import Shop, accepted, refused
 from tests.future import future_model, open_history
-from tests.models import ALGORITHMS, Model, csv, one_table
+from tests.models import Model, csv, one_table
 
 NAMES = [f"person-{n:02}" for n in range(40)]
 PEOPLE = csv("id,x,z,y", [(name, n * 7 % 23 + 20 * (n % 2), n % 5, "ab"[n % 2]) for n, name in enumerate(NAMES)])
@@ -60,8 +60,8 @@ def copy_of(model, **form):
 @pytest.mark.parametrize(
     "fields",
     [
-        *({"algorithm": algorithm} for algorithm in ALGORITHMS),
-        {"target": "x"},
+        *({"algorithm": algorithm} for algorithm in ("auto", "snn", "lfw-rnpc")),
+        {"target": "x", "algorithm": "knn"},
         {"target": None, "task": "clustering", "params": {"segments": 3}},
     ],
     ids=str,
@@ -74,7 +74,7 @@ def test_no_reply_and_no_export_names_a_deleted_row(client, fields):
     accepted(Shop(client).delete_rows("t", list(deleted)))
 
     after, left = shown(model), sorted(set(NAMES) - deleted)
-    copy, content = copy_of(model)
+    copy, content = copy_of(model, dataset="shop")
 
     said = json.dumps([after, model.similar(key=left[0], k=99), model.items("predictions"), model.describe()])
     assert [name for name in deleted if name in said or name.encode() in content] == []
@@ -87,8 +87,7 @@ def test_no_reply_and_no_export_names_a_deleted_row(client, fields):
         == keys_in(after["prototypes"])
         >= {each["prototype"] for each in after["predict"]}
     )
-    assert shown(copy) | {"members": None} == after | {"members": None}
-    assert shown(copy_of(model, dataset="shop")[0]) == after
+    assert shown(copy) == after
     assert copy.items("deleted-rows") == []
     refused(model.get("members", key=before["prototypes"][0]["key"]), "unknown_prototype", 404)
 

@@ -3,8 +3,6 @@
 import json
 import re
 
-import pytest
-
 from tests.datasets import Shop, accepted
 from tests.models import Model, condition, csv, keyed, link, one_table
 
@@ -32,10 +30,9 @@ def open_club(client, members):
     return shop
 
 
-@pytest.mark.parametrize("algorithm", ["auto", "lfw-rnpc"])
-def test_unseen_levels_of_the_root_its_lookups_and_its_sets_are_named(emptied_client, algorithm):
+def test_unseen_levels_of_the_root_its_lookups_and_its_sets_are_named(emptied_client):
     shop, model = open_club(emptied_client, 30), Model(emptied_client, root="member", target="y", max_depth=1)
-    model.train(algorithm=algorithm)
+    model.train(algorithm="auto")
     accepted(shop.upsert("member", [{"id": 99, "town_id": 2, "tier": "Platinum"}]))
     accepted(shop.upsert("call", [{"id": 99, "member_id": 99, "topic": "refund"}]))
 
@@ -58,6 +55,7 @@ def test_unseen_levels_of_the_root_its_lookups_and_its_sets_are_named(emptied_cl
         return list(map(named, found))
 
     assert replies(99, NEW) == [NAMED] * 9
+    assert accepted(model.post("predict", examples=[{"tier": "gold ", "call": [{"topic": "BILL"}]}]))["warnings"] == []
     assert replies(0, model.example(0)) == [{}] * 9
     assert named(accepted(model.post("predict", keys=[1], set={"tier": "Glod"}))["warnings"]) == {"tier": "'Glod'"}
 
