@@ -131,6 +131,7 @@ def overwritten_columns(tables: Tables, plan: Plan, roots: pa.Table) -> tuple[li
     root = reach(tables, replace(plan, root=replace(plan.root, steps=())), roots)
 
     def is_ever_hidden(name: str) -> bool:
+        assert root.as_of is not None
         return bool(((root.known_from(name) > root.as_of) & (root.times(name) != NEVER)).any())
 
     def tells_the_future(step: Step, field: Field) -> bool:
