@@ -38,8 +38,9 @@ def creation_time(table: str, times: Sequence[str]) -> str | None:
     said = {name: _subject(table, name) for name in times}
     starts = [name for name in times if period_end(table, name, times)]
     named = ([name for name in times if form.fullmatch(said[name])] for form in (_CREATED, _HAPPENED, _BEGUN))
-    if found := starts or next((names for names in named if names), None):
-        return found[0] if len(found) == 1 else None
+    for found in (starts, *named):
+        if found:
+            return found[0] if len(found) == 1 else None
     rest = [name for name in times if not is_later(name)]
     # Two words may well name another thing's time, as `account_created_at` does.
     return rest[0] if len(rest) == 1 and " " not in said[rest[0]] else None
