@@ -172,7 +172,7 @@ def test_batch_scoring_equals_the_local_one(api, processes, offered, monkeypatch
     predictions = listed(api, "scored", algorithm=algorithm, **matched)
     local = predictions(monkeypatch, 100)
     assert on_both_workers(processes, lambda: predictions(monkeypatch, 0)) == local
-    assert offered == [("_score_block", 0)]
+    assert offered == [("_predict_block", 0)]
 
 
 def test_batch_scoring_outlives_the_only_worker_that_holds_the_model(api, processes, offered, monkeypatch, caplog):
@@ -190,7 +190,7 @@ def test_batch_scoring_outlives_the_only_worker_that_holds_the_model(api, proces
     monkeypatch.setattr(Client, "scatter", scatter_and_kill)
     assert predictions(monkeypatch, 0) == local
     assert "lost some work" in caplog.text
-    assert offered == [("_score_block", 0)]
+    assert offered == [("_predict_block", 0)]
 
 
 def test_cancelling_a_job_stops_its_running_tasks(api, processes, monkeypatch):
