@@ -1,7 +1,8 @@
 """Drift: a histogram of each attribute in training, and how far other rows have moved from it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtri
@@ -9,7 +10,9 @@ from scipy.special import chdtri
 from kinwise.engine.arrays import Floats, Indices, indices, sample
 from kinwise.engine.encoder import Recipe, learn_encoder
 from kinwise.engine.forest import Forest
+from kinwise.engine.levels import Ignoring, merged_levels, pairs_of, what_to_ignore
 from kinwise.engine.profiles import Own, Summary, values_of
+from kinwise.engine.scales import LevelScale
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.protocol import Training
 
@@ -42,13 +45,25 @@ class Bins:
     edges: Floats | None = None
     levels: tuple[str, ...] = ()
     seen: tuple[str, ...] | None = None
+    ignoring: Ignoring = "nothing"
+
+    @cached_property
+    def scale(self) -> LevelScale:
+        return LevelScale(self.seen or (), self.ignoring)
+
+    def level_counts(self, forest: Forest, rows: Indices) -> Counter[str]:
+        """In order, the most frequent first, and spelt as in training."""
+        found: Counter[str] = Counter()
+        for level, count in merged_levels(_labels(forest, self.feature, rows), self.ignoring).items():
+            found[self.scale.levels[self.scale.code(level)] if self.scale.knows(level) else level] = count
+        return Counter(dict(sorted(found.items(), key=lambda each: (-each[1], each[0]))))
 
     def tally(self, forest: Forest, rows: Indices) -> Tally:
         if self.edges is not None:
             present = _numbers(forest, self.feature, rows)
             counts = np.diff([0, *present.searchsorted(self.edges), len(present), len(rows)])
             return Tally(counts, float(present[len(present) // 2]) if len(present) else None)
-        found = _labels(forest, self.feature, rows)
+        found = self.level_counts(forest, rows)
         own = [found[level] for level in self.levels]
         counts = indices([*own, found.total() - sum(own), len(rows) - found.total()])
         return Tally(counts, None if self.seen is None else next(iter(found), None))
@@ -57,8 +72,7 @@ class Bins:
         """The most frequent first."""
         if self.seen is None:
             return []
-        seen = set(self.seen)
-        return [level for level in _labels(forest, self.feature, rows) if level not in seen]
+        return [level for level in self.level_counts(forest, rows) if not self.scale.knows(level)]
 
 
 @dataclass(frozen=True)
@@ -94,8 +108,12 @@ def _learn_bins(training: Training, feature: Own | Summary, rows: Indices) -> Bi
     if kind == "text":
         return Bins(feature)
     if kind in ("nominal", "boolean"):
-        common = [level for level, count in _labels(forest, feature, rows).items() if count >= _LEVEL_ROWS]
-        return Bins(feature, levels=tuple(common[:_MOST_LEVELS]), seen=tuple(_labels(forest, feature, training.rows)))
+        assert isinstance(feature, Own)
+        counts = _labels(forest, feature, training.rows)
+        ignoring = what_to_ignore(counts, pairs_of(forest.node.fields[feature.field]))
+        bins = Bins(feature, seen=tuple(merged_levels(counts, ignoring)), ignoring=ignoring)
+        common = [level for level, count in bins.level_counts(forest, rows).items() if count >= _LEVEL_ROWS]
+        return replace(bins, levels=tuple(common[:_MOST_LEVELS]))
     return Bins(feature, _edges(_numbers(forest, feature, rows)))
 
 

@@ -15,7 +15,7 @@ from kinwise.services.paging import next_cursor, offset_of
 from kinwise.services.predicting import predicted
 from kinwise.services.targets import known_label
 from kinwise.services.views import View, shown_key
-from kinwise.store.filters import Field, order_sql, table_fields, where_sql
+from kinwise.store.filters import Field, level_sql, order_sql, table_fields, where_sql
 from kinwise.store.layout import unknown_column
 from kinwise.store.rows import row_select, rows_from_arrow, same_key_sql
 from kinwise.store.sql import fetch_arrow, literal, registered
@@ -169,4 +169,8 @@ def _actual(view: View) -> Field:
         if value is not None and value != label
     )
     text = column.text_sql("t")
+    if outcome.ignoring == "case":
+        # A later row may spell its class in a new way.
+        levels = " ".join(f"WHEN {level_sql(literal(label))} THEN {literal(label)}" for label in outcome.classes)
+        text = f"(CASE {level_sql(text)} {levels} ELSE {text} END)"
     return Field(f"CASE {column.value_sql('t')} {cases} ELSE {text} END" if cases else text, "VARCHAR", outcome.classes)

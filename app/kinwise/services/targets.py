@@ -7,7 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kinwise.engine.arrays import Floats
+from kinwise.engine.arrays import Floats, indices
+from kinwise.engine.forest import Labels
+from kinwise.engine.levels import Ignoring, level_key, merged_levels, what_to_ignore
 from kinwise.errors import InvalidInput, suggest
 from kinwise.learn.scoring import Decision
 from kinwise.store.layout import Column
@@ -25,6 +27,7 @@ class Outcome:
     classes: tuple[str, ...]
     spellings: dict[str, str]
     decision: Decision
+    ignoring: Ignoring = "nothing"
 
     @property
     def positive(self) -> str | None:
@@ -33,7 +36,10 @@ class Outcome:
     def label_of(self, value: Scalar) -> str | None:
         """The class that a value in a request names: 1 names "1.0", and true names "Yes"."""
         text = text_of(value)
-        return text if text in self.classes else self.spellings.get(text)
+        if text in self.classes or text in self.spellings:
+            return text if text in self.classes else self.spellings[text]
+        key = level_key(text, self.ignoring)
+        return next((label for label in self.classes if level_key(label, self.ignoring) == key), None)
 
     def shown(self, target: float) -> str | float | None:
         """A target as replies give it: a class's label, or the number."""
@@ -60,6 +66,9 @@ def read_targets(
     stored = roots["target"].combine_chunks()
     # Arrow tells −0.0 from 0.0. Adding zero makes them one.
     values = (pc.add(stored, 0.0) if column.storage == "DOUBLE" else stored).dictionary_encode()
+    ignoring: Ignoring = "nothing"
+    if column.kind == "nominal":
+        values, ignoring = _as_levels(values, column)
     task = question.task or (
         "regression" if column.kind == "numeric" and len(values.dictionary) > 2 else "classification"
     )
@@ -76,9 +85,19 @@ def read_targets(
     classes = tuple(labels[position] for position in range(len(ranked)))
     spellings = dict(zip(map(text_of, ranked), classes, strict=True))
     spellings |= {spelling: labels[position] for position, spelling in sorted(counts)}
-    outcome = Outcome(task, classes, spellings, Decision())
+    outcome = Outcome(task, classes, spellings, Decision(), ignoring)
     decision = _decision(question, column.name, outcome, np.bincount(targets).tolist(), positive)
     return replace(outcome, decision=decision), targets.astype(np.float64)
+
+
+def _as_levels(values: pa.DictionaryArray, column: Column) -> tuple[pa.DictionaryArray, Ignoring]:
+    """With one spelling for each level: `Yes` and `yes` are one class."""
+    labels = Labels(indices(values.indices), values.dictionary.to_pylist())
+    counts = labels.counts()
+    ignoring = what_to_ignore(counts, column.similarity.pairs if column.similarity else ())
+    names = {level_key(name, ignoring): name for name in merged_levels(counts, ignoring)}
+    spelt = pa.array([names[level_key(each, ignoring)] for each in labels.values], pa.string())
+    return spelt.take(values.indices).dictionary_encode(), ignoring
 
 
 def _check(question: Question, column: Column, task: Task, distinct: pa.Array) -> None:

@@ -13,6 +13,7 @@ from kinwise.errors import InvalidInput
 from kinwise.ingest.declarations import declared_table
 from kinwise.ingest.time_columns import declares_time
 from kinwise.ingest.time_names import is_birth, is_overwritten, marks_current_row
+from kinwise.services.text_dates import text_date_refusals
 from kinwise.store.plan import Plan, Step
 from kinwise.store.reach import Reached, Tables, reach
 from kinwise.store.time_warnings import listed, uncut_sets
@@ -38,6 +39,7 @@ def time_refusals(
     if plan.is_dated:
         yield from _uncut_events(plan)
         yield from _uncut_dates(plan, undecided)
+        yield from text_date_refusals(tables, declared, plan)
     elif plan.target is not None and question.as_of is None:
         yield from _later_rows(tables, plan, roots, undecided)
 

@@ -38,7 +38,7 @@ class KnownLevels:
                         scales[encoder.node.fields[feature.field]].append(scale)
         for bins in model.reference.bins if model.reference else ():
             if isinstance(bins.feature, Own) and bins.seen is not None:
-                scales[model.measure.encoder.node.fields[bins.feature.field]].append(LevelScale(bins.seen))
+                scales[model.measure.encoder.node.fields[bins.feature.field]].append(bins.scale)
         return cls(dict(scales))
 
     def warnings(self, examples: Examples) -> list[Notice]:
