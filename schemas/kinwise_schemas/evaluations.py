@@ -115,7 +115,7 @@ class PairTest(Reply):
     metric: Literal["error", "mse"]
     method: Literal["f", "bootstrap"] = "f"
     difference: float = Field(description="a's mean loss minus b's.")
-    f: float | None = Field(default=None, description="Null too where the two folds of every repeat differ alike.")
+    f: float | None = Field(description="Null too where the two folds of every repeat differ alike.")
     interval: tuple[float, float] | None = Field(default=None, description="The bootstrap's, at 95 %.")
     entity: list[str] | None = Field(default=None, description="The root columns by which the bootstrap drew rows.")
     p_value: float

@@ -66,7 +66,7 @@ def pair_tests(
             tested, rng = ~np.isnan(gaps[0]), np.random.default_rng(study.question.seed)
             *interval, p_value = paired_bootstrap(gaps[0, tested], entities.numbers[tested], rng)
             found = {"method": "bootstrap", "difference": gaps[0, tested].mean(), "interval": interval}
-            found["entity"] = entities.columns
+            found |= {"entity": entities.columns, "f": None}
         metric = "error" if study.classes else "mse"
         tests.append(PairTest(a=a, b=b, metric=metric, p_value=p_value, significant=p_value < _LEVEL, **found))
     return tests
