@@ -12,10 +12,10 @@ from benchmarks.kernel import agreement, best_times, numeric_fields, unit_range
 from benchmarks.report import table
 from benchmarks.sets import DataSet
 from kinwise.engine.arrays import Floats, Indices, offsets_of
-from kinwise.engine.distance import Side, distances
-from kinwise.engine.encoder import Encoder, Recipe, learn_encoder
-from kinwise.engine.forest import Forest, Sets
-from kinwise.engine.shape import Node
+from kinwise.engine.data.forest import Forest, Sets
+from kinwise.engine.data.shape import Node
+from kinwise.engine.features.encoder import Encoder, Recipe, learn_encoder
+from kinwise.engine.measures.distance import Side, distances
 from kinwise.engine.threads import use_threads
 
 RUNS = 3

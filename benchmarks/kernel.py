@@ -12,10 +12,10 @@ from benchmarks.errors import BenchmarkError
 from benchmarks.report import table
 from benchmarks.training import scratch
 from kinwise.engine.arrays import Flags, Floats, Singles
-from kinwise.engine.distance import Side, distances
-from kinwise.engine.encoder import Encoder, Recipe, learn_encoder
-from kinwise.engine.forest import Forest, Labels
-from kinwise.engine.shape import Field, Node, Path
+from kinwise.engine.data.forest import Forest, Labels
+from kinwise.engine.data.shape import Field, Node, Path
+from kinwise.engine.features.encoder import Encoder, Recipe, learn_encoder
+from kinwise.engine.measures.distance import Side, distances
 from kinwise.engine.threads import use_threads
 
 # The sides differ in their rows and in their number, or `gower` would compute only half of the pairs.

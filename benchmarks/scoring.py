@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.errors import BenchmarkError
 from benchmarks.held_out import Record
-from kinwise.learn.metrics import calibration_error
+from kinwise.learn.validation.metrics import calibration_error
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ _QUIET = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0
 _COMMANDS = {"scheduler": dask_scheduler.main, "worker": dask_worker.main}
 # Importing takes most of a worker's start, so all are forked from one fresh process that has done it.
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["kinwise.services.crossing", "distributed"])
+_FORKS.set_forkserver_preload(["kinwise.services.evaluations.cross_validation", "distributed"])
 
 
 def _dask(directory, command, *arguments):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from kinwise.engine.arrays import offsets_of
-from kinwise.engine.forest import Forest, Labels, Sets
-from kinwise.engine.shape import Field, Node
+from kinwise.engine.data.forest import Forest, Labels, Sets
+from kinwise.engine.data.shape import Field, Node
 from kinwise.learn.protocol import Training
 
 

@@ -21,12 +21,12 @@ from benchmarks.papers.published import TITLES
 from benchmarks.report import table
 from benchmarks.sets import DataSet
 from kinwise.engine.arrays import Floats
-from kinwise.learn.folds import Split, splits_of, stratified
-from kinwise.learn.lfw_rnpc import Classifier, Evolution
+from kinwise.examples.study import prepare
+from kinwise.learn.papers.lfw_rnpc import Classifier, Evolution
 from kinwise.learn.protocol import Params, Training
+from kinwise.learn.validation.folds import Split, splits_of, stratified
 from kinwise.services.datasets import Upload
 from kinwise.services.service import Service
-from kinwise.services.study import prepare
 from kinwise.settings import Settings
 from kinwise_schemas.datasets import DatasetSchema
 from kinwise_schemas.models import Question

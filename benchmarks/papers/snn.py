@@ -12,7 +12,7 @@ from benchmarks.papers.scores import Scores, evaluate, given_folds, spell
 from benchmarks.report import table
 from benchmarks.server import Server, serving
 from benchmarks.sets import DataSet
-from kinwise.learn.comparison import combined_f
+from kinwise.learn.validation.significance import combined_f
 
 FORMS = {SNN: {}, f"{SNN}, `paper`": {"paper": True}}
 

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
-from kinwise.store.database import Database
+from kinwise.storage.database import Database
 
 LISTED = "https://app.example"
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from kinwise.store.catalog import JobRecord, ModelRecord
+from kinwise.storage.catalog import JobRecord, ModelRecord
 from tests.datasets import Shop, accepted, refused, table_schema
 
 USERS = "id,age,joined\n1,30,2020-01-05\n2,41.5,2021-03-04\n"

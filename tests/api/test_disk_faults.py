@@ -10,7 +10,7 @@ from contextlib import suppress
 import duckdb
 import pytest
 
-from kinwise.store.database import alias
+from kinwise.storage.database import alias
 from tests.datasets import Shop, accepted, refused
 from tests.models import csv, open_shop, sales_model
 

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from kinwise.learn.comparison import combined_f
-from kinwise.store import fold_files
+from kinwise.learn.validation.significance import combined_f
+from kinwise.storage import fold_files
 from tests.datasets import Shop, accepted, refused
 from tests.models import ALGORITHMS, Model, csv, keyed, link, one_table, warned
 

@@ -10,7 +10,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from kinwise.ingest.formats import json_stream, staging
+from kinwise.ingest.read import json_stream, staging
 from tests.datasets import Shop, accepted, refused
 from tests.files import parquet, send, sqlite, workbook, zipped
 from tests.models import warned

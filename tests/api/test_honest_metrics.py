@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from kinwise.learn import fitting, folds
+from kinwise.learn import fitting
 from kinwise.learn.auto import fits, timed, views
-from kinwise.services import training
+from kinwise.learn.validation import folds
+from kinwise.services.models import training
 from tests.datasets import Shop, accepted, refused
 from tests.models import csv, keyed, link, one_table
 

@@ -6,7 +6,7 @@ import weakref
 
 import pytest
 
-from kinwise.services import models
+from kinwise.services.models import registry as models
 from tests.datasets import accepted, refused
 from tests.models import ALGORITHMS, ended, open_shop, sales_model
 

@@ -7,9 +7,10 @@ import sys
 import pytest
 from numba.core.dispatcher import Dispatcher
 
-from kinwise.engine import sieve
-from kinwise.services import predicting, root_rows
-from kinwise.services.viewing import Views
+from kinwise.engine.measures import sieve
+from kinwise.services.queries import predictions as predicting
+from kinwise.services.queries.views import root_rows
+from kinwise.services.queries.views.cache import Views
 from tests.datasets import accepted, refused
 from tests.models import condition, open_shop, sales_model
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from kinwise.engine.outliers import robust_range
-from kinwise.engine.scales import learn_numbers
-from kinwise.engine.similarity import _sum_of_gaps
+from kinwise.engine.features.outliers import robust_range
+from kinwise.engine.features.scales import learn_numbers
+from kinwise.engine.measures.similarity import _sum_of_gaps
 from tests.datasets import Shop
 from tests.models import ALGORITHMS, Model, csv, keyed, link
 

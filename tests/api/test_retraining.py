@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from kinwise.errors import InvalidInput
-from kinwise.services import models
+from kinwise.services.models import registry as models
 from tests.datasets import Shop, accepted, refused
 from tests.models import Model, csv, ended, keyed, link, one_table, open_shop, sales_model, warned
 from tests.stored.test_releases import unpack

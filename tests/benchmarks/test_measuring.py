@@ -10,7 +10,7 @@ from benchmarks.errors import BenchmarkError
 from benchmarks.memory import peak_rss
 from benchmarks.server import serving
 from benchmarks.sets import DataSet
-from kinwise.engine.distance import distances
+from kinwise.engine.measures.distance import distances
 
 
 def test_the_kernel_and_cdist_are_given_the_same_problem():

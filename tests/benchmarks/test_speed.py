@@ -10,7 +10,7 @@ from benchmarks.errors import BenchmarkError
 from benchmarks.generated import own_sets, shared_set
 from benchmarks.sets import DataSet
 from benchmarks.training import Training
-from kinwise.engine.distance import distances
+from kinwise.engine.measures.distance import distances
 
 
 def test_generated_sets_are_seeded_and_hide_their_held_out_targets(tmp_path):

@@ -247,7 +247,7 @@ def test_a_failed_job_gives_its_error_and_exits_with_1(run, monkeypatch):
     def fail(*_, **__):
         raise DiskFull("The disk is full.", code="disk_full")
 
-    monkeypatch.setattr("kinwise.services.live_job.LiveJob.report", fail)
+    monkeypatch.setattr("kinwise.services.jobs.live_job.LiveJob.report", fail)
 
     assert run("train", "doomed", "--target", "outcome", *KNN, code=1).stderr == "The disk is full.\n"
     assert "Status: failed. The disk is full." in run("ls", "doomed").stdout

@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import make_url
 
 from kinwise.client.database import copy_database
-from kinwise.ingest.ddl import schema_from_ddl
+from kinwise.ingest.schema.ddl import schema_from_ddl
 
 SHOP = """
 CREATE TYPE tier AS ENUM ('1', '2');

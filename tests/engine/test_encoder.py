@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from kinwise.engine.encoder import Recipe, learn_encoder
-from kinwise.engine.profiles import FULL, values_of
-from kinwise.engine.scales import learn_numbers
+from kinwise.engine.features.encoder import Recipe, learn_encoder
+from kinwise.engine.features.scales import learn_numbers
+from kinwise.engine.features.summaries import FULL, values_of
 from tests.forests import forest
 
 NAN = float("nan")

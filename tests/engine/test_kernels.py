@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from kinwise.engine import distance, pairs
-from kinwise.engine.distance import Side, distances
-from kinwise.engine.encoder import Recipe, learn_encoder
+from kinwise.engine.features.encoder import Recipe, learn_encoder
 from kinwise.engine.kernels import MISSING
 from kinwise.engine.kernels.rows import weighted_distances
 from kinwise.engine.kernels.sets import MODES
-from kinwise.engine.measures import nearest
-from kinwise.engine.pairs import attribute_distances, walk_pairs
+from kinwise.engine.measures import distance, pairs
+from kinwise.engine.measures.distance import Side, distances
+from kinwise.engine.measures.measure import nearest
+from kinwise.engine.measures.pairs import attribute_distances, walk_pairs
 from tests.forests import forest, random_forest
 
 

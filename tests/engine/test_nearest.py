@@ -1,16 +1,17 @@
 import numpy as np
 import pytest
 
-from kinwise.engine import distance, measures
-from kinwise.engine.distance import Side, distances
-from kinwise.engine.encoder import Recipe, learn_encoder
-from kinwise.engine.forest import Forest, Labels
+from kinwise.engine.data.forest import Forest, Labels
+from kinwise.engine.data.shape import Field, Node
+from kinwise.engine.features.encoder import Recipe, learn_encoder
 from kinwise.engine.kernels import MISSING
 from kinwise.engine.kernels.rows import square_distances, weighted_distances
 from kinwise.engine.kernels.sets import MODES
-from kinwise.engine.measures import Weighted, nearest
-from kinwise.engine.shape import Field, Node
-from kinwise.engine.sieve import Sieve
+from kinwise.engine.measures import distance
+from kinwise.engine.measures import measure as measures
+from kinwise.engine.measures.distance import Side, distances
+from kinwise.engine.measures.measure import Weighted, nearest
+from kinwise.engine.measures.sieve import Sieve
 from tests.forests import random_forest
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from kinwise.errors import InvalidInput
-from kinwise.ingest.ddl import schema_from_ddl
+from kinwise.ingest.schema.ddl import schema_from_ddl
 
 POSTGRES = r"""
 \restrict abc

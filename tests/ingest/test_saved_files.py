@@ -8,8 +8,8 @@ import duckdb
 import pytest
 
 from kinwise.errors import KinwiseError
-from kinwise.ingest.csv_file import stage_csv
 from kinwise.ingest.limits import Budget, Limits
+from kinwise.ingest.read.csv.file import stage_csv
 from kinwise.settings import Settings
 from kinwise_schemas.datasets import TableSchema
 from tests.datasets import Shop, accepted, refused, table_schema

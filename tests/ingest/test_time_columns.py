@@ -2,7 +2,7 @@
 
 import pytest
 
-from kinwise.ingest.time_names import creation_time, period_end
+from kinwise.ingest.schema.time_names import creation_time, period_end
 from tests.datasets import Shop, accepted, refused
 
 PERIOD = "valid_from,valid_to\n2024-01-01,2024-02-01\n"

@@ -11,8 +11,8 @@ from kinwise.learn.auto.dense import solve
 from kinwise.learn.auto.network import Regional
 from kinwise.learn.auto.relevance import Block
 from kinwise.learn.fitting import fit
-from kinwise.learn.metrics import regression_metrics
 from kinwise.learn.protocol import Params
+from kinwise.learn.validation.metrics import regression_metrics
 from tests.datasets import Shop, accepted
 from tests.forests import forest, training
 from tests.models import Model, csv, keyed, link, one_table, warned

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from kinwise.learn.copies import originals
 from kinwise.learn.fitting import ALGORITHMS, fit
 from kinwise.learn.protocol import Params
+from kinwise.learn.validation.copies import originals
 from tests.forests import forest, training
 
 THRICE = np.arange(300) % 100

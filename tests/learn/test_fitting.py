@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from kinwise.learn import fitting, snn
+from kinwise.learn import fitting
 from kinwise.learn.calibration import calibrate
 from kinwise.learn.fitting import ALGORITHMS, fit
-from kinwise.learn.folds import held_out, stratified
-from kinwise.learn.metrics import classification_metrics, decide, regression_metrics
+from kinwise.learn.papers import snn
 from kinwise.learn.protocol import Params
+from kinwise.learn.validation.folds import held_out, stratified
+from kinwise.learn.validation.metrics import classification_metrics, decide, regression_metrics
 from tests.forests import blobs, forest, training
 
 

@@ -6,8 +6,8 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 from kinwise.learn.auto import fits, timed
 from kinwise.learn.fitting import fit
-from kinwise.learn.inner import apart, balanced, inner_split
 from kinwise.learn.protocol import Params
+from kinwise.learn.validation.inner import apart, balanced, inner_split
 from tests.forests import forest, training
 
 CASES = [(name, classes) for name in ("auto", "knn", "snn", "lfw-rnpc") for classes in (2, 0)]

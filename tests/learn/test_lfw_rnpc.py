@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from kinwise.engine.encoder import Recipe, learn_encoder
-from kinwise.engine.groups import Groups
-from kinwise.learn.evolution import Population
+from kinwise.engine.features.encoder import Recipe, learn_encoder
+from kinwise.engine.measures.groups import Groups
 from kinwise.learn.fitting import fit
-from kinwise.learn.lfw_rnpc import Evolution
-from kinwise.learn.local_weights import Usual, Weigher, learn_weigher
+from kinwise.learn.papers.evolution import Population
+from kinwise.learn.papers.lfw_rnpc import Evolution
+from kinwise.learn.papers.local_weights import Usual, Weigher, learn_weigher
 from kinwise.learn.protocol import Params
 from tests.forests import blobs, forest, training
 

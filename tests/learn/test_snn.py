@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from kinwise.engine.encoder import Recipe
+from kinwise.engine.features.encoder import Recipe
 from kinwise.errors import InvalidInput
-from kinwise.learn import snn
 from kinwise.learn.fitting import fit
-from kinwise.learn.leader import follow, pick_leaders, visiting_order
+from kinwise.learn.papers import snn
+from kinwise.learn.papers.leader import follow, pick_leaders, visiting_order
 from kinwise.learn.protocol import Params
 from kinwise.learn.ridge import Ridge
 from tests.forests import blobs, forest, random_forest, training

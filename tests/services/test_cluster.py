@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from distributed import Client
 
-from kinwise.engine.spreading import Batch, spread, spreading_over
+from kinwise.engine.executors import Batch, spread, spreading_over
 from kinwise.errors import InvalidInput, TooLarge
 from kinwise.learn import fitting
 from kinwise.learn.auto import fits, regions, views
-from kinwise.services import cluster, crossing
+from kinwise.services import cluster
+from kinwise.services.evaluations import cross_validation as crossing
 from kinwise.services.service import Service
 from kinwise.settings import Settings
 from tests import clusters

@@ -16,7 +16,7 @@ from distributed import Client, Security
 from typer.testing import CliRunner
 
 from kinwise.cli.main import app
-from kinwise.engine.spreading import spread, spreading_over
+from kinwise.engine.executors import spread, spreading_over
 from kinwise.errors import InvalidInput
 from kinwise.services import cluster
 from kinwise.services.cluster_security import check_address

@@ -8,9 +8,9 @@ import pytest
 from sqlalchemy import select
 
 from kinwise.errors import Conflict, InvalidInput, QueueFull
-from kinwise.services.jobs import Jobs
+from kinwise.services.jobs.queue import Jobs
 from kinwise.settings import Settings
-from kinwise.store.catalog import Catalog, DatasetRecord, JobRecord
+from kinwise.storage.catalog import Catalog, DatasetRecord, JobRecord
 
 
 @pytest.fixture

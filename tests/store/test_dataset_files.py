@@ -4,8 +4,8 @@ import duckdb
 import pytest
 from pydantic import TypeAdapter
 
-from kinwise.store.layout import Layout
-from kinwise.store.rows import rows_by_key
+from kinwise.tables.layout import Layout
+from kinwise.tables.rows import rows_by_key
 from tests.datasets import Shop, accepted, refused, table_schema
 
 SCHEMA = table_schema(["id"], hue={"missing": ["-"], "similarity": {"pairs": [["red", "tan", 0.5]]}})

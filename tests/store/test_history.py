@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from kinwise.store.history import Hours, usual_hours
-from kinwise.store.times import DAY
+from kinwise.examples.future.history import Hours, usual_hours
+from kinwise.tables.times import DAY
 
 START = 19_000
 

@@ -1,9 +1,9 @@
 import pytest
 
 from kinwise.errors import InvalidInput
-from kinwise.store.keys import canonical_keys, key_from_query, keys_from_arrow, keys_to_arrow
-from kinwise.store.layout import Column, Table
-from kinwise.store.rows import rows_by_key
+from kinwise.tables.keys import canonical_keys, key_from_query, keys_from_arrow, keys_to_arrow
+from kinwise.tables.layout import Column, Table
+from kinwise.tables.rows import rows_by_key
 from tests.datasets import Shop, table_schema
 
 

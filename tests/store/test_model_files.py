@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from kinwise.errors import Conflict
-from kinwise.services.trained import STORED_TYPES
-from kinwise.store.model_files import FORMAT_VERSION, ModelFiles
+from kinwise.model.model_files import FORMAT_VERSION, ModelFiles
+from kinwise.model.trained import STORED_TYPES
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import pytest
 
 from kinwise.errors import InvalidInput
-from kinwise.store.plan import make_plan
+from kinwise.examples.plan import make_plan
 from kinwise_schemas.models import Question
 from tests.datasets import Shop
 from tests.models import keyed, link

@@ -6,15 +6,18 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from kinwise.engine import arrays, forest, landmarks, tallies
+from kinwise.engine import arrays
 from kinwise.engine.arrays import expand
-from kinwise.engine.encoder import Recipe, learn_encoder
-from kinwise.engine.forest import Forest, Sets
+from kinwise.engine.data import forest
+from kinwise.engine.data.forest import Forest, Sets
+from kinwise.engine.features import tallies
+from kinwise.engine.features.encoder import Recipe, learn_encoder
+from kinwise.engine.features.summaries import FULL, values_of
 from kinwise.engine.kernels.summaries import count_holders, count_level, moments
-from kinwise.engine.profiles import FULL, values_of
+from kinwise.engine.measures import landmarks
 from kinwise.errors import TooLarge
-from kinwise.services.study import prepare
-from kinwise.store.budget import Budget, check_attributes
+from kinwise.examples.budget import Budget, check_attributes
+from kinwise.examples.study import prepare
 from kinwise_schemas.models import Question
 from tests.datasets import Shop, refused
 from tests.models import Model, csv, keyed, link

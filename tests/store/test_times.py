@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from kinwise.store.times import before, earlier_from
+from kinwise.tables.times import before, earlier_from
 
 
 def at(*times):

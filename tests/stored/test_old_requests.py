@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from kinwise.services.study import prepare
+from kinwise.examples.study import prepare
 from kinwise_schemas.models import Question
 from tests.datasets import Shop, accepted
 from tests.models import Model, csv, link, warned

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kinwise.store.database import alias
-from kinwise.store.sql import first_row
-from kinwise.store.state import FORMAT_VERSION
+from kinwise.storage.database import alias
+from kinwise.storage.sql import first_row
+from kinwise.tables.state import FORMAT_VERSION
 from tests.datasets import Shop, accepted
 from tests.stored.sample import ask, import_copy
 

@@ -9,9 +9,13 @@ from fastapi.concurrency import run_in_threadpool
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
 from kinwise.api.downloads import download
 from kinwise.api.warning_header import DOCUMENTED, warning_header
-from kinwise.services import comparing, overview, predicting, predictions, prototypes
+from kinwise.services.queries import listing as predictions
+from kinwise.services.queries import predictions as predicting
+from kinwise.services.queries import prototypes
+from kinwise.services.queries import reports as overview
+from kinwise.services.queries import similar as comparing
+from kinwise.services.queries.views.view import View
 from kinwise.services.service import Service
-from kinwise.services.views import View
 from kinwise_schemas.common import Page
 from kinwise_schemas.overview import Curves, Importance, ModelMap
 from kinwise_schemas.queries import (

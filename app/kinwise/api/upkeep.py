@@ -9,9 +9,9 @@ from fastapi.concurrency import run_in_threadpool
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Wait, Where
 from kinwise.api.queries import At
 from kinwise.api.waiting import accepted_or_ready, ready_within_wait
-from kinwise.services.drift import drift
 from kinwise.services.paging import page_of
-from kinwise.services.views import shown_key
+from kinwise.services.queries.drift import drift
+from kinwise.services.queries.views.view import shown_key
 from kinwise_schemas.common import Page
 from kinwise_schemas.models import Model
 from kinwise_schemas.upkeep import DeletedRow, Drift

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
 from kinwise.engine.arrays import Floats
-from kinwise.engine.measures import Examples
+from kinwise.engine.measures.measure import Examples
 from kinwise.errors import InvalidInput
 from kinwise.estimators.features import read_forest
 from kinwise.learn.fitting import fit

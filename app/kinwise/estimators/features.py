@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import assert_all_finite, validate_data
 
 from kinwise.engine.arrays import Floats, indices
-from kinwise.engine.forest import Forest, Labels
-from kinwise.engine.shape import Field, Node
+from kinwise.engine.data.forest import Forest, Labels
+from kinwise.engine.data.shape import Field, Node
 from kinwise.frames import array_of, is_frame, levels_of, spelt_column, to_arrow
 
 _NUMBERS = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kinwise.errors import InvalidInput
-from kinwise.store.layout import ROW_COLUMN, Table
-from kinwise.store.origins import Origin
-from kinwise.store.sql import Cursor, first_row
+from kinwise.storage.sql import Cursor, first_row
+from kinwise.tables.layout import ROW_COLUMN, Table
+from kinwise.tables.origins import Origin
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import Any
 import duckdb
 
 from kinwise.errors import InvalidInput, suggest
-from kinwise.store.guesses import Guesses
-from kinwise.store.layout import Spelling
-from kinwise.store.origins import Origin
-from kinwise.store.sql import Cursor, first_row, literal
-from kinwise.store.state import State
+from kinwise.storage.sql import Cursor, first_row, literal
+from kinwise.tables.guesses import Guesses
+from kinwise.tables.layout import Spelling
+from kinwise.tables.origins import Origin
+from kinwise.tables.state import State
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema, TableSchema
 
 

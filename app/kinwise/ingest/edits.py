@@ -5,18 +5,18 @@ from dataclasses import replace
 
 from kinwise.errors import NotFound
 from kinwise.ingest.cells import Cells, cell_error
-from kinwise.ingest.checks import RowChecks
-from kinwise.ingest.profiles import with_more_rows
-from kinwise.ingest.reading import typed_select
+from kinwise.ingest.columns.parser import typed_select
+from kinwise.ingest.columns.spellings.ambiguity import USUAL_DECIMALS
+from kinwise.ingest.columns.stats import with_more_rows
+from kinwise.ingest.keys.checks import RowChecks
 from kinwise.ingest.revision import Revision
-from kinwise.ingest.rivals import USUAL_DECIMALS
-from kinwise.store.datasets import Draft
-from kinwise.store.keys import Key, unknown_key
-from kinwise.store.layout import ROW_COLUMN, ROW_KEY, Column, Table, unknown_column
-from kinwise.store.origins import Origin
-from kinwise.store.rows import keys_table, same_key_sql
-from kinwise.store.sql import first_row, fresh_name, registered
-from kinwise.store.state import State
+from kinwise.storage.sql import first_row, fresh_name, registered
+from kinwise.tables.keys import Key, unknown_key
+from kinwise.tables.layout import ROW_COLUMN, ROW_KEY, Column, Table, unknown_column
+from kinwise.tables.origins import Origin
+from kinwise.tables.rows import keys_table, same_key_sql
+from kinwise.tables.snapshots import Draft
+from kinwise.tables.state import State
 
 
 def upsert_rows(draft: Draft, table: Table, cells: Cells) -> tuple[State, int, int]:

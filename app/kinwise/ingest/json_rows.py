@@ -10,13 +10,13 @@ import pyarrow as pa
 
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, numbered_row
+from kinwise.ingest.columns.parser import typed_select, unread_fault, unread_sql
 from kinwise.ingest.declarations import spelling_of
-from kinwise.ingest.reading import typed_select, unread_fault, unread_sql
-from kinwise.store.layout import ROW_COLUMN, Column, Table, unknown_column
-from kinwise.store.profiles import Profile
-from kinwise.store.sql import Cursor, fetch_arrow, fresh_name, registered
-from kinwise.store.state import State
-from kinwise.store.values import ARROW_TYPES, MAX_SAFE_INTEGER, stored_value, text_of
+from kinwise.storage.sql import Cursor, fetch_arrow, fresh_name, registered
+from kinwise.tables.column_stats import Profile
+from kinwise.tables.layout import ROW_COLUMN, Column, Table, unknown_column
+from kinwise.tables.state import State
+from kinwise.tables.values import ARROW_TYPES, MAX_SAFE_INTEGER, stored_value, text_of
 
 Rows = Sequence[Mapping[str, Any]]
 Where = Callable[[int], str]

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from kinwise.ingest.cells import Cells, numbered_row, stored_cells
-from kinwise.ingest.checks import RowChecks, orphan_warning
+from kinwise.ingest.columns.parser import is_plain, typed_select
+from kinwise.ingest.columns.stats import table_profiles
+from kinwise.ingest.columns.warnings import doubts
 from kinwise.ingest.declarations import with_guesses
-from kinwise.ingest.doubts import doubts
-from kinwise.ingest.keys import Evidence, guess_keys
-from kinwise.ingest.profiles import table_profiles
-from kinwise.ingest.reading import is_plain, typed_select
-from kinwise.ingest.settle import settle_layout
-from kinwise.store.datasets import Draft
-from kinwise.store.layout import ROW_COLUMN, Column, Layout, Table
-from kinwise.store.sql import first_row, fresh_name
-from kinwise.store.state import State
+from kinwise.ingest.keys.checks import RowChecks, orphan_warning
+from kinwise.ingest.keys.inference import Evidence, guess_keys
+from kinwise.ingest.schema.layouts import settle_layout
+from kinwise.storage.sql import first_row, fresh_name
+from kinwise.tables.layout import ROW_COLUMN, Column, Layout, Table
+from kinwise.tables.snapshots import Draft
+from kinwise.tables.state import State
 from kinwise_schemas.datasets import DatasetSchema
 
 

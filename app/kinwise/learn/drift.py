@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import chdtri
 
 from kinwise.engine.arrays import Floats, Indices, indices, sample
-from kinwise.engine.encoder import Recipe, learn_encoder
-from kinwise.engine.forest import Forest
-from kinwise.engine.levels import Ignoring, merged_levels, pairs_of, what_to_ignore
-from kinwise.engine.profiles import Own, Summary, values_of
-from kinwise.engine.scales import LevelScale
+from kinwise.engine.data.forest import Forest
+from kinwise.engine.data.levels import Ignoring, merged_levels, pairs_of, what_to_ignore
+from kinwise.engine.features.encoder import Recipe, learn_encoder
+from kinwise.engine.features.scales import LevelScale
+from kinwise.engine.features.summaries import Own, Summary, values_of
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.protocol import Training
 

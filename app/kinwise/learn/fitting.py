@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, blocks
-from kinwise.engine.encoder import Encoder
-from kinwise.engine.measures import Examples
-from kinwise.engine.rows import Rows
-from kinwise.engine.spreading import spread
-from kinwise.learn import auto, knn, lfw_rnpc, snn
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.executors import spread
+from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.measures.measure import Examples
+from kinwise.learn import auto, knn
 from kinwise.learn.calibration import Estimates, Softmax, calibrate, joined
-from kinwise.learn.copies import originals
 from kinwise.learn.intervals import Intervals, keep_sign, learn_intervals, sign_of
+from kinwise.learn.papers import lfw_rnpc, snn
 from kinwise.learn.protocol import Algorithm, Candidate, Params, Scorer, Training
+from kinwise.learn.validation.copies import originals
 
 ALGORITHMS: dict[str, Algorithm] = {
     "auto": auto.candidates,

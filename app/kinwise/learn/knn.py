@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, sample
-from kinwise.engine.distance import Side
-from kinwise.engine.encoder import learn_encoder
-from kinwise.engine.measures import Examples, Weighted, nearest
-from kinwise.engine.rows import Rows
-from kinwise.learn.inner import inner_split
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.features.encoder import learn_encoder
+from kinwise.engine.measures.distance import Side
+from kinwise.engine.measures.measure import Examples, Weighted, nearest
 from kinwise.learn.medoids import short_list
 from kinwise.learn.protocol import Candidate, Params, Prototypes, Training
+from kinwise.learn.validation.inner import inner_split
 
 _CHOICES = (1, 3, 5, 7, 11, 15, 21, 31, 45, 65)
 _MATCHING_BUDGET = 1e10

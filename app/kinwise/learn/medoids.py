@@ -3,8 +3,8 @@
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, indices, sample
-from kinwise.engine.measures import Measure, nearest
-from kinwise.engine.rows import Rows
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.measures.measure import Measure, nearest
 from kinwise.learn.protocol import Prototypes, Training
 
 _SHORT_LIST = 12

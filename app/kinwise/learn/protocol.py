@@ -7,12 +7,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, indices
-from kinwise.engine.distance import Side
-from kinwise.engine.encoder import MAX_SET_SIZE, PROFILE, Recipe, matching_work
-from kinwise.engine.forest import Forest
-from kinwise.engine.measures import Examples, Measure
-from kinwise.engine.rows import Rows
-from kinwise.engine.shape import WeightRule
+from kinwise.engine.data.forest import Forest
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.data.shape import WeightRule
+from kinwise.engine.features.encoder import MAX_SET_SIZE, PROFILE, Recipe, matching_work
+from kinwise.engine.measures.distance import Side
+from kinwise.engine.measures.measure import Examples, Measure
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ import numpy as np
 from sklearn.metrics import silhouette_score
 
 from kinwise.engine.arrays import Floats, Indices, Singles, sample
-from kinwise.engine.distance import Side
-from kinwise.engine.measures import Examples, Measure
-from kinwise.engine.rows import Rows
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.measures.distance import Side
+from kinwise.engine.measures.measure import Examples, Measure
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.explain.work import pair_work
-from kinwise.learn.leader import pick_leaders, visiting_order
 from kinwise.learn.medoids import gather_around, medoids
+from kinwise.learn.papers.leader import pick_leaders, visiting_order
+from kinwise.learn.papers.snn import too_many_leaders
 from kinwise.learn.protocol import Params, Prototypes, Training
-from kinwise.learn.snn import too_many_leaders
 
 MOST_SEGMENTS = 200
 _MOST_CHOSEN = 12

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from kinwise.engine.encoder import learn_encoder
-from kinwise.engine.measures import Dissimilarity, Measure, Weighted
-from kinwise.learn import snn
+from kinwise.engine.features.encoder import learn_encoder
+from kinwise.engine.measures.measure import Dissimilarity, Measure, Weighted
+from kinwise.learn.papers import snn
 from kinwise.learn.protocol import Params, Training
 
 

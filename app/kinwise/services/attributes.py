@@ -3,13 +3,13 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from kinwise.engine.encoder import Encoder
-from kinwise.engine.measures import Examples
-from kinwise.engine.profiles import Indicator, Own
-from kinwise.engine.scales import LevelScale
-from kinwise.engine.shape import Attribute, Field
+from kinwise.engine.data.shape import Attribute, Field
+from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.features.scales import LevelScale
+from kinwise.engine.features.summaries import Indicator, Own
+from kinwise.engine.measures.measure import Examples
 from kinwise.learn.explain.values import Raw, attribute_at, feature_at, raw_values, source_field
-from kinwise.store.values import json_value
+from kinwise.tables.values import json_value
 from kinwise_schemas.models import Input
 
 _MOST_LEVELS = 200

@@ -2,8 +2,8 @@
 
 from typing import IO
 
+from kinwise.services.backup_files import restore_backup, write_backup
 from kinwise.services.service import Service
-from kinwise.store.backups import restore_backup, write_backup
 
 __all__ = ["back_up", "restore_backup"]
 

@@ -10,11 +10,11 @@ from uuid import uuid4
 import dask
 from distributed import Client, Future, KilledWorker
 
-from kinwise.engine.spreading import Batch
+from kinwise.engine.executors import Batch
 from kinwise.engine.threads import checkpoint
 from kinwise.errors import KinwiseError
 from kinwise.services.cluster_security import security_for
-from kinwise.services.live_job import Cancelled
+from kinwise.services.jobs.live_job import Cancelled
 from kinwise.services.worker import VERSIONS, Parcel, run_task
 
 log = logging.getLogger(__name__)

@@ -13,29 +13,29 @@ from sqlalchemy.orm import Session
 from kinwise.errors import Conflict, InvalidInput, NotFound, suggest
 from kinwise.ingest import declarations
 from kinwise.ingest.cells import Cells, stored_cells
-from kinwise.ingest.corrections import corrected, for_new_file
 from kinwise.ingest.declarations import declared_table
-from kinwise.ingest.description import describe
 from kinwise.ingest.edits import delete_rows, upsert_rows
-from kinwise.ingest.formats.staging import Bench
-from kinwise.ingest.formats.tables import Contents, contents, only_table, with_decimal_marks
 from kinwise.ingest.json_rows import Rows, stage_json
 from kinwise.ingest.letter_case import with_known_columns
 from kinwise.ingest.limits import Budget, Limits
+from kinwise.ingest.read.staging import Bench
+from kinwise.ingest.read.tables import Contents, contents, only_table, with_decimal_marks
+from kinwise.ingest.read.uploads import Upload, check_table_name
 from kinwise.ingest.revision import revise
-from kinwise.ingest.uploads import Upload, check_table_name
-from kinwise.services.interrupting import interruptible
+from kinwise.ingest.schema.corrections import corrected, for_new_file
+from kinwise.ingest.schema.description import describe
+from kinwise.services.jobs.interrupts import interruptible
 from kinwise.services.paging import next_cursor, offset_of, page_of
 from kinwise.services.schema_text import Ddl, read_schema, resolved
 from kinwise.settings import Settings
-from kinwise.store.catalog import Catalog, ModelRecord
-from kinwise.store.database import Database
-from kinwise.store.datasets import Draft, Snapshot, Stamp
-from kinwise.store.keys import canonical_keys
-from kinwise.store.layout import Table
-from kinwise.store.rows import page_rows
-from kinwise.store.shelf import Shelf
-from kinwise.store.state import State
+from kinwise.storage.catalog import Catalog, ModelRecord
+from kinwise.storage.database import Database
+from kinwise.tables.keys import canonical_keys
+from kinwise.tables.layout import Table
+from kinwise.tables.rows import page_rows
+from kinwise.tables.shelf import Shelf
+from kinwise.tables.snapshots import Draft, Snapshot, Stamp
+from kinwise.tables.state import State
 from kinwise_schemas.common import NAME_PATTERN, Condition, Notice, Page
 from kinwise_schemas.datasets import Dataset, DatasetSchema, RowPage, RowsChanged, TableSchema
 

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from kinwise.errors import Conflict, DiskFull, InvalidInput, KinwiseError, NotFound, QueueFull, TooLarge
-from kinwise.store.disk import disk_full
+from kinwise.storage.disk import disk_full
 from kinwise_schemas.common import Problem
 
 # What a job can fail with. Any other status is kept on a plain KinwiseError.

@@ -8,10 +8,10 @@ from pydantic import ValidationError
 
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, holds_digits
-from kinwise.ingest.ddl import schema_from_ddl
-from kinwise.ingest.encodings import encoding_of
+from kinwise.ingest.read.encodings import encoding_of
+from kinwise.ingest.schema.ddl import schema_from_ddl
 from kinwise.services.json_text import parse_json
-from kinwise.store.sql import Cursor
+from kinwise.storage.sql import Cursor
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import DatasetSchema
 

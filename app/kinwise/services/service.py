@@ -8,16 +8,16 @@ from typing import Self
 from sqlalchemy.exc import OperationalError
 from threadpoolctl import threadpool_limits
 
-from kinwise.engine.spreading import Cluster, spreading_over
+from kinwise.engine.executors import Cluster, spreading_over
 from kinwise.engine.threads import use_threads
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.services.datasets import Datasets
-from kinwise.services.evaluations import Evaluations
-from kinwise.services.jobs import Jobs
-from kinwise.services.models import Models
-from kinwise.services.viewing import Views
+from kinwise.services.evaluations.registry import Evaluations
+from kinwise.services.jobs.queue import Jobs
+from kinwise.services.models.registry import Models
+from kinwise.services.queries.views.cache import Views
 from kinwise.settings import Settings
-from kinwise.store.catalog import Catalog
+from kinwise.storage.catalog import Catalog
 
 
 class Service:

@@ -14,19 +14,20 @@ from pydantic import BaseModel
 from kinwise import __version__
 from kinwise.errors import Conflict, TooLarge
 from kinwise.ingest.limits import Budget
-from kinwise.services.overview import model_map
-from kinwise.services.predicting import predict
-from kinwise.services.prototypes import prototypes
+from kinwise.model.conformity import Unsound
+from kinwise.model.model_exports import check_export, chunks, damaged_export, exported, newer_export
+from kinwise.model.model_files import ModelFiles, NewerFormat, read_model
+from kinwise.model.soundness import check_sound
+from kinwise.model.trained import STORED_TYPES, Trained
+from kinwise.services.models.staleness import LIVE_FIELDS, UNREADABLE
+from kinwise.services.queries.predictions import predict
+from kinwise.services.queries.prototypes import prototypes
+from kinwise.services.queries.reports import model_map
+from kinwise.services.queries.views.view import View
 from kinwise.services.service import Service
-from kinwise.services.soundness import check_sound
-from kinwise.services.staleness import LIVE_FIELDS, NO_DATASET, UNREADABLE
-from kinwise.services.trained import STORED_TYPES, Trained
-from kinwise.services.views import View
-from kinwise.store.conformity import Unsound
-from kinwise.store.disk import needing_room
-from kinwise.store.model_exports import check_export, chunks, damaged_export, exported, newer_export
-from kinwise.store.model_files import ModelFiles, NewerFormat, read_model
-from kinwise.store.times import parse_time, shown_time
+from kinwise.storage.disk import needing_room
+from kinwise.tables.snapshots import NO_DATASET
+from kinwise.tables.times import parse_time, shown_time
 from kinwise_schemas.models import Imported, Model, ModelRequest
 from kinwise_schemas.queries import PredictRequest
 

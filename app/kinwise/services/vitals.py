@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import func, select
 
 from kinwise.services.service import Service
-from kinwise.store.catalog import DatasetRecord, JobRecord, ModelRecord
+from kinwise.storage.catalog import DatasetRecord, JobRecord, ModelRecord
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ def dask_setup(worker: Worker) -> None:
 
 @cache
 def _prepare(threads: int) -> None:
-    import_module("kinwise.services.crossing")
+    import_module("kinwise.services.evaluations.cross_validation")
     use_threads(threads)
     # As on the server: threads inside BLAS would change the last digits.
     threadpool_limits(1, user_api="blas")

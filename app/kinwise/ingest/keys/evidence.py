@@ -7,13 +7,13 @@ from functools import cache
 import pyarrow as pa
 
 from kinwise.ingest.cells import Cells
-from kinwise.ingest.checks import all_differ
+from kinwise.ingest.columns.kinds import Address, Profiles, declared_kind
+from kinwise.ingest.columns.parser import USUAL_MISSING, time_sql
 from kinwise.ingest.declarations import declared_column
-from kinwise.ingest.kinds import Address, Profiles, declared_kind
-from kinwise.ingest.near_keys import near_miss
-from kinwise.ingest.reading import USUAL_MISSING, time_sql
-from kinwise.store.layout import Spelling, Storage
-from kinwise.store.sql import Cursor, first_row, literals, registered
+from kinwise.ingest.keys.checks import all_differ
+from kinwise.ingest.keys.near_keys import near_miss
+from kinwise.storage.sql import Cursor, first_row, literals, registered
+from kinwise.tables.layout import Spelling, Storage
 from kinwise_schemas.datasets import DatasetSchema
 
 _HEAD_ROWS = 200

@@ -10,9 +10,9 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from kinwise.ingest.columns.kinds import Address
 from kinwise.ingest.keys import names
 from kinwise.ingest.keys.evidence import Evidence, Overlap
-from kinwise.ingest.kinds import Address
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import ForeignKeySchema
 

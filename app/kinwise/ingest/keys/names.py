@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import inflection
 
-from kinwise.ingest.names import Words, words
+from kinwise.ingest.columns.names import Words, words
 
 ID_WORDS = ("id", "uuid", "guid", "key", "pk", "sk", "fk")
 CODE_WORDS = ("code", "no", "nr", "num", "number", "ref", "sku")

@@ -7,10 +7,10 @@ that it identifies the row, or another table must refer to it.
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from kinwise.ingest.columns.names import Words, words
 from kinwise.ingest.keys import names
 from kinwise.ingest.keys.evidence import Evidence
-from kinwise.ingest.names import Words, words
-from kinwise.store.guesses import PrimaryGuess
+from kinwise.tables.guesses import PrimaryGuess
 from kinwise_schemas.common import Notice
 
 # Fewer rows than this may differ by chance.

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from kinwise.engine.arrays import Floats
-from kinwise.engine.landmarks import Landmarks, Nearest
-from kinwise.engine.profiles import Gap, Indicator
+from kinwise.engine.features.summaries import Gap, Indicator
+from kinwise.engine.measures.landmarks import Landmarks, Nearest
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.fits import DENSE, Fitted
 from kinwise.learn.auto.network import Blend, Neurons, Regional, Whole

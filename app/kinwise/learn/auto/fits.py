@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, blocks, sample
-from kinwise.engine.distance import Side
-from kinwise.engine.encoder import Encoder
-from kinwise.engine.measures import nearest
+from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.measures.distance import Side
+from kinwise.engine.measures.measure import nearest
 from kinwise.engine.threads import checkpoint, parallel_map
 from kinwise.learn.auto.dense import LEAST_PENALTY, activate, solve_somehow, tune
 from kinwise.learn.auto.network import Neurons, Regional, Whole

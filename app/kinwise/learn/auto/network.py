@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, blocks
-from kinwise.engine.distance import BLOCK_PAIRS, Side
-from kinwise.engine.encoder import Encoder
-from kinwise.engine.measures import Examples, Weighted, nearest
-from kinwise.engine.rows import Rows
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.measures.distance import BLOCK_PAIRS, Side
+from kinwise.engine.measures.measure import Examples, Weighted, nearest
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.dense import activate
 from kinwise.learn.medoids import short_list

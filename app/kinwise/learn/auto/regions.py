@@ -5,11 +5,11 @@ from itertools import chain
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, blocks, offsets_of, runs, sample
-from kinwise.engine.distance import Side
-from kinwise.engine.groups import Groups
-from kinwise.engine.measures import Weighted, nearest
-from kinwise.engine.rows import Rows
-from kinwise.engine.spreading import spread
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.executors import spread
+from kinwise.engine.measures.distance import Side
+from kinwise.engine.measures.groups import Groups
+from kinwise.engine.measures.measure import Weighted, nearest
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.dense import solve_somehow
 from kinwise.learn.auto.network import Neurons, Regional

@@ -14,10 +14,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 from kinwise.engine.arrays import Flags, Floats, Indices, Singles, blocks
-from kinwise.engine.distance import Side, structured_distances
-from kinwise.engine.encoder import Encoder
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.kernels.rows import pair_weighted_sums, square_distances
-from kinwise.engine.rows import Rows
+from kinwise.engine.measures.distance import Side, structured_distances
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.cholesky import square_factor
 from kinwise.learn.auto.dense import MOST_PENALTY, activate, solve

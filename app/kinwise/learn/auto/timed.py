@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, sample
-from kinwise.engine.distance import Side
-from kinwise.engine.encoder import Encoder
+from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.measures.distance import Side
 from kinwise.learn.auto.dense import activate, pattern_search, solve_somehow, solve_weights
 from kinwise.learn.auto.fits import COARSE_NEURONS, COARSE_SAMPLE, DENSE, SCORED, Fitted, Fitter
 from kinwise.learn.auto.logistic import Logistic, tree_weights
 from kinwise.learn.auto.network import Neurons, Regional, Whole
 from kinwise.learn.auto.regions import fit_regions
 from kinwise.learn.calibration import calibrate
-from kinwise.learn.folds import Split
-from kinwise.learn.inner import apart, balanced, sampled
 from kinwise.learn.protocol import Training
 from kinwise.learn.ridge import Layer
+from kinwise.learn.validation.folds import Split
+from kinwise.learn.validation.inner import apart, balanced, sampled
 
 # What is added to a view must lower the loss by this many standard errors.
 _CLEAR_GAIN = 2.0

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from kinwise.engine.arrays import Floats
-from kinwise.engine.encoder import PROFILE, Encoder, Recipe, learn_encoder, learn_own_columns
-from kinwise.engine.landmarks import Landmarks, Nearest
-from kinwise.engine.profiles import FULL, Feature, Gap, Indicator, Own, Summary
-from kinwise.engine.scales import LevelScale, NumberScale
+from kinwise.engine.features.encoder import PROFILE, Encoder, Recipe, learn_encoder, learn_own_columns
+from kinwise.engine.features.scales import LevelScale, NumberScale
+from kinwise.engine.features.summaries import FULL, Feature, Gap, Indicator, Own, Summary
+from kinwise.engine.measures.landmarks import Landmarks, Nearest
 from kinwise.learn.auto.fits import DENSE, Fitted, Fitter
 from kinwise.learn.auto.timed import TimedFitter
 from kinwise.learn.auto.witnesses import find_witnesses
-from kinwise.learn.inner import inner_split
 from kinwise.learn.protocol import Params, Training
+from kinwise.learn.validation.inner import inner_split
 
 # Attribute comparisons: to match all pairs of examples, and to measure all rows of a set against its landmarks.
 _MATCHING_BUDGET, _LANDMARK_BUDGET = 2e10, 4e9

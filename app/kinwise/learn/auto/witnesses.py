@@ -11,14 +11,14 @@ from itertools import combinations
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, sample
-from kinwise.engine.distance import Side, distances
-from kinwise.engine.encoder import Encoder, Recipe, learn_own_columns
-from kinwise.engine.forest import Forest
+from kinwise.engine.data.forest import Forest
+from kinwise.engine.features.encoder import Encoder, Recipe, learn_own_columns
+from kinwise.engine.features.scales import LevelScale
+from kinwise.engine.features.summaries import Own, values_of
 from kinwise.engine.kernels import MISSING_GAP
 from kinwise.engine.kernels.cells import sum_by_cell
-from kinwise.engine.landmarks import Landmarks, Nearest, nearest_in_sets
-from kinwise.engine.profiles import Own, values_of
-from kinwise.engine.scales import LevelScale
+from kinwise.engine.measures.distance import Side, distances
+from kinwise.engine.measures.landmarks import Landmarks, Nearest, nearest_in_sets
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.protocol import Training
 

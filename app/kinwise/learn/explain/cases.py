@@ -6,10 +6,10 @@ from dataclasses import dataclass, fields, is_dataclass
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, sample
-from kinwise.engine.distance import Side
-from kinwise.engine.encoder import Encoder
-from kinwise.engine.measures import Examples, Measure, nearest
-from kinwise.engine.rows import Rows
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.measures.distance import Side
+from kinwise.engine.measures.measure import Examples, Measure, nearest
 from kinwise.learn.explain.work import pair_work
 from kinwise.learn.knn import Neighbours
 from kinwise.learn.protocol import Scorer, Training

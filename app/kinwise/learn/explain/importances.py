@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kinwise.engine.arrays import Flags, Floats, Indices
-from kinwise.engine.encoder import Encoder
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.data.shape import Attribute
+from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.kernels import MISSING_GAP
-from kinwise.engine.rows import Rows
-from kinwise.engine.shape import Attribute
 from kinwise.learn.explain.players import Players, is_landmark
 from kinwise.learn.explain.work import scoring_work, spread
 from kinwise.learn.fitting import Predictor
-from kinwise.learn.folds import Split
 from kinwise.learn.protocol import Training
+from kinwise.learn.validation.folds import Split
 
 # For all folds together. Larger data takes longer to learn, so it can afford more.
 _BUDGET, _BUDGET_PER_EXAMPLE = 5e9, 3e5

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, sample
-from kinwise.engine.distance import Side
-from kinwise.engine.encoder import Recipe, learn_encoder, matching_work
-from kinwise.engine.measures import Dissimilarity, Measure, Weighted
-from kinwise.engine.pairs import attribute_distances, walk_pairs
-from kinwise.engine.shape import Path
+from kinwise.engine.data.shape import Path
+from kinwise.engine.features.encoder import Recipe, learn_encoder, matching_work
+from kinwise.engine.measures.distance import Side
+from kinwise.engine.measures.measure import Dissimilarity, Measure, Weighted
+from kinwise.engine.measures.pairs import attribute_distances, walk_pairs
 from kinwise.learn.protocol import Params, Training
 
 MATCHES = 20

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kinwise.engine.arrays import Flags, Floats, Indices, blocks, indices
-from kinwise.engine.encoder import Encoder
-from kinwise.engine.measures import Examples
-from kinwise.engine.mixing import mix
-from kinwise.engine.rows import Rows
-from kinwise.engine.shape import Attribute
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.data.shape import Attribute
+from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.features.mixtures import mix
+from kinwise.engine.measures.measure import Examples
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.fitting import Predictor
 

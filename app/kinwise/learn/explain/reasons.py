@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinwise.engine.arrays import Flags, Floats, Indices
-from kinwise.engine.encoder import Encoder
-from kinwise.engine.measures import Examples
-from kinwise.engine.mixing import join
-from kinwise.engine.rows import Rows
-from kinwise.engine.shape import Attribute
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.data.shape import Attribute
+from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.features.mixtures import join
+from kinwise.engine.measures.measure import Examples
 from kinwise.learn.explain.players import Players
 from kinwise.learn.explain.work import scoring_work, spread
 from kinwise.learn.fitting import Predictor

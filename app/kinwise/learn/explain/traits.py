@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinwise.engine.arrays import Flags, Floats, Indices, sample
-from kinwise.engine.encoder import PROFILE, Encoder, Recipe, learn_encoder
-from kinwise.engine.forest import Forest, Labels
-from kinwise.engine.profiles import Own, values_of
-from kinwise.engine.scales import LevelScale
-from kinwise.engine.shape import Attribute, Field
+from kinwise.engine.data.forest import Forest, Labels
+from kinwise.engine.data.shape import Attribute, Field
+from kinwise.engine.features.encoder import PROFILE, Encoder, Recipe, learn_encoder
+from kinwise.engine.features.scales import LevelScale
+from kinwise.engine.features.summaries import Own, values_of
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.explain.values import Raw, source_field
 from kinwise.learn.protocol import Training

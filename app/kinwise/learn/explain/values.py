@@ -3,11 +3,11 @@
 import numpy as np
 
 from kinwise.engine.arrays import Indices
-from kinwise.engine.encoder import Encoder
-from kinwise.engine.forest import Forest, Labels
-from kinwise.engine.profiles import Feature, Indicator, Own, Summary, describe, values_of
-from kinwise.engine.scales import LevelScale
-from kinwise.engine.shape import Attribute, Field, Node
+from kinwise.engine.data.forest import Forest, Labels
+from kinwise.engine.data.shape import Attribute, Field, Node
+from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.features.scales import LevelScale
+from kinwise.engine.features.summaries import Feature, Indicator, Own, Summary, describe, values_of
 
 # None is missing.
 Raw = float | str | None

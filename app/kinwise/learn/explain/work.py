@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kinwise.engine.arrays import Indices
-from kinwise.engine.encoder import Encoder, matching_work
+from kinwise.engine.features.encoder import Encoder, matching_work
 from kinwise.learn.fitting import Predictor
 from kinwise.learn.knn import Neighbours
 from kinwise.learn.protocol import Training

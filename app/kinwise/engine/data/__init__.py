@@ -1,0 +1,1 @@
+"""Examples as arrays, raw and encoded."""

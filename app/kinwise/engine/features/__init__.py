@@ -1,0 +1,1 @@
+"""The attributes of examples, and their scales."""

@@ -1,0 +1,121 @@
+"""What is learnt of one column, and how its values then become numbers for the kernels."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, Indices
+from kinwise.engine.data.forest import Labels
+from kinwise.engine.data.levels import Ignoring, level_key, merged_levels, what_to_ignore
+from kinwise.engine.features.outliers import robust_range
+from kinwise.engine.kernels import MISSING
+
+_KNOTS = 64
+# On a ranked scale, outliers lie this share of the range beyond it.
+_OUTLIER_STEP = 0.25
+# Far below the gap that signals a missing value, and far above any real one.
+_FARTHEST = 1e15
+# Codes are float32, whose whole numbers are exact up to 2²⁴.
+_UNSEEN_CODES = 2**23
+
+
+@dataclass(frozen=True)
+class NumberScale:
+    """Maps the training range onto [0, 1]: in proportion, or along a curve through (knots, heights).
+
+    If it `fills`, a missing value counts as the typical one.
+    """
+
+    low: float
+    high: float
+    typical: float
+    knots: Floats | None = None
+    heights: Floats | None = None
+    fills: bool = False
+
+    def encode(self, values: Floats) -> Floats:
+        if self.fills:
+            values = np.where(np.isnan(values), self.typical, values)
+        if self.knots is not None and self.heights is not None:
+            scaled = np.interp(values, self.knots, self.heights)
+        elif self.high > self.low:
+            # Halves, because the difference of two finite numbers can overflow.
+            with np.errstate(over="ignore"):
+                scaled = np.clip((values / 2 - self.low / 2) / (self.high / 2 - self.low / 2), -_FARTHEST, _FARTHEST)
+        else:
+            scaled = np.zeros(len(values))
+        scaled[np.isnan(values)] = MISSING
+        return scaled
+
+
+def learn_numbers(values: Floats, *, ranked: bool, robust: bool = True, levels: int = 0) -> NumberScale | None:
+    """The scale of a column's training values, or None if it is constant.
+
+    An ordinal's range is that of its declared `levels`. A `robust` range leaves outliers out, so that they do not
+    squeeze all other values together. `ranked` scales half by rank and half by range, which spreads a long tail too.
+    """
+    present = np.sort(values[np.isfinite(values)])
+    if not len(present) or (present[0] == present[-1] and len(present) == len(values)):
+        return None
+    inner = robust_range(present) if robust and not levels else (float(present[0]), float(present[-1]))
+    low, high = (0.0, levels - 1.0) if levels else inner
+    typical = float(present[len(present) // 2])
+    if not ranked or present[0] == present[-1]:
+        return NumberScale(low, high, typical)
+    knots = np.union1d(present[np.arange(_KNOTS + 1) * (len(present) - 1) // _KNOTS], inner)
+    ranks = present.searchsorted(knots, "left") + present.searchsorted(knots, "right")
+    by_rank = (ranks - ranks[0]) / (ranks[-1] - ranks[0])
+    places = np.clip(NumberScale(*inner, typical).encode(knots), -_OUTLIER_STEP, 1 + _OUTLIER_STEP)
+    by_range = (places - places[0]) / (places[-1] - places[0])
+    return NumberScale(low, high, typical, knots, (by_rank + by_range) / 2)
+
+
+@dataclass(frozen=True)
+class LevelScale:
+    """Maps each level to its position; the most frequent comes first, and each has its commonest spelling."""
+
+    levels: tuple[str, ...]
+    ignoring: Ignoring = "case"
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {level: position for position, level in enumerate(self.levels)}
+
+    @cached_property
+    def _positions_by_key(self) -> dict[str, int]:
+        return {level_key(level, self.ignoring): position for level, position in reversed(self._positions.items())}
+
+    def knows(self, value: str) -> bool:
+        """Whether the value matches one of the levels."""
+        return self.code(value) < len(self.levels)
+
+    def code(self, value: str) -> int:
+        """An unseen value's code comes from its spelling, so it still equals itself in another request."""
+        if (position := self._positions.get(value)) is not None:
+            return position
+        key = level_key(value, self.ignoring)
+        return self._positions_by_key.get(key, len(self.levels) + zlib.crc32(key.encode()) % _UNSEEN_CODES)
+
+    def encode(self, labels: Labels, rows: Indices) -> Floats:
+        codes = labels.codes[rows]
+        table = np.full(len(labels.values) + 1, MISSING)
+        needed = np.unique(codes[codes >= 0]) if len(rows) < len(labels.values) else range(len(labels.values))
+        table[needed] = [self.code(labels.values[code]) for code in needed]
+        return table[codes]
+
+
+def learn_levels(labels: Labels, pairs: Sequence[tuple[str, str, float]] = ()) -> LevelScale | None:
+    """The levels of a column's training values and any others in an expert's `pairs`, or None if it is constant."""
+    counts = labels.counts()
+    ignoring = what_to_ignore(counts, pairs)
+    merged = merged_levels(counts, ignoring)
+    if len(merged) + (merged.total() < len(labels.codes)) < 2:
+        return None
+    levels: dict[str, str] = {}
+    for level in chain(sorted(merged, key=lambda level: (-merged[level], level)), *(pair[:2] for pair in pairs)):
+        levels.setdefault(level_key(level, ignoring), level)
+    return LevelScale(tuple(levels.values()), ignoring)

@@ -1,0 +1,56 @@
+"""Finding the nearest rows to one example without reading most of their columns.
+
+No column's part of a distance is negative. So a row that is too far on a few telling columns is too far.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinwise.engine.arrays import Flags, Indices, Singles, blocks
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.kernels.nearest import STEP, sift
+from kinwise.engine.kernels.rows import paired_distances
+from kinwise.engine.measures.measure import Measure, Weighted
+
+_COLUMNS = 24
+# Pairs of rows that show which columns tell the most, and rows that are transposed at once.
+_PAIRS, _BLOCK = 1024, 4096
+# With fewer rows, measuring them all is as quick.
+FEWEST_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Sieve:
+    """`head` is a column-major copy of the `columns` that add the most to a typical distance, the most first."""
+
+    values: Singles
+    columns: Indices
+    head: Singles
+
+    @staticmethod
+    def suits(measure: Measure, rows: Rows) -> bool:
+        return isinstance(measure, Weighted) and len(rows) >= FEWEST_ROWS and not (rows.texts or rows.sets)
+
+    @classmethod
+    def of(cls, measure: Measure, rows: Rows) -> "Sieve":
+        values, width = rows.values, rows.values.shape[1]
+        left, right = np.random.default_rng(0).integers(len(rows), size=(2, _PAIRS))
+        parts = np.empty((_PAIRS, width), np.float32)
+        paired_distances(values, left, values, right, parts)
+        columns = np.argsort(-parts.mean(axis=0) * _weights(measure))[: min(_COLUMNS, width // STEP * STEP)]
+        head = np.empty((len(columns), len(rows)), np.float32)
+        for block in blocks(len(rows), _BLOCK):
+            head[:, block] = values[block, columns].T
+        return cls(values, columns, head)
+
+    def shortlist(self, measure: Measure, query: Rows, allowed: Flags, k: int, own: int) -> Indices:
+        """In order, some allowed rows other than `own`: among them the k nearest, and all that tie with those.
+
+        The measure may have other weights than the one that the sieve was made for.
+        """
+        return np.sort(sift(self.values, self.head, self.columns, query.values[0], _weights(measure), allowed, k, own))
+
+
+def _weights(measure: Measure) -> Singles:
+    return np.atleast_2d(measure.weights)[0, measure.encoder.span] / np.float32(max(measure.encoder.width, 1))

@@ -1,0 +1,1 @@
+"""The rows that examples reach, as each sees them at its time."""

@@ -1,0 +1,69 @@
+"""What examples see of a step's rows: a range of them for each distinct parent and time."""
+
+import numpy as np
+
+from kinwise.engine.arrays import Indices, expand, offsets_of
+from kinwise.engine.data.ranges import Ranges
+from kinwise.engine.kernels.summaries import first_from
+from kinwise.examples.budget import Budget
+from kinwise.examples.fetch.periods import valid_rows
+from kinwise.examples.fetch.reach import Reached
+from kinwise.tables.times import DAY, NEVER, before
+
+
+def cut(reached: Reached, parents: Indices, as_of: Indices | None, budget: Budget) -> tuple[Indices, Ranges]:
+    """The set of each of these rows of the step above, seen at these times; and the sets, by parent and then time.
+
+    One more, empty set comes last. It serves a parent of −1.
+    """
+    present = parents >= 0
+    groups, times = reached.groups[parents[present]], None
+    if as_of is not None and reached.dated:
+        moments, moment = np.unique(as_of[present], return_inverse=True)
+        pairs, found = np.unique(groups * len(moments) + moment, return_inverse=True)
+        groups, moment = np.divmod(pairs, max(len(moments), 1))
+        times = np.append(moments[moment], 0)
+    else:
+        groups, found = np.unique(groups, return_inverse=True)
+    index = np.full(len(parents), len(groups))
+    index[present] = found
+    starts, stops = np.append(reached.offsets[groups], 0), np.append(reached.offsets[groups + 1], 0)
+    source = None
+    if times is not None and reached.cut_by:
+        own = reached.times(reached.cut_by)
+        since = before(times, reached.window) if reached.window else np.full(len(times), NEVER + 1)
+        starts = first_from(own, starts, stops, since)
+        stops = first_from(own, starts, stops, times)
+        if reached.ended_by:
+            return index, valid_rows(reached, starts, stops, times, budget)
+        starts, stops, source = _without_today(
+            reached, starts, first_from(own, starts, stops, times - DAY + 1), stops, budget
+        )
+    return index, Ranges(starts, offsets_of(stops - starts), times, source)
+
+
+def _without_today(
+    reached: Reached, starts: Indices, recent: Indices, stops: Indices, budget: Budget
+) -> tuple[Indices, Indices, Indices | None]:
+    """The ranges without those of their rows from `recent` on that have no hour, whose day is not yet over.
+
+    Such rows usually end a range. Where rows of that day with an hour follow them, the history is copied without
+    them, once for that day; the third result then gives the original of every row.
+    """
+    assert reached.cut_by is not None
+    hourless = reached.hourless(reached.cut_by).fill_null(False).to_numpy()
+    counts = offsets_of(hourless)
+    hidden = counts[stops] - counts[recent]
+    sizes = stops - starts - hidden
+    holed = np.flatnonzero(counts[stops] - counts[stops - hidden] < hidden)
+    if not len(holed):
+        return starts, starts + sizes, None
+    days, copy = np.unique(np.column_stack([starts[holed], counts[recent[holed]]]), axis=0, return_inverse=True)
+    ends = np.zeros(len(days), np.int64)
+    np.maximum.at(ends, copy, stops[holed])
+    budget.hold(reached.step, int((ends - days[:, 0]).sum()))
+    rows, offsets = expand(days[:, 0], ends)
+    kept = ~hourless[rows] | (counts[rows] < np.repeat(days[:, 1], np.diff(offsets)))
+    starts = starts.copy()
+    starts[holed] = len(hourless) + offsets_of(kept)[offsets[copy]]
+    return starts, starts + sizes, np.append(reached.take, rows[kept])

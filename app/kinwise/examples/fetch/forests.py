@@ -1,0 +1,125 @@
+"""Reached rows as a forest: each look-up's columns and sets become its parent row's own."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kinwise.engine.arrays import Flags, Floats, Indices, indices
+from kinwise.engine.data.forest import Forest, Labels, Sets
+from kinwise.engine.data.ranges import Dated, Ranges
+from kinwise.engine.data.shape import Field
+from kinwise.examples.budget import Budget
+from kinwise.examples.fetch.cuts import cut
+from kinwise.examples.fetch.reach import Reached
+from kinwise.tables.times import DAY, NEVER
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A node's step or one of its look-ups, with its row for each of the node's stored ones: −1 if absent, and None
+    if they are the same. `known_from` says when the look-ups on the way to it can be seen.
+    """
+
+    reached: Reached
+    rows: Indices | None
+    known_from: Indices | None = None
+
+    def pick(self, values: np.ndarray, missing: float) -> np.ndarray:
+        return values if self.rows is None else np.append(values, missing)[self.rows]
+
+    def with_lookups(self) -> Iterator["_Part"]:
+        yield self
+        for below in self.reached.below:
+            if below.step.is_lookup:
+                found = np.where(np.diff(below.offsets) > 0, below.offsets[:-1], -1)[below.groups]
+                part = replace(self, reached=below, rows=self.pick(found, -1))
+                if below.cut_by:
+                    part = replace(part, known_from=part.known(below.cut_by))
+                yield from part.with_lookups()
+
+    def known(self, time: str) -> Indices:
+        """The first `as_of` at which both the row and its time in this column are known."""
+        own = self.pick(self.reached.known_from(time), -NEVER)
+        return own if self.known_from is None else np.maximum(own, self.known_from)
+
+
+def forest_of(root: Reached) -> Forest:
+    forest = _forest(root, Ranges(root.take, root.offsets, root.as_of), Budget(root.max_cells))
+    # Each root row is seen at one time, so its columns are plain.
+    rows = root.take
+    columns = tuple(forest.gather(each, rows) if isinstance(each, Dated) else each for each in forest.columns)
+    return Forest(forest.node, forest.size, columns, forest.sets, forest.timed)
+
+
+def _forest(reached: Reached, ranges: Ranges, budget: Budget) -> Forest:
+    step, size = reached.step, int(ranges.offsets[-1])
+    parts = list(_Part(reached, ranges.source).with_lookups())
+    columns = tuple(_column(part, field, own=part is parts[0]) for part in parts for field in part.reached.step.fields)
+    if step.link:
+        budget.pass_over(step, size, sum(isinstance(each, Dated) and not each.is_always_known for each in columns))
+    below = [(part, each) for part in parts for each in part.reached.below if not each.step.is_lookup]
+    sets, by_stored = [], set()
+    for position, (part, child) in enumerate(below):
+        parents, as_of = part.reached.take if part.rows is None else part.rows, None
+        if child.dated or part.known_from is not None:
+            budget.hold_entries(child.step, size)
+            parents, as_of = _seen_parents(part, parents, ranges)
+        else:
+            by_stored.add(position)
+            parents = np.where(_covered(ranges, len(parents)), parents, -1)
+        index, held = cut(child, parents, as_of, budget)
+        budget.hold_profiles(child.step, len(held.starts))
+        sets.append(Sets(index, held.offsets, _forest(child, held, budget)))
+    ages = Dated(parts[0].pick(reached.times(reached.cut_by), NEVER), day=DAY) if reached.cut_by else None
+    plain = ranges.as_of is None and size == len(reached.data)
+    timed = step.time_column is not None
+    return Forest(step.node(), size, columns, tuple(sets), timed, ages, None if plain else ranges, frozenset(by_stored))
+
+
+def _seen_parents(part: _Part, parents: Indices, ranges: Ranges) -> tuple[Indices, Indices]:
+    """For every row of every set: the part's row, or −1 if it cannot be seen then; and that time."""
+    assert ranges.as_of is not None
+    stored, sets = ranges.locate(np.arange(ranges.offsets[-1]))
+    return Dated(parents, part.known_from, names=[]).at(ranges, stored, sets), ranges.as_of[sets]
+
+
+def _covered(ranges: Ranges, count: int) -> Flags:
+    """Whether each stored row is in any set."""
+    opened, closed = (
+        np.bincount(ends, minlength=count + 1) for ends in (ranges.starts, ranges.starts + np.diff(ranges.offsets))
+    )
+    return np.cumsum(opened - closed)[:-1] > 0
+
+
+def _column(part: _Part, field: Field, *, own: bool) -> Floats | Labels | Dated:
+    reached, names = part.reached, None
+    if field.kind == "datetime" and reached.dated:
+        return _ages(part, field, own=own)
+    column = reached.values(reached.table.column(field.column))
+    if field.kind == "datetime":
+        times = reached.times(field.column)
+        values = np.where(times == NEVER, np.nan, times / DAY)
+    elif field.kind == "ordinal":
+        values = pc.index_in(column, pa.array(field.levels, pa.string())).cast(pa.float64()).to_numpy()
+    elif field.kind == "numeric":
+        values = column.cast(pa.float64()).to_numpy()
+    else:
+        labels = column.cast(pa.string()).combine_chunks().dictionary_encode()
+        values, names = indices(labels.indices.fill_null(-1)), labels.dictionary.to_pylist()
+    values = part.pick(values, np.nan if names is None else -1)
+    if part.known_from is not None:
+        return Dated(values, part.known_from, names)
+    return values if names is None else Labels(values, names)
+
+
+def _ages(part: _Part, field: Field, *, own: bool) -> Dated:
+    times = part.pick(part.reached.times(field.column), NEVER)
+    if own and field.column == part.reached.cut_by:
+        return Dated(times, day=DAY)
+    if part.reached.hides(field.column):
+        return Dated(times, part.known(field.column), day=DAY)
+    with_row = NEVER if part.known_from is None else part.known_from
+    return Dated(times, np.where(times == NEVER, -NEVER, with_row), day=DAY)

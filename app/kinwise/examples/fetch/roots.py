@@ -1,0 +1,78 @@
+"""The root rows that examples start from: stored ones, or ones sent inline."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+import numpy as np
+import pyarrow as pa
+
+from kinwise.engine.arrays import Indices, indices
+from kinwise.examples.fetch.reach import Given, Tables, needed_columns, order_list, select_list
+from kinwise.examples.plan import Plan
+from kinwise.storage.sql import fetch_arrow, registered
+from kinwise.tables.keys import Key, keys_from_arrow
+from kinwise.tables.layout import ROW_COLUMN, Column, Table
+from kinwise.tables.rows import keys_table, same_key_sql
+
+
+def stored_roots(tables: Tables, plan: Plan, keys: Sequence[Key] | None = None, *, target: bool = False) -> pa.Table:
+    """The rows with these keys, or all, each once and in an order that does not depend on the file's.
+
+    With `target`, two more columns hold its value and its spelling. They never enter a forest.
+    """
+    table = tables.layout.table(plan.root.table)
+    columns, order = f"-1::BIGINT AS given, {select_list(plan.root, table)}", order_list(plan.root, table)
+    if target and plan.target is not None:
+        column = table.column(plan.target)
+        columns += f", {column.value_sql('t')} AS target, {column.text_sql('t')} AS spelling"
+        order += [] if table.primary_key else ["target"]
+    order += [] if table.primary_key else [f"v{ROW_COLUMN.slot}"]
+    with ExitStack() as views:
+        source = chosen_rows(views, tables, table, keys)
+        return fetch_arrow(tables.cursor, f"FROM (SELECT {columns} FROM {source}) ORDER BY {', '.join(order)}")
+
+
+def chosen_rows(views: ExitStack, tables: Tables, table: Table, keys: Sequence[Key] | None) -> str:
+    """SQL for the rows `t` with these keys, or all. It holds until `views` is closed."""
+    if keys is None:
+        return f"{tables.source(table)} t"
+    wanted = views.enter_context(registered(tables.cursor, keys_table(table, keys)))
+    return f"{tables.source(table)} t SEMI JOIN {wanted} k ON {same_key_sql(table, 'k', 't')}"
+
+
+def inline_roots(tables: Tables, plan: Plan, given: Given) -> pa.Table:
+    """The inline rows, in their order."""
+    columns = select_list(plan.root, tables.layout.table(plan.root.table))
+    with registered(tables.cursor, given.rows.append_column("given", pa.array(np.arange(len(given.rows))))) as rows:
+        return fetch_arrow(tables.cursor, f"SELECT t.given, {columns} FROM {rows} t ORDER BY t.given")
+
+
+def fingerprints(tables: Tables, plan: Plan, keys: Sequence[Key]) -> Indices:
+    """For each key, a number that stands for all that the plan reads of its root row; −1 if there is no such row."""
+    table = tables.layout.table(plan.root.table)
+    cells = ", ".join(column.plain_text_sql("t") for column in needed_columns(plan.root, table))
+    # MD5, because these are stored, and DuckDB's own hash may change between its releases.
+    digest = f"(md5_number_lower(to_json([{cells}])::VARCHAR) >> 1)::BIGINT"
+    with registered(tables.cursor, keys_table(table, keys)) as wanted:
+        found = fetch_arrow(
+            tables.cursor,
+            f"SELECT CASE WHEN {ROW_COLUMN.value_sql('t')} IS NULL THEN -1 ELSE {digest} END AS digest "
+            f"FROM {wanted} k LEFT JOIN {tables.source(table)} t ON {same_key_sql(table, 'k', 't')} "
+            "ORDER BY k.position",
+        )
+    return indices(found["digest"])
+
+
+def root_values(tables: Tables, table: Table, keys: Sequence[Key], column: Column) -> pa.ChunkedArray:
+    """One column of the stored rows with these keys, in their order."""
+    with registered(tables.cursor, keys_table(table, keys)) as wanted:
+        return fetch_arrow(
+            tables.cursor,
+            f"SELECT {column.value_sql('t')} AS value FROM {wanted} k "
+            f"JOIN {tables.source(table)} t ON {same_key_sql(table, 'k', 't')} ORDER BY k.position",
+        )["value"]
+
+
+def keys_in(table: Table, data: pa.Table) -> list[Key]:
+    """The keys of rows that hold the table's key columns. An inline row's may be, or hold, None."""
+    return keys_from_arrow(table, [data[f"v{column.slot}"] for column in table.key_columns])

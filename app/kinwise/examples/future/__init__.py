@@ -1,0 +1,1 @@
+"""Questions about the future: their target, cut-offs and labels."""

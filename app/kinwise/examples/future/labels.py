@@ -1,0 +1,143 @@
+"""The examples of a question about the future, and their targets, in SQL.
+
+An event is joined only to the cut-offs whose windows hold it. What came before a cut-off is not read here at all.
+"""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import pyarrow as pa
+
+from kinwise.engine.arrays import Indices
+from kinwise.errors import TooLarge
+from kinwise.examples.fetch.reach import AT, Tables, order_list, select_list
+from kinwise.examples.fetch.roots import chosen_rows
+from kinwise.examples.future_target import Future
+from kinwise.examples.places import Link, links_of
+from kinwise.examples.plan import Plan
+from kinwise.storage.sql import fetch_arrow, first_row, registered
+from kinwise.tables.filters import table_fields, where_sql
+from kinwise.tables.keys import Key
+from kinwise.tables.layout import ROW_COLUMN, Table
+from kinwise.tables.times import earlier_from_sql, shifted
+
+# What an example takes at the least, in cells of a forest.
+_CELLS_PER_EXAMPLE = 16
+_NEARLY_ALL, _MANY = 0.95, 0.2
+
+
+def roots_at(
+    tables: Tables,
+    plan: Plan,
+    cutoffs: Indices,
+    keys: Sequence[Key] | None = None,
+    *,
+    target: bool = False,
+    arrivals: pa.Table | None = None,
+) -> pa.Table:
+    """Each root row, or each with these keys, at each cut-off at which it exists. In order of key, then cut-off.
+
+    With `target`, one more column holds the aggregate, or its class as a boolean. It never enters a forest.
+    With `arrivals`, a row exists only after its own.
+    """
+    future, table = plan.future, tables.layout.table(plan.root.table)
+    assert future is not None
+    windows = pa.table({"start": cutoffs, "stop": shifted(cutoffs, future.within)})
+    # Rows with no key may differ only in the way to their events, which the inputs need not read.
+    way = ", ".join(table.column(name).value_sql("t") for name in future.links[0].near_columns)
+    order = [*order_list(plan.root, table), *([] if table.primary_key else ["way", f"v{ROW_COLUMN.slot}"]), f'"{AT}"']
+    with ExitStack() as views:
+        cuts = views.enter_context(registered(tables.cursor, windows))
+        rows = chosen_rows(views, tables, table, keys)
+        source = f"{rows} JOIN {cuts} c ON {_exists_sql(table, plan.root.time_column)}"
+        if arrivals is not None:
+            firsts = views.enter_context(registered(tables.cursor, arrivals))
+            source += f" JOIN {firsts} a ON a.root = {ROW_COLUMN.value_sql('t')} AND a.time < c.start"
+        if len(cutoffs) > 1:
+            _check_size(tables, table, first_row(tables.cursor, f"SELECT count(*) FROM {source}")[0], len(cutoffs))
+        params: list[Any] = []
+        columns = f'-1::BIGINT AS given, {select_list(plan.root, table)}, c.start AS "{AT}"'
+        if target:
+            outcomes, params = _outcomes_sql(tables, table, future, cuts)
+            source += f" LEFT JOIN ({outcomes}) o ON o.root = {ROW_COLUMN.value_sql('t')} AND o.start = c.start"
+            columns += f", {_target_sql(future)} AS target"
+        examples = f"SELECT {columns}, row({way}) AS way FROM {source}"
+        return fetch_arrow(tables.cursor, f"SELECT * EXCLUDE way FROM ({examples}) ORDER BY {', '.join(order)}", params)
+
+
+def _exists_sql(table: Table, time_column: str | None) -> str:
+    return "true" if time_column is None else f"{earlier_from_sql(table.column(time_column), 't')} <= c.start"
+
+
+def arrivals_of(tables: Tables, plan: Plan, cutoffs: Indices) -> pa.Table | None:
+    """The `time` of each `root` row's first trace, if the table has no time and its rows seem to come with events.
+
+    They seem to if nearly all have an event, and many examples would come before any trace. Being in the table with no
+    history would then say that an event is to come. A trace is an event, or a row of one of the root's timed sets.
+    """
+    future, root = plan.future, tables.layout.table(plan.root.table)
+    assert future is not None
+    # Events that are reached by a look-up are another row's, and say nothing of when this one came.
+    if plan.root.time_column or not future.links[0].is_set:
+        return None
+    # Ignored sets count too, so that questions which differ only in their inputs have the same examples.
+    sets = [(link, tables.layout.table(link.table).time_column) for link in links_of(tables.layout, root.name)]
+    ways = [(future.links, future.timed, future.time), *(((link,), 0, t) for link, t in sets if link.is_set and t)]
+    traces = " UNION ALL ".join(
+        f"SELECT {ROW_COLUMN.value_sql('e0')} AS root, {time} AS time, {n} AS way FROM {joined} WHERE {time} NOTNULL"
+        for n, (joined, time) in enumerate(_events_sql(tables, root, *way) for way in ways)
+    )
+    found = fetch_arrow(tables.cursor, f"SELECT root, min(time) AS time, min(way) AS way FROM ({traces}) GROUP BY root")
+    with_events, early = (found["way"].to_numpy() == 0).sum(), cutoffs.searchsorted(found["time"], "right").sum()
+    return found if with_events >= _NEARLY_ALL * root.rows and early >= _MANY * root.rows * len(cutoffs) else None
+
+
+def _events_sql(tables: Tables, root: Table, links: Sequence[Link], timed: int, time: str) -> tuple[str, str]:
+    """The root `e0` joined to the tables `e1`, `e2`, … of a path, and each event's time, as in a `Future`."""
+    joins, near = [f"{tables.source(root)} e0"], root
+    for n, link in enumerate(links, 1):
+        far = tables.layout.table(link.table)
+        same = (
+            f"{near.column(own).value_sql(f'e{n - 1}')} = {far.column(other).value_sql(f'e{n}')}"
+            for own, other in zip(link.near_columns, link.far_columns, strict=True)
+        )
+        joins.append(f"{tables.source(far)} e{n} ON {' AND '.join(same)}")
+        near = far
+    dated = tables.layout.table(links[timed].table).column(time)
+    return " JOIN ".join(joins), f"epoch_us({dated.value_sql(f'e{timed + 1}')})"
+
+
+def _outcomes_sql(tables: Tables, root: Table, future: Future, cuts: str) -> tuple[str, list[Any]]:
+    """The aggregate `value` of each `root` row and window `start` that has events."""
+    joined, time = _events_sql(tables, root, future.links, future.timed, future.time)
+    table, last = tables.layout.table(future.links[-1].table), f"e{len(future.links)}"
+    predicate, params = where_sql(future.conditions, table_fields(table, last))
+    value = "1" if future.column is None else table.column(future.column).value_sql(last)
+    value += "" if future.aggregate == "count" else "::DOUBLE"
+    events = (
+        f"SELECT {ROW_COLUMN.value_sql('e0')} AS root, {time} AS time, {value} AS value FROM {joined} WHERE {predicate}"
+    )
+    # In any other order, a sum's last digits would depend on the threads.
+    order = " ORDER BY e.value" if future.aggregate in ("sum", "mean") else ""
+    return (
+        f"SELECT e.root, c.start, {future.aggregate}(e.value{order})::DOUBLE AS value FROM ({events}) e "
+        f"JOIN {cuts} c ON e.time >= c.start AND e.time < c.stop GROUP BY e.root, c.start"
+    ), params
+
+
+def _target_sql(future: Future) -> str:
+    value = "coalesce(o.value, 0)" if future.aggregate in ("count", "sum") else "o.value"
+    if future.above is not None:
+        return f"{value} > '{future.above!r}'::DOUBLE"
+    return value if future.below is None else f"{value} < '{future.below!r}'::DOUBLE"
+
+
+def _check_size(tables: Tables, table: Table, examples: int, cutoffs: int) -> None:
+    if examples * (_CELLS_PER_EXAMPLE + len(table.columns)) > tables.max_cells:
+        raise TooLarge(
+            f"The rows of {table.name!r} at {cutoffs:,} cut-offs make {examples:,} examples, which is more than fits. "
+            "Give fewer `cutoffs` or `train_keys`, or raise KINWISE_MAX_FOREST_CELLS.",
+            code="too_many_rows",
+            table=table.name,
+        )

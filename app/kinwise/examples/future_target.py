@@ -1,0 +1,106 @@
+"""A question about the future: which events make its target, checked against a layout."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from kinwise.errors import InvalidInput
+from kinwise.examples.places import Link, follow
+from kinwise.tables.filters import table_fields, where_sql
+from kinwise.tables.layout import Layout, Table
+from kinwise_schemas.common import Condition
+from kinwise_schemas.models import EventTarget
+
+
+@dataclass(frozen=True)
+class Future:
+    """The events are the rows at the end of `links`. Column `time` of the table after link `timed` dates them."""
+
+    links: tuple[Link, ...]
+    timed: int
+    time: str
+    aggregate: str
+    column: str | None
+    where: tuple[tuple[str, str, Any], ...]
+    within: str
+    above: float | None
+    below: float | None
+
+    @property
+    def has_classes(self) -> bool:
+        return self.above is not None or self.below is not None
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [
+            Condition.model_validate({"column": name, "op": op, "value": list(value) if op == "in" else value})
+            for name, op, value in self.where
+        ]
+
+    @property
+    def name(self) -> str:
+        """For people, as in `trans.min(balance) within 90d below 0`."""
+        path = ".".join(link.name for link in self.links)
+        bound = "".join(f" {word} {at:g}" for word in ("above", "below") if (at := getattr(self, word)) is not None)
+        return f"{path}.{self.aggregate}({self.column or ''}) within {self.within}{bound}"
+
+    def misfit(self, then: Layout, now: Layout) -> str | None:
+        """Why the events cannot be read from tables that are laid out as `now`, or None if they can."""
+        if any(link.key not in now.foreign_keys for link in self.links):
+            return "a key on the target's path is gone or has changed"
+        read = [(self.links[-1].table, name) for name in (self.column, *(each[0] for each in self.where)) if name]
+        for table, name in (*read, (self.links[self.timed].table, self.time)):
+            if (name, then.table(table).column(name).kind) not in ((c.name, c.kind) for c in now.table(table).columns):
+                return f"column {name!r} of table {table!r} is gone, or has another kind"
+        return None
+
+
+def make_future(layout: Layout, root: str, target: EventTarget) -> Future:
+    links = follow(layout, root, target.path)
+    tables = [layout.table(link.table) for link in links]
+    timed = _dating_step(links, tables, target.path)
+    _check_column(tables[-1], target)
+    where_sql(target.where, table_fields(tables[-1], "t"))
+    where = tuple((each.column, each.op, tuple(v) if isinstance(v := each.value, list) else v) for each in target.where)
+    time = tables[timed].time_column
+    assert time is not None
+    return Future(links, timed, time, target.aggregate, target.column, where, target.within, target.above, target.below)
+
+
+def _dating_step(links: tuple[Link, ...], tables: list[Table], path: list[str]) -> int:
+    """The last set that has a time, as an invoice dates its lines; else the first look-up from a set that has one."""
+    sets = [n for n, link in enumerate(links) if link.is_set]
+    if not sets:
+        raise InvalidInput(
+            f"The target's path {path!r} only looks up one row, so nothing happens along it. End it in a set of "
+            "events, such as a customer's invoices.",
+            code="invalid_target",
+            path=path,
+        )
+    for n in (*reversed(sets), *range(sets[0], len(links))):
+        if tables[n].time_column:
+            return n
+    last = tables[-1]
+    times = [column.name for column in last.columns if column.kind == "datetime"]
+    remedy = f"Declare one of {times!r} as" if times else "Extend the path to a table that has one, or give"
+    raise InvalidInput(
+        f"The target's path {path!r} has no time, so its rows cannot be placed before or after a cut-off. "
+        f"{remedy} the `time_column` of table {last.name!r}.",
+        code="untimed_target",
+        table=last.name,
+        path=path,
+    )
+
+
+def _check_column(table: Table, target: EventTarget) -> None:
+    column = None if target.column is None else table.column(target.column)
+    if target.aggregate == "count" or (column and column.kind in ("numeric", "boolean")):
+        return
+    numbers = [each.name for each in table.columns if each.kind == "numeric"]
+    fault = "none is given" if column is None else f"{column.name!r} is {column.kind}"
+    raise InvalidInput(
+        f"The target's {target.aggregate!r} needs a numeric `column` of table {table.name!r}, and {fault}. "
+        f"{f'Choose one of {numbers!r}, or' if numbers else 'It has none, so'} `count` the rows that pass a `where`.",
+        code="invalid_target",
+        table=table.name,
+        column=target.column,
+    )

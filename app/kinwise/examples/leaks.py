@@ -1,0 +1,159 @@
+"""The ways in which a question would read the future: those that are refused, and the columns that are left out."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+import numpy as np
+import pyarrow as pa
+
+from kinwise.engine.arrays import Indices
+from kinwise.engine.data.shape import Field
+from kinwise.errors import InvalidInput
+from kinwise.examples.fetch.reach import Reached, Tables, reach
+from kinwise.examples.plan import Plan, Step
+from kinwise.examples.text_dates import text_date_refusals
+from kinwise.examples.time_warnings import listed, uncut_sets
+from kinwise.ingest.declarations import declared_table
+from kinwise.ingest.schema.time_columns import declares_time
+from kinwise.ingest.schema.time_names import is_birth, is_overwritten, marks_current_row
+from kinwise.tables.times import NEVER
+from kinwise_schemas.common import Notice
+from kinwise_schemas.datasets import DatasetSchema
+from kinwise_schemas.models import Place, Question
+
+_END = -NEVER
+
+
+def time_refusals(
+    tables: Tables, declared: DatasetSchema, question: Question, plan: Plan, roots: pa.Table
+) -> Iterator[InvalidInput]:
+    """Why nothing may be learnt from these root rows."""
+    # The dates of each table that has no time column, and was not declared to have none. A birth dates no row.
+    undecided = {
+        table.name: dates
+        for table in plan.layout.tables
+        if table.time_column is None and not declares_time(declared_table(declared, table.name))
+        if (dates := tuple(name for name in table.times if not is_birth(name)))
+    }
+    if plan.is_dated:
+        yield from _uncut_events(plan)
+        yield from _uncut_dates(plan, undecided)
+        yield from text_date_refusals(tables, declared, plan)
+    elif plan.target is not None and question.as_of is None:
+        yield from _later_rows(tables, plan, roots, undecided)
+
+
+def _uncut_dates(plan: Plan, undecided: dict[str, tuple[str, ...]]) -> Iterator[InvalidInput]:
+    for table in dict.fromkeys(step.table for _, step in uncut_sets(plan.root) if step.table in undecided):
+        yield InvalidInput(
+            f"Table {table!r} has dates ({listed(undecided[table])}) but no `time_column`, so "
+            f"{'a cut-off' if plan.future else '`as_of`'} cannot hide its later rows. In the schema, declare the one "
+            'that says when a row came to be; or "time_column": null, without its entry in `reasons`, if every row '
+            "was known from the start. Or `ignore` the table.",
+            code="time_column_needed",
+            table=table,
+            choices=list(undecided[table]),
+        )
+
+
+def _uncut_events(plan: Plan) -> Iterator[InvalidInput]:
+    """Events that only another table dates: the cut-off hides that row, but not the event."""
+    if (future := plan.future) is None:
+        return
+    dating = future.links[future.timed]
+    if dating.is_set:
+        events = {link.table for link in takewhile(lambda link: link.is_set, future.links[future.timed + 1 :])}
+    else:
+        events = {next(link.table for link in reversed(future.links[: future.timed]) if link.is_set)}
+    for above, step in uncut_sets(plan.root):
+        if step.table in events and not (above.link and above.table == dating.table):
+            yield InvalidInput(
+                f"The target's rows of {step.table!r} have their time only in {dating.table!r}, so along "
+                f"{'.'.join(step.path)!r} those after a cut-off would be inputs, and give the outcome away. `ignore` "
+                f"that path, or give {step.table!r} a `time_column`.",
+                code="untimed_events",
+                table=step.table,
+                path=list(step.path),
+            )
+
+
+def _later_rows(
+    tables: Tables, plan: Plan, roots: pa.Table, undecided: dict[str, tuple[str, ...]]
+) -> Iterator[InvalidInput]:
+    """Where it is open which of a table's dates is its time, any of them may be."""
+    timeline = _timeline(plan.root, undecided)
+    if not (choices := _times(timeline)) or not timeline.steps:
+        return
+    root = reach(tables, replace(plan, root=timeline), roots)
+    since = np.min([np.where(root.times(name) == NEVER, _END, root.times(name)) for name in choices], axis=0)
+    if later := listed(_with_later_rows(root, since)):
+        ways = " or ".join(f'"as_of": "{name}"' for name in choices)
+        yield InvalidInput(
+            f"Rows of {later} are later than the {' or '.join(map(repr, choices))} of their {root.table.name!r}, and "
+            f"may give {plan.target!r} away. To learn only from what was known at the time, add {ways}. If all rows "
+            'are known whenever you predict, add "as_of": false. Or `ignore` those tables.',
+            code="as_of_needed",
+            table=root.table.name,
+            choices=[*choices, False],
+        )
+
+
+def _timeline(step: Step, undecided: dict[str, tuple[str, ...]]) -> Step:
+    """A step with only what may date its rows, and the steps that lead to more of that."""
+    below = (_timeline(each, undecided) for each in step.steps)
+    fields = tuple(field for field in step.fields if field.column in undecided.get(step.table, ()))
+    return replace(step, fields=fields, steps=tuple(each for each in below if each.steps or _times(each)))
+
+
+def _times(timeline: Step) -> list[str]:
+    return [timeline.time_column] if timeline.time_column else [field.column for field in timeline.fields]
+
+
+def _with_later_rows(parent: Reached, since: Indices) -> Iterator[str]:
+    """`since` is, for each row, the time of the earliest example that reaches it."""
+    for reached in parent.below:
+        by_set = np.full(len(reached.offsets) - 1, _END)
+        np.minimum.at(by_set, reached.groups, since)
+        by_row = np.repeat(by_set, np.diff(reached.offsets))
+        # A time that a row is looked up by, as the weather is by its hour, is the referring row's own.
+        keys = reached.step.link.far_columns if reached.step.link and reached.step.is_lookup else ()
+        if any((reached.times(name) > by_row).any() for name in _times(reached.step) if name not in keys):
+            yield reached.table.name
+        yield from _with_later_rows(reached, by_row)
+
+
+def overwritten_columns(tables: Tables, plan: Plan, roots: pa.Table) -> tuple[list[Place], list[Notice]]:
+    """The columns that hiding cannot put back as they were: a hidden `last_login` says that another was to come.
+
+    A root's column is not among them if no example has to hide it.
+    """
+    if not plan.is_dated:
+        return [], []
+    root = reach(tables, replace(plan, root=replace(plan.root, steps=())), roots)
+
+    def is_ever_hidden(name: str) -> bool:
+        assert root.as_of is not None
+        return bool(((root.known_from(name) > root.as_of) & (root.times(name) != NEVER)).any())
+
+    def tells_the_future(step: Step, field: Field) -> bool:
+        if not field.is_age:
+            return bool(plan.layout.table(step.table).end_column) and marks_current_row(step.table, field.column)
+        if field.column in (step.time_column, *(step.known_in_advance or ())) or not is_overwritten(field.column):
+            return False
+        return step.link is not None or is_ever_hidden(field.column)
+
+    found = [
+        (step, field.column) for step in plan.root.walk() for field in step.fields if tells_the_future(step, field)
+    ]
+    places = [Place(path=list(step.path), column=column) for step, column in found]
+    return places, list(_left_out(f"{step.table}.{column}" for step, column in found))
+
+
+def _left_out(columns: Iterable[str]) -> Iterator[Notice]:
+    if names := listed(columns):
+        yield Notice(
+            code="overwritten_columns",
+            detail=f"The model leaves out {names}: by its name, such a column is overwritten at each change, so it "
+            "tells what happened later. Declare a time that never changes `known_in_advance`.",
+        )

@@ -1,0 +1,236 @@
+"""The plan of a model: which keys its examples follow, and which columns are attributes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from kinwise.engine.data.shape import Expert, Field, FieldKind, Node, Path, WeightRule
+from kinwise.errors import InvalidInput, suggest
+from kinwise.examples.future_target import Future, make_future
+from kinwise.examples.places import Link, links_of, locate
+from kinwise.tables.layout import ROW_COLUMN, Column, Layout, Table
+from kinwise_schemas.models import EventTarget, Question, WeightedPlace
+
+MOST_STEPS = 400
+
+
+@dataclass(frozen=True)
+class Step:
+    """The rows of one table as one path reaches them. The root has no `link`.
+
+    `known_in_advance` names the times that are not hidden until they pass. It is None in files of formats 1 and 2.
+    """
+
+    path: Path
+    table: str
+    link: Link | None
+    fields: tuple[Field, ...]
+    time_column: str | None
+    steps: tuple["Step", ...]
+    end_column: str | None = None
+    known_in_advance: tuple[str, ...] | None = None
+
+    @property
+    def is_lookup(self) -> bool:
+        return self.link is not None and not self.link.is_set
+
+    def walk(self) -> Iterator["Step"]:
+        yield self
+        for step in self.steps:
+            yield from step.walk()
+
+    def with_lookups(self) -> Iterator["Step"]:
+        """This step and its look-ups, whose columns and sets count as its own."""
+        yield self
+        for step in self.steps:
+            if step.is_lookup:
+                yield from step.with_lookups()
+
+    def node(self) -> Node:
+        own = list(self.with_lookups())
+        sets = tuple(below.node() for step in own for below in step.steps if not below.is_lookup)
+        key = (*self.path[:-1], "", *self.link.near_columns) if self.link else ()
+        return Node(self.path, self.table, tuple(field for step in own for field in step.fields), sets, key)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`layout` is the dataset's as it was when the plan was made."""
+
+    layout: Layout
+    root: Step
+    target: str | None
+    as_of: str | None
+    window: str | None
+    future: Future | None = None
+
+    @property
+    def is_dated(self) -> bool:
+        return self.as_of is not None or self.future is not None
+
+    @property
+    def predates_time_checks(self) -> bool:
+        """Whether it was stored when a request without `as_of` read all rows."""
+        return self.root.known_in_advance is None
+
+    @property
+    def target_name(self) -> str | None:
+        return self.future.name if self.future else self.target
+
+    def weight_rules(self, places: Sequence[WeightedPlace]) -> tuple[WeightRule, ...]:
+        return tuple(rule for place in places for rule in self._rules(place))
+
+    def _rules(self, place: WeightedPlace) -> list[WeightRule]:
+        spot = locate(self.layout, self.root.table, place)
+        rules = []
+        for step in (step for step in self.root.walk() if spot.is_at(step.table, step.path)):
+            if spot.column is None and step.link and (step.link.is_set or spot.path):
+                rules.append(WeightRule(step.path, None, place.weight))
+            else:
+                named = [field.column for field in step.fields if spot.column in (None, field.column)]
+                rules += [WeightRule(step.path, column, place.weight) for column in named]
+        if not rules:
+            raise InvalidInput(
+                f"The weight {place.model_dump(exclude_none=True)} names nothing that the model compares. "
+                "POST /v1/model-plans lists the attributes.",
+                code="unused_weight",
+            )
+        return rules
+
+    def misfit(self, layout: Layout) -> str | None:
+        """Why the plan cannot be followed in tables of this layout, or None if it can."""
+        tables = {table.name: table for table in layout.tables}
+        for step in self.root.walk():
+            if step.table not in tables:
+                return f"table {step.table!r} is gone"
+            before, now = self.layout.table(step.table), tables[step.table]
+            if step.link is None and before.primary_key != now.primary_key:
+                return f"the primary key of table {step.table!r} has changed"
+            if step.link is not None and step.link.key not in layout.foreign_keys:
+                return f"the key behind {'.'.join(step.path)!r} is gone or has changed"
+            columns = {column.name: column for column in now.columns}
+            for name in filter(None, [*(field.column for field in step.fields), step.time_column, step.end_column]):
+                if name not in columns:
+                    return f"column {name!r} of table {step.table!r} is gone"
+                if (columns[name].kind, columns[name].levels) != (before.column(name).kind, before.column(name).levels):
+                    return f"column {name!r} of table {step.table!r} has another kind, or other levels"
+        return self.future.misfit(self.layout, layout) if self.future else None
+
+
+def make_plan(layout: Layout, question: Question) -> Plan:
+    root, as_of = layout.table(question.root), question.as_of_column
+    target = question.target if isinstance(question.target, str) else None
+    future = make_future(layout, root.name, question.target) if isinstance(question.target, EventTarget) else None
+    if target is not None:
+        _check_target(root, root.column(target), as_of)
+    if future and question.as_of is not None:
+        detail = "A question about the future sees each row as of its `cutoffs`. Leave out `as_of`."
+        raise InvalidInput(detail, code="invalid_target")
+    if question.cutoffs and not future:
+        detail = '`cutoffs` are for a `target` about the future, such as {"path": ["invoice"], "within": "90d"}.'
+        raise InvalidInput(detail, code="invalid_target")
+    if as_of is not None and root.column(as_of).storage != "TIMESTAMP":
+        times = [column.name for column in root.columns if column.storage == "TIMESTAMP"]
+        raise InvalidInput(
+            f"`as_of` must name a time column, and {as_of!r} of table {root.name!r} is not one. "
+            f"{suggest(as_of, times)}",
+            code="not_a_time",
+            table=root.name,
+            column=as_of,
+        )
+    if question.window and as_of is None and not future:
+        raise InvalidInput("`window` is measured back from `as_of`. Give its column too.", code="window_without_as_of")
+    return Plan(layout, _Planner(layout, question).step(root, (), None), target, as_of, question.window, future)
+
+
+def _check_target(root: Table, target: Column, as_of: str | None) -> None:
+    if target in (*root.key_columns, ROW_COLUMN) or target.name == as_of:
+        role = "is `as_of`" if target.name == as_of else "names its rows"
+        raise InvalidInput(
+            f"Column {target.name!r} of table {root.name!r} {role}, so it cannot be the target. Choose another.",
+            code="invalid_target",
+            table=root.name,
+            column=target.name,
+        )
+
+
+class _Planner:
+    def __init__(self, layout: Layout, question: Question) -> None:
+        self._layout, self._question = layout, question
+        self._ignored = [locate(layout, question.root, place) for place in question.ignore]
+        self._as_of = question.as_of_column
+        self._dated = self._as_of is not None or isinstance(question.target, EventTarget)
+        self._steps = 0
+
+    def step(self, table: Table, path: Path, came_by: Link | None) -> Step:
+        self._count()
+        below = []
+        for link in links_of(self._layout, table.name) if len(path) < self._question.max_depth else ():
+            if self._follows(link, table, path, came_by):
+                step = self.step(self._layout.table(link.table), (*path, link.name), link)
+                if link.is_set or step.fields or step.steps:
+                    below.append(step)
+        time_column = self._time_column(table, path)
+        fields = [self._field(column, path) for column in table.columns if self._compares(table, column, path)]
+        end, ahead = self._end_column(table, path), table.known_in_advance
+        return Step(path, table.name, came_by, tuple(fields), time_column, tuple(below), end, ahead)
+
+    def _count(self) -> None:
+        self._steps += 1
+        if self._steps > MOST_STEPS:
+            raise InvalidInput(
+                f"Over {MOST_STEPS} paths lead from table {self._question.root!r}. "
+                "Lower `max_depth`, or `ignore` some tables.",
+                code="too_many_paths",
+            )
+
+    def _follows(self, link: Link, table: Table, path: Path, came_by: Link | None) -> bool:
+        if came_by is not None and link == Link(came_by.key, not came_by.is_set):
+            to_earlier_examples = self._as_of and link.is_set and link.table == self._question.root
+            if not to_earlier_examples:
+                return False
+        far, far_path = self._layout.table(link.table), (*path, link.name)
+        return not (
+            self._is_ignored(far, far_path, None)
+            or any(self._is_hidden(table, path, name) for name in link.near_columns)
+            or any(self._is_hidden(far, far_path, name) for name in link.far_columns)
+        )
+
+    def _is_ignored(self, table: Table, path: Path, column: str | None) -> bool:
+        return any(spot.is_at(table.name, path) and spot.column == column for spot in self._ignored)
+
+    def _is_target(self, table: Table, column: str | None) -> bool:
+        return table.name == self._question.root and column == self._question.target
+
+    def _is_hidden(self, table: Table, path: Path, column: str) -> bool:
+        ignored = table.column(column).kind == "ignore" or self._is_ignored(table, path, column)
+        return ignored or self._is_target(table, column)
+
+    def _time_column(self, table: Table, path: Path) -> str | None:
+        """An ignored time column still cuts: ignoring it must not let the future in."""
+        own = None if self._is_target(table, table.time_column) else table.time_column
+        if table.name != self._question.root:
+            return own
+        return (own or self._as_of) if path else (self._as_of or own)
+
+    def _end_column(self, table: Table, path: Path) -> str | None:
+        return table.end_column if self._dated and path else None
+
+    def _compares(self, table: Table, column: Column, path: Path) -> bool:
+        if column.kind == "key" or self._is_hidden(table, path, column.name) or self._is_ignored(table, path, None):
+            return False
+        if not path and column.name == self._as_of:
+            return False
+        if column.name == self._end_column(table, path) and column.name not in table.known_in_advance:
+            return False
+        in_key = column.name in table.primary_key or any(
+            column.name in link.near_columns for link in links_of(self._layout, table.name)
+        )
+        # A history is often keyed by its time. As an age, that says how recent a row is, not which row it is.
+        return not in_key or (self._dated and column.name == self._time_column(table, path))
+
+    def _field(self, column: Column, path: Path) -> Field:
+        expert = None if column.similarity is None else Expert(**vars(column.similarity))
+        levels = (column.levels or ()) if column.kind == "ordinal" else ()
+        is_age = column.kind == "datetime" and self._dated
+        return Field(path, column.name, cast("FieldKind", column.kind), levels, is_age, expert)

@@ -1,0 +1,163 @@
+"""A question, checked against one version of its dataset, with the rows that it will learn from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kinwise.engine.arrays import Floats, Indices
+from kinwise.engine.data.shape import WeightRule
+from kinwise.engine.features.encoder import PROFILE
+from kinwise.errors import InvalidInput
+from kinwise.examples.budget import check_attributes, check_matching
+from kinwise.examples.fetch.forests import forest_of
+from kinwise.examples.fetch.reach import AT, Tables, reach
+from kinwise.examples.fetch.roots import keys_in, stored_roots
+from kinwise.examples.future.training_rows import by_cutoff, future_examples
+from kinwise.examples.leaks import overwritten_columns, time_refusals
+from kinwise.examples.parameters import check_algorithm, check_weights, params_of
+from kinwise.examples.plan import Plan, make_plan
+from kinwise.examples.targets import Outcome, read_targets
+from kinwise.examples.time_warnings import time_warnings
+from kinwise.ingest.schema.time_columns import with_times
+from kinwise.learn.protocol import Params, Training
+from kinwise.tables.keys import Key, canonical_keys, unknown_key
+from kinwise.tables.layout import Column
+from kinwise.tables.snapshots import Snapshot
+from kinwise.tables.times import DAY, microseconds, shifted
+from kinwise_schemas.common import Notice
+from kinwise_schemas.models import Question
+
+
+@dataclass(frozen=True)
+class Study:
+    question: Question
+    tables: Tables
+    plan: Plan
+    params: Params
+    rules: tuple[WeightRule, ...]
+    outcome: Outcome
+    roots: pa.Table
+    keys: list[Key]
+    targets: Floats
+    warnings: list[Notice]
+    refusals: list[InvalidInput] = field(default_factory=list)
+
+    @cached_property
+    def cutoffs(self) -> Indices | None:
+        """Each example's, in a question about the future."""
+        return microseconds(self.roots[AT]) if self.plan.future else None
+
+    @cached_property
+    def ends(self) -> Indices | None:
+        """When each example's window is over."""
+        return shifted(microseconds(self.roots[AT]), self.plan.future.within) if self.plan.future else None
+
+    @property
+    def is_dated(self) -> bool:
+        return self.plan.is_dated
+
+    @property
+    def classes(self) -> int:
+        return len(self.outcome.classes)
+
+    def facts(self, dataset_version: int) -> dict[str, Any]:
+        """What describes a model or an evaluation before anything is learnt."""
+        return {
+            "dataset_version": dataset_version,
+            "algorithm": self.question.algorithm,
+            "task": self.outcome.task,
+            "examples": len(self.keys),
+            "classes": list(self.outcome.classes) or None,
+            "positive": self.outcome.positive,
+            "threshold": self.outcome.decision.threshold,
+            "cutoffs": None if self.cutoffs is None else by_cutoff(self.cutoffs, self.outcome, self.targets),
+        }
+
+    def fetch(self) -> tuple[Training, list[Notice]]:
+        """Read all that the examples reach. Returns the examples, and the warnings so far."""
+        reached = reach(self.tables, self.plan, self.roots)
+        times = None if reached.as_of is None else reached.as_of / DAY
+        forest, seed = forest_of(reached), self.question.seed
+        if self.params.fixed_distance not in (None, PROFILE):
+            check_matching(forest, self.params.max_set_size, self.tables.max_cells)
+        ends = None if self.ends is None else self.ends / DAY
+        training = Training(forest, reached.take, self.targets, self.classes, times, self.rules, seed, ends=ends)
+        return training, [*self.warnings, *time_warnings(self.plan)]
+
+
+def prepare(
+    snapshot: Snapshot, question: Question, max_cells: int, *, like: Study | None = None, positive: str | None = None
+) -> Study:
+    """A study that may be learnt from. The arguments are those of `examine`."""
+    study = examine(snapshot, question, max_cells, like=like, positive=positive)
+    if study.refusals:
+        raise study.refusals[0]
+    return study
+
+
+def examine(
+    snapshot: Snapshot, question: Question, max_cells: int, *, like: Study | None = None, positive: str | None = None
+) -> Study:
+    """Check all that can be checked from the root table and the related rows' times.
+
+    A question that would read the future can still be planned, so those faults are the study's `refusals`.
+    A study has the cut-offs of one that it is `like`, though it may read other tables, which end at another time.
+    `positive` is the class of interest of the model that this one is to replace.
+    """
+    declared = snapshot.state.declared
+    layout = with_times(snapshot.layout, declared)
+    tables = Tables(snapshot.cursor, layout, snapshot.source, max_cells)
+    if question.root in declared.tables and question.root not in snapshot.state.profiles:
+        raise _no_examples(question, "has no rows. Add some first.", "empty_table")
+    plan, params = make_plan(layout, question), params_of(question)
+    rules = plan.weight_rules(question.weights)
+    check_weights(params, plan.root.node(), rules)
+    table = layout.table(question.root)
+    wanted = None if question.train_keys is None else canonical_keys(table, question.train_keys)
+    roots = stored_roots(tables, plan, wanted, target=True)
+    if wanted is not None:
+        found = set(keys_in(table, roots))
+        for key in wanted:
+            if key not in found:
+                raise unknown_key(table, key)
+    if not len(roots):
+        fault = "has no rows. Add some first." if wanted is None else "is given no rows: `train_keys` is empty."
+        raise _no_examples(question, fault, "empty_table")
+    column: Column | None
+    if plan.future:
+        cutoffs = None if like is None or like.cutoffs is None else np.unique(like.cutoffs)
+        roots, column, warnings = future_examples(tables, plan, question, wanted, cutoffs)
+    else:
+        roots, warnings = _usable(question, roots, plan.as_of and f"v{table.column(plan.as_of).slot}")
+        column = None if plan.target is None else table.column(plan.target)
+    outcome, targets = read_targets(question, column, roots, positive)
+    check_algorithm(question, outcome, len(roots))
+    overwritten, notices = overwritten_columns(tables, plan, roots)
+    if overwritten:
+        plan = make_plan(layout, question.model_copy(update={"ignore": [*question.ignore, *overwritten]}))
+    check_attributes(plan.root.node(), len(roots), max_cells)
+    roots = roots if column is None else roots.drop_columns(["target", "spelling"])
+    keys, refusals = keys_in(table, roots), list(time_refusals(tables, declared, question, plan, roots))
+    return Study(question, tables, plan, params, rules, outcome, roots, keys, targets, warnings + notices, refusals)
+
+
+def _usable(question: Question, roots: pa.Table, time: str | None) -> tuple[pa.Table, list[Notice]]:
+    """The rows that have a target and a time, where those are asked for."""
+    if question.target is not None:
+        roots = roots.filter(pc.is_valid(roots["target"]))
+        if not len(roots):
+            raise _no_examples(question, f"has no row with a value in {question.target!r}.", "no_examples")
+    if not time or not (untimed := roots[time].null_count):
+        return roots, []
+    if untimed == len(roots):
+        raise _no_examples(question, f"has no row to learn from with a time in {question.as_of!r}.", "no_examples")
+    detail = f"{untimed:,} rows of {question.root!r} have no {question.as_of!r}: they are neither learnt nor predicted."
+    return roots.filter(pc.is_valid(roots[time])), [Notice(code="untimed_rows", detail=detail)]
+
+
+def _no_examples(question: Question, fault: str, code: str) -> InvalidInput:
+    return InvalidInput(f"Table {question.root!r} {fault}", code=code, table=question.root)

@@ -1,0 +1,128 @@
+"""Settling each column's kind and storage, from what was declared and the forms of its cells."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from kinwise.errors import InvalidInput
+from kinwise.ingest.declarations import declared_column, declared_table, key_parts
+from kinwise.tables.column_stats import FORM_OF_KIND, Profile
+from kinwise.tables.layout import Column, ForeignKey, Kind, Similarity, Spelling, Storage
+from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
+
+Profiles = Mapping[str, Mapping[str, Profile]]
+Address = tuple[str, str]
+
+_STORAGE: dict[Kind, Storage] = {"numeric": "DOUBLE", "datetime": "TIMESTAMP", "boolean": "BOOLEAN"}
+
+
+def settle_columns(declared: DatasetSchema, profiles: Profiles, links: Sequence[ForeignKey]) -> dict[Address, Column]:
+    """Every column of the filled tables. The two sides of a foreign key get the same storage."""
+    keys = key_parts(declared)
+    kinds = {(table, name): declared_kind(declared, table, name) for table in profiles for name in profiles[table]}
+    groups = _linked_groups(links)
+    columns = {}
+    for table in profiles:
+        for slot, (name, profile) in enumerate(profiles[table].items(), 1):
+            kind = kinds[table, name]
+            if (kind or profile.kind) == "key" or (table, name) in keys:
+                storage = _key_storage(groups.get((table, name), [(table, name)]), kinds, profiles)
+                kind = kind or ("datetime" if storage == "TIMESTAMP" else "key")
+            else:
+                kind = kind or inferred_kind(profile)
+                storage = _STORAGE.get(kind, "VARCHAR")
+            said = declared_column(declared, table, name)
+            levels, similarity = _levels(table, name, kind, said), _similarity(table, name, kind, said)
+            spelling = _spelling(said, profile, storage)
+            columns[table, name] = Column(name, kind, storage, slot, levels, similarity, spelling)
+    return columns
+
+
+def declared_kind(declared: DatasetSchema, table: str, name: str) -> Kind | None:
+    said = declared_column(declared, table, name)
+    if said.kind:
+        return said.kind
+    if said.levels:
+        return "ordinal"
+    own = declared_table(declared, table)
+    if said.format or name in (own.time_column, own.end_column):
+        return "datetime"
+    return "numeric" if said.decimal else None
+
+
+def inferred_kind(profile: Profile) -> Kind:
+    if profile.kind and FORM_OF_KIND.get(profile.kind) in (None, *profile.forms):
+        return profile.kind
+    fitting = (kind for kind, form in FORM_OF_KIND.items() if kind and profile.filled and form in profile.forms)
+    return next(fitting, "nominal")
+
+
+def _spelling(said: ColumnSchema, profile: Profile, storage: Storage) -> Spelling:
+    """What was declared, and of what was learnt the part that bears on this storage."""
+    spelling = Spelling(said.format, said.decimal or ".", tuple(said.missing or ()))
+    learnt = profile.spelling or spelling
+    if storage == "DOUBLE":
+        return replace(learnt, format=spelling.format, missing=spelling.missing)
+    if storage == "TIMESTAMP":
+        return replace(spelling, format=learnt.format)
+    if storage != "BOOLEAN" and said.missing is None and said.kind in (None, "key") and not said.levels:
+        return replace(spelling, missing=profile.gaps)
+    return spelling
+
+
+def _linked_groups(links: Sequence[ForeignKey]) -> dict[Address, list[Address]]:
+    """For each column of a foreign key, all the columns that it is compared with, directly or not."""
+    groups: dict[Address, list[Address]] = {}
+    for link in links:
+        for own, referenced in zip(link.columns, link.referenced_columns, strict=True):
+            child, parent = (link.table, own), (link.references, referenced)
+            group = sorted({*groups.get(child, [child]), *groups.get(parent, [parent])})
+            groups.update(dict.fromkeys(group, group))
+    return groups
+
+
+def _key_storage(group: Sequence[Address], kinds: Mapping[Address, Kind | None], profiles: Profiles) -> Storage:
+    fixed = {
+        _STORAGE.get(kind, "VARCHAR"): address
+        for address in group
+        if (kind := kinds[address]) is not None and kind not in ("key", "ignore")
+    }
+    if len(fixed) > 1:
+        (table, name), other = list(fixed.values())[:2]
+        fault = (
+            f"it is {kinds[table, name]}, but a foreign key joins it to column {other[1]!r} of table {other[0]!r}, "
+            f"which is {kinds[other]}. Give both the kind 'key'."
+        )
+        raise _refusal(table, name, fault, "key_kinds_differ")
+    if fixed:
+        return next(iter(fixed))
+    forms = frozenset.intersection(*(profiles[table][name].forms for table, name in group))
+    if "integer" in forms:
+        return "BIGINT"
+    return "TIMESTAMP" if "time" in forms else "VARCHAR"
+
+
+def _levels(table: str, name: str, kind: Kind, said: ColumnSchema) -> tuple[str, ...] | None:
+    if kind != "ordinal":
+        return None
+    if not said.levels:
+        raise _refusal(table, name, "an ordinal column needs `levels`. List its values, lowest first.", "no_levels")
+    return tuple(said.levels)
+
+
+def _similarity(table: str, name: str, kind: Kind, said: ColumnSchema) -> Similarity | None:
+    if (given := said.similarity) is None:
+        return None
+    if (given.alpha or given.beta or given.period) and kind in ("nominal", "boolean", "text"):
+        fault = f"`alpha`, `beta` and `period` need ordered values, and it is {kind}. Use `overlap` or `pairs`."
+        raise _refusal(table, name, fault, "invalid_similarity")
+    if given.pairs and kind in ("numeric", "datetime", "text"):
+        fault = f"`pairs` needs a nominal, ordinal or boolean column, and it is {kind}. Change its kind."
+        raise _refusal(table, name, fault, "invalid_similarity")
+    for value in (value for pair in given.pairs or () for value in pair[:2]):
+        if kind == "ordinal" and value not in (said.levels or ()):
+            raise _refusal(table, name, f"`pairs` names {value!r}, which is not a level.", "invalid_similarity")
+    return Similarity(given.alpha, given.beta, given.period, bool(given.overlap), tuple(given.pairs or ()))
+
+
+def _refusal(table: str, column: str, fault: str, code: str) -> InvalidInput:
+    return InvalidInput(f"Table {table!r}, column {column!r}: {fault}", code=code, table=table, column=column)

@@ -1,0 +1,1 @@
+"""How a column writes its numbers and times."""

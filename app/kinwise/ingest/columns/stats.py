@@ -1,0 +1,189 @@
+"""Learning what all of a column's cells are, and how they are spelt."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import get_args
+
+from kinwise.ingest.cells import Cells, stored_cells
+from kinwise.ingest.columns.guesses import guess
+from kinwise.ingest.columns.kinds import declared_kind
+from kinwise.ingest.columns.row_numbers import holds_row_numbers
+from kinwise.ingest.columns.spellings.ambiguity import Choice, Evidence, choose, habit_of
+from kinwise.ingest.columns.spellings.candidates import Reading, declared_spelling, nearest_spelling
+from kinwise.ingest.columns.spellings.search import Search, search_columns
+from kinwise.ingest.columns.spellings.trials import Trials
+from kinwise.ingest.declarations import declared_column, declared_table
+from kinwise.tables.column_stats import FORM_OF_KIND, Form, Habit, Profile
+from kinwise.tables.layout import Column, Kind, Spelling, Table
+from kinwise.tables.origins import Origin
+from kinwise.tables.snapshots import Snapshot
+from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
+
+_FORMS: tuple[Form, ...] = get_args(Form)
+
+
+def table_profiles(snapshot: Snapshot, declared: DatasetSchema, name: str, cells: Cells | None) -> dict[str, Profile]:
+    """Of a table's new `cells`, or with none of its stored ones, read again only where a declaration needs it."""
+    stored = snapshot.state.profiles.get(name, {})
+    if cells:
+        return _learn(snapshot, declared, name, cells, list(cells.text), {})
+    stale = [
+        column
+        for column, profile in stored.items()
+        if _is_stale(profile, _asked(snapshot.state.declared, name, column), _asked(declared, name, column))
+    ]
+    if not stale:
+        return dict(stored)
+    table = snapshot.layout.table(name)
+    cells = stored_cells(table, snapshot.source(table))
+    cells = replace(cells, origin=snapshot.state.origins.get(name, Origin()))
+    return stored | _learn(snapshot, declared, name, cells, stale, stored)
+
+
+def with_more_rows(snapshot: Snapshot, table: Table, old: Mapping[str, Profile], cells: Cells) -> dict[str, Profile]:
+    """A stored table's profiles once rows are added. Only a column with no values so far learns anything.
+
+    The others' kinds and spellings stand, so a word among numbers is an error, not a reason to make them all nominal.
+    """
+    given = [column for column in table.columns if column.name in cells.text]
+    empty = [column.name for column in given if not old[column.name].filled]
+    readings = {column.name: _standing(column, old[column.name]) for column in given if column.name not in empty}
+    profiles = dict(old)
+    for name, outcomes in Trials(snapshot.cursor, cells).run(readings).items():
+        lost = {
+            reading.form
+            for reading, met in outcomes.items()
+            if met.misfit or (reading.form == "integer" and not met.has_only_gaps(()))
+        }
+        profiles[name] = old[name].model_copy(update={"forms": old[name].forms - lost})
+    return profiles | _learn(snapshot, snapshot.state.declared, table.name, cells, empty, old)
+
+
+def _standing(column: Column, profile: Profile) -> list[Reading]:
+    """The readings that new rows may still rule out."""
+    spelling = replace(profile.spelling or column.spelling, missing=column.spelling.missing)
+    return [Reading(form, spelling) for form in profile.forms - {FORM_OF_KIND.get(column.kind)}]
+
+
+def _asked(declared: DatasetSchema, table: str, column: str) -> ColumnSchema:
+    """The part of a declaration that bears on how cells are read."""
+    said, kind = declared_column(declared, table, column), declared_kind(declared, table, column)
+    kind = kind if kind in FORM_OF_KIND else None
+    return ColumnSchema(kind=kind, format=said.format, decimal=said.decimal, missing=said.missing)
+
+
+def _is_stale(profile: Profile, before: ColumnSchema, now: ColumnSchema) -> bool:
+    """Whether a declaration takes back one that the profile rests on, or says other than was learnt."""
+    then = profile.asked or before
+    spelling = profile.spelling or declared_spelling(then)
+    if now.kind not in (then.kind, before.kind) and now.kind and FORM_OF_KIND[now.kind] not in profile.forms:
+        return True
+    return bool(
+        (profile.asked and then.kind and now.kind != then.kind)
+        or (now.format != spelling.format if now.format else then.format)
+        or (now.decimal != spelling.decimal if now.decimal else then.decimal == ",")
+        or (then.missing if now.missing is None else tuple(now.missing) != (spelling.missing or profile.gaps))
+    )
+
+
+def _learn(
+    snapshot: Snapshot, declared: DatasetSchema, table: str, cells: Cells, names: list[str], kept: Mapping[str, Profile]
+) -> dict[str, Profile]:
+    """The profiles of these columns. `kept` are those of the table's other columns."""
+    if not names:
+        return {}
+    trials, typed = Trials(snapshot.cursor, cells), cells.origin.kinds
+    asked = {name: _asked(declared, table, name) for name in names}
+    searches = search_columns(
+        trials, {name: said.model_copy(update={"kind": said.kind or typed.get(name)}) for name, said in asked.items()}
+    )
+    habits = {name: _habit(search) for name, search in searches.items() if name not in typed}
+    shown = {*habits.values(), *(profile.habit for name, profile in kept.items() if name not in searches)}
+    delimiter = declared_table(declared, table).delimiter or cells.origin.delimiter or ","
+    writes_na = any("NA" in search.gaps and _spellings(search) for search in searches.values())
+    resaved = cells.origin.delimiter != snapshot.state.origins.get(table, Origin()).delimiter
+    profiles = {}
+    for name, search in searches.items():
+        earlier = _earlier(snapshot, table, name)
+        evidence = Evidence(shown, delimiter, name in typed or cells.iso_first, earlier, resaved)
+        profile = _profile(trials, cells.text, search, evidence, typed.get(name), writes_na)
+        profiles[name] = profile.model_copy(update={"asked": asked[name], "habit": habits.get(name)})
+    return profiles
+
+
+def _earlier(snapshot: Snapshot, table: str, name: str) -> Profile | None:
+    return snapshot.state.profiles.get(table, {}).get(name)
+
+
+def _spellings(search: Search) -> list[Spelling]:
+    """The spellings that read a column as times or as numbers, less those that change no value."""
+    if times := search.fitting("time"):
+        return [reading.spelling for reading in times]
+    if search.is_plain_integers:
+        return [declared_spelling(search.asked)]
+    numbers = search.fitting("number")
+    return [reading.spelling for reading in numbers if reading == numbers[0] or search.tried[reading].notable]
+
+
+def _habit(search: Search) -> Habit | None:
+    spellings = _spellings(search)
+    marked = any(search.tried[reading].notable for reading in search.fitting("number"))
+    return habit_of(spellings[0]) if len(spellings) == 1 and (spellings[0].format or marked) else None
+
+
+def _profile(
+    trials: Trials, names: Iterable[str], search: Search, evidence: Evidence, typed: Kind | None, writes_na: bool
+) -> Profile:
+    if not any(outcome.filled for outcome in search.tried.values()):
+        reason = "Its file gives it this type." if typed else None
+        return Profile(
+            filled=False, forms=frozenset(_FORMS), spelling=search.formless.spelling, kind=typed, reason=reason
+        )
+    spellings = _spellings(search)
+    choice = choose(spellings or [nearest_spelling(search.name, search.asked, search.sample)], evidence, search.sample)
+    gaps = () if typed in ("nominal", "text") else _gaps(search, writes_na)
+    forms = {form for form in _FORMS if search.fitting(form)}
+    if search.is_plain_integers:
+        forms.add("number")
+    if choice.spelling.styled or not all(search.tried[each].has_only_gaps(gaps) for each in search.fitting("integer")):
+        forms.discard("integer")
+    kind: Kind | None = "datetime" if "time" in forms else None
+    reason = _spelling_reason(choice) if spellings else None
+    variety = partial(trials.variety, search.name, gaps)
+    if typed != "ignore" and holds_row_numbers(search.name, names, forms, search.sample, variety):
+        kind, reason = "key", "It holds row numbers, so it is not learnt from."
+    elif typed and FORM_OF_KIND.get(typed) in (None, *forms):
+        kind, reason = typed, "Its file gives it this type."
+    elif guessed := guess(search.name, forms, search.sample, variety):
+        kind, reason = guessed
+    return Profile(
+        filled=True,
+        forms=frozenset(forms),
+        spelling=choice.spelling,
+        gaps=gaps,
+        kind=kind,
+        reason=reason,
+        rival=choice.rival,
+        doubtful=choice.doubtful,
+        plain=search.is_plain_integers
+        and all(search.tried[each].has_only_gaps(()) for each in search.fitting("integer")),
+    )
+
+
+def _gaps(search: Search, writes_na: bool) -> tuple[str, ...]:
+    """`NA` is a value among codes in capitals, and wherever the table's numbers do not show it to mean no value."""
+    if search.asked.missing is not None or not search.sample:
+        return ()
+    na_is_gap = writes_na and (bool(search.fitting("integer")) or any(text != text.upper() for text in search.sample))
+    return tuple(gap for gap in search.gaps if gap != "NA" or na_is_gap)
+
+
+def _spelling_reason(choice: Choice) -> str | None:
+    spelling, why = choice.spelling, f", {choice.why}" if choice.why else ""
+    if spelling.format:
+        return f"Every value is a date or time in the format {spelling.format}{why}."
+    if spelling.decimal == "." and not spelling.styled:
+        return None
+    unit = f" The sign {spelling.unit} is left out, so 12{spelling.unit} is 12." if spelling.unit else ""
+    return f"Every value is a number with the decimal mark {spelling.decimal!r}{why}.{unit}"

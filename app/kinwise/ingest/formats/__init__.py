@@ -1,1 +1,0 @@
-"""Readers for the files that are not delimited text, and the archives that files come in."""

@@ -1,0 +1,122 @@
+"""What typed rows must satisfy. The tables have no constraints of their own: keys are checked here."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from kinwise.errors import InvalidInput
+from kinwise.ingest.cells import Place, cell_error
+from kinwise.ingest.columns.parser import unread_fault, unread_sql
+from kinwise.ingest.keys.near_keys import near_miss
+from kinwise.storage.sql import Cursor, fetch_arrow, first_row
+from kinwise.tables.layout import ROW_COLUMN, Column, ForeignKey, Layout, Table
+from kinwise.tables.snapshots import Snapshot
+from kinwise.tables.values import json_value
+from kinwise_schemas.common import Notice
+
+_ROW = ROW_COLUMN.value_sql("t")
+
+
+class RowChecks:
+    """Checks of the typed rows in `source`. Each names the first row at fault, by the SQL `number` over `t`."""
+
+    def __init__(
+        self, cursor: Cursor, table: str, source: str, place: Callable[[int], Place], number: str = _ROW
+    ) -> None:
+        self._cursor, self._table, self._source, self._place, self._number = cursor, table, source, place, number
+
+    def readable(self, columns: Sequence[Column]) -> None:
+        tests = {column: test for column in columns if (test := unread_sql(column, "t"))}
+        if found := self._first_fault(tests):
+            column, number = found
+            (text,) = self._at(number, column.cell_sql("t"))
+            code, fault = unread_fault(column, text)
+            raise cell_error(self._table, column.name, self._place(number), fault, code=code, value=text[:200])
+
+    def filled(self, key: Sequence[Column]) -> None:
+        if found := self._first_fault({column: f"{column.value_sql('t')} IS NULL" for column in key}):
+            fault = "the primary key has no value. Give it one, or choose another key."
+            raise cell_error(self._table, found[0].name, self._place(found[1]), fault, code="missing_key")
+
+    def unique(self, key: Sequence[Column], role: str) -> None:
+        """Rows with a missing part do not count. `role` says why the columns must be unique."""
+        values = ", ".join(column.value_sql("t") for column in key)
+        if [column.storage for column in key] == ["BIGINT"] and all_differ(self._cursor, values, f"{self._source} t"):
+            return
+        rows = f"FROM {self._source} t WHERE {_all_present(key, 't')} GROUP BY {values} HAVING count(*) > 1"
+        if not first_row(self._cursor, f"SELECT 1 {rows} LIMIT 1"):
+            return
+        numbers, *parts = first_row(
+            self._cursor, f"SELECT min({self._number}, 2) AS n, {values} {rows} ORDER BY n[2] LIMIT 1"
+        )
+        first, second = map(self._place, numbers)
+        shown = _shown_key(parts)
+        raise InvalidInput(
+            f"Table {self._table!r}, {_named(key)}: {first.words} and {second.words} both hold {shown!r}, "
+            f"but {role} must be unique. Remove or correct one of them, or choose another key.",
+            code="duplicate_key",
+            table=self._table,
+            column=key[0].name,
+            key=shown,
+            value=shown,
+            **second.fields,
+            **{f"{name}s": [first.fields.get(name), value] for name, value in second.fields.items()},
+        )
+
+    def _first_fault(self, tests: dict[Column, str]) -> tuple[Column, int] | None:
+        if not tests:
+            return None
+        firsts = ", ".join(f"min(CASE WHEN {test} THEN {self._number} END)" for test in tests.values())
+        numbers = first_row(self._cursor, f"SELECT {firsts} FROM {self._source} t")
+        faults = [(column, number) for column, number in zip(tests, numbers, strict=True) if number is not None]
+        return min(faults, key=lambda fault: fault[1], default=None)
+
+    def _at(self, number: int, sql: str) -> tuple[str, ...]:
+        return first_row(self._cursor, f"SELECT {sql} FROM {self._source} t WHERE {self._number} = {number}")
+
+
+def all_differ(cursor: Cursor, integer: str, source: str) -> bool:
+    """Whether every row has an integer, and no two the same. NumPy sorts them far faster than DuckDB groups them."""
+    values = fetch_arrow(cursor, f"SELECT {integer} FROM {source}")[0]
+    return not values.null_count and bool(np.diff(np.sort(values.to_numpy())).all())
+
+
+def orphan_warning(snapshot: Snapshot, layout: Layout, link: ForeignKey) -> Notice | None:
+    """A warning if some rows' foreign key has no parent row."""
+    child, parent = layout.table(link.table), layout.table(link.references)
+    own, referenced = list(map(child.column, link.columns)), list(map(parent.column, link.referenced_columns))
+    joined = " AND ".join(f"{a.value_sql('t')} = {b.value_sql('p')}" for a, b in zip(own, referenced, strict=True))
+    examples = ", ".join(f"arg_min({column.value_sql('t')}, {_ROW})" for column in own)
+    count, *example = first_row(
+        snapshot.cursor,
+        f"SELECT count(*), {examples} FROM {snapshot.source(child)} t "
+        f"ANTI JOIN {snapshot.source(parent)} p ON {joined} WHERE {_all_present(own, 't')}",
+    )
+    if not count:
+        return None
+    cause = None
+    if any(column.storage == "VARCHAR" for column in own):
+        cause = near_miss(snapshot.cursor, _texts(snapshot, child, own), _texts(snapshot, parent, referenced), len(own))
+    return Notice(
+        code="orphan_rows",
+        detail=f"Table {child.name!r}, {_named(own)}: {count} of {child.rows} rows point at no row of table "
+        f"{parent.name!r}, the first with {_shown_key(example)!r}. They are kept, and their look-up is missing."
+        + (f" {cause}" if cause else ""),
+    )
+
+
+def _texts(snapshot: Snapshot, table: Table, columns: Sequence[Column]) -> str:
+    values = ", ".join(f"{column.value_sql('t')}::VARCHAR" for column in columns)
+    return f"SELECT {values} FROM {snapshot.source(table)} t"
+
+
+def _all_present(columns: Sequence[Column], alias: str) -> str:
+    return " AND ".join(f"{column.value_sql(alias)} IS NOT NULL" for column in columns)
+
+
+def _named(columns: Sequence[Column]) -> str:
+    return f"column{'s' if len(columns) > 1 else ''} {', '.join(repr(column.name) for column in columns)}"
+
+
+def _shown_key(parts: Sequence[object]) -> object:
+    return json_value(parts[0]) if len(parts) == 1 else list(map(json_value, parts))

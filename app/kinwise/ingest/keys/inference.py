@@ -1,0 +1,124 @@
+"""The keys that a schema leaves out: those that the files declare, and else those that names and values suggest."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from kinwise.ingest.columns.kinds import Address
+from kinwise.ingest.declarations import declared_table
+from kinwise.ingest.keys.evidence import Evidence
+from kinwise.ingest.keys.foreign import Search
+from kinwise.ingest.keys.primary import NO_KEY, Candidate, given_key, link_table_key, named_key
+from kinwise.tables.guesses import Guesses
+from kinwise.tables.origins import Origin
+from kinwise_schemas.common import Notice
+from kinwise_schemas.datasets import DatasetSchema, ForeignKeySchema
+
+__all__ = ["Evidence", "guess_keys"]
+
+
+def guess_keys(
+    evidence: Evidence, declared: DatasetSchema, origins: Mapping[str, Origin], old: Guesses, fresh: Collection[str]
+) -> Guesses:
+    """Guess the keys of the `fresh` tables, and those between them and the others. The other `old` guesses stand."""
+    candidates = _candidates(evidence, declared, origins, old, fresh)
+    keys = {table: declared_table(declared, table).primary_key or [] for table in evidence.profiles}
+    keys |= {table: candidate.guess.columns for table, candidate in candidates.items()}
+    # A declared key that names no column is refused later.
+    keys = {table: key if set(key) <= set(evidence.profiles[table]) else [] for table, key in keys.items()}
+    doubts = {table: notices for table, notices in old.doubts.items() if table not in fresh}
+    doubts |= {table: [each.doubt] for table, each in candidates.items() if each.doubt and table in fresh}
+    links = declared.foreign_keys
+    if links is None:
+        links = _standing_links(evidence, origins, old, keys)
+        for table, notice in _dropped_links(origins, links, fresh):
+            doubts[table] = [*doubts.get(table, ()), notice]
+        taken = {(link.table, column) for link in links for column in link.columns}
+        # A database that declares foreign keys has no others among its own tables.
+        declares = any(origin.foreign_keys for origin in origins.values())
+        closed = {table for table, origin in origins.items() if declares and origin.primary_key is not None}
+
+        def is_open(child: Address, parent: str) -> bool:
+            if child in taken or not (child[0] in fresh or parent in fresh) or {child[0], parent} <= closed:
+                return False
+            return len(keys[parent]) > 1 or evidence.may_join(child, (parent, keys[parent][0]))
+
+        search = Search(evidence, keys, is_open)
+        search.run()
+        links += search.links
+        for table, notices in search.doubts.items():
+            doubts[table] = [*(each for each in doubts.get(table, ()) if each not in notices), *notices]
+    referred = {link.references for link in links if link.referenced_columns in (None, keys.get(link.references))}
+    primary = {table: each.guess if each.sure or table in referred else NO_KEY for table, each in candidates.items()}
+    for table in referred & candidates.keys() & doubts.keys():
+        doubts[table] = [each for each in doubts[table] if each != candidates[table].doubt]
+    for table in fresh:
+        linked = [column for link in links if link.table == table for column in link.columns]
+        if primary.get(table) == NO_KEY:
+            primary[table] = link_table_key(evidence, table, linked) or NO_KEY
+    return Guesses(primary_keys=primary, foreign_keys=links if declared.foreign_keys is None else [], doubts=doubts)
+
+
+def _candidates(
+    evidence: Evidence, declared: DatasetSchema, origins: Mapping[str, Origin], old: Guesses, fresh: Collection[str]
+) -> dict[str, Candidate]:
+    """For each table whose primary key is left to inference."""
+    # A list of foreign keys turns inference off, unless it leaves a parent's key to be found.
+    infers = declared.foreign_keys is None or any(
+        not link.referenced_columns and declared_table(declared, link.references).primary_key is None
+        for link in declared.foreign_keys
+    )
+    found = {}
+    for table in evidence.profiles:
+        before, own = old.primary_keys.get(table), origins.get(table, Origin()).primary_key
+        if declared_table(declared, table).primary_key is not None or not (table in fresh or before):
+            continue
+        candidate = None
+        if table not in fresh and before:
+            # A table that came first may have a key that only a later one shows to be so.
+            again = None if before.columns else named_key(evidence, table, evidence.profiles)
+            candidate = again if again and not again.sure else Candidate(before)
+        if not candidate and own:
+            candidate = given_key(evidence, table, own, "The file declares it.")
+        if not candidate and before and before.columns:
+            candidate = given_key(evidence, table, before.columns, before.reason)
+        if candidate or infers:
+            found[table] = candidate or named_key(evidence, table, evidence.profiles)
+    return found
+
+
+def _standing_links(
+    evidence: Evidence, origins: Mapping[str, Origin], old: Guesses, keys: Mapping[str, list[str]]
+) -> list[ForeignKeySchema]:
+    """The foreign keys that files declare and that were guessed before, as far as the tables still allow them."""
+    columns = evidence.profiles
+    links: dict[tuple[str, ...], ForeignKeySchema] = {}
+    given = [link for origin in origins.values() for link in origin.foreign_keys]
+    guessed = [link for link in old.foreign_keys if link.referenced_columns == keys.get(link.references)]
+    for link in (*given, *guessed):
+        referenced = link.referenced_columns or keys.get(link.references, [])
+        if (
+            len(referenced) == len(link.columns)
+            and set(link.columns) <= set(columns.get(link.table, ()))
+            and set(referenced) <= set(columns.get(link.references, ()))
+            and all(evidence.may_be_key(link.table, column) for column in link.columns)
+            and all(
+                evidence.may_join((link.table, own), (link.references, other))
+                for own, other in zip(link.columns, referenced, strict=True)
+            )
+            and (link.table, link.columns) != (link.references, referenced)
+            and (referenced == keys[link.references] or not evidence.flaw(link.references, tuple(referenced), True))
+        ):
+            links.setdefault((link.table, link.references, *link.columns), link)
+    return list(links.values())
+
+
+def _dropped_links(
+    origins: Mapping[str, Origin], links: Collection[ForeignKeySchema], fresh: Collection[str]
+) -> Iterator[tuple[str, Notice]]:
+    for link in (link for table in fresh if table in origins for link in origins[table].foreign_keys):
+        if link not in links:
+            detail = (
+                f"Table {link.table!r}: the file declares that {link.columns!r} refers to table {link.references!r}, "
+                "but the columns there are missing or not unique, or these are declared as another kind. It was not "
+                "linked. Correct the tables, or list `foreign_keys` in the schema."
+            )
+            yield link.table, Notice(code="doubtful_foreign_key", detail=detail)

@@ -1,0 +1,169 @@
+"""Reading a delimited file as text cells.
+
+DuckDB reads a regular file as it is. Any other is first written again as one, row by row, which also finds the line
+of a fault: DuckDB counts records rather than lines, and its messages show the server's paths. Rewriting every file
+would take four times as long.
+"""
+
+import csv
+import re
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import duckdb
+
+from kinwise.errors import InvalidInput
+from kinwise.ingest.cells import Cells, Place, numbered_row
+from kinwise.ingest.limits import Budget
+from kinwise.ingest.read.csv.dialects import find_dialect, line_place
+from kinwise.ingest.read.csv.rows import BLANKS, Rows, is_empty
+from kinwise.ingest.read.header import filled, name_columns
+from kinwise.ingest.read.text_file import TextFile, write_text
+from kinwise.storage.sql import Cursor, first_row, fresh_name, literal
+from kinwise.tables.origins import Origin
+from kinwise_schemas.common import Notice
+from kinwise_schemas.datasets import TableSchema
+
+_TAIL_BYTES = 4096
+_BUFFER_BYTES = 4 << 20
+_TEXT_FORMULA = '^="([^"]*)"$'
+
+
+def stage_csv(
+    cursor: Cursor, table: str, file: IO[bytes], declared: TableSchema, scratch: Path, budget: Budget
+) -> Cells:
+    """The cells of a file, which last as long as the cursor and `scratch`. Call it outside a transaction."""
+    text = write_text(table, file, declared.encoding, scratch / f"{fresh_name('upload')}.csv", budget)
+    dialect, origin = find_dialect(text, declared, budget.limits)
+    source = fresh_name("staged")
+    rows, columns = _stage_with_quoting(cursor, source, Rows(text, dialect, budget.limits))
+
+    def place(number: int) -> Place:
+        with suppress(InvalidInput):
+            for line, _ in islice(rows.body(), number - 1, None):
+                return line_place(line)
+        return numbered_row(number)
+
+    origin = origin.model_copy(update={"warnings": origin.warnings + rows.warnings})
+    origin = origin if declared.encoding else _with_encoding(origin, text)
+    return Cells(source, {name: f"s.c{at}" for name, at in columns.items()}, "s.rowid + 1", place, origin=origin)
+
+
+def _stage_with_quoting(cursor: Cursor, source: str, usual: Rows) -> tuple[Rows, dict[str, int]]:
+    r"""Stage with the first quoting that reads the whole file. If none does, raise the fault that is furthest down.
+
+    The head cannot settle it: `\"` ends the cell `"C:\"` but not `"5\" nail"`, and either may come in the last row.
+    """
+    text, dialects, faults = usual.text, [usual.dialect], []
+    if text.has_backslash_quotes:
+        dialects.append(replace(usual.dialect, backslashes=True))
+    if text.has_quotes and usual.dialect.delimiter and not usual.dialect.padded:
+        dialects.append(replace(usual.dialect, padded=True))
+    for dialect in dialects:
+        rows = Rows(text, dialect, usual.limits)
+        try:
+            return rows, _stage(cursor, source, rows)
+        except InvalidInput as fault:
+            if fault.code not in ("invalid_csv", "ragged_row"):
+                raise
+            faults.append(fault)
+    raise max(faults, key=lambda fault: fault.fields["line"])
+
+
+def _stage(cursor: Cursor, source: str, rows: Rows) -> dict[str, int]:
+    """Fills the table `source`, and gives each column's position in it."""
+    text, header, place = rows.text, rows.header(), line_place(rows.dialect.header_line)
+    rows.limits.check_columns(text.table, sum(1 for name in header if name))
+    if any("\0" in name for name in header):
+        fault = "the header holds NUL bytes. Send text, or declare its `encoding`, such as 'utf-16-le'."
+        raise text.refusal(rows.dialect.header_line, fault, "invalid_encoding")
+    header = [re.sub(_TEXT_FORMULA, r"\1", name) for name in header]
+    named = name_columns(text.table, header, (), place).values()
+    width = max(named) + 1
+    rows.limits.check_columns(text.table, width)
+    if not (width == len(header) and _is_regular(rows, width) and _load_as_is(cursor, source, rows, header)):
+        _load_rewritten(cursor, source, rows, width)
+    used = []
+    if unnamed := sorted(set(range(width)) - set(named)):
+        checks = ", ".join(f"bool_or(trim(c{at}) <> '')" for at in unnamed)
+        (found,) = cursor.execute(f"SELECT {checks} FROM {source}").fetchall()
+        used = [at for at, has_values in zip(unnamed, found, strict=True) if has_values]
+    return name_columns(text.table, header, used, place)
+
+
+def _is_regular(rows: Rows, width: int) -> bool:
+    """Whether the file has one kind of line end, no padding, and nothing above or below its rows."""
+    dialect = rows.dialect
+    if dialect.row_names:
+        return False
+    if width == 1 or dialect.header_line > 1 or dialect.padded or dialect.backslashes or not rows.text.line_end:
+        return False
+    delimiter = dialect.delimiter or ","
+    tail = [line.split(delimiter) for line in re.split(r"\r\n?|\n", rows.text.tail(_TAIL_BYTES).rstrip("\r\n"))]
+    return len(filled([cell.strip('"') for cell in tail[-1]])) > 1 and not any(map(is_empty, tail[1:]))
+
+
+def _load_as_is(cursor: Cursor, source: str, rows: Rows, header: list[str]) -> bool:
+    """False if DuckDB finds fault, or the header may come again.
+
+    A row longer than a cell may be is a fault, so that no cell needs measuring.
+    """
+    text, width = rows.text, len(header)
+    cells = ", ".join(f"c{at}" for at in range(width))
+    not_empty = f"CASE WHEN c0 >= '!' THEN true ELSE trim(concat({cells}), {literal(BLANKS)}) <> '' END"
+    row_bytes = min(rows.limits.cell_length, _BUFFER_BYTES // 4)
+    sql = _load_sql(source, text, text.path, width, rows.dialect.delimiter or ",", text.line_end or "\n", row_bytes)
+    try:
+        cursor.execute(f"{sql} WHERE {not_empty}")
+    # DuckDB's message quotes the row, and may cut it inside a character.
+    except (duckdb.InvalidInputException, duckdb.NotImplementedException, UnicodeDecodeError):
+        return False
+    if first_row(cursor, f"SELECT 1 FROM {source} WHERE c{width - 1} = {literal(header[-1])} LIMIT 1"):
+        cursor.execute(f"DROP TABLE {source}")
+        return False
+    return True
+
+
+def _load_rewritten(cursor: Cursor, source: str, rows: Rows, width: int) -> None:
+    path, longest = rows.text.path.with_suffix(".rows"), 0
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
+        writer.writerow(range(width))
+        for _, row in rows.body():
+            longest = max(longest, writer.writerow(row))
+    cursor.execute(_load_sql(source, rows.text, path, width, ",", "\n", 4 * longest + 16 * width))
+    path.unlink()
+
+
+def _load_sql(source: str, text: TextFile, path: Path, width: int, delimiter: str, end: str, row_bytes: int) -> str:
+    types = ", ".join(f"'c{at}': 'VARCHAR'" for at in range(width))
+    # Spreadsheets write ="007" to keep a cell as text.
+    unwrapped = rf"nullif(regexp_replace(COLUMNS(*), {literal(_TEXT_FORMULA)}, '\1'), '') AS '\0'"
+    new_line = literal(end.encode("unicode_escape").decode())
+    return (
+        f"CREATE TEMP TABLE {source} AS SELECT {unwrapped if text.has_formulas else '*'} "
+        f"FROM read_csv({literal(str(path))}, columns={{{types}}}, auto_detect=false, header=true, "
+        f"delim={literal(delimiter)}, quote='\"', escape='\"', new_line={new_line}, "
+        f"hive_partitioning=false, max_line_size={row_bytes}, buffer_size={max(_BUFFER_BYTES, 2 * row_bytes)})"
+    )
+
+
+def _with_encoding(origin: Origin, text: TextFile) -> Origin:
+    if text.encoding == "utf-8":
+        return origin
+    reason, warnings = f"The file is not UTF-8, and reads as {text.encoding}.", origin.warnings
+    if text.encoding == "cp1252":
+        # Nearly any bytes are valid in it, so only the user can tell.
+        with text.open() as file:
+            line = next((line for line in file if not line.isascii()), "")
+        example = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", line)
+        detail = (
+            f"Table {text.table!r} is not UTF-8, and was read as Windows-1252. If {example and example[0]!r} is "
+            "misspelt, declare the table's `encoding` and send it again."
+        )
+        warnings = [*warnings, Notice(code="guessed_encoding", detail=detail)]
+    reasons = origin.reasons | {"encoding": reason}
+    return origin.model_copy(update={"encoding": text.encoding, "reasons": reasons, "warnings": warnings})

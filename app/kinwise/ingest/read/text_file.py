@@ -1,0 +1,135 @@
+"""An upload's bytes as a UTF-8 file in scratch space."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+from kinwise.errors import InvalidInput, TooLarge
+from kinwise.ingest.limits import Budget, Limits
+from kinwise.ingest.read.encodings import encoding_of
+
+_CHUNK_BYTES = 1 << 20
+_UTF_8 = "utf-8"
+
+
+@dataclass
+class TextFile:
+    """`encoding` is the upload's. `line_end` is None where there are several kinds, in cells or between rows."""
+
+    table: str
+    path: Path
+    encoding: str = _UTF_8
+    line_end: str | None = None
+    has_quotes: bool = False
+    has_formulas: bool = False
+    has_backslash_quotes: bool = False
+
+    def open(self) -> IO[str]:
+        return self.path.open(encoding=_UTF_8, newline="")
+
+    def tail(self, nbytes: int) -> str:
+        with self.path.open("rb") as file:
+            file.seek(max(0, self.path.stat().st_size - nbytes))
+            return file.read().decode(errors="replace")
+
+    def refusal(self, line: int, fault: str, code: str) -> InvalidInput:
+        return InvalidInput(f"Table {self.table!r}, line {line}: {fault}", code=code, table=self.table, line=line)
+
+
+def row_limit(limits: Limits) -> int:
+    """The most bytes in a row: room for the longest cell in any script."""
+    return 4 * limits.cell_length + (2 << 20)
+
+
+def row_too_long(table: str, limits: Limits, line: int) -> TooLarge:
+    return TooLarge(
+        f"Table {table!r}, line {line}: the row is longer than {row_limit(limits):,} bytes. Check that the file has "
+        "line ends and that its quotes are paired, or raise KINWISE_MAX_CELL_LENGTH.",
+        code="cell_too_long",
+        table=table,
+        line=line,
+        limit=limits.cell_length,
+    )
+
+
+def write_text(table: str, file: IO[bytes], encoding: str | None, path: Path, budget: Budget) -> TextFile:
+    """Copies the upload, less any byte-order mark and final Ctrl-Z, and notes what decides how it can be read."""
+    text = TextFile(table, path)
+    ends = {"\n": 0, "\r": 0, "\r\n": 0}
+    last, open_line = b"", 0
+    try:
+        with path.open("wb") as target:
+            for chunk in _as_utf8(text, _chunks(file, budget), encoding):
+                if not (chunk := chunk if last else chunk.removeprefix(codecs.BOM_UTF8)):
+                    continue
+                first_end = min((at for end in b"\n\r" if (at := chunk.find(end)) >= 0), default=len(chunk))
+                if (open_line := open_line + first_end) > row_limit(budget.limits):
+                    target.flush()
+                    raise row_too_long(table, budget.limits, _last_line(text))
+                if first_end < len(chunk):
+                    open_line = len(chunk) - 1 - max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+                _note_marks(text, ends, last, chunk)
+                target.write(chunk)
+                last = chunk[-1:]
+            target.flush()
+            if marks := re.search(rb"\x1a+[\r\n]*\Z", text.tail(16).encode()):
+                target.truncate(target.tell() - len(marks[0]))
+    except UnicodeError as error:
+        raise _undecodable(text, encoding or text.encoding, error) from error
+    kinds = [end for end, count in ends.items() if count] or ["\n"]
+    text.line_end = kinds[0] if len(kinds) == 1 else None
+    return text
+
+
+def _note_marks(text: TextFile, ends: dict[str, int], last: bytes, chunk: bytes) -> None:
+    """`last` is the byte before the chunk. Looking for one byte is far quicker than counting, so that comes first."""
+    if b"\r" in chunk or last == b"\r":
+        pairs = (last + chunk).count(b"\r\n")
+        ends["\r\n"] += pairs
+        ends["\r"] += chunk.count(b"\r") - pairs
+        ends["\n"] += chunk.count(b"\n") - pairs
+    else:
+        ends["\n"] += b"\n" in chunk
+    if b'"' in chunk:
+        text.has_quotes = True
+        text.has_formulas |= (last == b"=" or b"=" in chunk) and b'="' in last + chunk
+        text.has_backslash_quotes |= (last == b"\\" or b"\\" in chunk) and b'\\"' in last + chunk
+
+
+def _chunks(file: IO[bytes], budget: Budget) -> Iterator[bytes]:
+    """Each ends with a line, and on a whole UTF-16 unit, so that it can be decoded alone."""
+    while chunk := file.read(_CHUNK_BYTES):
+        chunk += file.readline(row_limit(budget.limits))
+        chunk += file.read(len(chunk) % 2 and b"\0" in chunk)
+        budget.spend(len(chunk))
+        yield chunk
+
+
+def _as_utf8(text: TextFile, chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+    """ASCII passes as it is, so the encoding is settled by the first chunk that depends on it."""
+    for chunk in () if encoding else chunks:
+        if not chunk.isascii():
+            encoding, chunks = encoding_of(chunk), chain([chunk], chunks)
+            break
+        yield chunk
+    text.encoding = encoding or _UTF_8
+    for part in codecs.iterdecode(chunks, text.encoding):
+        yield part.encode()
+
+
+def _last_line(text: TextFile) -> int:
+    with text.path.open(encoding=_UTF_8, errors="replace") as file:
+        return 1 + sum(part.count("\n") for part in iter(lambda: file.read(_CHUNK_BYTES), ""))
+
+
+def _undecodable(text: TextFile, encoding: str, error: UnicodeError) -> InvalidInput:
+    before = error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
+    fault = (
+        f"this is not {encoding} text. Save the whole file as UTF-8, or declare the table's `encoding` in the schema, "
+        "such as 'cp1250' or 'shift_jis'."
+    )
+    return text.refusal(_last_line(text) + before, fault, "invalid_encoding")

@@ -1,0 +1,83 @@
+"""Honest figures: predictions of rows that took no part in fitting or choosing what predicted them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, Indices, indices
+from kinwise.learn.calibration import Estimates, joined
+from kinwise.learn.fitting import Predictor
+from kinwise.learn.protocol import Training
+from kinwise.learn.validation.folds import Split
+from kinwise.learn.validation.metrics import (
+    Figures,
+    classification_metrics,
+    decide,
+    ranking_metrics,
+    regression_metrics,
+)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The class of interest, and the probability from which it is predicted."""
+
+    positive: int | None = None
+    threshold: float | None = None
+
+    def of(self, probabilities: Floats) -> Indices:
+        return decide(probabilities, self.positive, self.threshold)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Estimates for the examples at `positions`, and what their training parts' class shares or mean would say."""
+
+    positions: Indices
+    estimates: Estimates
+    baseline: Floats
+
+
+def hold_out(predictor: Predictor, training: Training, split: Split) -> HeldOut:
+    """Score the test part of a split with a predictor that was fitted on its training part."""
+    usual = training.take(split.train).outputs().mean(axis=0)
+    estimates = predictor.predict(training.take(split.test).examples())
+    return HeldOut(split.test, estimates, np.tile(usual, (len(split.test), 1)))
+
+
+def pool(parts: Sequence[HeldOut]) -> HeldOut:
+    positions, estimates = np.concatenate([part.positions for part in parts]), joined([p.estimates for p in parts])
+    return HeldOut(positions, estimates, np.concatenate([part.baseline for part in parts]))
+
+
+def figures(training: Training, positions: Indices, estimates: Estimates, decision: Decision) -> Figures:
+    targets = training.targets[positions]
+    if not training.classes:
+        return regression_metrics(targets, estimates.values[:, 0], estimates.interval)
+    return classification_metrics(indices(targets), estimates.values, decision.of(estimates.values), decision.positive)
+
+
+def held_out_figures(training: Training, parts: Sequence[HeldOut], decision: Decision, *, alike: bool) -> Figures:
+    """The figures of several folds together.
+
+    Unless the folds are `alike` in their classes' shares, rows are ranked only within their own fold. Across folds,
+    they would be ranked by the shares that each model had learnt.
+    """
+    held = pool(parts)
+    found = figures(training, held.positions, held.estimates, decision)
+    if training.classes and not alike and len(parts) > 1:
+        folds = [(training.labels[part.positions], part.estimates.values) for part in parts]
+        found |= ranking_metrics(folds, decision.positive)
+    return found
+
+
+def baseline_figures(training: Training, parts: Sequence[HeldOut], decision: Decision, *, alike: bool) -> Figures:
+    """The figures of always saying the training part's majority class or mean."""
+    held = pool(parts)
+    found = figures(training, held.positions, Estimates(held.baseline), Decision(decision.positive))
+    if training.classes:
+        # A constant ranks nothing; pooling would rank rows by the small differences between training parts.
+        folds = [(training.labels[part.positions], 0 * part.baseline) for part in ([held] if alike else parts)]
+        found |= ranking_metrics(folds, decision.positive)
+    return found

@@ -1,0 +1,1 @@
+"""The two papers' algorithms: SNN and LFW-RNPC."""

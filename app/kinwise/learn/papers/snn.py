@@ -1,0 +1,168 @@
+"""SNN: a similarity network. Its neurons are the leaders of LEADER 2, under a ridge layer."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, Indices, Singles, blocks, sample
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.features.encoder import Recipe, learn_encoder
+from kinwise.engine.measures.distance import BLOCK_PAIRS, Side
+from kinwise.engine.measures.measure import Dissimilarity, Examples
+from kinwise.engine.measures.similarity import Normalised, Shape, learn_similarity
+from kinwise.engine.threads import checkpoint
+from kinwise.errors import InvalidInput
+from kinwise.learn.medoids import region_labels
+from kinwise.learn.papers.leader import Similarities, follow, pick_leaders, visiting_order
+from kinwise.learn.protocol import Candidate, Params, Prototypes, Training
+from kinwise.learn.ridge import Layer, Ridge
+from kinwise.learn.validation.folds import Split
+from kinwise.learn.validation.inner import inner_split, sampled
+
+MOST_LEADERS = 4000
+_USUAL_MOST_LEADERS = 500
+_QUANTILES = 1 - np.geomspace(0.5, 0.0005, 21)
+_MATCHING_BUDGET = 1e10
+# Up to this many examples, all their similarities are held. Beyond, s0 is chosen on a sample of this size.
+_SAMPLE = 2000
+# The paper's p, and a straighter neuron that replaces it only where it cuts GCV to under this part. A smaller gain
+# is mostly noise.
+_USUAL_P, _STRAIGHTER_P, _CLEAR_GAIN = 0.1, 1.0, 0.95
+
+
+def activation(similarity: Singles | Floats, p: float) -> Floats:
+    """f(x) = −p / ((x − ½) − c) − c up to ½, and −p / ((x − ½) + c) + c + 1 above, with c = −¼ + ½ √(¼ + 4p)."""
+    c = -0.25 + 0.5 * np.sqrt(0.25 + 4 * p)
+    offset = similarity.astype(np.float64) - 0.5
+    # The two branches mirror each other around (½, ½).
+    return 0.5 + np.copysign(0.5 + c - p / (np.abs(offset) + c), offset)
+
+
+@dataclass(frozen=True)
+class Network:
+    similarity: Normalised
+    positions: Indices
+    leaders: Rows
+    p: float
+    layer: Layer
+
+    @property
+    def measure(self) -> Dissimilarity:
+        return Dissimilarity(self.similarity)
+
+    def scores(self, examples: Examples, own: Indices) -> Floats:
+        side, leaders = examples.side(self.similarity.encoder), Side.of(self.leaders)
+        out = np.empty((len(side), len(self.layer.bias)))
+        for block in blocks(len(side), BLOCK_PAIRS // len(leaders)):
+            out[block] = self.layer.apply(activation(self.similarity.between(leaders, side[block]).T, self.p))
+        return out
+
+    def prototypes(self, training: Training) -> Prototypes:
+        rows = self.similarity.encoder.encode(training.forest, training.rows)
+        regions = follow(similarities_among(self.similarity, rows), self.positions, rows.identities())
+        labels = region_labels(training, regions, len(self.positions))
+        return Prototypes(self.positions, self.leaders, labels, regions, self.similarity.weights[None])
+
+    def with_copies(self, kept: Indices, places: Indices) -> "Network":
+        return replace(self, positions=kept[self.positions])
+
+
+def learn_measure(training: Training, recipe: Recipe, params: Params) -> tuple[Normalised, Rows]:
+    """The similarity, and the training examples as it reads them."""
+    encoder = learn_encoder(training.forest, training.rows, recipe)
+    rows = encoder.encode(training.forest, training.rows)
+    shape = Shape(params.alpha, params.beta, params.a)
+    return learn_similarity(encoder, rows, shape, encoder.weights(training.rules)), rows
+
+
+def similarities_among(similarity: Normalised, rows: Rows) -> Similarities:
+    return lambda a, b: similarity.between(Side(rows, a), Side(rows, b))
+
+
+def too_many_leaders(s0: float, limit: int) -> InvalidInput:
+    return InvalidInput(
+        f"With s0 = {s0:g}, more than {limit} examples become leaders. Lower `s0`, or leave it out.",
+        code="too_many_prototypes",
+        value=s0,
+    )
+
+
+def candidates(training: Training, params: Params) -> list[Candidate]:
+    """One network for each set distance, with its s0, p and λ chosen by GCV, and scored by leave-one-out.
+
+    Where there is an inner split, that does both. Leaders are picked without targets, so all examples can be one.
+    """
+    return [_candidate(training, recipe, params) for recipe in training.recipes(params, _MATCHING_BUDGET)]
+
+
+def _candidate(training: Training, recipe: Recipe, params: Params) -> Candidate:
+    similarity, rows = learn_measure(training, recipe, params)
+    identities, outputs = rows.identities(), training.outputs()
+    everyone, split, rng = np.arange(len(training)), inner_split(training), training.rng("validation")
+    some, within = sampled(split, _SAMPLE, rng) if split else (sample(everyone, _SAMPLE, rng), None)
+    among = similarities_among(similarity, rows)
+    matrix = among(some, some)
+
+    def held(a: Indices, b: Indices) -> Singles:
+        return matrix[a][:, b]
+
+    order = visiting_order(identities, training.rng("leaders"))
+    whole = len(some) == len(training)
+    if params.s0 is None:
+        limit = min(params.max_prototypes or _USUAL_MOST_LEADERS, max(len(order) // 2, 1))
+        tried = order if whole else visiting_order(identities[some], training.rng("leaders"))
+        choices = _rank_choices(matrix, tried, outputs[some], min(limit, max(len(tried) // 2, 1)), params, within)
+    else:
+        limit, choices = params.max_prototypes or MOST_LEADERS, [(params.s0, params.p or _USUAL_P)]
+    among = held if whole else among
+    for choice in choices:
+        s0, p = choice
+        if (leaders := pick_leaders(among, order, s0, limit)) is not None:
+            break
+    else:
+        raise too_many_leaders(choices[0][0], limit)
+
+    def hidden(positions: Indices) -> Floats:
+        checkpoint()
+        return activation(among(leaders, positions).T, p)
+
+    def solve(positions: Indices, penalty: float | None) -> Ridge:
+        pieces = (positions[piece] for piece in blocks(len(positions), BLOCK_PAIRS // len(leaders)))
+        return Ridge(((hidden(piece), outputs[piece]) for piece in pieces), paper=params.paper, penalty=penalty)
+
+    if split:
+        scored, ridge = np.intersect1d(some, split.test), solve(split.train, params.penalty)
+        later = hidden(scored)
+        ridge.validate(later, outputs[scored])
+        scores, ridge = ridge.layer().apply(later), solve(everyone, ridge.penalty)
+    else:
+        scored, ridge = some, solve(everyone, params.penalty)
+        scores = ridge.leave_one_out(hidden(some), outputs[some])
+    network = Network(similarity, leaders, rows.take(leaders), p, ridge.layer())
+    chosen = {"s0": s0, "p": p, "lambda": float(ridge.penalty), "set_distance": recipe.set_distance}
+    return Candidate(chosen, scored, scores, lambda: network)
+
+
+def _rank_choices(
+    matrix: Singles, order: Indices, outputs: Floats, limit: int, params: Params, split: Split | None = None
+) -> list[tuple[float, float]]:
+    """Pairs of s0 and p, the best by GCV or on the `split` first. s0 is from a grid of quantiles of the similarities.
+
+    With more than `limit` leaders, a network of data with duplicates interpolates, and GCV cannot see it.
+    """
+    pairs = matrix[np.triu_indices(len(matrix), 1)]
+    usual = params.p or _USUAL_P
+    fixed = params.p or params.paper or not np.ptp(outputs, axis=0).any()
+    handicaps = {usual: 1.0} if fixed else {usual: 1.0, _STRAIGHTER_P: 1 / _CLEAR_GAIN}
+    ranked = []
+    for s0 in np.unique(np.quantile(pairs, _QUANTILES)) if len(pairs) else ():
+        leaders = pick_leaders(lambda a, b: matrix[a][:, b], order, s0, limit)
+        if leaders is None:
+            break
+        for p, handicap in handicaps.items():
+            hidden, part = activation(matrix[leaders], p).T, split.train if split else slice(None)
+            ridge = Ridge([(hidden[part], outputs[part])], paper=params.paper, penalty=params.penalty)
+            loss = ridge.validate(hidden[split.test], outputs[split.test]) if split else ridge.gcv
+            ranked.append((handicap * loss, float(s0), p))
+    # At 0, the first example is the only leader.
+    return [(s0, p) for _, s0, p in sorted(ranked)] + [(0.0, usual)]

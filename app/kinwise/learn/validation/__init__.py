@@ -1,0 +1,1 @@
+"""Folds, and the metrics of predictions that were held out."""

@@ -1,0 +1,93 @@
+"""The levels in a query's examples that training never saw."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinwise.engine.arrays import Flags, Indices, indices
+from kinwise.engine.data.forest import Forest
+from kinwise.engine.data.shape import Field
+from kinwise.engine.features.scales import LevelScale
+from kinwise.engine.features.summaries import Own
+from kinwise.engine.measures.measure import Examples
+from kinwise.learn.explain.parts import MATCHER_SAMPLE
+from kinwise.model.trained import Trained
+from kinwise_schemas.common import Notice
+
+_MOST_COLUMNS, _MOST_LEVELS = 5, 5
+
+
+@dataclass(frozen=True, eq=False)
+class KnownLevels:
+    """For each nominal or boolean column, wherever it is reached, all that a model recorded of its levels."""
+
+    scales: dict[Field, list[LevelScale]]
+
+    @classmethod
+    def of(cls, model: Trained) -> "KnownLevels":
+        """A predictor may keep only the common levels. The reference for drift has all those of the root and its
+        look-ups. For a model stored without `set_levels`, its matcher has those, unless it was learnt from a sample.
+        """
+        scales = defaultdict(list, {field: [levels] for field, levels in model.set_levels})
+        for measure in filter(None, (model.measure, model.matcher if len(model.keys) <= MATCHER_SAMPLE else None)):
+            for encoder in measure.encoder.walk():
+                for feature, scale in zip(encoder.features, encoder.scales, strict=True):
+                    if isinstance(feature, Own) and isinstance(scale, LevelScale):
+                        scales[encoder.node.fields[feature.field]].append(scale)
+        for bins in model.reference.bins if model.reference else ():
+            if isinstance(bins.feature, Own) and bins.seen is not None:
+                scales[model.measure.encoder.node.fields[bins.feature.field]].append(bins.scale)
+        return cls(dict(scales))
+
+    def warnings(self, examples: Examples) -> list[Notice]:
+        """One for each of the first few columns, and one for all the others."""
+        found = list(self._unseen(examples.forest, examples.rows))
+        details = [
+            f"Training never saw {_listed(levels, _MOST_LEVELS)} in {name!r}, so the model knows nothing of "
+            f"{'them' if len(levels) > 1 else 'it'}. Check the spelling, or retrain once such rows are stored."
+            for name, levels in found[:_MOST_COLUMNS]
+        ]
+        if others := [name for name, _ in found[_MOST_COLUMNS:]]:
+            details.append(f"There are also levels that training never saw in {_listed(others, _MOST_COLUMNS)}.")
+        return [Notice(code="unseen_level", detail=detail) for detail in details]
+
+    def _unseen(self, forest: Forest, rows: Indices) -> Iterator[tuple[str, list[str]]]:
+        """Each column's name and its unseen levels, the most frequent first, in these rows and those below them."""
+        for position, strange in self._strange(forest).items():
+            field, labels = forest.node.fields[position], forest.labels(position, rows)
+            codes = labels.codes[strange[labels.codes]]
+            if counts := Counter(
+                {labels.values[c]: n for c, n in zip(*np.unique(codes, return_counts=True), strict=True)}
+            ):
+                yield ".".join([*field.path, field.column]), sorted(counts, key=lambda level: (-counts[level], level))
+        for position, sets in enumerate(forest.sets):
+            if any(self._strange(each.rows) for each in (sets, *sets.rows.walk())):
+                yield from self._unseen(sets.rows, sets.some_members(forest.held_by(position, rows)[0]))
+
+    def _strange(self, forest: Forest) -> dict[int, Flags]:
+        """Which labels are unseen, for each of the node's fields that has any. One more flag serves the code −1."""
+
+        def find() -> dict[int, Flags]:
+            found = {}
+            for position, field in enumerate(forest.node.fields):
+                if scales := self.scales.get(field):
+                    labels = forest.labels(position, indices([])).values
+                    found[position] = np.array([*(not any(s.knows(each) for s in scales) for each in labels), False])
+            return {position: flags for position, flags in found.items() if flags.any()}
+
+        return forest.remember(self, find)
+
+
+def set_levels(forest: Forest) -> Iterator[tuple[Field, LevelScale]]:
+    """The levels of each nominal or boolean column below the root."""
+    for sets in forest.walk():
+        for position, field in enumerate(sets.rows.node.fields):
+            if field.kind in ("nominal", "boolean"):
+                yield field, LevelScale(tuple(sorted(sets.rows.labels(position, indices([])).values)))
+
+
+def _listed(names: list[str], most: int) -> str:
+    shown = ", ".join(repr(name if len(name) <= 60 else f"{name[:57]}...") for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")

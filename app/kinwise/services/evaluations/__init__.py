@@ -1,0 +1,1 @@
+"""Cross-validation of one way to learn, and comparisons of several."""

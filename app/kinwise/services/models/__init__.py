@@ -1,0 +1,1 @@
+"""The life of a model: planned, trained, replaced, moved and deleted."""

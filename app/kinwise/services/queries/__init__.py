@@ -1,0 +1,1 @@
+"""What a ready model is asked."""

@@ -1,0 +1,84 @@
+"""Explanations of predictions: reasons, precedents, the rival and novelty."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, Indices, indices
+from kinwise.engine.data.shape import Attribute
+from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.measures.measure import Examples
+from kinwise.engine.threads import parallel_map
+from kinwise.errors import TooLarge
+from kinwise.learn.calibration import Estimates
+from kinwise.learn.explain.cases import PRECEDENTS, closest
+from kinwise.learn.explain.reasons import Game
+from kinwise.learn.explain.values import attribute_at, typical_value
+from kinwise.services.attributes import named, shown_value, shown_values, value_field
+from kinwise.services.queries.views.view import Subjects, View, shown_key
+from kinwise_schemas.explanations import MOST_EXPLAINED, Explanation, Precedent, Reason
+
+
+def check_explainable(count: int, what: str) -> None:
+    if count > MOST_EXPLAINED:
+        raise TooLarge(
+            f"One request explains at most {MOST_EXPLAINED} {what}, not {count:,}. Ask for fewer, or leave out "
+            "`explain`.",
+            code="too_many_explanations",
+        )
+
+
+def explanations(view: View, subjects: Subjects, estimates: Estimates) -> list[Explanation]:
+    """Each depends on its own example alone, not on the others in the request."""
+    model, predictor = view.model, view.predictor
+    background, cases, classes = model.background, model.cases, model.outcome.classes
+    assert background is not None
+    assert cases is not None
+    outputs = model.outcome.decision.of(estimates.values)
+
+    def explain(n: int) -> Explanation:
+        example, own, output = subjects.examples.take(indices([n])), int(subjects.own[n]), int(outputs[n])
+        score = float(estimates.values[n, output])
+        base, reasons = Game(predictor, background, example, own, output).reasons()
+        distances = cases.distances(model.measure, example, own)
+        # Its yardstick knows every training example too.
+        novelty = cases.novelty(distances)
+        distances[~view.precedents(subjects.keys[n])] = np.inf
+        alike = model.targets == output if classes else np.ones(len(distances), bool)
+        rivals = _precedents(view, distances, closest(distances, np.flatnonzero(~alike), 1))
+        return Explanation(
+            label=classes[output] if classes else None,
+            score=score,
+            base=base,
+            rest=score - base - sum(effect for _, effect in reasons),
+            novelty=novelty,
+            reasons=[_reason(background.encoders, example, attribute, effect) for attribute, effect in reasons],
+            precedents=_precedents(view, distances, closest(distances, np.flatnonzero(alike), PRECEDENTS)),
+            rival=next(iter(rivals), None),
+        )
+
+    return parallel_map(explain, range(len(outputs)))
+
+
+def _precedents(view: View, distances: Floats, positions: Indices) -> list[Precedent]:
+    model = view.model
+    return [
+        Precedent(
+            key=shown_key(key),
+            at=view.training_time(at),
+            label=model.outcome.shown(model.targets[at]),
+            similarity=1 - distances[at],
+        )
+        for key, at in zip(view.training_keys(positions), positions, strict=True)
+    ]
+
+
+def _reason(encoders: Sequence[Encoder], example: Examples, attribute: Attribute, effect: float) -> Reason:
+    encoder = next(encoder for encoder in encoders if attribute in encoder.attributes)
+    k, *more = (k for k, each in enumerate(encoder.attributes) if each == attribute)
+    if more and more[-1] < len(encoder.features):
+        # Of many landmarks under one name, the nearest is shown.
+        k = min(k, *more, key=example.encoded(encoder).values[0].__getitem__)
+    (value,) = shown_values(encoder, k, example)
+    typical = shown_value(value_field(encoder, k), typical_value(encoder, k))
+    return Reason(**named(attribute_at(encoder, k)), value=value, typical=typical, effect=effect)

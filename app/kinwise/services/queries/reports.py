@@ -1,0 +1,119 @@
+"""A model as a whole: its importances, its curves and its map."""
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, indices
+from kinwise.errors import Conflict, InvalidInput
+from kinwise.examples.targets import known_label
+from kinwise.learn.held_out import HeldOut
+from kinwise.learn.validation.curves import POINTS, from_the_top
+from kinwise.learn.validation.metrics import calibration_bins
+from kinwise.services.attributes import named
+from kinwise.services.paging import page_of
+from kinwise.services.queries.prototypes import prototype_keys
+from kinwise.services.queries.views.view import View, shown_key
+from kinwise_schemas.common import Page
+from kinwise_schemas.overview import (
+    CalibrationPoint,
+    Curves,
+    Importance,
+    LiftPoint,
+    MapPoint,
+    ModelMap,
+    PrecisionRecallPoint,
+    RocPoint,
+    ScatterPoint,
+)
+
+
+def importances(view: View, *, limit: int = 100, cursor: str | None = None) -> Page[Importance]:
+    _held_out(view)
+    found = [Importance(**named(each.attribute), importance=each.importance) for each in view.model.importances]
+    return page_of(found, limit, cursor)
+
+
+def curves(view: View, label: str | None = None) -> Curves:
+    """Of one class against the rest: `label`, else `positive`, else the rarest."""
+    model, held = view.model, _held_out(view)
+    outcome, truth, values = model.outcome, model.targets[held.positions], held.estimates.values
+    if not outcome.classes:
+        if label is not None:
+            raise InvalidInput(f"Model {view.name!r} predicts a number, so leave out `class`.", code="unknown_class")
+        some = np.argsort(values[:, 0], kind="stable")[:: -(-len(truth) // POINTS)]
+        scatter = [ScatterPoint(predicted=values[at, 0], actual=truth[at]) for at in some]
+        return _ranking(None, values[:, 0], truth).model_copy(update={"scatter": scatter})
+    if label is None:
+        label = outcome.positive or outcome.classes[np.bincount(indices(model.targets)).argmin()]
+    c = outcome.classes.index(known_label(outcome, label, "`class`", model.plan.target_name))
+    return _ranking(outcome.classes[c], values[:, c], (truth == c).astype(np.float64))
+
+
+def _ranking(label: str | None, scores: Floats, outcomes: Floats) -> Curves:
+    rows, total = len(scores), outcomes.sum()
+    bins = [CalibrationPoint(predicted=p, observed=o, rows=n) for p, o, n in calibration_bins(scores, outcomes)]
+    found = Curves(label=label, rows=rows, calibration=bins)
+    steps = list(zip(*from_the_top(scores, outcomes), strict=True))
+    if total > 0 and outcomes.min() >= 0:
+        found.lift = [
+            LiftPoint(threshold=t, share=n / rows, gain=hits / total, lift=hits / total * rows / n)
+            for t, n, hits in steps
+        ]
+    if label is not None and 0 < total < rows:
+        found.precision_recall = [
+            PrecisionRecallPoint(threshold=t, precision=hits / n, recall=hits / total) for t, n, hits in steps
+        ]
+        found.roc = [RocPoint(threshold=None, false_positive_rate=0, true_positive_rate=0)] + [
+            RocPoint(threshold=t, false_positive_rate=(n - hits) / (rows - total), true_positive_rate=hits / total)
+            for t, n, hits in steps
+        ]
+    return found
+
+
+def _held_out(view: View) -> HeldOut:
+    if view.model.plan.target_name is None:
+        raise Conflict(
+            f"Model {view.name!r} has no target, so it has no held-out figures. Train one with a `target`.",
+            code="no_target",
+            model=view.name,
+        )
+    if view.model.held_out is None:
+        raise Conflict(
+            f"Model {view.name!r} had too few rows to hold any out. Train it on more.",
+            code="too_few_rows",
+            model=view.name,
+        )
+    return view.model.held_out
+
+
+def model_map(view: View) -> ModelMap:
+    model, held, drawn = view.shown, view.shown.prototypes, view.shown.map
+    assert drawn is not None
+    leaders = {} if held is None else prototype_keys(view)
+    examples = [
+        MapPoint(
+            key=shown_key(key),
+            at=view.training_time(at),
+            x=x,
+            y=y,
+            label=model.outcome.shown(model.targets[at]),
+            prototype=None if held is None else shown_key(leaders.get(held.regions[at])),
+            prototype_at=None if held is None else view.training_time(held.positions[held.regions[at]]),
+        )
+        for key, at, (x, y) in zip(view.training_keys(drawn.positions), drawn.positions, drawn.points, strict=True)
+    ]
+    prototypes = (
+        []
+        if held is None
+        else [
+            examples[at].model_copy(
+                update={
+                    "label": model.outcome.shown(label),
+                    "prototype": examples[at].key,
+                    "prototype_at": examples[at].at,
+                }
+            )
+            for i, (at, label) in enumerate(zip(drawn.positions.searchsorted(held.positions), held.labels, strict=True))
+            if i in leaders
+        ]
+    )
+    return ModelMap(total=view.present.sum(), examples=examples, prototypes=prototypes)

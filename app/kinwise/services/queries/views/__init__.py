@@ -1,0 +1,1 @@
+"""A ready model beside its dataset as it is now."""

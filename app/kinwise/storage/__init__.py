@@ -1,0 +1,1 @@
+"""The data directory: the catalog, DuckDB, files and backups."""

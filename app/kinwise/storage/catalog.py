@@ -1,0 +1,185 @@
+"""The catalog: which datasets, models, evaluations and jobs exist."""
+
+import logging
+import shutil
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+# Alembic comes first: the DuckDB dialect registers itself with it only if it is already imported.
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import JSON, URL, Double, create_engine, event
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
+from sqlalchemy.pool import StaticPool
+
+from kinwise.errors import Conflict
+from kinwise.storage.confinement import confine
+from kinwise.storage.disk import Reserve, needing_room, sync_directory
+from kinwise.storage.sql import copy_statements, literal
+
+log = logging.getLogger(__name__)
+
+# DuckDB would checkpoint inside a commit, which could then fail after it had taken effect.
+_CONFIG = {"threads": 1, "checkpoint_threshold": "1TB"}
+_CHECKPOINT_BYTES = 4 << 20
+
+
+def now() -> datetime:
+    """The time in UTC, with no zone attached, as the catalog stores it."""
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+class Record(DeclarativeBase):
+    pass
+
+
+class DatasetRecord(Record):
+    """Names a dataset's file. Its schema and version are in that file, so that they change with its rows."""
+
+    __tablename__ = "datasets"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    uid: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class ModelRecord(Record):
+    """One version of a model. A name has two while a replacement trains."""
+
+    __tablename__ = "models"
+
+    uid: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    version: Mapped[int]
+    dataset: Mapped[str]
+    job: Mapped[str]
+    description: Mapped[dict[str, Any]] = mapped_column(JSON)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class RunRecord(Record):
+    """An evaluation or a comparison."""
+
+    __tablename__ = "runs"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    job: Mapped[str]
+    description: Mapped[dict[str, Any]] = mapped_column(JSON)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class JobRecord(Record):
+    __tablename__ = "jobs"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    resource: Mapped[str]
+    status: Mapped[str]
+    progress: Mapped[float] = mapped_column(Double, default=0.0)
+    message: Mapped[str] = mapped_column(default="")
+    error: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+
+def on_commit(session: Session, action: Callable[[], object]) -> None:
+    """Change what is held in memory only once the transaction has committed, and before any other starts."""
+    session.info.setdefault("on_commit", []).append(action)
+
+
+class Catalog:
+    """Its format version is its Alembic revision."""
+
+    def __init__(self, path: Path) -> None:
+        self._lock = threading.RLock()
+        self._engine = create_engine(
+            URL.create("duckdb", database=str(path)), poolclass=StaticPool, connect_args={"config": dict(_CONFIG)}
+        )
+        event.listen(self._engine, "connect", lambda connection, _: confine(connection, [path.resolve().parent]))
+        self._migrate(path)
+        self._wal, self._wal_bytes = path.with_name(f"{path.name}.wal"), -1
+        self._reserve = Reserve(path.with_name("reserve"))
+
+    def _migrate(self, path: Path) -> None:
+        config = Config()
+        config.set_main_option("script_location", str(files("kinwise_migrations")).replace("%", "%%"))
+        with self._engine.begin() as connection:
+            config.attributes["connection"] = connection
+            try:
+                command.upgrade(config, "head")
+            except CommandError as error:
+                raise Conflict(
+                    f"The catalog {path} was written by a newer Kinwise ({error}). Upgrade Kinwise to open it.",
+                    code="newer_format",
+                ) from error
+
+    @contextmanager
+    def transaction(self, *, urgent: bool = False) -> Iterator[Session]:
+        """Commits on leaving, or changes nothing. One runs at a time, so keep it short and never nest it.
+
+        An `urgent` one, which deletes something or ends a job, goes through on a full disk.
+        """
+        with self._lock:
+            if urgent:
+                self._reserve.lend()
+            try:
+                with needing_room(), Session(self._engine, expire_on_commit=False) as session, session.begin():
+                    yield session
+                for action in session.info.get("on_commit", ()):
+                    action()
+                try:
+                    self._settle()
+                except (OSError, DBAPIError):
+                    # The commit stands, so the caller must not undo its part.
+                    log.exception("The catalog's log could not be settled.")
+            finally:
+                self._reserve.refill()
+
+    @contextmanager
+    def copied(self, target: Path) -> Iterator[Session]:
+        """Copy the catalog to a new file. It stays as it was copied until the block is left."""
+        with self._lock:
+            with self._engine.connect() as connection:
+                source = connection.exec_driver_sql("SELECT current_database()").scalar_one()
+                connection.exec_driver_sql(f"ATTACH {literal(str(target))} AS backup")
+                connection.commit()
+                try:
+                    for statement in copy_statements(f'"{source}"', "backup"):
+                        connection.exec_driver_sql(statement)
+                    connection.commit()
+                finally:
+                    connection.rollback()
+                    connection.exec_driver_sql("DETACH backup")
+                    connection.commit()
+            with self.transaction() as session:
+                yield session
+
+    def _settle(self) -> None:
+        """After a write, sync the name of DuckDB's log, and fold a long log into the file if there is room to."""
+        size = self._wal.stat().st_size if self._wal.exists() else 0
+        if size == self._wal_bytes:
+            return
+        self._wal_bytes = size
+        sync_directory(self._wal.parent)
+        if size > _CHECKPOINT_BYTES and shutil.disk_usage(self._wal.parent).free > 16 * _CHECKPOINT_BYTES:
+            try:
+                with self._engine.begin() as connection:
+                    connection.exec_driver_sql("CHECKPOINT")
+            except DBAPIError:
+                log.exception("The catalog's checkpoint failed. It is opened again, from its log.")
+                self._engine.dispose()
+                # Take the directory's lock again at once.
+                self._engine.connect().close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._engine.dispose()

@@ -1,1 +1,0 @@
-"""The data directory: the catalog, datasets, fetching forests, and model files."""

@@ -1,0 +1,1 @@
+"""A dataset's stored tables: their layout, rows, keys and values."""
