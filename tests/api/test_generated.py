@@ -22,9 +22,9 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from tests.datasets import Shop, accepted
-from tests.future import BUYS, CUTOFFS, future_model, open_history
-from tests.models import condition, keyed, open_shop, sales_model
+from tests.helpers.datasets import Shop, accepted
+from tests.helpers.future import BUYS, CUTOFFS, future_model, open_history
+from tests.helpers.models import condition, keyed, open_shop, sales_model
 
 EXAMPLES = int(os.environ.get("KINWISE_TEST_EXAMPLES", "3"))
 SEED = int(os.environ.get("KINWISE_TEST_SEED", "0"))

@@ -10,9 +10,9 @@ from urllib.parse import quote
 import pyarrow.parquet
 import pytest
 
-from tests.datasets import Shop, accepted
-from tests.files import as_csv
-from tests.models import Model, condition, keyed, link
+from tests.helpers.datasets import Shop, accepted
+from tests.helpers.files import as_csv
+from tests.helpers.models import Model, condition, keyed, link
 
 PIECES = [
     *("'", '"', "`", "\\", "--", "?", "$1", "%s", "{0}", ":x", "*", "..", "<b>", "é😀"),

@@ -9,8 +9,8 @@ import pytest
 from kinwise.errors import TooLarge
 from kinwise.ingest.limits import FREE_BYTES, Budget, Limits
 from kinwise.settings import Settings
-from tests.datasets import Shop, accepted, refused
-from tests.files import parquet, send, sqlite, workbook, zipped
+from tests.helpers.datasets import Shop, accepted, refused
+from tests.helpers.files import parquet, send, sqlite, workbook, zipped
 
 LIMITS = {
     "max_upload_bytes": 50_000,

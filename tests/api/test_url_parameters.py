@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from tests.datasets import refused
-from tests.models import open_shop
+from tests.helpers.datasets import refused
+from tests.helpers.models import open_shop
 
 ROWS = "/v1/datasets/shop/tables/sale/rows"
 

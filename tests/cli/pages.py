@@ -7,7 +7,7 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 from kinwise.cli.main import app
-from tests.datasets import accepted
+from tests.helpers.datasets import accepted
 
 
 def shell_blocks(page):

@@ -2,9 +2,9 @@
 
 import json
 
-from tests.api.test_as_of_needed import LOANS, payments, schema_of
 from tests.cli.test_commands import KNN, invoke
-from tests.datasets import Shop
+from tests.examples.test_leaks import LOANS, payments, schema_of
+from tests.helpers.datasets import Shop
 
 
 def test_the_refusal_names_the_options_that_settle_it(make_site):

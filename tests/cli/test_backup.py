@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from kinwise.cli.main import app
-from tests.datasets import Shop, accepted, refused, table_schema
-from tests.models import open_shop, sales_model
+from tests.helpers.datasets import Shop, accepted, refused, table_schema
+from tests.helpers.models import open_shop, sales_model
 
 MANIFEST = "kinwise-backup.json"
 

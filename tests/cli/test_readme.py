@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.cli.pages import replies_to, shell_blocks
-from tests.datasets import accepted
-from tests.models import warned
+from tests.helpers.datasets import accepted
+from tests.helpers.models import warned
 
 
 @pytest.fixture(scope="module")

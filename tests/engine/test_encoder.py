@@ -4,7 +4,7 @@ import pytest
 from kinwise.engine.features.encoder import Recipe, learn_encoder
 from kinwise.engine.features.scales import learn_numbers
 from kinwise.engine.features.summaries import FULL, values_of
-from tests.forests import forest
+from tests.helpers.forests import forest
 
 NAN = float("nan")
 

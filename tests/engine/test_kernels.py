@@ -9,7 +9,7 @@ from kinwise.engine.measures import distance, pairs
 from kinwise.engine.measures.distance import Side, distances
 from kinwise.engine.measures.measure import nearest
 from kinwise.engine.measures.pairs import attribute_distances, walk_pairs
-from tests.forests import forest, random_forest
+from tests.helpers.forests import forest, random_forest
 
 
 def naive(x, y):

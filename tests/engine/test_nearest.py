@@ -12,7 +12,7 @@ from kinwise.engine.measures import measure as measures
 from kinwise.engine.measures.distance import Side, distances
 from kinwise.engine.measures.measure import Weighted, nearest
 from kinwise.engine.measures.sieve import Sieve
-from tests.forests import random_forest
+from tests.helpers.forests import random_forest
 
 
 def flat(rng, size, width):

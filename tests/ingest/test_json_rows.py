@@ -4,7 +4,7 @@ from kinwise.errors import InvalidInput
 from kinwise.ingest.json_rows import typed_rows
 from kinwise.storage.sql import fetch_arrow, registered
 from kinwise.tables.rows import row_select, rows_from_arrow
-from tests.datasets import Shop, table_schema
+from tests.helpers.datasets import Shop, table_schema
 
 SCHEMA = table_schema(["id"], n={"decimal": ","}, gain={"levels": [3, 4]}, day={"format": "%d/%m/%Y"})
 

@@ -9,7 +9,7 @@ from kinwise.learn.papers import snn
 from kinwise.learn.protocol import Params
 from kinwise.learn.validation.folds import held_out, stratified
 from kinwise.learn.validation.metrics import classification_metrics, decide, regression_metrics
-from tests.forests import blobs, forest, training
+from tests.helpers.forests import blobs, forest, training
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

@@ -4,7 +4,7 @@ import pytest
 from kinwise.learn.fitting import fit
 from kinwise.learn.intervals import learn_intervals
 from kinwise.learn.protocol import Params
-from tests.forests import forest, training
+from tests.helpers.forests import forest, training
 
 
 def covered(targets, bounds):

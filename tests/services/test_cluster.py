@@ -16,10 +16,10 @@ from kinwise.services import cluster
 from kinwise.services.evaluations import cross_validation as crossing
 from kinwise.services.service import Service
 from kinwise.settings import Settings
-from tests import clusters
-from tests.clusters import Processes, until
-from tests.datasets import Shop, accepted
-from tests.models import ALGORITHMS, Model, csv, keyed, link, open_shop
+from tests.helpers import clusters
+from tests.helpers.clusters import Processes, until
+from tests.helpers.datasets import Shop, accepted
+from tests.helpers.models import ALGORITHMS, Model, csv, keyed, link, open_shop
 
 SALES = {"dataset": "shop", "root": "sale", "target": "status", "as_of": "day"}
 

@@ -22,7 +22,7 @@ from kinwise.services import cluster
 from kinwise.services.cluster_security import check_address
 from kinwise.services.service import Service
 from kinwise.settings import Settings
-from tests import clusters
+from tests.helpers import clusters
 
 ROOT = Path(__file__).parents[2]
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text(encoding="utf-8"))["services"]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from kinwise.examples.study import prepare
 from kinwise_schemas.models import Question
-from tests.datasets import Shop, accepted
-from tests.models import Model, csv, link, warned
+from tests.helpers.datasets import Shop, accepted
+from tests.helpers.models import Model, csv, link, warned
 from tests.stored.test_releases import unpack
 
 

@@ -10,7 +10,7 @@ import pytest
 from kinwise.storage.database import alias
 from kinwise.storage.sql import first_row
 from kinwise.tables.state import FORMAT_VERSION
-from tests.datasets import Shop, accepted
+from tests.helpers.datasets import Shop, accepted
 from tests.stored.sample import ask, import_copy
 
 SAMPLES = sorted(Path(__file__).parent.glob("*.tar.xz"))

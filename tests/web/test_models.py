@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.datasets import Shop, accepted
-from tests.models import Model, csv, keyed, link
+from tests.helpers.datasets import Shop, accepted
+from tests.helpers.models import Model, csv, keyed, link
 
 BOLD, IMAGE = "<b>x</b>", "<img src=x onerror=alert(1)>"
 CLASSES = (BOLD, IMAGE, "plain")

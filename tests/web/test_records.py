@@ -6,9 +6,9 @@ from csv import DictReader
 import pytest
 from playwright.sync_api import expect
 
-from tests.datasets import Shop
-from tests.future import future_model, open_history
-from tests.models import Model, csv, keyed, link, one_table
+from tests.helpers.datasets import Shop
+from tests.helpers.future import future_model, open_history
+from tests.helpers.models import Model, csv, keyed, link, one_table
 from tests.web.shop import button
 
 NOTES = ("=1+1", "<b>x</b>", "<img src=x onerror=alert(1)>")

@@ -2,9 +2,9 @@
 
 from playwright.sync_api import expect
 
-from tests.api.test_as_of_needed import LOANS, payments, schema_of
-from tests.datasets import Shop, refused
-from tests.models import Model
+from tests.examples.test_leaks import LOANS, payments, schema_of
+from tests.helpers.datasets import Shop, refused
+from tests.helpers.models import Model
 from tests.web.shop import button, choose, confirm
 
 

@@ -1,0 +1,100 @@
+"""What is kept in memory makes queries quick, and changes no answer."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from numba.core.dispatcher import Dispatcher
+
+from kinwise.engine.measures import sieve
+from kinwise.services.queries import predictions as predicting
+from kinwise.services.queries.views import root_rows
+from kinwise.services.queries.views.cache import Views
+from tests.helpers.datasets import accepted, refused
+from tests.helpers.models import condition, open_shop, sales_model
+
+
+@pytest.fixture
+def client(emptied_client):
+    return emptied_client
+
+
+@pytest.fixture
+def shop(client):
+    return open_shop(client)
+
+
+@pytest.fixture
+def model(client, shop):
+    model = sales_model(client, algorithm="auto")
+    model.train()
+    return model
+
+
+def test_a_recalled_prediction_opens_no_dataset_and_is_the_computed_one(model, monkeypatch):
+    model.predict(keys=[1])
+    with monkeypatch.context() as patch:
+        patch.delattr(Views, "open")
+        recalled = model.predict(keys=[9, "2", 9])
+    monkeypatch.setattr(predicting, "_RECALLED_KEYS", 0)
+
+    for ours, computed in zip(recalled, model.predict(keys=[9, "2", 9]), strict=True):
+        assert ours == computed | {"probabilities": pytest.approx(computed["probabilities"])}
+
+
+def test_recalled_predictions_follow_the_dataset_and_the_model(client, shop, model):
+    assert model.predict(keys=[1])[0]["prediction"] == "good"
+    accepted(shop.upsert("sale", [{"id": 1, "buyer_id": 1, "day": "2024-02-24", "price": 64}]))
+    assert model.predict(keys=[1])[0]["prediction"] == "bad"
+    accepted(shop.delete_rows("sale", [1]))
+    refused(model.post("predict", keys=[1]), "unknown_key", 404)
+    model.predict(keys=[2])
+    assert client.delete("/v1/models/m").is_success
+    refused(model.post("predict", keys=[2]), "unknown_model", 404)
+    sales_model(client, target="price").train()
+    assert model.predict(keys=[2])[0]["interval"]
+
+
+def test_neighbours_are_the_same_with_a_sieve_and_with_rows_from_sql(shop, model, monkeypatch):
+    accepted(shop.delete_rows("sale", [4]))
+    accepted(shop.upsert("sale", [{"id": 0, "buyer_id": 1, "day": "2024-02-24", "price": 64}, {"id": 30}]))
+    asked = [{"key": 3}, {"key": 0, "k": 50}, {"example": model.example(5), "where": condition("price", ">", 20)}]
+    before = [model.similar(**query) for query in asked]
+    assert [found["key"] for found in before[1]] == [found["row"]["id"] for found in before[1]]
+    assert min(found["row"]["price"] for found in before[2]) > 20
+    monkeypatch.setattr(sieve, "FEWEST_ROWS", 1)
+    monkeypatch.setattr(root_rows, "KEPT_CELLS", 0)
+
+    assert [model.similar(**query) for query in asked] == before
+    assert model.client.app.state.service.views.remembered("m").sieve.value
+
+
+def test_no_request_compiles(client, shop, monkeypatch):
+    def signatures():
+        modules = [module for name, module in list(sys.modules.items()) if name.startswith("kinwise.")]
+        found = [each for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)]
+        return {each: len(each.signatures) for each in found}
+
+    monkeypatch.setattr(sieve, "FEWEST_ROWS", 1)
+    before = signatures()
+    for algorithm in ("auto", "knn", "lfw-rnpc", "snn"):
+        model = sales_model(client, algorithm, algorithm=algorithm)
+        model.train()
+        model.predict(keys=[1], explain=True)
+        model.predict(examples=[model.example(2)])
+        model.similar(key=3, explain=True)
+        model.items("predictions")
+
+    assert before
+    assert signatures() == before
+
+
+def test_kernels_compile_where_no_cache_can_be_written(tmp_path):
+    # Told to look only at NUMBA_CACHE_DIR, which is not set, Numba finds no place, as on a read-only system.
+    environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "TMPDIR": str(tmp_path)}
+    environment.pop("NUMBA_CACHE_DIR", None)
+
+    subprocess.run([sys.executable, "-c", "import kinwise.engine.kernels.cells"], env=environment, check=True)
+
+    assert not list(tmp_path.iterdir())
