@@ -7,8 +7,8 @@ from kinwise.engine.data.shape import Node
 from kinwise.errors import TooLarge
 from kinwise.examples.plan import Step
 
-# In cells: one row's entry for a set of its own, and one value of a JSON reply.
-_ENTRY, _SHOWN = 4, 20
+_ENTRY = 4  # The cells that a row takes to have a set of its own: the set's number, start, offset and time.
+_SHOWN = 20  # The cells that one value of a JSON reply takes, as Python objects and then as text.
 # For each cell that may be held, this many may be worked out a block at a time.
 _PASSING = 8
 # So few values fit whatever the limit.

@@ -16,7 +16,7 @@ from kinwise.tables.layout import Column
 from kinwise.tables.values import Scalar, text_of
 from kinwise_schemas.models import EventTarget, Question, Task
 
-MOST_CLASSES = 500
+MOST_CLASSES = 500  # Each class is a column of every layer. A target with more is likely a number or an identifier.
 
 
 @dataclass(frozen=True)

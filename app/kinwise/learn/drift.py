@@ -16,9 +16,11 @@ from kinwise.engine.features.summaries import Own, Summary, values_of
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.protocol import Training
 
-_MOST_ROWS, _MOST_BINS, _MOST_LEVELS = 20_000, 10, 30
-# The training rows that a bin of numbers should have, and that a level needs for a bin of its own.
-_BIN_ROWS, _LEVEL_ROWS = 10, 5
+_MOST_ROWS = 20_000  # Histograms are counted over a sample, which gives each share to within a percentage point.
+_MOST_BINS = 10  # Deciles, which the index's usual thresholds assume.
+_MOST_LEVELS = 30  # Rarer levels share one bin, since each bin adds noise to the index.
+_BIN_ROWS = 10  # The training rows that a bin of numbers should have, so that its share is not mostly chance.
+_LEVEL_ROWS = 5  # The rows that a level needs for a bin of its own: the usual least count for a χ² test.
 # A summary's last digits may depend on the rows around it.
 _ROUNDING = 1e-9
 # How often chance may flag any attribute of a model.

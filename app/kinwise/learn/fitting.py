@@ -23,7 +23,7 @@ ALGORITHMS: dict[str, Algorithm] = {
     "lfw-rnpc": lfw_rnpc.candidates,
     "snn": snn.candidates,
 }
-_BLOCK = 16384
+_BLOCK = 16384  # Examples that one task predicts, which bounds the encoded rows that it holds.
 # With fewer examples, sending them and the model to a cluster is not worth its time.
 SPREAD_FROM = 50_000
 

@@ -14,12 +14,12 @@ from sklearn.tree import DecisionTreeRegressor
 
 from kinwise.engine.arrays import Floats, Indices, Singles, indices
 
-COVERAGE = 0.9
+COVERAGE = 0.9  # The share of targets that an interval is to hold. A higher one needs far more errors to learn.
 # With fewer errors, their 90th percentile is too uncertain to have a radius or a factor of its own.
 _FEWEST = 60
 # The middle of the estimates is cut into about this many bands. Towards each end they halve, as errors change fastest.
 _BANDS = 10
-_MOST_FACTORS = 4
+_MOST_FACTORS = 4  # Each takes a search of all attributes, and is fitted to the same errors as the last.
 # A factor's z² must pass this, which chance seldom does over all attributes and thresholds.
 _SIGNIFICANT = 25.0
 # No attribute changes a width by more than this, since errors of exactly 0 would make it endless.

@@ -14,9 +14,9 @@ from kinwise.learn.medoids import short_list
 from kinwise.learn.protocol import Candidate, Params, Prototypes, Training
 from kinwise.learn.validation.inner import inner_split
 
-_CHOICES = (1, 3, 5, 7, 11, 15, 21, 31, 45, 65)
-_MATCHING_BUDGET = 1e10
-_SAMPLE = 2000
+_CHOICES = (1, 3, 5, 7, 11, 15, 21, 31, 45, 65)  # The k that are tried. They grow by ratios, as their effect does.
+_MATCHING_BUDGET = 1e10  # Attribute comparisons to match all pairs of examples. Beyond it, only profiles are tried.
+_SAMPLE = 2000  # The examples that k is chosen on, since each is measured against all.
 # Keeps the vote of an exact duplicate finite.
 _CLOSEST = 1e-6
 

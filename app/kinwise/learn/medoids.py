@@ -7,8 +7,8 @@ from kinwise.engine.data.rows import Rows
 from kinwise.engine.measures.measure import Measure, nearest
 from kinwise.learn.protocol import Prototypes, Training
 
-_SHORT_LIST = 12
-_SAMPLE = 800
+_SHORT_LIST = 12  # About this many prototypes in all: few enough to read.
+_SAMPLE = 800  # Medoids are sought among this many of a class, since all their distances are held.
 
 
 def medoids(distances: Singles, count: int) -> Indices:

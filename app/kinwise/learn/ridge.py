@@ -14,8 +14,8 @@ import numpy as np
 
 from kinwise.engine.arrays import Floats
 
-_GRID = np.logspace(-6, 4, 81)
-_STARTS = (1e-6, 1e-3, 1.0)
+_GRID = np.logspace(-6, 4, 81)  # The λ that are tried. The grid can be fine, since one decomposition serves all.
+_STARTS = (1e-6, 1e-3, 1.0)  # Where the paper's iteration for λ starts, since it may have several fixed points.
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,12 @@ from kinwise.learn.papers.leader import pick_leaders, visiting_order
 from kinwise.learn.papers.snn import too_many_leaders
 from kinwise.learn.protocol import Params, Prototypes, Training
 
-MOST_SEGMENTS = 200
-_MOST_CHOSEN = 12
+MOST_SEGMENTS = 200  # The most that `s0` may make, since each is described against all the others.
+_MOST_CHOSEN = 12  # The most where the silhouette chooses their number: few enough to read.
 # Medoids are sought in a sample whose distances take this much work.
 _BUDGET = 2e10
-_FEWEST, _MOST = 200, 1500
+_FEWEST = 200  # That sample's least size, so that a dozen segments each have some members in it.
+_MOST = 1500  # Its greatest size, since all its distances are held.
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ Ignoring = Literal["nothing", "spaces", "case"]
 
 # A capital follows a small letter, in a token that is too short for a word or has digits. SQL matches it too.
 MIXED_CODE = r"\S?[a-z][A-Z]|[a-z][A-Z]\S|\S*[0-9]\S*[a-z][0-9]*[A-Z]\S*|\S*[a-z]([0-9]+[A-Z]|[A-Z]\S*[0-9])\S*"
-_LONGEST_CODE = 64
-# Case may be all that parts two values this short, as `a` and `A` or `Aa` and `AA`, unless they are words.
-LONGEST_ABBREVIATION, SHORT_WORDS = 2, ("no", "ok", "on")
+_LONGEST_CODE = 64  # A longer value is prose, and would only slow that pattern down.
+LONGEST_ABBREVIATION = 2  # Case may be all that parts two values this short, as `a` and `A` or `Aa` and `AA`.
+SHORT_WORDS = ("no", "ok", "on")  # These are as short, but mean the same in any case.
 # A spelling with under this share of the commonest one's rows is a slip.
 _SLIP = 0.25
 

@@ -30,7 +30,7 @@ from kinwise.engine.features.summaries import (
 from kinwise.engine.threads import checkpoint, parallel_map
 
 PROFILE = "profile"
-MAX_SET_SIZE = 256
+MAX_SET_SIZE = 256  # The rows of a set that matching reads by default. Its cost grows with the square of this.
 # Values that one piece of work encodes.
 _BLOCK = 2**22
 

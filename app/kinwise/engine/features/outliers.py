@@ -6,10 +6,10 @@ from kinwise.engine.arrays import Floats
 
 # At each end, this share of the distinct values may be outliers.
 _TAIL = 0.1
-# Outliers are at most this share of the rows, or, if they are all one placeholder, the second.
-_MOST_ROWS, _MOST_PLACEHOLDERS = 0.05, 0.4
-# The gap before an outlier, in ranges of the values inside it: at least the first, and the second over the rows.
-_LEAST_GAP, _GAP_BY_ROWS = 2.0, 300.0
+_MOST_ROWS = 0.05  # Outliers are at most this share of the rows. More are a group of their own.
+_MOST_PLACEHOLDERS = 0.4  # One value such as 99999 may stand for "unknown" in this larger share.
+_LEAST_GAP = 2.0  # The gap before an outlier, in ranges of the values inside it. A long tail has none so wide.
+_GAP_BY_ROWS = 300.0  # The gap is also at least this over the number of rows, since chance leaves gaps among few.
 
 
 def robust_range(present: Floats) -> tuple[float, float]:

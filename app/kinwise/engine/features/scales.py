@@ -14,7 +14,7 @@ from kinwise.engine.data.levels import Ignoring, level_key, merged_levels, what_
 from kinwise.engine.features.outliers import robust_range
 from kinwise.engine.kernels import MISSING
 
-_KNOTS = 64
+_KNOTS = 64  # A ranked scale interpolates between this many quantiles, so that its size does not grow with the rows.
 # On a ranked scale, outliers lie this share of the range beyond it.
 _OUTLIER_STEP = 0.25
 # Far below the gap that signals a missing value, and far above any real one.

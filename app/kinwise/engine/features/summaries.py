@@ -13,7 +13,8 @@ from kinwise.engine.data.shape import Attribute, Node
 from kinwise.engine.features import tallies
 from kinwise.engine.kernels.summaries import MOMENTS, moments
 
-LATEST, BELOW_ZERO = "latest", "share_below_zero"
+LATEST = "latest"  # The window of the rows that tie for a set's latest time.
+BELOW_ZERO = "share_below_zero"  # A summary that only the full profile has.
 WINDOW_DAYS = {"1h": 1 / 24, "1d": 1.0, "7d": 7.0, "30d": 30.0, "90d": 90.0, "365d": 365.0, "1825d": 1825.0}
 
 

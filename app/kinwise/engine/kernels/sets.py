@@ -17,6 +17,7 @@ from numba import njit, types
 from kinwise.engine.arrays import Floats, Indices, Singles
 from kinwise.engine.kernels import INDICES, MATRIX, kernel, reads, writes
 
+# A compiled loop branches on a number, not on a name.
 RIBL, CHAMFER, HAUSDORFF, SINGLE, AVERAGE = range(5)
 MODES = {"ribl": RIBL, "chamfer": CHAMFER, "hausdorff": HAUSDORFF, "single": SINGLE, "average": AVERAGE}
 

@@ -22,8 +22,8 @@ from kinwise.engine.threads import parallel_map
 
 # Attribute comparisons in one piece of work: about a millisecond, so that handing it to a thread pays.
 _PIECE = 2**24
-# Child rows matched at once. Their distances stay in cache until they are reduced.
-_ANCHOR_ROWS, _PAIRS = 256, 2**18
+_PAIRS = 2**18  # Pairs of child rows matched at once. Their distances stay in cache until they are reduced.
+_ANCHOR_ROWS = 256  # A piece may have this many rows of anchors, so that transposing the other side pays.
 # These give the same bits both ways round, so sets that are measured against themselves take half the work.
 _SYMMETRIC = (CHAMFER, HAUSDORFF, SINGLE)
 # Pairs in one block of a matrix that is too large to hold.

@@ -13,9 +13,9 @@ from kinwise.engine.kernels.nearest import STEP, sift
 from kinwise.engine.kernels.rows import paired_distances
 from kinwise.engine.measures.measure import Measure, Weighted
 
-_COLUMNS = 24
-# Pairs of rows that show which columns tell the most, and rows that are transposed at once.
-_PAIRS, _BLOCK = 1024, 4096
+_COLUMNS = 24  # The most columns that are copied. Each costs memory for every row, and tells less than the last.
+_PAIRS = 1024  # Random pairs of rows that rank the columns. A wrong order costs only time.
+_BLOCK = 4096  # Rows that are transposed at once, to stay in cache.
 # With fewer rows, measuring them all is as quick.
 FEWEST_ROWS = 2048
 

@@ -17,7 +17,7 @@ from kinwise.engine.threads import parallel_map
 
 # A mean with no closed form is taken over the pairs of this many rows.
 _SAMPLE = 400
-_PIECE = 2**23
+_PIECE = 2**23  # Attribute comparisons in one piece of work, so that handing it to a thread pays.
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from kinwise.tables.layout import ForeignKey
 from kinwise.tables.values import json_value
 from kinwise_schemas.common import Notice
 
-_NAMED = 5
+_NAMED = 5  # The keys that a warning quotes, so that it stays one sentence.
 
 
 def dangling(tables: Tables, key: ForeignKey, rows: pa.Table) -> Indices:

@@ -12,8 +12,8 @@ from kinwise.tables.times import parse_time, shifted, shown_time, split_duration
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import Cutoffs
 
-MOST_CUTOFFS = 2000
-_HOURS_EVER = 10_000 * 366 * 24
+MOST_CUTOFFS = 2000  # Each cut-off repeats every root row. This allows one a day for over five years.
+_HOURS_EVER = 10_000 * 366 * 24  # No two times are more hours apart, so this bounds a search over cut-offs.
 
 
 def choose_cutoffs(asked: Cutoffs | None, within: str, history: History) -> tuple[Indices, list[Notice]]:

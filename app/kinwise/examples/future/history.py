@@ -18,15 +18,16 @@ from kinwise_schemas.common import Notice
 
 SECOND = 1_000_000
 _HOUR = 3600 * SECOND
-# Outside these years, a time is a placeholder whatever the other rows hold.
-_EARLIEST, _LATEST = np.array(["1001-01-01", "2900-01-01"], "datetime64[us]").astype(np.int64)
-# Strays are sought among this many rows at either end, or this share of them, or this many distinct hours.
-_FEW_ROWS, _FEW_SHARE, _FEW_HOURS = 10, 0.01, 5
-# A silence is unusual if it is this many times the longest other one, and longer than a window or `_MONTH`.
-_UNUSUAL, _MONTH = 3, 30 * DAY
+_EARLIEST = np.datetime64("1001-01-01", "us").astype(np.int64)  # Earlier is a placeholder, as 0001-01-01 is.
+_LATEST = np.datetime64("2900-01-01", "us").astype(np.int64)  # Later is a placeholder, as 9999-12-31 is.
+_FEW_ROWS = 10  # Strays are sought among this many rows at either end, since slips of the hand are rare.
+_FEW_SHARE = 0.01  # A large table has more slips, so this share of its rows is searched.
+_FEW_HOURS = 5  # One placeholder may fill many rows, so this many distinct hours are searched in any case.
+_UNUSUAL = 3  # A silence this many times the longest other one is no usual pause.
+_MONTH = 30 * DAY  # A silence shorter than both this and a window is never unusual, however dense the events are.
 # The share of a window that may lie beyond the events, however dense they are.
 _OVERHANG = 0.1
-_NAMED = 3
+_NAMED = 3  # The stray times that a warning quotes, so that it stays one sentence.
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,8 @@ from kinwise.tables.times import earlier_from_sql, shifted
 
 # What an example takes at the least, in cells of a forest.
 _CELLS_PER_EXAMPLE = 16
-_NEARLY_ALL, _MANY = 0.95, 0.2
+_NEARLY_ALL = 0.95  # If this share of the root rows have an event, rows seem to be added with their first.
+_MANY = 0.2  # That misleads a model if this share of the examples would come before their row's first trace.
 
 
 def roots_at(

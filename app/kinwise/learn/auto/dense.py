@@ -17,7 +17,8 @@ from kinwise.engine.arrays import Flags, Floats, Singles
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.auto.cholesky import Matrix, factor, invert_factor
 
-LEAST_PENALTY, MOST_PENALTY = 1e-3, 100.0
+LEAST_PENALTY = 1e-3  # Duplicates make K singular, so λ must keep A well away from that in float32.
+MOST_PENALTY = 100.0  # With this λ, a network says little but the mean.
 
 
 @dataclass(frozen=True)

@@ -18,13 +18,16 @@ from kinwise.learn.ridge import Layer, Ridge
 
 # Up to this many examples, every one is a neuron of one network.
 DENSE = 2500
-# Weights, γ and λ are learnt on at most this many blocks of this size.
-_BLOCKS, _BLOCK = 4, 700
+_BLOCK = 700  # Weights, γ and λ are learnt on blocks of this size, since each step costs its cube.
+_BLOCKS = 4  # At most this many, so that the time does not grow with the data.
 # With less noise than this, the evidence for classes is ruled by duplicates, which it predicts perfectly.
 _LEAST_CLASS_PENALTY = 0.6
-COARSE_NEURONS, COARSE_SAMPLE, SCORED = 600, 150_000, 20_000
-# Local weights are learnt on this many neighbourhoods of this size, twice: the first weights pick better ones.
-_NEIGHBOURHOODS, _NEIGHBOURHOOD, _ROUNDS = 16, 400, 2
+COARSE_NEURONS = 600  # The coarse network learns only broad effects, and every prediction pays for each neuron.
+COARSE_SAMPLE = 150_000  # The most examples that its layer is fitted on: 250 for each neuron.
+SCORED = 20_000  # The most examples whose errors choose and calibrate, which bounds the time of both.
+_NEIGHBOURHOOD = 400  # Local weights are learnt on neighbourhoods of this size, which is about a region's.
+_NEIGHBOURHOODS = 16  # At most this many, so that the time does not grow with the data.
+_ROUNDS = 2  # The first round's weights pick better neighbourhoods for the second.
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,12 @@ from kinwise.engine.kernels import MISSING_GAP
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.ridge import Layer
 
-_TREES, _LEAF, _TRIED = 100, 3, 0.2
+_TREES = 100  # They only rank the columns, so scikit-learn's default number serves.
+_LEAF = 3  # The fewest examples in a leaf, so that no column earns weight by isolating one.
+_TRIED = 0.2  # The share of the columns that each split draws, so that similar columns share the credit.
 # Directions of K with less than this are those of duplicate neurons, or of distances that are not a metric.
 _LEAST_EIGENVALUE = 1e-4
-_STEPS = 200
+_STEPS = 200  # The most evaluations of the loss for one λ, which bounds the time.
 
 
 def tree_weights(values: Singles, labels: Indices, weights: Floats, rng: np.random.Generator) -> Floats:

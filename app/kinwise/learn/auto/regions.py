@@ -15,9 +15,10 @@ from kinwise.learn.auto.dense import solve_somehow
 from kinwise.learn.auto.network import Neurons, Regional
 from kinwise.learn.ridge import Layer
 
-_REGION, _LARGEST_REGION = 500, 1200
-# Examples that one task assigns to regions, and that one task fits.
-_ASSIGNED, _FITTED = 32_768, 8192
+_REGION = 500  # The examples in a usual region. Its network costs the cube of this.
+_LARGEST_REGION = 1200  # Regions are uneven, so only this many of one's examples become neurons.
+_ASSIGNED = 32_768  # Examples that one task assigns to regions, so that sending it to a worker pays.
+_FITTED = 8192  # Examples whose regions one task fits. They are fewer, since each costs more.
 # With fewer examples, sending them to a cluster is not worth its time.
 SPREAD_FROM = 50_000
 

@@ -22,10 +22,11 @@ from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.cholesky import square_factor
 from kinwise.learn.auto.dense import MOST_PENALTY, activate, solve
 
-_SCALE, _DEGREES = 0.6, 3.0
-# The common level and λ move at this pace, under a prior that is all but flat.
-_PACE, _LOOSE = 0.45, 0.09
-_STEPS = 20
+_SCALE = 0.6  # The prior's scale: a usual weight lies within a factor of about two of the common level.
+_DEGREES = 3.0  # Its degrees of freedom. Few make the heavy tails that let a weight stand out.
+_PACE = 0.45  # The logs of the common level and of λ move this far for each unit of the optimiser's step.
+_LOOSE = 0.09  # The precision of their prior, which is all but flat.
+_STEPS = 20  # The most evaluations of the evidence, each of which inverts a matrix for every block.
 
 
 @dataclass(frozen=True)

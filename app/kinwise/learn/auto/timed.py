@@ -24,8 +24,9 @@ _CLEAR_GAIN = 2.0
 _TUNED = 1500
 # With fewer examples whose windows do not overlap, there is not one whole region to learn from.
 _FEWEST_REGIONAL = 500
-# A logistic layer is fitted on at most this many examples. It tries these parts of the ridge network's γ, and these λ.
-_LOGISTIC_SAMPLE, _GAMMAS, _PENALTIES = 40_000, (0.5, 1.0), (2.0, 0.6, 0.2, 0.06, 0.02)
+_LOGISTIC_SAMPLE = 40_000  # The most examples that a logistic layer is fitted on, since it holds all their outputs.
+_GAMMAS = (0.5, 1.0)  # The parts of the ridge network's γ that it tries. Each needs new outputs, so they are few.
+_PENALTIES = (2.0, 0.6, 0.2, 0.06, 0.02)  # The λ that it tries. They fall, so that each fit starts near its answer.
 
 
 class TimedFitter(Fitter):

@@ -15,15 +15,16 @@ from kinwise.learn.auto.witnesses import find_witnesses
 from kinwise.learn.protocol import Params, Training
 from kinwise.learn.validation.inner import inner_split
 
-# Attribute comparisons: to match all pairs of examples, and to measure all rows of a set against its landmarks.
-_MATCHING_BUDGET, _LANDMARK_BUDGET = 2e10, 4e9
-_LANDMARKS, _FEWEST_LANDMARKS = 256, 32
+_MATCHING_BUDGET = 2e10  # Attribute comparisons to match all pairs of examples. Beyond it, the view is left out.
+_LANDMARK_BUDGET = 4e9  # Attribute comparisons to measure a set's rows against landmarks. It sets their number.
+_LANDMARKS = 256  # The most for one set, since each is an attribute.
+_FEWEST_LANDMARKS = 32  # Fewer would miss most kinds of row, so the view is then left out.
 # Rows drawn for each landmark. That shows which are common, so that a model and its folds choose much the same.
 _DRAWN = 64
 # A nominal column with at most this many levels has a weight for each.
 _SEPARATE_LEVELS = 12
-# A witness is about this many fitted parameters, and starts with this share of all the weight.
-_WITNESS_FREEDOM, _WITNESS_SHARE = 6, 0.5
+_WITNESS_FREEDOM = 6  # A witness counts as this many fitted parameters, since its row and weights were searched for.
+_WITNESS_SHARE = 0.5  # It starts with this share of all the weight, since it has passed a test that no other has.
 
 
 class LeftOut(Exception):

@@ -23,12 +23,19 @@ from kinwise.engine.threads import checkpoint
 from kinwise.learn.protocol import Training
 
 # A split's z² must pass this, which chance seldom does over the tens of thousands of splits that are tried.
-_SIGNIFICANT, _PROMISING = 32.0, 18.0
-_FEWEST_EXAMPLES, _FEWEST_HOLDERS = 40, 8
-_EXAMPLES, _ROWS, _COLUMNS, _BINS = 1500, 150_000, 24, 12
-# Rows tried as they are, within this many attribute comparisons.
-_TRIED, _BUDGET = 1000, 6e8
-_STARTS, _ROUNDS, _MOST = 3, 6, 3
+_SIGNIFICANT = 32.0
+_PROMISING = 18.0  # A guess with this z² may climb to that, so it is worth improving.
+_FEWEST_EXAMPLES = 40  # A z² is at most the number of examples, so fewer could hardly pass.
+_FEWEST_HOLDERS = 8  # Each side of a split needs this many, so that a few large errors make no witness.
+_EXAMPLES = 1500  # The most examples that are searched, since every guess sorts them.
+_ROWS = 150_000  # The most rows of a node that are searched, since every guess is measured against them.
+_COLUMNS = 24  # The most columns that one step tries, since the grid has every pair of them.
+_BINS = 12  # The grid's cells along one column: narrow enough to hold one kind of row.
+_TRIED = 1000  # The most rows that are tried as they are, as starts for the climb.
+_BUDGET = 6e8  # The attribute comparisons that those may take, so that a large node tries fewer.
+_STARTS = 3  # The guesses of each kind that climb, since the strongest start need not end best.
+_ROUNDS = 6  # The most steps of one climb, which bounds its time.
+_MOST = 3  # The most witnesses in one node, since each takes a whole search.
 # A witness is measured against every row of every set of its node, so a node with more has none.
 _MEASURABLE = 100_000_000
 

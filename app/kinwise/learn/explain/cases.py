@@ -14,9 +14,10 @@ from kinwise.learn.explain.work import pair_work
 from kinwise.learn.knn import Neighbours
 from kinwise.learn.protocol import Scorer, Training
 
-PRECEDENTS = 3
-_BUDGET = 5e9
-_FEWEST, _MOST = 50, 1000
+PRECEDENTS = 3  # The nearest training examples that an explanation shows: few enough to read.
+_BUDGET = 5e9  # Attribute comparisons for finding the nearest neighbours of the sample that novelty is ranked in.
+_FEWEST = 50  # That sample's least size, so that novelty has steps of at most 2 %.
+_MOST = 1000  # Its greatest size, since finer steps than 0.1 % tell nothing more.
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,12 @@ from kinwise.learn.fitting import Predictor
 from kinwise.learn.protocol import Training
 from kinwise.learn.validation.folds import Split
 
-# For all folds together. Larger data takes longer to learn, so it can afford more.
-_BUDGET, _BUDGET_PER_EXAMPLE = 5e9, 3e5
-_FEWEST_ROWS, _MOST_ROWS, _MOST_SHUFFLES = 100, 4000, 4
-_MOST_OUTPUTS = 2**24
+_BUDGET = 5e9  # Attribute comparisons for all folds together.
+_BUDGET_PER_EXAMPLE = 3e5  # Larger data takes longer to learn, so it can afford this many more.
+_FEWEST_ROWS = 100  # The rows that are scored for each column whatever the cost, since fewer give mostly noise.
+_MOST_ROWS = 4000  # The most that are scored, since only the order of the columns is needed.
+_MOST_SHUFFLES = 4  # A small fold is shuffled up to this often, to average out the luck of one shuffle.
+_MOST_OUTPUTS = 2**24  # The outputs for all columns, rows and classes are held at once: 128 MB.
 # A whole set has no number to correlate. It speaks for itself unless its count follows the outputs better than this.
 _WHOLE_SET = 0.5
 

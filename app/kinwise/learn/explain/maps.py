@@ -9,9 +9,10 @@ from kinwise.engine.measures.measure import Measure
 from kinwise.learn.explain.work import pair_work
 from kinwise.learn.protocol import Training
 
-_EXAMPLES = 2000
-_BUDGET = 1e9
-_FEWEST, _MOST = 12, 200
+_EXAMPLES = 2000  # More points than this only cover each other on a screen.
+_BUDGET = 1e9  # Attribute comparisons for measuring them against the landmarks. It sets the landmarks' number.
+_FEWEST = 12  # A plane needs three landmarks, and more to depend little on which were drawn.
+_MOST = 200  # The most landmarks, since their decomposition costs the cube of this.
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from kinwise.engine.measures.measure import Dissimilarity, Measure, Weighted
 from kinwise.engine.measures.pairs import attribute_distances, walk_pairs
 from kinwise.learn.protocol import Params, Training
 
-MATCHES = 20
-MATCHER_SAMPLE = 500
+MATCHES = 20  # The pairs of rows that a reply shows for one set: few enough to read.
+MATCHER_SAMPLE = 500  # The examples that the matcher's scales are learnt on. It decides no prediction.
 # The most work for pairing the rows of two examples.
 _PAIRING_BUDGET = 1e8
 

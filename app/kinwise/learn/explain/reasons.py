@@ -15,9 +15,10 @@ from kinwise.learn.explain.work import scoring_work, spread
 from kinwise.learn.fitting import Predictor
 from kinwise.learn.protocol import Training
 
-REASONS = 8
-_BUDGET = 3e9
-_FEWEST, _MOST = 6, 32
+REASONS = 8  # The columns that an explanation shows: few enough to read.
+_BUDGET = 3e9  # Attribute comparisons for one explanation. It sets the size of the background.
+_FEWEST = 6  # The background's least size, so that no one example decides an effect.
+_MOST = 32  # Its greatest size, since a request waits while each is walked to the example twice.
 # The background examples against which a column's attributes are tried one by one.
 _NAMING = 4
 # Smaller effects, in parts of the largest score, are rounding.

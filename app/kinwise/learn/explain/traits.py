@@ -14,7 +14,7 @@ from kinwise.engine.threads import checkpoint
 from kinwise.learn.explain.values import Raw, source_field
 from kinwise.learn.protocol import Training
 
-_TRAITS = 5
+_TRAITS = 5  # The columns that describe a segment: few enough to read.
 # Members of each segment, and others, that are compared.
 _SAMPLE = 1000
 # In standard deviations of the two groups together.

@@ -19,7 +19,7 @@ from kinwise.engine.threads import checkpoint, parallel_map
 
 # The (a, b) similarities of the examples at two lists of positions.
 Similarities = Callable[[Indices, Indices], Singles]
-_BLOCK = 256
+_BLOCK = 256  # Examples that are measured against the leaders in one call. It changes no result.
 
 
 def visiting_order(identities: Indices, rng: np.random.Generator) -> Indices:

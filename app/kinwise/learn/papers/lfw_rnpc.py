@@ -20,12 +20,13 @@ from kinwise.learn.protocol import Candidate, Params, Prototypes, Training
 from kinwise.learn.validation.folds import Split, splits_of, stratified
 from kinwise.learn.validation.inner import inner_split, sampled
 
-ITERATIONS = 30
-_Z_CHOICES = (0.0, 0.5)
-_INNER_FOLDS = 3
-_MATCHING_BUDGET = 3e8
-# Inner folds, a medoid's search and a region's mean distances use samples of at most these sizes.
-_INNER_SAMPLE, _MEDOID_SAMPLE, _WEIGHING_SAMPLE = 3000, 64, 2000
+ITERATIONS = 30  # The default. Each assigns all examples again, and the best classifier so far is kept.
+_Z_CHOICES = (0.0, 0.5)  # No local weights, or half a step towards them. Neither wins everywhere.
+_INNER_FOLDS = 3  # Few, since each takes a whole evolution for every z.
+_MATCHING_BUDGET = 3e8  # Beyond it, only profiles are tried. It is low, since every iteration matches sets anew.
+_INNER_SAMPLE = 3000  # The most examples in the inner folds, which bounds the time of choosing.
+_MEDOID_SAMPLE = 64  # The most members among which a medoid is sought, since that costs their square.
+_WEIGHING_SAMPLE = 2000  # The most members whose mean distances give a region's weights.
 # A class is rare if it has under this part of an equal share.
 _RARE = 0.4
 # The score of a class that has no prototype, and the lowest of any.

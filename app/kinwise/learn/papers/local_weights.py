@@ -9,15 +9,15 @@ from kinwise.engine.data.rows import Rows
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.measures.groups import Groups, group_sums
 
-_FLOOR = 1e-3
+_FLOOR = 1e-3  # The least mean distance in a divisor, so that a weight stays finite.
 # A few members often agree on a discrete attribute by chance. So a region gains this many members at the usual
 # distance, times the share of pairs that tie.
 _TIE_MEMBERS = 10
 # The log of a region's tightness is pulled towards 0 as if by this many more members. Pulling the distance itself
 # would swamp a narrow range, which is what the weights are there to find.
 _PRIOR_MEMBERS = 2
-_TIGHTEST = 0.01
-_PAIRS = 1024
+_TIGHTEST = 0.01  # The least tightness, so that one attribute on which a region agrees does not take all weight.
+_PAIRS = 1024  # The random pairs that give the usual distances, each to within a few per cent.
 
 
 @dataclass(frozen=True)

@@ -19,15 +19,15 @@ from kinwise.learn.ridge import Layer, Ridge
 from kinwise.learn.validation.folds import Split
 from kinwise.learn.validation.inner import inner_split, sampled
 
-MOST_LEADERS = 4000
-_USUAL_MOST_LEADERS = 500
-_QUANTILES = 1 - np.geomspace(0.5, 0.0005, 21)
-_MATCHING_BUDGET = 1e10
+MOST_LEADERS = 4000  # The most with a given s0, since the ridge layer costs the cube of their number.
+_USUAL_MOST_LEADERS = 500  # The most where s0 is chosen, since a layer is then fitted for each one tried.
+_QUANTILES = 1 - np.geomspace(0.5, 0.0005, 21)  # The s0 that are tried. Leaders multiply near the top, so they crowd.
+_MATCHING_BUDGET = 1e10  # Attribute comparisons to match all pairs of examples. Beyond it, only profiles are tried.
 # Up to this many examples, all their similarities are held. Beyond, s0 is chosen on a sample of this size.
 _SAMPLE = 2000
-# The paper's p, and a straighter neuron that replaces it only where it cuts GCV to under this part. A smaller gain
-# is mostly noise.
-_USUAL_P, _STRAIGHTER_P, _CLEAR_GAIN = 0.1, 1.0, 0.95
+_USUAL_P = 0.1  # The paper's. It flattens the differences among low and among high similarities.
+_STRAIGHTER_P = 1.0  # It keeps those differences, which some targets need.
+_CLEAR_GAIN = 0.95  # The straighter neuron must cut GCV to under this part. A smaller gain is mostly noise.
 
 
 def activation(similarity: Singles | Floats, p: float) -> Floats:

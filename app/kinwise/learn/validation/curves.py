@@ -4,7 +4,7 @@ import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, indices
 
-POINTS = 300
+POINTS = 300  # The thresholds in a curve: about one for every two pixels of a chart.
 
 
 def from_the_top(scores: Floats, outcomes: Floats) -> tuple[Floats, Indices, Floats]:

@@ -11,7 +11,7 @@ from kinwise.learn.protocol import Training
 
 # With more examples, one fifth of them gives precise enough metrics.
 LARGE = 5000
-_FOLDS = 5
+_FOLDS = 5  # Each is a whole fit, and learns from four fifths of the examples.
 # With fewer examples, no part can be held out and still leave two to learn from.
 _FEWEST = 4
 

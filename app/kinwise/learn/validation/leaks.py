@@ -8,8 +8,9 @@ from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.features.scales import NumberScale
 from kinwise.learn.protocol import Training
 
-_TELLING = 0.9
-_FEWEST, _SAMPLE = 20, 4000
+_TELLING = 0.9  # An honest attribute seldom explains this share of the target's variance alone.
+_FEWEST = 20  # Among fewer examples, one of many attributes can do so by chance.
+_SAMPLE = 4000  # So strong a link shows in a sample, which keeps a preview quick.
 
 
 def telling_attributes(training: Training, encoder: Encoder) -> list[tuple[Attribute, float]]:

@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from kinwise.engine.arrays import Floats, Indices
 
 Figures = dict[str, float | None]
-_BINS = 10
+_BINS = 10  # The usual number for a calibration error, so that figures can be compared.
 
 
 def decide(probabilities: Floats, positive: int | None = None, threshold: float | None = None) -> Indices:
