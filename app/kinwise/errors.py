@@ -6,7 +6,7 @@ from typing import Any
 
 
 class KinwiseError(Exception):
-    """`detail` says where, what, and what to do next; `fields` repeat the where for programs."""
+    """A refusal. `detail` says where, what, and what to do next; `fields` repeat the where for programs."""
 
     status: int = 500
 
@@ -17,7 +17,7 @@ class KinwiseError(Exception):
         self.fields = fields
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """An error that is raised on a cluster's worker is pickled, and pickle knows nothing of keyword arguments."""
+        """Support pickling from a cluster's worker: by default, pickle would lose the keyword arguments."""
         return _blank, (type(self), self.detail), self.__dict__
 
 

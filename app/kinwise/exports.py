@@ -15,7 +15,7 @@ _NUMBER = r"^[-+]?[0-9.,]+([eE][-+]?[0-9]+)?$"
 
 
 def write_rows(batches: pa.RecordBatchReader, names: Sequence[str], file: IO[bytes], form: Format) -> None:
-    """In a CSV file, text that a spreadsheet would run gets an apostrophe before it."""
+    """Write the batches under these names. In CSV, text that a spreadsheet would run gets an apostrophe first."""
     header = _as_text(pa.array(names)).to_pylist() if form == "csv" else names
     schema = pa.schema(zip(header, batches.schema.types, strict=True))
     with (csv.CSVWriter if form == "csv" else parquet.ParquetWriter)(file, schema) as writer:

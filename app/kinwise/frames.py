@@ -26,7 +26,7 @@ def is_frame(value: object) -> bool:
 
 
 def to_arrow(frame: Frame, *, index: bool = True) -> pa.Table:
-    """With `index`, the named levels of a pandas index become columns. Unnamed ones only number the rows."""
+    """Convert a frame to Arrow. With `index`, the named levels of a pandas index become columns."""
     if is_pandas_dataframe(frame):
         levels = [(name, at) for at, name in enumerate(frame.index.names) if index and name is not None]
         named = [(name, frame.index.get_level_values(at)) for name, at in levels if name not in list(frame.columns)]
@@ -46,7 +46,7 @@ def to_arrow(frame: Frame, *, index: bool = True) -> pa.Table:
 
 
 def array_of(values: Iterable[Any]) -> pa.Array:
-    """In the one type that holds them all exactly, or else as text."""
+    """Make an Arrow array, in the one type that holds all the values exactly, or else as text."""
     cells = [None if _is_missing(value) else value for value in values]
     kinds = {isinstance(cell, bool | np.bool_) for cell in cells if cell is not None}
     moments = {type(cell) for cell in cells if isinstance(cell, date)}
@@ -58,24 +58,24 @@ def array_of(values: Iterable[Any]) -> pa.Array:
                 not moments or all(cell is None or isinstance(cell, date) for cell in cells)
             ):
                 return array
-    return pa.array(map(spelt, cells), pa.string())
+    return pa.array(map(as_text, cells), pa.string())
 
 
 def levels_of(column: pa.ChunkedArray) -> list[str]:
-    """Those of an ordered categorical, lowest first. Any other column has none."""
+    """The categories of an ordered categorical, lowest first. Any other column has none."""
     if not (pa.types.is_dictionary(column.type) and column.type.ordered):
         return []
-    return [text for value in column.combine_chunks().dictionary.to_pylist() if (text := spelt(value))]
+    return [text for value in column.combine_chunks().dictionary.to_pylist() if (text := as_text(value))]
 
 
-def spelt_column(column: pa.ChunkedArray) -> pa.DictionaryArray:
-    """Each distinct value is spelt once. Two entries of the dictionary may be spelt alike, or be null."""
+def text_column(column: pa.ChunkedArray) -> pa.DictionaryArray:
+    """A column as dictionary-encoded text. Two entries of the dictionary may be equal, or null."""
     coded = column.combine_chunks().dictionary_encode()
-    texts = pa.array(map(spelt, coded.dictionary.to_pylist()), pa.string())
+    texts = pa.array(map(as_text, coded.dictionary.to_pylist()), pa.string())
     return pa.DictionaryArray.from_arrays(coded.indices, texts)
 
 
-def spelt(value: Any) -> str | None:
+def as_text(value: Any) -> str | None:
     """A value as the text of a category, in which 1 and 1.0 are the same."""
     match plain := jsonable(value):
         case None:
@@ -131,7 +131,7 @@ def _is_missing(value: Any) -> bool:
 
 def _from_pandas(column: Any) -> pa.Array:
     if column.dtype.name == "category":
-        codes, texts = column.array.codes, pa.array(map(spelt, column.dtype.categories), pa.string())
+        codes, texts = column.array.codes, pa.array(map(as_text, column.dtype.categories), pa.string())
         return pa.DictionaryArray.from_arrays(codes, texts, mask=codes < 0, ordered=bool(column.dtype.ordered))
     if column.dtype.name != "object":
         with suppress(pa.ArrowException, TypeError):

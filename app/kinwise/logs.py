@@ -13,14 +13,14 @@ request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 
 def for_this_request(work: Callable[..., Any]) -> Callable[..., Any]:
-    """`work`, to be called once on any thread, logging under the present request's id."""
+    """Wrap `work` so that it logs under the present request's id. Call the result once, on any thread."""
     context = Context()
     context.run(request_id.set, request_id.get())
     return partial(context.run, work)
 
 
 def log_to_stderr(level: str, *, as_json: bool) -> None:
-    """`level` is Kinwise's own. Libraries log nothing below a warning."""
+    """Send logs to standard error: Kinwise's from `level` up, and libraries' from warnings up."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines() if as_json else TextLines())
     own = logging.getLevelNamesMapping()[level.upper()]
@@ -30,18 +30,19 @@ def log_to_stderr(level: str, *, as_json: bool) -> None:
 
 
 class TextLines(logging.Formatter):
-    """Only a record starts at the margin, so a user's text cannot pass for one."""
+    """A line for each record. Tracebacks are indented, so that a user's text cannot pass for a record."""
 
     def format(self, record: logging.LogRecord) -> str:
-        line = f"{_time(record)} {record.levelname} [{request_id.get() or '-'}] {_printable(record.getMessage())}"
+        message = record.getMessage().rstrip("\n")
+        line = f"{_time(record)} {record.levelname} [{request_id.get() or '-'}] {printable(message)}"
         if not record.exc_info:
             return line
-        trace = "\n".join(map(_printable, self.formatException(record.exc_info).split("\n")))
+        trace = "\n".join(map(printable, self.formatException(record.exc_info).split("\n")))
         return f"{line}\n{indent(trace, '    ')}"
 
 
 class JsonLines(logging.Formatter):
-    """A record's `extra={"fields": {...}}` become members of its object."""
+    """A JSON object for each record. A record's `extra={"fields": {...}}` become its members."""
 
     def format(self, record: logging.LogRecord) -> str:
         entry = {
@@ -61,5 +62,6 @@ def _time(record: logging.LogRecord) -> str:
     return datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
 
 
-def _printable(text: str) -> str:
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text.rstrip("\n"))
+def printable(value: object) -> str:
+    """Escape control characters, so that users' text cannot steer a terminal or forge a log line."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))

@@ -1,6 +1,7 @@
-"""Settings. Each is also a `KINWISE_*` environment variable."""
+"""Settings, each of which is also a `KINWISE_*` environment variable."""
 
 import os
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -49,3 +50,11 @@ class Settings(BaseSettings):
     @classmethod
     def _split(cls, value: object) -> object:
         return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a host's name or address is this machine's own. No name is looked up."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

@@ -237,7 +237,7 @@ def test_a_job_that_another_cancels_exits_with_1(run, url, monkeypatch):
             other.call("POST", f"jobs/{queued['job']}/cancel")
         return queued
 
-    monkeypatch.setattr("kinwise.client.jobs.start", start)
+    monkeypatch.setattr("kinwise.client.routes.start_job", start)
     result = run("evaluate", "churn", "--folds", 10, "--repeats", 100, "--json", code=1)
 
     assert (result.stdout, "cancelled" in result.stderr) == ("", True)

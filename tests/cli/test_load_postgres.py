@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from sqlalchemy import make_url
 
-from kinwise.client.database import copy_database
+from kinwise.client.database.snapshot import copy_database
 from kinwise.ingest.schema.ddl import schema_from_ddl
 
 SHOP = """

@@ -19,8 +19,8 @@ from kinwise.cli.main import app
 from kinwise.engine.executors import spread, spreading_over
 from kinwise.errors import InvalidInput
 from kinwise.services import cluster
-from kinwise.services.cluster_security import check_address
 from kinwise.services.service import Service
+from kinwise.services.worker import check_address
 from kinwise.settings import Settings
 from tests.helpers import clusters
 

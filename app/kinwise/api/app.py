@@ -1,25 +1,25 @@
-"""The web application."""
+"""The web application: its routes, its middleware and its OpenAPI document."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
+from typing import Any
 
 from fastapi import Depends, FastAPI
 from fastapi.responses import PlainTextResponse
 
 from kinwise import __version__
 from kinwise.api import backups, datasets, evaluations, jobs, models, queries, transfer, upkeep
-from kinwise.api.access import guard
-from kinwise.api.body_size import BodySize
-from kinwise.api.json_body import JsonBodies
+from kinwise.api.access import KEYED, guard
+from kinwise.api.bodies import BodySize, JsonBodies
+from kinwise.api.deps import check_parameters
 from kinwise.api.metrics import Metrics
-from kinwise.api.parameters import check_parameters
-from kinwise.api.problems import handle_problems
+from kinwise.api.problems import PROBLEM_JSON, handle_problems
 from kinwise.api.request_log import RequestLog
-from kinwise.api.spec import Api
 from kinwise.services.datasets import Limits
 from kinwise.services.service import Service
 from kinwise.settings import Settings
 from kinwise.web import add_pages
+from kinwise_schemas.common import Problem
 
 ROUTERS = (
     datasets.router,
@@ -31,10 +31,14 @@ ROUTERS = (
     jobs.router,
     backups.router,
 )
+PROBLEM = {
+    "description": "An error, with a stable `code`.",
+    "content": {PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+}
 
 
 def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
-    """The application opens and closes a service of its own, unless it is lent one."""
+    """Build the application. It opens and closes a service of its own, unless it is given one."""
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -69,3 +73,22 @@ def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
 async def health() -> dict[str, str]:
     """Answer 200 once the service is ready. Needs no key."""
     return {"status": "ok", "version": __version__}
+
+
+class Api(FastAPI):
+    """FastAPI, with an OpenAPI document that describes our errors and keys."""
+
+    def openapi(self) -> dict[str, Any]:
+        spec = super().openapi()
+        components = spec["components"]
+        components["schemas"].pop("HTTPValidationError", None)
+        components["schemas"].pop("ValidationError", None)
+        components["schemas"].setdefault("Problem", Problem.model_json_schema())
+        components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path, operations in spec["paths"].items():
+            for operation in operations.values():
+                operation["responses"].pop("422", None)
+                operation["responses"]["default"] = PROBLEM
+                if path.startswith(KEYED):
+                    operation["security"] = [{}, {"key": []}]
+        return spec

@@ -1,11 +1,14 @@
-"""What routes share: the service, and the common query parameters."""
+"""What routes share: the service, the common query parameters, and the refusal of unknown ones."""
 
-from typing import Annotated
+from typing import Annotated, get_args, get_origin
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Query, Request, params
+from fastapi.dependencies.utils import get_flat_params
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 
+from kinwise.errors import InvalidInput, suggest
 from kinwise.services.json_text import parse_json
 from kinwise.services.service import Service
 from kinwise_schemas.common import Condition
@@ -51,3 +54,28 @@ Limit = Annotated[int, Depends(_limit)]
 Cursor = Annotated[str | None, Depends(_cursor)]
 Where = Annotated[list[Condition], Depends(_conditions)]
 Wait = Annotated[float, Depends(_wait)]
+
+
+async def check_parameters(request: Request) -> None:
+    """Refuse unknown and repeated URL parameters, so that a mistyped `where` does not answer with every row.
+
+    Pages are left alone, since browsers and links add parameters of their own.
+    """
+    route: APIRoute = request.scope["route"]
+    if not request.query_params or not route.include_in_schema:
+        return
+    declared = (field for field in get_flat_params(route.dependant) if isinstance(field.field_info, params.Query))
+    known = {field.alias: field.field_info.annotation for field in declared}
+    for name in request.query_params:
+        if name not in known:
+            remedy = suggest(name, known) if known else "This route takes none."
+            detail = f"There is no URL parameter {name[:80]!r}. {remedy}"
+            raise InvalidInput(detail, code="unknown_parameter", field=name[:80])
+        if len(request.query_params.getlist(name)) > 1 and not _is_list(known[name]):
+            remedy = "Put all conditions in one list." if name == "where" else "Give it once."
+            detail = f"The URL parameter {name!r} is given more than once. {remedy}"
+            raise InvalidInput(detail, code="repeated_parameter", field=name)
+
+
+def _is_list(annotation: object) -> bool:
+    return get_origin(annotation) is list or any(map(_is_list, get_args(annotation)))

@@ -15,7 +15,7 @@ BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 
 
 
 class Metrics:
-    """One application's own."""
+    """The counters of one application, in a registry of its own."""
 
     def __init__(self) -> None:
         self._registry = registry = CollectorRegistry()
@@ -36,11 +36,11 @@ class Metrics:
 
     def get_metrics(self, service: ServiceDep) -> PlainTextResponse:
         """Requests, jobs, stored things, disk and memory, in Prometheus's text format."""
-        text = generate_latest(self._registry) + generate_latest(_Reading(vitals(service)))
+        text = generate_latest(self._registry) + generate_latest(_VitalsCollector(vitals(service)))
         return PlainTextResponse(text, media_type="text/plain; version=0.0.4")
 
 
-class _Reading(Collector):
+class _VitalsCollector(Collector):
     def __init__(self, now: Vitals) -> None:
         self._now = now
 

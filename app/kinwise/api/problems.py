@@ -43,7 +43,7 @@ async def _on_error(_: Request, error: Exception) -> Response:
 
 
 async def _on_os_error(_: Request, error: OSError) -> Response:
-    """A full disk is no bug, wherever it is met."""
+    """Answer a full disk as such, wherever it is met. Any other OSError is a bug."""
     if (failure := problem_of(error)).status != DiskFull.status:
         raise error
     return _reply(failure)
@@ -58,7 +58,7 @@ async def _on_disconnect(*_: object) -> Response:
 
 
 async def _on_http_error(request: Request, error: HTTPException) -> Response:
-    """The framework's own refusals: of a path, a method, or a body that it cannot parse."""
+    """Reword the framework's own refusals: of a path, a method, or a body that it cannot parse."""
     path = request.scope["path"]
     match error.status_code:
         case 400:

@@ -27,7 +27,7 @@ ABANDONED = 499
 
 
 class RequestLog:
-    """Add this outside all other middleware, so that it sees their refusals too."""
+    """Logs and counts each request. It goes outside all other middleware, so that it sees their refusals too."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app = app

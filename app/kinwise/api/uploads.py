@@ -15,8 +15,8 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from kinwise.api.bodies import SQL
 from kinwise.api.deps import ServiceDep
-from kinwise.api.json_body import SQL
 from kinwise.errors import InvalidInput, suggest
 from kinwise.services.datasets import Limits, Upload
 from kinwise.services.json_text import parse_json
@@ -122,6 +122,7 @@ async def _table_file(request: Request, service: ServiceDep) -> AsyncIterator[Up
 
 
 def _whole_file(request: Request, upload: Annotated[Upload, Depends(_table_file)]) -> Upload:
+    """The uploaded file, unless `curl -d` has stripped its line ends."""
     head = _peek(upload.file)
     is_one_line = head.isascii() and b"\n" not in head and b"\r" not in head and 0 < len(head) < _IN_MEMORY_BYTES
     is_one_line = is_one_line and not head.lstrip().startswith((b"[", b"{"))
@@ -136,7 +137,7 @@ def _whole_file(request: Request, upload: Annotated[Upload, Depends(_table_file)
 def _rows(
     request: Request, upload: Annotated[Upload, Depends(_table_file)], service: ServiceDep
 ) -> list[dict[str, Any]] | Upload:
-    """JSON is known by its first character, since `curl -d` does not label it."""
+    """The body as parsed JSON rows, or else as a file. JSON is known by its start, as `curl -d` does not label it."""
     head, content_type = _peek(upload.file).removeprefix(BOM_UTF8).lstrip(), _content_type(request)
     is_json = content_type == "application/json" or (head.startswith((b"[", b"{")) and content_type != "text/csv")
     is_file = upload.filename.lower().endswith((".json", ".jsonl", ".ndjson")) or _TWO_OBJECTS.match(head)

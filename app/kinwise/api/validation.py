@@ -19,7 +19,7 @@ Step = str | int
 
 @dataclass(frozen=True)
 class Fault:
-    """`steps` lead to the value at fault, and `siblings` are the fields that its object may have."""
+    """One error of pydantic's. `steps` lead to the value, and `siblings` are the fields that its object may have."""
 
     steps: tuple[Step, ...]
     siblings: tuple[str, ...]

@@ -3,29 +3,30 @@
 import json
 from typing import Any
 
-from kinwise.cli.question import only_dataset, rooted
-from kinwise.cli.running import Misuse
+from kinwise.cli.command import Misuse
+from kinwise.cli.question import only_dataset, with_root
 from kinwise.cli.syntax import given, parts
 from kinwise.client.connection import Connection, Refused, Report
-from kinwise.client.routes import BATCH, listed, path_of, predicted
+from kinwise.client.routes import BATCH, fetch_pages, path_of, predict_in_batches
 from kinwise.errors import NotFound, suggest
 from kinwise_schemas.explanations import MOST_EXPLAINED
 
 TOP_IMPORTANCES = 8
+# Explaining is slow, and small batches keep the progress bar moving.
 _EXPLAINED_BATCH = MOST_EXPLAINED // 10
 
 
-def completed(connection: Connection, body: dict[str, Any]) -> dict[str, Any]:
+def complete_question(connection: Connection, body: dict[str, Any]) -> dict[str, Any]:
     """A question, with the dataset and the root that it can only mean."""
-    name = body.get("dataset") or only_dataset([one["name"] for one in listed(connection, "datasets")["items"]])
-    return rooted(body | {"dataset": name}, connection.call("GET", path_of("datasets", str(name)))["tables"])
+    name = body.get("dataset") or only_dataset([one["name"] for one in fetch_pages(connection, "datasets")["items"]])
+    return with_root(body | {"dataset": name}, connection.call("GET", path_of("datasets", str(name)))["tables"])
 
 
 def importances(connection: Connection, model: dict[str, Any]) -> list[dict[str, Any]]:
     if not model["metrics"]:
         return []
     try:
-        return list(listed(connection, f"models/{model['name']}/importances", TOP_IMPORTANCES)["items"])
+        return list(fetch_pages(connection, f"models/{model['name']}/importances", TOP_IMPORTANCES)["items"])
     except Refused as error:
         # A model that was stored without them has none to show.
         if error.status != 409:
@@ -34,7 +35,7 @@ def importances(connection: Connection, model: dict[str, Any]) -> list[dict[str,
 
 
 def keys_of(connection: Connection, model: dict[str, Any], texts: list[str]) -> list[Any]:
-    """Commas split a key only if the root's key is composite."""
+    """Typed keys as a request holds them. Commas split a key only if the root's key is composite."""
     if model["dataset"] and any("," in text for text in texts):
         root = connection.call("GET", f"datasets/{model['dataset']}")["tables"].get(model["request"]["root"], {})
         if len(root.get("primary_key") or ()) > 1:
@@ -49,7 +50,9 @@ def ranking(model: dict[str, Any], where: list[dict[str, Any]], sort: str | None
 
 
 def predict(connection: Connection, name: str, request: dict[str, Any], report: Report) -> dict[str, Any]:
-    return predicted(connection, name, request, batch=_EXPLAINED_BATCH if request["explain"] else BATCH, report=report)
+    return predict_in_batches(
+        connection, name, request, batch=_EXPLAINED_BATCH if request["explain"] else BATCH, report=report
+    )
 
 
 def find(connection: Connection, collections: list[str], name: str) -> tuple[str, str]:
@@ -57,7 +60,7 @@ def find(connection: Connection, collections: list[str], name: str) -> tuple[str
     known = [
         (collection, item.get("name") or item["id"], "id" in item)
         for collection in collections
-        for item in listed(connection, collection)["items"]
+        for item in fetch_pages(connection, collection)["items"]
     ]
     found = [one for one in known if one[1] == name] or [one for one in known if one[2] and one[1].startswith(name)]
     if not (name and found):

@@ -56,7 +56,7 @@ def commands_to_try(url: str, *, needs_key: bool) -> str:
 
 
 class Tour:
-    """Each model of who leaves is named after its algorithm."""
+    """The demo's steps. Each model of who leaves is named after its algorithm."""
 
     def __init__(self, connection: Connection, console: Console) -> None:
         self._call = connection.call

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-from kinwise.cli.running import Misuse
+from kinwise.cli.command import Misuse
 from kinwise.cli.syntax import parse_json
 from kinwise.errors import InvalidInput
 
@@ -18,7 +18,7 @@ MEDIA_TYPES = {".csv": "text/csv", ".parquet": "application/vnd.apache.parquet"}
 
 
 def read_examples(source: Path) -> list[Any]:
-    """A JSON object or list, or else CSV with a header. `-` is standard input."""
+    """Read examples from a JSON object or list, or from CSV with a header. `-` is standard input."""
     name = "Standard input" if str(source) == "-" else source
     content = sys.stdin.buffer.read() if str(source) == "-" else source.read_bytes()
     try:
@@ -39,7 +39,7 @@ def read_examples(source: Path) -> list[Any]:
 
 
 def write_rows(rows: list[dict[str, Any]], target: Path) -> None:
-    """As CSV or Parquet, by the name's ending."""
+    """Write rows as CSV or Parquet, by the ending of `target`."""
     import pyarrow as pa
 
     from kinwise import exports
@@ -51,14 +51,14 @@ def write_rows(rows: list[dict[str, Any]], target: Path) -> None:
             values = [None if value is None else str(value) for value in values]
         columns[name] = values
     form: exports.Format = "csv" if target.suffix.lower() == ".csv" else "parquet"
-    with whole_or_absent(target) as file:
+    with atomic_file(target) as file:
         exports.write_rows(pa.table(columns).to_reader(), list(columns), file, form)
 
 
 @contextmanager
-def whole_or_absent(target: Path) -> Iterator[IO[bytes]]:
-    """An earlier file of that name stays until the new one is whole. Only its owner may read it."""
-    with explained(f"{target} cannot be written"), TemporaryDirectory(prefix=".", dir=target.parent) as directory:
+def atomic_file(target: Path) -> Iterator[IO[bytes]]:
+    """Open a file that replaces `target` only once it is whole. Only its owner may read it."""
+    with file_errors(f"{target} cannot be written"), TemporaryDirectory(prefix=".", dir=target.parent) as directory:
         draft = Path(directory) / "draft"
         draft.touch(0o600)
         with draft.open("wb") as file:
@@ -69,7 +69,8 @@ def whole_or_absent(target: Path) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def explained(what: str) -> Iterator[None]:
+def file_errors(what: str) -> Iterator[None]:
+    """Raise an OSError as a refusal that starts with `what`."""
     try:
         yield
     except OSError as error:

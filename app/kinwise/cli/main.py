@@ -6,21 +6,21 @@ from typing import Annotated
 import typer
 
 from kinwise import __version__
-from kinwise.cli.commands import data, learning, listing, predicting, resembling, serving
-from kinwise.cli.options import with_groups
+from kinwise.cli.command import as_command
+from kinwise.cli.commands import data, models, neighbours, predictions, resources, servers
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 def _add(panel: str, *commands: Callable[..., None]) -> None:
     for command in commands:
-        app.command(rich_help_panel=panel)(with_groups(command))
+        app.command(rich_help_panel=panel)(as_command(command))
 
 
-_add("Learn", data.load, learning.train, learning.evaluate)
-_add("Ask", predicting.predict, resembling.similar, resembling.prototypes)
-_add("Look after", listing.ls, listing.rm, data.backup, data.restore)
-_add("Run", serving.serve, serving.worker, serving.demo)
+_add("Learn", data.load, models.train, models.evaluate)
+_add("Ask", predictions.predict, neighbours.similar, neighbours.prototypes)
+_add("Look after", resources.ls, resources.rm, data.backup, data.restore)
+_add("Run", servers.serve, servers.worker, servers.demo)
 
 
 def _print_version(wanted: bool) -> None:

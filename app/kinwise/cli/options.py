@@ -1,9 +1,6 @@
 """The options that several commands take."""
 
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
-from functools import wraps
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -50,20 +47,3 @@ class Destination:
     def _url_is_typed(self) -> bool:
         source = self.context.get_parameter_source("url")
         return source is not None and source.name == "COMMANDLINE"
-
-
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer shares no options among commands. Here, a parameter that is a dataclass stands for its fields."""
-    own = inspect.signature(command).parameters
-    groups: dict[str, Any] = {name: one.annotation for name, one in own.items() if is_dataclass(one.annotation)}
-    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
-    flat = [member for name, one in own.items() for member in members.get(name, {name: one}).values()]
-
-    @wraps(command)
-    def run(**given: Any) -> None:
-        made = {name: group(**{field: given.pop(field) for field in members[name]}) for name, group in groups.items()}
-        command(**given, **made)
-
-    run.__annotations__ = {one.name: one.annotation for one in flat}
-    vars(run)["__signature__"] = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in flat])
-    return run

@@ -6,18 +6,21 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from kinwise.cli import syntax
+from kinwise.cli.command import Misuse
 from kinwise.cli.options import option
-from kinwise.cli.running import Misuse
 from kinwise.cli.syntax import given
 from kinwise.errors import suggest
 
-_WHAT, _HOW, _FUTURE = "What to learn", "How to learn", "A question about the future, in place of --target"
+# The panels of `--help`.
+_WHAT = "What to learn"
+_HOW = "How to learn"
+_FUTURE = "A question about the future, in place of --target"
 Text = str | None
 Texts = list[str] | None
 
 
 @dataclass(frozen=True)
-class Question:
+class QuestionOptions:
     dataset: Annotated[Text, option(_WHAT, "NAME", "By default the only one.")] = None
     root: Annotated[Text, option(_WHAT, "TABLE", "Its rows are the examples. By default the target's.")] = None
     target: Annotated[Text, option(_WHAT, "COLUMN", "What to predict, as status or loan.status.")] = None
@@ -52,7 +55,7 @@ class Question:
     cutoff: Annotated[Texts, option(_FUTURE, "TIME", "One cut-off, in place of regular ones. Repeatable.")] = None
 
     def body(self) -> dict[str, Any]:
-        """What was said. The dataset and the root may still be missing."""
+        """The request that the options make. The dataset and the root may still be missing."""
         base = syntax.parse_json(self.request.read_bytes(), self.request) if self.request else {}
         if not isinstance(base, dict):
             raise Misuse(f"{self.request} must hold one JSON object.")
@@ -100,8 +103,8 @@ def only_dataset(names: list[str]) -> str:
     return names[0]
 
 
-def rooted(body: dict[str, Any], tables: dict[str, Any]) -> dict[str, Any]:
-    """With the root filled in where only one table can be meant, and `table.column` cut to the column."""
+def with_root(body: dict[str, Any], tables: dict[str, Any]) -> dict[str, Any]:
+    """The request with the root filled in where only one table can be meant, and `table.column` cut to the column."""
     root, target = body.get("root"), body.get("target")
     if not isinstance(target, str):
         if root is None and len(tables) != 1:

@@ -1,4 +1,4 @@
-"""Running the service: its socket, and the web server on it."""
+"""RunningServer the service: its socket, and the web server on it."""
 
 import socket
 import sys
@@ -24,7 +24,7 @@ _SWITCH_SECONDS = 0.0005
 
 
 @dataclass(frozen=True)
-class Running:
+class RunningServer:
     url: str
     serving: Future[None]
 
@@ -34,7 +34,7 @@ class Running:
 
 
 @contextmanager
-def running(settings: Settings, *, prepare: Callable[[Service], None] | None = None) -> Iterator[Running]:
+def running(settings: Settings, *, prepare: Callable[[Service], None] | None = None) -> Iterator[RunningServer]:
     """Serve on a thread until the block is left. `prepare` runs before any request is answered."""
     with _listen(settings) as listener, Service(settings) as service, ThreadPoolExecutor(1, "http") as thread:
         if prepare:
@@ -46,7 +46,7 @@ def running(settings: Settings, *, prepare: Callable[[Service], None] | None = N
         # Starlette spools a form's files to the temporary directory, and the system's is often small, or in memory.
         usual, tempfile.tempdir = tempfile.tempdir, str(service.datasets.scratch)
         try:
-            yield Running(_url(listener), thread.submit(server.run, [listener]))
+            yield RunningServer(_url(listener), thread.submit(server.run, [listener]))
         finally:
             tempfile.tempdir = usual
             server.should_exit = True

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from kinwise.cli.command import read_settings
 from kinwise.cli.options import Destination
-from kinwise.cli.running import read_settings
 from kinwise.cli.show.terminal import progress
 from kinwise.client import DEFAULT_URL
 from kinwise.client.connection import Connection, Refused, Report, connect
@@ -14,7 +14,10 @@ from kinwise.errors import InvalidInput
 
 
 def local_directory(destination: Destination) -> Path | None:
-    """A server's own environment has KINWISE_DATA_DIR too, so that counts only where no server answers."""
+    """The data directory to work in, or None for a server.
+
+    A server's own environment has KINWISE_DATA_DIR too, so that counts only where no server answers.
+    """
     if destination.data_dir or destination.url or not (named := os.environ.get("KINWISE_DATA_DIR")):
         return destination.data_dir
     try:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from kinwise.cli.running import Misuse
+from kinwise.cli.command import Misuse
 
 _COMPARISON = re.compile(r"(.+?)\s*(!=|<=|>=|==?|<|>)\s*(.+)")
 _MISSING = re.compile(r"(.+?) +is +(not +)?null")
@@ -20,7 +20,7 @@ def given(**fields: Any) -> dict[str, Any]:
 
 
 def parts(text: str) -> list[str]:
-    """What commas separate. Double quotes keep a comma in a part."""
+    """Split at commas. Double quotes keep a comma in a part."""
     return next(csv.reader([text], skipinitialspace=True))
 
 
@@ -42,7 +42,7 @@ def _condition(text: str) -> dict[str, Any]:
 
 
 def assignments(texts: Iterable[str] | None, option: str) -> dict[str, str | None]:
-    """Nothing after the sign is a missing value."""
+    """Parse `NAME=VALUE` options. Nothing after the sign is a missing value."""
     found: dict[str, str | None] = {}
     for text in texts or ():
         name, sign, value = text.partition("=")
@@ -63,7 +63,7 @@ def span(text: str | None, option: str) -> str | None:
 
 
 def place(text: str) -> dict[str, Any]:
-    """`table` or `a/path`, perhaps with `.column`."""
+    """Parse `table` or `a/path`, perhaps with `.column`."""
     where, _, column = text.partition(".")
     found: dict[str, Any] = {"path": list(filter(None, where.split("/")))} if "/" in where else {"table": where}
     return found | given(column=column or None)

@@ -5,28 +5,25 @@ import io
 import re
 from typing import Any
 
-
-def plain(value: object) -> str:
-    """Users' text never steers the terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))
+from kinwise.logs import printable
 
 
 def advice(detail: str) -> str:
     """An error or a warning, with what it advises for a request spelt as an option."""
     detail = re.sub(r"\?(replace|cascade)=true", r"--\1", detail)
     detail = detail.replace('"as_of": false', "--no-as-of")
-    return plain(re.sub(r'"as_of": "(\w+)"', r"--as-of \1", detail))
+    return printable(re.sub(r'"as_of": "(\w+)"', r"--as-of \1", detail))
 
 
 def shown(value: object) -> str:
-    """A missing value is a dash. A fraction keeps four digits, or its whole part; a time keeps whole seconds."""
+    """A value as short text: a dash if missing, a fraction to four digits or its whole part, a time to seconds."""
     if value is None:
         return "-"
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
         return f"{value:.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
-    return plain(re.sub(r"^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)\.\d{6}$", r"\1", str(value)))
+    return printable(re.sub(r"^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)\.\d{6}$", r"\1", str(value)))
 
 
 def percent(share: float | None) -> str:
@@ -38,7 +35,7 @@ def counted(count: int, thing: str) -> str:
 
 
 def key_text(key: Any) -> str:
-    """As it is typed: a composite key is a line of CSV."""
+    """A key as it is typed: a composite one is a line of CSV."""
     if not isinstance(key, list):
         return str(key)
     line = io.StringIO()
@@ -46,6 +43,6 @@ def key_text(key: Any) -> str:
     return line.getvalue()
 
 
-def seen(row: dict[str, Any]) -> str:
+def row_label(row: dict[str, Any]) -> str:
     """A row's key, and its cut-off if it has one."""
     return key_text(row["key"]) + (f" at {row['at']}" if row.get("at") else "")

@@ -9,7 +9,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import pyarrow as pa
 
-from kinwise.frames import Frame, array_of, spelt
+from kinwise.frames import Frame, array_of, as_text
 
 Item = Mapping[str, Any]
 Columns = dict[str, pa.Array]
@@ -28,14 +28,14 @@ class Explanations:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableShape:
     """A table's key and its columns' kinds, as far as they are known."""
 
     key: Sequence[str]
     kinds: Mapping[str, str | None]
 
     @classmethod
-    def of(cls, table: Item | None) -> "Layout":
+    def of(cls, table: Item | None) -> "TableShape":
         if table is None:
             return cls((), {})
         kinds = {name: column.get("kind") for name, column in table["columns"].items()}
@@ -52,7 +52,7 @@ class Layout:
         return {name: self._column(name, [key[at] for key in parts]) for at, name in enumerate(self.key)}
 
     def _column(self, name: str, values: list[Any]) -> pa.Array:
-        """A model's copy of a row may be older than the column's kind."""
+        """A column in its kind's type, or failing that in any: a model's copy of a row may be older than the kind."""
         kind = self.kinds.get(name)
         if kind in (None, "key"):
             return _keys(values)
@@ -93,10 +93,10 @@ def labels(items: Sequence[Item], model: Item, name: str, prefix: str = "_") -> 
     return fields(items, prefix, **{name: pa.float64() if model["task"] == "regression" else pa.string()})
 
 
-def predictions(items: Sequence[Item], model: Item, layout: Layout) -> Columns:
-    """Named as in the list of all rows."""
+def predictions(items: Sequence[Item], model: Item, shape: TableShape) -> Columns:
+    """The columns of predictions, named as in the list of all rows."""
     keys = [item["key"] for item in items]
-    columns = layout.keys(keys) if not keys or any(key is not None for key in keys) else {}
+    columns = shape.keys(keys) if not keys or any(key is not None for key in keys) else {}
     columns |= cutoffs(items, model) | labels(items, model, "prediction")
     if model["task"] == "regression":
         ends = [dict(zip(("low", "high"), item["interval"], strict=True)) for item in items]
@@ -113,7 +113,7 @@ def attributes(items: Sequence[Item]) -> Columns:
     return fields(items, attribute=pa.string(), path=pa.list_(pa.string()), column=pa.string())
 
 
-def explanations(items: Sequence[Item], model: Item, layout: Layout) -> list[Columns]:
+def explanations(items: Sequence[Item], model: Item, shape: TableShape) -> list[Columns]:
     """The tables of `Explanations`."""
     told = [item["explanation"] | {"example": at} for at, item in enumerate(items)]
     reasons = [reason | {"example": one["example"]} for one in told for reason in one["reasons"]]
@@ -125,13 +125,13 @@ def explanations(items: Sequence[Item], model: Item, layout: Layout) -> list[Col
     number, text = pa.float64(), pa.string()
     return [
         fields(told, "_", example=pa.int64())
-        | predictions(items, model, layout)
+        | predictions(items, model, shape)
         | fields(told, "_", score=number, base=number, rest=number, novelty=number),
         fields(reasons, "_", example=pa.int64())
         | attributes(reasons)
         | fields(reasons, value=text, typical=text, effect=number),
         fields(cases, "_", example=pa.int64())
-        | layout.keys([case["key"] for case in cases])
+        | shape.keys([case["key"] for case in cases])
         | cutoffs(cases, model)
         | labels(cases, model, "label")
         | fields(cases, "_", similarity=number, rival=pa.bool_()),
@@ -139,14 +139,14 @@ def explanations(items: Sequence[Item], model: Item, layout: Layout) -> list[Col
 
 
 def _typed(values: list[Any], held: pa.DataType) -> pa.Array:
-    read = {_TIME: datetime.fromisoformat, pa.string(): spelt, pa.float64(): float}.get(held)
+    read = {_TIME: datetime.fromisoformat, pa.string(): as_text, pa.float64(): float}.get(held)
     return pa.array([read(value) if read and value is not None else value for value in values], held)
 
 
 def _keys(values: Sequence[Any]) -> pa.Array:
-    """JSON holds an integer beyond 2⁵³ as text. A composite key's parts are all text, which the service takes too."""
+    """Keys as an array. Integers beyond 2⁵³ come as text, and are restored; a composite key's parts stay text."""
     if any(isinstance(value, list) for value in values):
-        return pa.array([value and list(map(spelt, value)) for value in values], pa.list_(pa.string()))
+        return pa.array([value and list(map(as_text, value)) for value in values], pa.list_(pa.string()))
     return array_of(int(value) if _is_big(value) else value for value in values)
 
 

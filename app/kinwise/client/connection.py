@@ -34,7 +34,7 @@ class Connection:
         """The reply's JSON. `path` is below `/v1`, and `request` is as httpx takes it."""
         outgoing = self._http.build_request(method, f"v1/{path}", **request)
         if report:
-            outgoing.stream = _Reported(outgoing, report)
+            outgoing.stream = _ProgressStream(outgoing, report)
         with self._answer(outgoing, "application/json") as reply:
             reply.read()
             return None if reply.status_code == 204 else reply.json()
@@ -73,7 +73,7 @@ class Connection:
 def connect(
     url: str = DEFAULT_URL, *, api_key: str | None = None, data_dir: Path | None = None
 ) -> Iterator[Connection]:
-    """To the server at `url`, or with `data_dir`, to a service that runs in this process until the block is left."""
+    """Connect to the server at `url`, or with `data_dir`, run a service in this process until the block is left."""
     if data_dir is not None:
         from kinwise.client.in_process import serving
 
@@ -93,7 +93,7 @@ def connect(
         yield Connection(http)
 
 
-class _Reported(httpx2.SyncByteStream):
+class _ProgressStream(httpx2.SyncByteStream):
     def __init__(self, request: httpx2.Request, report: Report) -> None:
         self._chunks = cast(Iterable[bytes], request.stream)
         self._size = int(request.headers.get("content-length", 0)) or None

@@ -6,11 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from kinwise.client import loading
-from kinwise.client.answers import Layout
+from kinwise.client.answers import TableShape
 from kinwise.client.routes import path_of
-from kinwise.client.sending import is_path, keys_of, local_files, scratch, sources_of, upload_of
 from kinwise.client.session import File, Progress, Session, Where, reporting
+from kinwise.client.sources import load_dataset, local_files
+from kinwise.client.uploads import is_path, keys_of, scratch, sources_of, upload_of
 from kinwise.frames import Frame, is_frame
 from kinwise_schemas.datasets import Dataset, DatasetSchema, RowsChanged
 
@@ -33,12 +33,12 @@ class DatasetCalls(Session):
         """
         with scratch() as folder, reporting(progress) as report:
             sources = sources_of(tables, schema, folder)
-            reply = loading.load(self._connection, dataset, sources, dry_run=dry_run, report=report)
+            reply = load_dataset(self._connection, dataset, sources, dry_run=dry_run, report=report)
         return Dataset.model_validate(reply)
 
     def datasets(self) -> list[Dataset]:
         """All datasets, by name."""
-        return list(map(Dataset.model_validate, self._whole("datasets")["items"]))
+        return list(map(Dataset.model_validate, self._all_pages("datasets")["items"]))
 
     def dataset(self, dataset: str) -> Dataset:
         """Its tables, kinds, keys and warnings."""
@@ -65,9 +65,9 @@ class DatasetCalls(Session):
         self, dataset: str, table: str, *, where: Where = (), sort: str | None = None, limit: int | None = None
     ) -> Frame:
         """All the rows that meet the conditions, or the first `limit`. `sort` is a column, or `-column`."""
-        rows = self._whole(path_of("datasets", dataset, "tables", table, "rows"), limit, where=where, sort=sort)
-        layout = Layout.of(self.request("GET", path_of("datasets", dataset))["tables"].get(table))
-        return self._frame(pa.table(layout.rows(rows["items"])))
+        rows = self._all_pages(path_of("datasets", dataset, "tables", table, "rows"), limit, where=where, sort=sort)
+        shape = TableShape.of(self.request("GET", path_of("datasets", dataset))["tables"].get(table))
+        return self._frame(pa.table(shape.rows(rows["items"])))
 
     def upsert(self, dataset: str, table: str, rows: Frame | File | Sequence[Mapping[str, Any]]) -> RowsChanged:
         """Add rows, or update them by key. A column that is left out keeps its value."""

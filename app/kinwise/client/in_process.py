@@ -16,19 +16,19 @@ from kinwise.settings import Settings
 
 
 @dataclass
-class _Running:
+class _SharedService:
     transport: httpx2.BaseTransport
     parts: ExitStack
     users: int = 0
 
 
-_running: dict[Path, _Running] = {}
+_running: dict[Path, _SharedService] = {}
 _lock = threading.Lock()
 
 
 @contextmanager
 def serving(data_dir: Path) -> Iterator[httpx2.BaseTransport]:
-    """A directory's lock keeps out only other processes, so its users in this one share one service."""
+    """A transport to the directory's service. Users in one process share it, as the lock keeps out only others."""
     directory = data_dir.resolve()
     with _lock:
         if directory not in _running:
@@ -44,8 +44,8 @@ def serving(data_dir: Path) -> Iterator[httpx2.BaseTransport]:
                 _running.pop(directory).parts.close()
 
 
-def _start(directory: Path) -> _Running:
-    """Whoever can open the directory needs no key."""
+def _start(directory: Path) -> _SharedService:
+    """Start a service with no keys: whoever can open the directory needs none."""
     app = create_app(Settings(data_dir=directory, api_key=None, read_key=None))
     with ExitStack() as parts:
         if not _running:
@@ -53,11 +53,11 @@ def _start(directory: Path) -> _Running:
             parts.enter_context(threadpool_limits())
         portal = parts.enter_context(start_blocking_portal())
         parts.enter_context(portal.wrap_async_context_manager(app.router.lifespan_context(app)))
-        return _Running(_Blocking(portal, httpx2.ASGITransport(app)), parts.pop_all())
+        return _SharedService(_BlockingTransport(portal, httpx2.ASGITransport(app)), parts.pop_all())
 
 
-class _Blocking(httpx2.BaseTransport):
-    """Starlette's test client would hold a whole upload in memory. This passes it on piece by piece."""
+class _BlockingTransport(httpx2.BaseTransport):
+    """Calls the application from blocking code. Unlike Starlette's test client, it streams uploads."""
 
     def __init__(self, portal: BlockingPortal, transport: httpx2.ASGITransport) -> None:
         self._portal = portal

@@ -5,10 +5,10 @@ from pathlib import Path
 from shutil import copyfile
 from typing import Any, Literal, TypedDict, Unpack
 
-from kinwise.client.jobs import follow, start
-from kinwise.client.routes import path_of
-from kinwise.client.sending import keys_of, local_files, scratch
+from kinwise.client.routes import follow_job, path_of, start_job
 from kinwise.client.session import File, Progress, Session, reporting
+from kinwise.client.sources import local_files
+from kinwise.client.uploads import keys_of, scratch
 from kinwise.frames import jsonable
 from kinwise_schemas.evaluations import Evaluation, Folds
 from kinwise_schemas.models import (
@@ -27,7 +27,7 @@ Target = str | EventTarget | Mapping[str, Any] | None
 
 
 class Options(TypedDict, total=False):
-    """The other fields of `kinwise_schemas.models.Question`."""
+    """The other fields of `kinwise_schemas.models.QuestionOptions`."""
 
     cutoffs: Cutoffs | Mapping[str, Any] | None
     task: Task | None
@@ -66,13 +66,13 @@ class ModelCalls(Session):
         An interrupt cancels the training.
         """
         question = {**_question(dataset, root, target, options), "name": model}
-        queued = start(self._connection, "models", params={"replace": replace}, json=jsonable(question))
-        return Model.model_validate(self._finished(queued, path_of("models", model), progress))
+        queued = start_job(self._connection, "models", params={"replace": replace}, json=jsonable(question))
+        return Model.model_validate(self._await_job(queued, path_of("models", model), progress))
 
     def retrain(self, model: str, *, progress: Progress = True) -> Model:
         """Train the same request on today's data, and wait for the new version."""
-        queued = start(self._connection, path_of("models", model, "retrain"))
-        return Model.model_validate(self._finished(queued, path_of("models", model), progress))
+        queued = start_job(self._connection, path_of("models", model, "retrain"))
+        return Model.model_validate(self._await_job(queued, path_of("models", model), progress))
 
     def evaluate(
         self,
@@ -86,12 +86,12 @@ class ModelCalls(Session):
     ) -> Evaluation:
         """Cross-validate a way to learn, and wait for its scores."""
         question = _question(dataset, root, target, options) | {"cv": cv}
-        queued = start(self._connection, "evaluations", json=jsonable(question))
-        return Evaluation.model_validate(self._finished(queued, path_of("evaluations", queued["id"]), progress))
+        queued = start_job(self._connection, "evaluations", json=jsonable(question))
+        return Evaluation.model_validate(self._await_job(queued, path_of("evaluations", queued["id"]), progress))
 
     def models(self, dataset: str | None = None) -> list[Model]:
         """All models, or those of one dataset, by name."""
-        return list(map(Model.model_validate, self._whole("models", dataset=dataset)["items"]))
+        return list(map(Model.model_validate, self._all_pages("models", dataset=dataset)["items"]))
 
     def model(self, model: str) -> Model:
         """Its status, metrics, parameters and warnings."""
@@ -121,9 +121,9 @@ class ModelCalls(Session):
         """Delete a model, and stop its training."""
         self.request("DELETE", path_of("models", model))
 
-    def _finished(self, queued: dict[str, Any], path: str, progress: Progress) -> dict[str, Any]:
+    def _await_job(self, queued: dict[str, Any], path: str, progress: Progress) -> dict[str, Any]:
         with reporting(progress) as report:
-            finished = follow(self._connection, queued, path, report)
+            finished = follow_job(self._connection, queued, path, report)
             report("Done", 1, 1)
         return finished
 

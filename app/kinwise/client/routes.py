@@ -1,17 +1,24 @@
-"""What the command line and the Python client both do with routes: paths, paging and batches."""
+"""What the command line and the Python client both do with routes: paths, pages, batches and jobs."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
-from kinwise.client.connection import Connection, Report
+from kinwise.client.connection import Connection, Refused, Report
 from kinwise.errors import InvalidInput
 
+# Items in a request: few round trips, and replies of a modest size.
 PAGE = 10_000
 BATCH = 10_000
+# How often progress is updated.
+POLL_SECONDS = 0.25
+# A job's progress is reported in thousandths.
+STEPS = 1000
 
 
 def path_of(*parts: str) -> str:
-    """Each part stays one segment. A server decodes `%2F` before it routes, so only a table's name may hold a slash."""
+    """Join escaped segments. A server decodes `%2F` before it routes, so only a table's name may hold a slash."""
     for position, part in enumerate(parts):
         is_table = position == 3 and parts[2] == "tables"
         if not isinstance(part, str) or not part or ("/" in part and not is_table):
@@ -20,7 +27,7 @@ def path_of(*parts: str) -> str:
     return "/".join(quote(part, safe="", errors="replace").replace(".", "%2E") for part in parts)
 
 
-def listed(connection: Connection, path: str, limit: int | None = None, **query: Any) -> dict[str, Any]:
+def fetch_pages(connection: Connection, path: str, limit: int | None = None, **query: Any) -> dict[str, Any]:
     """One page of the first `limit` items, or of all, however many requests it takes."""
     items: list[Any] = []
     while True:
@@ -32,7 +39,7 @@ def listed(connection: Connection, path: str, limit: int | None = None, **query:
         query["cursor"] = page["next"]
 
 
-def predicted(
+def predict_in_batches(
     connection: Connection, model: str, request: dict[str, Any], *, batch: int, report: Report | None = None
 ) -> dict[str, Any]:
     """One reply, however many requests of `batch` keys or examples it takes."""
@@ -46,3 +53,36 @@ def predicted(
         reply["predictions"] += part["predictions"]
         reply["warnings"] += [warning for warning in part["warnings"] if warning not in reply["warnings"]]
     return reply
+
+
+def start_job(connection: Connection, path: str, **request: Any) -> dict[str, Any]:
+    """POST a request that starts a job. An interrupt waits for the reply, and then cancels that job."""
+    with ThreadPoolExecutor(1) as thread:
+        posted = thread.submit(connection.call, "POST", path, **request)
+        try:
+            return dict(posted.result())
+        except KeyboardInterrupt:
+            with suppress(Refused):
+                connection.call("POST", f"jobs/{posted.result()['job']}/cancel")
+            raise
+
+
+def follow_job(
+    connection: Connection, reply: dict[str, Any], resource_path: str, report: Report | None = None
+) -> dict[str, Any]:
+    """Wait for the job that `reply` names, and return what it made. An interrupt cancels the job, and is raised."""
+    path = f"jobs/{reply['job']}"
+    try:
+        while (job := connection.call("GET", path, params={"wait": POLL_SECONDS}))["status"] in ("queued", "running"):
+            if report:
+                report(job["message"] or job["status"].capitalize(), round(job["progress"] * STEPS), STEPS)
+    except KeyboardInterrupt:
+        with suppress(Refused):
+            connection.call("POST", f"{path}/cancel")
+        raise
+    if job["error"]:
+        raise Refused(**job["error"])
+    if job["status"] == "cancelled":
+        raise Refused(f"The job that makes {job['resource']} was cancelled.", code="cancelled", status=409)
+    finished: dict[str, Any] = connection.call("GET", resource_path)
+    return finished

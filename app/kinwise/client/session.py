@@ -16,7 +16,7 @@ from rich.text import Text
 from kinwise.client import DEFAULT_URL
 from kinwise.client.answers import as_frame
 from kinwise.client.connection import Connection, Report, connect
-from kinwise.client.routes import listed
+from kinwise.client.routes import fetch_pages
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.frames import Frame, jsonable
 from kinwise_schemas.common import Condition
@@ -78,15 +78,15 @@ class Session:
             raise Conflict("This client is closed. Make another.", code="client_closed")
         return self._opened
 
-    def _whole(self, path: str, most: int | None = None, **params: Any) -> dict[str, Any]:
-        return listed(self._connection, path, most, **query_of(params))
+    def _all_pages(self, path: str, most: int | None = None, **params: Any) -> dict[str, Any]:
+        return fetch_pages(self._connection, path, most, **query_of(params))
 
     def _frame(self, table: pa.Table) -> Frame:
         return as_frame(table, self._frames)
 
 
 def query_of(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Without those that are None, and with `where` as JSON."""
+    """URL parameters, without those that are None and with `where` as JSON."""
     query = {name: value for name, value in jsonable(params).items() if value is not None}
     if not isinstance(query.get("where", ""), str):
         query["where"] = json.dumps(query["where"])

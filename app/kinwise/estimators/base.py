@@ -20,7 +20,7 @@ from kinwise_schemas import models
 
 
 class _Bounds(models.Params):
-    """The service's. But scikit-learn expects any `alpha` to take small values, for which the formula holds too."""
+    """The service's bounds, but with any small `alpha`: scikit-learn expects that, and the formula allows it."""
 
     alpha: float | None = Field(default=None, gt=0, le=100)
 
@@ -40,7 +40,7 @@ class Estimator(BaseEstimator):
         return hasattr(self, "_predictor")
 
     def _learn(self, X: Any, targets: Floats, classes: int) -> Floats:
-        """Returns each prototype's class position, or its members' mean target."""
+        """Fit the learner, and return each prototype's class position, or its members' mean target."""
         params, forest = self._params(), read_forest(self, X)
         check_consistent_length(range(forest.size), targets)
         training = Training(forest, np.arange(forest.size), targets, classes, seed=self._seed())
@@ -66,13 +66,13 @@ class Estimator(BaseEstimator):
         return self._predictor.predict(Examples(forest, np.arange(forest.size))).values
 
     def _params(self) -> Params:
-        """Pydantic's error is a ValueError."""
+        """The checked parameters. A bad one raises pydantic's error, which is a ValueError as scikit-learn expects."""
         given = {name: value for name, value in self.get_params().items() if name != "random_state"}
         checked = _Bounds.model_validate(given, by_name=True)
         return Params(**checked.model_dump(exclude_none=True, by_alias=False))
 
     def _seed(self) -> int:
-        """An integer is the service's `seed`."""
+        """The learner's seed: `random_state` itself if it is an integer, and else one drawn from it."""
         state = check_random_state(self.random_state)
         return int(self.random_state) if isinstance(self.random_state, Integral) else int(state.randint(2**31 - 1))
 

@@ -11,14 +11,14 @@ from sklearn.utils.validation import assert_all_finite, validate_data
 from kinwise.engine.arrays import Floats, indices
 from kinwise.engine.data.forest import Forest, Labels
 from kinwise.engine.data.shape import Field, Node
-from kinwise.frames import array_of, is_frame, levels_of, spelt_column, to_arrow
+from kinwise.frames import array_of, is_frame, levels_of, text_column, to_arrow
 
 _NUMBERS = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration)
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def read_forest(estimator: BaseEstimator, X: Any, node: Node | None = None) -> Forest:
-    """With the fitted `node`, each column is read as the kind that it had then. Without it, its type tells."""
+    """Read X as a forest. With the fitted `node`, each column keeps the kind it had; else its type tells."""
     if is_frame(X):
         validate_data(estimator, X, reset=node is None, skip_check_array=True)
         table = to_arrow(X, index=False)
@@ -53,7 +53,7 @@ def _values(field: Field, column: pa.ChunkedArray) -> Floats | Labels:
     try:
         if field.kind in ("numeric", "datetime"):
             return _numbers(field, column)
-        coded = spelt_column(column).dictionary_decode().dictionary_encode()
+        coded = text_column(column).dictionary_decode().dictionary_encode()
     except pa.ArrowException as error:
         raise ValueError(f"Column {field.column!r} cannot be read as {field.kind}: {error}") from error
     labels = Labels(indices(coded.indices.fill_null(-1).to_numpy()), coded.dictionary.to_pylist())
@@ -65,7 +65,7 @@ def _values(field: Field, column: pa.ChunkedArray) -> Floats | Labels:
 
 
 def _numbers(field: Field, column: pa.ChunkedArray) -> Floats:
-    """Times are in days, and durations in seconds."""
+    """A column as floats, with times in days and durations in seconds."""
     unit = 1.0
     if column.null_count == len(column):
         return np.full(len(column), np.nan)

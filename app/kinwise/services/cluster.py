@@ -13,14 +13,16 @@ from distributed import Client, Future, KilledWorker
 from kinwise.engine.executors import Batch
 from kinwise.engine.threads import checkpoint
 from kinwise.errors import KinwiseError
-from kinwise.services.cluster_security import security_for
 from kinwise.services.jobs.live_job import Cancelled
-from kinwise.services.worker import VERSIONS, Parcel, run_task
+from kinwise.services.worker import VERSIONS, Parcel, run_task, security_for
 
 log = logging.getLogger(__name__)
 
-# How long the scheduler may take to answer, and how long the cluster is left alone after it has failed.
-TIMEOUT_SECONDS, REST_SECONDS = 5.0, 30.0
+# How long the scheduler may take to answer.
+TIMEOUT_SECONDS = 5.0
+# How long a failed cluster is left alone, so that not every batch waits for the timeout.
+REST_SECONDS = 30.0
+# How soon a cancelled job is noticed while tasks run.
 _POLL_SECONDS = 0.2
 # Attempts in a row that may finish no task.
 _ATTEMPTS = 3
@@ -31,7 +33,7 @@ class _Lost(Exception):
 
 
 class DaskCluster:
-    """Each attempt has a connection of its own. Closing it cancels its tasks and frees its data on the workers."""
+    """Runs batches on Dask. Each attempt has its own connection, whose closing frees its tasks and data."""
 
     def __init__(self, address: str) -> None:
         self._address, self._rests_until = address, 0.0

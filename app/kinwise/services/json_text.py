@@ -9,7 +9,7 @@ from kinwise.errors import InvalidInput
 
 
 def parse_json(text: str | bytes, subject: str = "The body") -> Any:
-    """Refuses what Python's own parser lets through or crashes on: NaN, lone surrogates, and deep nesting."""
+    """Parse JSON, refusing what Python's parser lets through or crashes on: NaN, lone surrogates, deep nesting."""
     try:
         return from_json(text.removeprefix(BOM_UTF8) if isinstance(text, bytes) else text, allow_inf_nan=False)
     except ValueError as error:

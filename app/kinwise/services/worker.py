@@ -1,4 +1,4 @@
-"""What runs on a Dask worker. Start one with `kinwise worker ADDRESS`.
+"""What runs on a Dask worker, and how both ends secure their connection. Start one with `kinwise worker ADDRESS`.
 
 The scheduler imports this module too, so the kernels are imported only on a worker, and data travels as bytes.
 """
@@ -10,18 +10,21 @@ from concurrent.futures import CancelledError
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from distributed import Worker, get_worker
+from distributed import Security, Worker, get_worker
 from distributed.cli import dask_worker
+from distributed.comm.addressing import parse_address, parse_host_port
 from threadpoolctl import threadpool_limits
 
 from kinwise.engine.threads import use_threads, watched_by
-from kinwise.services.cluster_security import check_address, security_for
+from kinwise.errors import InvalidInput
+from kinwise.settings import is_loopback
 
 # Read at import: they describe the code that is running, whatever is installed later.
 VERSIONS = ", ".join(f"{name} {version(name)}" for name in ("kinwise", "numba", "numpy", "scikit-learn", "scipy"))
+Role = Literal["client", "worker"]
 
 
 class Parcel:
@@ -52,14 +55,15 @@ class Parcel:
 
 
 def run_worker(address: str, options: Sequence[str]) -> None:
-    """Until it is stopped. `options` are those of `dask worker`, which passes over a preload's refusal."""
+    """Run a worker until it is stopped. `options` are those of `dask worker`."""
+    # Checked here, because Dask passes over a preload's refusal.
     security_for(address, "worker")
     quiet = "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     dask_worker.main([address, "--preload", __name__, *quiet, *options], "kinwise worker")
 
 
 def dask_setup(worker: Worker) -> None:
-    """Dask calls this before the worker joins, so that no task waits for the compiler."""
+    """Load the kernels. Dask calls this before the worker joins, so that no task waits for the compiler."""
     _prepare(worker.state.nthreads)
 
 
@@ -72,7 +76,7 @@ def _prepare(threads: int) -> None:
 
 
 def run_task(versions: str, common: Parcel, piece: Parcel) -> Any:
-    """`common` holds the work and what its tasks share."""
+    """Do one piece of a batch on a worker. `common` holds the function and what its tasks share."""
     worker = get_worker()
     check_address(worker.scheduler.address)
     if versions != VERSIONS:
@@ -88,3 +92,39 @@ def run_task(versions: str, common: Parcel, piece: Parcel) -> Any:
     work, shared = common.open()
     with watched_by(stop_if_unwanted):
         return work(shared, piece.open())
+
+
+def check_address(address: str) -> bool:
+    """Whether the address is one of TLS. Any other must be on loopback, as Dask runs whatever code it is sent."""
+    try:
+        scheme, place = parse_address(address)
+        host, _ = parse_host_port(place, default_port=0)
+    except ValueError as error:
+        detail = f"{address!r} is not the address of a Dask scheduler. Write it as tls://HOST:PORT."
+        raise InvalidInput(detail, code="bad_setting") from error
+    if scheme != "tls" and not is_loopback(host):
+        raise InvalidInput(
+            f"The Dask scheduler at {address} is not on loopback, so it needs TLS: without it, whoever reaches the "
+            f"cluster can read the rows and run code. Give the cluster certificates, and use tls://{place}.",
+            code="tls_needed",
+        )
+    return scheme == "tls"
+
+
+def security_for(address: str, role: Role) -> Security:
+    """How to connect to this scheduler, with the certificates in Dask's own settings."""
+    if not check_address(address):
+        return Security()
+    security = Security(require_encryption=True)
+    try:
+        if security.get_connection_args(role)["ssl_context"] is not None:
+            return security
+        fault = "none are set"
+    except OSError as error:
+        fault = f"they cannot be read ({error.strerror})"
+    prefix = "DASK_DISTRIBUTED__COMM__TLS__"
+    raise InvalidInput(
+        f"The Dask scheduler at {address} needs certificates, and {fault}. Name their files in {prefix}CA_FILE, "
+        f"{prefix}{role.upper()}__CERT and {prefix}{role.upper()}__KEY.",
+        code="tls_needed",
+    )

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from kinwise.cli.files import explained, whole_or_absent, written
+from kinwise.cli.command import Misuse, read_settings
+from kinwise.cli.files import atomic_file, file_errors, written
 from kinwise.cli.options import AsJson, Destination
-from kinwise.cli.running import Misuse, as_a_command, read_settings
 from kinwise.errors import InvalidInput
 
 
@@ -30,15 +30,14 @@ def load(
     from kinwise.cli.session import connected
     from kinwise.cli.show.datasets import show_loaded
     from kinwise.cli.show.terminal import screen
-    from kinwise.client import loading
+    from kinwise.client.sources import find_sources, load_dataset
 
-    with as_a_command():
-        try:
-            found = loading.find_sources(sources, schema=schema, tables=table or (), db_schema=db_schema)
-        except (InvalidInput, OSError) as error:
-            raise Misuse(str(error)) from error
-        with connected(destination, may_create=True) as (connection, report):
-            dataset = loading.load(connection, name, found, dry_run=dry_run, report=report)
+    try:
+        found = find_sources(sources, schema=schema, tables=table or (), db_schema=db_schema)
+    except (InvalidInput, OSError) as error:
+        raise Misuse(str(error)) from error
+    with connected(destination, may_create=True) as (connection, report):
+        dataset = load_dataset(connection, name, found, dry_run=dry_run, report=report)
     if out := screen(destination, dataset, as_json=as_json):
         show_loaded(out, dataset, dry_run=dry_run)
 
@@ -53,19 +52,18 @@ def backup(
     """
     from kinwise.cli.session import connected, local_directory, require_data
 
-    with as_a_command():
-        if directory := local_directory(destination):
-            # The in-process connection would hold the whole archive in memory.
-            from kinwise.services.backups import back_up
-            from kinwise.services.service import Service
+    if directory := local_directory(destination):
+        # The in-process connection would hold the whole archive in memory.
+        from kinwise.services.backups import back_up
+        from kinwise.services.service import Service
 
-            settings = read_settings(data_dir=directory)
-            require_data(directory)
-            with Service(settings) as service, whole_or_absent(file) as archive:
-                back_up(service, archive)
-        else:
-            with whole_or_absent(file) as archive, connected(destination) as (connection, _):
-                connection.download("POST", "backups", archive, "application/zip")
+        settings = read_settings(data_dir=directory)
+        require_data(directory)
+        with Service(settings) as service, atomic_file(file) as archive:
+            back_up(service, archive)
+    else:
+        with atomic_file(file) as archive, connected(destination) as (connection, _):
+            connection.download("POST", "backups", archive, "application/zip")
     typer.echo(written(file))
 
 
@@ -80,6 +78,6 @@ def restore(
     """
     from kinwise.services.backups import restore_backup
 
-    with as_a_command(), explained(f"{file} cannot be restored into {data_dir}"), file.open("rb") as archive:
+    with file_errors(f"{file} cannot be restored into {data_dir}"), file.open("rb") as archive:
         restore_backup(archive, data_dir)
     typer.echo(f"Restored {file}. Serve it with: kinwise serve --data-dir {data_dir}")

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from kinwise.cli.show.datasets import show_dataset, total_rows
-from kinwise.cli.show.models import asked, headline, show_evaluation, show_model
+from kinwise.cli.show.models import headline, question_text, show_evaluation, show_model
 from kinwise.cli.show.terminal import Screen
 
 _NEEDED = 4
@@ -22,7 +22,7 @@ def _dataset(one: dict[str, Any]) -> dict[str, object]:
 def _learnt(one: dict[str, Any]) -> dict[str, object]:
     return {
         "status": "stale" if one.get("stale") else one["status"],
-        "question": asked(one["request"]),
+        "question": question_text(one["request"]),
         "score": headline(one),
         "dataset": one["dataset"],
         "algorithm": one["request"].get("algorithm", "auto"),
@@ -51,7 +51,7 @@ _ROWS: dict[str, Callable[[dict[str, Any]], dict[str, object]]] = {
 
 
 def show_lists(out: Screen, pages: dict[str, dict[str, Any]]) -> None:
-    """Beside other lists, only the jobs that have not ended are shown."""
+    """Show a table for each collection. Beside other lists, only the jobs that have not ended are shown."""
     if len(pages) > 1:
         live = [job for job in pages["jobs"]["items"] if job["status"] in ("queued", "running")]
         pages = pages | {"jobs": {"items": live, "next": None}}

@@ -10,7 +10,7 @@ _SHARES = ("accuracy", "balanced_accuracy", "coverage")
 _MOST_CLASSES = 12
 
 
-def asked(request: dict[str, Any]) -> str:
+def question_text(request: dict[str, Any]) -> str:
     """A request's question, in a few words."""
     root, target = request["root"], request.get("target")
     if isinstance(target, dict):
@@ -31,7 +31,7 @@ def headline(scored: dict[str, Any]) -> str:
 
 
 def show_plan(out: Screen, request: dict[str, Any], plan: dict[str, Any]) -> None:
-    out.title(f"Plan for {asked(request)} in {request['dataset']}. Nothing was trained.")
+    out.title(f"Plan for {question_text(request)} in {request['dataset']}. Nothing was trained.")
     sizes = f"{counted(plan['examples'], 'example')}, compared by {counted(len(plan['attributes']), 'attribute')}."
     out.say(f"{plan['task'].capitalize()} of {sizes}" if plan["task"] else sizes)
     if plan["classes"]:
@@ -75,9 +75,9 @@ def show_evaluation(out: Screen, evaluation: dict[str, Any]) -> None:
 
 
 def _introduce(out: Screen, title: str, learnt: dict[str, Any]) -> bool:
-    """Whether there is more to tell."""
+    """Show a model's or an evaluation's heading, and return whether it is ready."""
     request = learnt["request"]
-    out.title(f"{title}: {asked(request)}" + (f" in {learnt['dataset']}" if learnt["dataset"] else ""))
+    out.title(f"{title}: {question_text(request)}" + (f" in {learnt['dataset']}" if learnt["dataset"] else ""))
     facts = [learnt["task"], counted(learnt["examples"], "example"), f"algorithm {request.get('algorithm', 'auto')}"]
     facts += [request.get("as_of") and f"as of {request['as_of']}"]
     facts += [learnt["positive"] and f"positive class {learnt['positive']}"]

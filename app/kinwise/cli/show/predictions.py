@@ -3,7 +3,7 @@
 from typing import Any
 
 from kinwise.cli.show.terminal import Screen
-from kinwise.cli.text import counted, key_text, percent, seen, shown
+from kinwise.cli.text import counted, key_text, percent, row_label, shown
 
 _REASONS_IN_A_FILE = 3
 _NOVEL = 0.95
@@ -17,7 +17,7 @@ def show_ranking(out: Screen, model: dict[str, Any], page: dict[str, Any], sort:
     order = f", by {sort.lstrip('-_')}, the {'highest' if sort[0] == '-' else 'lowest'} first" if sort else ""
     at = f", at {items[0]['at']}" if items[0].get("at") else ""
     out.title(f"{len(items):,} of {counted(page['total'], 'row')} of {model['request']['root']}{at}{order}")
-    headings, rows = _outcomes(model, items)
+    headings, rows = _prediction_table(model, items)
     needed = len(headings)
     if any(item["actual"] is not None for item in items):
         headings, needed = [*headings, "actual"], needed + 1
@@ -31,14 +31,14 @@ def show_ranking(out: Screen, model: dict[str, Any], page: dict[str, Any], sort:
 
 
 def show_predictions(out: Screen, model: dict[str, Any], reply: dict[str, Any], page: dict[str, Any] | None) -> None:
-    """`page` is the ranking that the rows were taken from, if they were."""
+    """Show predictions, explained or as a table. `page` is the ranking that the rows were taken from, if any."""
     if not (items := reply["predictions"]):
         out.say("No row matches.")
     elif items[0]["explanation"]:
         for number, item in enumerate(items, 1):
             _explain(out, model, item, number)
     else:
-        out.table(*_outcomes(model, items))
+        out.table(*_prediction_table(model, items))
     _note_training(out, model, items)
     if page and page["next"]:
         out.say(f"The top {len(items):,} of {page['total']:,} rows. For others, give keys or --limit.", "dim", gap=True)
@@ -56,7 +56,7 @@ def other_columns(items: list[dict[str, Any]], left_out: object = None) -> list[
     ]
 
 
-def flat(items: list[dict[str, Any]], examples: list[dict[str, Any]] | None) -> list[dict[str, Any]]:
+def file_rows(items: list[dict[str, Any]], examples: list[dict[str, Any]] | None) -> list[dict[str, Any]]:
     """Rows for a file, with columns named as in the service's own."""
     rows = []
     for index, item in enumerate(items):
@@ -73,7 +73,7 @@ def flat(items: list[dict[str, Any]], examples: list[dict[str, Any]] | None) -> 
     return rows
 
 
-def _outcomes(model: dict[str, Any], items: list[dict[str, Any]]) -> tuple[list[str], list[list[object]]]:
+def _prediction_table(model: dict[str, Any], items: list[dict[str, Any]]) -> tuple[list[str], list[list[object]]]:
     headings = [model["request"]["root"], "segment" if model["task"] == "clustering" else "prediction"]
     rows: list[list[object]] = [
         [f"#{number}" if item["key"] is None else key_text(item["key"]), item["prediction"]]
@@ -103,7 +103,7 @@ def _note_training(out: Screen, model: dict[str, Any], items: list[dict[str, Any
 
 def _explain(out: Screen, model: dict[str, Any], item: dict[str, Any], number: int) -> None:
     why, shares = item["explanation"], bool(item["probabilities"])
-    who = f"Example {number}" if item["key"] is None else f"{model['request']['root']} {seen(item)}"
+    who = f"Example {number}" if item["key"] is None else f"{model['request']['root']} {row_label(item)}"
     sure = percent(why["score"]) if shares else f"90% within {_interval(item)}" if item["interval"] else ""
     kind = "segment " if model["task"] == "clustering" else ""
     out.title(f"{who}: {kind}{shown(item['prediction'])}" + (f" ({sure})" if sure else ""))
@@ -123,7 +123,7 @@ def _explain(out: Screen, model: dict[str, Any], item: dict[str, Any], number: i
     out.table(["reason", "value", "typical", "effect", ""], rows, needed=4)
     cases = [("precedent", one) for one in why["precedents"]] + [("rival", one) for one in [why["rival"]] if one]
     if cases:
-        rows = [[role, seen(one), one["label"], f"{one['similarity']:.3f}"] for role, one in cases]
+        rows = [[role, row_label(one), one["label"], f"{one['similarity']:.3f}"] for role, one in cases]
         out.table(["nearest", model["request"]["root"], "label", "similarity"], rows)
     if why["novelty"] >= _NOVEL:
         out.say(f"It is more unusual than {why['novelty']:.0%} of the training examples.", "yellow", gap=True)

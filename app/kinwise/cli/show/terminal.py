@@ -17,8 +17,9 @@ from rich.table import Table
 from rich.text import Text
 
 from kinwise.cli.options import Destination
-from kinwise.cli.text import advice, counted, plain, shown
+from kinwise.cli.text import advice, counted, shown
 from kinwise.client.connection import Report
+from kinwise.logs import printable
 
 _UNFOLDED = 100_000
 _GAP = 2
@@ -37,15 +38,17 @@ class Screen:
         self._started = False
 
     def say(self, text: str, style: str = "", *, gap: bool = False) -> None:
-        self._print(Text(plain(text), style), gap=gap)
+        self._print(Text(printable(text), style), gap=gap)
 
     def title(self, text: str) -> None:
         self.say(text, "bold", gap=True)
 
     def table(self, headings: Sequence[str], rows: Iterable[Iterable[object]], *, needed: int | None = None) -> None:
-        """Columns after the first `needed` are shown as far as they fit. Numbers go to the right."""
+        """Print a table with numbers on the right. Columns after the first `needed` are shown as far as they fit."""
         lines = [[value if isinstance(value, Text) else Text(shown(value)) for value in row] for row in rows]
-        columns = [[Text(plain(heading)), *(line[index] for line in lines)] for index, heading in enumerate(headings)]
+        columns = [
+            [Text(printable(heading)), *(line[index] for line in lines)] for index, heading in enumerate(headings)
+        ]
         widths = [max(part.cell_len for cell in cells for part in cell.split(allow_blank=True)) for cells in columns]
         while len(widths) > (needed or len(headings)) and self._excess(widths) > 0:
             widths.pop()
@@ -74,11 +77,11 @@ class Screen:
             self._print(Text.assemble(("Warning: ", "yellow"), advice(warning["detail"])), gap=index == 0)
 
     def next(self, *commands: Sequence[object]) -> None:
-        """Commands to paste, which work in the same place."""
+        """Print commands to try next, for the same server or directory."""
         self.say("Try next:", "dim", gap=True)
         for command in commands:
             line = shlex.join(["kinwise", *map(str, command), *self._destination.words])
-            self._console.print(Text(f"  {plain(line)}", "cyan"), soft_wrap=True)
+            self._console.print(Text(f"  {printable(line)}", "cyan"), soft_wrap=True)
 
     def _print(self, what: Text | Table, *, gap: bool) -> None:
         if gap and self._started:
@@ -88,7 +91,7 @@ class Screen:
 
 
 def _folded(cell: Text, width: int) -> Text:
-    """Rich would cut a long attribute in the middle of a word. This breaks it at its punctuation."""
+    """Wrap a cell at its punctuation, where Rich would cut a long attribute in the middle of a word."""
     lines = []
     for line in cell.plain.split("\n"):
         lines.append("")
@@ -125,8 +128,8 @@ def progress() -> Iterator[Report]:
             task = bar.tasks[0]
             if task.total != total:
                 bar.remove_task(task.id)
-                bar.add_task(plain(doing), total=total, completed=done)
+                bar.add_task(printable(doing), total=total, completed=done)
             else:
-                bar.update(task.id, description=plain(doing), completed=done)
+                bar.update(task.id, description=printable(doing), completed=done)
 
         yield report

@@ -6,9 +6,13 @@ from rich.text import Text
 
 from kinwise.cli.show.predictions import other_columns
 from kinwise.cli.show.terminal import Screen
-from kinwise.cli.text import counted, key_text, percent, plain, seen, shown
+from kinwise.cli.text import counted, key_text, percent, row_label, shown
+from kinwise.logs import printable
 
-_PARTS, _MATCHES, _MATCH_COLUMNS = 6, 3, 6
+# What is shown of one neighbour, so that it fits a screen.
+_PARTS = 6
+_MATCHES = 3
+_MATCH_COLUMNS = 6
 
 
 def show_neighbours(out: Screen, model: dict[str, Any], key: str | None, neighbours: list[dict[str, Any]]) -> None:
@@ -20,7 +24,7 @@ def show_neighbours(out: Screen, model: dict[str, Any], key: str | None, neighbo
     columns = sorted(other_columns(neighbours), key=lambda column: column != target)
     later = ["then"] if any("label" in one for one in neighbours) else []
     rows = [
-        [seen(one), f"{one['similarity']:.3f}", *(one.get("label") for _ in later), *map(one["row"].get, columns)]
+        [row_label(one), f"{one['similarity']:.3f}", *(one.get("label") for _ in later), *map(one["row"].get, columns)]
         for one in neighbours
     ]
     out.table([root, "similarity", *later, *columns], rows, needed=3)
@@ -30,7 +34,7 @@ def show_neighbours(out: Screen, model: dict[str, Any], key: str | None, neighbo
 
 
 def _explain(out: Screen, root: str, own: str, neighbour: dict[str, Any]) -> None:
-    other, distance = seen(neighbour), neighbour["distance"]
+    other, distance = row_label(neighbour), neighbour["distance"]
     out.title(f"{root} {other}, at a distance of {distance:.3f}")
     if parts := [part for part in neighbour["parts"][:_PARTS] if part["distance"] > 0]:
         rows = [(p["attribute"], p["value"], p["neighbor_value"], percent(p["distance"] / distance)) for p in parts]
@@ -55,7 +59,7 @@ def show_prototypes(out: Screen, model: dict[str, Any], page: dict[str, Any], to
     if not items:
         return
     columns: dict[str, list[object]] = {
-        "prototype": [seen(one) for one in items],
+        "prototype": [row_label(one) for one in items],
         "segment" if segments else "label": [one["label"] for one in items],
         "size": [f"{one['size']:,}" for one in items],
     }
@@ -76,7 +80,7 @@ def show_prototypes(out: Screen, model: dict[str, Any], page: dict[str, Any], to
 
 
 def _lines(lines: list[str]) -> Text:
-    return Text("\n".join(map(plain, lines)))
+    return Text("\n".join(map(printable, lines)))
 
 
 def _trait(trait: dict[str, Any]) -> str:

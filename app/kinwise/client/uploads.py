@@ -12,17 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from narwhals.dependencies import is_pandas_series
 
-from kinwise.client.loading import Sources, find_sources
+from kinwise.client.sources import Sources, find_sources, local_files
 from kinwise.errors import InvalidInput
-from kinwise.frames import Frame, is_frame, jsonable, levels_of, spelt_column, to_arrow
-
-
-@contextmanager
-def local_files() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InvalidInput(f"Cannot use {error.filename or 'a file'}: {error.strerror}.", code="bad_file") from error
+from kinwise.frames import Frame, is_frame, jsonable, levels_of, text_column, to_arrow
 
 
 @contextmanager
@@ -36,7 +28,7 @@ def is_path(value: object) -> bool:
 
 
 def sources_of(tables: Any, schema: Any, folder: Path) -> Sources:
-    """Frames, and a schema that is not yet a file, are written to `folder`."""
+    """What to upload for `Client.load`. Frames, and a schema that is not yet a file, are written to `folder`."""
     if schema is not None and not is_path(schema):
         (folder / "schema.json").write_text(json.dumps(jsonable(schema)), encoding="utf-8")
         schema = folder / "schema.json"
@@ -69,7 +61,7 @@ def upload_of(name: str, table: Any) -> Iterator[dict[str, tuple[str, IO[bytes]]
 
 
 def keys_of(keys: Any) -> list[Any]:
-    """From one key, any sequence of them, or a table of the key's columns. A tuple is one composite key."""
+    """A list of keys from one key, a sequence of them, or a table of their columns. A tuple is one composite key."""
     if is_frame(keys):
         rows = jsonable(to_arrow(keys, index=False))
         return [next(iter(row.values())) if len(row) == 1 else list(row.values()) for row in rows]
@@ -78,13 +70,13 @@ def keys_of(keys: Any) -> list[Any]:
 
 
 def examples_of(examples: Any) -> list[Any]:
-    """From a table, a sequence of examples, or one: a dict, or a row of a pandas frame."""
+    """A list of examples from a table, a sequence, a dict, or a row of a pandas frame."""
     plain = jsonable(examples.to_dict() if is_pandas_series(examples) else examples)
     return plain if isinstance(plain, list) else [plain]
 
 
 def _write(name: str, frame: Frame, path: Path) -> dict[str, Any]:
-    """Returns what must be declared of its columns, since the file will not tell it."""
+    """Write a frame as Parquet, and return what must be declared of its columns because the file will not tell it."""
     table, declared = to_arrow(frame), dict[str, Any]()
     if twice := [column for at, column in enumerate(table.column_names) if column in table.column_names[:at]]:
         detail = f"Table {name!r}: two columns are named {twice[0]!r}. Rename one."
@@ -92,7 +84,7 @@ def _write(name: str, frame: Frame, path: Path) -> dict[str, Any]:
     for at, (column, values) in enumerate(zip(table.column_names, table.columns, strict=True)):
         if not pa.types.is_dictionary(values.type):
             continue
-        texts = spelt_column(values)
+        texts = text_column(values)
         table = table.set_column(at, column, texts.dictionary_decode())
         if levels := levels_of(values):
             declared[column.strip()] = {"kind": "ordinal", "levels": levels}
@@ -106,7 +98,7 @@ def _write(name: str, frame: Frame, path: Path) -> dict[str, Any]:
 
 
 def _are_fractions(texts: pa.Array) -> bool:
-    """Other categories are inferred to be nominal anyway, or else keys, which declaring them would prevent."""
+    """Whether categories are fractions. Others are inferred to be nominal or keys, and need no declaration."""
     try:
         return any(not number.is_integer() for number in texts.drop_null().cast(pa.float64()).to_pylist())
     except pa.ArrowInvalid:

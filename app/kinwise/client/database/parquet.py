@@ -12,13 +12,14 @@ import pyarrow.parquet as pq
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import DOMAIN
 
+# Bounds the memory that a copy takes, however wide the table.
 BATCH_CELLS = 100_000
 _SQLITE_TYPES = {frozenset({"integer"}): pa.int64(), frozenset({"real"}): pa.float64()}
 
 
 @dataclass(frozen=True, eq=False)
-class Copied:
-    """`kind` is set where the file's type would not tell it."""
+class CopiedColumn:
+    """How a column is selected and typed. `kind` is set where the file's type would not tell it."""
 
     source: sa.Column[Any]
     selected: sa.ColumnElement[Any]
@@ -26,8 +27,8 @@ class Copied:
     kind: str | None = None
 
 
-def copied_columns(connection: sa.Connection, table: sa.Table) -> list[Copied]:
-    """All but the binary ones."""
+def copied_columns(connection: sa.Connection, table: sa.Table) -> list[CopiedColumn]:
+    """How to copy each of a table's columns, but for the binary ones."""
     if connection.dialect.name == "sqlite":
         columns = [_from_sqlite(connection, column) for column in table.columns]
     else:
@@ -35,8 +36,8 @@ def copied_columns(connection: sa.Connection, table: sa.Table) -> list[Copied]:
     return [column for column in columns if column]
 
 
-def write_table(connection: sa.Connection, columns: Sequence[Copied], path: Path) -> Iterator[int]:
-    """Yields the number of rows written so far."""
+def write_table(connection: sa.Connection, columns: Sequence[CopiedColumn], path: Path) -> Iterator[int]:
+    """Write the columns to a Parquet file, yielding the number of rows written after each batch."""
     schema = pa.schema([(column.source.name, column.arrow) for column in columns])
     query = sa.select(*(sa.type_coerce(column.selected, sa.types.NullType()).label(None) for column in columns))
     size = max(1, BATCH_CELLS // len(columns))
@@ -51,42 +52,42 @@ def write_table(connection: sa.Connection, columns: Sequence[Copied], path: Path
             yield written
 
 
-def _from_server(column: sa.Column[Any], postgres: bool) -> Copied | None:
+def _from_server(column: sa.Column[Any], postgres: bool) -> CopiedColumn | None:
     sql_type = column.type
     while isinstance(sql_type, DOMAIN):
         sql_type = sql_type.data_type
     if isinstance(sql_type, sa.types._Binary):
         return None
     if isinstance(sql_type, sa.Boolean):
-        return Copied(column, column, pa.bool_())
+        return CopiedColumn(column, column, pa.bool_())
     if isinstance(sql_type, sa.Integer):
-        return Copied(column, column, pa.uint64() if getattr(sql_type, "unsigned", False) else pa.int64())
+        return CopiedColumn(column, column, pa.uint64() if getattr(sql_type, "unsigned", False) else pa.int64())
     if isinstance(sql_type, sa.Float):
-        return Copied(column, column, pa.float64())
+        return CopiedColumn(column, column, pa.float64())
     if isinstance(sql_type, sa.Numeric):
         if sql_type.scale == 0 and (sql_type.precision or 0) <= 38:
-            return Copied(column, column, pa.decimal128(38, 0))
-        return Copied(column, column, pa.string(), "numeric")
+            return CopiedColumn(column, column, pa.decimal128(38, 0))
+        return CopiedColumn(column, column, pa.string(), "numeric")
     if postgres and isinstance(sql_type, sa.Date | sa.DateTime):
         zone = "UTC" if getattr(sql_type, "timezone", False) else None
         arrow = pa.date32() if isinstance(sql_type, sa.Date) else pa.timestamp("us", zone)
-        return Copied(column, sa.case((sa.func.isfinite(column), column)), arrow)
+        return CopiedColumn(column, sa.case((sa.func.isfinite(column), column)), arrow)
     if isinstance(sql_type, sa.Date | sa.DateTime):
-        return Copied(column, column, pa.string(), "datetime")
+        return CopiedColumn(column, column, pa.string(), "datetime")
     selected: sa.ColumnElement[Any] = column
     if postgres:
         selected = sa.cast(sa.func.to_json(column) if isinstance(sql_type, sa.ARRAY) else column, sa.Text)
-    return Copied(column, selected, pa.string(), "nominal" if isinstance(sql_type, sa.Enum) else None)
+    return CopiedColumn(column, selected, pa.string(), "nominal" if isinstance(sql_type, sa.Enum) else None)
 
 
-def _from_sqlite(connection: sa.Connection, column: sa.Column[Any]) -> Copied | None:
-    """A column's declared type does not bind its values there."""
+def _from_sqlite(connection: sa.Connection, column: sa.Column[Any]) -> CopiedColumn | None:
+    """Type a column by the values that it holds: in SQLite, its declared type does not bind them."""
     held = frozenset(connection.scalars(sa.select(sa.func.typeof(column)).distinct())) - {"null"}
     if "blob" in held:
         return None
     if held == {"integer", "real"}:
-        return Copied(column, column, pa.string(), "numeric")
-    return Copied(column, column, _SQLITE_TYPES.get(held, pa.string()))
+        return CopiedColumn(column, column, pa.string(), "numeric")
+    return CopiedColumn(column, column, _SQLITE_TYPES.get(held, pa.string()))
 
 
 def _array(values: Sequence[Any], arrow: pa.DataType) -> pa.Array:

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from kinwise.cli import demo_data
-from kinwise.cli.running import as_a_command, read_settings
+from kinwise.cli.command import read_settings
 from kinwise.errors import InvalidInput
 from kinwise.logs import log_to_stderr
 
@@ -27,10 +27,10 @@ def serve(
     Example:
       kinwise serve --port 8080 --data-dir kinwise-data
     """
-    with as_a_command(), suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt):
         settings = read_settings(host=host, port=port, data_dir=data_dir, allow_open=allow_open or None)
         log_to_stderr(settings.log_level, as_json=settings.log_format == "json")
-        with _kept_for_good():
+        with _frozen_from_gc():
             from kinwise.cli.demo import commands_to_try, load_demo
             from kinwise.cli.server import running
 
@@ -51,13 +51,12 @@ def worker(
     Example:
       kinwise worker tls://10.0.0.5:8786 -- --nthreads 4
     """
-    with as_a_command():
-        if find_spec("distributed") is None:
-            detail = "Dask is not installed. Run `pip install '.[cluster]'` in Kinwise's checkout."
-            raise InvalidInput(detail, code="missing_extra")
-        from kinwise.services.worker import run_worker
+    if find_spec("distributed") is None:
+        detail = "Dask is not installed. Run `pip install '.[cluster]'` in Kinwise's checkout."
+        raise InvalidInput(detail, code="missing_extra")
+    from kinwise.services.worker import run_worker
 
-        run_worker(scheduler, options or [])
+    run_worker(scheduler, options or [])
 
 
 def demo(
@@ -69,14 +68,13 @@ def demo(
       kinwise demo
       kinwise demo --files shop
     """
-    with as_a_command():
-        if files:
-            _write_files(files)
-            return
-        settings = read_settings()
-        from kinwise.cli.demo import run_demo
+    if files:
+        _write_files(files)
+        return
+    settings = read_settings()
+    from kinwise.cli.demo import run_demo
 
-        run_demo(settings)
+    run_demo(settings)
 
 
 def _write_files(folder: Path) -> None:
@@ -90,7 +88,7 @@ def _write_files(folder: Path) -> None:
 
 
 @contextmanager
-def _kept_for_good() -> Iterator[None]:
+def _frozen_from_gc() -> Iterator[None]:
     """Hide what is made here from the garbage collector, which holds up every thread while it walks the modules."""
     gc.disable()
     try:

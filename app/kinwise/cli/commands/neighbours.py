@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from kinwise.cli import syntax
+from kinwise.cli.command import Misuse
 from kinwise.cli.files import read_examples
 from kinwise.cli.options import AsJson, At, Destination, ModelName, Where, option
-from kinwise.cli.running import Misuse, as_a_command
 
-NEIGHBOURS, NEIGHBOURS_EXPLAINED = 10, 3
+# As many rows, or explained rows, as fill about a screen.
+NEIGHBOURS = 10
+NEIGHBOURS_EXPLAINED = 3
 
 
 def similar(
@@ -38,22 +40,21 @@ def similar(
     """
     from kinwise.cli.calls import keys_of
     from kinwise.cli.session import connected
-    from kinwise.cli.show.resemblance import show_neighbours
+    from kinwise.cli.show.neighbours import show_neighbours
     from kinwise.cli.show.terminal import screen
     from kinwise.client.routes import path_of
 
-    with as_a_command():
-        rows = read_examples(example) if example else []
-        if len(rows) + (key is not None) != 1:
-            raise Misuse("Give one row: a key, or an --example file that holds one.")
-        count = limit or (NEIGHBOURS_EXPLAINED if explain else NEIGHBOURS)
-        request = syntax.given(
-            k=count, where=syntax.conditions(where), weights=syntax.weights(weight), at=at, explain=explain
-        )
-        with connected(destination) as (connection, _):
-            model = connection.call("GET", path_of("models", name))
-            request |= {"example": rows[0]} if key is None else {"key": keys_of(connection, model, [key])[0]}
-            reply = connection.call("POST", f"models/{name}/similar", json=request)
+    rows = read_examples(example) if example else []
+    if len(rows) + (key is not None) != 1:
+        raise Misuse("Give one row: a key, or an --example file that holds one.")
+    count = limit or (NEIGHBOURS_EXPLAINED if explain else NEIGHBOURS)
+    request = syntax.given(
+        k=count, where=syntax.conditions(where), weights=syntax.weights(weight), at=at, explain=explain
+    )
+    with connected(destination) as (connection, _):
+        model = connection.call("GET", path_of("models", name))
+        request |= {"example": rows[0]} if key is None else {"key": keys_of(connection, model, [key])[0]}
+        reply = connection.call("POST", f"models/{name}/similar", json=request)
     if out := screen(destination, reply, as_json=as_json):
         show_neighbours(out, model, key, reply["neighbors"])
         out.warnings(reply["warnings"])
@@ -72,12 +73,12 @@ def prototypes(
       kinwise prototypes risk --top 5
     """
     from kinwise.cli.session import connected
-    from kinwise.cli.show.resemblance import show_prototypes
+    from kinwise.cli.show.neighbours import show_prototypes
     from kinwise.cli.show.terminal import screen
-    from kinwise.client.routes import listed, path_of
+    from kinwise.client.routes import fetch_pages, path_of
 
-    with as_a_command(), connected(destination) as (connection, _):
+    with connected(destination) as (connection, _):
         model = connection.call("GET", path_of("models", name))
-        page = listed(connection, f"models/{name}/prototypes", limit)
+        page = fetch_pages(connection, f"models/{name}/prototypes", limit)
     if out := screen(destination, page, as_json=as_json):
         show_prototypes(out, model, page, top)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from kinwise.cli.command import Misuse
 from kinwise.cli.options import AsJson, Destination, option
-from kinwise.cli.running import Misuse, as_a_command
 
 COLLECTIONS = ["datasets", "models", "evaluations", "jobs"]
 _KINDS = "dataset, model, evaluation or job"
@@ -29,20 +29,19 @@ def ls(
     from kinwise.cli.session import connected
     from kinwise.cli.show.lists import show_lists, show_one
     from kinwise.cli.show.terminal import screen
-    from kinwise.client.routes import listed
+    from kinwise.client.routes import fetch_pages
 
-    with as_a_command():
-        if kind and name is None and not _is_kind(kind):
-            kind, name = None, kind
-        collections = [_collection(kind)] if kind else COLLECTIONS
-        with connected(destination) as (connection, _):
-            if name is None:
-                pages = {collection: listed(connection, collection, limit) for collection in collections}
-                reply = pages[collections[0]] if kind else pages
-            else:
-                collection, full = calls.find(connection, collections, name)
-                reply = connection.call("GET", f"{collection}/{full}")
-                importances = calls.importances(connection, reply) if collection == "models" else []
+    if kind and name is None and not _is_kind(kind):
+        kind, name = None, kind
+    collections = [_collection(kind)] if kind else COLLECTIONS
+    with connected(destination) as (connection, _):
+        if name is None:
+            pages = {collection: fetch_pages(connection, collection, limit) for collection in collections}
+            reply = pages[collections[0]] if kind else pages
+        else:
+            collection, full = calls.find(connection, collections, name)
+            reply = connection.call("GET", f"{collection}/{full}")
+            importances = calls.importances(connection, reply) if collection == "models" else []
     if out := screen(destination, reply, as_json=as_json):
         if name is None:
             show_lists(out, pages)
@@ -65,17 +64,16 @@ def rm(
     from kinwise.cli.calls import find
     from kinwise.cli.session import connected
 
-    with as_a_command():
-        collection = _collection(kind)
-        if cascade and collection != "datasets":
-            raise Misuse("--cascade is only for a dataset.")
-        with connected(destination) as (connection, _):
-            path = "/".join(find(connection, [collection], name))
-            if collection == "jobs":
-                said = f"The job is {connection.call('POST', f'{path}/cancel')['status']}."
-            else:
-                connection.call("DELETE", path, params={"cascade": True} if cascade else {})
-                said = f"Deleted the {collection.removesuffix('s')} {name}."
+    collection = _collection(kind)
+    if cascade and collection != "datasets":
+        raise Misuse("--cascade is only for a dataset.")
+    with connected(destination) as (connection, _):
+        path = "/".join(find(connection, [collection], name))
+        if collection == "jobs":
+            said = f"The job is {connection.call('POST', f'{path}/cancel')['status']}."
+        else:
+            connection.call("DELETE", path, params={"cascade": True} if cascade else {})
+            said = f"Deleted the {collection.removesuffix('s')} {name}."
     typer.echo(said)
 
 

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError, SQLAlchemyError
 
 from kinwise.client.connection import Report
-from kinwise.client.reflection import Reflection
-from kinwise.client.table_copy import copied_columns, write_table
+from kinwise.client.database.parquet import copied_columns, write_table
+from kinwise.client.database.reflection import Reflection
 from kinwise.errors import InvalidInput
 
 _SNAPSHOT: dict[str, dict[str, Any]] = {
@@ -33,7 +33,7 @@ class Copy:
 
 
 def copy_database(url: str, folder: Path, chosen: Sequence[str], db_schema: str | None, report: Report) -> Copy:
-    """All the tables, or the `chosen` tables and views, as they were at one moment."""
+    """Copy all the tables, or the `chosen` tables and views, to `folder` as they were at one moment."""
     copy = Copy()
     with _snapshot(url) as connection:
         found = Reflection(connection, chosen, db_schema)
@@ -65,8 +65,8 @@ def copy_database(url: str, folder: Path, chosen: Sequence[str], db_schema: str 
 
 
 @contextmanager
-def _snapshot(spelt: str) -> Iterator[sa.Connection]:
-    url = _url(spelt)
+def _snapshot(text: str) -> Iterator[sa.Connection]:
+    url = _url(text)
     backend = url.get_backend_name()
     try:
         engine = sa.create_engine(url, poolclass=sa.NullPool)
@@ -88,10 +88,10 @@ def _snapshot(spelt: str) -> Iterator[sa.Connection]:
         raise InvalidInput(f"Cannot read the database: {said}", code="database_error") from None
 
 
-def _url(spelt: str) -> sa.URL:
+def _url(text: str) -> sa.URL:
     fault = "The database URL is not valid. Write it like postgresql://user:password@host:5432/name, with @ as %40."
     try:
-        url = sa.make_url(spelt)
+        url = sa.make_url(text)
     except (ArgumentError, ValueError):
         raise InvalidInput(fault, code="bad_database_url") from None
     # The rest of a password with a bare @ is taken for the host, which a driver's error would print.
@@ -126,5 +126,5 @@ def _foreign_keys(found: Reflection, table: str, kept: set[sa.Column], copy: Cop
 
 
 def _name(table: str) -> str:
-    """Less what a file's name cannot carry."""
+    """A table's name, with what a file's name cannot carry replaced."""
     return re.sub(r'[/\\"]', "_", table)

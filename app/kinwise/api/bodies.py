@@ -1,19 +1,19 @@
-"""Strict JSON, accepted whatever its content type, so that a plain `curl -d` works."""
+"""Limits on request bodies, and strict JSON under any content type, so that a plain `curl -d` works."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from re import Pattern
 
 from fastapi import FastAPI, Request
 from fastapi.params import Form
 from fastapi.routing import APIRoute, iter_route_contexts
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from kinwise.api.body_size import stated_size
 from kinwise.api.problems import reply_to
-from kinwise.errors import KinwiseError
+from kinwise.errors import KinwiseError, TooLarge
 from kinwise.services.datasets import Limits
 from kinwise.services.json_text import parse_json
 from kinwise.services.schema_text import decode_schema, is_ddl
@@ -21,22 +21,59 @@ from kinwise.services.schema_text import decode_schema, is_ddl
 SQL = "application/sql"
 
 
+def _stated_size(scope: Scope) -> int:
+    length = Headers(scope=scope).get("content-length", "")
+    return int(length) if length.isdecimal() else 0
+
+
+@dataclass
+class BodySize:
+    """Refuses a body by its stated length before reading it, and a chunked one as soon as it passes the limit."""
+
+    app: ASGIApp
+    limits: Limits
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        received = 0
+
+        async def counting() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            self.limits.check_upload(received)
+            return message
+
+        async def within_limit(message: Message) -> None:
+            # The framework turns a fault in reading a form into an answer of its own.
+            if received <= self.limits.upload_bytes:
+                await send(message)
+
+        try:
+            self.limits.check_upload(_stated_size(scope))
+            await self.app(scope, counting, within_limit)
+            self.limits.check_upload(received)
+        except TooLarge as error:
+            await reply_to(error)(scope, receive, send)
+
+
+@dataclass
 class JsonBodies:
     """Checks the body of each request to a route that declares a JSON body, and labels it as JSON.
 
     A route whose OpenAPI lists `SQL` too gets a body of DDL as bytes.
     """
 
-    def __init__(self, app: ASGIApp, api: FastAPI, limits: Limits) -> None:
-        self._limits = limits
-        self._app = app
-        self._api = api
+    app: ASGIApp
+    api: FastAPI
+    limits: Limits
 
     @cached_property
     def _routes(self) -> list[tuple[str, Pattern[str], bool]]:
         return [
             (method, compile_path(route.path or "")[0], _takes_sql(route.original_route))
-            for route in iter_route_contexts(self._api.routes)
+            for route in iter_route_contexts(self.api.routes)
             if isinstance(route.original_route, APIRoute)
             if route.body_field and not isinstance(route.body_field.field_info, Form)
             for method in route.methods or ()
@@ -46,27 +83,27 @@ class JsonBodies:
         routes = self._routes if scope["type"] == "http" else []
         takes_sql = [sql for method, path, sql in routes if scope["method"] == method and path.match(scope["path"])]
         if not takes_sql:
-            return await self._app(scope, receive, send)
+            return await self.app(scope, receive, send)
         try:
             body, content_type = await self._read(Request(scope, receive)), "application/json"
             if any(takes_sql):
                 text = decode_schema(body)
                 body, content_type = text.encode(), SQL if is_ddl(text) else content_type
             if body and content_type != SQL:
-                self._limits.check_depth("The body", parse_json(body))
+                self.limits.check_depth("The body", parse_json(body))
         except ClientDisconnect:
             return None
         except KinwiseError as error:
             return await reply_to(error)(scope, receive, send)
         MutableHeaders(scope=scope)["content-type"] = content_type
-        return await self._app(scope, _replaying(body, receive), send)
+        return await self.app(scope, _replaying(body, receive), send)
 
     async def _read(self, request: Request) -> bytes:
-        self._limits.check_json("The body", stated_size(request.scope))
+        self.limits.check_json("The body", _stated_size(request.scope))
         body = bytearray()
         async for chunk in request.stream():
             body += chunk
-            self._limits.check_json("The body", len(body))
+            self.limits.check_json("The body", len(body))
         return bytes(body)
 
 

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +18,7 @@ _SCHEMA_FILES = ("schema.json", "schema.sql")
 
 @dataclass
 class Sources:
-    """`renamed` are files that go under another name. `declared` is a JSON schema, which `schema` is laid over."""
+    """What to upload. `renamed` are files under another name; `declared` is a schema that `schema` is laid over."""
 
     files: list[Path] = field(default_factory=list)
     schema: Path | None = None
@@ -33,7 +33,7 @@ class Sources:
 def find_sources(
     given: Sequence[str], *, schema: Path | None = None, tables: Sequence[str] = (), db_schema: str | None = None
 ) -> Sources:
-    """Each is a file, a folder or a database URL. `schema` outranks one that is among the files."""
+    """Sort what was given into files, a schema and a database URL. `schema` outranks one among the files."""
     urls = [source for source in given if "://" in source]
     if len(urls) > 1:
         raise InvalidInput("Give at most one database URL.", code="bad_source")
@@ -59,38 +59,37 @@ def find_sources(
     return sources
 
 
-def load(connection: Connection, name: str, sources: Sources, *, dry_run: bool, report: Report) -> dict[str, Any]:
-    """The dataset's description, with the warnings of this side added."""
+def load_dataset(
+    connection: Connection, name: str, sources: Sources, *, dry_run: bool, report: Report
+) -> dict[str, Any]:
+    """Upload the sources, and return the dataset's description with this side's warnings added."""
     # A wrong address or key is found before the copying and the upload, which may be long.
     connection.call("GET", "datasets", params={"limit": 1})
-    try:
-        with ExitStack() as stack:
-            files = [(path.name, path) for path in sources.files] + sources.renamed
-            schema = sources.schema.read_bytes() if sources.schema else None
-            if sources.declared:
-                schema = _with_corrections(sources.declared, schema)
-            warnings = list(sources.warnings)
-            if sources.database:
-                from kinwise.client.database import copy_database
+    with local_files(), ExitStack() as stack:
+        files = [(path.name, path) for path in sources.files] + sources.renamed
+        schema = sources.schema.read_bytes() if sources.schema else None
+        if sources.declared:
+            schema = _with_corrections(sources.declared, schema)
+        warnings = list(sources.warnings)
+        if sources.database:
+            from kinwise.client.database.snapshot import copy_database
 
-                folder = Path(stack.enter_context(TemporaryDirectory(prefix="kinwise-load-")))
-                copy = copy_database(sources.database, folder, sources.tables, sources.db_schema, report)
-                files += copy.files
-                warnings += copy.warnings
-                schema = _with_corrections(copy.schema, schema)
-            parts: list[tuple[str, Any]] = [("name", (None, name))]
-            parts += [("schema", (sources.schema.name if sources.schema else "schema.json", schema))] if schema else []
-            parts += [("files", (filename, stack.enter_context(path.open("rb")))) for filename, path in files]
-            dataset: dict[str, Any] = connection.call(
-                "POST", "datasets", params={"dry_run": dry_run}, files=parts, report=report
-            )
-    except OSError as error:
-        raise InvalidInput(f"Cannot use {error.filename or 'a file'}: {error.strerror}.", code="bad_file") from error
+            folder = Path(stack.enter_context(TemporaryDirectory(prefix="kinwise-load-")))
+            copy = copy_database(sources.database, folder, sources.tables, sources.db_schema, report)
+            files += copy.files
+            warnings += copy.warnings
+            schema = _with_corrections(copy.schema, schema)
+        parts: list[tuple[str, Any]] = [("name", (None, name))]
+        parts += [("schema", (sources.schema.name if sources.schema else "schema.json", schema))] if schema else []
+        parts += [("files", (filename, stack.enter_context(path.open("rb")))) for filename, path in files]
+        dataset: dict[str, Any] = connection.call(
+            "POST", "datasets", params={"dry_run": dry_run}, files=parts, report=report
+        )
     return dataset | {"warnings": warnings + dataset["warnings"]}
 
 
 def _in_folder(folder: Path, warnings: list[dict[str, str]]) -> list[Path]:
-    """Hidden files, and the lock files of office programs, are passed over in silence."""
+    """A folder's data files. Others get a warning, but for hidden files and office programs' lock files."""
     shown = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
     taken = [p for p in shown if p.is_file() and (_DATA_FILE.search(p.name) or p.name.lower() in _SCHEMA_FILES)]
     if not taken:
@@ -104,12 +103,21 @@ def _in_folder(folder: Path, warnings: list[dict[str, str]]) -> list[Path]:
 def _with_corrections(reflected: dict[str, Any], given: bytes | None) -> bytes:
     """A JSON schema is laid over the tables' own. Anything else goes as it is, for the service to read."""
     try:
-        return json.dumps(_merged(reflected, json.loads(given or b"{}"))).encode()
+        return json.dumps(_deep_merge(reflected, json.loads(given or b"{}"))).encode()
     except ValueError:
         return given or b""
 
 
-def _merged(below: Any, above: Any) -> Any:
+def _deep_merge(below: Any, above: Any) -> Any:
     if isinstance(below, dict) and isinstance(above, dict):
-        return below | {name: _merged(below.get(name), value) for name, value in above.items()}
+        return below | {name: _deep_merge(below.get(name), value) for name, value in above.items()}
     return above
+
+
+@contextmanager
+def local_files() -> Iterator[None]:
+    """Raise a failure to read or write a local file as a refusal."""
+    try:
+        yield
+    except OSError as error:
+        raise InvalidInput(f"Cannot use {error.filename or 'a file'}: {error.strerror}.", code="bad_file") from error

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from kinwise.cli.command import Misuse
 from kinwise.cli.options import AsJson, Destination, option
-from kinwise.cli.question import Question
-from kinwise.cli.running import Misuse, as_a_command
+from kinwise.cli.question import QuestionOptions
 from kinwise.cli.syntax import given
 
 _FOLDS = "Folds"
@@ -14,7 +14,7 @@ _FOLDS = "Folds"
 
 def train(
     name: Annotated[str, typer.Argument(help="The new model's name.")],
-    question: Question,
+    question: QuestionOptions,
     destination: Destination,
     replace: Annotated[bool, typer.Option("--replace", help="Take the place of a model of this name.")] = False,
     plan: Annotated[bool, typer.Option("--plan", help="Show what the model would see; train nothing.")] = False,
@@ -31,19 +31,18 @@ def train(
     from kinwise.cli.session import connected
     from kinwise.cli.show.models import show_model, show_plan
     from kinwise.cli.show.terminal import screen
-    from kinwise.client.jobs import follow, start
+    from kinwise.client.routes import follow_job, start_job
 
-    with as_a_command():
-        body = question.body() | {"name": name}
-        with connected(destination) as (connection, report):
-            body = calls.completed(connection, body)
-            report("Checking the question", 0, None)
-            if plan:
-                reply = connection.call("POST", "model-plans", json=body)
-            else:
-                queued = start(connection, "models", json=body, params={"replace": replace})
-                reply = follow(connection, queued, f"models/{name}", report)
-                importances = calls.importances(connection, reply)
+    body = question.body() | {"name": name}
+    with connected(destination) as (connection, report):
+        body = calls.complete_question(connection, body)
+        report("Checking the question", 0, None)
+        if plan:
+            reply = connection.call("POST", "model-plans", json=body)
+        else:
+            queued = start_job(connection, "models", json=body, params={"replace": replace})
+            reply = follow_job(connection, queued, f"models/{name}", report)
+            importances = calls.importances(connection, reply)
     if out := screen(destination, reply, as_json=as_json):
         if plan:
             show_plan(out, body, reply)
@@ -52,7 +51,7 @@ def train(
 
 
 def evaluate(
-    question: Question,
+    question: QuestionOptions,
     destination: Destination,
     model: Annotated[str | None, typer.Argument(help="Start from this model's question. Options outrank it.")] = None,
     folds: Annotated[int | None, option(_FOLDS, "N", "5 unless given.")] = None,
@@ -74,27 +73,25 @@ def evaluate(
     from kinwise.cli.session import connected
     from kinwise.cli.show.models import show_evaluation
     from kinwise.cli.show.terminal import screen
-    from kinwise.client.jobs import follow, start
-    from kinwise.client.routes import path_of
+    from kinwise.client.routes import follow_job, path_of, start_job
 
-    with as_a_command():
-        shuffled = repeats is not None or group_by is not None
-        if ((by_time or test_from) and shuffled) or (test_from and folds is not None):
-            raise Misuse("Folds by time take --folds or --test-from, and neither --repeats nor --group-by.")
-        body = question.body()
-        with connected(destination) as (connection, report):
-            if model is not None:
-                earlier = connection.call("GET", path_of("models", model))["request"]
-                if body.get("algorithm", earlier.get("algorithm")) != earlier.get("algorithm"):
-                    earlier.pop("params", None)
-                body = earlier | body
-            body.pop("name", None)
-            body = calls.completed(connection, body)
-            timed = body.get("as_of") or isinstance(body.get("target"), dict)
-            by = "time" if by_time or test_from or (timed and folds is not None and not shuffled) else None
-            body |= given(cv=given(folds=folds, repeats=repeats, group_by=group_by, by=by, test_from=test_from))
-            report("Checking the question", 0, None)
-            queued = start(connection, "evaluations", json=body)
-            evaluation = follow(connection, queued, f"evaluations/{queued['id']}", report)
+    shuffled = repeats is not None or group_by is not None
+    if ((by_time or test_from) and shuffled) or (test_from and folds is not None):
+        raise Misuse("Folds by time take --folds or --test-from, and neither --repeats nor --group-by.")
+    body = question.body()
+    with connected(destination) as (connection, report):
+        if model is not None:
+            earlier = connection.call("GET", path_of("models", model))["request"]
+            if body.get("algorithm", earlier.get("algorithm")) != earlier.get("algorithm"):
+                earlier.pop("params", None)
+            body = earlier | body
+        body.pop("name", None)
+        body = calls.complete_question(connection, body)
+        timed = body.get("as_of") or isinstance(body.get("target"), dict)
+        by = "time" if by_time or test_from or (timed and folds is not None and not shuffled) else None
+        body |= given(cv=given(folds=folds, repeats=repeats, group_by=group_by, by=by, test_from=test_from))
+        report("Checking the question", 0, None)
+        queued = start_job(connection, "evaluations", json=body)
+        evaluation = follow_job(connection, queued, f"evaluations/{queued['id']}", report)
     if out := screen(destination, evaluation, as_json=as_json):
         show_evaluation(out, evaluation)

@@ -15,7 +15,7 @@ _PARTITIONS = sa.text(
 
 
 class Reflection:
-    """`tables` are all of one schema's, or else the `chosen` tables and views."""
+    """The tables and keys of one database schema, or of its `chosen` tables and views."""
 
     def __init__(self, connection: sa.Connection, chosen: Sequence[str], db_schema: str | None) -> None:
         self._connection = connection
@@ -33,14 +33,14 @@ class Reflection:
 
     def parent(self, key: ReflectedForeignKeyConstraint) -> list[sa.Column]:
         """The columns that a foreign key points at. There are none if their table is not among these."""
-        name = self._spelt(key["referred_table"], self.tables)
+        name = self._known_name(key["referred_table"], self.tables)
         if name not in self.tables or (key["referred_schema"] or self._inspector.default_schema_name) != self._schema:
             return []
         columns = {column.name: column for column in self.tables[name].columns}
-        wanted = [self._spelt(column, columns) for column in key["referred_columns"] or self.primary_keys[name]]
+        wanted = [self._known_name(column, columns) for column in key["referred_columns"] or self.primary_keys[name]]
         return [columns[column] for column in wanted if column in columns]
 
-    def _spelt(self, name: str, known: Collection[str]) -> str:
+    def _known_name(self, name: str, known: Collection[str]) -> str:
         return next((other for other in known if self._any_case and other.lower() == name.lower()), name)
 
     def _table(self, name: str) -> sa.Table:

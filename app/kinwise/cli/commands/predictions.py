@@ -1,0 +1,83 @@
+"""`predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kinwise.cli import files, syntax
+from kinwise.cli.command import Misuse
+from kinwise.cli.options import AsJson, At, Destination, ModelName, Where, option
+
+# As many rows, or explained rows, as fill about a screen.
+TOP_ROWS = 20
+TOP_EXPLAINED = 3
+
+
+def predict(
+    name: ModelName,
+    destination: Destination,
+    keys: Annotated[list[str] | None, typer.Argument(help="Stored rows. A composite key is written as 7,a.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Give the reasons and the precedents.")] = False,
+    examples: Annotated[
+        Path | None,
+        option(None, "FILE", "New rows, as JSON or CSV. - reads stdin.", exists=True, dir_okay=False, allow_dash=True),
+    ] = None,
+    changes: Annotated[list[str] | None, option(None, "COLUMN=X", "Try another value. Repeatable.", "--set")] = None,
+    where: Where = None,
+    sort: Annotated[str | None, option(None, "COLUMN", "Rank by this; -COLUMN puts the largest first.")] = None,
+    limit: Annotated[
+        int | None, option(None, "N", f"{TOP_ROWS} unless given, or {TOP_EXPLAINED} explained.", min=1, max=100_000)
+    ] = None,
+    at: At = None,
+    output: Annotated[Path | None, option(None, "FILE", "Write a .csv or .parquet file.", dir_okay=False)] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Predict the top rows, rows by key, or new examples, and say why.
+
+    Examples:
+      kinwise predict risk --where 'status is null' --explain
+      kinwise predict risk 4961 --set amount=50000
+      kinwise predict risk --examples new.csv --output scored.csv
+    """
+    from kinwise.cli import calls
+    from kinwise.cli.session import connected
+    from kinwise.cli.show.predictions import file_rows, show_predictions, show_ranking
+    from kinwise.cli.show.terminal import screen, warn
+    from kinwise.client.routes import fetch_pages, path_of
+
+    if sum(map(bool, (keys, examples, where or sort or limit))) > 1:
+        raise Misuse("Give keys, or --examples, or rank the rows with --where, --sort and --limit: only one.")
+    if output and (as_json or output.suffix.lower() not in files.MEDIA_TYPES):
+        raise Misuse("--output takes a file that ends in .csv or .parquet, and no --json.")
+    conditions, values = syntax.conditions(where), syntax.assignments(changes, "--set")
+    request = syntax.given(examples=examples and files.read_examples(examples), set=values, at=at, explain=explain)
+    with connected(destination) as (connection, report):
+        model = connection.call("GET", path_of("models", name))
+        route, query, page = f"models/{name}/predictions", calls.ranking(model, conditions, sort, at), None
+        report("Predicting", 0, None)
+        if keys:
+            request["keys"] = calls.keys_of(connection, model, keys)
+        elif output and not (examples or limit or explain or values):
+            suffix, reply = output.suffix.lower(), None
+            with files.atomic_file(output) as file:
+                params = query | {"format": suffix[1:]}
+                warn(connection.download("GET", route, file, files.MEDIA_TYPES[suffix], params=params))
+        elif not examples:
+            usual = None if output and not explain else TOP_EXPLAINED if explain else TOP_ROWS
+            reply = page = fetch_pages(connection, route, limit or usual, **query)
+            if explain or values:
+                request["keys"] = [item["key"] for item in page["items"]]
+        if asked := "keys" in request or "examples" in request:
+            reply = calls.predict(connection, name, request, report)
+    if output and reply:
+        items = reply["predictions" if asked else "items"]
+        files.write_rows(file_rows(items, request.get("examples")), output)
+        warn(reply["warnings"])
+    if output:
+        typer.echo(files.written(output))
+    elif reply and (out := screen(destination, reply, as_json=as_json)):
+        if asked:
+            show_predictions(out, model, reply, page)
+        else:
+            show_ranking(out, model, reply, query.get("sort"))

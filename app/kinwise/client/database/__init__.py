@@ -1,0 +1,1 @@
+"""Copying a live database, to upload it as a dataset."""
