@@ -5,10 +5,11 @@ from scipy.special import expit
 from kinwise.learn import fitting
 from kinwise.learn.calibration import calibrate
 from kinwise.learn.fitting import ALGORITHMS, fit
+from kinwise.learn.held_out import Decision
 from kinwise.learn.papers import snn
 from kinwise.learn.protocol import Params
 from kinwise.learn.validation.folds import held_out, stratified
-from kinwise.learn.validation.metrics import classification_metrics, decide, regression_metrics
+from kinwise.learn.validation.metrics import classification_metrics, regression_metrics
 from tests.helpers.forests import blobs, forest, training
 
 
@@ -96,7 +97,7 @@ def test_metrics_of_two_classes_by_hand():
     labels, p = np.array([0, 0, 1, 1]), np.array([0.1, 0.6, 0.4, 0.8])
     probabilities = np.stack([1 - p, p], axis=1)
 
-    found = classification_metrics(labels, probabilities, decide(probabilities), positive=1)
+    found = classification_metrics(labels, probabilities, Decision().of(probabilities), positive=1)
 
     assert found == pytest.approx(
         {
@@ -109,7 +110,7 @@ def test_metrics_of_two_classes_by_hand():
             "calibration_error": (0.1 + 0.6 + 0.6 + 0.2) / 4,
         }
     )
-    assert decide(probabilities, positive=1, threshold=0.4).tolist() == [0, 1, 1, 1]
+    assert Decision(positive=1, threshold=0.4).of(probabilities).tolist() == [0, 1, 1, 1]
 
 
 def test_stratified_folds_spread_each_class_evenly():

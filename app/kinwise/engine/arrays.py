@@ -40,8 +40,8 @@ def some_of(starts: Indices, stops: Indices, seed: int = 0) -> Indices:
     return chosen + (starts - offsets[:-1])[np.searchsorted(offsets, chosen, side="right") - 1]
 
 
-def runs(sizes: Indices, budget: int) -> Iterator[slice]:
-    """Cut a sequence into runs whose sizes add up to at most `budget`. A larger item is a run of its own."""
+def chunks(sizes: Indices, budget: int) -> Iterator[slice]:
+    """Cut a sequence into slices whose sizes add up to at most `budget`. A larger item is a slice of its own."""
     offsets = offsets_of(sizes)
     start = 0
     while start < len(sizes):

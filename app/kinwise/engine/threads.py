@@ -1,6 +1,6 @@
 """One pool of threads for all computing, and a way to stop that work.
 
-Kernels are serial and release the GIL; this pool spreads them over the cores. Work is always cut into the same
+Kernels are serial and release the GIL; this pool deals them out over the cores. Work is always cut into the same
 pieces, so the number of threads changes no result.
 """
 

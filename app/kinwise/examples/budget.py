@@ -30,31 +30,31 @@ class Budget:
             raise _too_many(step, f"The examples reach {rows:,} rows", _SHRINK)
 
     def hold(self, step: Step, rows: int) -> None:
-        """Rows of a step, with their columns."""
+        """Count rows of a step with their columns, or refuse them."""
         self.require_room(step, rows)
         self._left -= rows * _width(step)
 
     def hold_entries(self, step: Step, rows: int) -> None:
-        """A set of this step for each of so many rows, each seen at one time."""
+        """Count a set of this step for each of so many rows, each seen at one time."""
         self._left -= rows * _ENTRY
         if self._left < 0 and rows * _ENTRY > _FEW:
             raise _too_many(step, f"The examples' times make {rows:,} different sets", _SHRINK)
 
     def hold_profiles(self, step: Step, sets: int) -> None:
-        """The summaries of so many distinct sets of this step."""
+        """Count the summaries of so many distinct sets of this step."""
         cells = sets * _summaries(step.node())
         self._left -= cells
         if self._left < 0 and cells > _FEW:
             raise _too_many(step, f"There are {sets:,} different sets to summarise", _SHRINK)
 
     def pass_over(self, step: Step, rows: int, columns: int) -> None:
-        """Columns that must be worked out anew for each set that a row is in."""
+        """Refuse too many values that must be worked out anew for each set that a row is in."""
         if rows * columns > _PASSING * self._max_cells:
             fault = f"Seen at each example's own time, there are {rows * columns:,} times and looked-up values"
             raise _too_many(step, fault, "`ignore` that path or its other times and timed look-ups, give a `window`")
 
     def show(self, step: Step, rows: int) -> None:
-        """Rows that are written out in a reply."""
+        """Count rows that are written out in a reply."""
         self._left -= rows * (1 + len(step.fields)) * _SHOWN
         if self._left < 0 and rows * _SHOWN > _FEW:
             raise _too_many(step, f"The example has {rows:,} rows to show", "Page through the table's rows instead")
@@ -85,7 +85,7 @@ def check_matching(forest: Forest, max_set_size: int, max_cells: int) -> None:
 
 
 def _summaries(node: Node) -> int:
-    """About how many a brief profile has: four of a number, a level or two of a label, two of each one below."""
+    """About how many summaries a brief profile has: four for a number, two for a label or a summary below."""
     own = sum(4 if field.kind in ("numeric", "ordinal", "datetime") else 2 for field in node.fields)
     return 1 + own + 2 * sum(map(_summaries, node.sets))
 

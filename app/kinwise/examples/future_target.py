@@ -67,7 +67,7 @@ def make_future(layout: Layout, root: str, target: EventTarget) -> Future:
 
 
 def _dating_step(links: tuple[Link, ...], tables: list[Table], path: list[str]) -> int:
-    """The last set that has a time, as an invoice dates its lines; else the first look-up from a set that has one."""
+    """Which link dates the events: the last set with a time, else the first look-up from a set with one."""
     sets = [n for n, link in enumerate(links) if link.is_set]
     if not sets:
         raise InvalidInput(

@@ -16,7 +16,7 @@ Example = dict[str, Any]
 
 
 def given_examples(tables: Tables, plan: Plan, examples: Sequence[Example], places: Sequence[str]) -> Given:
-    """`places` name the examples in errors."""
+    """Check and type nested examples for each step of the plan. `places` name the examples in errors."""
     return _given(tables, plan, plan.root, examples, places, range(len(examples)), np.ones(len(examples), bool))
 
 

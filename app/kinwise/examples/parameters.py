@@ -47,7 +47,7 @@ def params_used(algorithm: str, params: Params, chosen: dict[str, Any], task: Ta
 
 
 def check_weights(params: Params | Recipe, root: Node, rules: Sequence[WeightRule]) -> None:
-    """Under `paper`, the sets that reference one key are one attribute, so none of them has a weight of its own."""
+    """Refuse a weight for a set that, under `paper`, shares one attribute with the other sets of its key."""
     weighted = {rule.path for rule in rules if rule.column is None}
     for node in root.walk() if params.paper and params.set_distance != PROFILE else ():
         keys = [child.referenced_key for child in node.sets]

@@ -89,7 +89,7 @@ def follow(layout: Layout, root: str, path: Sequence[str], shown: Sequence[str] 
 
 
 def _locate_name(layout: Layout, name: str) -> Spot:
-    """Names may hold dots, so `table.column` is matched against the tables rather than split."""
+    """Find a `table` or a `table.column`. Names may hold dots, so it is matched against the tables, not split."""
     if any(table.name == name for table in layout.tables):
         return Spot(name, None, None)
     owners = [table for table in layout.tables if name.startswith(f"{table.name}.")]

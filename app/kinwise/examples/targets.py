@@ -91,7 +91,7 @@ def read_targets(
 
 
 def _as_levels(values: pa.DictionaryArray, column: Column) -> tuple[pa.DictionaryArray, Ignoring]:
-    """With one spelling for each level: `Yes` and `yes` are one class."""
+    """The values with one spelling for each level, so that `Yes` and `yes` are one class."""
     labels = Labels(indices(values.indices), values.dictionary.to_pylist())
     counts = labels.counts()
     ignoring = what_to_ignore(counts, column.similarity.pairs if column.similarity else ())

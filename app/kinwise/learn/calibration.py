@@ -12,7 +12,7 @@ from kinwise.engine.arrays import Floats, Indices
 # The precision of the prior that holds the standardised slope near 1 and the biases near 0. It decides only where
 # there are a handful of examples or the classes separate fully.
 _PRIOR = 0.1
-# The precision for a slope that is known to within about a sixth. A few surprises then cannot swing it.
+# The precision for a slope that is known to within about a sixth. A few confident errors then cannot swing it.
 _EXPECTED_SLOPE = 40.0
 # Without a signal, leave-one-out scores lean the wrong way. A negative slope would learn from that.
 _FLATTEST = 1e-3
@@ -51,7 +51,12 @@ class Softmax:
 
 
 def calibrate(scores: Floats, labels: Indices, expected_slope: float | None = None) -> Softmax:
-    """The slope and biases with the least penalised log loss. Scores of a known scale have an `expected_slope`."""
+    """The slope and biases with the least penalised log loss. Scores of a known scale have an `expected_slope`.
+
+    >>> scores = np.eye(2)[[0] * 100]
+    >>> calibrate(scores, labels=np.array([0] * 80 + [1] * 20)).probabilities(scores[:1]).round(2).tolist()
+    [[0.8, 0.2]]
+    """
     classes = scores.shape[1]
     centred = scores - scores.mean(axis=1, keepdims=True)
     unit = 1 / expected_slope if expected_slope else 2 * float(np.sqrt(np.mean(centred**2))) or 1.0

@@ -54,9 +54,10 @@ class Bins:
         return LevelScale(self.seen or (), self.ignoring)
 
     def level_counts(self, forest: Forest, rows: Indices) -> Counter[str]:
-        """In order, the most frequent first, and spelt as in training."""
+        """The rows of each level, spelt as in training; the most frequent first."""
+        assert isinstance(self.feature, Own)
         found: Counter[str] = Counter()
-        for level, count in merged_levels(_labels(forest, self.feature, rows), self.ignoring).items():
+        for level, count in merged_levels(forest.labels(self.feature.field, rows).counts(), self.ignoring).items():
             found[self.scale.levels[self.scale.code(level)] if self.scale.knows(level) else level] = count
         return Counter(dict(sorted(found.items(), key=lambda each: (-each[1], each[0]))))
 
@@ -71,7 +72,7 @@ class Bins:
         return Tally(counts, None if self.seen is None else next(iter(found), None))
 
     def new_levels(self, forest: Forest, rows: Indices) -> list[str]:
-        """The most frequent first."""
+        """The levels of these rows that training never saw, the most frequent first."""
         if self.seen is None:
             return []
         return [level for level in self.level_counts(forest, rows) if not self.scale.knows(level)]
@@ -79,7 +80,7 @@ class Bins:
 
 @dataclass(frozen=True)
 class Reference:
-    """Counted over the training examples at `positions`."""
+    """The histograms that drift is measured from, counted over the training examples at `positions`."""
 
     positions: Indices
     bins: tuple[Bins, ...]
@@ -87,7 +88,7 @@ class Reference:
 
 
 def learn_reference(training: Training) -> Reference:
-    """Of every column and the plain profile of every set, whatever the model makes of them.
+    """Count a histogram of every column and of every set's plain profile, whatever the model makes of them.
 
     In a question about the future, only the last cut-off counts: its histories are the most like today's.
     """
@@ -111,7 +112,7 @@ def _learn_bins(training: Training, feature: Own | Summary, rows: Indices) -> Bi
         return Bins(feature)
     if kind in ("nominal", "boolean"):
         assert isinstance(feature, Own)
-        counts = _labels(forest, feature, training.rows)
+        counts = forest.labels(feature.field, training.rows).counts()
         ignoring = what_to_ignore(counts, pairs_of(forest.node.fields[feature.field]))
         bins = Bins(feature, seen=tuple(merged_levels(counts, ignoring)), ignoring=ignoring)
         common = [level for level, count in bins.level_counts(forest, rows).items() if count >= _LEVEL_ROWS]
@@ -120,7 +121,7 @@ def _learn_bins(training: Training, feature: Own | Summary, rows: Indices) -> Bi
 
 
 def _edges(present: Floats) -> Floats:
-    """Just above the quantiles. A value that fills a bin alone has an edge just below it too."""
+    """Where to cut sorted numbers: just above each quantile, and just below a value that fills a bin alone."""
     if not len(present):
         return present
     count = int(np.clip(len(present) // _BIN_ROWS, 2, _MOST_BINS))
@@ -134,20 +135,15 @@ def _numbers(forest: Forest, feature: Own | Summary, rows: Indices) -> Floats:
     return np.sort(values[np.isfinite(values)])
 
 
-def _labels(forest: Forest, feature: Own | Summary, rows: Indices) -> Counter[str]:
-    """In order, the most frequent first."""
-    assert isinstance(feature, Own)
-    labels = forest.labels(feature.field, rows)
-    codes, counts = np.unique(labels.codes[labels.codes >= 0], return_counts=True)
-    found = zip((labels.values[code] for code in codes), counts.tolist(), strict=True)
-    return Counter(dict(sorted(found, key=lambda each: (-each[1], each[0]))))
-
-
 def stability(then: Tally, now: Tally, attributes: int) -> tuple[float, float]:
-    """The population stability index, and the most that chance gives any of this many attributes.
+    """The population stability index, Σ (q − p) · log(q / p), and the most that chance gives any of the attributes.
 
     Between two samples of one population, the index is about χ² × (1/n + 1/m). Each side gets a row more for each
-    bin, spread as both are together, so that an empty bin has a logarithm and equal shares still give 0.
+    bin, shared out as both are together, so that an empty bin has a logarithm and equal shares still give 0.
+
+    >>> then, now = Tally(indices([5000, 5000, 0]), None), Tally(indices([8000, 2000, 0]), None)
+    >>> np.round(stability(then, now, attributes=1), 3).tolist()
+    [0.416, 0.001]
     """
     counts = np.stack([then.counts, now.counts])[:, then.counts + now.counts > 0]
     sizes, bins = counts.sum(axis=1, keepdims=True), counts.shape[1]

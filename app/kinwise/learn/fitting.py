@@ -36,42 +36,36 @@ class Predictor:
     head: Softmax | Intervals | None
 
     def predict(self, examples: Examples, own: Indices | None = None) -> Estimates:
-        """`own` is each example's position among the training examples, or −1."""
+        """The examples' estimates. `own` is each one's position among the training examples, or −1."""
         positions = np.arange(len(examples))
         known = np.full(len(examples), -1) if own is None else own
         if len(examples) <= _BLOCK:
             return self.estimates(self.scorer.scores(examples, known), examples)
-        probe = examples.take(positions[:1])
-        self.predict(probe)
-        encoders = probe.encoders
 
         def cut(block: slice) -> tuple[list[Rows], Indices]:
             part = examples.take(positions[block])
-            return [part.encoded(encoder) for encoder in encoders], known[block]
+            return [part.encoded(encoder) for encoder in self.encoders()], known[block]
 
         # Examples with no forest are the mixtures of an explanation, which stay here.
         large = len(examples) >= SPREAD_FROM and examples.forest.size > 0
-        return joined(spread(_predict_block, (self, encoders), blocks(len(examples), _BLOCK), large=large, cut=cut))
+        return joined(spread(_predict_block, self, blocks(len(examples), _BLOCK), large=large, cut=cut))
 
     def estimates(self, scores: Floats, examples: Examples) -> Estimates:
-        """What these scores of the examples say."""
+        """Turn the examples' scores into probabilities, or into numbers with intervals."""
         if isinstance(self.head, Intervals):
             values, attributes = keep_sign(scores, self.head.sign), examples.encoded(self.scorer.measure.encoder).values
             return Estimates(values, self.head.around(values[:, 0], attributes))
         return Estimates(scores if self.head is None else self.head.probabilities(scores))
 
-    def encoders(self, training: Training) -> tuple[Encoder, ...]:
+    def encoders(self, training: Training | None = None) -> tuple[Encoder, ...]:
         """The measure's encoder, then every other one that scoring reads."""
-        probe = Examples(training.forest, training.rows[:1])
-        probe.encoded(self.scorer.measure.encoder)
-        self.predict(probe)
-        return probe.encoders
+        return tuple(dict.fromkeys([self.scorer.measure.encoder, *(encoder for encoder, _ in self.scorer.exemplars)]))
 
 
-def _predict_block(shared: tuple[Predictor, tuple[Encoder, ...]], block: tuple[list[Rows], Indices]) -> Estimates:
-    """Encoders are told apart by identity, so they travel with the scorer that holds them and not with their rows."""
-    (predictor, encoders), (rows, own) = shared, block
-    return predictor.predict(Examples.of(dict(zip(encoders, rows, strict=True))), own)
+def _predict_block(predictor: Predictor, block: tuple[list[Rows], Indices]) -> Estimates:
+    rows, own = block
+    # Encoders are told apart by identity, so they travel with the scorer that holds them and not with their rows.
+    return predictor.predict(Examples.of(dict(zip(predictor.encoders(), rows, strict=True))), own)
 
 
 @dataclass(frozen=True)

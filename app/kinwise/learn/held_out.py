@@ -10,13 +10,7 @@ from kinwise.learn.calibration import Estimates, joined
 from kinwise.learn.fitting import Predictor
 from kinwise.learn.protocol import Training
 from kinwise.learn.validation.folds import Split
-from kinwise.learn.validation.metrics import (
-    Figures,
-    classification_metrics,
-    decide,
-    ranking_metrics,
-    regression_metrics,
-)
+from kinwise.learn.validation.metrics import Figures, classification_metrics, ranking_metrics, regression_metrics
 
 
 @dataclass(frozen=True)
@@ -27,7 +21,12 @@ class Decision:
     threshold: float | None = None
 
     def of(self, probabilities: Floats) -> Indices:
-        return decide(probabilities, self.positive, self.threshold)
+        """The most probable class; or `positive` from the threshold on, and the best other one below it."""
+        if self.positive is None or self.threshold is None:
+            return probabilities.argmax(axis=1)
+        shifted = probabilities.copy()
+        shifted[:, self.positive] = np.where(probabilities[:, self.positive] >= self.threshold, np.inf, -np.inf)
+        return shifted.argmax(axis=1)
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from kinwise.engine.features.encoder import learn_encoder
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import Examples, Weighted, nearest
 from kinwise.learn.medoids import short_list
-from kinwise.learn.protocol import Candidate, Params, Prototypes, Training
-from kinwise.learn.validation.inner import inner_split
+from kinwise.learn.protocol import Candidate, Exemplars, Params, Prototypes, Training
+from kinwise.learn.validation.folds import inner_split
 
 _CHOICES = (1, 3, 5, 7, 11, 15, 21, 31, 45, 65)  # The k that are tried. They grow by ratios, as their effect does.
 _MATCHING_BUDGET = 1e10  # Attribute comparisons to match all pairs of examples. Beyond it, only profiles are tried.
@@ -31,12 +31,14 @@ class Neighbours:
     k: int
     places: Indices | None = None
 
+    @property
+    def exemplars(self) -> Exemplars:
+        return [(self.measure.encoder, self.rows)]
+
     def scores(self, examples: Examples, own: Indices) -> Floats:
         own = own if self.places is None else np.append(self.places, -1)[own]
-        return self.vote(*self.search(examples.side(self.measure.encoder), own))
-
-    def search(self, others: Side, own: Indices) -> tuple[Indices, Singles]:
-        return nearest(self.measure.between, Side.of(self.rows), others, self.k, own)
+        others = examples.side(self.measure.encoder)
+        return self.vote(*nearest(self.measure.between, Side.of(self.rows), others, self.k, own))
 
     def vote(self, found: Indices, distances: Singles) -> Floats:
         weights = 1 / (distances.astype(np.float64) + _CLOSEST)
@@ -63,13 +65,10 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
         encoder = learn_encoder(training.forest, training.rows, recipe)
         rows = encoder.encode(training.forest, training.rows)
         widest = Neighbours(Weighted(encoder, encoder.weights(training.rules)), rows, training.outputs(), choices[-1])
-        if split:
-            among, distances = nearest(widest.measure.between, Side(rows, split.train), Side(rows, scored), widest.k)
-            neighbours = split.train[among]
-        else:
-            neighbours, distances = widest.search(Side(rows, scored), scored)
+        voters, skipped = (Side(rows, split.train), None) if split else (Side.of(rows), scored)
+        among, distances = nearest(widest.measure.between, voters, Side(rows, scored), widest.k, skipped)
         for k in choices:
-            scores = widest.vote(neighbours[:, :k], distances[:, :k])
+            scores = widest.vote(voters.chosen[among[:, :k]], distances[:, :k])
             chosen = {"k": k, "set_distance": recipe.set_distance}
             found.append(Candidate(chosen, scored, scores, partial(replace, widest, k=k)))
     return found

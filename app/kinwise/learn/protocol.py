@@ -10,14 +10,14 @@ from kinwise.engine.arrays import Floats, Indices, Singles, indices
 from kinwise.engine.data.forest import Forest
 from kinwise.engine.data.rows import Rows
 from kinwise.engine.data.shape import WeightRule
-from kinwise.engine.features.encoder import MAX_SET_SIZE, PROFILE, Recipe, matching_work
+from kinwise.engine.features.encoder import MAX_SET_SIZE, PROFILE, Encoder, Recipe, matching_work
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import Examples, Measure
 
 
 @dataclass(frozen=True)
 class Params:
-    """The parameters of all algorithms. None is chosen from the data."""
+    """The parameters of all algorithms. One that is None is chosen from the data."""
 
     set_distance: str | None = None
     max_set_size: int = MAX_SET_SIZE
@@ -103,12 +103,9 @@ class Training:
 
         Matching is tried if all pairs of examples take at most `matching_budget` attribute comparisons.
         """
-        if params.fixed_distance:
-            names = [params.fixed_distance]
-        else:
-            names = (
-                [PROFILE, "chamfer"] if 0 < self.matching_work(params, owned=owned) <= matching_budget else [PROFILE]
-            )
+        names = [params.fixed_distance or PROFILE]
+        if not params.fixed_distance and 0 < self.matching_work(params, owned=owned) <= matching_budget:
+            names.append("chamfer")
         return [Recipe(name, params.paper, max_set_size=params.max_set_size, seed=self.seed) for name in names]
 
 
@@ -129,11 +126,18 @@ class Prototypes:
         return Side.owning(self.rows) if len(self.weights) > 1 else Side.of(self.rows)
 
 
+Exemplars = list[tuple[Encoder, Rows]]
+
+
 class Scorer(Protocol):
     """A fitted algorithm. It is a dataclass of arrays and plain values, so that it can be stored."""
 
     @property
     def measure(self) -> Measure: ...
+
+    @property
+    def exemplars(self) -> Exemplars:
+        """The training rows that it keeps to compare examples with. Scoring reads only their encoders."""
 
     def scores(self, examples: Examples, own: Indices) -> Floats:
         """(examples, classes) scores that rise with each class's probability, or an (examples, 1) estimate.
@@ -148,7 +152,7 @@ class Supervised(Scorer, Protocol):
     """A scorer that learnt from targets, and so from one of each set of copies."""
 
     def with_copies(self, kept: Indices, places: Indices) -> Scorer:
-        """It was fitted on the examples at `kept`, and is to count positions among all: j is like `kept[places[j]]`."""
+        """This scorer, fitted on the examples at `kept`, with positions among all: j is like `kept[places[j]]`."""
 
 
 @dataclass(frozen=True)

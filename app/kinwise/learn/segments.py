@@ -15,7 +15,7 @@ from kinwise.learn.explain.work import pair_work
 from kinwise.learn.medoids import gather_around, medoids
 from kinwise.learn.papers.leader import pick_leaders, visiting_order
 from kinwise.learn.papers.snn import too_many_leaders
-from kinwise.learn.protocol import Params, Prototypes, Training
+from kinwise.learn.protocol import Exemplars, Params, Prototypes, Training
 
 MOST_SEGMENTS = 200  # The most that `s0` may make, since each is described against all the others.
 _MOST_CHOSEN = 12  # The most where the silhouette chooses their number: few enough to read.
@@ -31,6 +31,10 @@ class Segments:
 
     measure: Measure
     held: Prototypes
+
+    @property
+    def exemplars(self) -> Exemplars:
+        return [(self.measure.encoder, self.held.rows)]
 
     def scores(self, examples: Examples, own: Indices) -> Floats:
         return 1 - self.measure.between(self.held.anchors(), examples.side(self.measure.encoder)).T.astype(np.float64)
@@ -50,10 +54,10 @@ def find_segments(measure: Measure, training: Training, params: Params) -> tuple
     else:
         # Under SNN a row is not at 0 from its copies, so two of them could both be chosen.
         _, first, copy_of = np.unique(rows.take(some).identities(), return_index=True, return_inverse=True)
-        apart = np.where(copy_of[:, None] == copy_of, np.float32(0), matrix)
+        gaps = np.where(copy_of[:, None] == copy_of, np.float32(0), matrix)
         counts = [params.segments] if params.segments else range(2, max(min(_MOST_CHOSEN, len(first) // 3), 2) + 1)
-        tried = [medoids(apart, count) for count in counts]
-        positions = some[max(tried, key=lambda chosen: _silhouette(matrix, apart[chosen].argmin(axis=0)) or -1)]
+        tried = [medoids(gaps, count) for count in counts]
+        positions = some[max(tried, key=lambda chosen: _silhouette(matrix, gaps[chosen].argmin(axis=0)) or -1)]
     positions = positions[np.argsort(-np.bincount(gather_around(measure, rows, positions)), kind="stable")]
     # Again, because ties go to the earlier prototype, here as in predictions.
     regions = gather_around(measure, rows, positions)

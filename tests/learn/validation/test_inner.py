@@ -7,7 +7,8 @@ from sklearn.metrics import r2_score, roc_auc_score
 from kinwise.learn.auto import fits, timed
 from kinwise.learn.fitting import fit
 from kinwise.learn.protocol import Params
-from kinwise.learn.validation.inner import apart, balanced, inner_split
+from kinwise.learn.validation.folds import inner_split
+from kinwise.learn.validation.samples import balanced, non_overlapping
 from tests.helpers.forests import forest, training
 
 CASES = [(name, classes) for name in ("auto", "knn", "snn", "lfw-rnpc") for classes in (2, 0)]
@@ -116,7 +117,7 @@ def test_the_split_leaves_a_gap_before_the_latest_cutoffs():
 
     assert data.ends[split.train].max() == data.times[split.test].min()
     assert set(data.times[split.test]) == {12, 13, 14, 15}
-    assert set(data.times[apart(data, split.train)]) == {0, 4, 8}
+    assert set(data.times[non_overlapping(data, split.train)]) == {0, 4, 8}
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "knn", "snn", "lfw-rnpc"])

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, expand, indices, offsets_of, runs, some_of
+from kinwise.engine.arrays import Floats, Indices, chunks, expand, indices, offsets_of, some_of
 from kinwise.engine.data.levels import Ignoring, Levels
 from kinwise.engine.data.ranges import Dated, Ranges
 from kinwise.engine.data.shape import Node
@@ -28,7 +28,7 @@ class Labels:
     values: list[str]
 
     def counts(self) -> dict[str, int]:
-        """The rows of each value that has any."""
+        """The number of rows with each value that occurs."""
         counts = np.bincount(self.codes + 1, minlength=1)[1:]
         return {self.values[code]: int(counts[code]) for code in np.flatnonzero(counts)}
 
@@ -108,7 +108,7 @@ class Forest:
         return column
 
     def labels(self, position: int, rows: Indices | None = None) -> Labels:
-        """Of these rows, or of all."""
+        """A column of strings, at these rows or at all."""
         column = self.gather(self.columns[position], np.arange(self.size) if rows is None else rows)
         assert isinstance(column, Labels)
         return column
@@ -134,16 +134,16 @@ class Forest:
     def pieces(
         self, column: Floats | Labels | Dated, sets: Indices, starts: Indices, stops: Indices
     ) -> Iterator[tuple[Floats | Labels, Indices, Indices]]:
-        """A range of rows from each of these sets, as ranges over plain columns: the stored one where that serves."""
+        """Yield plain columns with the starts and stops of these ranges in them. A dated one comes in blocks."""
         if self.ranges is not None:
             starts, stops = starts + self.ranges.shifts[sets], stops + self.ranges.shifts[sets]
         if not isinstance(column, Dated):
             yield column, starts, stops
             return
-        for run in list(runs(stops - starts, _BLOCK)) or [slice(0)]:
+        for chunk in list(chunks(stops - starts, _BLOCK)) or [slice(0)]:
             checkpoint()
-            stored, offsets = expand(starts[run], stops[run])
-            yield self._seen(column, stored, np.repeat(sets[run], np.diff(offsets))), offsets[:-1], offsets[1:]
+            stored, offsets = expand(starts[chunk], stops[chunk])
+            yield self._seen(column, stored, np.repeat(sets[chunk], np.diff(offsets))), offsets[:-1], offsets[1:]
 
     def set_of(self, position: int, rows: Indices) -> Indices:
         """Each row's set, among those at this position."""

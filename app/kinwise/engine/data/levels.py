@@ -32,7 +32,8 @@ def level_key(spelling: str, ignoring: Ignoring) -> str:
 
 
 def is_mixed_code(spelling: str) -> bool:
-    """
+    """Whether a spelling mixes cases as a code does, and not as a word.
+
     >>> [is_mixed_code(spelling) for spelling in ("mW", "x7Kq", "PayPal", "B12")]
     [True, True, False, False]
     """
@@ -50,7 +51,7 @@ class Levels:
         self._table = indices([*firsts, -1])
 
     def code(self, spelling: str) -> int:
-        """One that no row has, if the column lacks the level."""
+        """The code of a spelling's level. If the column lacks that level, it is a code that no row has."""
         return self._codes.get(level_key(spelling, self._ignoring), len(self._table) - 1)
 
     def of(self, codes: Indices) -> Indices:
@@ -63,7 +64,7 @@ def pairs_of(field: Field) -> tuple[tuple[str, str, float], ...]:
 
 
 def what_to_ignore(counts: Mapping[str, int], pairs: Iterable[tuple[str, str, float]] = ()) -> Ignoring:
-    """Case is kept where most of the values that it parts are codes, or where an expert's pair differs only in it.
+    """Whether to overlook case: not if most values that it parts are codes, nor if it parts an expert's pair.
 
     >>> what_to_ignore({"Gold": 5, "gold": 5}), what_to_ignore({"M": 50, "m": 2}), what_to_ignore({"a": 5, "A": 5})
     ('case', 'case', 'spaces')

@@ -22,7 +22,7 @@ class Ranges:
 
     @cached_property
     def shifts(self) -> Indices:
-        """What turns each set's rows into stored ones."""
+        """For each set, what is added to its rows' positions to give those of the stored rows."""
         return self.starts - self.offsets[:-1]
 
     def locate(self, rows: Indices) -> tuple[Indices, Indices]:

@@ -1,8 +1,8 @@
-"""The one place that learns from training rows: which attributes there are, and their scales."""
+"""Encoders: which attributes there are and their scales, learnt from training rows and from no target."""
 
 import itertools
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from hashlib import sha1
@@ -110,7 +110,7 @@ class Encoder:
         return weights
 
     def with_features(self, forest: Forest, rows: Indices, features: Sequence[Feature]) -> "Encoder":
-        """This encoder, which matches no sets, with those of the numeric features that vary over these rows."""
+        """This encoder, which matches no sets, plus those numeric features that vary over these rows."""
         assert not self.sets
 
         @cache
@@ -119,8 +119,10 @@ class Encoder:
 
         # An indicator matches spellings as its whole column would.
         features = [replace(f, ignoring=ignoring(f.field)) if isinstance(f, Indicator) else f for f in features]
-        scales = (self.recipe.scale_of(values_of(forest, feature, rows)) for feature in features)
-        new = {feature: scale for feature, scale in zip(features, scales, strict=True) if scale is not None}
+        return self._with_numbers((feature, values_of(forest, feature, rows)) for feature in features)
+
+    def _with_numbers(self, columns: Iterable[tuple[Feature, Floats]]) -> "Encoder":
+        new = {feature: scale for feature, values in columns if (scale := self.recipe.scale_of(values))}
         return replace(self, features=(*self.features, *new), scales=(*self.scales, *new.values()))
 
     def keeping(self, keep: Sequence[bool]) -> "Encoder":
@@ -154,7 +156,7 @@ def _encode(forest: Forest, feature: Feature, scale: NumberScale | LevelScale, r
     if isinstance(scale, NumberScale):
         return scale.encode(values_of(forest, feature, rows))
     assert isinstance(feature, Own)
-    return scale.encode(forest.labels(feature.field, rows), np.arange(len(rows)))
+    return scale.encode(forest.labels(feature.field, rows))
 
 
 def _bags(forest: Forest, field: int, rows: Indices) -> Bags:
@@ -180,37 +182,27 @@ def _at_most(sets: Sets[Forest], held: Indices, recipe: Recipe) -> tuple[Indices
 
 
 def learn_encoder(forest: Forest, rows: Indices, recipe: Recipe, first: int = 0) -> Encoder:
-    """Learn from these rows, and from the rows below that they reach. No other row is read."""
+    """Learn the attributes and scales of these rows, and of the rows below that they reach. No other row is read."""
     checkpoint()
-    flat, texts = _learn_fields(forest, rows, recipe)
+    own = learn_own_columns(forest, rows, recipe)
     if recipe.set_distance == PROFILE:
-        for position in range(len(forest.sets)):
-            flat.update(_learn_profile(forest, position, rows, recipe).items())
-        return Encoder(forest.node, recipe, tuple(flat), tuple(flat.values()), texts, (), first)
-
-    children = forest.node.sets
-    groups = [child.referenced_key if recipe.paper else child.path for child in children]
+        return own._with_numbers(
+            each for position in range(len(forest.sets)) for each in _telling_summaries(forest, position, rows, recipe)
+        )
+    groups = [child.referenced_key if recipe.paper else child.path for child in forest.node.sets]
     distinct = list(dict.fromkeys(groups))
-    own = len(flat) + len(texts)
-    following = first + own + len(distinct)
+    following = first + own.width + len(distinct)
     matched = []
     for position, (sets, group) in enumerate(zip(forest.sets, groups, strict=True)):
         members = sets.some_members(forest.held_by(position, rows)[0], recipe.seed)
         encoder = learn_encoder(sets.rows, members, recipe, following)
         following += sum(each.width for each in encoder.walk())
-        matched.append(MatchedSet(position, own + distinct.index(group), 1 / groups.count(group), encoder))
-    return Encoder(forest.node, recipe, tuple(flat), tuple(flat.values()), texts, tuple(matched), first)
+        matched.append(MatchedSet(position, own.width + distinct.index(group), 1 / groups.count(group), encoder))
+    return replace(own, sets=tuple(matched), first=first)
 
 
 def learn_own_columns(forest: Forest, rows: Indices, recipe: Recipe) -> Encoder:
     """As `learn_encoder`, for the node's own and looked-up columns alone."""
-    flat, texts = _learn_fields(forest, rows, recipe)
-    return Encoder(forest.node, recipe, tuple(flat), tuple(flat.values()), texts, (), 0)
-
-
-def _learn_fields(
-    forest: Forest, rows: Indices, recipe: Recipe
-) -> tuple[dict[Feature, NumberScale | LevelScale], tuple[int, ...]]:
     flat: dict[Feature, NumberScale | LevelScale] = {}
     texts = []
     for position, field in enumerate(forest.node.fields):
@@ -226,20 +218,13 @@ def _learn_fields(
             scale = recipe.scale_of(column, len(field.levels))
         if scale is not None:
             flat[Own(position)] = scale
-    return flat, tuple(texts)
-
-
-def _learn_profile(forest: Forest, position: int, rows: Indices, recipe: Recipe) -> dict[Summary, NumberScale]:
-    scales = (
-        (summary, recipe.scale_of(values)) for summary, values in _telling_summaries(forest, position, rows, recipe)
-    )
-    return {summary: scale for summary, scale in scales if scale is not None}
+    return Encoder(forest.node, recipe, tuple(flat), tuple(flat.values()), tuple(texts), (), 0)
 
 
 def _telling_summaries(
     forest: Forest, position: int, rows: Indices, recipe: Recipe
 ) -> Iterator[tuple[Summary, Floats]]:
-    """Those of one set that vary over these rows and repeat no other, with their values."""
+    """The summaries of one set that vary over these rows and repeat no other, with their values."""
     sets = forest.sets[position]
     index = forest.set_of(position, rows)
     held = np.unique(index)

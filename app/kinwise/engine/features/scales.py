@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices
+from kinwise.engine.arrays import Floats
 from kinwise.engine.data.forest import Labels
 from kinwise.engine.data.levels import Ignoring, level_key, merged_levels, what_to_ignore
 from kinwise.engine.features.outliers import robust_range
@@ -27,7 +27,10 @@ _UNSEEN_CODES = 2**23
 class NumberScale:
     """Maps the training range onto [0, 1]: in proportion, or along a curve through (knots, heights).
 
-    If it `fills`, a missing value counts as the typical one.
+    If it `fills`, a missing value counts as the typical one. Two numbers are at min(|x − y|, 1) on this scale.
+
+    >>> NumberScale(low=10, high=18, typical=14, fills=True).encode(np.array([12, 26, np.nan])).tolist()
+    [0.25, 2.0, 0.5]
     """
 
     low: float
@@ -94,16 +97,16 @@ class LevelScale:
         return self.code(value) < len(self.levels)
 
     def code(self, value: str) -> int:
-        """An unseen value's code comes from its spelling, so it still equals itself in another request."""
+        """A level's position. An unseen value's code comes from its spelling, so it is the same in every request."""
         if (position := self._positions.get(value)) is not None:
             return position
         key = level_key(value, self.ignoring)
         return self._positions_by_key.get(key, len(self.levels) + zlib.crc32(key.encode()) % _UNSEEN_CODES)
 
-    def encode(self, labels: Labels, rows: Indices) -> Floats:
-        codes = labels.codes[rows]
-        table = np.full(len(labels.values) + 1, MISSING)
-        needed = np.unique(codes[codes >= 0]) if len(rows) < len(labels.values) else range(len(labels.values))
+    def encode(self, labels: Labels) -> Floats:
+        codes, count = labels.codes, len(labels.values)
+        table = np.full(count + 1, MISSING)
+        needed = np.unique(codes[codes >= 0]) if len(codes) < count else range(count)
         table[needed] = [self.code(labels.values[code]) for code in needed]
         return table[codes]
 

@@ -45,7 +45,7 @@ class Derived(ABC):
 
     @abstractmethod
     def attribute(self, node: Node) -> Attribute:
-        """With a name that starts at this node."""
+        """Describe it, with a name that starts at this node."""
 
 
 @dataclass(frozen=True)
@@ -170,12 +170,12 @@ def summaries(
 
 
 def _is_seldom_negative(sets: Sets[Forest], field: int, held: Indices) -> bool:
-    """Then zero is a line that rows seldom cross, as in a refund or a loss, and the minimum's scale blurs it."""
+    """Whether a few values are below zero, as refunds are. The minimum's scale would blur that line."""
     return bool(0 < tallies.negatives(sets, field)[held].sum() < 0.1 * sets.sizes[held].sum())
 
 
 def _outer_ops(inner: Summary) -> Iterator[str]:
-    """All four summaries of every summary would quadruple a profile at each level, and mostly with noise."""
+    """How to summarise a nested set's summary. Every way would quadruple a profile at each level, with noise."""
     if inner.op == "count":
         yield from ("mean", "min", "max", "sum")
     elif inner.op in ("min", "max", "sum"):
@@ -199,7 +199,7 @@ def _windows(sets: Sets[Forest], held: Indices, horizon: float | None) -> tuple[
 
 
 def _frequent_levels(sets: Sets[Forest], field: int, held: Indices, detail: Detail) -> tuple[list[str], Ignoring]:
-    """Ranked by how many sets have them: a level that is rare among rows may still tell many sets apart."""
+    """The levels that most sets have, and how spellings are matched. One that few rows have may be among them."""
     holders, uses, names = tallies.holders(sets, field, held, "nothing")
     ignoring: Ignoring = "nothing"
     if (column := sets.rows.node.fields[field]).kind != "text":

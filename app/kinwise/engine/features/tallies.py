@@ -1,4 +1,4 @@
-"""What profiles count in each set of a node. All of it runs on ranges, and never on a list of every set's rows."""
+"""Counts and moments of each set's rows, for profiles. They read ranges, and never list the rows of every set."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -50,7 +50,7 @@ def negatives(sets: Sets[Forest], field: int) -> Indices:
 
 
 def share(sets: Sets[Forest], field: int, level: str, ignoring: Ignoring, starts: Indices) -> Floats:
-    """The share that has this level, of each set's rows from these starts on."""
+    """The share of each set's rows, from these starts on, that have this level."""
 
     def code(names: list[str]) -> int:
         if ignoring != "nothing":

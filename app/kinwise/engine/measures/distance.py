@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinwise.engine.arrays import Indices, Singles, blocks, runs
+from kinwise.engine.arrays import Indices, Singles, blocks, chunks
 from kinwise.engine.data.forest import Sets
 from kinwise.engine.data.rows import Rows
 from kinwise.engine.features.encoder import Encoder
@@ -117,7 +117,7 @@ def _structured(
 
 
 def owned_sets(sets: Sets[Rows], anchors: Side) -> tuple[Indices, Indices, Indices]:
-    """The anchors' sets, each once for each owner that measures with it; those owners; and each anchor's among them."""
+    """The distinct pairs of a set and an owner among the anchors: their sets, their owners, and each anchor's pair."""
     count = len(sets.offsets)
     owned, index = np.unique(anchors.owner_rows() * count + sets.index[anchors.chosen], return_inverse=True)
     return owned % count, owned // count, index
@@ -143,11 +143,13 @@ def _set_distances(
         match(piece)
         out[piece[::-1]] = out[piece].T
 
-    # One more than its size, so that a run of empty sets is bounded too.
+    # One more than its size, so that a chunk of empty sets is bounded too.
     if mode in _SYMMETRIC and a is b and np.array_equal(a_held, b_held) and (owners == owners[:1]).all():
-        parallel_map(match_both_ways, itertools.combinations_with_replacement(runs(a_sizes + 1, math.isqrt(_PAIRS)), 2))
+        parallel_map(
+            match_both_ways, itertools.combinations_with_replacement(chunks(a_sizes + 1, math.isqrt(_PAIRS)), 2)
+        )
         return out
     a_budget = max(_ANCHOR_ROWS, _PAIRS // max(int(b_sizes.sum()) + len(b_sizes), 1))
     b_budget = _PAIRS // max(min(a_budget, int(a_sizes.sum()) + len(a_sizes)), 1)
-    parallel_map(match, itertools.product(runs(a_sizes + 1, a_budget), runs(b_sizes + 1, b_budget)))
+    parallel_map(match, itertools.product(chunks(a_sizes + 1, a_budget), chunks(b_sizes + 1, b_budget)))
     return out

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, Singles, expand, runs
+from kinwise.engine.arrays import Floats, Indices, Singles, chunks, expand
 from kinwise.engine.data.rows import Rows
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.kernels.rows import distances_within, summed_distances
@@ -48,8 +48,8 @@ def group_medoids(encoder: Encoder, rows: Rows, groups: Groups, weights: Singles
     owners = groups.owners
     if rows.texts or rows.sets:
         totals, members = np.zeros(len(owners)), Side(rows, groups.members, owners)
-        for run in runs(groups.sizes, _TOGETHER):
-            part = slice(groups.offsets[run.start], groups.offsets[run.stop])
+        for chunk in chunks(groups.sizes, _TOGETHER):
+            part = slice(groups.offsets[chunk.start], groups.offsets[chunk.stop])
             matrix = distances(encoder, members[part], members[part], weights)
             totals[part] = (matrix * (owners[part, None] == owners[part])).sum(axis=1, dtype=np.float64)
     else:

@@ -47,7 +47,7 @@ class _Partial:
 
 @dataclass(frozen=True)
 class Normalised:
-    """`shares` are the attributes' parts of the mean: 0 for one that was dropped because its own mean is 0."""
+    """SNN's similarity as it was learnt. `shares` weigh the attributes: 0 for one whose own mean is 0."""
 
     encoder: Encoder
     shape: Shape

@@ -30,7 +30,7 @@ def dangling(tables: Tables, key: ForeignKey, rows: pa.Table) -> Indices:
 
 
 def reference_warnings(tables: Tables, step: Step, given: Given) -> Iterator[Notice]:
-    """One for each look-up, at this step or below, that inline rows leave to the tables and that those do not hold."""
+    """Warn of each look-up, at this step or below, for which an inline row's key names no stored row."""
     for below in step.steps:
         assert below.link is not None
         own = given.steps.get(below.path[-1])

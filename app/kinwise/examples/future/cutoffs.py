@@ -17,7 +17,7 @@ _HOURS_EVER = 10_000 * 366 * 24  # No two times are more hours apart, so this bo
 
 
 def choose_cutoffs(asked: Cutoffs | None, within: str, history: History) -> tuple[Indices, list[Notice]]:
-    """Those whose outcome is known, in order. By default, windows follow each other back from the data's end."""
+    """The cut-offs whose outcome is known, in order. By default, windows follow each other back from the end."""
     asked = asked or Cutoffs()
     if shifted(indices([history.start]), within)[0] > history.end:
         raise InvalidInput(
@@ -72,7 +72,7 @@ def _outside_events(times: Indices, within: str, history: History) -> Iterator[N
 
 
 def _regular(asked: Cutoffs, within: str, history: History) -> Indices:
-    """Counted on from `from` if that is given, and else back from the last."""
+    """Evenly spaced cut-offs: counted on from `from` if that is given, and else back from the last."""
     every = asked.every or within
     last = None if asked.to is None else parse_time(asked.to, "`cutoffs.to`")
     steps = np.arange(MOST_CUTOFFS + 2)

@@ -72,17 +72,17 @@ class Hours:
 
     @property
     def silences(self) -> Indices:
-        """After each hour but the last."""
+        """The time without a row after each hour but the last."""
         return np.maximum(self.firsts[1:] - np.maximum.accumulate(self.overs)[:-1], 0)
 
     @property
     def few(self) -> float:
-        """How many rows are a few."""
+        """The most rows that may be strays."""
         return max(_FEW_ROWS, _FEW_SHARE * self.rows.sum())
 
 
 def history_of(tables: Tables, plan: Plan) -> History:
-    """The data is the tables that the examples or their targets are read from.
+    """Find when the events begin and end, and where the tables that the question reads end.
 
     The events set the pace. Other tables move the end on only as far as the events may just have paused.
     """
@@ -116,7 +116,7 @@ def history_of(tables: Tables, plan: Plan) -> History:
 
 
 def usual_hours(hours: Hours, shortest: int) -> Flags:
-    """All but the strays: placeholders, and the few at either end that an unusual silence parts from the rest.
+    """Flag the hours that are no strays: neither placeholders, nor a few at an end beyond an unusual silence.
 
     No silence of up to `shortest` is unusual.
     """
@@ -147,7 +147,7 @@ def usual_hours(hours: Hours, shortest: int) -> Flags:
 
 
 def _hours(tables: Tables, name: str, time: str) -> Hours:
-    """A date alone lasts its whole day."""
+    """The hours in which a column has times. A date alone lasts its whole day."""
     table = tables.layout.table(name)
     column = table.column(time)
     moment, over = f"epoch_us({column.value_sql('t')})", earlier_from_sql(column, "t")

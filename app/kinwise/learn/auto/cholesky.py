@@ -21,7 +21,7 @@ def _routine(name: str, arguments: int) -> Any:
 
 
 def _run(name: str, matrix: Matrix, *options: bytes) -> bool:
-    """LAPACK reads by columns, so its lower triangle is our upper one."""
+    """Call a routine in place. LAPACK reads by columns, so its lower triangle is our upper one."""
     assert matrix.flags.c_contiguous
     size, status = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int()
     routine = _routine(("s" if matrix.dtype == np.float32 else "d") + name, 5 + len(options))

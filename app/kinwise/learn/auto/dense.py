@@ -23,13 +23,13 @@ MOST_PENALTY = 100.0  # With this λ, a network says little but the mean.
 
 @dataclass(frozen=True)
 class Solution:
-    """`root` is the upper triangular R with RR' = A⁻¹. `surprise` is minus the log evidence."""
+    """`root` is the upper triangular R with RR' = A⁻¹, and `quadratic_form` is y'A⁻¹y."""
 
     root: Matrix
     weights: Floats
     errors: Floats
-    energy: float
-    surprise: float
+    quadratic_form: float
+    negative_log_evidence: float
 
 
 @lru_cache(maxsize=4)
@@ -38,7 +38,7 @@ def _below_diagonal(size: int) -> Flags:
 
 
 def solve(outputs: Matrix, targets: Floats, penalty: float) -> Solution | None:
-    """From the neurons' `outputs`, which it overwrites, and centred targets. None if A is not positive definite."""
+    """Fit centred targets from the neurons' `outputs`, which it overwrites. None if A is not positive definite."""
     checkpoint()
     count = len(outputs)
     outputs.flat[:: count + 1] += penalty
@@ -48,9 +48,9 @@ def solve(outputs: Matrix, targets: Floats, penalty: float) -> Solution | None:
     invert_factor(outputs)
     np.copyto(outputs, 0, where=_below_diagonal(count))
     half = outputs.T @ targets.astype(outputs.dtype)
-    weights, energy = (outputs @ half).astype(np.float64), float(np.sum(half**2, dtype=np.float64)) + 1e-30
+    weights, quadratic_form = (outputs @ half).astype(np.float64), float(np.sum(half**2, dtype=np.float64)) + 1e-30
     errors = weights / np.einsum("ij,ij->i", outputs, outputs)[:, None]
-    return Solution(outputs, weights, errors, energy, (count * np.log(energy) + log_determinant) / 2)
+    return Solution(outputs, weights, errors, quadratic_form, (count * np.log(quadratic_form) + log_determinant) / 2)
 
 
 def solve_weights(outputs: Matrix, targets: Floats, penalty: float) -> Matrix | None:
@@ -66,8 +66,8 @@ def activate(distances: Singles, gamma: float = 1.0) -> Singles:
     return np.exp(exponents, out=exponents)
 
 
-def solve_somehow(outputs: Matrix, targets: Floats, penalty: float) -> Solution:
-    """Set distances are not metrics, so A can fail to be positive definite. A larger λ always mends that."""
+def solve_with_jitter(outputs: Matrix, targets: Floats, penalty: float) -> Solution:
+    """As `solve`, with λ raised until A is positive definite. Set distances are no metrics, so it may not be."""
     while (solution := solve(outputs.copy(), targets, penalty)) is None:
         penalty *= 4
     return solution

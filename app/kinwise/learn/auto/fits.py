@@ -9,7 +9,7 @@ from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import nearest
 from kinwise.engine.threads import checkpoint, parallel_map
-from kinwise.learn.auto.dense import LEAST_PENALTY, activate, solve_somehow, tune
+from kinwise.learn.auto.dense import LEAST_PENALTY, activate, solve_with_jitter, tune
 from kinwise.learn.auto.network import Neurons, Regional, Whole
 from kinwise.learn.auto.regions import fit_regions
 from kinwise.learn.auto.relevance import Block, Relevance, learn_relevance
@@ -80,7 +80,7 @@ class Fitter:
         if self._all is None:
             return self._coarse(self._neurons(gamma * weights))
         distances = distances if len(first) == len(self._all) else self._all.distances(weights)
-        solution = solve_somehow(activate(distances, gamma).astype(np.float64), self._targets, penalty)
+        solution = solve_with_jitter(activate(distances, gamma).astype(np.float64), self._targets, penalty)
         network = Whole(self._neurons(gamma * weights), self._rows, Layer(solution.weights, 0 * self._targets[0]))
         # Leaving an example out does not take it out of the weights. Each free parameter holds 1/n of its error.
         held = min((self._relevance.freedom + spent) / len(self._targets), 0.5)
@@ -105,7 +105,7 @@ class Fitter:
         pieces = (self._hidden(neurons, chosen, used[piece]) for piece in blocks(len(used), 4096))
         return Ridge(pieces, paper=False, penalty=penalty)
 
-    def _missed(self, network: Whole, positions: Indices) -> Floats:
+    def _residuals(self, network: Whole, positions: Indices) -> Floats:
         """The network's errors on these examples."""
         others, pieces = Side(self._rows, positions), blocks(len(positions), 16384)
         said = parallel_map(
@@ -113,14 +113,16 @@ class Fitter:
         )
         return self._targets[positions] - np.concatenate(said)
 
-    def _local_relevance(self, positions: Indices, missed: Floats, rng: np.random.Generator) -> Relevance:
-        """The weights that best explain what was `missed` among near ones of these examples."""
+    def _local_relevance(self, positions: Indices, residuals: Floats, rng: np.random.Generator) -> Relevance:
+        """The weights that best explain the `residuals` among near ones of these examples."""
         local, among = Relevance(self._relevance.weights, self._relevance.penalty), Side(self._rows, positions)
         size = min(_NEIGHBOURHOOD, len(positions))
         for _ in range(_ROUNDS):
             seeds = Side(self._rows, sample(positions, min(_NEIGHBOURHOODS, len(positions) // size), rng))
             near, _ = nearest(self._neurons(local.weights).measure.between, among, seeds, size)
-            local = learn_relevance([self._block(positions[rows], missed) for rows in near], local, self._least_penalty)
+            local = learn_relevance(
+                [self._block(positions[rows], residuals) for rows in near], local, self._least_penalty
+            )
         return local
 
     def unexplained(self, fitted: Fitted) -> tuple[Indices, Floats]:
@@ -139,10 +141,10 @@ class Fitter:
         """Add local networks that learn what the coarse one missed, with weights that suit near examples."""
         network, everyone, rng = coarse.networks[0], np.arange(len(self._rows)), self._training.rng("regions")
         assert isinstance(network, Whole)
-        missed = self._missed(network, everyone)
-        missed[coarse.scored] = coarse.errors
-        local = self._local_relevance(everyone, missed, rng)
-        regional, errors = fit_regions(self._neurons(local.weights), self._rows, missed, local.penalty, rng)
+        residuals = self._residuals(network, everyone)
+        residuals[coarse.scored] = coarse.errors
+        local = self._local_relevance(everyone, residuals, rng)
+        regional, errors = fit_regions(self._neurons(local.weights), self._rows, residuals, local.penalty, rng)
         errors = errors[coarse.scored]
         if np.sum(errors**2) >= np.sum(coarse.errors**2):
             return coarse

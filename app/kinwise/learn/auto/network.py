@@ -12,7 +12,7 @@ from kinwise.engine.measures.measure import Examples, Weighted, nearest
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.dense import activate
 from kinwise.learn.medoids import short_list
-from kinwise.learn.protocol import Prototypes, Training
+from kinwise.learn.protocol import Exemplars, Prototypes, Training
 from kinwise.learn.ridge import Layer
 
 
@@ -89,6 +89,10 @@ class Blend:
     networks: tuple[Whole | Regional, ...]
     factors: Floats
     centre: Floats
+
+    @property
+    def exemplars(self) -> Exemplars:
+        return [(network.neurons.measure.encoder, network.rows) for network in self.networks]
 
     def scores(self, examples: Examples, own: Indices) -> Floats:
         return self.centre + np.tensordot(self.factors, [network.scores(examples) for network in self.networks], 1)

@@ -4,14 +4,14 @@ from itertools import chain
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, Singles, blocks, offsets_of, runs, sample
+from kinwise.engine.arrays import Floats, Indices, Singles, blocks, chunks, offsets_of, sample
 from kinwise.engine.data.rows import Rows
 from kinwise.engine.executors import spread
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.groups import Groups
 from kinwise.engine.measures.measure import Weighted, nearest
 from kinwise.engine.threads import parallel_map
-from kinwise.learn.auto.dense import solve_somehow
+from kinwise.learn.auto.dense import solve_with_jitter
 from kinwise.learn.auto.network import Neurons, Regional
 from kinwise.learn.ridge import Layer
 
@@ -34,13 +34,13 @@ def fit_regions(
     groups = Groups.of(np.concatenate(regions), len(centres), rng.permutation(len(rows)), len(rows))
     members = np.split(groups.members, groups.offsets[1:-1])
 
-    def cut(run: slice) -> list[tuple[Rows, Floats]]:
-        return [(rows.take(region), targets[region]) for region in members[run]]
+    def cut(chunk: slice) -> list[tuple[Rows, Floats]]:
+        return [(rows.take(region), targets[region]) for region in members[chunk]]
 
-    fitted = spread(_fit_several, (neurons, penalty), list(runs(groups.sizes, _FITTED)), large=large, cut=cut)
-    weights, missed = zip(*chain.from_iterable(fitted), strict=True)
+    fitted = spread(_fit_several, (neurons, penalty), list(chunks(groups.sizes, _FITTED)), large=large, cut=cut)
+    weights, residuals = zip(*chain.from_iterable(fitted), strict=True)
     errors = np.empty_like(targets)
-    errors[groups.members] = np.concatenate(missed)
+    errors[groups.members] = np.concatenate(residuals)
     kept = np.concatenate([region[: len(layer)] for region, layer in zip(members, weights, strict=True)])
     return Regional(neurons, rows, centres, kept, offsets_of(list(map(len, weights))), np.concatenate(weights)), errors
 
@@ -60,7 +60,7 @@ def _fit_region(neurons: Neurons, penalty: float, rows: Rows, targets: Floats) -
         return targets, targets
     kept, others = Side.of(rows)[:_LARGEST_REGION], Side.of(rows)[_LARGEST_REGION:]
     outputs: Singles = np.ascontiguousarray(neurons.outputs(kept, kept).T)
-    solution = solve_somehow(outputs, targets[kept.chosen], penalty)
+    solution = solve_with_jitter(outputs, targets[kept.chosen], penalty)
     layer = Layer(solution.weights, np.zeros(targets.shape[1]))
-    missed = targets[others.chosen] - neurons.apply(layer, kept, others)
-    return solution.weights, np.concatenate([solution.errors, missed])
+    residuals = targets[others.chosen] - neurons.apply(layer, kept, others)
+    return solution.weights, np.concatenate([solution.errors, residuals])

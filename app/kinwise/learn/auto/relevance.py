@@ -72,7 +72,7 @@ class Block:
         if (solution := solve(outputs.copy(), self.targets, penalty)) is None:
             return None
         square_factor(solution.root)
-        scaled = (solution.weights * np.sqrt(len(self) / solution.energy)).astype(np.float32)
+        scaled = (solution.weights * np.sqrt(len(self) / solution.quadratic_form)).astype(np.float32)
         pairs = np.dot(scaled, scaled.T.copy())
         pairs -= solution.root
         by_penalty = -penalty * np.trace(pairs) / 2
@@ -81,7 +81,7 @@ class Block:
         if self.matrices:
             pairs = np.triu(pairs, 1)
             by_weight = np.append(by_weight, [np.vdot(pairs, matrix) for matrix in self.matrices])
-        return np.concatenate([[solution.surprise, by_penalty], by_weight * weights])
+        return np.concatenate([[solution.negative_log_evidence, by_penalty], by_weight * weights])
 
 
 @dataclass(frozen=True)

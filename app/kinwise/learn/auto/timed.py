@@ -7,7 +7,7 @@ import numpy as np
 from kinwise.engine.arrays import Floats, Indices, Singles, sample
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.measures.distance import Side
-from kinwise.learn.auto.dense import activate, pattern_search, solve_somehow, solve_weights
+from kinwise.learn.auto.dense import activate, pattern_search, solve_weights, solve_with_jitter
 from kinwise.learn.auto.fits import COARSE_NEURONS, COARSE_SAMPLE, DENSE, SCORED, Fitted, Fitter
 from kinwise.learn.auto.logistic import Logistic, tree_weights
 from kinwise.learn.auto.network import Neurons, Regional, Whole
@@ -16,7 +16,7 @@ from kinwise.learn.calibration import calibrate
 from kinwise.learn.protocol import Training
 from kinwise.learn.ridge import Layer
 from kinwise.learn.validation.folds import Split
-from kinwise.learn.validation.inner import apart, balanced, sampled
+from kinwise.learn.validation.samples import balanced, non_overlapping, sampled_split
 
 # What is added to a view must lower the loss by this many standard errors.
 _CLEAR_GAIN = 2.0
@@ -35,7 +35,7 @@ class TimedFitter(Fitter):
     def __init__(
         self, split: Split, training: Training, targets: Floats, encoder: Encoder, emphasis: Floats | None = None
     ) -> None:
-        self._split, self._apart = split, apart(training, split.train)
+        self._split, self._non_overlapping = split, non_overlapping(training, split.train)
         super().__init__(training, targets, encoder, emphasis)
         self._prior, self._everyone = self._relevance.weights, np.arange(len(training))
         self._scored = sample(split.test, SCORED, training.rng("validation"))
@@ -44,7 +44,7 @@ class TimedFitter(Fitter):
 
     def _shuffled(self, most: int) -> Indices:
         rng = self._training.rng("blocks")
-        return rng.permutation(balanced(self._training, self._apart, most, rng))
+        return rng.permutation(balanced(self._training, self._non_overlapping, most, rng))
 
     def _dense_members(self) -> Indices | None:
         """The neurons of one dense network: all examples or, where one class is nearly all, fewer of that class."""
@@ -60,7 +60,7 @@ class TimedFitter(Fitter):
     def fit(self, spent: float = 0.0) -> Fitted:
         members = self._everyone if self._members is None else self._members
         split = Split(np.intersect1d(self._split.train, members), np.intersect1d(self._split.test, members))
-        some, within = sampled(split, _TUNED, self._training.rng("tuning"))
+        some, within = sampled_split(split, _TUNED, self._training.rng("tuning"))
         block = self._block(some) if self._all is None else self._all.take(some)
         # A row's examples are not independent, so the evidence overstates what it knows. Weights move half way.
         weights = np.sqrt(self._prior * self._relevance.weights)
@@ -70,7 +70,7 @@ class TimedFitter(Fitter):
         else:
             earlier, final = self._dense(gamma * weights, penalty, members, split.train)
         self._earlier = earlier
-        return Fitted((final,), self._scored, self._missed(earlier, self._scored))
+        return Fitted((final,), self._scored, self._residuals(earlier, self._scored))
 
     def _dense(self, weights: Floats, penalty: float, members: Indices, past: Indices) -> tuple[Whole, Whole]:
         outputs = activate((self._block(members) if self._all is None else self._all).distances(weights))
@@ -78,7 +78,7 @@ class TimedFitter(Fitter):
         def network(positions: Indices) -> Whole:
             own, mean = np.searchsorted(members, positions), self._targets[positions].mean(axis=0)
             among = outputs[np.ix_(own, own)].astype(np.float64)
-            solution = solve_somehow(among, self._targets[positions] - mean, penalty)
+            solution = solve_with_jitter(among, self._targets[positions] - mean, penalty)
             return Whole(self._neurons(weights), self._rows.take(positions), Layer(solution.weights, mean))
 
         return network(past), network(members)
@@ -97,7 +97,7 @@ class TimedFitter(Fitter):
         positions = np.sort(self._shuffled(_TUNED))
         block = self._block(positions) if self._all is None else self._all.take(positions)
         outputs = activate(block.distances(self._relevance.weights))
-        return positions, solve_somehow(outputs, block.targets, self._relevance.penalty).errors
+        return positions, solve_with_jitter(outputs, block.targets, self._relevance.penalty).errors
 
     def prefers(self, new: Fitted, old: Fitted) -> bool:
         gains = self._losses(old.errors) - self._losses(new.errors)
@@ -152,22 +152,22 @@ class TimedFitter(Fitter):
 
     def with_regions(self, coarse: Fitted) -> Fitted:
         past, final, rng = self._split.train, coarse.networks[0], self._training.rng("regions")
-        if len(self._apart) < _FEWEST_REGIONAL:
+        if len(self._non_overlapping) < _FEWEST_REGIONAL:
             return coarse
         assert self._earlier is not None
         assert isinstance(final, Whole)
-        missed = self._missed(self._earlier, self._everyone)
-        local = self._local_relevance(self._apart, missed, rng)
+        residuals = self._residuals(self._earlier, self._everyone)
+        local = self._local_relevance(self._non_overlapping, residuals, rng)
         neurons = self._neurons(local.weights)
 
         def regions(positions: Indices, targets: Floats) -> Regional:
             return fit_regions(neurons, self._rows.take(positions), targets[positions], local.penalty, rng)[0]
 
-        said = regions(past, missed).scores(self._training.take(self._scored).examples())
+        said = regions(past, residuals).scores(self._training.take(self._scored).examples())
         trial = replace(coarse, errors=coarse.errors - said)
         if not self.prefers(trial, coarse):
             return coarse
-        return replace(trial, networks=(final, regions(self._everyone, self._missed(final, self._everyone))))
+        return replace(trial, networks=(final, regions(self._everyone, self._residuals(final, self._everyone))))
 
 
 def _tune(distances: Singles, targets: Floats, split: Split, penalty: float) -> tuple[float, float]:

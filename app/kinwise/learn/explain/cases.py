@@ -1,13 +1,11 @@
 """The training examples as a model's measure reads them: its precedents, and the yardstick of novelty."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, sample
 from kinwise.engine.data.rows import Rows
-from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import Examples, Measure, nearest
 from kinwise.learn.explain.work import pair_work
@@ -22,14 +20,14 @@ _MOST = 1000  # Its greatest size, since finer steps than 0.1 % tell nothing mor
 
 @dataclass(frozen=True)
 class Cases:
-    """`owners` pick each row's weights. `gaps` are a sample's distances to their nearest neighbours, sorted."""
+    """The encoded training `rows`. `owners` pick their weights, and `gaps` are a sample's nearest distances, sorted."""
 
     rows: Rows
     owners: Indices | None
     gaps: Singles
 
     def distances(self, measure: Measure, example: Examples, own: int) -> Floats:
-        """From each training example to this one; ∞ from itself."""
+        """The distance from each training example to this one, and ∞ from itself."""
         found = measure.between(Side.of(self.rows, self.owners), example.side(measure.encoder))[:, 0].astype(np.float64)
         if own >= 0:
             found[own] = np.inf
@@ -51,7 +49,7 @@ def learn_cases(scorer: Scorer, training: Training) -> Cases:
     rows = measure.encoder.encode(training.forest, training.rows)
     if not (rows.sets or rows.texts):
         # What is shared is stored once.
-        rows = next((held for held in _rows_in(scorer, set()) if _same_flat(held, rows)), rows)
+        rows = next((held for _, held in scorer.exemplars if _same_flat(held, rows)), rows)
     elif isinstance(scorer, Neighbours) and scorer.places is None:
         rows = scorer.rows
     anchors = measure.anchor(rows)
@@ -63,15 +61,3 @@ def learn_cases(scorer: Scorer, training: Training) -> Cases:
 
 def _same_flat(held: Rows, rows: Rows) -> bool:
     return not (held.sets or held.texts) and np.array_equal(held.values, rows.values)
-
-
-def _rows_in(value: object, seen: set[int]) -> Iterator[Rows]:
-    if isinstance(value, Rows):
-        yield value
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _rows_in(item, seen)
-    elif is_dataclass(value) and not isinstance(value, Encoder) and id(value) not in seen:
-        seen.add(id(value))
-        for field in fields(value):
-            yield from _rows_in(getattr(value, field.name), seen)

@@ -11,11 +11,12 @@ from kinwise.engine.data.rows import Rows
 from kinwise.engine.data.shape import Attribute
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.kernels import MISSING_GAP
-from kinwise.learn.explain.players import Players, is_landmark
-from kinwise.learn.explain.work import scoring_work, spread
+from kinwise.learn.explain.column_groups import ColumnGroups, is_landmark
+from kinwise.learn.explain.work import scoring_work
 from kinwise.learn.fitting import Predictor
 from kinwise.learn.protocol import Training
 from kinwise.learn.validation.folds import Split
+from kinwise.learn.validation.samples import stratified_sample
 
 _BUDGET = 5e9  # Attribute comparisons for all folds together.
 _BUDGET_PER_EXAMPLE = 3e5  # Larger data takes longer to learn, so it can afford this many more.
@@ -45,30 +46,30 @@ class Shuffled:
 
 
 def shuffle_columns(predictor: Predictor, training: Training, split: Split, folds: int) -> Shuffled:
-    """`predictor` was fitted on the split's training part."""
-    encoders = predictor.encoders(training)
-    players = Players(encoders)
+    """Shuffle each column in turn among the split's test rows. `predictor` was fitted on its training part."""
+    encoders = predictor.encoders()
+    groups = ColumnGroups(encoders)
     mixed, matching = scoring_work(predictor, encoders, training.take(split.train))
-    affordable = (_BUDGET + _BUDGET_PER_EXAMPLE * len(training)) / ((len(players) + 1) * mixed + matching)
-    most = min(_MOST_ROWS, _MOST_OUTPUTS // ((len(players) + 1) * max(training.classes, 1)))
+    affordable = (_BUDGET + _BUDGET_PER_EXAMPLE * len(training)) / ((len(groups) + 1) * mixed + matching)
+    most = min(_MOST_ROWS, _MOST_OUTPUTS // ((len(groups) + 1) * max(training.classes, 1)))
     count = int(max(min(affordable, most), _FEWEST_ROWS) / folds)
     test = training.take(split.test)
-    test = test.take(spread(test, count, "importances"))
+    test = test.take(stratified_sample(test, count, "importances"))
     examples, rng = test.examples(), training.rng("shuffles")
     rows = {encoder: examples.encoded(encoder) for encoder in encoders}
     hosts = np.concatenate([rng.permutation(len(test)) for _ in range(min(count // len(test), _MOST_SHUFFLES))])
     # Each takes from the next in a shuffled ring, so that no row is wasted on keeping its own values.
     donors = np.roll(hosts.reshape(-1, len(test)), 1, axis=1).ravel()
-    shuffled = np.repeat(np.arange(-1, len(players)), len(hosts))
+    shuffled = np.repeat(np.arange(-1, len(groups)), len(hosts))
 
     def given(block: slice) -> Flags:
-        return shuffled[block, None] == players.owners
+        return shuffled[block, None] == groups.owners
 
-    sides = np.tile(hosts, len(players) + 1), np.tile(donors, len(players) + 1)
-    outputs = players.outputs(predictor, rows, *sides, given).reshape(len(players) + 1, len(hosts), -1)
+    sides = np.tile(hosts, len(groups) + 1), np.tile(donors, len(groups) + 1)
+    outputs = groups.outputs(predictor, rows, *sides, given).reshape(len(groups) + 1, len(hosts), -1)
     losses = _losses(outputs, test.take(hosts))
-    fits = _fits(players, rows, hosts, donors, outputs[1:] - outputs[0])
-    return Shuffled(len(test), players.attributes, (losses[1:] - losses[0])[players.owners], fits)
+    fits = _fits(groups, rows, hosts, donors, outputs[1:] - outputs[0])
+    return Shuffled(len(test), groups.attributes, (losses[1:] - losses[0])[groups.owners], fits)
 
 
 def _losses(outputs: Floats, truth: Training) -> Floats:
@@ -77,15 +78,15 @@ def _losses(outputs: Floats, truth: Training) -> Floats:
     return -np.log(np.maximum(outputs[:, np.arange(len(truth)), truth.labels], 1e-15)).mean(axis=1)
 
 
-def _fits(players: Players, rows: dict[Encoder, Rows], hosts: Indices, donors: Indices, moves: Floats) -> Floats:
+def _fits(groups: ColumnGroups, rows: dict[Encoder, Rows], hosts: Indices, donors: Indices, moves: Floats) -> Floats:
     """For each attribute, r² of its change with that of the outputs, plus r² of the sizes of both."""
-    fits = np.full(len(players.attributes), _WHOLE_SET)
+    fits = np.full(len(groups.attributes), _WHOLE_SET)
     for encoder, encoded in rows.items():
         changes = encoded.values[donors].astype(np.float64) - encoded.values[hosts]
         changes[np.abs(changes) > MISSING_GAP] = 0
-        for a, change in zip(players.numbers[encoder], changes.T, strict=False):
-            if not is_landmark(players.attributes[a]):
-                move = moves[players.owners[a]]
+        for a, change in zip(groups.numbers[encoder], changes.T, strict=False):
+            if not is_landmark(groups.attributes[a]):
+                move = moves[groups.owners[a]]
                 sizes = np.abs(change), np.abs(move)
                 fits[a] = _followed(change, move) + _followed(*(size - size.mean(axis=0) for size in sizes))
     return fits
@@ -104,17 +105,17 @@ def rank_columns(folds: Sequence[Shuffled], encoders: Sequence[Encoder]) -> tupl
         share, pairs = fold.rows / total, zip(fold.attributes, fold.gains, strict=True)
         gains.update({(attribute.path, attribute.column): share * gain for attribute, gain in pairs})
         fits.update(dict(zip(map(_unnamed, fold.attributes), share * fold.fits, strict=True)))
-    players = Players(encoders)
+    groups = ColumnGroups(encoders)
     found = [
         Importance(
-            max((players.attributes[a] for a in players.names(p)), key=lambda a: fits[_unnamed(a)]),
+            max((groups.attributes[a] for a in groups.names(p)), key=lambda a: fits[_unnamed(a)]),
             float(gains[column]),
         )
-        for p, column in enumerate(players.columns)
+        for p, column in enumerate(groups.columns)
     ]
     return tuple(sorted(found, key=lambda each: -each.importance))
 
 
 def _unnamed(attribute: Attribute) -> Attribute:
-    """Each fold finds witnesses of its own, which differ in the values that name them."""
+    """The attribute without its name, since each fold's witnesses differ in the values that name them."""
     return replace(attribute, name="")

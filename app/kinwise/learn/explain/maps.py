@@ -24,7 +24,7 @@ class Map:
 
 
 def draw_map(measure: Measure, training: Training, prototypes: Indices) -> Map:
-    """The examples, or a sample of them, and all the prototypes."""
+    """Place the examples, or a sample of them, and all the prototypes in a plane."""
     rng = training.rng("map")
     positions = np.union1d(sample(np.arange(len(training)), _EXAMPLES, rng), prototypes)
     side = measure.anchor(measure.encoder.encode(training.forest, training.rows[positions]))

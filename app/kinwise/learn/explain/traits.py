@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinwise.engine.arrays import Flags, Floats, Indices, sample
-from kinwise.engine.data.forest import Forest, Labels
+from kinwise.engine.data.forest import Forest
 from kinwise.engine.data.shape import Attribute, Field
 from kinwise.engine.features.encoder import PROFILE, Encoder, Recipe, learn_encoder
 from kinwise.engine.features.scales import LevelScale
@@ -50,8 +50,9 @@ def _traits(encoder: Encoder, forest: Forest, rows: Indices, inside: Flags) -> t
     for attribute, feature, scale in zip(encoder.attributes, encoder.features, encoder.scales, strict=False):
         if isinstance(scale, LevelScale):
             assert isinstance(feature, Own)
-            labels = forest.labels(feature.field)
-            strength, value, typical = _of_levels(*_by_level(labels, rows, scale), inside)
+            strength, value, typical = _of_levels(
+                scale.encode(forest.labels(feature.field, rows)), scale.levels, inside
+            )
         else:
             numbers = values_of(forest, feature, rows)
             strength, value, typical = _of_numbers(numbers, np.clip(scale.encode(numbers), -1, 2), inside)
@@ -63,14 +64,8 @@ def _traits(encoder: Encoder, forest: Forest, rows: Indices, inside: Flags) -> t
     return tuple(by_column.values())[:_TRAITS]
 
 
-def _by_level(labels: Labels, rows: Indices, scale: LevelScale) -> tuple[Indices, tuple[str, ...]]:
-    """These training rows' levels, with −1 for none, and their names."""
-    codes = scale.encode(labels, rows)
-    return np.where(codes < len(scale.levels), codes, -1).astype(np.int64), scale.levels
-
-
-def _of_levels(codes: Indices, names: tuple[str, ...], inside: Flags) -> tuple[float, Raw, Raw]:
-    present, codes = np.unique(codes, return_inverse=True)
+def _of_levels(encoded: Floats, names: tuple[str, ...], inside: Flags) -> tuple[float, Raw, Raw]:
+    present, codes = np.unique(np.where(encoded < len(names), encoded, -1).astype(np.int64), return_inverse=True)
     levels = [None if code < 0 else names[code] for code in present]
     ours, theirs = (np.bincount(codes[side], minlength=len(levels)) / side.sum() for side in (inside, ~inside))
     # Ties go by spelling, because codes follow the order of the file.

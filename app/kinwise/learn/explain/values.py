@@ -50,7 +50,7 @@ def typical_value(encoder: Encoder, k: int) -> Raw:
 
 
 def source_field(node: Node, feature: Feature | None) -> Field | None:
-    """The field in whose units a feature is: the minimum of times is a time, but their spread is not."""
+    """The field in whose units a feature is: the minimum of times is a time, but their deviation is not."""
     if isinstance(feature, Own):
         return node.fields[feature.field]
     if isinstance(feature, Summary) and feature.op in ("min", "max", "mean"):

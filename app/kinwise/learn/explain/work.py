@@ -2,9 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from kinwise.engine.arrays import Indices
 from kinwise.engine.features.encoder import Encoder, matching_work
 from kinwise.learn.fitting import Predictor
 from kinwise.learn.knn import Neighbours
@@ -17,21 +14,14 @@ _MOST_NEURONS = 2000
 
 
 def pair_work(encoders: Sequence[Encoder], training: Training) -> tuple[float, float]:
-    """To compare two examples: by their flat attributes, and by matching their sets."""
+    """The work of comparing two examples: by their flat attributes, and by matching their sets."""
     sizes = [encoder.recipe.max_set_size for encoder in encoders if encoder.sets]
     matching = sum(matching_work(training.forest, training.rows, size) for size in sizes)
     return sum(encoder.width + _READ_OUT for encoder in encoders), matching
 
 
 def scoring_work(predictor: Predictor, encoders: Sequence[Encoder], training: Training) -> tuple[float, float]:
-    """To score one more mixed row, and one more example's sets."""
+    """The work of scoring one more mixed row, and of matching one more example's sets."""
     anchors = len(training) if isinstance(predictor.scorer, Neighbours) else min(len(training), _MOST_NEURONS)
     flat, matching = pair_work(encoders, training)
     return anchors * flat, anchors * matching
-
-
-def spread(training: Training, count: int, purpose: str) -> Indices:
-    """At most `count` positions, in order of target, with each class or range in proportion."""
-    order = np.lexsort((training.rng(purpose).permutation(len(training)), training.targets))
-    count = min(count, len(order))
-    return order[(2 * np.arange(count) + 1) * len(order) // (2 * count)]

@@ -16,9 +16,9 @@ from kinwise.engine.measures.measure import Examples, LocallyWeighted, nearest
 from kinwise.engine.threads import checkpoint, parallel_map
 from kinwise.learn.papers.evolution import Population
 from kinwise.learn.papers.local_weights import Weigher, learn_weigher
-from kinwise.learn.protocol import Candidate, Params, Prototypes, Training
-from kinwise.learn.validation.folds import Split, splits_of, stratified
-from kinwise.learn.validation.inner import inner_split, sampled
+from kinwise.learn.protocol import Candidate, Exemplars, Params, Prototypes, Training
+from kinwise.learn.validation.folds import Split, inner_split, splits_of, stratified
+from kinwise.learn.validation.samples import sampled_split
 
 ITERATIONS = 30  # The default. Each assigns all examples again, and the best classifier so far is kept.
 _Z_CHOICES = (0.0, 0.5)  # No local weights, or half a step towards them. Neither wins everywhere.
@@ -45,6 +45,10 @@ class Classifier:
     classes: int
     shares: Floats | None = None
     blur: float = 1.0
+
+    @property
+    def exemplars(self) -> Exemplars:
+        return [(self.measure.encoder, self.measure.prototypes)]
 
     def anchors(self) -> Side:
         return Side.owning(self.measure.prototypes)
@@ -73,7 +77,7 @@ class Classifier:
 
 
 class Evolution:
-    """The training examples as one set distance reads them, ready to be run for any z."""
+    """Evolves prototypes for any z, from training examples that are encoded once."""
 
     def __init__(self, training: Training, recipe: Recipe, params: Params) -> None:
         self._training, self._classes = training, training.labels
@@ -146,14 +150,14 @@ class Evolution:
 
 
 def usual_limit(training: Training) -> int:
-    """Weak prototypes die, so the cap seldom binds. It bounds the time, and keeps noise from being memorised."""
+    """The default cap on prototypes. It seldom binds, but bounds the time and keeps noise from being memorised."""
     return max(min(len(training) // 3, 100), 2 * training.classes)
 
 
 def _inner_folds(training: Training) -> tuple[Indices, list[Split]]:
     """A sample of the examples, and splits by positions in it."""
     if split := inner_split(training):
-        some, split = sampled(split, _INNER_SAMPLE, training.rng("validation"))
+        some, split = sampled_split(split, _INNER_SAMPLE, training.rng("validation"))
         return some, [split]
     some = sample(np.arange(len(training)), _INNER_SAMPLE, training.rng("validation"))
     splits = splits_of(stratified(training.take(some), _INNER_FOLDS, training.rng("inner folds")))

@@ -30,7 +30,7 @@ class Usual:
 
 @dataclass(frozen=True)
 class Weigher:
-    """Without `usual`, this is the paper's form. Learnt weights multiply the `given` ones."""
+    """Moves prototypes' weights, which multiply the `given` ones. Without `usual`, it is the paper's form."""
 
     encoder: Encoder
     given: Singles

@@ -14,10 +14,10 @@ from kinwise.engine.threads import checkpoint
 from kinwise.errors import InvalidInput
 from kinwise.learn.medoids import region_labels
 from kinwise.learn.papers.leader import Similarities, follow, pick_leaders, visiting_order
-from kinwise.learn.protocol import Candidate, Params, Prototypes, Training
+from kinwise.learn.protocol import Candidate, Exemplars, Params, Prototypes, Training
 from kinwise.learn.ridge import Layer, Ridge
-from kinwise.learn.validation.folds import Split
-from kinwise.learn.validation.inner import inner_split, sampled
+from kinwise.learn.validation.folds import Split, inner_split
+from kinwise.learn.validation.samples import sampled_split
 
 MOST_LEADERS = 4000  # The most with a given s0, since the ridge layer costs the cube of their number.
 _USUAL_MOST_LEADERS = 500  # The most where s0 is chosen, since a layer is then fitted for each one tried.
@@ -31,7 +31,11 @@ _CLEAR_GAIN = 0.95  # The straighter neuron must cut GCV to under this part. A s
 
 
 def activation(similarity: Singles | Floats, p: float) -> Floats:
-    """f(x) = −p / ((x − ½) − c) − c up to ½, and −p / ((x − ½) + c) + c + 1 above, with c = −¼ + ½ √(¼ + 4p)."""
+    """f(x) = −p / ((x − ½) − c) − c up to ½, and −p / ((x − ½) + c) + c + 1 above, with c = −¼ + ½ √(¼ + 4p).
+
+    >>> activation(np.array([0.0, 0.25, 0.5, 0.75, 1.0]), p=0.1).round(3).tolist()
+    [0.0, 0.095, 0.5, 0.905, 1.0]
+    """
     c = -0.25 + 0.5 * np.sqrt(0.25 + 4 * p)
     offset = similarity.astype(np.float64) - 0.5
     # The two branches mirror each other around (½, ½).
@@ -49,6 +53,10 @@ class Network:
     @property
     def measure(self) -> Dissimilarity:
         return Dissimilarity(self.similarity)
+
+    @property
+    def exemplars(self) -> Exemplars:
+        return [(self.similarity.encoder, self.leaders)]
 
     def scores(self, examples: Examples, own: Indices) -> Floats:
         side, leaders = examples.side(self.similarity.encoder), Side.of(self.leaders)
@@ -99,7 +107,7 @@ def _candidate(training: Training, recipe: Recipe, params: Params) -> Candidate:
     similarity, rows = learn_measure(training, recipe, params)
     identities, outputs = rows.identities(), training.outputs()
     everyone, split, rng = np.arange(len(training)), inner_split(training), training.rng("validation")
-    some, within = sampled(split, _SAMPLE, rng) if split else (sample(everyone, _SAMPLE, rng), None)
+    some, within = sampled_split(split, _SAMPLE, rng) if split else (sample(everyone, _SAMPLE, rng), None)
     among = similarities_among(similarity, rows)
     matrix = among(some, some)
 

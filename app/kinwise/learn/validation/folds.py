@@ -1,6 +1,8 @@
-"""Ways to split examples into a part to learn from and a part to score."""
+"""Every way to split examples into a part to learn from and a part to score: folds, by time, and the inner split."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +16,14 @@ LARGE = 5000
 _FOLDS = 5  # Each is a whole fit, and learns from four fifths of the examples.
 # With fewer examples, no part can be held out and still leave two to learn from.
 _FEWEST = 4
+# Examples that are learnt from for each one that is scored.
+_RATIO = 3
+# With fewer examples in either part of the inner split, a choice or a calibration is chance.
+_FEWEST_INNER = 10
+# Calibration would make up for a class that was never learnt, so at most this share of those scored may be of one.
+_UNLEARNT = 0.05
+# The splits by time that are tried: those at as many evenly spread examples.
+_TRIED = 200
 
 
 class Targets(Protocol):
@@ -112,7 +122,7 @@ def held_out(training: Training, originals: Indices) -> tuple[str, list[Split]]:
 
 
 def _latest(training: Training, times: Floats, fifths: int) -> list[Split]:
-    """The last fifths in time. One whose past has a single target would judge a constant, and not the model.
+    """Splits that test the last fifths in time, less those whose past has one target and would judge a constant.
 
     If that leaves none, it is the later half of the time since there were two targets, or else the last time.
     """
@@ -123,3 +133,39 @@ def _latest(training: Training, times: Floats, fifths: int) -> list[Split]:
         if splits and len(training) >= _FEWEST:
             return splits
     return []
+
+
+def inner_split(training: Training) -> Split | None:
+    """The split on which timed examples make every choice: by time if it can be, else by root row.
+
+    One customer is an example at many times, with nearly the same inputs and outcome, so leaving one out would reward
+    remembering the customer. None for examples with no time, and where neither split can be made.
+    """
+    if training.times is None:
+        return None
+
+    def will_do(split: Split) -> bool:
+        learnt, scored = training.targets[split.train], training.targets[split.test]
+        varied = all(len(part) >= _FEWEST_INNER and np.ptp(part) for part in (learnt, scored))
+        return varied and (not training.classes or np.isin(scored, learnt, invert=True).mean() <= _UNLEARNT)
+
+    splits = _inner_by_time(training.times, training.ends)
+    if training.ends is not None:
+        splits = chain(splits, _inner_by_row(training.times, training.rng("inner rows")))
+    return next(filter(will_do, splits), None)
+
+
+def _inner_by_time(times: Floats, ends: Floats | None) -> Iterator[Split]:
+    """The examples from a time on, against those whose target was known by then. The best proportions come first."""
+    starts = np.unique(time_edges(times, _TRIED))
+    earlier = np.searchsorted(np.sort(times), starts)
+    known = earlier if ends is None else np.searchsorted(np.sort(ends), starts, "right")
+    for position in np.argsort(-np.minimum(known, _RATIO * (len(times) - earlier)), kind="stable"):
+        yield from by_time(times, starts[position : position + 1], ends)
+
+
+def _inner_by_row(times: Floats, rng: np.random.Generator) -> list[Split]:
+    """Some root rows against the others. None if each is one example, since leaving one out does that better."""
+    # Examples are in order of key and then cut-off, so the next row begins where the times stop rising.
+    rows = np.cumsum(np.diff(times, prepend=times[:1]) <= 0) - 1
+    return splits_of(rng.permutation(rows[-1] + 1)[rows] % (_RATIO + 1)) if rows[-1] + 1 < len(times) else []

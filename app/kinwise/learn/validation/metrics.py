@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn import metrics
 
 from kinwise.engine.arrays import Floats, Indices
 
@@ -11,17 +11,8 @@ Figures = dict[str, float | None]
 _BINS = 10  # The usual number for a calibration error, so that figures can be compared.
 
 
-def decide(probabilities: Floats, positive: int | None = None, threshold: float | None = None) -> Indices:
-    """The most probable class; or, with a threshold, `positive` from that probability on and the best other below."""
-    if positive is None or threshold is None:
-        return probabilities.argmax(axis=1)
-    shifted = probabilities.copy()
-    shifted[:, positive] = np.where(probabilities[:, positive] >= threshold, np.inf, -np.inf)
-    return shifted.argmax(axis=1)
-
-
 def classification_metrics(labels: Indices, probabilities: Floats, decided: Indices, positive: int | None) -> Figures:
-    """Of two classes, `brier` and the ranking figures are for `positive`.
+    """The figures of class probabilities. Of two classes, `brier` and the ranking figures are for `positive`.
 
     Of more, `brier` is summed over the classes, the ranking figures are the macro mean of one against the rest,
     and the calibration error is that of the most probable class.
@@ -32,10 +23,12 @@ def classification_metrics(labels: Indices, probabilities: Floats, decided: Indi
     everyone = np.arange(len(labels))
     claimed = np.full(len(labels), positive or 0) if binary else probabilities.argmax(axis=1)
     return {
-        "accuracy": float(np.mean(decided == labels)),
-        "balanced_accuracy": _mean([np.mean(decided[labels == c] == c) for c in np.unique(labels)]),
+        "accuracy": float(metrics.accuracy_score(labels, decided)),
+        "balanced_accuracy": float(metrics.recall_score(labels, decided, labels=np.unique(labels), average="macro")),
         **ranking_metrics([(labels, probabilities)], positive),
+        # scikit-learn clips at 2e-16, so a certain mistake would cost 36.0 and not 34.5.
         "log_loss": float(-np.log(np.maximum(probabilities[everyone, labels], 1e-15)).mean()),
+        # scikit-learn's sums in another order, which changes the last digit.
         "brier": float(((probabilities - truth)[:, scored] ** 2).sum(axis=1).mean()),
         "calibration_error": calibration_error(probabilities[everyone, claimed], truth[everyone, claimed] * 1.0),
     }
@@ -52,14 +45,15 @@ def ranking_metrics(folds: Sequence[tuple[Indices, Floats]], positive: int | Non
         mixed = [(labels == c, said[:, c]) for labels, said in folds if 0 < np.sum(labels == c) < len(labels)]
         if mixed:
             hits, misses = np.array([(truth.sum(), (~truth).sum()) for truth, _ in mixed]).T
-            aucs.append(np.average([roc_auc_score(*fold) for fold in mixed], weights=hits * misses))
-            precisions.append(np.average([average_precision_score(*fold) for fold in mixed], weights=hits))
+            aucs.append(np.average([metrics.roc_auc_score(*fold) for fold in mixed], weights=hits * misses))
+            precisions.append(np.average([metrics.average_precision_score(*fold) for fold in mixed], weights=hits))
     return {"auc": _mean(aucs), "average_precision": _mean(precisions)}
 
 
 def calibration_bins(probabilities: Floats, happened: Floats) -> list[tuple[float, float, int]]:
     """The mean probability, the share that happened, and the count, in 10 bins of equal count."""
-    # Equal probabilities share their outcomes, so that the order of tied rows cannot decide a bin.
+    # Equal probabilities share their outcomes, so that the order of tied rows cannot decide a bin. scikit-learn's
+    # `calibration_curve` merges such bins instead, and gives no counts.
     values, tie, counts = np.unique(probabilities, return_inverse=True, return_counts=True)
     said, seen = np.repeat(values, counts), np.repeat(np.bincount(tie, happened) / counts, counts)
     bins = np.array_split(np.arange(len(said)), min(_BINS, len(said)))
@@ -71,12 +65,13 @@ def calibration_error(probabilities: Floats, happened: Floats) -> float:
 
 
 def regression_metrics(targets: Floats, estimates: Floats, interval: Floats | None) -> Figures:
-    """`coverage` is the share of targets that lie within their interval."""
-    mse, variance = float(np.mean((estimates - targets) ** 2)), float(np.var(targets))
+    """The figures of numeric estimates. `coverage` is the share of targets that lie within their interval."""
+    mse, variance = float(metrics.mean_squared_error(targets, estimates)), float(np.var(targets))
     inside = None if interval is None else (interval[:, 0] <= targets) & (targets <= interval[:, 1])
     return {
         "mse": mse,
-        "mae": float(np.mean(np.abs(estimates - targets))),
+        "mae": float(metrics.mean_absolute_error(targets, estimates)),
+        # scikit-learn's is 0 for a constant target, and else may differ in the last digit.
         "r2": 1 - mse / variance if variance else None,
         "coverage": None if inside is None else float(inside.mean()),
     }

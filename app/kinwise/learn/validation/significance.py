@@ -16,11 +16,11 @@ def combined_f(differences: Floats) -> tuple[float, float]:
 
     With no true difference, F has 10 and 5 degrees of freedom. Where nothing differs, it is NaN and p is 1.
     """
-    spread = 2 * float(np.sum((differences - differences.mean(axis=1, keepdims=True)) ** 2))
+    variance = 2 * float(np.sum((differences - differences.mean(axis=1, keepdims=True)) ** 2))
     total = float(np.sum(differences**2))
-    if not spread:
+    if not variance:
         return (np.inf, 0.0) if total else (np.nan, 1.0)
-    return total / spread, float(fdtrc(10, 5, total / spread))
+    return total / variance, float(fdtrc(10, 5, total / variance))
 
 
 def paired_bootstrap(differences: Floats, entities: Indices, rng: np.random.Generator) -> tuple[float, float, float]:

@@ -1,4 +1,4 @@
-"""The parts of an example that can be swapped, and the model's outputs when they are."""
+"""An example's attributes grouped by column, and the model's outputs when a group is taken from another example."""
 
 from collections.abc import Callable, Sequence
 
@@ -17,27 +17,27 @@ from kinwise.learn.fitting import Predictor
 _CELLS = 2**23
 
 
-class Players:
+class ColumnGroups:
     """The distinct `attributes` of some encoders' roots, grouped by the column that they read.
 
-    A column is one player, because its summaries are correlated and would mask each other. Attribute a belongs to
-    player `owners[a]`, and attribute k of an encoder is number `numbers[encoder][k]`.
+    A column moves as one, because its summaries are correlated and would mask each other. Attribute a belongs to
+    group `owners[a]`, and attribute k of an encoder is number `numbers[encoder][k]`.
     """
 
     def __init__(self, encoders: Sequence[Encoder]) -> None:
         self.attributes = list(dict.fromkeys(attribute for encoder in encoders for attribute in encoder.attributes))
         self.columns = list(dict.fromkeys((attribute.path, attribute.column) for attribute in self.attributes))
         number = {attribute: a for a, attribute in enumerate(self.attributes)}
-        player = {column: p for p, column in enumerate(self.columns)}
-        self.owners = indices([player[attribute.path, attribute.column] for attribute in self.attributes])
+        group = {column: p for p, column in enumerate(self.columns)}
+        self.owners = indices([group[attribute.path, attribute.column] for attribute in self.attributes])
         self.numbers = {encoder: indices([number[each] for each in encoder.attributes]) for encoder in encoders}
 
     def __len__(self) -> int:
         return len(self.columns)
 
-    def names(self, player: int) -> Indices:
-        """The attributes that may speak for a player."""
-        return np.flatnonzero(self.owners == player)
+    def names(self, group: int) -> Indices:
+        """The numbers of a group's attributes, any of which may name it."""
+        return np.flatnonzero(self.owners == group)
 
     def outputs(
         self,
