@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, crashes, financial, future, kernel, loading, speed, stress
+from benchmarks import accuracy, crashes, future, speed, stress
 from benchmarks.errors import BenchmarkError
 from benchmarks.papers import lfw, plot, snn, targets
 from benchmarks.report import DOCS, progress, write_table
@@ -15,9 +15,6 @@ from benchmarks.report import DOCS, progress, write_table
 Data = Annotated[Path, typer.Option(help="A folder with a folder for each data set.", exists=True, file_okay=False)]
 Threads = Annotated[int, typer.Option(help="Threads for Kinwise, and for its peer.", min=1)]
 Write = Annotated[bool, typer.Option("--write", help="Also replace the table in the docs.")]
-Featuretools = Annotated[
-    bool, typer.Option("--featuretools", help="On Financial, also time featuretools + LightGBM, which takes minutes.")
-]
 
 
 class Part(StrEnum):
@@ -37,7 +34,9 @@ def time_everything(
     ] = None,
     threads: Threads = 1,
     quick: Annotated[bool, typer.Option("--quick", help="A smoke run: fewer rows and repeats.")] = False,
-    featuretools: Featuretools = False,
+    featuretools: Annotated[
+        bool, typer.Option("--featuretools", help="On Financial, also time featuretools + LightGBM; it takes minutes.")
+    ] = False,
     write: Write = False,
 ) -> None:
     """Time and memory, each beside its peer. A part that fails does not stop the others."""
@@ -57,26 +56,6 @@ def time_everything(
         progress(f"{name} took {time.perf_counter() - start:.0f} s.")
     if failed:
         raise BenchmarkError(f"These parts failed: {', '.join(failed)}.")
-
-
-@app.command("kernel")
-def time_kernel(
-    data: Annotated[Path | None, typer.Option(help="Unused: the numbers are generated.")] = None, write: Write = False
-) -> None:
-    """The distance kernel against scipy's cdist and the gower package."""
-    _publish("kernel", kernel.run(), "benchmarks.md", write)
-
-
-@app.command("load")
-def time_loading(data: Data, threads: Threads = 1, write: Write = False) -> None:
-    """Loading Financial with full inference, against DuckDB's read_csv."""
-    _publish("load", loading.run(data, threads), "benchmarks.md", write)
-
-
-@app.command("financial")
-def time_financial(data: Data, threads: Threads = 1, featuretools: Featuretools = False, write: Write = False) -> None:
-    """Time and memory from files to a model, against Khiops."""
-    _publish("financial", financial.run(data, threads, featuretools=featuretools), "benchmarks.md", write)
 
 
 @app.command("accuracy")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from typer.main import get_command
 
@@ -48,5 +50,7 @@ def test_a_part_has_its_place_in_the_docs(name):
     assert page.count(f"<!-- {name} -->") == 2
 
 
-def test_the_single_commands_stand_beside_speed():
-    assert {"speed", "kernel", "load", "financial"} <= set(get_command(app).commands)
+def test_the_docs_name_every_command_and_no_other():
+    manual = "\n".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
+
+    assert set(re.findall(r"-m benchmarks (\w+)", manual)) == set(get_command(app).commands)
