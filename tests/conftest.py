@@ -1,5 +1,6 @@
 """Fixtures that every test may use."""
 
+import gc
 import os
 import re
 import subprocess
@@ -17,6 +18,17 @@ from kinwise.cli.server import running
 from kinwise.settings import Settings
 
 ROOT = Path(__file__).parents[1]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """As in `kinwise serve`, what is imported stays, so the garbage collector need not search it again and again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -88,8 +100,8 @@ def make_site(tmp_path_factory):
     """`with make_site(api_key="k") as http`: a client of a service on a loopback port, which runs in this process."""
 
     @contextmanager
-    def make(**settings):
-        settings = Settings(port=0, data_dir=tmp_path_factory.mktemp("site"), **settings)
+    def make(data_dir=None, **settings):
+        settings = Settings(port=0, data_dir=data_dir or tmp_path_factory.mktemp("site"), **settings)
         with (
             running(settings) as server,
             httpx2.Client(base_url=server.url, timeout=120, trust_env=False) as http,

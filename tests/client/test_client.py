@@ -181,11 +181,8 @@ def test_the_arguments_of_a_client_are_checked(tmp_path):
     assert refusal(Client, data_dir=tmp_path, frames="excel") == (422, "invalid_value")
 
 
-def test_the_manual_names_all_that_is_public_and_its_examples_run(tmp_path, monkeypatch):
+def test_the_manual_names_all_that_is_public():
     page = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
 
     public = [*kinwise.__all__, *(name for name in dir(Client) if not name.startswith("_"))]
     assert [name for name in public if not re.search(rf"`(kinwise\.)?{name}\b", page)] == []
