@@ -1,13 +1,19 @@
 """SNN's similarity between the flat columns of encoded rows."""
 
 import numpy as np
-from numba import types
+from numba import njit, types
 
 from kinwise.engine.arrays import Floats, Indices, Singles
 from kinwise.engine.kernels import FLOATS, INDICES, MATRIX, MISSING_GAP, kernel, reads, writes
 
 LINEAR, CURVED, EQUAL, TABLE = range(4)
 _TILE = 256
+
+
+@njit(inline="always")
+def _entry(position: float, size: int) -> int:
+    """A table's entry at this position, or its last for any other number, so that no value reads outside it."""
+    return int(position) if 0 <= position < size else size - 1
 
 
 @kernel(
@@ -59,15 +65,15 @@ def add_similarities(
                         s = max(one - abs(x - column[j]), zero)
                         total[j] += weight * (half if column[j] > far else s * s / (s * s + squared_mean))
                 elif forms[k] == EQUAL:
-                    same = tables[table_starts[k] + (min(int(x), size - 1) if x >= 0 else size - 1)]
+                    same = tables[table_starts[k] + _entry(x, size)]
                     for j in range(count):
                         total[j] += weight * (half if column[j] > far else same if column[j] == x else zero)
                 elif forms[k] == TABLE:
                     scale = constants[k, 4]
-                    own = min(int(x * scale + 0.5), size - 1)
+                    own = _entry(x * scale + 0.5, size)
                     row = tables[table_starts[k] + size * own :]
                     for j in range(count):
-                        other = min(int(min(column[j], size) * scale + 0.5), size - 1)
+                        other = _entry(column[j] * scale + 0.5, size)
                         # Two different unseen values share the last entry, but are not alike.
                         entry = zero if other == own and column[j] != x else row[other]
                         total[j] += weight * (half if column[j] > far else entry)

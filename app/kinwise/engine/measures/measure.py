@@ -109,8 +109,9 @@ class LocallyWeighted:
     prototypes: Rows
 
     def anchor(self, rows: Rows) -> Side:
-        prototypes = Side.owning(self.prototypes)
-        return Side.of(rows, np.ascontiguousarray(nearest(self.between, prototypes, Side.of(rows), 1)[0][:, 0]))
+        found, _ = nearest(self.between, Side.owning(self.prototypes), Side.of(rows), 1)
+        # Where every distance overflows, none is nearest, and a kernel would read the row of weights at −1.
+        return Side.of(rows, np.maximum(found[:, 0], 0))
 
     def between(self, anchors: Side, others: Side) -> Singles:
         return distances(self.encoder, anchors, others, self.weights)
