@@ -1,14 +1,10 @@
 """Exporting a model, and importing it on another server."""
 
-import io
-import json
-import struct
-from hashlib import sha256
-
 import numpy as np
 import pytest
 
 from tests.helpers.datasets import Shop, accepted
+from tests.helpers.forgery import HEADER, Export
 from tests.helpers.future import future_model, open_history
 from tests.helpers.models import ALGORITHMS, Model, csv, one_table, open_shop, sales_model, warned
 
@@ -17,7 +13,6 @@ KINDS = {algorithm: {"algorithm": algorithm} for algorithm in ALGORITHMS} | {
     "matched": {"params": {"set_distance": "chamfer"}},
     "segments": {"target": None, "task": "clustering"},
 }
-HEADER = struct.Struct("<16sIQ")
 
 
 @pytest.fixture(scope="module")
@@ -62,18 +57,6 @@ def fault(reply):
     return reply.status_code, reply.json().get("code")
 
 
-def forged(content, kind, change, save=np.savez):
-    """The file with the fields of each object of one type changed, and a checksum to match."""
-    start = HEADER.size + HEADER.unpack_from(content)[2]
-    arrays = dict(np.load(io.BytesIO(content[start:-32])))
-    document = json.loads(arrays["document"].tobytes())
-    for fields in [each["fields"] for each in document["objects"] if each["type"] == kind] if kind else [document]:
-        fields |= change
-    save(packed := io.BytesIO(), **arrays | {"document": np.frombuffer(json.dumps(document).encode(), np.uint8)})
-    body = content[:start] + packed.getvalue()
-    return body + sha256(body).digest()
-
-
 def whole_numbers(*values):
     return {"values": values, "type": "int64", "shape": [len(values)]}
 
@@ -95,6 +78,15 @@ def test_a_model_with_no_target_can_be_moved(here):
     model = sales_model(here, target=None)
 
     assert imported(here, exported(model), dataset="shop").similar(key=1) == model.similar(key=1)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_model_with_only_constant_columns_can_be_moved(here, there, algorithm):
+    rows = [(n, 7, "same", "ab"[n % 2]) for n in range(1, 13)]
+    model = one_table(here, csv("id,x,kind,y", rows), name=f"constant-{algorithm}", algorithm=algorithm)
+    asked = {"examples": [{"x": 7, "kind": "same"}], "explain": True}
+
+    assert imported(there, exported(model)).predict(**asked) == model.predict(**asked)
 
 
 def test_what_needs_tables_asks_for_a_dataset(there, file):
@@ -152,11 +144,12 @@ def test_an_import_lives_as_any_model_does(make_client, tmp_path, here, file):
 
 
 def test_a_damaged_foreign_or_newer_file_is_refused(there, file):
+    export = Export(file)
     refused = {
         "not_a_model": [b"", b"id,name\n1,a\n", file[HEADER.size :]],
-        "newer_format": [file[:16] + b"\x63" + file[17:], forged(file, None, {"format": 99})],
+        "newer_format": [file[:16] + b"\x63" + file[17:], export.packed(export.document | {"format": 99})],
         "damaged_model": [
-            *(file[:20], file[:-1], file + b"\0", forged(file, None, {}, np.savez_compressed)),
+            *(file[:20], file[:-1], file + b"\0", export.packed(export.document, save=np.savez_compressed)),
             *(file[:at] + bytes([file[at] ^ 1]) + file[at + 1 :] for at in range(20, len(file), len(file) // 9)),
         ],
     }
@@ -164,27 +157,34 @@ def test_a_damaged_foreign_or_newer_file_is_refused(there, file):
     for code, contents in refused.items():
         assert {fault(send(there, content, "bad")) for content in contents} == {(422, code)}
     assert there.get("/v1/models/bad").status_code == 404
-    assert imported(there, forged(file, None, {}))
+    assert imported(there, export.packed(export.document))
 
 
 @pytest.mark.parametrize(
     ("kind", "change", "said"),
     [
-        ("Column", {"storage": "TEXT); --"}, "Column.storage"),
-        ("Column", {"slot": "1, 2"}, "Column.slot"),
-        ("Table", {"physical": "a b"}, "Table"),
-        ("Spelling", {"decimal": "'"}, "Spelling"),
-        ("Future", {"aggregate": "version"}, "no model"),
-        ("Future", {"where": [["total", "> 0 OR", 1]]}, "no model"),
-        ("Rows", {"guarded": {"values": [], "type": "bool", "shape": [0]}}, "Rows"),
-        ("Cases", {"owners": whole_numbers(10**9)}, "Trained"),
-        ("Sets", {"offsets": whole_numbers(0, 10**9)}, "Sets"),
-        ("Encoder", {"first": 10**6}, "Weighted"),
-        ("Softmax", {"biases": whole_numbers(1, 2, 3, 4, 5)}, "no model"),
+        ("column", {"storage": "TEXT); --"}, "`column.storage` is missing or has the wrong type"),
+        ("column", {"slot": "1, 2"}, "`column.slot`"),
+        ("column", {"slot": 1}, "`table` is inconsistent"),
+        ("column", {"name": "\ud800"}, "`column.name`"),
+        ("column", {"tag": "Column"}, "a part has an unknown type"),
+        ("column", {"other": 1}, "`column` has an unknown field"),
+        ("table", {"physical": "a b"}, "`table.physical`"),
+        ("spelling", {"decimal": "'"}, "`spelling.decimal`"),
+        ("spelling", {"format": "%Q"}, "`column` is inconsistent"),
+        ("event_target", {"aggregate": "version"}, "`event_target.aggregate`"),
+        ("event_target", {"where": [["total", "> 0 OR", 1]]}, "`event_target` is inconsistent"),
+        ("precedents", {"owners": whole_numbers(10**9)}, "`precedents.owners` has the wrong shape"),
+        ("sets", {"offsets": whole_numbers(0, 10**9)}, "`sets.offsets` does not divide"),
+        ("column_value", {"field": 10**6}, "`encoder` is inconsistent"),
+        ("encoder", {"first": 10**6}, "`encoder` is inconsistent"),
+        ("softmax", {"biases": whole_numbers(1, 2)}, "`softmax.biases` should hold float64"),
+        ("softmax", {"slope": float("nan")}, "`softmax.slope`"),
+        ("examples", {"keys": [[1, 2]] * 3}, "`examples."),
     ],
 )
 def test_an_unsound_model_is_refused_whatever_its_checksum(there, file, future_file, kind, change, said):
-    reply = send(there, forged(future_file if kind == "Future" else file, kind, change), "bad")
+    reply = send(there, Export(future_file if kind == "event_target" else file).with_fields(kind, change), "bad")
 
     assert fault(reply) == (422, "damaged_model")
     assert said in reply.json()["detail"]

@@ -1,16 +1,14 @@
 """Requests and plans from when the rules of time were laxer keep their meaning."""
 
-from dataclasses import replace
 from pathlib import Path
 
-from kinwise.examples.study import prepare
-from kinwise_schemas.models import Question
 from tests.helpers.datasets import Shop, accepted
-from tests.helpers.models import Model, csv, link, warned
+from tests.helpers.models import Model, csv, link
+from tests.stored.sample import ask, import_copy
 from tests.stored.test_releases import unpack
 
 
-def test_a_request_with_no_as_of_reads_all_rows_as_it_did_and_now_says_so(make_client, tmp_path):
+def test_a_request_with_no_as_of_reads_all_rows_as_it_did(make_client, tmp_path):
     with make_client(unpack(Path(__file__).with_name("formats-2.tar.xz"), tmp_path)) as client:
         shop, model = Shop(client, "loose"), Model(client, "loose")
         accepted(shop.put_table("sheet", csv("id,at,ok", [(n, "2024-01-01", n % 2) for n in range(1, 13)])))
@@ -21,17 +19,24 @@ def test_a_request_with_no_as_of_reads_all_rows_as_it_did_and_now_says_so(make_c
         first, second = (accepted(model.post("retrain?wait=60")) for _ in range(2))
 
         assert [(each["version"], each["request"]["as_of"]) for each in (first, second)] == [(2, False), (3, False)]
-        assert "later_rows" in warned(first)
         assert len(model.example(1)["note"]) == 1
 
 
-def test_a_stored_plan_still_sees_the_due_date_that_it_learnt_from(emptied_client):
-    shop = Shop(emptied_client)
-    shop.create(loan=csv("id,opened,due", [(n, "2024-01-01", f"2024-01-0{n + 1}") for n in (1, 2)]))
+def test_a_stored_plan_still_sees_the_times_of_its_roots_own_row(make_client, tmp_path):
+    with make_client(unpack(Path(__file__).with_name("formats-2.tar.xz"), tmp_path)) as client:
+        plan = client.app.state.service.models.load("auto")[2].plan
 
-    with shop.read() as snapshot:
-        study = prepare(snapshot, Question(dataset="shop", root="loan", as_of="opened"), 10**6)
-        stored = replace(study.plan, root=replace(study.plan.root, known_in_advance=None))
-        training, _ = replace(study, plan=stored).fetch()
+    assert {step.table: step.known_in_advance for step in plan.root.walk()} == {
+        "member": ("joined",),
+        "club": (),
+        "visit": (),
+    }
 
-    assert training.forest.numbers(0, training.rows).tolist() == [-1, -2]
+
+def test_so_does_the_request_in_an_old_export(client, tmp_path):
+    unpack(Path(__file__).with_name("formats-2-networks.tar.xz"), tmp_path)
+    for name in ("gaps", "logistic"):
+        import_copy(client, name, (tmp_path / "exports" / f"{name}-copy.kinwise").read_bytes())
+
+    assert ask(client, "models/gaps", None)["request"]["as_of"] is False
+    assert "as_of" not in ask(client, "models/logistic", None)["request"]

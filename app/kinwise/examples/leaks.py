@@ -139,7 +139,7 @@ def overwritten_columns(tables: Tables, plan: Plan, roots: pa.Table) -> tuple[li
     def tells_the_future(step: Step, field: Field) -> bool:
         if not field.is_age:
             return bool(plan.layout.table(step.table).end_column) and marks_current_row(step.table, field.column)
-        if field.column in (step.time_column, *(step.known_in_advance or ())) or not is_overwritten(field.column):
+        if field.column in (step.time_column, *step.known_in_advance) or not is_overwritten(field.column):
             return False
         return step.link is not None or is_ever_hidden(field.column)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from kinwise.engine.data.shape import Expert, Field, FieldKind, Node, Path, WeightRule
+from kinwise.engine.data.shape import Field, FieldKind, Node, Path, WeightRule
 from kinwise.errors import InvalidInput, suggest
 from kinwise.examples.future_target import Future, make_future
 from kinwise.examples.places import Link, links_of, locate
@@ -18,7 +18,7 @@ MOST_STEPS = 400
 class Step:
     """The rows of one table as one path reaches them. The root has no `link`.
 
-    `known_in_advance` names the times that are not hidden until they pass. It is None in files of formats 1 and 2.
+    `known_in_advance` names the times that are not hidden until they pass.
     """
 
     path: Path
@@ -27,8 +27,8 @@ class Step:
     fields: tuple[Field, ...]
     time_column: str | None
     steps: tuple["Step", ...]
-    end_column: str | None = None
-    known_in_advance: tuple[str, ...] | None = None
+    end_column: str | None
+    known_in_advance: tuple[str, ...]
 
     @property
     def is_lookup(self) -> bool:
@@ -68,10 +68,7 @@ class Plan:
     def is_dated(self) -> bool:
         return self.as_of is not None or self.future is not None
 
-    @property
-    def predates_time_checks(self) -> bool:
-        """Whether it was stored when a request without `as_of` read all rows."""
-        return self.root.known_in_advance is None
+    predates_time_checks = False
 
     @property
     def target_name(self) -> str | None:
@@ -114,6 +111,8 @@ class Plan:
                     return f"column {name!r} of table {step.table!r} is gone"
                 if (columns[name].kind, columns[name].levels) != (before.column(name).kind, before.column(name).levels):
                     return f"column {name!r} of table {step.table!r} has another kind, or other levels"
+                if name in (step.time_column, step.end_column) and columns[name].storage != "TIMESTAMP":
+                    return f"column {name!r} of table {step.table!r} no longer holds times"
         return self.future.misfit(self.layout, layout) if self.future else None
 
 
@@ -230,7 +229,6 @@ class _Planner:
         return not in_key or (self._dated and column.name == self._time_column(table, path))
 
     def _field(self, column: Column, path: Path) -> Field:
-        expert = None if column.similarity is None else Expert(**vars(column.similarity))
         levels = (column.levels or ()) if column.kind == "ordinal" else ()
         is_age = column.kind == "datetime" and self._dated
-        return Field(path, column.name, cast("FieldKind", column.kind), levels, is_age, expert)
+        return Field(path, column.name, cast("FieldKind", column.kind), levels, is_age, column.similarity)

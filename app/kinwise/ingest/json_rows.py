@@ -140,8 +140,7 @@ def _lasting(value: Any, profile: Profile) -> Any:
     """Where the other decimal mark may yet be declared, a number is spelt with none, as in `1234e-3`."""
     if not isinstance(value, float) or not math.isfinite(value):
         return value
-    markless = profile.asked and not profile.habit
-    if not profile.rival and not (markless and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", str(value))):
+    if not profile.rival and (profile.habit or not re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", str(value))):
         return value
     sign, digits, exponent = Decimal(text_of(value)).as_tuple()
     return f"{'-' * sign}{''.join(map(str, digits))}{f'e{exponent}' if exponent else ''}"

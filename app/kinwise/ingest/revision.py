@@ -38,13 +38,8 @@ class Revision:
         """Of the incoming tables, or with none of all the tables. Other changes leave the keys as they are."""
         stored = {name: stored_cells(table, self.draft.source(table)) for name, table in self._old.items()}
         evidence = Evidence(self.draft.cursor, stored | dict(self._incoming), self.profiles, self._declared)
-        fresh = [name for name in self._incoming or self._old if not self._predates_guesses(name)]
+        fresh = list(self._incoming or self._old)
         self._guesses = guess_keys(evidence, self._declared, self._origins, self._guesses, fresh)
-
-    def _predates_guesses(self, name: str) -> bool:
-        """A table stored with no key, and none looked for, gets none by being replaced: models name its rows."""
-        keyless = name in self._old and not self._old[name].primary_key
-        return name in self._incoming and keyless and name not in self._guesses.primary_keys
 
     def lay_out(self) -> None:
         """Settle kinds and keys from `profiles`, and store the tables accordingly."""

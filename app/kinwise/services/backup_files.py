@@ -18,7 +18,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from kinwise.errors import Conflict, InvalidInput
-from kinwise.model import model_files
+from kinwise.model.format import files as model_files
 from kinwise.storage import fold_files
 from kinwise.storage.catalog import Catalog, DatasetRecord, ModelRecord, RunRecord
 from kinwise.storage.disk import needing_room, sync_directory

@@ -2,10 +2,9 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import IO
 from zipfile import ZIP_STORED, ZipFile
 
@@ -14,29 +13,22 @@ from pydantic import BaseModel
 from kinwise import __version__
 from kinwise.errors import Conflict, TooLarge
 from kinwise.ingest.limits import Budget
-from kinwise.model.conformity import Unsound
-from kinwise.model.model_exports import check_export, chunks, damaged_export, exported, newer_export
-from kinwise.model.model_files import ModelFiles, NewerFormat, read_model
-from kinwise.model.soundness import check_sound
-from kinwise.model.trained import STORED_TYPES, Trained
+from kinwise.model.format.export import check_export, chunks, damaged_export, exported, newer_export
+from kinwise.model.format.files import NewerFormat, read_model, write_model
+from kinwise.model.format.parts import InvalidManifest
+from kinwise.model.format.upgrades import upgrade_request
+from kinwise.model.trained import Trained
 from kinwise.services.models.staleness import LIVE_FIELDS, UNREADABLE
-from kinwise.services.queries.predictions import predict
-from kinwise.services.queries.prototypes import prototypes
-from kinwise.services.queries.reports import model_map
-from kinwise.services.queries.views.view import View
 from kinwise.services.service import Service
 from kinwise.storage.disk import needing_room
 from kinwise.tables.snapshots import NO_DATASET
-from kinwise.tables.times import parse_time, shown_time
+from kinwise.tables.times import parse_time
 from kinwise_schemas.models import Imported, Model, ModelRequest
-from kinwise_schemas.queries import PredictRequest
 
 log = logging.getLogger(__name__)
 
-_ANY_TIME = "2000-01-01"
 
-
-class Manifest(BaseModel):
+class Description(BaseModel):
     """An export's description. `at` is the time that a question about the future was asked at by default."""
 
     kinwise: str
@@ -56,23 +48,24 @@ def export_model(service: Service, name: str) -> Iterator[bytes]:
         return export_model(service, name)
     if shown is not None:
         file.close()
-        file = _written(service, shown, name)
-    manifest = Manifest(kinwise=__version__, model=described, at=at)
-    return exported(manifest.model_dump_json(exclude={"model": LIVE_FIELDS}).encode(), file)
+        file = _written(service, shown)
+    description = Description(kinwise=__version__, model=described, at=at)
+    return exported(description.model_dump_json(exclude={"model": LIVE_FIELDS}).encode(), file)
 
 
-def _written(service: Service, model: Trained, name: str) -> IO[bytes]:
+def _written(service: Service, model: Trained) -> IO[bytes]:
     """A file of this model, which lasts until it is closed."""
-    with needing_room(), TemporaryDirectory(dir=service.datasets.scratch) as folder:
-        files = ModelFiles(Path(folder), STORED_TYPES)
-        files.write("model", model)
-        return files.open("model", name)
+    with needing_room(), ExitStack() as unless_written:
+        write_model(file := unless_written.enter_context(TemporaryFile(dir=service.datasets.scratch)), model)
+        file.seek(0)
+        unless_written.pop_all()
+    return file
 
 
 def import_model(service: Service, file: IO[bytes], name: str, dataset: str | None, *, replace: bool = False) -> Model:
     """Nothing is stored unless every check passes."""
-    manifest, model = _opened(service, file, name)
-    was = manifest.model
+    description, model = _opened(service, file, name)
+    was = description.model
     origin = was.imported or Imported(
         name=was.name, dataset=was.dataset, dataset_version=was.dataset_version, trained_at=was.created_at
     )
@@ -88,12 +81,12 @@ def import_model(service: Service, file: IO[bytes], name: str, dataset: str | No
     return service.models.adopt(was.model_copy(update=here), model, replace=replace)
 
 
-def _opened(service: Service, file: IO[bytes], name: str) -> tuple[Manifest, Trained]:
+def _opened(service: Service, file: IO[bytes], name: str) -> tuple[Description, Trained]:
     limits = service.datasets.limits
     described, packed = check_export(file)
     limits.check_json("The model's description", described)
     Budget(limits).foresee(described + packed)
-    description = file.read(described)
+    text = file.read(described)
     with TemporaryFile(dir=service.datasets.scratch) as model_file:
         with needing_room():
             model_file.writelines(chunks(file, packed))
@@ -103,37 +96,23 @@ def _opened(service: Service, file: IO[bytes], name: str) -> tuple[Manifest, Tra
                 entries = archive.infolist()
                 limits.check_json("The model's document", archive.getinfo("document.npy").file_size)
             if any(each.compress_type != ZIP_STORED for each in entries) or sum(e.file_size for e in entries) > packed:
-                raise Unsound("its parts are larger than the whole")
-            model = check_sound(read_model(model_file, STORED_TYPES))
-            manifest = Manifest.model_validate_json(description)
-            ModelRequest.model_validate(manifest.model.request)
-            model = replace(model, end=None if manifest.at is None else parse_time(manifest.at, "`at`"))
-            with service.views.alone(name, model) as view:
-                _try_out(view)
+                raise InvalidManifest("its parts are larger than the whole")
+            model, model_format = read_model(model_file)
+            description = Description.model_validate_json(text)
+            description.model.request = upgrade_request(description.model.request, model_format)
+            ModelRequest.model_validate(description.model.request)
+            model = replace(model, end=None if description.at is None else parse_time(description.at, "`at`"))
         except TooLarge:
             raise
         except NewerFormat as error:
             raise newer_export(str(error)) from error
-        except Unsound as error:
+        except InvalidManifest as error:
             raise damaged_export(str(error)) from error
-        # The file can hold anything, so any fault in using it is the file's.
+        # The file can hold anything, so any fault in reading it is the file's.
         except Exception as error:
             log.warning("The file for model %r cannot be imported: %r", name, error)
             raise damaged_export("it holds no model that this Kinwise can use") from error
-    return manifest, model
-
-
-def _try_out(view: View) -> None:
-    model = view.model
-    examples = [{model.plan.as_of: _ANY_TIME} if model.plan.as_of else {}]
-    model_map(view)
-    if model.predictor is None:
-        side = view.inline(examples, ["An example"]).examples.side(model.measure.encoder)
-        model.measure.between(side, side)
-        return
-    at = None if model.cutoffs is None else shown_time(model.cutoffs.max())
-    predict(view, PredictRequest(examples=examples, at=at, explain=True))
-    prototypes(view, limit=1)
+    return description, model
 
 
 def _fitting_version(service: Service, model: Trained, dataset: str) -> int:

@@ -16,8 +16,8 @@ Habit = Literal[".", ",", "%d", "%m"]
 class Profile(BaseModel):
     """What is known of all a column's cells, so that kinds can be settled again without reading them.
 
-    The cells have their `forms` under `spelling`, which was learnt given the declaration `asked`; a profile without
-    them has learnt nothing. `gaps` are spellings of no value that also hold if the column is nominal or a key.
+    The cells have their `forms` under `spelling`, which was learnt given the declaration `asked`.
+    `gaps` are spellings of no value that also hold if the column is nominal or a key.
     `kind` is a guess that goes beyond the forms. `rival` is another spelling that reads every cell, and `doubtful`
     says that nothing decided between the two. `habit` is what the column shows of how its file is written.
     """
@@ -26,8 +26,8 @@ class Profile(BaseModel):
 
     filled: bool
     forms: frozenset[Form]
-    asked: ColumnSchema | None = None
-    spelling: Spelling | None = None
+    asked: ColumnSchema
+    spelling: Spelling
     gaps: tuple[str, ...] = ()
     kind: Kind | None = None
     reason: str | None = None

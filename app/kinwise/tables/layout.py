@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from kinwise.engine.data.shape import Expert
 from kinwise.errors import InvalidInput, suggest
 
 Kind = Literal["numeric", "nominal", "ordinal", "boolean", "datetime", "text", "key", "ignore"]
@@ -11,17 +12,6 @@ Storage = Literal["BIGINT", "DOUBLE", "TIMESTAMP", "BOOLEAN", "VARCHAR"]
 
 ROW_KEY = "_row"
 ROW_SLOT = 0
-
-
-@dataclass(frozen=True)
-class Similarity:
-    """An expert's partial similarity for a column."""
-
-    alpha: float | None = None
-    beta: float | None = None
-    period: float | None = None
-    overlap: bool = False
-    pairs: tuple[tuple[str, str, float], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,7 +39,7 @@ class Column:
     storage: Storage
     slot: int
     levels: tuple[str, ...] | None = None
-    similarity: Similarity | None = None
+    similarity: Expert | None = None
     spelling: Spelling = Spelling()
 
     @property

@@ -1,5 +1,6 @@
 """Datasets' files: reading one version of them, and writing the next."""
 
+import json
 import re
 import threading
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from kinwise.storage.disk import needing_room, sync_directory
 from kinwise.storage.sql import Cursor, first_row
 from kinwise.tables.layout import Layout, Table
 from kinwise.tables.state import FORMAT_VERSION, State
+from kinwise.tables.upgrades import upgrade
 
 Stamp = tuple[str, int]
 
@@ -190,9 +192,10 @@ class DatasetFile:
 
     def _state(self, cursor: Cursor) -> tuple[int, State]:
         known = self._latest
-        version, text = first_row(
-            cursor, f"SELECT version, CASE WHEN version != {known[0]} THEN state END FROM {alias(self.uid)}.meta"
+        version, stored_format, text = first_row(
+            cursor,
+            f"SELECT version, format, CASE WHEN version != {known[0]} THEN state END FROM {alias(self.uid)}.meta",
         )
         if text is not None:
-            known = self._latest = (version, State.model_validate_json(text))
+            known = self._latest = (version, State.model_validate(upgrade(json.loads(text), stored_format)))
         return known

@@ -9,7 +9,7 @@ from kinwise.tables.origins import Origin
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import DatasetSchema
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class State(BaseModel):

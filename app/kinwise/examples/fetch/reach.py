@@ -85,9 +85,6 @@ class Reached:
 
     def hides(self, name: str) -> bool:
         """Whether a time in this column is missing until it has passed."""
-        if self.step.known_in_advance is None:
-            # Such a model learnt from all the times of its root's own row, except at cut-offs.
-            return self.step.link is not None or AT in self.data.column_names
         return name not in self.step.known_in_advance
 
     def walk(self) -> Iterator["Reached"]:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from kinwise.engine.data.shape import Expert
 from kinwise.errors import InvalidInput
 from kinwise.ingest.declarations import declared_column, declared_table, key_parts
 from kinwise.tables.column_stats import FORM_OF_KIND, Profile
-from kinwise.tables.layout import Column, ForeignKey, Kind, Similarity, Spelling, Storage
+from kinwise.tables.layout import Column, ForeignKey, Kind, Spelling, Storage
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
 
 Profiles = Mapping[str, Mapping[str, Profile]]
@@ -59,11 +60,10 @@ def inferred_kind(profile: Profile) -> Kind:
 def _spelling(said: ColumnSchema, profile: Profile, storage: Storage) -> Spelling:
     """What was declared, and of what was learnt the part that bears on this storage."""
     spelling = Spelling(said.format, said.decimal or ".", tuple(said.missing or ()))
-    learnt = profile.spelling or spelling
     if storage == "DOUBLE":
-        return replace(learnt, format=spelling.format, missing=spelling.missing)
+        return replace(profile.spelling, format=spelling.format, missing=spelling.missing)
     if storage == "TIMESTAMP":
-        return replace(spelling, format=learnt.format)
+        return replace(spelling, format=profile.spelling.format)
     if storage != "BOOLEAN" and said.missing is None and said.kind in (None, "key") and not said.levels:
         return replace(spelling, missing=profile.gaps)
     return spelling
@@ -109,7 +109,7 @@ def _levels(table: str, name: str, kind: Kind, said: ColumnSchema) -> tuple[str,
     return tuple(said.levels)
 
 
-def _similarity(table: str, name: str, kind: Kind, said: ColumnSchema) -> Similarity | None:
+def _similarity(table: str, name: str, kind: Kind, said: ColumnSchema) -> Expert | None:
     if (given := said.similarity) is None:
         return None
     if (given.alpha or given.beta or given.period) and kind in ("nominal", "boolean", "text"):
@@ -121,7 +121,7 @@ def _similarity(table: str, name: str, kind: Kind, said: ColumnSchema) -> Simila
     for value in (value for pair in given.pairs or () for value in pair[:2]):
         if kind == "ordinal" and value not in (said.levels or ()):
             raise _refusal(table, name, f"`pairs` names {value!r}, which is not a level.", "invalid_similarity")
-    return Similarity(given.alpha, given.beta, given.period, bool(given.overlap), tuple(given.pairs or ()))
+    return Expert(given.alpha, given.beta, given.period, bool(given.overlap), tuple(given.pairs or ()))
 
 
 def _refusal(table: str, column: str, fault: str, code: str) -> InvalidInput:

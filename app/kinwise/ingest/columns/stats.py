@@ -62,7 +62,7 @@ def with_more_rows(snapshot: Snapshot, table: Table, old: Mapping[str, Profile],
 
 def _standing(column: Column, profile: Profile) -> list[Reading]:
     """The readings that new rows may still rule out."""
-    spelling = replace(profile.spelling or column.spelling, missing=column.spelling.missing)
+    spelling = replace(profile.spelling, missing=column.spelling.missing)
     return [Reading(form, spelling) for form in profile.forms - {FORM_OF_KIND.get(column.kind)}]
 
 
@@ -75,12 +75,11 @@ def _asked(declared: DatasetSchema, table: str, column: str) -> ColumnSchema:
 
 def _is_stale(profile: Profile, before: ColumnSchema, now: ColumnSchema) -> bool:
     """Whether a declaration takes back one that the profile rests on, or says other than was learnt."""
-    then = profile.asked or before
-    spelling = profile.spelling or declared_spelling(then)
+    then, spelling = profile.asked, profile.spelling
     if now.kind not in (then.kind, before.kind) and now.kind and FORM_OF_KIND[now.kind] not in profile.forms:
         return True
     return bool(
-        (profile.asked and then.kind and now.kind != then.kind)
+        (then.kind and now.kind != then.kind)
         or (now.format != spelling.format if now.format else then.format)
         or (now.decimal != spelling.decimal if now.decimal else then.decimal == ",")
         or (then.missing if now.missing is None else tuple(now.missing) != (spelling.missing or profile.gaps))
@@ -138,7 +137,12 @@ def _profile(
     if not any(outcome.filled for outcome in search.tried.values()):
         reason = "Its file gives it this type." if typed else None
         return Profile(
-            filled=False, forms=frozenset(_FORMS), spelling=search.formless.spelling, kind=typed, reason=reason
+            filled=False,
+            forms=frozenset(_FORMS),
+            asked=search.asked,
+            spelling=search.formless.spelling,
+            kind=typed,
+            reason=reason,
         )
     spellings = _spellings(search)
     choice = choose(spellings or [nearest_spelling(search.name, search.asked, search.sample)], evidence, search.sample)
@@ -160,6 +164,7 @@ def _profile(
     return Profile(
         filled=True,
         forms=frozenset(forms),
+        asked=search.asked,
         spelling=choice.spelling,
         gaps=gaps,
         kind=kind,

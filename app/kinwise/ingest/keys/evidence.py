@@ -13,7 +13,7 @@ from kinwise.ingest.declarations import declared_column
 from kinwise.ingest.keys.checks import all_differ
 from kinwise.ingest.keys.near_keys import near_miss
 from kinwise.storage.sql import Cursor, first_row, literals, registered
-from kinwise.tables.layout import Spelling, Storage
+from kinwise.tables.layout import Storage
 from kinwise_schemas.datasets import DatasetSchema
 
 _HEAD_ROWS = 200
@@ -178,7 +178,7 @@ class Evidence:
         if missing := declared_column(self._declared, table, column).missing or self.profiles[table][column].gaps:
             text = f"(CASE WHEN {text} NOT IN ({literals(missing)}) THEN {text} END)"
         if storage == "TIMESTAMP":
-            spelling = self.profiles[table][column].spelling or Spelling()
+            spelling = self.profiles[table][column].spelling
             return time_sql(text, spelling, self._cells[table].iso_first)
         return f"TRY_CAST({text} AS BIGINT)" if storage == "BIGINT" else f"nullif(trim({text}), '')"
 

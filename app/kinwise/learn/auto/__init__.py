@@ -5,15 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from kinwise.engine.arrays import Floats
-from kinwise.engine.features.summaries import Gap, Indicator
-from kinwise.engine.measures.landmarks import Landmarks, Nearest
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.fits import DENSE, Fitted
-from kinwise.learn.auto.network import Blend, Neurons, Regional, Whole
+from kinwise.learn.auto.network import Blend
 from kinwise.learn.auto.views import LeftOut, Views
 from kinwise.learn.protocol import Candidate, Params, Training
 
-STORED: tuple[type, ...] = (Blend, Neurons, Whole, Regional, Landmarks, Nearest, Indicator, Gap)
 # Views with at most this much more squared error than the best share equally. Beyond it, shares fall with this
 # power. With more examples than these, errors are known more precisely, and both tighten.
 _AS_GOOD, _SHARPNESS, _USUAL_EXAMPLES = 0.25, 10.0, 400

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from kinwise.errors import InvalidInput
-from kinwise.examples.study import examine
 from kinwise.tables.keys import Key, canonical_keys
 from kinwise.tables.rows import all_keys
 from kinwise.tables.snapshots import Snapshot
@@ -11,17 +10,8 @@ from kinwise_schemas.common import Notice
 from kinwise_schemas.models import ModelRequest
 
 
-def with_all_rows(request: ModelRequest, snapshot: Snapshot, max_cells: int) -> tuple[ModelRequest, list[Notice]]:
-    """A request from when leaving out `as_of` meant all rows. Where that must now be said, it says so."""
-    if request.as_of is not None or not isinstance(request.target, str):
-        return request, []
-    if not (refusals := examine(snapshot, request, max_cells).refusals):
-        return request, []
-    detail = (
-        f"The model reads all rows, as its earlier version did, so its `as_of` is now false. {refusals[0].detail} "
-        "Send a changed request with ?replace=true."
-    )
-    return request.model_copy(update={"as_of": False}), [Notice(code="later_rows", detail=detail)]
+def with_all_rows(request: ModelRequest, *_: object) -> tuple[ModelRequest, list[Notice]]:
+    return request, []
 
 
 def renewed(request: ModelRequest, snapshot: Snapshot, deleted: Sequence[Key]) -> tuple[ModelRequest, list[Notice]]:

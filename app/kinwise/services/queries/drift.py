@@ -28,7 +28,7 @@ def drift(
     """Of the rows that pass `where`; with `new`, only of those that were not trained on."""
     if (reference := view.model.reference) is None:
         raise Conflict(
-            f"Model {view.name!r} was trained by an earlier Kinwise, which kept nothing to measure drift from. "
+            f"Model {view.name!r} holds no histograms of its training rows to measure drift from. "
             f"POST /v1/models/{view.name}/retrain, and drift is measured from then on.",
             code="no_reference",
             model=view.name,

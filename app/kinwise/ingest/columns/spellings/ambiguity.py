@@ -89,8 +89,6 @@ def _is_foreign(spelling: Spelling, spellings: Sequence[Spelling], delimiter: st
 
 
 def _follows(spelling: Spelling, earlier: Profile) -> bool:
-    if earlier.spelling is None:
-        return False
     if spelling.format:
         return day_of(spelling.format) == day_of(earlier.spelling.format or "")
     return bool(earlier.rival or earlier.habit in (".", ",")) and earlier.spelling.decimal == spelling.decimal

@@ -103,10 +103,6 @@ const Report = ({ model, drift }) => html`
 export function Drift({ model, query }) {
   const only = query.get("new");
   const reply = useReply({ path: ["models", model.name, "drift"], query: { new: only, limit: limitOf(query, PAGE) } });
-  if (reply.error?.code === "no_reference") {
-    const text = "This model was trained by an earlier Kinwise. Retrain it, and drift is measured from then on.";
-    return html`<${Empty} title="Nothing to compare with" text=${text} />`;
-  }
   const chooser = html`<${Select}
     aria-label="Rows to compare"
     options=${ROWS}
