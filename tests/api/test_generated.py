@@ -1,18 +1,16 @@
 """Schemathesis sends every route generated requests. No reply is a 5xx, or outside the OpenAPI document.
 
-KINWISE_TEST_EXAMPLES sets the number of requests for each route, and KINWISE_TEST_SEED the seed.
-KINWISE_TEST_ROUTES is a pattern that chooses routes, as `POST /v1/models`.
+KINWISE_TEST_EXAMPLES sets the number of requests for each route, of which a quarter, and at least one, is invalid.
+KINWISE_TEST_SEED sets the seed. KINWISE_TEST_ROUTES is a pattern that chooses routes, as `POST /v1/models`.
 """
 
 import os
-from contextlib import suppress
 from random import Random
 
 import pytest
 import requests
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, seed, settings
-from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.core.failures import FailureGroup
@@ -27,6 +25,8 @@ from tests.helpers.future import BUYS, CUTOFFS, future_model, open_history
 from tests.helpers.models import condition, keyed, open_shop, sales_model
 
 EXAMPLES = int(os.environ.get("KINWISE_TEST_EXAMPLES", "3"))
+INVALID = max(1, EXAMPLES // 4)
+VALID = max(1, EXAMPLES - INVALID)
 SEED = int(os.environ.get("KINWISE_TEST_SEED", "0"))
 ROUTES = os.environ.get("KINWISE_TEST_ROUTES", ".")
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
@@ -54,9 +54,9 @@ QUERIES = {
 
 
 @pytest.fixture(scope="module")
-def stocked(make_server):
+def stocked(make_site):
     """A server, and what it holds: the real values of each path parameter, by the collection in the route."""
-    with make_server() as server:
+    with make_site() as server:
         open_shop(server)
         open_history(server, name="history")
         job = sales_model(server, "sales").train()["job"]
@@ -91,8 +91,14 @@ def aim(case, held, rng):
         case.body = case.body | {"name": f"upload{rng.randrange(10**9)}"}
 
 
-def faults_of(operation, server, held, session):
-    faults, rng = {}, Random(f"{SEED} {operation.label}")
+def can_be_invalid(operation):
+    """Any text is a valid part of a path, and the search for an invalid one is slow to give up."""
+    return bool(operation.query or operation.body)
+
+
+def try_route(operation, server, held, session):
+    """The faults in its replies, and whether it refused a request that the schema calls invalid."""
+    faults, refusals, rng = {}, [], Random(f"{SEED} {operation.label}")
     if operation.method.upper() != "GET" and operation.path.startswith("/v1/datasets/"):
         server.delete("/v1/datasets/spare?cascade=true")
         Shop(server, "spare").create(keyed("call", call="at"), call=ROWS)
@@ -100,6 +106,8 @@ def faults_of(operation, server, held, session):
     def send(case):
         aim(case, held, rng)
         reply = case.call(base_url=str(server.base_url), session=session, timeout=120)
+        if case.meta.generation.mode == GenerationMode.NEGATIVE and reply.status_code == 422:
+            refusals.append(reply)
         try:
             case.validate_response(reply, checks=CHECKS)
         except FailureGroup as group:
@@ -109,9 +117,8 @@ def faults_of(operation, server, held, session):
                     f"{operation.label}: {failure.title}: {sent} {reply.text[:300]}"
                 )
 
-    # Invalid requests are slow to prepare, so the smallest runs have none.
-    invalid = {GenerationMode.NEGATIVE: EXAMPLES // 4} if EXAMPLES >= 4 else {}
-    for mode, count in ({GenerationMode.POSITIVE: EXAMPLES - EXAMPLES // 4} | invalid).items():
+    invalid = {GenerationMode.NEGATIVE: INVALID} if can_be_invalid(operation) else {}
+    for mode, count in ({GenerationMode.POSITIVE: VALID} | invalid).items():
         rules = settings(
             max_examples=count,
             database=None,
@@ -119,27 +126,30 @@ def faults_of(operation, server, held, session):
             phases=[Phase.generate],
             suppress_health_check=list(HealthCheck),
         )
-        # A route may have no invalid request.
-        with suppress(Unsatisfiable, schemathesis.core.control.SkipTest):
-            seed(SEED)(rules(given(operation.as_strategy(generation_mode=mode))(send)))()
+        seed(SEED)(rules(given(operation.as_strategy(generation_mode=mode))(send)))()
     for job in accepted(server.get("/v1/jobs"))["items"]:
         if job["status"] in ("queued", "running"):
             server.post(f"/v1/jobs/{job['id']}/cancel")
-    return list(faults.values())
+    return list(faults.values()), bool(refusals)
 
 
 def test_no_request_gets_a_5xx_or_a_reply_outside_the_schema(stocked):
     server, held = stocked
     schema = schemathesis.openapi.from_dict(accepted(server.get("/openapi.json")))
-    faults = []
+    operations = [each.ok() for each in schema.include(name_regex=ROUTES).get_all_operations()]
+    faults, refusing = [], 0
     with requests.Session() as session:
         session.trust_env = False
-        for operation in schema.include(name_regex=ROUTES).get_all_operations():
-            found = faults_of(operation.ok(), server, held, session)
-            print(operation.ok().label, *found, sep="\n  ", flush=True)
+        for operation in operations:
+            found, refused = try_route(operation, server, held, session)
+            print(operation.label, *found, sep="\n  ", flush=True)
             faults += found
+            refusing += refused
 
     assert faults == []
+    assert operations
+    # `aim` mends some invalid requests, and points others at nothing.
+    assert refusing >= sum(map(can_be_invalid, operations)) // 2
     assert [job for job in accepted(server.get("/v1/jobs?limit=100000"))["items"] if _crashed(job)] == []
     assert all(server.get(f"/v1/models/{name}").is_success for name in held["models"])
 
