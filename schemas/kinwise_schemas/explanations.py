@@ -7,6 +7,7 @@ from pydantic import Field
 from kinwise_schemas.common import Cutoff, Key, Reply, Row
 from kinwise_schemas.models import Attribute
 
+# An explanation scores many mixtures of its example, so it costs far more than a prediction.
 MOST_EXPLAINED = 100
 Shown = Annotated[float | str | None, Field(description="Null if it is missing, or for a whole set.")]
 

@@ -10,6 +10,7 @@ from kinwise_schemas.models import Attribute, WeightedPlace
 
 # A row's columns, an object under each look-up's name, and a list under each set's.
 Example = dict[str, Any]
+# A request is answered whole, in memory. GET /predictions serves more rows.
 MOST_QUERIES = 100_000
 # A reply with no room for `warnings`, such as a file, has them in this header as a JSON list.
 WARNINGS_HEADER = "Kinwise-Warnings"
@@ -66,7 +67,7 @@ class PredictionPage(Page[PredictedRow]):
     warnings: list[Notice] = Field(default=[], description="About all the rows that pass `where`, on any page.")
 
 
-class Candidate(Request):
+class ExampleKey(Request):
     key: Key
     at: Moment | None = Field(
         default=None, description="For a question about the future: its cut-off. By default, all."
@@ -79,7 +80,7 @@ class SimilarRequest(Request):
     at: At = None
     k: int = Field(default=10, ge=1, le=10_000)
     where: list[Condition] = Field(default=[], description="Conditions on the neighbours' own columns.")
-    among: list[Candidate] | None = Field(
+    among: list[ExampleKey] | None = Field(
         default=None, max_length=10_000, description="The only rows to search, such as a prediction's precedents."
     )
     weights: list[WeightedPlace] = Field(default=[], description="They multiply the model's, for this query.")

@@ -122,5 +122,5 @@ def test_every_kind_of_key_names_its_row_on_every_route(client, header, cells, k
     assert [each["key"] for each in answers["predict"]] == [each["key"] for each in answers["predictions"]] == keys
     assert answers["inline"] == answers["predict"]
     assert [each["key"] for each in answers["similar"]] == keys[1:]
-    members = [model.items("prototypes/members", key=each["key"]) for each in answers["prototypes"]]
+    members = [model.items("members", key=each["key"]) for each in answers["prototypes"]]
     assert sorted(keys.index(member["key"]) for region in members for member in region) == [0, 1, 2]

@@ -17,9 +17,9 @@ def attachment(filename: str) -> dict[str, str]:
 def download(
     write: Callable[[IO[bytes]], dict[str, str] | None], scratch: Path, *, filename: str, media_type: str
 ) -> StreamingResponse:
-    """The file is whole before the reply starts, so a failure, such as a full disk, is a problem and not a cut line.
+    """Answer with the file that `write` fills. It may return more headers.
 
-    `write` may return more headers.
+    The file is whole before the reply starts, so a failure, such as a full disk, is a problem and not a cut line.
     """
     with ExitStack() as stack:
         file = stack.enter_context(TemporaryFile(dir=scratch))

@@ -9,11 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
 from kinwise.api.downloads import download
 from kinwise.api.warning_header import DOCUMENTED, warning_header
-from kinwise.services.queries import listing as predictions
-from kinwise.services.queries import predictions as predicting
-from kinwise.services.queries import prototypes
-from kinwise.services.queries import reports as overview
-from kinwise.services.queries import similar as comparing
+from kinwise.services.queries import listing, predictions, prototypes, reports, similar
 from kinwise.services.queries.views.view import View
 from kinwise.services.service import Service
 from kinwise_schemas.common import Page
@@ -41,7 +37,7 @@ MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 
 
 async def _answer(service: Service, name: str, query: Callable[[View, Q], R], request: Q) -> R:
-    """One hop to a thread, where a route that is not `async` makes another for its reply."""
+    """Run a query in one hop to a thread. A route that is not `async` makes a second hop for its reply."""
 
     def run() -> R:
         with service.views.open(name) as view:
@@ -53,8 +49,8 @@ async def _answer(service: Service, name: str, query: Callable[[View, Q], R], re
 @router.post("/predict")
 async def predict(name: str, request: PredictRequest, service: ServiceDep) -> PredictReply:
     """Predict stored rows by key, or examples sent inline; with other values, or with explanations."""
-    known = predicting.recall(service.views.remembered(name), request)
-    return known or await _answer(service, name, predicting.predict, request)
+    known = predictions.cached_reply(service.views.peek(name), request)
+    return known or await _answer(service, name, predictions.predict, request)
 
 
 @router.get(
@@ -76,9 +72,9 @@ def list_predictions(
     with service.views.open(name) as opened:
         view = opened.at(at)
         if format == "json":
-            return predictions.page_predictions(view, where=where, sort=sort, limit=limit, cursor=cursor)
+            return listing.page_predictions(view, where=where, sort=sort, limit=limit, cursor=cursor)
         return download(
-            lambda file: warning_header(predictions.export_predictions(view, file, format, where=where, sort=sort)),
+            lambda file: warning_header(listing.export_predictions(view, file, format, where=where, sort=sort)),
             service.datasets.scratch,
             filename=f"{name}-predictions.{format}",
             media_type=MEDIA_TYPES[format],
@@ -89,7 +85,7 @@ def list_predictions(
 def get_example(name: str, key: KeyParts, service: ServiceDep, response: Response, at: At = None) -> Example:
     """Show a nested example as the model sees it. Predicting it equals predicting its key."""
     with service.views.open(name) as view:
-        example, warnings = predicting.example(view.at(at), key)
+        example, warnings = predictions.example(view.at(at), key)
     response.headers.update(warning_header(warnings))
     return example
 
@@ -97,14 +93,14 @@ def get_example(name: str, key: KeyParts, service: ServiceDep, response: Respons
 @router.post("/similar")
 async def find_similar(name: str, request: SimilarRequest, service: ServiceDep) -> SimilarReply:
     """List the rows most like one example, nearest first."""
-    return await _answer(service, name, comparing.similar, request)
+    return await _answer(service, name, similar.similar, request)
 
 
 @router.post("/distances")
 def measure_distances(name: str, request: DistancesRequest, service: ServiceDep) -> DistancesReply:
     """Measure each row of `a` against each row of `b`."""
     with service.views.open(name) as view:
-        return comparing.distances(view, request)
+        return similar.distances(view, request)
 
 
 @router.get("/prototypes")
@@ -114,9 +110,8 @@ def list_prototypes(name: str, service: ServiceDep, limit: Limit, cursor: Cursor
         return prototypes.prototypes(view, limit=limit, cursor=cursor)
 
 
-@router.get("/prototypes/members")
-@router.get("/members", name="list_members_of_prototype")
-def list_members(
+@router.get("/members")
+def list_members_of_prototype(
     name: str, key: KeyParts, service: ServiceDep, limit: Limit, cursor: Cursor, at: At = None
 ) -> Page[Member]:
     """List one prototype's training examples."""
@@ -128,7 +123,7 @@ def list_members(
 def list_importances(name: str, service: ServiceDep, limit: Limit, cursor: Cursor) -> Page[Importance]:
     """List the columns that held-out predictions depend on, the most important first."""
     with service.views.open(name) as view:
-        return overview.importances(view, limit=limit, cursor=cursor)
+        return reports.importances(view, limit=limit, cursor=cursor)
 
 
 @router.get("/curves")
@@ -139,11 +134,11 @@ def get_curves(
 ) -> Curves:
     """Show ROC, precision-recall, lift and calibration points on held-out rows."""
     with service.views.open(name) as view:
-        return overview.curves(view, label)
+        return reports.curves(view, label)
 
 
 @router.get("/map")
 def get_map(name: str, service: ServiceDep) -> ModelMap:
     """Place the training examples and the prototypes in a plane."""
     with service.views.open(name) as view:
-        return overview.model_map(view)
+        return reports.model_map(view)

@@ -21,13 +21,14 @@ NO_KEY: Key = ()
 
 @dataclass(frozen=True)
 class Deleted:
-    """Their keys as training had them, each once, and those that are prototypes."""
+    """The keys of deleted rows as training had them, each once, and those of them that are prototypes."""
 
     keys: list[Key]
     prototypes: set[Key]
 
 
 def deleted_rows(name: str, model: Trained, snapshot: Snapshot, max_cells: int) -> Deleted:
+    """Find the model's training rows that the dataset has lost, or refuse if they cannot be looked for."""
     if misfit := _untraceable(model, snapshot):
         raise Conflict(
             f"The rows of model {name!r} cannot be found in dataset {snapshot.name!r}: {misfit}. "
@@ -36,28 +37,28 @@ def deleted_rows(name: str, model: Trained, snapshot: Snapshot, max_cells: int) 
             model=name,
             dataset=snapshot.name,
         )
-    gone = absent_examples(model, snapshot, max_cells) & _named(model)
+    gone = named_examples(model) & ~present_examples(model, snapshot, max_cells)
     prototypes = () if model.prototypes is None else model.prototypes.positions
     keys = list(dict.fromkeys(model.keys[position] for position in np.flatnonzero(gone)))
     return Deleted(keys, {model.keys[position] for position in prototypes if gone[position]})
 
 
-def absent_examples(model: Trained, snapshot: Snapshot, max_cells: int) -> Flags:
-    """For each training example, whether its row was deleted or cannot be told from one that was."""
-    absent = ~_named(model)
+def present_examples(model: Trained, snapshot: Snapshot, max_cells: int) -> Flags:
+    """Return, for each training example, whether its row is known to be still there."""
+    present = named_examples(model)
     if snapshot.name == NO_DATASET:
-        return absent
+        return present
     if (root := root_now(model, snapshot)) is None or _untraceable(model, snapshot):
-        return np.ones(len(model.keys), bool)
-    named = np.flatnonzero(~absent).tolist()
+        return np.zeros(len(model.keys), bool)
+    named = np.flatnonzero(present).tolist()
     keys = keys_now(model, root, named)
-    if model.fingerprints is not None and _is_renumbered(model, root):
+    if model.fingerprints is not None and is_renumbered(model, root):
         tables = Tables(snapshot.cursor, snapshot.layout, snapshot.source, max_cells)
-        absent[named] = fingerprints(tables, model.plan, keys) != model.fingerprints[named]
+        present[named] = fingerprints(tables, model.plan, keys) == model.fingerprints[named]
     else:
         stored = set(all_keys(snapshot, root)[1])
-        absent[named] = [key not in stored for key in keys]
-    return absent
+        present[named] = [key in stored for key in keys]
+    return present
 
 
 def root_now(model: Trained, snapshot: Snapshot) -> Table | None:
@@ -65,24 +66,26 @@ def root_now(model: Trained, snapshot: Snapshot) -> Table | None:
 
 
 def keys_now(model: Trained, root: Table, positions: Iterable[int]) -> list[Key]:
-    """Training examples' keys as `root` has them: a later row can turn a column of numbers into text."""
+    """Return training examples' keys as `root` has them: a later row can turn a column of numbers into text."""
     keys = [model.keys[position] for position in positions]
     before = model.plan.layout.table(root.name).key_columns
     same = [column.storage for column in before] == [column.storage for column in root.key_columns]
     return keys if same else canonical_keys(root, keys)
 
 
-def _named(model: Trained) -> Flags:
+def named_examples(model: Trained) -> Flags:
+    """Return which training examples have a key."""
     return np.fromiter((key != NO_KEY for key in model.keys), bool, len(model.keys))
 
 
-def _is_renumbered(model: Trained, root: Table) -> bool:
+def is_renumbered(model: Trained, root: Table) -> bool:
+    """Return whether the root has no primary key and was replaced, so that its rows are known by their values."""
     return model.fingerprints is not None and root.physical != model.plan.layout.table(root.name).physical
 
 
 def _untraceable(model: Trained, snapshot: Snapshot) -> str | None:
-    """Why the rows cannot be looked for. Only the root's key need still fit, unless they are known by their values."""
+    """Say why the rows cannot be looked for, if so. Only the root's key need still fit, unless it was renumbered."""
     if (root := root_now(model, snapshot)) is None:
         return None
     rekeyed = root.primary_key != model.plan.layout.table(root.name).primary_key
-    return model.plan.misfit(snapshot.layout) if rekeyed or _is_renumbered(model, root) else None
+    return model.plan.misfit(snapshot.layout) if rekeyed or is_renumbered(model, root) else None

@@ -16,7 +16,10 @@ from kinwise.learn.explain.parts import MATCHER_SAMPLE
 from kinwise.model.trained import Trained
 from kinwise_schemas.common import Notice
 
-_MOST_COLUMNS, _MOST_LEVELS = 5, 5
+# Columns with a warning of their own. The rest share one, since warnings may have to fit a header.
+_MOST_COLUMNS = 5
+# Levels that one warning names: enough to show a misspelling.
+_MOST_LEVELS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +30,10 @@ class KnownLevels:
 
     @classmethod
     def of(cls, model: Trained) -> "KnownLevels":
-        """A predictor may keep only the common levels. The reference for drift has all those of the root and its
-        look-ups. For a model stored without `set_levels`, its matcher has those, unless it was learnt from a sample.
+        """Gather the levels from every part of the model that has some.
+
+        A predictor may keep only the common ones. The reference for drift has all those of the root and its look-ups.
+        With no `set_levels`, the matcher has those of the sets, unless it was learnt from a sample.
         """
         scales = defaultdict(list, {field: [levels] for field, levels in model.set_levels})
         for measure in filter(None, (model.measure, model.matcher if len(model.keys) <= MATCHER_SAMPLE else None)):
@@ -42,7 +47,7 @@ class KnownLevels:
         return cls(dict(scales))
 
     def warnings(self, examples: Examples) -> list[Notice]:
-        """One for each of the first few columns, and one for all the others."""
+        """Warn of unseen levels: once for each of the first few columns, and once for all the others."""
         found = list(self._unseen(examples.forest, examples.rows))
         details = [
             f"Training never saw {_listed(levels, _MOST_LEVELS)} in {name!r}, so the model knows nothing of "
@@ -54,20 +59,20 @@ class KnownLevels:
         return [Notice(code="unseen_level", detail=detail) for detail in details]
 
     def _unseen(self, forest: Forest, rows: Indices) -> Iterator[tuple[str, list[str]]]:
-        """Each column's name and its unseen levels, the most frequent first, in these rows and those below them."""
-        for position, strange in self._strange(forest).items():
+        """Yield each column's name and unseen levels, the most frequent first, in these rows and those below them."""
+        for position, unseen in self._unseen_labels(forest).items():
             field, labels = forest.node.fields[position], forest.labels(position, rows)
-            codes = labels.codes[strange[labels.codes]]
+            codes = labels.codes[unseen[labels.codes]]
             if counts := Counter(
                 {labels.values[c]: n for c, n in zip(*np.unique(codes, return_counts=True), strict=True)}
             ):
                 yield ".".join([*field.path, field.column]), sorted(counts, key=lambda level: (-counts[level], level))
         for position, sets in enumerate(forest.sets):
-            if any(self._strange(each.rows) for each in (sets, *sets.rows.walk())):
+            if any(self._unseen_labels(each.rows) for each in (sets, *sets.rows.walk())):
                 yield from self._unseen(sets.rows, sets.some_members(forest.held_by(position, rows)[0]))
 
-    def _strange(self, forest: Forest) -> dict[int, Flags]:
-        """Which labels are unseen, for each of the node's fields that has any. One more flag serves the code −1."""
+    def _unseen_labels(self, forest: Forest) -> dict[int, Flags]:
+        """Flag the unseen labels of each of the node's fields that has any. One more flag serves the code −1."""
 
         def find() -> dict[int, Flags]:
             found = {}
@@ -81,7 +86,7 @@ class KnownLevels:
 
 
 def set_levels(forest: Forest) -> Iterator[tuple[Field, LevelScale]]:
-    """The levels of each nominal or boolean column below the root."""
+    """Yield the levels of each nominal or boolean column below the root."""
     for sets in forest.walk():
         for position, field in enumerate(sets.rows.node.fields):
             if field.kind in ("nominal", "boolean"):

@@ -15,7 +15,7 @@ from kinwise.tables.snapshots import Snapshot
 
 
 def without_rows(model: Trained, present: Flags, snapshot: Snapshot) -> Trained:
-    """The examples that are not `present` lose their keys, their rows and their places on the map.
+    """Return the model without the keys, the rows and the map points of the examples that are not `present`.
 
     A prototype among them is shown by its nearest member, with that one's row in the `snapshot`. With no member left,
     it keeps its position, which has no key. The encoded attributes all stay, because the scores are made of them.
@@ -45,7 +45,7 @@ def without_rows(model: Trained, present: Flags, snapshot: Snapshot) -> Trained:
 
 
 def _stand_ins(model: Trained, held: Prototypes, present: Flags) -> Indices:
-    """For each prototype, itself if it is present, and else its nearest member that is: of its class, if any is."""
+    """Return each prototype's position, or if it was deleted that of its nearest member: of its class, if any is."""
     assert model.cases is not None
     positions, free = held.positions.copy(), present.copy()
     free[held.positions] = False

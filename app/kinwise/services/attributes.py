@@ -12,12 +12,14 @@ from kinwise.learn.explain.values import Raw, attribute_at, feature_at, raw_valu
 from kinwise.tables.values import json_value
 from kinwise_schemas.models import Input
 
+# An input lists its levels for a form to offer, and no form can offer more.
 _MOST_LEVELS = 200
+# A forest holds times as days since this one.
 _EPOCH = datetime(1970, 1, 1)
 
 
 def named(attribute: Attribute) -> dict[str, Any]:
-    """The fields that name an attribute in any reply."""
+    """Return the fields that name an attribute in any reply."""
     return {
         "attribute": attribute.name,
         "path": list(attribute.path),
@@ -28,24 +30,17 @@ def named(attribute: Attribute) -> dict[str, Any]:
     }
 
 
-def all_attributes(encoder: Encoder) -> list[Attribute]:
-    """The attributes of every node, in the order of their weights."""
-    return [attribute for node in encoder.walk() for attribute in node.attributes]
-
-
-def shown_number(field: Field | None, number: float) -> float | str:
-    """A number from a forest as people know it: an ordinal's level, or a time that is not an age."""
-    if field is not None and field.kind == "ordinal":
-        return field.levels[int(number)]
-    if field is not None and field.kind == "datetime" and not field.is_age:
-        # Rounding can carry the last moment of 9999, which often stands for "never", past the last date there is.
-        since_epoch = min(timedelta(seconds=round(number * 86_400, 3)), datetime.max - _EPOCH)
-        return json_value(_EPOCH + since_epoch)
-    return number
-
-
 def shown_value(field: Field | None, value: Raw) -> Raw:
-    return shown_number(field, value) if isinstance(value, float) else value
+    """Return a value from a forest as people know it: an ordinal's level, or a time that is not an age."""
+    if field is None or not isinstance(value, float):
+        return value
+    if field.kind == "ordinal":
+        return field.levels[int(value)]
+    if field.kind == "datetime" and not field.is_age:
+        # Rounding can carry the last moment of 9999, which often stands for "never", past the last date there is.
+        since_epoch = min(timedelta(seconds=round(value * 86_400, 3)), datetime.max - _EPOCH)
+        return json_value(_EPOCH + since_epoch)
+    return value
 
 
 def value_field(encoder: Encoder, k: int) -> Field | None:
@@ -53,13 +48,13 @@ def value_field(encoder: Encoder, k: int) -> Field | None:
 
 
 def shown_values(encoder: Encoder, k: int, examples: Examples) -> list[Raw]:
-    """Each example's value of the root's attribute k."""
+    """Return each example's value of the root's attribute k."""
     field = value_field(encoder, k)
     return [shown_value(field, value) for value in raw_values(examples.forest, feature_at(encoder, k), examples.rows)]
 
 
 def node_inputs(encoder: Encoder) -> list[Input]:
-    """A column that has an indicator for each level is one input."""
+    """Describe one node's attributes, with their levels or ranges. The indicators of one column are one input."""
     found: dict[Attribute, Input] = {}
     for k, (feature, scale) in enumerate(zip(encoder.features, encoder.scales, strict=True)):
         attribute = attribute_at(encoder, k)
@@ -72,7 +67,7 @@ def node_inputs(encoder: Encoder) -> list[Input]:
         elif field is not None and field.levels:
             entry.levels = list(field.levels[:_MOST_LEVELS])
         else:
-            entry.min, entry.max = shown_number(field, scale.low), shown_number(field, scale.high)
+            entry.min, entry.max = shown_value(field, float(scale.low)), shown_value(field, float(scale.high))
     structured = encoder.attributes[len(encoder.features) :]
     return [*found.values(), *(Input(**named(attribute), kind=attribute.kind) for attribute in structured)]
 

@@ -60,7 +60,7 @@ class Cache(Generic[K, V]):
             return [slot.value for slot in self._slots.values() if slot.value is not None]
 
     def peek(self, key: K) -> V | None:
-        """The value if it has been made. It waits for no maker."""
+        """Return the value if it has been made. It waits for no maker."""
         with self._lock:
             if key not in self._slots:
                 return None

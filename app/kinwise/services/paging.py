@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def page_of(items: Sequence[T], limit: int, cursor: str | None) -> Page[T]:
-    """One page of a list that is held whole."""
+    """Return one page of a list that is held whole."""
     offset = offset_of(cursor)
     return Page(
         items=list(items[offset : offset + limit]), total=len(items), next=next_cursor(offset, limit, len(items))
@@ -21,7 +21,7 @@ def page_of(items: Sequence[T], limit: int, cursor: str | None) -> Page[T]:
 
 
 def offset_of(cursor: str | None) -> int:
-    """How many items lie before the page that `cursor` names. With no cursor, none do."""
+    """Return how many items lie before the page that `cursor` names. With no cursor, none do."""
     if not cursor:
         return 0
     with suppress(ValueError):
@@ -35,7 +35,7 @@ def offset_of(cursor: str | None) -> int:
 
 
 def next_cursor(offset: int, limit: int, total: int) -> str | None:
-    """The cursor that follows the page of `limit` items at `offset`, or None if that page is the last."""
+    """Return the cursor that follows the page of `limit` items at `offset`, or None if that page is the last."""
     if offset + limit >= total:
         return None
     return urlsafe_b64encode(b"at:%d" % (offset + limit)).decode().rstrip("=")

@@ -8,8 +8,8 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 from kinwise.engine.measures import sieve
-from kinwise.services.queries import predictions as predicting
-from kinwise.services.queries.views import root_rows
+from kinwise.services.queries import predictions
+from kinwise.services.queries.views import stored_rows
 from kinwise.services.queries.views.cache import Views
 from tests.helpers.datasets import accepted, refused
 from tests.helpers.models import condition, open_shop, sales_model
@@ -32,18 +32,18 @@ def model(client, shop):
     return model
 
 
-def test_a_recalled_prediction_opens_no_dataset_and_is_the_computed_one(model, monkeypatch):
+def test_a_cached_prediction_opens_no_dataset_and_is_the_computed_one(model, monkeypatch):
     model.predict(keys=[1])
     with monkeypatch.context() as patch:
         patch.delattr(Views, "open")
-        recalled = model.predict(keys=[9, "2", 9])
-    monkeypatch.setattr(predicting, "_RECALLED_KEYS", 0)
+        cached = model.predict(keys=[9, "2", 9])
+    monkeypatch.setattr(predictions, "_MOST_CACHED_KEYS", 0)
 
-    for ours, computed in zip(recalled, model.predict(keys=[9, "2", 9]), strict=True):
+    for ours, computed in zip(cached, model.predict(keys=[9, "2", 9]), strict=True):
         assert ours == computed | {"probabilities": pytest.approx(computed["probabilities"])}
 
 
-def test_recalled_predictions_follow_the_dataset_and_the_model(client, shop, model):
+def test_cached_predictions_follow_the_dataset_and_the_model(client, shop, model):
     assert model.predict(keys=[1])[0]["prediction"] == "good"
     accepted(shop.upsert("sale", [{"id": 1, "buyer_id": 1, "day": "2024-02-24", "price": 64}]))
     assert model.predict(keys=[1])[0]["prediction"] == "bad"
@@ -64,10 +64,10 @@ def test_neighbours_are_the_same_with_a_sieve_and_with_rows_from_sql(shop, model
     assert [found["key"] for found in before[1]] == [found["row"]["id"] for found in before[1]]
     assert min(found["row"]["price"] for found in before[2]) > 20
     monkeypatch.setattr(sieve, "FEWEST_ROWS", 1)
-    monkeypatch.setattr(root_rows, "KEPT_CELLS", 0)
+    monkeypatch.setattr(stored_rows, "CACHED_CELLS", 0)
 
     assert [model.similar(**query) for query in asked] == before
-    assert model.client.app.state.service.views.remembered("m").sieve.value
+    assert model.client.app.state.service.views.peek("m").sieve.value
 
 
 def test_no_request_compiles(client, shop, monkeypatch):

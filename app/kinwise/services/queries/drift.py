@@ -14,18 +14,29 @@ from kinwise.learn.drift import Reference, Tally, stability
 from kinwise.learn.explain.values import source_field
 from kinwise.services.attributes import named, shown_value
 from kinwise.services.paging import page_of
-from kinwise.services.queries.views.view import Subjects, View
+from kinwise.services.queries.views.batch import Batch
+from kinwise.services.queries.views.reader import read_all
+from kinwise.services.queries.views.stored_rows import passing
+from kinwise.services.queries.views.view import View
 from kinwise_schemas.common import Condition, Notice
 from kinwise_schemas.upkeep import AttributeDrift, Drift, PredictionShift, Spread, Verdict
 
-_MODERATE, _LARGE = 0.1, 0.25
-_FEW_ROWS, _MOST_PREDICTED, _MOST_NEW_LEVELS = 30, 2000, 10
+# By the usual rule of thumb, a population stability index from here on is a moderate shift.
+_MODERATE = 0.1
+# By the same rule, from here on it is a large one.
+_LARGE = 0.25
+# With fewer rows, a bin holds only a handful, and chance hides most shifts.
+_FEW_ROWS = 30
+# The mean prediction of this many rows is within about two points of that of all.
+_MOST_PREDICTED = 2000
+# Enough to show what is new in a column, as the reply's schema promises.
+_MOST_NEW_LEVELS = 10
 
 
 def drift(
     view: View, *, where: Sequence[Condition] = (), new: bool = False, limit: int = 100, cursor: str | None = None
 ) -> Drift:
-    """Of the rows that pass `where`; with `new`, only of those that were not trained on."""
+    """Compare the training rows with those that pass `where`; with `new`, only those that were not trained on."""
     if (reference := view.model.reference) is None:
         raise Conflict(
             f"Model {view.name!r} holds no histograms of its training rows to measure drift from. "
@@ -33,27 +44,27 @@ def drift(
             code="no_reference",
             model=view.name,
         )
-    everyone = view.everyone()
-    chosen = everyone.rows.passing(view.snapshot, where)
+    rows = read_all(view)
+    chosen = passing(view, rows, where)
     if new:
-        chosen = chosen & np.array([view.training_position(key) < 0 for key in everyone.subjects.keys], bool)
-    subjects = everyone.subjects.take(np.flatnonzero(chosen))
-    found = _attributes(view, reference, subjects) if chosen.any() else []
+        chosen = chosen & (view.training_index.last(rows.keys) < 0)
+    batch = rows.take(np.flatnonzero(chosen))
+    found = _attributes(view, reference, batch) if chosen.any() else []
     found.sort(key=lambda each: (get_args(Verdict).index(each.verdict), -each.psi))
     return Drift(
         **dict(page_of(found, limit, cursor)),
         rows_then=len(reference.positions),
-        rows_now=len(subjects.keys),
+        rows_now=len(batch),
         trained_at=view.training_time(reference.positions[0]),
         at=view.time,
         moved=sum(each.verdict in ("large", "moderate") for each in found),
-        predictions=_shift(view, reference.positions, subjects) if view.model.predictor and chosen.any() else None,
-        warnings=[*view.time_warnings(), *_warnings(len(reference.positions), len(subjects.keys))],
+        predictions=_shift(view, reference.positions, batch) if view.model.predictor and chosen.any() else None,
+        warnings=[*view.time_warnings(), *_warnings(len(reference.positions), len(batch))],
     )
 
 
-def _attributes(view: View, reference: Reference, subjects: Subjects) -> list[AttributeDrift]:
-    plan, forest, rows = view.model.plan, subjects.examples.forest, subjects.examples.rows
+def _attributes(view: View, reference: Reference, batch: Batch) -> list[AttributeDrift]:
+    plan, forest, rows = view.model.plan, batch.examples.forest, batch.examples.rows
     importances = {(each.attribute.path, each.attribute.column): each.importance for each in view.model.importances}
     found = []
     for bins, then in zip(reference.bins, reference.tallies, strict=True):
@@ -77,7 +88,7 @@ def _attributes(view: View, reference: Reference, subjects: Subjects) -> list[At
 
 
 def _grows(plan: Plan, node: Node, feature: Own | Summary) -> bool:
-    """Whether time alone moves it: an age, or what adds up over a whole history."""
+    """Return whether time alone moves it: an age, or what adds up over a whole history."""
     if isinstance(feature, Own):
         return node.fields[feature.field].is_age
     whole, child = feature.window is None and plan.window is None, node.sets[feature.set]
@@ -102,9 +113,9 @@ def _spread(field: Field | None, tally: Tally) -> Spread:
     return Spread(typical=shown_value(field, tally.typical), missing=tally.missing)
 
 
-def _shift(view: View, trained: Indices, subjects: Subjects) -> PredictionShift:
+def _shift(view: View, trained: Indices, batch: Batch) -> PredictionShift:
     outcome, targets = view.model.outcome, view.model.targets[trained]
-    some = subjects.take(sample(np.arange(len(subjects.keys)), _MOST_PREDICTED, np.random.default_rng(0)))
+    some = batch.take(sample(np.arange(len(batch)), _MOST_PREDICTED, np.random.default_rng(0)))
     values = view.predictor.predict(some.examples, some.own).values
     if not outcome.classes:
         return PredictionShift(then=float(targets.mean()), now=float(values.mean()))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, indices
+from kinwise.engine.arrays import Flags, indices
 from kinwise.engine.data.shape import Attribute
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.measures.measure import Examples
@@ -15,7 +15,8 @@ from kinwise.learn.explain.cases import PRECEDENTS, closest
 from kinwise.learn.explain.reasons import Game
 from kinwise.learn.explain.values import attribute_at, typical_value
 from kinwise.services.attributes import named, shown_value, shown_values, value_field
-from kinwise.services.queries.views.view import Subjects, View, shown_key
+from kinwise.services.queries.views.batch import Batch
+from kinwise.services.queries.views.view import View
 from kinwise_schemas.explanations import MOST_EXPLAINED, Explanation, Precedent, Reason
 
 
@@ -28,8 +29,8 @@ def check_explainable(count: int, what: str) -> None:
         )
 
 
-def explanations(view: View, subjects: Subjects, estimates: Estimates) -> list[Explanation]:
-    """Each depends on its own example alone, not on the others in the request."""
+def explanations(view: View, batch: Batch, estimates: Estimates) -> list[Explanation]:
+    """Explain each estimate. An explanation depends on its own example alone, not on the others in the request."""
     model, predictor = view.model, view.predictor
     background, cases, classes = model.background, model.cases, model.outcome.classes
     assert background is not None
@@ -37,15 +38,22 @@ def explanations(view: View, subjects: Subjects, estimates: Estimates) -> list[E
     outputs = model.outcome.decision.of(estimates.values)
 
     def explain(n: int) -> Explanation:
-        example, own, output = subjects.examples.take(indices([n])), int(subjects.own[n]), int(outputs[n])
+        example, own, output = batch.examples.take(indices([n])), int(batch.own[n]), int(outputs[n])
         score = float(estimates.values[n, output])
         base, reasons = Game(predictor, background, example, own, output).reasons()
         distances = cases.distances(model.measure, example, own)
-        # Its yardstick knows every training example too.
+        # Deleted rows count here, because they did in the distances that novelty is ranked among.
         novelty = cases.novelty(distances)
-        distances[~view.precedents(subjects.keys[n])] = np.inf
+        distances[~view.comparable(batch.keys[n], view.training_index, model.cutoffs, view.present)] = np.inf
         alike = model.targets == output if classes else np.ones(len(distances), bool)
-        rivals = _precedents(view, distances, closest(distances, np.flatnonzero(~alike), 1))
+
+        def precedents(among: Flags, count: int) -> list[Precedent]:
+            found = closest(distances, np.flatnonzero(among), count)
+            return [
+                Precedent(**identity, label=model.outcome.shown(model.targets[p]), similarity=1 - distances[p])
+                for identity, p in zip(view.identities(found), found, strict=True)
+            ]
+
         return Explanation(
             label=classes[output] if classes else None,
             score=score,
@@ -53,24 +61,11 @@ def explanations(view: View, subjects: Subjects, estimates: Estimates) -> list[E
             rest=score - base - sum(effect for _, effect in reasons),
             novelty=novelty,
             reasons=[_reason(background.encoders, example, attribute, effect) for attribute, effect in reasons],
-            precedents=_precedents(view, distances, closest(distances, np.flatnonzero(alike), PRECEDENTS)),
-            rival=next(iter(rivals), None),
+            precedents=precedents(alike, PRECEDENTS),
+            rival=next(iter(precedents(~alike, 1)), None),
         )
 
     return parallel_map(explain, range(len(outputs)))
-
-
-def _precedents(view: View, distances: Floats, positions: Indices) -> list[Precedent]:
-    model = view.model
-    return [
-        Precedent(
-            key=shown_key(key),
-            at=view.training_time(at),
-            label=model.outcome.shown(model.targets[at]),
-            similarity=1 - distances[at],
-        )
-        for key, at in zip(view.training_keys(positions), positions, strict=True)
-    ]
 
 
 def _reason(encoders: Sequence[Encoder], example: Examples, attribute: Attribute, effect: float) -> Reason:

@@ -13,51 +13,57 @@ from kinwise.examples.targets import known_label
 from kinwise.exports import Format, write_rows
 from kinwise.learn.calibration import Estimates
 from kinwise.services.paging import next_cursor, offset_of
-from kinwise.services.queries.predictions import predicted
+from kinwise.services.queries.predictions import estimates_of_all, predicted
+from kinwise.services.queries.views.batch import Batch
+from kinwise.services.queries.views.reader import read_all
+from kinwise.services.queries.views.stored_rows import joined
 from kinwise.services.queries.views.view import View, shown_key
-from kinwise.storage.sql import fetch_arrow, literal, registered
+from kinwise.storage.sql import fetch_arrow, literal
 from kinwise.tables.filters import Field, level_sql, order_sql, table_fields, where_sql
 from kinwise.tables.layout import unknown_column
-from kinwise.tables.rows import row_select, rows_from_arrow, same_key_sql
+from kinwise.tables.rows import row_select, rows_from_arrow
 from kinwise.tables.values import stored_value
 from kinwise_schemas.common import Condition, Notice, Value
 from kinwise_schemas.queries import PredictedRow, PredictionPage
 
+# Rows are exported this many at a time, so that a large file needs little memory.
+_EXPORTED_ROWS = 65_536
+
 
 @dataclass(frozen=True)
 class _Listing:
-    """The SQL from FROM on that gives the rows `t` beside their predictions `p`, and the names of the latter."""
+    """The SQL, from FROM on, for the rows `t` that pass beside their predictions `p`, and the `fields` of the latter.
 
-    source: str
-    order: str
+    `total` and `warnings` are about all those rows, on any page.
+    """
+
+    sql: str
     params: list[Any]
     fields: dict[str, Field]
-    estimates: Estimates
+    rows: Batch
+    total: int
+    warnings: list[Notice]
 
 
 def page_predictions(
     view: View, *, where: Sequence[Condition] = (), sort: str | None = None, limit: int = 100, cursor: str | None = None
 ) -> PredictionPage:
-    offset, sql = offset_of(cursor), view.tables.cursor
+    """Return one page of the root's rows, each with its prediction."""
+    offset = offset_of(cursor)
     with _listing(view, where, sort) as listing:
-        total, warnings = _survey(view, listing)
-        shown = ", ".join(f"{listing.fields[f'_{name}'].sql} AS {name}" for name in ("probability", "actual"))
-        page = fetch_arrow(
-            sql,
-            f"SELECT p.position, {shown}, {row_select(view.root, 't')} {listing.source} {listing.order} "
-            f"LIMIT {limit:d} OFFSET {min(offset, total):d}",
-            listing.params,
-        )
+        rows, total = listing.rows, listing.total
+        extras = {"probability": "_probability", "actual": "_actual", "in_training": "_in_training"}
+        shown = ", ".join(f"{listing.fields[field].sql} AS {name}" for name, field in extras.items())
+        query = f"SELECT p.position, {shown}, {row_select(view.root, 't')} {listing.sql}"
+        page = fetch_arrow(view.tables.cursor, f"{query} LIMIT {limit:d} OFFSET {min(offset, total):d}", listing.params)
     positions = indices(page["position"].to_pylist())
-    subjects, answers = view.everyone().subjects, predicted(view.model.outcome, listing.estimates.take(positions))
-    extras, seen = page.select(["probability", "actual"]).to_pylist(), view.in_training(subjects)
+    answers = predicted(view.model.outcome, estimates_of_all(view, rows).take(positions))
+    found = zip(positions, rows_from_arrow(view.root, page), answers, page.select(extras).to_pylist(), strict=True)
     items = [
-        PredictedRow(
-            key=shown_key(subjects.keys[at]), at=view.time, row=row, **answer, **extra, in_training=bool(seen[at])
-        )
-        for at, row, answer, extra in zip(positions, rows_from_arrow(view.root, page), answers, extras, strict=True)
+        PredictedRow(key=shown_key(rows.keys[position]), at=view.time, row=row, **answer, **extra)
+        for position, row, answer, extra in found
     ]
-    return PredictionPage(items=items, total=total, next=next_cursor(offset, limit, total), warnings=warnings)
+    return PredictionPage(items=items, total=total, next=next_cursor(offset, limit, total), warnings=listing.warnings)
 
 
 def export_predictions(
@@ -65,42 +71,30 @@ def export_predictions(
 ) -> list[Notice]:
     """Write the root's columns, and after them those of the prediction. Returns the warnings."""
     with _listing(view, where, sort) as listing:
-        _, warnings = _survey(view, listing)
         own = {
             column.name: column.text_sql("t") if form == "csv" else column.value_sql("t")
             for column in view.root.shown_columns
         }
         columns = own | {name: field.sql for name, field in listing.fields.items()}
         selected = ", ".join(f"{sql} AS c{number}" for number, sql in enumerate(columns.values()))
-        result = view.tables.cursor.execute(f"SELECT {selected} {listing.source} {listing.order}", listing.params)
-        write_rows(result.to_arrow_reader(65_536), list(columns), file, form)
-    return warnings
-
-
-def _survey(view: View, listing: _Listing) -> tuple[int, list[Notice]]:
-    """How many rows are listed, on all pages, and the warnings about them."""
-    positions = indices(fetch_arrow(view.tables.cursor, f"SELECT p.position {listing.source}", listing.params)[0])
-    return len(positions), [
-        *view.time_warnings(),
-        *view.levels.warnings(view.everyone().subjects.examples.take(positions)),
-    ]
+        result = view.tables.cursor.execute(f"SELECT {selected} {listing.sql}", listing.params)
+        write_rows(result.to_arrow_reader(_EXPORTED_ROWS), list(columns), file, form)
+    return listing.warnings
 
 
 @contextmanager
 def _listing(view: View, where: Sequence[Condition], sort: str | None) -> Iterator[_Listing]:
-    predictor, everyone = view.predictor, view.everyone()
-    subjects = everyone.subjects
-    estimates = everyone.estimates.get(lambda: predictor.predict(subjects.examples, subjects.own))
-    columns, fields = _columns(view, estimates)
-    keys = subjects.reached.data.select([f"v{column.slot}" for column in view.root.key_columns])
-    columns |= {"position": np.arange(len(keys)), "trained": view.in_training(subjects)}
+    """Predict all the rows, and join the predictions to the root table so that SQL can filter and sort by both."""
+    # A model that cannot predict is refused before its rows are read.
+    _, rows = view.predictor, read_all(view)
+    columns, fields = _columns(view, estimates_of_all(view, rows))
+    columns["trained"] = view.in_training(rows)
     fields |= {"_actual": _actual(view), "_in_training": Field("p.trained", "BOOLEAN")}
-    if everyone.outcomes is not None:
-        columns["actual"], fields["_actual"] = everyone.outcomes, replace(fields["_actual"], sql="p.actual")
+    if rows.actuals is not None:
+        columns["actual"], fields["_actual"] = rows.actuals, replace(fields["_actual"], sql="p.actual")
     if view.time is not None:
         fields["_at"] = Field(f"{literal(view.time)}::TIMESTAMP", "TIMESTAMP")
     stored, own = table_fields(view.root, "t"), [column.name for column in view.root.shown_columns]
-    keys_sql = [column.value_sql("t") for column in view.root.key_columns]
 
     def resolve(name: str) -> Field:
         if name not in fields and name not in own:
@@ -108,15 +102,16 @@ def _listing(view: View, where: Sequence[Condition], sort: str | None) -> Iterat
         return fields.get(name) or stored(name)
 
     predicate, params = where_sql([_with_labels(view, condition) for condition in where], resolve)
-    order = ", ".join([*([order_sql(sort, resolve)] if sort else []), *keys_sql])
-    table = pa.table(columns | dict(zip(keys.column_names, keys.columns, strict=True)))
-    with registered(view.tables.cursor, table) as name:
-        joined = f"{view.tables.source(view.root)} t JOIN {name} p ON {same_key_sql(view.root, 'p', 't')}"
-        yield _Listing(f"FROM {joined} WHERE {predicate}", f"ORDER BY {order}", params, fields, estimates)
+    order = [*([order_sql(sort, resolve)] if sort else []), *(key.value_sql("t") for key in view.root.key_columns)]
+    with joined(view, rows, **columns) as source:
+        sql = f"FROM {source} WHERE {predicate}"
+        listed = indices(fetch_arrow(view.tables.cursor, f"SELECT p.position {sql}", params)[0])
+        warnings = [*view.time_warnings(), *view.levels.warnings(rows.examples.take(listed))]
+        yield _Listing(f"{sql} ORDER BY {', '.join(order)}", params, fields, rows, len(listed), warnings)
 
 
 def _with_labels(view: View, condition: Condition) -> Condition:
-    """A condition on a class, with the class spelt as replies spell it. A typing slip must not pass as "no rows"."""
+    """Spell the class in a condition as replies do. A typing slip must not pass as "no rows"."""
     outcome, given = view.model.outcome, condition.value
     if not outcome.classes or condition.column not in ("_prediction", "_actual") or condition.op == "is_null":
         return condition
@@ -133,7 +128,7 @@ def _with_labels(view: View, condition: Condition) -> Condition:
 
 
 def _columns(view: View, estimates: Estimates) -> tuple[dict[str, Any], dict[str, Field]]:
-    """The estimates as columns, and the names that clients know them by."""
+    """Return the estimates as columns, and the names that clients know them by."""
     outcome, values = view.model.outcome, estimates.values
     if estimates.interval is not None:
         columns = {"prediction": values[:, 0], "low": estimates.interval[:, 0], "high": estimates.interval[:, 1]}
@@ -154,7 +149,7 @@ def _columns(view: View, estimates: Estimates) -> tuple[dict[str, Any], dict[str
 
 
 def _actual(view: View) -> Field:
-    """The target as it is now, if the table still has it."""
+    """Return SQL for the target as it is now, if the table still has it."""
     outcome = view.model.outcome
     column = next((column for column in view.root.columns if column.name == view.model.plan.target), None)
     if not outcome.classes:

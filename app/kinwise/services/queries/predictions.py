@@ -4,29 +4,74 @@ from typing import Any
 
 from kinwise.engine.arrays import indices
 from kinwise.engine.features.encoder import matching_work
-from kinwise.engine.measures.measure import Examples, nearest
+from kinwise.engine.measures.measure import nearest
 from kinwise.examples.fetch.nested import nested_examples
 from kinwise.examples.targets import Outcome
 from kinwise.learn.calibration import Estimates
 from kinwise.model.deleted_rows import NO_KEY
 from kinwise.services.queries.explanations import check_explainable, explanations
-from kinwise.services.queries.prototypes import prototype_keys
-from kinwise.services.queries.views.view import Answers, Everyone, Subjects, View, shown_key
+from kinwise.services.queries.prototypes import prototype_identities
+from kinwise.services.queries.views.batch import Batch, Precomputed
+from kinwise.services.queries.views.reader import prefetch, read_inline, read_keys
+from kinwise.services.queries.views.view import View, shown_key
 from kinwise.services.queries.what_if import changed_examples, changed_rows, check_changes
 from kinwise.tables.keys import canonical_keys
 from kinwise_schemas.common import Notice
 from kinwise_schemas.queries import Example, Prediction, PredictReply, PredictRequest
 
-_RECALLED_KEYS = 100
-# All rows are predicted at the first query by key if that takes at most this many attribute comparisons: a few
-# tenths of a second. A pair of rows, and a text, cost as much as this many attributes.
-_MOST_WORK, _PAIR_WORK, _TEXT_WORK = 4e9, 100, 1000
-# The most probabilities that are kept. A prediction takes the room of at least this many.
-_KEPT_NUMBERS, _FIELDS = 100_000, 20
+# A cached reply is put together on the event loop, which more keys would hold up.
+_MOST_CACHED_KEYS = 100
+# All rows are predicted ahead if that takes at most this many attribute comparisons: a few tenths of a second.
+_MOST_WORK = 4e9
+# Handling a pair of rows at all costs as much as this many attributes.
+_PAIR_WORK = 100
+# Comparing two texts costs as much as this many attributes.
+_TEXT_WORK = 1000
+# The most probabilities that are cached for one model, since the cache's budget does not count them.
+_MOST_CACHED_NUMBERS = 100_000
+# A prediction takes the room of at least this many of those.
+_NUMBERS_PER_PREDICTION = 20
+
+
+def predict(view: View, request: PredictRequest) -> PredictReply:
+    """Read the request's examples, score them, and explain the scores if it asks."""
+    view = view.at(request.at)
+    predictor, warnings = view.predictor, check_changes(view, request.set)
+    if not (asked := request.keys or request.examples):
+        return PredictReply(predictions=[], warnings=[*warnings, *view.time_warnings()])
+    if request.explain:
+        check_explainable(len(asked), "predictions")
+    batch = _read_examples(view, request)
+    if _is_cacheable(request) and (rows := _precompute(view)):
+        # Scored alone, a row could differ in its last digits from the cached replies that will follow.
+        estimates = estimates_of_all(view, rows).take(rows.index.last(batch.keys))
+    else:
+        estimates = predictor.predict(batch.examples, batch.own)
+    predictions = _predictions(view, batch, estimates)
+    if request.explain:
+        for prediction, explanation in zip(predictions, explanations(view, batch, estimates), strict=True):
+            prediction.explanation = explanation
+    return PredictReply(predictions=predictions, warnings=[*warnings, *view.warnings(batch)])
+
+
+def cached_reply(rows: Batch | None, request: PredictRequest) -> PredictReply | None:
+    """Return what `predict` would, if it has predicted all the `rows` ahead. It opens no dataset, and never waits."""
+    if rows is None or not (known := rows.precomputed.value) or not known.predictions or not _is_cacheable(request):
+        return None
+    positions = rows.index.last(canonical_keys(rows.reached.table, request.keys or []))
+    if -1 in (listed := positions.tolist()):
+        return None
+    unseen = known.levels.warnings(rows.examples.take(positions))
+    return PredictReply(predictions=[known.predictions[p] for p in listed], warnings=[*known.warnings, *unseen])
+
+
+def estimates_of_all(view: View, rows: Batch) -> Estimates:
+    """Score a batch of all the rows, once."""
+    return rows.estimates.get(lambda: view.predictor.predict(rows.examples, rows.own))
 
 
 def predicted(outcome: Outcome, estimates: Estimates) -> list[dict[str, Any]]:
-    """The `prediction`, `probabilities` and `interval` of each example."""
+    """Return the `prediction`, `probabilities` and `interval` of each example."""
     if estimates.interval is not None:
         pairs = zip(estimates.values[:, 0].tolist(), estimates.interval.tolist(), strict=True)
         return [{"prediction": value, "probabilities": None, "interval": interval} for value, interval in pairs]
@@ -41,98 +86,69 @@ def predicted(outcome: Outcome, estimates: Estimates) -> list[dict[str, Any]]:
     ]
 
 
-def predict(view: View, request: PredictRequest) -> PredictReply:
-    view = view.at(request.at)
-    predictor, warnings = view.predictor, check_changes(view, request.set)
-    if not (asked := request.keys or request.examples):
-        return PredictReply(predictions=[], warnings=[*warnings, *view.time_warnings()])
-    if request.explain:
-        check_explainable(len(asked), "predictions")
-    subjects = _subjects(view, request)
-    if _is_plain(request) and (everyone := view.everyone_if_cheap()):
-        everyone.answers.get(lambda: Answers(_predict_all(view, everyone), view.time_warnings(), view.levels))
-        if reply := recall(everyone, request):
-            return reply
-    estimates = predictor.predict(subjects.examples, subjects.own)
-    predictions = _predictions(view, subjects, estimates)
-    if request.explain:
-        for prediction, explanation in zip(predictions, explanations(view, subjects, estimates), strict=True):
-            prediction.explanation = explanation
-    return PredictReply(predictions=predictions, warnings=[*warnings, *view.warnings(subjects)])
+def example(view: View, key: list[str]) -> tuple[Example, list[Notice]]:
+    """Return the nested example as the model sees it, and its warnings."""
+    batch = read_keys(view, [key])
+    return nested_examples(batch.reached, batch.examples.rows)[0], view.warnings(batch)
 
 
-def recall(everyone: Everyone | None, request: PredictRequest) -> PredictReply | None:
-    """The reply to a request for a few stored rows, if it is known already. It never waits."""
-    if everyone is None or not (known := everyone.answers.value) or not known.predictions or not _is_plain(request):
+def _read_examples(view: View, request: PredictRequest) -> Batch:
+    if request.examples is None:
+        stored = read_keys(view, request.keys or [])
+        return changed_rows(view, stored, request.set) if request.set else stored
+    if request.set:
+        return changed_examples(view, request.examples, request.set)
+    return read_inline(view, request.examples, [f"examples[{n}]" for n in range(len(request.examples))])
+
+
+def _is_cacheable(request: PredictRequest) -> bool:
+    is_plain = not (request.set or request.explain) and request.at is None
+    return is_plain and 0 < len(request.keys or ()) <= _MOST_CACHED_KEYS
+
+
+def _precompute(view: View) -> Batch | None:
+    """Predict all the rows ahead for `cached_reply`, and return them; or None, if they are too many."""
+    if (rows := prefetch(view)) is None:
         return None
-    keys = canonical_keys(everyone.rows.table, request.keys or [])
-    if not all(key in everyone.positions for key in keys):
-        return None
-    positions = [everyone.positions[key] for key in keys]
-    unseen = known.levels.warnings(everyone.subjects.examples.take(indices(positions)))
-    return PredictReply(predictions=[known.predictions[p] for p in positions], warnings=[*known.warnings, *unseen])
+
+    def compute() -> Precomputed:
+        predictions = _predictions(view, rows, estimates_of_all(view, rows)) if _is_affordable(view, rows) else []
+        return Precomputed(predictions, view.time_warnings(), view.levels)
+
+    return rows if rows.precomputed.get(compute).predictions else None
 
 
-def _is_plain(request: PredictRequest) -> bool:
-    return 0 < len(request.keys or ()) <= _RECALLED_KEYS and not (request.set or request.explain) and request.at is None
-
-
-def _predict_all(view: View, everyone: Everyone) -> list[Prediction]:
-    """Every row's prediction, or none if that would hold up the request."""
-    subjects, model = everyone.subjects, view.model
-    examples = subjects.examples
-    if len(examples) * max(len(model.outcome.classes), _FIELDS) > _KEPT_NUMBERS:
-        return []
-    probe = Examples(examples.forest, examples.rows[:1])
-    view.predictor.predict(probe)
+def _is_affordable(view: View, rows: Batch) -> bool:
+    """Return whether predicting all these rows takes little room, and would not hold up a request."""
+    model, examples = view.model, rows.examples
+    if len(rows) * max(len(model.outcome.classes), _NUMBERS_PER_PREDICTION) > _MOST_CACHED_NUMBERS:
+        return False
     work = sum(
         _PAIR_WORK
         + encoder.width
         + _TEXT_WORK * len(encoder.texts)
         + (matching_work(examples.forest, examples.rows, encoder.recipe.max_set_size) if encoder.sets else 0)
-        for encoder in probe.encoders
+        for encoder in view.encoders
     )
-    if len(examples) * len(model.keys) * work > _MOST_WORK:
-        return []
-    estimates = everyone.estimates.get(lambda: view.predictor.predict(examples, subjects.own))
-    return _predictions(view, subjects, estimates)
+    return len(rows) * len(model.keys) * work <= _MOST_WORK
 
 
-def _predictions(view: View, subjects: Subjects, estimates: Estimates) -> list[Prediction]:
-    answers = predicted(view.model.outcome, estimates)
-    prototypes, at = _nearest_prototypes(view, subjects), view.time
-    found = zip(subjects.keys, view.in_training(subjects).tolist(), answers, prototypes, strict=True)
+def _predictions(view: View, batch: Batch, estimates: Estimates) -> list[Prediction]:
+    answers, prototypes, at = predicted(view.model.outcome, estimates), _nearest_prototypes(view, batch), view.time
+    found = zip(batch.keys, view.in_training(batch).tolist(), answers, prototypes, strict=True)
     return [
-        Prediction(key=shown_key(key), at=at, **answer, **prototype, in_training=seen)
-        for key, seen, answer, prototype in found
+        Prediction(
+            key=shown_key(key), at=at, **answer, prototype=near["key"], prototype_at=near["at"], in_training=seen
+        )
+        for key, seen, answer, near in found
     ]
 
 
-def _subjects(view: View, request: PredictRequest) -> Subjects:
-    if request.examples is None:
-        stored = view.by_keys(request.keys or [])
-        return changed_rows(view, stored, request.set) if request.set else stored
-    if request.set:
-        return changed_examples(view, request.examples, request.set)
-    return view.inline(request.examples, [f"examples[{n}]" for n in range(len(request.examples))])
-
-
-def _nearest_prototypes(view: View, subjects: Subjects) -> list[dict[str, Any]]:
-    """The `prototype` and `prototype_at` of each example."""
-    model, held, keys = view.shown, view.shown.prototypes, prototype_keys(view)
+def _nearest_prototypes(view: View, batch: Batch) -> list[dict[str, Any]]:
+    """Return the `key` and `at` of each example's nearest prototype."""
+    measure, held, identities = view.model.measure, view.shown.prototypes, prototype_identities(view)
     assert held is not None
-    if not keys:
-        return [{"prototype": shown_key(NO_KEY)}] * len(subjects.keys)
-    anchors = held.anchors()[indices(list(keys))]
-    found, _ = nearest(model.measure.between, anchors, subjects.examples.side(model.measure.encoder), 1)
-    numbers, times = list(keys), view.training_time
-    return [
-        {"prototype": shown_key(keys[numbers[n]]), "prototype_at": times(held.positions[numbers[n]])}
-        for n in found[:, 0].tolist()
-    ]
-
-
-def example(view: View, key: list[str]) -> tuple[Example, list[Notice]]:
-    """The nested example as the model sees it, and warnings."""
-    subjects = view.by_keys([key])
-    return nested_examples(subjects.reached, subjects.examples.rows)[0], view.warnings(subjects)
+    if not (numbers := list(identities)):
+        return [{"key": shown_key(NO_KEY), "at": None}] * len(batch)
+    found, _ = nearest(measure.between, held.anchors()[indices(numbers)], batch.examples.side(measure.encoder), 1)
+    return [identities[numbers[n]] for n in found[:, 0].tolist()]

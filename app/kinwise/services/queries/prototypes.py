@@ -1,13 +1,16 @@
 """A model's prototypes, and their members."""
 
+from typing import Any
+
 import numpy as np
 
-from kinwise.errors import Conflict, InvalidInput, NotFound
+from kinwise.errors import InvalidInput, NotFound
 from kinwise.learn.protocol import Prototypes
-from kinwise.services.attributes import all_attributes, named, shown_value
+from kinwise.model.deleted_rows import keys_now
+from kinwise.services.attributes import named, shown_value
 from kinwise.services.paging import page_of
 from kinwise.services.queries.views.view import View, shown_key
-from kinwise.tables.keys import Key, key_from_query
+from kinwise.tables.keys import key_from_query
 from kinwise.tables.rows import rows_by_key
 from kinwise_schemas.common import Page
 from kinwise_schemas.explanations import Trait
@@ -15,20 +18,19 @@ from kinwise_schemas.queries import AttributeWeight, Member, Prototype
 
 
 def prototypes(view: View, *, limit: int = 100, cursor: str | None = None) -> Page[Prototype]:
-    """The largest first."""
+    """List the prototypes, the one with the most members first."""
     model, held = view.shown, _prototypes_of(view)
     regions, targets = held.regions[view.present], model.targets[view.present]
     sizes = np.bincount(regions, minlength=len(held.positions))
     agreeing = np.bincount(regions, targets == held.labels[regions], minlength=len(sizes))
-    names = [named(attribute) for attribute in all_attributes(model.measure.encoder)]
-    keys = prototype_keys(view)
-    page = page_of(sorted(keys, key=lambda i: -sizes[i]), limit, cursor)
+    names = [named(attribute) for node in model.measure.encoder.walk() for attribute in node.attributes]
+    identities = prototype_identities(view)
+    page = page_of(sorted(identities, key=lambda i: -sizes[i]), limit, cursor)
 
     def describe(i: int) -> Prototype:
         weights = held.weights[i if len(held.weights) > 1 else 0]
         return Prototype(
-            key=shown_key(keys[i]),
-            at=view.training_time(held.positions[i]),
+            **identities[i],
             label=model.outcome.shown(held.labels[i]),
             size=sizes[i],
             purity=agreeing[i] / sizes[i] if model.outcome.task == "classification" and sizes[i] else None,
@@ -50,51 +52,46 @@ def prototypes(view: View, *, limit: int = 100, cursor: str | None = None) -> Pa
 def members(
     view: View, key: list[str], *, at: str | None = None, limit: int = 100, cursor: str | None = None
 ) -> Page[Member]:
-    """The training examples of one prototype, in key order. `at` tells apart prototypes of the same row."""
+    """List the training examples of one prototype, in key order. `at` tells apart prototypes of the same row."""
     model, held = view.model, _prototypes_of(view)
-    wanted = key_from_query(view.root, key)
-    time = None if at is None else view.at(at).time
-    named = {view.training_time(held.positions[i]): i for i, each in prototype_keys(view).items() if each == wanted}
-    found = {own: i for own, i in named.items() if time in (None, own)}
-    if len(found) > 1:
-        detail = f"The row {shown_key(wanted)!r} is a prototype at several cut-offs. Give `at`, one of {list(found)!r}."
-        raise InvalidInput(detail, code="ambiguous_prototype", key=shown_key(wanted))
-    if not found:
-        raise NotFound(
-            f"Model {view.name!r} has no prototype with the key {shown_key(wanted)!r}{f' at {time}' if time else ''}. "
-            f"GET /v1/models/{view.name}/prototypes lists them.",
-            code="unknown_prototype",
-            key=shown_key(wanted),
-        )
-    region = np.flatnonzero((held.regions == min(found.values())) & view.present).tolist()
+    number = _find_prototype(view, shown_key(key_from_query(view.root, key)), None if at is None else view.at(at).time)
+    region = np.flatnonzero((held.regions == number) & view.present).tolist()
     # A table with no key is trained on in order of its values.
     page = page_of(region if view.root.primary_key else sorted(region, key=model.keys.__getitem__), limit, cursor)
-    keys = view.training_keys(page.items)
+    keys = keys_now(model, view.root, page.items)
     rows = rows_by_key(view.snapshot, view.root, keys) if view.fits else [None] * len(keys)
     items = [
-        Member(
-            key=shown_key(key),
-            at=view.training_time(position),
-            label=model.outcome.shown(model.targets[position]),
-            row=row,
-        )
-        for key, position, row in zip(keys, page.items, rows, strict=True)
+        Member(**identity, label=model.outcome.shown(model.targets[position]), row=row)
+        for identity, position, row in zip(view.identities(page.items), page.items, rows, strict=True)
     ]
     return Page(items=items, total=page.total, next=page.next)
 
 
-def prototype_keys(view: View) -> dict[int, Key]:
-    """The key that shows each prototype, by its number. One whose every member was deleted has none."""
+def prototype_identities(view: View) -> dict[int, dict[str, Any]]:
+    """Return the `key` and `at` that show each prototype, by its number. One with no member left has none."""
     positions = _prototypes_of(view).positions
     numbers = np.flatnonzero(view.present[positions])
-    return dict(zip(numbers.tolist(), view.training_keys(positions[numbers]), strict=True))
+    return dict(zip(numbers.tolist(), view.identities(positions[numbers]), strict=True))
+
+
+def _find_prototype(view: View, key: Any, time: str | None) -> int:
+    """Return the number of the only prototype with this key and, if one is given, this cut-off."""
+    identities = prototype_identities(view).items()
+    found = {each["at"]: i for i, each in identities if each["key"] == key and time in (None, each["at"])}
+    if len(found) > 1:
+        detail = f"The row {key!r} is a prototype at several cut-offs. Give `at`, one of {list(found)!r}."
+        raise InvalidInput(detail, code="ambiguous_prototype", key=key)
+    if not found:
+        raise NotFound(
+            f"Model {view.name!r} has no prototype with the key {key!r}{f' at {time}' if time else ''}. "
+            f"GET /v1/models/{view.name}/prototypes lists them.",
+            code="unknown_prototype",
+            key=key,
+        )
+    return min(found.values())
 
 
 def _prototypes_of(view: View) -> Prototypes:
     if view.shown.prototypes is None:
-        raise Conflict(
-            f"Model {view.name!r} has no target, so it has no prototypes. Give it a `target`, or cluster.",
-            code="no_target",
-            model=view.name,
-        )
+        raise view.no_target("has no prototypes")
     return view.shown.prototypes

@@ -1,5 +1,7 @@
 """A model as a whole: its importances, its curves and its map."""
 
+from typing import Any
+
 import numpy as np
 
 from kinwise.engine.arrays import Floats, indices
@@ -10,8 +12,8 @@ from kinwise.learn.validation.curves import POINTS, from_the_top
 from kinwise.learn.validation.metrics import calibration_bins
 from kinwise.services.attributes import named
 from kinwise.services.paging import page_of
-from kinwise.services.queries.prototypes import prototype_keys
-from kinwise.services.queries.views.view import View, shown_key
+from kinwise.services.queries.prototypes import prototype_identities
+from kinwise.services.queries.views.view import View
 from kinwise_schemas.common import Page
 from kinwise_schemas.overview import (
     CalibrationPoint,
@@ -27,13 +29,14 @@ from kinwise_schemas.overview import (
 
 
 def importances(view: View, *, limit: int = 100, cursor: str | None = None) -> Page[Importance]:
+    """List the columns by the held-out loss that shuffling each adds."""
     _held_out(view)
     found = [Importance(**named(each.attribute), importance=each.importance) for each in view.model.importances]
     return page_of(found, limit, cursor)
 
 
 def curves(view: View, label: str | None = None) -> Curves:
-    """Of one class against the rest: `label`, else `positive`, else the rarest."""
+    """Return the held-out curves. For classes, of one against the rest: `label`, else `positive`, else the rarest."""
     model, held = view.model, _held_out(view)
     outcome, truth, values = model.outcome, model.targets[held.positions], held.estimates.values
     if not outcome.classes:
@@ -48,12 +51,12 @@ def curves(view: View, label: str | None = None) -> Curves:
     return _ranking(outcome.classes[c], values[:, c], (truth == c).astype(np.float64))
 
 
-def _ranking(label: str | None, scores: Floats, outcomes: Floats) -> Curves:
-    rows, total = len(scores), outcomes.sum()
-    bins = [CalibrationPoint(predicted=p, observed=o, rows=n) for p, o, n in calibration_bins(scores, outcomes)]
+def _ranking(label: str | None, scores: Floats, actuals: Floats) -> Curves:
+    rows, total = len(scores), actuals.sum()
+    bins = [CalibrationPoint(predicted=p, observed=o, rows=n) for p, o, n in calibration_bins(scores, actuals)]
     found = Curves(label=label, rows=rows, calibration=bins)
-    steps = list(zip(*from_the_top(scores, outcomes), strict=True))
-    if total > 0 and outcomes.min() >= 0:
+    steps = list(zip(*from_the_top(scores, actuals), strict=True))
+    if total > 0 and actuals.min() >= 0:
         found.lift = [
             LiftPoint(threshold=t, share=n / rows, gain=hits / total, lift=hits / total * rows / n)
             for t, n, hits in steps
@@ -71,11 +74,7 @@ def _ranking(label: str | None, scores: Floats, outcomes: Floats) -> Curves:
 
 def _held_out(view: View) -> HeldOut:
     if view.model.plan.target_name is None:
-        raise Conflict(
-            f"Model {view.name!r} has no target, so it has no held-out figures. Train one with a `target`.",
-            code="no_target",
-            model=view.name,
-        )
+        raise view.no_target("has no held-out figures", "Train one with a `target`.")
     if view.model.held_out is None:
         raise Conflict(
             f"Model {view.name!r} had too few rows to hold any out. Train it on more.",
@@ -86,34 +85,23 @@ def _held_out(view: View) -> HeldOut:
 
 
 def model_map(view: View) -> ModelMap:
+    """Return the training examples and the prototypes as points in a plane."""
     model, held, drawn = view.shown, view.shown.prototypes, view.shown.map
     assert drawn is not None
-    leaders = {} if held is None else prototype_keys(view)
+    identities = {} if held is None else prototype_identities(view)
+
+    def point(identity: dict[str, Any], xy: Floats, target: float, number: int) -> MapPoint:
+        prototype = identities.get(number, {})
+        label, key, at = model.outcome.shown(target), prototype.get("key"), prototype.get("at")
+        return MapPoint(**identity, x=xy[0], y=xy[1], label=label, prototype=key, prototype_at=at)
+
     examples = [
-        MapPoint(
-            key=shown_key(key),
-            at=view.training_time(at),
-            x=x,
-            y=y,
-            label=model.outcome.shown(model.targets[at]),
-            prototype=None if held is None else shown_key(leaders.get(held.regions[at])),
-            prototype_at=None if held is None else view.training_time(held.positions[held.regions[at]]),
-        )
-        for key, at, (x, y) in zip(view.training_keys(drawn.positions), drawn.positions, drawn.points, strict=True)
+        point(identity, xy, model.targets[position], held.regions[position] if held else -1)
+        for identity, xy, position in zip(view.identities(drawn.positions), drawn.points, drawn.positions, strict=True)
     ]
-    prototypes = (
-        []
-        if held is None
-        else [
-            examples[at].model_copy(
-                update={
-                    "label": model.outcome.shown(label),
-                    "prototype": examples[at].key,
-                    "prototype_at": examples[at].at,
-                }
-            )
-            for i, (at, label) in enumerate(zip(drawn.positions.searchsorted(held.positions), held.labels, strict=True))
-            if i in leaders
-        ]
-    )
+    prototypes = [
+        point(identity, drawn.points[drawn.positions.searchsorted(held.positions[i])], held.labels[i], i)
+        for i, identity in identities.items()
+        if held
+    ]
     return ModelMap(total=view.present.sum(), examples=examples, prototypes=prototypes)

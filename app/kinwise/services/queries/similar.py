@@ -2,75 +2,87 @@
 
 import numpy as np
 
-from kinwise.engine.arrays import Flags, Indices
-from kinwise.engine.data.rows import Rows
-from kinwise.engine.measures.measure import Measure, nearest
+from kinwise.engine.arrays import Flags, Indices, indices
+from kinwise.engine.measures.measure import nearest
 from kinwise.engine.measures.sieve import Sieve
 from kinwise.errors import TooLarge
 from kinwise.examples.parameters import check_weights
 from kinwise.services.queries.explanations import check_explainable
 from kinwise.services.queries.resemblance import matches_of, parts_of
+from kinwise.services.queries.views.batch import Batch
+from kinwise.services.queries.views.reader import read_inline, read_keys, read_searched
+from kinwise.services.queries.views.stored_rows import passing, rows_at
 from kinwise.services.queries.views.view import View, shown_key
-from kinwise.tables.keys import Key, canonical_keys
+from kinwise.tables.keys import canonical_keys
 from kinwise.tables.times import shown_time
-from kinwise_schemas.queries import Candidate, DistancesReply, DistancesRequest, Neighbor, SimilarReply, SimilarRequest
+from kinwise_schemas.queries import DistancesReply, DistancesRequest, ExampleKey, Neighbor, SimilarReply, SimilarRequest
 
+# As JSON, with their similarities, that many distances take about 150 MB.
 MOST_DISTANCES = 4_000_000
 
 
 def similar(view: View, request: SimilarRequest) -> SimilarReply:
-    """The neighbours stand on the prototype's side, so each distance is that of `distances` with the query in `a`."""
+    """List the examples nearest to one.
+
+    The neighbours stand on the prototype's side, so each distance is that of `distances` with the query in `a`.
+    """
     if request.explain:
         check_explainable(request.k, "neighbours")
     view = view.at(request.at)
-    measure, everyone = view.model.measure, view.neighbours()
+    measure, searched = view.model.measure, read_searched(view)
+    anchors = searched.anchors.get(lambda: measure.anchor(searched.examples.encoded(measure.encoder)))
     if rules := view.model.plan.weight_rules(request.weights):
         check_weights(measure.encoder.recipe, measure.encoder.node, rules)
         measure = measure.reweighted(measure.encoder.weights(rules))
-    query = view.by_keys([request.key]) if request.example is None else view.inline([request.example], ["example"])
+    example = request.example
+    query = read_keys(view, [request.key]) if example is None else read_inline(view, [example], ["example"])
+    allowed = view.comparable(query.keys[0], searched.index, searched.cutoffs, passing(view, searched, request.where))
+    if request.among is not None:
+        allowed &= _among(view, searched, request.among)
     side = query.examples.side(measure.encoder)
-    candidates = _candidates(view, request, measure, side.rows, query.keys[0])
-    if not len(candidates):
+    if Sieve.suits(measure, anchors.rows):
+        sieve = searched.sieve.get(lambda: Sieve.of(view.model.measure, anchors.rows))
+        shortlist = sieve.shortlist(measure, side.rows, allowed, request.k, -1)
+    else:
+        shortlist = np.flatnonzero(allowed)
+    if not len(shortlist):
         return SimilarReply(neighbors=[], warnings=view.warnings(query))
-    found, distances = nearest(measure.between, everyone.anchors[candidates], side, min(request.k, len(candidates)))
-    chosen = candidates[found[0]]
-    rows = everyone.rows.shown(view.snapshot, chosen)
-    neighbors = [
-        Neighbor(key=shown_key(everyone.subjects.keys[p]), distance=distance, similarity=1 - distance, row=row or {})
-        for p, distance, row in zip(chosen, distances[0].tolist(), rows, strict=True)
-    ]
-    if everyone.outcomes is not None and (times := everyone.subjects.reached.as_of) is not None:
-        for neighbor, p in zip(neighbors, chosen, strict=True):
-            neighbor.at, neighbor.label = shown_time(times[p]), everyone.outcomes[p].as_py()
+    found, distances = nearest(measure.between, anchors[shortlist], side, min(request.k, len(shortlist)))
+    chosen = shortlist[found[0]]
+    neighbors = _neighbors(view, searched, chosen, distances[0].tolist())
     if request.explain:
-        reasons = parts_of(view, measure, query, chosen), matches_of(view, measure, rules, query, chosen)
-        for neighbor, parts, matches in zip(neighbors, *reasons, strict=True):
-            neighbor.parts, neighbor.matches = parts, matches
+        theirs = searched.take(chosen)
+        parts = parts_of(measure, query, theirs, anchors[chosen])
+        matcher = view.model.matcher
+        matching = measure if matcher is None else matcher.reweighted(matcher.encoder.weights(rules))
+        sides = anchors[chosen] if matcher is None else theirs.examples.side(matcher.encoder)
+        for n, neighbor in enumerate(neighbors):
+            neighbor.parts, neighbor.matches = parts[n], matches_of(matching, query, theirs, sides[indices([n])])
     return SimilarReply(neighbors=neighbors, warnings=view.warnings(query))
 
 
-def _candidates(view: View, request: SimilarRequest, measure: Measure, query: Rows, key: Key | None) -> Indices:
-    """In order, the positions of rows that pass `where` and `among`, and may be among the nearest."""
-    everyone = view.neighbours()
-    rows, own = everyone.anchors.rows, everyone.positions.get(key, -1)
-    passing = view.may_neighbour(key, everyone.rows.passing(view.snapshot, request.where))
-    if request.among is not None:
-        passing = passing & _named(view, request.among)
-    if Sieve.suits(measure, rows):
-        sieve = everyone.sieve.get(lambda: Sieve.of(view.model.measure, rows))
-        return sieve.shortlist(measure, query, passing, request.k, own)
-    positions = np.flatnonzero(passing)
-    return positions[positions != own]
-
-
-def _named(view: View, among: list[Candidate]) -> Flags:
-    named = np.zeros(len(view.neighbours().subjects.keys), bool)
+def _among(view: View, searched: Batch, among: list[ExampleKey]) -> Flags:
+    """Return which of the searched examples `among` names."""
+    named = np.zeros(len(searched), bool)
     for key, each in zip(canonical_keys(view.root, [each.key for each in among]), among, strict=True):
-        named[view.neighbour_positions(key, each.at)] = True
+        span, time = searched.index.span(key), None if each.at is None else view.at(each.at).asked
+        named[span] |= time is None or searched.cutoffs is None or searched.cutoffs[span] == time
     return named
 
 
+def _neighbors(view: View, searched: Batch, chosen: Indices, distances: list[float]) -> list[Neighbor]:
+    neighbors = [
+        Neighbor(key=shown_key(searched.keys[p]), distance=distance, similarity=1 - distance, row=row or {})
+        for p, distance, row in zip(chosen, distances, rows_at(view, searched, chosen), strict=True)
+    ]
+    if searched.cutoffs is not None and searched.actuals is not None:
+        for neighbor, p in zip(neighbors, chosen, strict=True):
+            neighbor.at, neighbor.label = shown_time(searched.cutoffs[p]), searched.actuals[p].as_py()
+    return neighbors
+
+
 def distances(view: View, request: DistancesRequest) -> DistancesReply:
+    """Measure each row of `a` against each row of `b`."""
     count = len(request.a)
     if count * len(request.b) > MOST_DISTANCES:
         raise TooLarge(
@@ -78,11 +90,9 @@ def distances(view: View, request: DistancesRequest) -> DistancesReply:
             code="too_many_distances",
         )
     view = view.at(request.at)
-    subjects = view.by_keys([*request.a, *request.b])
-    measure, examples = view.model.measure, subjects.examples
+    batch = read_keys(view, [*request.a, *request.b])
+    measure, examples = view.model.measure, batch.examples
     rows = examples.encoded(measure.encoder)
     anchors = measure.anchor(rows.take(np.arange(count, len(rows))))
     matrix = measure.between(anchors, examples.side(measure.encoder)[:count]).T.astype(np.float64)
-    return DistancesReply(
-        distances=matrix.tolist(), similarities=(1 - matrix).tolist(), warnings=view.warnings(subjects)
-    )
+    return DistancesReply(distances=matrix.tolist(), similarities=(1 - matrix).tolist(), warnings=view.warnings(batch))

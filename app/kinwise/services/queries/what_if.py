@@ -12,7 +12,9 @@ from kinwise.examples.fetch.nested import seen_rows
 from kinwise.examples.fetch.reach import needed_columns
 from kinwise.examples.fetch.references import dangling
 from kinwise.ingest.json_rows import typed_rows
-from kinwise.services.queries.views.view import Subjects, View
+from kinwise.services.queries.views.batch import Batch
+from kinwise.services.queries.views.reader import read_inline
+from kinwise.services.queries.views.view import View
 from kinwise.tables.layout import ForeignKey, unknown_column
 from kinwise_schemas.common import Notice, Row
 from kinwise_schemas.queries import Example
@@ -32,64 +34,61 @@ def check_changes(view: View, changes: Row) -> list[Notice]:
     ]
 
 
-def changed_rows(view: View, stored: Subjects, changes: Row) -> Subjects:
-    """Stored examples, with all below them read again from their changed root rows."""
+def changed_rows(view: View, stored: Batch, changes: Row) -> Batch:
+    """Return stored examples with the changes, and with all below them read again."""
     rows = [row | changes for row in seen_rows(stored.reached, stored.examples.rows)]
-    places, root = [f"keys[{n}] with `set`" for n in range(len(rows))], view.root
+    locations, root = [f"keys[{n}] with `set`" for n in range(len(rows))], view.root
     # The row's own key leads to its sets, so it too must name a row.
     own_key = ForeignKey(root.name, root.primary_key, root.name, root.primary_key, "", "")
-    _check_references(view, [own_key], rows, places, changes)
-    return replace(_read(view, rows, places, changes), keys=stored.keys, own=stored.own, warnings=())
+    _check_reference(view, own_key, rows, locations, changes)
+    return replace(_read(view, rows, locations, changes), keys=stored.keys, own=stored.own, warnings=())
 
 
-def changed_examples(view: View, examples: Sequence[Example], changes: Row) -> Subjects:
+def changed_examples(view: View, examples: Sequence[Example], changes: Row) -> Batch:
+    """Return inline examples with the changes."""
     changed = [_changed_example(view, example, changes) for example in examples]
     return _read(view, changed, [f"examples[{n}] with `set`" for n in range(len(changed))], changes)
 
 
-def _read(view: View, rows: Sequence[Example], places: Sequence[str], changes: Row) -> Subjects:
-    subjects = view.inline(rows, places)
-    keys = [key for key in view.tables.layout.foreign_keys if key.table == view.root.name]
-    _check_references(view, keys if view.fits else [], rows, places, changes)
-    _check_times(subjects, rows, places, changes)
-    return subjects
+def _read(view: View, rows: Sequence[Example], locations: Sequence[str], changes: Row) -> Batch:
+    """Read changed rows, and refuse a changed key that names no row, or none at the example's time."""
+    batch = read_inline(view, rows, locations)
+    for key in view.tables.layout.foreign_keys:
+        if view.fits and key.table == view.root.name:
+            _check_reference(view, key, rows, locations, changes)
+    root = batch.reached
+    for below in root.below:
+        link = below.step.link
+        if link and not link.is_set and below.cut_by and (chosen := _rows_setting(link.key, rows, changes)):
+            index, ranges = cut(below, root.take, root.as_of, Budget(root.max_cells))
+            for first in np.flatnonzero(np.diff(ranges.offsets)[index[chosen]] == 0)[:1]:
+                when = f" at the example's time, going by its {below.cut_by!r}"
+                raise _no_such_row(link.key, rows[chosen[first]], locations[chosen[first]], when)
+    return batch
 
 
-def _setting(key: ForeignKey, rows: Sequence[Example], changes: Row) -> list[int]:
-    """The rows in which `changes` set this key, whole, and that bring no look-up of their own for it."""
+def _rows_setting(key: ForeignKey, rows: Sequence[Example], changes: Row) -> list[int]:
+    """Return the rows in which `changes` set this key, whole, and that bring no look-up of their own for it."""
     if changes.keys().isdisjoint(key.columns):
         return []
     return [n for n, row in enumerate(rows) if key.name not in row and None not in map(row.get, key.columns)]
 
 
-def _check_references(
-    view: View, keys: Sequence[ForeignKey], rows: Sequence[Example], places: Sequence[str], changes: Row
+def _check_reference(
+    view: View, key: ForeignKey, rows: Sequence[Example], locations: Sequence[str], changes: Row
 ) -> None:
-    for key in keys:
-        if chosen := _setting(key, rows, changes):
-            cells = [{name: rows[n][name] for name in key.columns} for n in chosen]
-            typed = typed_rows(view.tables.cursor, view.root, cells, [places[n] for n in chosen].__getitem__)
-            for first in dangling(view.tables, key, typed)[:1]:
-                raise _no_such_row(key, rows[chosen[first]], places[chosen[first]], "")
+    if chosen := _rows_setting(key, rows, changes):
+        cells = [{name: rows[n][name] for name in key.columns} for n in chosen]
+        typed = typed_rows(view.tables.cursor, view.root, cells, [locations[n] for n in chosen].__getitem__)
+        for first in dangling(view.tables, key, typed)[:1]:
+            raise _no_such_row(key, rows[chosen[first]], locations[chosen[first]], "")
 
 
-def _check_times(subjects: Subjects, rows: Sequence[Example], places: Sequence[str], changes: Row) -> None:
-    """A row that is stored may still not have been there at the example's time."""
-    root = subjects.reached
-    for below in root.below:
-        link = below.step.link
-        if link and not link.is_set and below.cut_by and (chosen := _setting(link.key, rows, changes)):
-            index, ranges = cut(below, root.take, root.as_of, Budget(root.max_cells))
-            for first in np.flatnonzero(np.diff(ranges.offsets)[index[chosen]] == 0)[:1]:
-                when = f" at the example's time, going by its {below.cut_by!r}"
-                raise _no_such_row(link.key, rows[chosen[first]], places[chosen[first]], when)
-
-
-def _no_such_row(key: ForeignKey, row: Example, place: str, when: str) -> InvalidInput:
+def _no_such_row(key: ForeignKey, row: Example, location: str, when: str) -> InvalidInput:
     values = [row[name] for name in key.columns]
     shown = values if len(values) > 1 else values[0]
     return InvalidInput(
-        f"{place}: {', '.join(map(repr, key.columns))} is {shown!r}, and table {key.references!r} has no such "
+        f"{location}: {', '.join(map(repr, key.columns))} is {shown!r}, and table {key.references!r} has no such "
         f"row{when}. Give the key of one that exists, or null for none.",
         code="unknown_reference",
         table=key.references,
@@ -99,7 +98,7 @@ def _no_such_row(key: ForeignKey, row: Example, place: str, when: str) -> Invali
 
 
 def _changed_example(view: View, example: Example, changes: Row) -> Example:
-    """An inline example, without the look-ups and sets that hung on a key that has changed."""
+    """Return an inline example with the changes, and without the look-ups and sets that hung on a changed key."""
     moved = {name for name, value in changes.items() if example.get(name) != value}
     steps = view.model.plan.root.steps
     stale = {step.path[-1] for step in steps if step.link and moved.intersection(step.link.near_columns)}

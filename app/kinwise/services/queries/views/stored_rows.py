@@ -1,0 +1,53 @@
+"""The root table's rows behind a batch of all the rows: to show them, and to filter by their columns."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from kinwise.engine.arrays import Flags, Indices, indices
+from kinwise.services.queries.views.batch import Batch
+from kinwise.services.queries.views.view import View
+from kinwise.storage.sql import fetch_arrow, registered
+from kinwise.tables.filters import table_fields, where_sql
+from kinwise.tables.rows import Row, row_select, rows_by_key, rows_from_arrow, same_key_sql
+from kinwise_schemas.common import Condition
+
+# Rows with at most this many cells in all, and no column of text, are cached: 128 MB as numbers.
+CACHED_CELLS = 2**24
+
+
+@contextmanager
+def joined(view: View, batch: Batch, **columns: Any) -> Iterator[str]:
+    """Yield SQL for each stored row `t` beside `p`, which holds its example's `position` and these columns."""
+    keys = {f"v{column.slot}": batch.reached.values(column) for column in view.root.key_columns}
+    with registered(view.tables.cursor, pa.table({"position": np.arange(len(batch)), **columns, **keys})) as name:
+        yield f"{view.source(view.root)} t JOIN {name} p ON {same_key_sql(view.root, 'p', 't')}"
+
+
+def rows_at(view: View, batch: Batch, positions: Indices) -> Sequence[Row | None]:
+    """Return the stored rows of the examples at these positions."""
+    root = view.root
+    if len(batch) * len(root.shown_columns) > CACHED_CELLS or any(each.kind == "text" for each in root.shown_columns):
+        return rows_by_key(view.snapshot, root, [key for p in positions if (key := batch.keys[p]) is not None])
+
+    def read() -> pa.Table:
+        with joined(view, batch) as rows:
+            query = f"SELECT {row_select(root, 't')} FROM {rows} ORDER BY p.position"
+            return fetch_arrow(view.tables.cursor, query).combine_chunks()
+
+    return rows_from_arrow(root, batch.root_rows.get(read).take(positions))
+
+
+def passing(view: View, batch: Batch, where: Sequence[Condition]) -> Flags:
+    """Return whether each example's row meets all the conditions."""
+
+    def find() -> Flags:
+        predicate, params = where_sql(where, table_fields(view.root, "t"))
+        with joined(view, batch) as rows:
+            found = fetch_arrow(view.tables.cursor, f"SELECT p.position FROM {rows} WHERE {predicate}", params)
+        return np.bincount(indices(found[0]), minlength=len(batch)) > 0
+
+    return batch.filters.get(repr(where), find) if where else np.ones(len(batch), bool)
