@@ -12,7 +12,6 @@ from kinwise.engine.data.shape import Field
 from kinwise.engine.features.scales import LevelScale
 from kinwise.engine.features.summaries import Own
 from kinwise.engine.measures.measure import Examples
-from kinwise.learn.explain.parts import MATCHER_SAMPLE
 from kinwise.model.trained import Trained
 from kinwise_schemas.common import Notice
 
@@ -32,15 +31,13 @@ class KnownLevels:
     def of(cls, model: Trained) -> "KnownLevels":
         """Gather the levels from every part of the model that has some.
 
-        A predictor may keep only the common ones. The reference for drift has all those of the root and its look-ups.
-        With no `set_levels`, the matcher has those of the sets, unless it was learnt from a sample.
+        An encoder may keep only the common ones. The reference for drift has all those of the root and its look-ups.
         """
         scales = defaultdict(list, {field: [levels] for field, levels in model.set_levels})
-        for measure in filter(None, (model.measure, model.matcher if len(model.keys) <= MATCHER_SAMPLE else None)):
-            for encoder in measure.encoder.walk():
-                for feature, scale in zip(encoder.features, encoder.scales, strict=True):
-                    if isinstance(feature, Own) and isinstance(scale, LevelScale):
-                        scales[encoder.node.fields[feature.field]].append(scale)
+        for encoder in model.measure.encoder.walk():
+            for feature, scale in zip(encoder.features, encoder.scales, strict=True):
+                if isinstance(feature, Own) and isinstance(scale, LevelScale):
+                    scales[encoder.node.fields[feature.field]].append(scale)
         for bins in model.reference.bins if model.reference else ():
             if isinstance(bins.feature, Own) and bins.seen is not None:
                 scales[model.measure.encoder.node.fields[bins.feature.field]].append(bins.scale)
