@@ -1,15 +1,10 @@
 """Figures for Prometheus. No label holds anything that a client chose, so the series are bounded."""
 
-from collections.abc import Iterator
-
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
 
-from kinwise import __version__
 from kinwise.api.deps import ServiceDep
-from kinwise.services.vitals import Vitals, vitals
+from kinwise.services.vitals import Vitals
 
 BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 300)
 
@@ -36,25 +31,5 @@ class Metrics:
 
     def get_metrics(self, service: ServiceDep) -> PlainTextResponse:
         """Requests, jobs, stored things, disk and memory, in Prometheus's text format."""
-        text = generate_latest(self._registry) + generate_latest(_VitalsCollector(vitals(service)))
+        text = generate_latest(self._registry) + generate_latest(Vitals(service))
         return PlainTextResponse(text, media_type="text/plain; version=0.0.4")
-
-
-class _VitalsCollector(Collector):
-    def __init__(self, now: Vitals) -> None:
-        self._now = now
-
-    def collect(self) -> Iterator[Metric]:
-        now = self._now
-        build = GaugeMetricFamily("kinwise_build_info", "The version that runs.", labels=["version"])
-        build.add_metric([__version__], 1)
-        yield build
-        ended = CounterMetricFamily("kinwise_jobs", "Jobs that have ended.", labels=["kind", "outcome"])
-        for labels, count in now.jobs_ended.items():
-            ended.add_metric(labels, count)
-        yield ended
-        yield GaugeMetricFamily("kinwise_jobs_queued", "Jobs that wait for a worker.", now.jobs_queued)
-        yield GaugeMetricFamily("kinwise_jobs_running", "Jobs that run.", now.jobs_running)
-        yield GaugeMetricFamily("kinwise_datasets", "Datasets stored.", now.datasets)
-        yield GaugeMetricFamily("kinwise_models", "Models, whatever their status.", now.models)
-        yield GaugeMetricFamily("kinwise_disk_free_bytes", "Room left for the data directory.", now.free_bytes)

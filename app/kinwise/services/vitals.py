@@ -1,34 +1,44 @@
 """How the service is doing, for monitoring."""
 
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
+from kinwise import __version__
 from kinwise.services.service import Service
 from kinwise.storage.catalog import DatasetRecord, JobRecord, ModelRecord
 
 
-@dataclass(frozen=True)
-class Vitals:
-    jobs_ended: dict[tuple[str, str], int]
-    """By kind and outcome, since the data directory was made."""
-    jobs_queued: int
-    jobs_running: int
-    datasets: int
-    models: int
-    free_bytes: int
+@dataclass
+class Vitals(Collector):
+    """Reads the catalog and the disk at each scrape. Ended jobs are counted since the data directory was made."""
 
+    service: Service
 
-def vitals(service: Service) -> Vitals:
-    by_status = select(JobRecord.kind, JobRecord.status, func.count()).group_by(JobRecord.kind, JobRecord.status)
-    with service.catalog.transaction() as session:
-        jobs = {(kind, status): count for kind, status, count in session.execute(by_status)}
-        datasets = session.scalars(select(func.count(DatasetRecord.name))).one()
-        models = session.scalars(select(func.count(ModelRecord.name.distinct()))).one()
-
-    def take(status: str) -> int:
-        return sum(jobs.pop(key) for key in list(jobs) if key[1] == status)
-
-    queued, running = take("queued"), take("running")
-    return Vitals(jobs, queued, running, datasets, models, shutil.disk_usage(service.settings.data_dir).free)
+    def collect(self) -> Iterator[Metric]:
+        by_status = select(JobRecord.kind, JobRecord.status, func.count()).group_by(JobRecord.kind, JobRecord.status)
+        with self.service.catalog.transaction() as session:
+            jobs = session.execute(by_status).all()
+            datasets = session.scalars(select(func.count(DatasetRecord.name))).one()
+            models = session.scalars(select(func.count(ModelRecord.name.distinct()))).one()
+        build = GaugeMetricFamily("kinwise_build_info", "The version that runs.", labels=["version"])
+        build.add_metric([__version__], 1)
+        yield build
+        ended = CounterMetricFamily("kinwise_jobs", "Jobs that have ended.", labels=["kind", "outcome"])
+        live = {"queued": 0, "running": 0}
+        for kind, status, count in jobs:
+            if status in live:
+                live[status] += count
+            else:
+                ended.add_metric([kind, status], count)
+        yield ended
+        yield GaugeMetricFamily("kinwise_jobs_queued", "Jobs that wait for a worker.", live["queued"])
+        yield GaugeMetricFamily("kinwise_jobs_running", "Jobs that run.", live["running"])
+        yield GaugeMetricFamily("kinwise_datasets", "Datasets stored.", datasets)
+        yield GaugeMetricFamily("kinwise_models", "Models, whatever their status.", models)
+        free = shutil.disk_usage(self.service.settings.data_dir).free
+        yield GaugeMetricFamily("kinwise_disk_free_bytes", "Room left for the data directory.", free)
