@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from kinwise.errors import TooLarge
-from kinwise.ingest.limits import FREE_BYTES, Budget, Limits
+from kinwise.ingest.limits import FREE_BYTES, Limits, UnpackQuota
 from kinwise.settings import Settings
 from tests.helpers.datasets import Shop, accepted, refused
 from tests.helpers.files import parquet, send, sqlite, workbook, zipped
@@ -109,8 +109,8 @@ def test_a_dataset_cannot_grow_past_the_limit_on_tables(client):
 
 
 def test_a_small_upload_may_unpack_to_less_than_a_large_one():
-    limits = Limits.of(Settings())
+    limits = Limits(Settings())
 
-    Budget(limits, sent=FREE_BYTES).spend(20 * FREE_BYTES)
+    UnpackQuota(limits, sent=FREE_BYTES).spend(20 * FREE_BYTES)
     with pytest.raises(TooLarge, match="KINWISE_MAX_UNPACK_RATIO"):
-        Budget(limits, sent=1000).spend(FREE_BYTES + 1)
+        UnpackQuota(limits, sent=1000).spend(FREE_BYTES + 1)

@@ -62,7 +62,7 @@ def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
         app.include_router(router)
     add_pages(app)
     handle_problems(app)
-    limits = Limits.of(settings)
+    limits = Limits(settings)
     app.add_middleware(JsonBodies, api=app, limits=limits)
     app.add_middleware(BodySize, limits=limits)
     guard(app, settings)

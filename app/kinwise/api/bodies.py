@@ -15,8 +15,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from kinwise.api.problems import reply_to
 from kinwise.errors import KinwiseError, TooLarge
 from kinwise.services.datasets import Limits
+from kinwise.services.datasets.schema_text import decode_schema, is_ddl
 from kinwise.services.json_text import parse_json
-from kinwise.services.schema_text import decode_schema, is_ddl
 
 SQL = "application/sql"
 
@@ -28,7 +28,10 @@ def _stated_size(scope: Scope) -> int:
 
 @dataclass
 class BodySize:
-    """Refuses a body by its stated length before reading it, and a chunked one as soon as it passes the limit."""
+    """Refuses a body by its stated length before reading it, and a chunked one as soon as it passes the limit.
+
+    Starlette's `RequestBodyLimitMiddleware` answers in plain text, where clients expect a problem with its remedy.
+    """
 
     app: ASGIApp
     limits: Limits

@@ -19,8 +19,8 @@ from kinwise.api.bodies import SQL
 from kinwise.api.deps import ServiceDep
 from kinwise.errors import InvalidInput, suggest
 from kinwise.services.datasets import Limits, Upload
+from kinwise.services.datasets.schema_text import Ddl, read_schema
 from kinwise.services.json_text import parse_json
-from kinwise.services.schema_text import Ddl, read_schema
 from kinwise_schemas.common import NAME_PATTERN
 from kinwise_schemas.datasets import DatasetSchema
 

@@ -2,27 +2,38 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 from kinwise.errors import InvalidInput
-from kinwise.storage.sql import Cursor, first_row
 from kinwise.tables.layout import ROW_COLUMN, Table
 from kinwise.tables.origins import Origin
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where a row came from, in words and as an error's fields."""
+class Location:
+    """Where the user will find a row: in a text file by its line, and elsewhere by its number."""
 
-    words: str
-    fields: dict[str, Any]
+    unit: Literal["line", "row"]
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.unit} {self.number}"
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return {self.unit: self.number}
+
+
+at_line = partial(Location, "line")
+at_row = partial(Location, "row")
 
 
 @dataclass(frozen=True)
 class Cells:
-    """SQL over `source`, which goes by the alias `s`.
+    """A table's rows as text: SQL over `source`, which goes by the alias `s`.
 
-    `text` gives each column's cells as VARCHAR, NULL where empty. `number` numbers the rows from 1, and `place`
+    `text` gives each column's cells as VARCHAR, NULL where empty. `number` numbers the rows from 1, and `locate`
     turns such a number into where the user will find the row. `given` says which rows hold a column, where only
     some do. With `iso_first`, a time that reads as ISO 8601 is that, whatever its column's format.
     """
@@ -30,7 +41,7 @@ class Cells:
     source: str
     text: dict[str, str]
     number: str
-    place: Callable[[int], Place]
+    locate: Callable[[int], Location]
     given: dict[str, str] = field(default_factory=dict)
     iso_first: bool = False
     origin: Origin = field(default_factory=Origin)
@@ -39,25 +50,19 @@ class Cells:
 def stored_cells(table: Table, source: str) -> Cells:
     """A stored table as the text that it was read from."""
     text = {column.name: column.cell_sql("s") for column in table.columns}
-    return Cells(source, text, ROW_COLUMN.value_sql("s"), numbered_row)
+    return Cells(source, text, ROW_COLUMN.value_sql("s"), at_row)
 
 
-def holds_digits(cursor: Cursor, cells: Cells, column: str) -> bool:
-    """Whether a column has values, and all of them are whole numbers."""
-    test = f"bool_and(regexp_full_match({cells.text[column]}, '[+-]?[0-9]+'))"
-    return bool(first_row(cursor, f"SELECT {test} FROM {cells.source} s")[0])
+def table_error(table: str, fault: str, code: str, at: Location | None = None, **fields: Any) -> InvalidInput:
+    """The refusal of a table, or of one of its rows."""
+    where, located = (f", {at}", at.fields) if at else ("", {})
+    return InvalidInput(f"Table {table!r}{where}: {fault}", code=code, table=table, **located, **fields)
 
 
-def numbered_row(number: int) -> Place:
-    return Place(f"row {number}", {"row": number})
-
-
-def cell_error(table: str, column: str, place: Place, fault: str, *, code: str, **fields: Any) -> InvalidInput:
-    return InvalidInput(
-        f"Table {table!r}, column {column!r}, {place.words}: {fault}",
-        code=code,
-        table=table,
-        column=column,
-        **place.fields,
-        **fields,
-    )
+def column_error(
+    table: str, column: str, fault: str, code: str, at: Location | None = None, **fields: Any
+) -> InvalidInput:
+    """The refusal of a column, or of one of its cells."""
+    where, located = (f", {at}", at.fields) if at else ("", {})
+    detail = f"Table {table!r}, column {column!r}{where}: {fault}"
+    return InvalidInput(detail, code=code, table=table, column=column, **located, **fields)

@@ -7,6 +7,7 @@ from typing import Any
 import duckdb
 
 from kinwise.errors import InvalidInput, suggest
+from kinwise.ingest.cells import column_error, table_error
 from kinwise.storage.sql import Cursor, first_row, literal
 from kinwise.tables.guesses import Guesses
 from kinwise.tables.layout import Spelling
@@ -23,8 +24,7 @@ def declared_column(declared: DatasetSchema, table: str, column: str) -> ColumnS
     return declared_table(declared, table).columns.get(column) or ColumnSchema()
 
 
-def spelling_of(declared: DatasetSchema, table: str, column: str) -> Spelling:
-    said = declared_column(declared, table, column)
+def declared_spelling(said: ColumnSchema) -> Spelling:
     return Spelling(said.format, said.decimal or ".", tuple(said.missing or ()))
 
 
@@ -81,23 +81,13 @@ def _check_encoding(table: str, encoding: str) -> None:
     try:
         io.TextIOWrapper(io.BytesIO(), encoding)
     except LookupError as error:
-        raise InvalidInput(
-            f"Table {table!r}: {encoding!r} is not a known encoding. Give one such as 'utf-8', 'utf-16' or 'cp1252'.",
-            code="unknown_encoding",
-            table=table,
-            value=encoding,
-        ) from error
+        fault = f"{encoding!r} is not a known encoding. Give one such as 'utf-8', 'utf-16' or 'cp1252'."
+        raise table_error(table, fault, "unknown_encoding", value=encoding) from error
 
 
 def _check_format(cursor: Cursor, table: str, column: str, time_format: str) -> None:
     try:
         first_row(cursor, f"SELECT try_strptime('', {literal(time_format)})")
     except duckdb.InvalidInputException as error:
-        raise InvalidInput(
-            f"Table {table!r}, column {column!r}: {time_format!r} is not a date format. "
-            "Write it as strptime does, such as '%d/%m/%Y %H:%M'.",
-            code="invalid_format",
-            table=table,
-            column=column,
-            value=time_format,
-        ) from error
+        fault = f"{time_format!r} is not a date format. Write it as strptime does, such as '%d/%m/%Y %H:%M'."
+        raise column_error(table, column, fault, "invalid_format", value=time_format) from error

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kinwise.errors import NotFound
-from kinwise.ingest.cells import Cells, cell_error
+from kinwise.ingest.cells import Cells, column_error
 from kinwise.ingest.columns.parser import typed_select
 from kinwise.ingest.columns.spellings.ambiguity import USUAL_DECIMALS
 from kinwise.ingest.columns.stats import with_more_rows
@@ -20,13 +20,15 @@ from kinwise.tables.state import State
 
 
 def upsert_rows(draft: Draft, table: Table, cells: Cells) -> tuple[State, int, int]:
-    """Update the rows whose key is stored and add the others. Gives the state, and how many were added and updated."""
+    """Update the rows whose key is stored and add the others. Returns the state, and the counts added and updated."""
     known = [column.name for column in table.shown_columns]
     for name in cells.text:
         if name not in known:
             raise unknown_column(table.name, name, known)
     revision = Revision(draft, draft.state.declared, {})
-    _widen(revision, table, cells)
+    # Integer keys may become strings, and a column with no values so far gets a kind.
+    revision.stats[table.name] = with_more_rows(draft, table, revision.stats[table.name], cells)
+    revision.lay_out()
     table = revision.layout.table(table.name)
     _check_marks(draft, table, cells)
     incoming = _typed(draft, table, cells)
@@ -49,12 +51,6 @@ def delete_rows(draft: Draft, table: Table, keys: Sequence[Key]) -> tuple[State,
     return revision.finish(), removed
 
 
-def _widen(revision: Revision, table: Table, cells: Cells) -> None:
-    """Make room for the cells: integer keys may become strings, and a column with no values so far gets a kind."""
-    revision.profiles[table.name] = with_more_rows(revision.draft, table, revision.profiles[table.name], cells)
-    revision.lay_out()
-
-
 def _check_marks(draft: Draft, table: Table, cells: Cells) -> None:
     """Refuse `1.250` for 1250 from a file that is saved in another way than the table's, where it may be 1.25."""
     delimiter, before = cells.origin.delimiter or ",", draft.state.origins.get(table.name, Origin()).delimiter or ","
@@ -75,9 +71,7 @@ def _check_marks(draft: Draft, table: Table, cells: Cells) -> None:
                 f"the table's decimal mark is {spelling.decimal!r}, but this file is saved in another way, and in "
                 f"{value[:80]!r} it may be {mark!r}. Write its numbers with {spelling.decimal!r} and no other mark."
             )
-            raise cell_error(
-                table.name, column.name, cells.place(number), fault, code="not_a_number", value=value[:200]
-            )
+            raise column_error(table.name, column.name, fault, "not_a_number", cells.locate(number), value=value[:200])
 
 
 def _typed(draft: Draft, table: Table, cells: Cells) -> str:
@@ -92,7 +86,7 @@ def _typed(draft: Draft, table: Table, cells: Cells) -> str:
     draft.cursor.execute(
         f"CREATE TEMP TABLE {incoming} AS SELECT *, {row_key.value_sql('t')} AS v{ROW_COLUMN.slot} FROM ({select}) t"
     )
-    checks = RowChecks(draft.cursor, table.name, incoming, cells.place, "t.number")
+    checks = RowChecks(draft.cursor, table.name, incoming, cells.locate, "t.number")
     checks.readable([row_key, *table.columns])
     if table.primary_key:
         checks.filled(table.key_columns)
@@ -110,7 +104,7 @@ def _check_row_numbers(draft: Draft, table: Table, cells: Cells, incoming: str) 
         f"WHERE {row} IS NOT NULL ORDER BY n.number LIMIT 1",
     ):
         fault = f"there is no row {found[1]}. To add a row, leave {ROW_KEY!r} out."
-        error = cell_error(table.name, ROW_KEY, cells.place(found[0]), fault, code="unknown_key", key=found[1])
+        error = column_error(table.name, ROW_KEY, fault, "unknown_key", cells.locate(found[0]), key=found[1])
         raise NotFound(error.detail, code=error.code, **error.fields)
 
 
@@ -129,7 +123,7 @@ def _update(draft: Draft, table: Table, cells: Cells, incoming: str) -> int:
 
 
 def _changes_sql(column: Column) -> str:
-    """A value that is sent back unchanged keeps its spelling: `1.0` stays the class label that it was."""
+    """Whether an update changes a cell. An equal value keeps its spelling: `1.0` stays the class that it was."""
     differs = f"{column.value_sql('n')} IS DISTINCT FROM {column.value_sql('t')}"
     return f"n.g{column.slot} AND ({differs} OR {column.hourless_sql('n')} != {column.hourless_sql('t')})"
 

@@ -9,47 +9,46 @@ from typing import Any
 import pyarrow as pa
 
 from kinwise.errors import InvalidInput
-from kinwise.ingest.cells import Cells, numbered_row
+from kinwise.ingest.cells import Cells, at_row
 from kinwise.ingest.columns.parser import typed_select, unread_fault, unread_sql
-from kinwise.ingest.declarations import spelling_of
+from kinwise.ingest.declarations import declared_column, declared_spelling
 from kinwise.storage.sql import Cursor, fetch_arrow, fresh_name, registered
 from kinwise.tables.column_stats import Profile
 from kinwise.tables.layout import ROW_COLUMN, Column, Table, unknown_column
 from kinwise.tables.state import State
 from kinwise.tables.values import ARROW_TYPES, MAX_SAFE_INTEGER, stored_value, text_of
 
-Rows = Sequence[Mapping[str, Any]]
-Where = Callable[[int], str]
+JsonRows = Sequence[Mapping[str, Any]]
+RowLabel = Callable[[int], str]
 
 
-def stage_json(cursor: Cursor, table: str, rows: Rows, state: State) -> Cells:
+def stage_json(cursor: Cursor, table: str, rows: JsonRows, state: State) -> Cells:
     """The cells of rows for a stored or declared table. They last as long as the cursor."""
     known = {column.name: column for stored in state.layout.tables if stored.name == table for column in stored.columns}
     data = {"number": pa.array(range(1, len(rows) + 1), pa.int64())}
     text, given = {}, {}
     for index, name in enumerate(dict.fromkeys(name for row in rows for name in row)):
-        column = known.get(name) or Column(
-            name, "nominal", "VARCHAR", index + 1, spelling=spelling_of(state.declared, table, name)
-        )
-        profile = state.profiles.get(table, {}).get(name)
+        spelling = declared_spelling(declared_column(state.declared, table, name))
+        column = known.get(name) or Column(name, "nominal", "VARCHAR", index + 1, spelling=spelling)
+        stats = state.profiles.get(table, {}).get(name)
         spelt = rows
-        if profile and column.storage == "DOUBLE":
-            spelt = [{name: _lasting(row.get(name), profile)} for row in rows]
+        if stats and column.storage == "DOUBLE":
+            spelt = [{name: _without_mark(row.get(name), stats)} for row in rows]
         data[f"c{index}"] = _spell_column(table, column, spelt, lambda position: f"Row {position + 1}")
         data[f"g{index}"] = pa.array([name in row for row in rows])
         text[name], given[name] = f"s.c{index}", f"s.g{index}"
     source = fresh_name("json")
     cursor.register(source, pa.table(data))
-    return Cells(source, text, "s.number", numbered_row, given, iso_first=True)
+    return Cells(source, text, "s.number", at_row, given, iso_first=True)
 
 
-def typed_rows(cursor: Cursor, table: Table, rows: Rows, place: Where) -> pa.Table:
+def typed_rows(cursor: Cursor, table: Table, rows: JsonRows, label: RowLabel) -> pa.Table:
     """Rows as the table would store them, in order, with the columns that they leave out missing.
 
-    `place(i)` starts the message about a fault in `rows[i]`. A key value that cannot be of its column's type is no
+    `label(i)` starts the message about a fault in `rows[i]`. A key value that cannot be of its column's type is no
     fault: it is missing, and so matches no stored row. `cell_sql` still gives its text.
     """
-    _check_names(table, rows, place)
+    _check_names(table, rows, label)
     columns = (ROW_COLUMN, *table.columns)
     arrays: dict[str, Any] = {}
     to_read = []
@@ -60,7 +59,7 @@ def typed_rows(cursor: Cursor, table: Table, rows: Rows, place: Where) -> pa.Tab
         else:
             to_read.append(column)
     if to_read:
-        read = _read(cursor, table, to_read, rows, place)
+        read = _read(cursor, table, to_read, rows, label)
         arrays.update(zip(read.column_names, read.columns, strict=True))
     return pa.table(
         {
@@ -71,13 +70,13 @@ def typed_rows(cursor: Cursor, table: Table, rows: Rows, place: Where) -> pa.Tab
     )
 
 
-def _check_names(table: Table, rows: Rows, place: Where) -> None:
+def _check_names(table: Table, rows: JsonRows, label: RowLabel) -> None:
     known = dict.fromkeys(column.name for column in table.shown_columns)
     for position, row in enumerate(rows):
         for name in row:
             if name not in known:
                 error = unknown_column(table.name, name, known)
-                raise InvalidInput(f"{place(position)}: {error.detail}", code=error.code, **error.fields)
+                raise InvalidInput(f"{label(position)}: {error.detail}", code=error.code, **error.fields)
 
 
 def _is_stored_as_is(column: Column, value: Any) -> bool:
@@ -94,29 +93,29 @@ def _is_stored_as_is(column: Column, value: Any) -> bool:
     return type(value) is float and column.storage == "DOUBLE" and math.isfinite(value)
 
 
-def _read(cursor: Cursor, table: Table, columns: Sequence[Column], rows: Rows, place: Where) -> pa.Table:
-    spelt = pa.table({f"c{column.slot}": _spell_column(table.name, column, rows, place) for column in columns})
+def _read(cursor: Cursor, table: Table, columns: Sequence[Column], rows: JsonRows, label: RowLabel) -> pa.Table:
+    spelt = pa.table({f"c{column.slot}": _spell_column(table.name, column, rows, label) for column in columns})
     tests = {column: test for column in columns if column.kind != "key" and (test := unread_sql(column, "t"))}
     flags = "".join(f", {test} AS unread{column.slot}" for column, test in tests.items())
     with registered(cursor, spelt) as source:
         text = {column.name: f"s.c{column.slot}" for column in columns}
-        cells = Cells(source, text, "NULL", numbered_row, iso_first=True)
+        cells = Cells(source, text, "NULL", at_row, iso_first=True)
         read = fetch_arrow(cursor, f"SELECT t.*{flags} FROM ({typed_select(cells, columns, {})}) t")
     for column in tests:
         if True in (unread := read[f"unread{column.slot}"].to_pylist()):
             position = unread.index(True)
             code, fault = unread_fault(column, spelt[f"c{column.slot}"][position].as_py())
-            raise _refusal(table.name, column, place(position), fault, code, value=rows[position][column.name])
+            raise _refusal(table.name, column, label(position), fault, code, value=rows[position][column.name])
     return read
 
 
-def _spell_column(table: str, column: Column, rows: Rows, place: Where) -> pa.Array:
+def _spell_column(table: str, column: Column, rows: JsonRows, label: RowLabel) -> pa.Array:
     cells = []
     for position, row in enumerate(rows):
         value = row.get(column.name)
         if value is not None and not _is_cell(value, column):
             fault = "a cell holds Unicode text, a finite number, true, false or null. Correct the value."
-            raise _refusal(table, column, place(position), fault, "invalid_value")
+            raise _refusal(table, column, label(position), fault, "invalid_value")
         cells.append(None if value is None or value == "" else _spell(value, column))
     return pa.array(cells, pa.string())
 
@@ -136,16 +135,16 @@ def _spell(value: bool | int | float | str, column: Column) -> str:
     return text.replace(".", column.spelling.decimal)
 
 
-def _lasting(value: Any, profile: Profile) -> Any:
-    """Where the other decimal mark may yet be declared, a number is spelt with none, as in `1234e-3`."""
+def _without_mark(value: Any, stats: Profile) -> Any:
+    """Spell a fraction as in `1234e-3`, where the column's other decimal mark may yet be declared."""
     if not isinstance(value, float) or not math.isfinite(value):
         return value
-    if not profile.rival and (profile.habit or not re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", str(value))):
+    if not stats.alternative and (stats.convention or not re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", str(value))):
         return value
     sign, digits, exponent = Decimal(text_of(value)).as_tuple()
     return f"{'-' * sign}{''.join(map(str, digits))}{f'e{exponent}' if exponent else ''}"
 
 
-def _refusal(table: str, column: Column, place: str, fault: str, code: str, **fields: Any) -> InvalidInput:
-    detail = f"{place}, table {table!r}, column {column.name!r}: {fault}"
+def _refusal(table: str, column: Column, label: str, fault: str, code: str, **fields: Any) -> InvalidInput:
+    detail = f"{label}, table {table!r}, column {column.name!r}: {fault}"
     return InvalidInput(detail, code=code, table=table, column=column.name, **fields)

@@ -1,8 +1,6 @@
 """The stated limits on what a request may bring."""
 
-import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from kinwise.errors import InvalidInput, TooLarge
 from kinwise.settings import Settings
@@ -11,31 +9,19 @@ from kinwise.settings import Settings
 FREE_BYTES = 1 << 30
 
 
-@dataclass(frozen=True)
 class Limits:
-    unpacked_bytes: int
-    tables: int
-    columns: int
-    cell_length: int
-    nesting: int
-    upload_bytes: int = sys.maxsize
-    json_bytes: int = sys.maxsize
-    unpack_ratio: int = sys.maxsize
-    sheet_cells: int = sys.maxsize
+    """The settings that bound a request, each with the check that enforces it."""
 
-    @classmethod
-    def of(cls, settings: Settings) -> "Limits":
-        return cls(
-            unpacked_bytes=settings.max_unpacked_bytes,
-            tables=settings.max_tables,
-            columns=settings.max_columns,
-            cell_length=settings.max_cell_length,
-            nesting=settings.max_nesting,
-            upload_bytes=settings.max_upload_bytes,
-            json_bytes=settings.max_json_bytes,
-            unpack_ratio=settings.max_unpack_ratio,
-            sheet_cells=settings.max_sheet_cells,
-        )
+    def __init__(self, settings: Settings) -> None:
+        self.upload_bytes = settings.max_upload_bytes
+        self.json_bytes = settings.max_json_bytes
+        self.unpacked_bytes = settings.max_unpacked_bytes
+        self.unpack_ratio = settings.max_unpack_ratio
+        self.tables = settings.max_tables
+        self.columns = settings.max_columns
+        self.cell_length = settings.max_cell_length
+        self.sheet_cells = settings.max_sheet_cells
+        self.nesting = settings.max_nesting
 
     def check_upload(self, size: int) -> None:
         if size > self.upload_bytes:
@@ -84,7 +70,7 @@ class Limits:
             )
 
     def check_cell(self, table: str, length: int, where: str = "", **fields: object) -> None:
-        """`length` is in characters. `where` is as in "column 'note', line 3"."""
+        """Refuse a cell of too many characters. `where` is as in "column 'note', line 3"."""
         if length > self.cell_length:
             raise TooLarge(
                 f"Table {table!r}{where and ', '}{where}: a cell is longer than {self.cell_length:,} characters. "
@@ -123,8 +109,8 @@ class Limits:
         )
 
 
-class Budget:
-    """How many more bytes one request's files may unpack to. Given the bytes `sent`, it soon stops a small bomb."""
+class UnpackQuota:
+    """How many more bytes one request's files may unpack to. The bytes `sent` bound it, to stop a bomb early."""
 
     def __init__(self, limits: Limits, sent: int | None = None) -> None:
         self.limits = limits

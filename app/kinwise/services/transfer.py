@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from kinwise import __version__
 from kinwise.errors import Conflict, TooLarge
-from kinwise.ingest.limits import Budget
+from kinwise.ingest.limits import UnpackQuota
 from kinwise.model.format.export import check_export, chunks, damaged_export, exported, newer_export
 from kinwise.model.format.files import NewerFormat, read_model, write_model
 from kinwise.model.format.parts import InvalidManifest
@@ -85,7 +85,7 @@ def _opened(service: Service, file: IO[bytes], name: str) -> tuple[Description, 
     limits = service.datasets.limits
     described, packed = check_export(file)
     limits.check_json("The model's description", described)
-    Budget(limits).foresee(described + packed)
+    UnpackQuota(limits).foresee(described + packed)
     text = file.read(described)
     with TemporaryFile(dir=service.datasets.scratch) as model_file:
         with needing_room():

@@ -7,7 +7,7 @@ from kinwise.storage.sql import Cursor, literals
 
 
 def confine(connection: Cursor, directories: Sequence[Path]) -> None:
-    """From now on its instance opens no file outside `directories`, loads no code, and changes no setting."""
+    """Forbid a connection's instance to open files outside `directories`, load code, or change a setting."""
     # Connections to one file share an instance.
     if connection.execute("SELECT current_setting('lock_configuration')").fetchone() == (True,):
         return

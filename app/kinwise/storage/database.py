@@ -15,7 +15,7 @@ _NEW_FILE = "(STORAGE_VERSION 'v1.5.0')"
 
 
 class Database:
-    """It can touch no file outside `directory` (datasets) and `scratch` (uploads and spills), and loads no code."""
+    """The DuckDB instance. It loads no code, and opens files only in `directory` (datasets) and `scratch`."""
 
     def __init__(self, data_dir: Path, threads: int) -> None:
         self.directory = data_dir.resolve() / "datasets"
@@ -48,7 +48,7 @@ class Database:
             cursor.execute(f"ATTACH IF NOT EXISTS {literal(str(self.path(uid)))} AS {alias(uid)} {options}")
 
     def detach(self, name: str) -> None:
-        """DuckDB lets go of the file even if its last checkpoint fails, and the log then still holds every commit."""
+        """Close a file. If its last checkpoint fails, DuckDB still lets go, and the log holds every commit."""
         with self.cursor() as cursor, suppress(duckdb.Error):
             cursor.execute(f"DETACH DATABASE IF EXISTS {name}")
 

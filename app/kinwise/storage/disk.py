@@ -14,11 +14,12 @@ from kinwise.errors import DiskFull
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # DuckDB gives the reason as text only. Its other errors may quote users' rows.
 _FAILED_WRITES = (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
+# Room for the catalog to record a few deletions.
 _RESERVE_BYTES = 2 << 20
 
 
 def sync_directory(directory: Path) -> None:
-    """Syncing a file does not sync its name. Windows can open no directory, and needs none synced."""
+    """Make a directory's names durable, which syncing their files does not. Windows cannot, and need not."""
     if os.name == "posix":
         descriptor = os.open(directory, os.O_RDONLY)
         try:
@@ -44,6 +45,7 @@ def disk_full(error: BaseException | None) -> DiskFull | None:
 
 @contextmanager
 def needing_room() -> Iterator[None]:
+    """Raise `DiskFull` in place of any error that a lack of room caused."""
     try:
         yield
     except Exception as error:

@@ -12,11 +12,12 @@ from kinwise.errors import Conflict
 from kinwise.storage.folder import Folder
 
 FORMAT_VERSION = 1
+# Rows in a row group, which is the least that a page must read.
 _GROUP = 10_000
 
 
 class FoldFiles(Folder):
-    """Each row is a prediction as JSON text. A page reads only the groups of rows that it lies in."""
+    """A file for each evaluation, with each prediction as a row of JSON text."""
 
     def __init__(self, data_dir: Path) -> None:
         super().__init__(data_dir / "evaluations", ".parquet")

@@ -29,7 +29,7 @@ class Folder:
 
     @contextmanager
     def writing(self, uid: str) -> Iterator[IO[bytes]]:
-        """The file appears whole or not at all."""
+        """Open an id's file for writing. It appears whole or not at all."""
         draft = self.path(uid).with_suffix(_DRAFT)
         try:
             with needing_room():

@@ -10,19 +10,19 @@ from kinwise_schemas.datasets import ColumnSchema
 Form = Literal["integer", "number", "time", "boolean"]
 FORM_OF_KIND: dict[Kind | None, Form] = {"numeric": "number", "datetime": "time", "boolean": "boolean"}
 # A decimal mark, or which of day and month comes first.
-Habit = Literal[".", ",", "%d", "%m"]
+Convention = Literal[".", ",", "%d", "%m"]
 
 
 class Profile(BaseModel):
-    """What is known of all a column's cells, so that kinds can be settled again without reading them.
+    """What is known of all a column's cells, so that its kind can be decided again without reading them.
 
-    The cells have their `forms` under `spelling`, which was learnt given the declaration `asked`.
-    `gaps` are spellings of no value that also hold if the column is nominal or a key.
-    `kind` is a guess that goes beyond the forms. `rival` is another spelling that reads every cell, and `doubtful`
-    says that nothing decided between the two. `habit` is what the column shows of how its file is written.
+    The cells have their `forms` under `spelling`, which was learnt given the declaration `asked`. `gaps` are spellings
+    of no value that also hold if the column is nominal or a key. `kind` is a guess that goes beyond the forms.
+    `alternative` is another spelling that reads every cell, and `ambiguous` says that nothing decided between the two.
+    `convention` is what the column shows of how its file is written.
     """
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
 
     filled: bool
     forms: frozenset[Form]
@@ -31,8 +31,9 @@ class Profile(BaseModel):
     gaps: tuple[str, ...] = ()
     kind: Kind | None = None
     reason: str | None = None
-    rival: Spelling | None = None
-    doubtful: bool = False
-    habit: Habit | None = None
-    # Whether the cells just profiled are all short, plain integers. Later rows may not be, so it is not stored.
+    # An alias is the key under which a dataset's file stores the field.
+    alternative: Spelling | None = Field(default=None, alias="rival")
+    ambiguous: bool = Field(default=False, alias="doubtful")
+    convention: Convention | None = Field(default=None, alias="habit")
+    # Whether the cells just read are all short, plain integers. Later rows may not be, so it is not stored.
     plain: bool = Field(default=False, exclude=True)

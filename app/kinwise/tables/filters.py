@@ -37,6 +37,8 @@ Resolver = Callable[[str], Field]
 
 
 def table_fields(table: Table, alias: str) -> Resolver:
+    """Resolve names to the columns of a table that goes by `alias`."""
+
     def resolve(name: str) -> Field:
         column = table.column(name)
         is_nominal = column.kind == "nominal" and name not in table.primary_key
@@ -81,7 +83,7 @@ def _test(condition: Condition, field: Field) -> tuple[str, list[Any]]:
 
 
 def level_sql(text: str) -> str:
-    """What the spellings of one level have in common. Whatever may be a code keeps its case."""
+    """SQL for a level's canonical spelling: trimmed, and in lower case unless it may be a code."""
     bare = f"trim({text}, {literal(SPACES)})"
     is_short = f"length({bare}) <= {LONGEST_ABBREVIATION} AND lower({bare}) NOT IN ({literals(SHORT_WORDS)})"
     is_code = f"({is_short}) OR regexp_full_match({bare}, {literal(MIXED_CODE)})"

@@ -1,13 +1,13 @@
 """The keys that a dataset has without their being declared."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import ForeignKeySchema
 
 
 class PrimaryGuess(BaseModel):
-    """With no `columns`, a key was looked for and none was found."""
+    """An inferred primary key. With no `columns`, one was looked for and none was found."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -16,13 +16,13 @@ class PrimaryGuess(BaseModel):
 
 
 class Guesses(BaseModel):
-    """They stand until a table is replaced or the schema is: rows that come and go never change a key.
+    """The inferred keys. They stand until a table or the schema is replaced: new and deleted rows change no key.
 
-    `doubts` are by the table that they are about.
+    `warnings` are by the table that they are about.
     """
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
 
     primary_keys: dict[str, PrimaryGuess] = {}
     foreign_keys: list[ForeignKeySchema] = []
-    doubts: dict[str, list[Notice]] = {}
+    warnings: dict[str, list[Notice]] = Field(default={}, alias="doubts")

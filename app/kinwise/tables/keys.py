@@ -15,7 +15,7 @@ Key = KeyPart | tuple[KeyPart, ...]
 
 
 def canonical_keys(table: Table, keys: Sequence[Any]) -> list[Key]:
-    """Keys from a request, so that two which name the same row are equal.
+    """Normalise a request's keys, so that two which name the same row are equal.
 
     A value that cannot be of the key's type becomes text that matches no row.
     """

@@ -30,8 +30,10 @@ class Spelling:
 
 @dataclass(frozen=True)
 class Column:
-    """Stored as `v<slot>`, the value; `t<slot>`, the cell's text where the value does not give it back; and for
-    times `h<slot>`, whether it was a date alone. Numeric columns are always DOUBLE.
+    """A column's kind, and the SQL that reads it. Numeric columns are always DOUBLE.
+
+    It is stored as `v<slot>`, the value; `t<slot>`, the cell's text where the value does not give it back; and for
+    times `h<slot>`, whether it was a date alone.
     """
 
     name: str

@@ -7,7 +7,7 @@ from kinwise_schemas.datasets import ForeignKeySchema, Kind
 
 
 class Origin(BaseModel):
-    """It is stored with the table until another file replaces that. What the user declares comes first.
+    """What a table's file said of itself, kept until another file replaces it. What the user declares comes first.
 
     `encoding`, `delimiter` and `header_row` are set where they were detected and are not the usual ones, and
     `reasons` says why, under the same names. `kinds` is for columns that the file itself types.

@@ -42,14 +42,14 @@ TIDYING = (
 
 @cache
 def number_pattern(spelling: Spelling, *, evident: bool) -> str:
-    """The numbers of a spelling. The `evident` ones are those that could not be codes."""
+    """The pattern of a spelling's numbers. The `evident` ones are those that could not be codes."""
     plain = (_EVIDENT_NUMBER if evident else _NUMBER).replace(r"\.", f"[{spelling.decimal}]")
     return f"{plain}|{styled_pattern(spelling)}" if spelling.styled else plain
 
 
 @cache
 def styled_pattern(spelling: Spelling) -> str:
-    """Numbers with thousands separators, the spelling's unit, or a minus as accounts write it."""
+    """The pattern of numbers with thousands separators, the spelling's unit, or a minus as accounts write it."""
     point, gap = f"[{spelling.decimal}]", f"[{SPACES}]*"
     marks = ("," if spelling.decimal == "." else "[.]", f"[{SPACES}]", "['\u2019]")
     grouped = "|".join(f"[1-9][0-9]{{0,2}}({mark}[0-9]{{3}}){{1,4}}" for mark in marks)
@@ -87,7 +87,8 @@ def kindred_formats(time_format: str) -> tuple[str, ...]:
 
 
 def tidied(text: str) -> str:
-    """
+    """A time with its spaces, ordinals, month and zone normalised for `strptime`.
+
     >>> tidied(" Sept. 3rd, 2022, 1:05PM UTC")
     'Sep 3, 2022 1:05 Pm'
     """

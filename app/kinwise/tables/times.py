@@ -60,7 +60,7 @@ def before(times: Indices, duration: str) -> Indices:
 
 
 def parse_time(text: str, place: str) -> int:
-    """An ISO 8601 time in a request. `place` says where it stands."""
+    """Parse an ISO 8601 time in a request. `place` names it in an error."""
     if (time := stored_value(text, "TIMESTAMP", Spelling())) is None:
         detail = f"{place} is {text!r}, which is not an ISO 8601 time such as 2024-07-01 or 2024-07-01T09:30:00Z."
         raise InvalidInput(detail, code="not_a_time", value=text)
@@ -68,7 +68,7 @@ def parse_time(text: str, place: str) -> int:
 
 
 def shown_time(time: int) -> str:
-    """As replies give it: a midnight is its date."""
+    """A time as replies give it: a midnight is its date."""
     return str(
         np.datetime_as_string(np.datetime64(int(time), "us"), "us" if time % 1_000_000 else "s" if time % DAY else "D")
     )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kinwise.ingest.read.encodings import encoding_of
+from kinwise.ingest.read.text_file import encoding_of
 
 WESTERN = ["£12", "±3", "€ sign", "™", "½", "É", "12\xa0345", "“hi”", "é charset=windows-1252"]
 OTHERS = ["✓", "★★★☆☆", "東京", "Москва", "🙂"]

@@ -2,13 +2,12 @@
 
 import gzip
 import io
-from dataclasses import replace
 
 import duckdb
 import pytest
 
 from kinwise.errors import KinwiseError
-from kinwise.ingest.limits import Budget, Limits
+from kinwise.ingest.limits import Limits, UnpackQuota
 from kinwise.ingest.read.csv.file import stage_csv
 from kinwise.settings import Settings
 from kinwise_schemas.datasets import TableSchema
@@ -16,7 +15,7 @@ from tests.helpers.datasets import Shop, accepted, refused, table_schema
 
 CLEAN = "id,town,price\n1,Nîmes,2.5\n2,Lyon,3\n"
 TABLE = {"id": ["1", "2"], "town": ["Nîmes", "Lyon"], "price": ["2.5", "3"]}
-LIMITS = replace(Limits.of(Settings()), unpacked_bytes=1 << 24, columns=9, cell_length=1000)
+LIMITS = Limits(Settings(max_unpacked_bytes=1 << 24, max_columns=9, max_cell_length=1000))
 
 
 def brief(value):
@@ -30,7 +29,7 @@ def read(tmp_path_factory):
 
     def read(data, limits=LIMITS, **declared):
         file = io.BytesIO(data if isinstance(data, bytes) else data.encode())
-        cells = stage_csv(cursor, "t", file, TableSchema(**declared), scratch, Budget(limits))
+        cells = stage_csv(cursor, "t", file, TableSchema(**declared), scratch, UnpackQuota(limits))
         rows = cursor.execute(f"SELECT {', '.join(cells.text.values())} FROM {cells.source} s").fetchall()
         return {name: [row[at] for row in rows] for at, name in enumerate(cells.text)}, cells.origin
 
@@ -170,7 +169,7 @@ def test_the_first_accent_may_come_late(read, encoding):
 def test_a_cell_of_megabytes_is_read_within_the_limit(read):
     cell = "é," * (1 << 20)
 
-    assert read(f'a,b\n1,"{cell}"\n', replace(LIMITS, cell_length=len(cell)))[0] == {"a": ["1"], "b": [cell]}
+    assert read(f'a,b\n1,"{cell}"\n', Limits(Settings(max_cell_length=len(cell))))[0] == {"a": ["1"], "b": [cell]}
 
 
 def test_what_is_declared_wins(read):

@@ -1,39 +1,41 @@
-"""Settling each column's kind and storage, from what was declared and the forms of its cells."""
+"""Deciding each column's kind and storage, from what was declared and the forms of its cells."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kinwise.engine.data.shape import Expert
-from kinwise.errors import InvalidInput
-from kinwise.ingest.declarations import declared_column, declared_table, key_parts
+from kinwise.ingest.cells import column_error
+from kinwise.ingest.declarations import declared_column, declared_spelling, declared_table, key_parts
 from kinwise.tables.column_stats import FORM_OF_KIND, Profile
 from kinwise.tables.layout import Column, ForeignKey, Kind, Spelling, Storage
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
 
-Profiles = Mapping[str, Mapping[str, Profile]]
+DatasetStats = Mapping[str, Mapping[str, Profile]]
 Address = tuple[str, str]
 
 _STORAGE: dict[Kind, Storage] = {"numeric": "DOUBLE", "datetime": "TIMESTAMP", "boolean": "BOOLEAN"}
 
 
-def settle_columns(declared: DatasetSchema, profiles: Profiles, links: Sequence[ForeignKey]) -> dict[Address, Column]:
+def build_columns(
+    declared: DatasetSchema, all_stats: DatasetStats, links: Sequence[ForeignKey]
+) -> dict[Address, Column]:
     """Every column of the filled tables. The two sides of a foreign key get the same storage."""
     keys = key_parts(declared)
-    kinds = {(table, name): declared_kind(declared, table, name) for table in profiles for name in profiles[table]}
+    kinds = {(table, name): declared_kind(declared, table, name) for table in all_stats for name in all_stats[table]}
     groups = _linked_groups(links)
     columns = {}
-    for table in profiles:
-        for slot, (name, profile) in enumerate(profiles[table].items(), 1):
+    for table in all_stats:
+        for slot, (name, stats) in enumerate(all_stats[table].items(), 1):
             kind = kinds[table, name]
-            if (kind or profile.kind) == "key" or (table, name) in keys:
-                storage = _key_storage(groups.get((table, name), [(table, name)]), kinds, profiles)
+            if (kind or stats.kind) == "key" or (table, name) in keys:
+                storage = _key_storage(groups.get((table, name), [(table, name)]), kinds, all_stats)
                 kind = kind or ("datetime" if storage == "TIMESTAMP" else "key")
             else:
-                kind = kind or inferred_kind(profile)
+                kind = kind or inferred_kind(stats)
                 storage = _STORAGE.get(kind, "VARCHAR")
             said = declared_column(declared, table, name)
             levels, similarity = _levels(table, name, kind, said), _similarity(table, name, kind, said)
-            spelling = _spelling(said, profile, storage)
+            spelling = _spelling(said, stats, storage)
             columns[table, name] = Column(name, kind, storage, slot, levels, similarity, spelling)
     return columns
 
@@ -50,22 +52,22 @@ def declared_kind(declared: DatasetSchema, table: str, name: str) -> Kind | None
     return "numeric" if said.decimal else None
 
 
-def inferred_kind(profile: Profile) -> Kind:
-    if profile.kind and FORM_OF_KIND.get(profile.kind) in (None, *profile.forms):
-        return profile.kind
-    fitting = (kind for kind, form in FORM_OF_KIND.items() if kind and profile.filled and form in profile.forms)
+def inferred_kind(stats: Profile) -> Kind:
+    if stats.kind and FORM_OF_KIND.get(stats.kind) in (None, *stats.forms):
+        return stats.kind
+    fitting = (kind for kind, form in FORM_OF_KIND.items() if kind and stats.filled and form in stats.forms)
     return next(fitting, "nominal")
 
 
-def _spelling(said: ColumnSchema, profile: Profile, storage: Storage) -> Spelling:
-    """What was declared, and of what was learnt the part that bears on this storage."""
-    spelling = Spelling(said.format, said.decimal or ".", tuple(said.missing or ()))
+def _spelling(said: ColumnSchema, stats: Profile, storage: Storage) -> Spelling:
+    """The declared spelling, with the part of the learnt one that bears on this storage."""
+    spelling = declared_spelling(said)
     if storage == "DOUBLE":
-        return replace(profile.spelling, format=spelling.format, missing=spelling.missing)
+        return replace(stats.spelling, format=spelling.format, missing=spelling.missing)
     if storage == "TIMESTAMP":
-        return replace(spelling, format=profile.spelling.format)
+        return replace(spelling, format=stats.spelling.format)
     if storage != "BOOLEAN" and said.missing is None and said.kind in (None, "key") and not said.levels:
-        return replace(spelling, missing=profile.gaps)
+        return replace(spelling, missing=stats.gaps)
     return spelling
 
 
@@ -80,7 +82,7 @@ def _linked_groups(links: Sequence[ForeignKey]) -> dict[Address, list[Address]]:
     return groups
 
 
-def _key_storage(group: Sequence[Address], kinds: Mapping[Address, Kind | None], profiles: Profiles) -> Storage:
+def _key_storage(group: Sequence[Address], kinds: Mapping[Address, Kind | None], all_stats: DatasetStats) -> Storage:
     fixed = {
         _STORAGE.get(kind, "VARCHAR"): address
         for address in group
@@ -92,20 +94,21 @@ def _key_storage(group: Sequence[Address], kinds: Mapping[Address, Kind | None],
             f"it is {kinds[table, name]}, but a foreign key joins it to column {other[1]!r} of table {other[0]!r}, "
             f"which is {kinds[other]}. Give both the kind 'key'."
         )
-        raise _refusal(table, name, fault, "key_kinds_differ")
-    if fixed:
-        return next(iter(fixed))
-    forms = frozenset.intersection(*(profiles[table][name].forms for table, name in group))
-    if "integer" in forms:
-        return "BIGINT"
-    return "TIMESTAMP" if "time" in forms else "VARCHAR"
+        raise column_error(table, name, fault, "key_kinds_differ")
+    return next(iter(fixed)) if fixed else shared_storage(all_stats, *group)
+
+
+def shared_storage(all_stats: DatasetStats, *joined: Address) -> Storage:
+    """The narrowest type that holds the cells of all these key columns, and in which they are compared."""
+    forms = frozenset.intersection(*(all_stats[table][name].forms for table, name in joined))
+    return "BIGINT" if "integer" in forms else "TIMESTAMP" if "time" in forms else "VARCHAR"
 
 
 def _levels(table: str, name: str, kind: Kind, said: ColumnSchema) -> tuple[str, ...] | None:
     if kind != "ordinal":
         return None
     if not said.levels:
-        raise _refusal(table, name, "an ordinal column needs `levels`. List its values, lowest first.", "no_levels")
+        raise column_error(table, name, "an ordinal column needs `levels`. List its values, lowest first.", "no_levels")
     return tuple(said.levels)
 
 
@@ -114,15 +117,11 @@ def _similarity(table: str, name: str, kind: Kind, said: ColumnSchema) -> Expert
         return None
     if (given.alpha or given.beta or given.period) and kind in ("nominal", "boolean", "text"):
         fault = f"`alpha`, `beta` and `period` need ordered values, and it is {kind}. Use `overlap` or `pairs`."
-        raise _refusal(table, name, fault, "invalid_similarity")
+        raise column_error(table, name, fault, "invalid_similarity")
     if given.pairs and kind in ("numeric", "datetime", "text"):
         fault = f"`pairs` needs a nominal, ordinal or boolean column, and it is {kind}. Change its kind."
-        raise _refusal(table, name, fault, "invalid_similarity")
+        raise column_error(table, name, fault, "invalid_similarity")
     for value in (value for pair in given.pairs or () for value in pair[:2]):
         if kind == "ordinal" and value not in (said.levels or ()):
-            raise _refusal(table, name, f"`pairs` names {value!r}, which is not a level.", "invalid_similarity")
+            raise column_error(table, name, f"`pairs` names {value!r}, which is not a level.", "invalid_similarity")
     return Expert(given.alpha, given.beta, given.period, bool(given.overlap), tuple(given.pairs or ()))
-
-
-def _refusal(table: str, column: str, fault: str, code: str) -> InvalidInput:
-    return InvalidInput(f"Table {table!r}, column {column!r}: {fault}", code=code, table=table, column=column)

@@ -19,7 +19,8 @@ _MEASURES = {"of", "per", "by", "n", "num", "count", "total", "mean", "avg", "is
 
 @lru_cache(maxsize=1 << 16)
 def words(name: str) -> Words:
-    """
+    """Split a name into lower-case words.
+
     >>> words("SupportRepID"), words("order no.")
     (('support', 'rep', 'id'), ('order', 'no'))
     """

@@ -138,7 +138,7 @@ def plain_integer_sql(text: str) -> str:
 
 
 def _quick_sql(text: str, column: Column) -> str | None:
-    """A cheap cast, which is right wherever writing it out again gives the cell. That settles most cells."""
+    """A cheap cast, which is right wherever writing it out again gives the cell. That covers most cells."""
     if column.spelling != Spelling():
         return None
     if column.storage == "TIMESTAMP":

@@ -6,15 +6,13 @@ from functools import partial
 from typing import get_args
 
 from kinwise.ingest.cells import Cells, stored_cells
-from kinwise.ingest.columns.guesses import guess
+from kinwise.ingest.columns.guesses import guess, holds_row_numbers
 from kinwise.ingest.columns.kinds import declared_kind
-from kinwise.ingest.columns.row_numbers import holds_row_numbers
-from kinwise.ingest.columns.spellings.ambiguity import Choice, Evidence, choose, habit_of
-from kinwise.ingest.columns.spellings.candidates import Reading, declared_spelling, nearest_spelling
-from kinwise.ingest.columns.spellings.search import Search, search_columns
-from kinwise.ingest.columns.spellings.trials import Trials
-from kinwise.ingest.declarations import declared_column, declared_table
-from kinwise.tables.column_stats import FORM_OF_KIND, Form, Habit, Profile
+from kinwise.ingest.columns.spellings.ambiguity import Choice, SpellingHints, choose, convention_of
+from kinwise.ingest.columns.spellings.readings import Reading, nearest_spelling
+from kinwise.ingest.columns.spellings.search import ColumnSearch, Trials, search_columns
+from kinwise.ingest.declarations import declared_column, declared_spelling, declared_table
+from kinwise.tables.column_stats import FORM_OF_KIND, Convention, Form, Profile
 from kinwise.tables.layout import Column, Kind, Spelling, Table
 from kinwise.tables.origins import Origin
 from kinwise.tables.snapshots import Snapshot
@@ -23,15 +21,15 @@ from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
 _FORMS: tuple[Form, ...] = get_args(Form)
 
 
-def table_profiles(snapshot: Snapshot, declared: DatasetSchema, name: str, cells: Cells | None) -> dict[str, Profile]:
-    """Of a table's new `cells`, or with none of its stored ones, read again only where a declaration needs it."""
+def table_stats(snapshot: Snapshot, declared: DatasetSchema, name: str, cells: Cells | None) -> dict[str, Profile]:
+    """The stats of a table's new `cells`; with none, the stored stats, relearnt where a declaration needs it."""
     stored = snapshot.state.profiles.get(name, {})
     if cells:
         return _learn(snapshot, declared, name, cells, list(cells.text), {})
     stale = [
         column
-        for column, profile in stored.items()
-        if _is_stale(profile, _asked(snapshot.state.declared, name, column), _asked(declared, name, column))
+        for column, stats in stored.items()
+        if _is_stale(stats, _asked(snapshot.state.declared, name, column), _asked(declared, name, column))
     ]
     if not stale:
         return dict(stored)
@@ -42,28 +40,28 @@ def table_profiles(snapshot: Snapshot, declared: DatasetSchema, name: str, cells
 
 
 def with_more_rows(snapshot: Snapshot, table: Table, old: Mapping[str, Profile], cells: Cells) -> dict[str, Profile]:
-    """A stored table's profiles once rows are added. Only a column with no values so far learns anything.
+    """A stored table's stats once rows are added. Only a column with no values so far learns anything.
 
     The others' kinds and spellings stand, so a word among numbers is an error, not a reason to make them all nominal.
     """
     given = [column for column in table.columns if column.name in cells.text]
     empty = [column.name for column in given if not old[column.name].filled]
-    readings = {column.name: _standing(column, old[column.name]) for column in given if column.name not in empty}
-    profiles = dict(old)
-    for name, outcomes in Trials(snapshot.cursor, cells).run(readings).items():
+    readings = {column.name: _open_readings(column, old[column.name]) for column in given if column.name not in empty}
+    all_stats = dict(old)
+    for name, results in Trials(snapshot.cursor, cells).attempt(readings).items():
         lost = {
             reading.form
-            for reading, met in outcomes.items()
+            for reading, met in results.items()
             if met.misfit or (reading.form == "integer" and not met.has_only_gaps(()))
         }
-        profiles[name] = old[name].model_copy(update={"forms": old[name].forms - lost})
-    return profiles | _learn(snapshot, snapshot.state.declared, table.name, cells, empty, old)
+        all_stats[name] = old[name].model_copy(update={"forms": old[name].forms - lost})
+    return all_stats | _learn(snapshot, snapshot.state.declared, table.name, cells, empty, old)
 
 
-def _standing(column: Column, profile: Profile) -> list[Reading]:
+def _open_readings(column: Column, stats: Profile) -> list[Reading]:
     """The readings that new rows may still rule out."""
-    spelling = replace(profile.spelling, missing=column.spelling.missing)
-    return [Reading(form, spelling) for form in profile.forms - {FORM_OF_KIND.get(column.kind)}]
+    spelling = replace(stats.spelling, missing=column.spelling.missing)
+    return [Reading(form, spelling) for form in stats.forms - {FORM_OF_KIND.get(column.kind)}]
 
 
 def _asked(declared: DatasetSchema, table: str, column: str) -> ColumnSchema:
@@ -73,23 +71,23 @@ def _asked(declared: DatasetSchema, table: str, column: str) -> ColumnSchema:
     return ColumnSchema(kind=kind, format=said.format, decimal=said.decimal, missing=said.missing)
 
 
-def _is_stale(profile: Profile, before: ColumnSchema, now: ColumnSchema) -> bool:
-    """Whether a declaration takes back one that the profile rests on, or says other than was learnt."""
-    then, spelling = profile.asked, profile.spelling
-    if now.kind not in (then.kind, before.kind) and now.kind and FORM_OF_KIND[now.kind] not in profile.forms:
+def _is_stale(stats: Profile, before: ColumnSchema, now: ColumnSchema) -> bool:
+    """Whether a declaration takes back one that the stats rest on, or says other than was learnt."""
+    then, spelling = stats.asked, stats.spelling
+    if now.kind not in (then.kind, before.kind) and now.kind and FORM_OF_KIND[now.kind] not in stats.forms:
         return True
     return bool(
         (then.kind and now.kind != then.kind)
         or (now.format != spelling.format if now.format else then.format)
         or (now.decimal != spelling.decimal if now.decimal else then.decimal == ",")
-        or (then.missing if now.missing is None else tuple(now.missing) != (spelling.missing or profile.gaps))
+        or (then.missing if now.missing is None else tuple(now.missing) != (spelling.missing or stats.gaps))
     )
 
 
 def _learn(
     snapshot: Snapshot, declared: DatasetSchema, table: str, cells: Cells, names: list[str], kept: Mapping[str, Profile]
 ) -> dict[str, Profile]:
-    """The profiles of these columns. `kept` are those of the table's other columns."""
+    """Learn the stats of these columns. `kept` are those of the table's other columns."""
     if not names:
         return {}
     trials, typed = Trials(snapshot.cursor, cells), cells.origin.kinds
@@ -97,25 +95,21 @@ def _learn(
     searches = search_columns(
         trials, {name: said.model_copy(update={"kind": said.kind or typed.get(name)}) for name, said in asked.items()}
     )
-    habits = {name: _habit(search) for name, search in searches.items() if name not in typed}
-    shown = {*habits.values(), *(profile.habit for name, profile in kept.items() if name not in searches)}
+    conventions = {name: _convention(search) for name, search in searches.items() if name not in typed}
+    shown = {*conventions.values(), *(stats.convention for name, stats in kept.items() if name not in searches)}
     delimiter = declared_table(declared, table).delimiter or cells.origin.delimiter or ","
     writes_na = any("NA" in search.gaps and _spellings(search) for search in searches.values())
     resaved = cells.origin.delimiter != snapshot.state.origins.get(table, Origin()).delimiter
-    profiles = {}
+    all_stats = {}
     for name, search in searches.items():
-        earlier = _earlier(snapshot, table, name)
-        evidence = Evidence(shown, delimiter, name in typed or cells.iso_first, earlier, resaved)
-        profile = _profile(trials, cells.text, search, evidence, typed.get(name), writes_na)
-        profiles[name] = profile.model_copy(update={"asked": asked[name], "habit": habits.get(name)})
-    return profiles
+        earlier = snapshot.state.profiles.get(table, {}).get(name)
+        hints = SpellingHints(shown, delimiter, name in typed or cells.iso_first, earlier, resaved)
+        stats = _column_stats(trials, cells.text, search, hints, typed.get(name), writes_na)
+        all_stats[name] = stats.model_copy(update={"asked": asked[name], "convention": conventions.get(name)})
+    return all_stats
 
 
-def _earlier(snapshot: Snapshot, table: str, name: str) -> Profile | None:
-    return snapshot.state.profiles.get(table, {}).get(name)
-
-
-def _spellings(search: Search) -> list[Spelling]:
+def _spellings(search: ColumnSearch) -> list[Spelling]:
     """The spellings that read a column as times or as numbers, less those that change no value."""
     if times := search.fitting("time"):
         return [reading.spelling for reading in times]
@@ -125,16 +119,21 @@ def _spellings(search: Search) -> list[Spelling]:
     return [reading.spelling for reading in numbers if reading == numbers[0] or search.tried[reading].notable]
 
 
-def _habit(search: Search) -> Habit | None:
+def _convention(search: ColumnSearch) -> Convention | None:
     spellings = _spellings(search)
     marked = any(search.tried[reading].notable for reading in search.fitting("number"))
-    return habit_of(spellings[0]) if len(spellings) == 1 and (spellings[0].format or marked) else None
+    return convention_of(spellings[0]) if len(spellings) == 1 and (spellings[0].format or marked) else None
 
 
-def _profile(
-    trials: Trials, names: Iterable[str], search: Search, evidence: Evidence, typed: Kind | None, writes_na: bool
+def _column_stats(
+    trials: Trials,
+    names: Iterable[str],
+    search: ColumnSearch,
+    hints: SpellingHints,
+    typed: Kind | None,
+    writes_na: bool,
 ) -> Profile:
-    if not any(outcome.filled for outcome in search.tried.values()):
+    if not any(result.filled for result in search.tried.values()):
         reason = "Its file gives it this type." if typed else None
         return Profile(
             filled=False,
@@ -145,7 +144,7 @@ def _profile(
             reason=reason,
         )
     spellings = _spellings(search)
-    choice = choose(spellings or [nearest_spelling(search.name, search.asked, search.sample)], evidence, search.sample)
+    choice = choose(spellings or [nearest_spelling(search.name, search.asked, search.sample)], hints, search.sample)
     gaps = () if typed in ("nominal", "text") else _gaps(search, writes_na)
     forms = {form for form in _FORMS if search.fitting(form)}
     if search.is_plain_integers:
@@ -169,15 +168,15 @@ def _profile(
         gaps=gaps,
         kind=kind,
         reason=reason,
-        rival=choice.rival,
-        doubtful=choice.doubtful,
+        alternative=choice.alternative,
+        ambiguous=choice.ambiguous,
         plain=search.is_plain_integers
         and all(search.tried[each].has_only_gaps(()) for each in search.fitting("integer")),
     )
 
 
-def _gaps(search: Search, writes_na: bool) -> tuple[str, ...]:
-    """`NA` is a value among codes in capitals, and wherever the table's numbers do not show it to mean no value."""
+def _gaps(search: ColumnSearch, writes_na: bool) -> tuple[str, ...]:
+    """A column's spellings of no value. `NA` is one only if the table's numbers use it, and not among capital codes."""
     if search.asked.missing is not None or not search.sample:
         return ()
     na_is_gap = writes_na and (bool(search.fitting("integer")) or any(text != text.upper() for text in search.sample))

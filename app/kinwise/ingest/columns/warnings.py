@@ -1,39 +1,45 @@
 """Warnings that a stored table may not be what its file meant."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 
 from kinwise.ingest.columns.names import is_named_like_date
 from kinwise.ingest.columns.parser import has_form_sql, is_usually_missing, missing_sql
-from kinwise.ingest.columns.spellings.candidates import nearest_spelling
 from kinwise.ingest.columns.spellings.lookalikes import date_formats, is_code, is_like_date, is_like_number, mostly
-from kinwise.ingest.columns.spellings.warnings import as_json, spelling_doubt
+from kinwise.ingest.columns.spellings.readings import nearest_spelling
 from kinwise.ingest.declarations import declared_column, declared_table
 from kinwise.storage.sql import first_row, literal
 from kinwise.tables.column_stats import Form, Profile
 from kinwise.tables.layout import ROW_COLUMN, Column, Kind, Spelling, Table
 from kinwise.tables.snapshots import Snapshot
+from kinwise.tables.values import json_value
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema, TableSchema
 
+# Enough to show what a column looks like, and cheap to read at every change.
 _HEAD_ROWS = 500
 _ROW = ROW_COLUMN.value_sql("t")
 _TOTAL = re.compile(r"(?i)\s*((grand |sub)?totals?|sum):?\s*")
 # The spreadsheet day numbers of 1954 to 2064.
-_SERIALS = 20_000, 60_000
+_FIRST_SERIAL = 20_000
+_LAST_SERIAL = 60_000
+# A two-digit year that lands further ahead than this probably means the last century.
+_YEARS_AHEAD = 10
 
 
-def doubts(
-    snapshot: Snapshot, table: Table, declared: DatasetSchema, profiles: Mapping[str, Profile]
+def table_warnings(
+    snapshot: Snapshot, table: Table, declared: DatasetSchema, all_stats: Mapping[str, Profile]
 ) -> Iterator[Notice]:
-    """Only the first rows are read, unless they raise a doubt."""
-    rows = _Rows(snapshot, table)
+    """Warn of columns that may be misread. Only the first rows are read, unless they look wrong."""
+    rows = _Sample(snapshot, table)
     yield from _data_as_header(table, declared_table(declared, table.name))
     yield from _total_row(rows)
     for column in table.columns:
-        said, profile = declared_column(declared, table.name, column.name), profiles[column.name]
-        if doubt := spelling_doubt(snapshot, table, column, said, profile):
-            yield _notice(table, column, *doubt)
+        said, stats = declared_column(declared, table.name, column.name), all_stats[column.name]
+        if warning := _spelling_warning(snapshot, table, column, said, stats):
+            yield _notice(table, column, *warning)
     inferred = [
         column
         for column in table.columns
@@ -52,15 +58,15 @@ def doubts(
     for column, texts in heads.items():
         if column in units:
             continue
-        if doubt := _numeric_doubt(texts) if column.kind == "numeric" else _nominal_doubt(rows, column, texts):
-            yield _notice(table, column, *doubt)
+        if warning := _numeric_warning(texts) if column.kind == "numeric" else _nominal_warning(rows, column, texts):
+            yield _notice(table, column, *warning)
 
 
 def _notice(table: Table, column: Column, code: str, words: str) -> Notice:
     return Notice(code=code, detail=f"Table {table.name!r}, column {column.name!r}: {words}")
 
 
-class _Rows:
+class _Sample:
     def __init__(self, snapshot: Snapshot, table: Table) -> None:
         self.cursor, self.table, self.source = snapshot.cursor, table, f"{snapshot.source(table)} t"
 
@@ -86,7 +92,7 @@ class _Rows:
         return (found[0], found[1]) if found else None
 
 
-def _units(rows: _Rows, heads: Mapping[Column, list[str]]) -> dict[Column, str]:
+def _units(rows: _Sample, heads: Mapping[Column, list[str]]) -> dict[Column, str]:
     """The words in the first row that alone keep columns from being numbers or dates, if there are several."""
 
     def is_value(text: str) -> bool:
@@ -104,7 +110,7 @@ def _units(rows: _Rows, heads: Mapping[Column, list[str]]) -> dict[Column, str]:
     return units if len(units) > 1 else {}
 
 
-def _nominal_doubt(rows: _Rows, column: Column, cells: list[str]) -> tuple[str, str] | None:
+def _nominal_warning(rows: _Sample, column: Column, cells: list[str]) -> tuple[str, str] | None:
     texts = [cell.strip() for cell in cells]
     if mostly(is_like_date, texts) and (
         misfit := rows.first_misfit(column, "time", _nearest(column, "datetime", texts))
@@ -135,14 +141,14 @@ def _date_remedy(texts: list[str], misfit: str) -> str:
     formats = date_formats([misfit.strip(), *filter(is_like_date, dict.fromkeys(texts))])
     if not formats:
         return "No usual format reads them all. Correct the values, or give the column its `format`."
-    choices = " or ".join(as_json(kind="datetime", format=each) for each in formats)
+    choices = " or ".join(_as_json(kind="datetime", format=each) for each in formats)
     return f"Declare the column as {choices}{', whichever is meant' if len(formats) > 1 else ''}."
 
 
 def _number_remedy(row: int, misfit: str) -> str:
     text = misfit.strip()
     if re.fullmatch(r"[+-]?0[0-9]+[.,][0-9]*", text):
-        return f"Declare the column as {as_json(kind='numeric')}."
+        return f"Declare the column as {_as_json(kind='numeric')}."
     if is_like_number(text):
         return "Write all its numbers with one `decimal` mark, and with no unit but one currency sign or %."
     above = " If that row is the header or holds units, declare `header_row` or remove the row." if row == 1 else ""
@@ -150,15 +156,15 @@ def _number_remedy(row: int, misfit: str) -> str:
 
 
 def _stray_remedy(kind: str, misfit: str) -> str:
-    return f"Correct it, or if it means no value, declare the column as {as_json(kind=kind, missing=[misfit[:80]])}."
+    return f"Correct it, or if it means no value, declare the column as {_as_json(kind=kind, missing=[misfit[:80]])}."
 
 
-def _numeric_doubt(texts: list[str]) -> tuple[str, str] | None:
+def _numeric_warning(texts: list[str]) -> tuple[str, str] | None:
     if not texts:
         return None
     if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d", text) for text in texts):
-        remedy = f"declare the column as {as_json(kind='datetime', format='%Y%m%d')}"
-    elif all(re.fullmatch(r"\d{5}(\.\d*)?", text) and _SERIALS[0] < float(text) < _SERIALS[1] for text in texts):
+        remedy = f"declare the column as {_as_json(kind='datetime', format='%Y%m%d')}"
+    elif all(re.fullmatch(r"\d{5}(\.\d*)?", text) and _FIRST_SERIAL < float(text) < _LAST_SERIAL for text in texts):
         remedy = "they are a spreadsheet's day numbers: format them as dates and save the file again"
     else:
         return None
@@ -172,11 +178,11 @@ def _data_as_header(table: Table, said: TableSchema) -> Iterator[Notice]:
         yield Notice(
             code="data_as_header",
             detail=f"Table {table.name!r}: column names such as {names[0]!r} look like values. If the file has no "
-            f"header, add one. If these are the names, declare {as_json(header_row=1)} for the table.",
+            f"header, add one. If these are the names, declare {_as_json(header_row=1)} for the table.",
         )
 
 
-def _total_row(rows: _Rows) -> Iterator[Notice]:
+def _total_row(rows: _Sample) -> Iterator[Notice]:
     table = rows.table
     labels = [column.value_sql("t") for column in table.columns[:2] if column.storage == "VARCHAR"]
     if not labels or table.rows < 3 or all(column.kind != "numeric" for column in table.columns):
@@ -198,4 +204,48 @@ def _shown(row: int, text: str) -> str:
 
 
 def _keep(kind: str) -> str:
-    return f"To keep it as it is, declare {as_json(kind=kind)}."
+    return f"To keep it as it is, declare {_as_json(kind=kind)}."
+
+
+def _spelling_warning(
+    snapshot: Snapshot, table: Table, column: Column, said: ColumnSchema, stats: Profile
+) -> tuple[str, str] | None:
+    """The code and text of a warning that numbers or times may be read in the wrong spelling, if any."""
+    spelling, alternative = column.spelling, stats.alternative if stats.ambiguous else None
+    text, value = column.text_sql("t"), column.value_sql("t")
+
+    def example(test: str) -> str | None:
+        found = first_row(
+            snapshot.cursor, f"SELECT {text}, {value} FROM {snapshot.source(table)} t WHERE {test} LIMIT 1"
+        )
+        return f"{found[0]!r} is read as {json_value(found[1])}" if found else None
+
+    if column.storage == "TIMESTAMP" and spelling.format and not said.format:
+        if alternative and (read := example(f"{value} IS NOT NULL")):
+            return "ambiguous_dates", (
+                f"{read}, but no row shows the order of day and month. Declare its `format`: "
+                f"{_as_json(format=spelling.format)} to confirm that, or {_as_json(format=alternative.format)}."
+            )
+        far = f"year({value}) > {datetime.now(UTC).year + _YEARS_AHEAD}"
+        if "%y" in spelling.format and (read := example(far)):
+            return "ambiguous_century", (
+                f"{read}, since two-digit years stand for 1969 to 2068. Save the file with four-digit years, or to "
+                f"confirm that, declare its `format`: {_as_json(format=spelling.format)}."
+            )
+    if column.storage == "DOUBLE" and not said.decimal:
+        if alternative and (read := example(f"regexp_matches({text}, '[.,]')")):
+            return "ambiguous_numbers", (
+                f"{read}, but no row shows whether the mark is a decimal one or separates thousands. Declare its "
+                f"`decimal`: {_as_json(decimal=spelling.decimal)} to confirm that, "
+                f"or {_as_json(decimal=alternative.decimal)}."
+            )
+        if spelling.unit == "%" and (read := example(f"NOT contains({text}, '%') AND abs({value}) BETWEEN 1e-9 AND 1")):
+            return "mixed_percentages", (
+                f"{read}, among percentages such as 12%, which is read as 12. Write them all one way, or to confirm "
+                f"that, declare {_as_json(decimal=spelling.decimal)}."
+            )
+    return None
+
+
+def _as_json(**fields: object) -> str:
+    return json.dumps(fields, ensure_ascii=False)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kinwise.errors import InvalidInput
-from kinwise.ingest.cells import Place, cell_error
+from kinwise.ingest.cells import Location, column_error
 from kinwise.ingest.columns.parser import unread_fault, unread_sql
-from kinwise.ingest.keys.near_keys import near_miss
-from kinwise.storage.sql import Cursor, fetch_arrow, first_row
+from kinwise.storage.sql import Cursor, fetch_arrow, first_row, literal
 from kinwise.tables.layout import ROW_COLUMN, Column, ForeignKey, Layout, Table
 from kinwise.tables.snapshots import Snapshot
+from kinwise.tables.spellings import SPACES
 from kinwise.tables.values import json_value
 from kinwise_schemas.common import Notice
 
@@ -21,25 +21,26 @@ class RowChecks:
     """Checks of the typed rows in `source`. Each names the first row at fault, by the SQL `number` over `t`."""
 
     def __init__(
-        self, cursor: Cursor, table: str, source: str, place: Callable[[int], Place], number: str = _ROW
+        self, cursor: Cursor, table: str, source: str, locate: Callable[[int], Location], number: str = _ROW
     ) -> None:
-        self._cursor, self._table, self._source, self._place, self._number = cursor, table, source, place, number
+        self._cursor, self._table, self._source, self._locate, self._number = cursor, table, source, locate, number
 
     def readable(self, columns: Sequence[Column]) -> None:
+        """Refuse a cell that its column's type or levels cannot hold."""
         tests = {column: test for column in columns if (test := unread_sql(column, "t"))}
         if found := self._first_fault(tests):
             column, number = found
             (text,) = self._at(number, column.cell_sql("t"))
             code, fault = unread_fault(column, text)
-            raise cell_error(self._table, column.name, self._place(number), fault, code=code, value=text[:200])
+            raise column_error(self._table, column.name, fault, code, self._locate(number), value=text[:200])
 
     def filled(self, key: Sequence[Column]) -> None:
         if found := self._first_fault({column: f"{column.value_sql('t')} IS NULL" for column in key}):
             fault = "the primary key has no value. Give it one, or choose another key."
-            raise cell_error(self._table, found[0].name, self._place(found[1]), fault, code="missing_key")
+            raise column_error(self._table, found[0].name, fault, "missing_key", self._locate(found[1]))
 
     def unique(self, key: Sequence[Column], role: str) -> None:
-        """Rows with a missing part do not count. `role` says why the columns must be unique."""
+        """Refuse two rows with one key. Rows with a missing part do not count. `role` says why it must be unique."""
         values = ", ".join(column.value_sql("t") for column in key)
         if [column.storage for column in key] == ["BIGINT"] and all_differ(self._cursor, values, f"{self._source} t"):
             return
@@ -49,10 +50,10 @@ class RowChecks:
         numbers, *parts = first_row(
             self._cursor, f"SELECT min({self._number}, 2) AS n, {values} {rows} ORDER BY n[2] LIMIT 1"
         )
-        first, second = map(self._place, numbers)
+        first, second = map(self._locate, numbers)
         shown = _shown_key(parts)
         raise InvalidInput(
-            f"Table {self._table!r}, {_named(key)}: {first.words} and {second.words} both hold {shown!r}, "
+            f"Table {self._table!r}, {_named(key)}: {first} and {second} both hold {shown!r}, "
             f"but {role} must be unique. Remove or correct one of them, or choose another key.",
             code="duplicate_key",
             table=self._table,
@@ -120,3 +121,41 @@ def _named(columns: Sequence[Column]) -> str:
 
 def _shown_key(parts: Sequence[object]) -> object:
     return json_value(parts[0]) if len(parts) == 1 else list(map(json_value, parts))
+
+
+def near_miss(cursor: Cursor, children: str, parents: str, width: int = 1) -> str | None:
+    """A sentence on a value of `children` that `parents` holds only in another spelling, if there is one.
+
+    Both are queries for `width` columns of text.
+    """
+    names = [f"k{n}" for n in range(width)]
+    columns, loose = ", ".join(names), ", ".join(map(_loose_sql, names))
+
+    def spelt(query: str) -> str:
+        present = f"SELECT DISTINCT * FROM ({query}) WHERE COLUMNS(*) IS NOT NULL"
+        return f"SELECT [{columns}] AS own, [{loose}] AS loose FROM ({present}) q({columns})"
+
+    found = first_row(
+        cursor,
+        f"WITH p AS ({spelt(parents)}) SELECT c.own, p.own FROM (FROM ({spelt(children)}) ANTI JOIN p USING (own)) c "
+        "JOIN p USING (loose) ORDER BY 1, 2 LIMIT 1",
+    )
+    return _difference(*found) if found else None
+
+
+def _loose_sql(text: str) -> str:
+    return rf"regexp_replace(lower(trim({text}, {literal(SPACES)})), '^0*([0-9]+?)(\.0+)?$', '\1')"
+
+
+def _difference(own: Sequence[str], other: Sequence[str]) -> str:
+    child, parent = next(pair for pair in zip(own, other, strict=True) if pair[0] != pair[1])
+    bare, other_bare = child.strip(SPACES), parent.strip(SPACES)
+    if bare == other_bare:
+        cause = "the spaces round it"
+    elif bare.lower() == other_bare.lower():
+        cause = "its letter case"
+    else:
+        cause = "its decimal zeros" if "." in bare + other_bare else "its leading zeros"
+    return (
+        f"{child[:80]!r} differs from the parent's {parent[:80]!r} only in {cause}. Write the keys alike in both files."
+    )

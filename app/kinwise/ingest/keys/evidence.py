@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import pyarrow as pa
 
 from kinwise.ingest.cells import Cells
-from kinwise.ingest.columns.kinds import Address, Profiles, declared_kind
+from kinwise.ingest.columns.kinds import Address, DatasetStats, declared_kind, shared_storage
 from kinwise.ingest.columns.parser import USUAL_MISSING, time_sql
 from kinwise.ingest.declarations import declared_column
-from kinwise.ingest.keys.checks import all_differ
-from kinwise.ingest.keys.near_keys import near_miss
+from kinwise.ingest.keys.checks import all_differ, near_miss
 from kinwise.storage.sql import Cursor, first_row, literals, registered
 from kinwise.tables.layout import Storage
 from kinwise_schemas.datasets import DatasetSchema
 
+# A sample that rules out most keys without a pass over the table.
 _HEAD_ROWS = 200
 
 
@@ -30,7 +30,7 @@ class Overlap:
 
     @property
     def share(self) -> float:
-        """The better of the two shares: many rows may hold one stand-in, and many rare values may be orphans."""
+        """The better of the shares of rows and of values found: one stand-in may be common, and orphans rare."""
         return max(self.found_rows / self.rows, self.found_values / self.values) if self.rows else 1.0
 
     @property
@@ -40,46 +40,48 @@ class Overlap:
         return f"{self.found_values} of its {self.values} values are"
 
 
-class Evidence:
-    def __init__(self, cursor: Cursor, cells: Mapping[str, Cells], profiles: Profiles, declared: DatasetSchema) -> None:
+class KeyEvidence:
+    def __init__(
+        self, cursor: Cursor, cells: Mapping[str, Cells], all_stats: DatasetStats, declared: DatasetSchema
+    ) -> None:
         self._cursor, self._cells, self._declared = cursor, cells, declared
-        self.profiles = profiles
+        self.stats = all_stats
+        self._storage = partial(shared_storage, all_stats)
         self.rows = cache(self._rows)
         self.flaw = cache(self._flaw)
         self.span = cache(self._span)
 
     def may_be_key(self, table: str, column: str) -> bool:
-        """Not if it is declared to be something else."""
+        """Whether a column's declared kind, if any, allows it to be a key."""
         return declared_kind(self._declared, table, column) in (None, "key", "nominal", "datetime")
 
     def may_join(self, child: Address, parent: Address) -> bool:
-        """Joined columns are stored alike, so one that is declared a datetime needs times on the other side."""
+        """Whether two columns can be stored alike: one that is declared a datetime needs times on the other side."""
         kinds = {declared_kind(self._declared, *address) for address in (child, parent)}
         return "datetime" not in kinds or (
-            "nominal" not in kinds
-            and all("time" in self.profiles[table][name].forms for table, name in (child, parent))
+            "nominal" not in kinds and all("time" in self.stats[table][name].forms for table, name in (child, parent))
         )
 
     def can_be_key(self, table: str, column: str) -> bool:
-        """Fractions and truth values name no row."""
+        """Whether a column's kind and values allow it to be a key. Fractions and truth values name no row."""
         if not self.may_be_key(table, column):
             return False
-        profile = self.profiles[table][column]
-        if not profile.filled or self.is_integer(table, column):
+        stats = self.stats[table][column]
+        if not stats.filled or self.is_integer(table, column):
             return True
-        if "number" in profile.forms:
+        if "number" in stats.forms:
             value = f"TRY_CAST({self._cells[table].text[column]} AS DOUBLE)"
             return not self._first(table, "1", f"WHERE {value} != trunc({value}) LIMIT 1")
-        return "boolean" not in profile.forms
+        return "boolean" not in stats.forms
 
     def is_integer(self, table: str, column: str) -> bool:
-        return "integer" in self.profiles[table][column].forms
+        return "integer" in self.stats[table][column].forms
 
     def is_text(self, table: str, column: str) -> bool:
-        return not self.profiles[table][column].forms
+        return not self.stats[table][column].forms
 
     def is_unique(self, table: str, column: str) -> bool:
-        """Whether every row has a value of its own. The first rows settle it for most columns that are not."""
+        """Whether every row has a value of its own. The first rows rule out most columns."""
         (first,) = self.first_values(table, [column])
         return len(first) == min(_HEAD_ROWS, self.rows(table)) and not self.flaw(table, (column,))
 
@@ -101,7 +103,7 @@ class Evidence:
         rows, filled, distinct = self._first(table, f"count(*), count({key}), count(DISTINCT {key})")
         if filled < rows and not gaps:
             (number,) = self._first(table, f"min({cells.number})", f"WHERE {key} IS NULL")
-            return f"{cells.place(number).words} has no value"
+            return f"{cells.locate(number)} has no value"
         if distinct == filled:
             return None
         numbers, value = self._first(
@@ -109,7 +111,7 @@ class Evidence:
             f"min({cells.number}, 2) AS n, ({key})::VARCHAR AS k",
             f"WHERE {present} GROUP BY k HAVING count(*) > 1 ORDER BY n[2] LIMIT 1",
         )
-        return f"{' and '.join(cells.place(number).words for number in numbers)} both hold {value[:80]!r}"
+        return f"{' and '.join(str(cells.locate(number)) for number in numbers)} both hold {value[:80]!r}"
 
     def _span(self, table: str, column: str) -> tuple[int, int]:
         """The least and greatest of a column of integers."""
@@ -152,7 +154,7 @@ class Evidence:
         return near_miss(self._cursor, next(values), next(values))
 
     def first_values(self, table: str, columns: Sequence[str]) -> list[set[str]]:
-        """Of each column, in the first rows."""
+        """Each column's distinct values in the first rows."""
         values = ", ".join(self._value(table, column, self._storage((table, column))) for column in columns)
         head = self._cursor.execute(f"SELECT {values} FROM {self._cells[table].source} s LIMIT {_HEAD_ROWS}").fetchall()
         return [{str(row[n]) for row in head if row[n] is not None} for n in range(len(columns))]
@@ -166,19 +168,14 @@ class Evidence:
             found = {value for (value,) in self._cursor.execute(query).fetchall()}
         return [address for address, sample in samples.items() if 2 * len(sample & found) > len(sample)]
 
-    def _storage(self, *joined: Address) -> Storage:
-        """How these columns would be stored as keys, and so compared."""
-        forms = frozenset.intersection(*(self.profiles[table][column].forms for table, column in joined))
-        return "BIGINT" if "integer" in forms else "TIMESTAMP" if "time" in forms else "VARCHAR"
-
     def _value(self, table: str, column: str, storage: Storage) -> str:
         return self._read(self._cells[table].text[column], table, column, storage)
 
     def _read(self, text: str, table: str, column: str, storage: Storage) -> str:
-        if missing := declared_column(self._declared, table, column).missing or self.profiles[table][column].gaps:
+        if missing := declared_column(self._declared, table, column).missing or self.stats[table][column].gaps:
             text = f"(CASE WHEN {text} NOT IN ({literals(missing)}) THEN {text} END)"
         if storage == "TIMESTAMP":
-            spelling = self.profiles[table][column].spelling
+            spelling = self.stats[table][column].spelling
             return time_sql(text, spelling, self._cells[table].iso_first)
         return f"TRY_CAST({text} AS BIGINT)" if storage == "BIGINT" else f"nullif(trim({text}), '')"
 

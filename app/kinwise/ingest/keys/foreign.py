@@ -12,34 +12,39 @@ from dataclasses import dataclass, field
 
 from kinwise.ingest.columns.kinds import Address
 from kinwise.ingest.keys import names
-from kinwise.ingest.keys.evidence import Evidence, Overlap
+from kinwise.ingest.keys.evidence import KeyEvidence, Overlap
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import ForeignKeySchema
 
-# The share of a child's values that its parent must hold: with a name that says so, and with a hint or less.
-_NAMED_SHARE, _HINTED_SHARE = 0.5, 0.9
+# The share of a child's values that its parent must hold where the name plainly points at it.
+_NAMED_SHARE = 0.5
+# The same where the name only hints, or says nothing.
+_HINTED_SHARE = 0.9
+# Fewer matching values may be chance.
 _FEWEST_VALUES = 3
-# Ids tell by their values where they fill less than this of their range, and chance is then below the second.
-_SPARSE, _LOG_CHANCE = 0.1, math.log(1e-9)
+# Ids that fill less than this of their range are unlikely to be hit by other numbers.
+_SPARSE = 0.1
+# The most probability that all of a child's values hit such ids by chance.
+_LOG_CHANCE = math.log(1e-9)
 _MOST_SUGGESTIONS = 5
 
 
 @dataclass
-class Search:
-    """`keys` are the tables' primary keys, sure or not. `is_open` says whether a child and a parent may be linked."""
+class ForeignKeySearch:
+    """Finds `links`. `keys` are the primary keys, sure or not; `is_open` says which pairs may be linked."""
 
-    evidence: Evidence
+    evidence: KeyEvidence
     keys: Mapping[str, Sequence[str]]
     is_open: Callable[[Address, str], bool]
     links: list[ForeignKeySchema] = field(default_factory=list)
-    doubts: dict[str, list[Notice]] = field(default_factory=lambda: defaultdict(list))
+    warnings: dict[str, list[Notice]] = field(default_factory=lambda: defaultdict(list))
 
     def run(self) -> None:
-        profiles = self.evidence.profiles
-        self._words = {table: names.column_words(columns) for table, columns in profiles.items()}
+        all_stats = self.evidence.stats
+        self._words = {table: names.column_words(columns) for table, columns in all_stats.items()}
         self._parents = {table: key[0] for table, key in sorted(self.keys.items()) if len(key) == 1}
         self._called = self._index()
-        unnamed = [(table, name) for table in profiles for name in profiles[table] if not self._by_name(table, name)]
+        unnamed = [(table, name) for table in all_stats for name in all_stats[table] if not self._by_name(table, name)]
         self._by_values([(table, name) for table, name in unnamed if self._parents.get(table) != name])
         for parent, key in self.keys.items():
             if len(key) > 1:
@@ -68,11 +73,11 @@ class Search:
         return False
 
     def _is_hierarchy(self, table: str, column: str, overlap: Overlap) -> bool:
-        """Someone is at the top, and has no superior. A shop's `manager_id` is filled in every row."""
+        """Whether some row has no superior, as the top of a hierarchy has. A shop's `manager_id` is always filled."""
         return overlap.found_rows < self.evidence.rows(table) or not self.evidence.is_integer(table, column)
 
     def _choose(self, table: str, column: str, parents: list[str], start: int) -> bool:
-        """The column's words from `start` on speak of the `parents`."""
+        """Link a column to the one of `parents` that fits, or warn. Its words from `start` on name the `parents`."""
         split, exact = self._words[table][column], not start
         if start:
             ending = "".join(split[start:])
@@ -83,7 +88,7 @@ class Search:
         fitting = [each for each, overlap in overlaps.items() if self._fits(table, column, each, overlap, plain)]
         if len(fitting) > 1 and len({self._words[each][self._parents[each]] for each in fitting}) == 1:
             # Tables that share their key are linked to the one that the others extend.
-            main = max(fitting, key=self._standing)
+            main = max(fitting, key=self._rank)
             fitting = [main] if self._words[main][self._parents[main]] == split else fitting
         if len(fitting) == 1:
             return self._link(
@@ -125,10 +130,10 @@ class Search:
 
         Two with the same columns are parts of one table, such as two years' sales, and neither does.
         """
-        alike = self.evidence.profiles[table].keys() == self.evidence.profiles[parent].keys()
-        return not alike and self._standing(table) < self._standing(parent)
+        alike = self.evidence.stats[table].keys() == self.evidence.stats[parent].keys()
+        return not alike and self._rank(table) < self._rank(parent)
 
-    def _standing(self, table: str) -> tuple[bool, bool, int, int, str]:
+    def _rank(self, table: str) -> tuple[bool, bool, int, int, str]:
         key = self._words[table][self._parents[table]]
         ends, starts = names.abbreviates(key, names.last_word(table)), names.abbreviates(key, table)
         return ends, starts, self.evidence.rows(table), -len(table), table
@@ -150,7 +155,7 @@ class Search:
                 if evidence.can_be_key(*child) and (overlap := self._overlap(*child, parent)).share >= _HINTED_SHARE:
                     fitting[child][parent] = overlap
         for (table, column), overlaps in fitting.items():
-            telling = [each for each in overlaps if self._tells(table, column, each, overlaps[each], samples)]
+            telling = [each for each in overlaps if self._values_suffice(table, column, each, overlaps[each], samples)]
             if len(telling) == 1:
                 self._link(
                     table, column, telling[0], "Its values are unlikely to match by chance", overlaps[telling[0]]
@@ -171,7 +176,7 @@ class Search:
             samples |= {(table, column): sample for column, sample in zip(own, found, strict=True) if sample}
         return samples
 
-    def _tells(
+    def _values_suffice(
         self, table: str, column: str, parent: str, overlap: Overlap, samples: Mapping[Address, set[str]]
     ) -> bool:
         """Whether the values alone make the key."""
@@ -181,7 +186,7 @@ class Search:
             # Single letters are grades and sizes everywhere, and two lists of names may be the same people twice.
             repeats = overlap.values < overlap.rows or self._like_id(table, column)
             return repeats and max(map(len, samples[table, column])) > 1
-        # Ids with gaps may still start with a run that holds every small number.
+        # Ids with gaps may still start with a stretch that holds every small number.
         low, high = self.evidence.span(table, column)
         density = self.evidence.count_between(parent, self._parents[parent], low, high) / (high - low + 1)
         return density < _SPARSE and overlap.found_values * math.log(density) < _LOG_CHANCE
@@ -234,4 +239,4 @@ class Search:
         if cause := self._near_miss(table, column, parents[0]):
             remedy = f"{cause} {remedy}"
         detail = f"Table {table!r}, column {column!r} may refer to table {shown}, and was not linked: {why}. {remedy}"
-        self.doubts[table].append(Notice(code="doubtful_foreign_key", detail=detail))
+        self.warnings[table].append(Notice(code="doubtful_foreign_key", detail=detail))

@@ -4,33 +4,31 @@ from collections.abc import Collection, Iterator, Mapping
 
 from kinwise.ingest.columns.kinds import Address
 from kinwise.ingest.declarations import declared_table
-from kinwise.ingest.keys.evidence import Evidence
-from kinwise.ingest.keys.foreign import Search
-from kinwise.ingest.keys.primary import NO_KEY, Candidate, given_key, link_table_key, named_key
+from kinwise.ingest.keys.evidence import KeyEvidence
+from kinwise.ingest.keys.foreign import ForeignKeySearch
+from kinwise.ingest.keys.primary import NO_KEY, KeyProposal, given_key, link_table_key, named_key
 from kinwise.tables.guesses import Guesses
 from kinwise.tables.origins import Origin
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import DatasetSchema, ForeignKeySchema
 
-__all__ = ["Evidence", "guess_keys"]
-
 
 def guess_keys(
-    evidence: Evidence, declared: DatasetSchema, origins: Mapping[str, Origin], old: Guesses, fresh: Collection[str]
+    evidence: KeyEvidence, declared: DatasetSchema, origins: Mapping[str, Origin], old: Guesses, fresh: Collection[str]
 ) -> Guesses:
     """Guess the keys of the `fresh` tables, and those between them and the others. The other `old` guesses stand."""
-    candidates = _candidates(evidence, declared, origins, old, fresh)
-    keys = {table: declared_table(declared, table).primary_key or [] for table in evidence.profiles}
-    keys |= {table: candidate.guess.columns for table, candidate in candidates.items()}
+    proposals = _proposals(evidence, declared, origins, old, fresh)
+    keys = {table: declared_table(declared, table).primary_key or [] for table in evidence.stats}
+    keys |= {table: proposal.guess.columns for table, proposal in proposals.items()}
     # A declared key that names no column is refused later.
-    keys = {table: key if set(key) <= set(evidence.profiles[table]) else [] for table, key in keys.items()}
-    doubts = {table: notices for table, notices in old.doubts.items() if table not in fresh}
-    doubts |= {table: [each.doubt] for table, each in candidates.items() if each.doubt and table in fresh}
+    keys = {table: key if set(key) <= set(evidence.stats[table]) else [] for table, key in keys.items()}
+    warnings = {table: notices for table, notices in old.warnings.items() if table not in fresh}
+    warnings |= {table: [each.warning] for table, each in proposals.items() if each.warning and table in fresh}
     links = declared.foreign_keys
     if links is None:
         links = _standing_links(evidence, origins, old, keys)
         for table, notice in _dropped_links(origins, links, fresh):
-            doubts[table] = [*doubts.get(table, ()), notice]
+            warnings[table] = [*warnings.get(table, ()), notice]
         taken = {(link.table, column) for link in links for column in link.columns}
         # A database that declares foreign keys has no others among its own tables.
         declares = any(origin.foreign_keys for origin in origins.values())
@@ -41,55 +39,55 @@ def guess_keys(
                 return False
             return len(keys[parent]) > 1 or evidence.may_join(child, (parent, keys[parent][0]))
 
-        search = Search(evidence, keys, is_open)
+        search = ForeignKeySearch(evidence, keys, is_open)
         search.run()
         links += search.links
-        for table, notices in search.doubts.items():
-            doubts[table] = [*(each for each in doubts.get(table, ()) if each not in notices), *notices]
+        for table, notices in search.warnings.items():
+            warnings[table] = [*(each for each in warnings.get(table, ()) if each not in notices), *notices]
     referred = {link.references for link in links if link.referenced_columns in (None, keys.get(link.references))}
-    primary = {table: each.guess if each.sure or table in referred else NO_KEY for table, each in candidates.items()}
-    for table in referred & candidates.keys() & doubts.keys():
-        doubts[table] = [each for each in doubts[table] if each != candidates[table].doubt]
+    primary = {table: each.guess if each.sure or table in referred else NO_KEY for table, each in proposals.items()}
+    for table in referred & proposals.keys() & warnings.keys():
+        warnings[table] = [each for each in warnings[table] if each != proposals[table].warning]
     for table in fresh:
         linked = [column for link in links if link.table == table for column in link.columns]
         if primary.get(table) == NO_KEY:
             primary[table] = link_table_key(evidence, table, linked) or NO_KEY
-    return Guesses(primary_keys=primary, foreign_keys=links if declared.foreign_keys is None else [], doubts=doubts)
+    return Guesses(primary_keys=primary, foreign_keys=links if declared.foreign_keys is None else [], warnings=warnings)
 
 
-def _candidates(
-    evidence: Evidence, declared: DatasetSchema, origins: Mapping[str, Origin], old: Guesses, fresh: Collection[str]
-) -> dict[str, Candidate]:
-    """For each table whose primary key is left to inference."""
+def _proposals(
+    evidence: KeyEvidence, declared: DatasetSchema, origins: Mapping[str, Origin], old: Guesses, fresh: Collection[str]
+) -> dict[str, KeyProposal]:
+    """A proposal for each table whose primary key is left to inference."""
     # A list of foreign keys turns inference off, unless it leaves a parent's key to be found.
     infers = declared.foreign_keys is None or any(
         not link.referenced_columns and declared_table(declared, link.references).primary_key is None
         for link in declared.foreign_keys
     )
     found = {}
-    for table in evidence.profiles:
+    for table in evidence.stats:
         before, own = old.primary_keys.get(table), origins.get(table, Origin()).primary_key
         if declared_table(declared, table).primary_key is not None or not (table in fresh or before):
             continue
-        candidate = None
+        proposal = None
         if table not in fresh and before:
             # A table that came first may have a key that only a later one shows to be so.
-            again = None if before.columns else named_key(evidence, table, evidence.profiles)
-            candidate = again if again and not again.sure else Candidate(before)
-        if not candidate and own:
-            candidate = given_key(evidence, table, own, "The file declares it.")
-        if not candidate and before and before.columns:
-            candidate = given_key(evidence, table, before.columns, before.reason)
-        if candidate or infers:
-            found[table] = candidate or named_key(evidence, table, evidence.profiles)
+            again = None if before.columns else named_key(evidence, table, evidence.stats)
+            proposal = again if again and not again.sure else KeyProposal(before)
+        if not proposal and own:
+            proposal = given_key(evidence, table, own, "The file declares it.")
+        if not proposal and before and before.columns:
+            proposal = given_key(evidence, table, before.columns, before.reason)
+        if proposal or infers:
+            found[table] = proposal or named_key(evidence, table, evidence.stats)
     return found
 
 
 def _standing_links(
-    evidence: Evidence, origins: Mapping[str, Origin], old: Guesses, keys: Mapping[str, list[str]]
+    evidence: KeyEvidence, origins: Mapping[str, Origin], old: Guesses, keys: Mapping[str, list[str]]
 ) -> list[ForeignKeySchema]:
     """The foreign keys that files declare and that were guessed before, as far as the tables still allow them."""
-    columns = evidence.profiles
+    columns = evidence.stats
     links: dict[tuple[str, ...], ForeignKeySchema] = {}
     given = [link for origin in origins.values() for link in origin.foreign_keys]
     guessed = [link for link in old.foreign_keys if link.referenced_columns == keys.get(link.references)]

@@ -12,8 +12,8 @@ from kinwise_schemas.datasets import DatasetSchema, ForeignKeySchema
 Columns = Mapping[str, Collection[str]]
 
 
-def settle_links(declared: DatasetSchema, columns: Columns, previous: Sequence[ForeignKey]) -> tuple[ForeignKey, ...]:
-    """The foreign keys between filled tables, which are those in `columns`. One keeps the names that it had."""
+def resolve_links(declared: DatasetSchema, columns: Columns, previous: Sequence[ForeignKey]) -> tuple[ForeignKey, ...]:
+    """The foreign keys between the filled tables, which are those in `columns`. Each keeps the names it had."""
     said = [link for link in declared.foreign_keys or () if link.table in columns and link.references in columns]
     had = {_ends(link): link for link in previous}
     links = []
@@ -42,7 +42,7 @@ def _ends(link: ForeignKey) -> tuple[str, tuple[str, ...], str, tuple[str, ...]]
 
 
 def _resolve(link: ForeignKeySchema, declared: DatasetSchema, columns: Columns) -> ForeignKey:
-    """With no names yet."""
+    """Check a declared foreign key and fill in its referenced columns. Its names are left empty."""
     referenced = link.referenced_columns or declared_table(declared, link.references).primary_key
     if not referenced:
         fault = f"table {link.references!r} has no primary key. Declare one, or give `referenced_columns`."
@@ -75,7 +75,7 @@ def _with_default_names(links: Sequence[ForeignKey], columns: Columns) -> tuple[
 
 
 def _names_in_use(links: Sequence[ForeignKey], columns: Columns) -> Counter[tuple[str, str]]:
-    """A nested example holds a table's columns, look-ups and sets in one object, so they share their names."""
+    """Count the names of each table's columns, look-ups and sets, which share one object in a nested example."""
     names = Counter((table, column) for table in columns for column in columns[table])
     for link in links:
         names.update([(link.table, link.name), (link.references, link.reverse_name)])

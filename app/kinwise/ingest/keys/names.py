@@ -61,7 +61,7 @@ def id_names(table: str, endings: Words) -> set[str]:
 
 
 def abbreviates(column: Words, table: str) -> bool:
-    """As `cust_id` and `custkey` do for `customers`."""
+    """Whether a key's name shortens its table's, as `cust_id` and `custkey` do `customers`."""
     name = "".join(column)
     stems = (name.removesuffix(end) for end in (*ID_WORDS, *CODE_WORDS) if name.endswith(end))
     return any(len(stem) >= 3 and noun.startswith(stem) for stem in stems for noun in nouns(table))
@@ -88,10 +88,10 @@ def names_an_event(word: str) -> bool:
 
 
 def is_like_stamp(column: Words) -> bool:
-    """As `timestamp` is, which dates the row itself, and `signup_date` is not."""
+    """Whether a name dates the row itself, as `timestamp` does and `signup_date` does not."""
     return bool(_STAMPS.fullmatch("".join(column)))
 
 
 def names_a_superior(column: Words, table: str) -> bool:
-    """As `manager_id` and `ReportsTo` do: another row of the same table."""
+    """Whether a name means another row of the same table, as `manager_id` and `ReportsTo` do."""
     return bool(_SUPERIORS.fullmatch("".join(word for word in column if word not in nouns(table))))

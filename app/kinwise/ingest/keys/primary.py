@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from kinwise.ingest.columns.names import Words, words
 from kinwise.ingest.keys import names
-from kinwise.ingest.keys.evidence import Evidence
+from kinwise.ingest.keys.evidence import KeyEvidence
 from kinwise.tables.guesses import PrimaryGuess
 from kinwise_schemas.common import Notice
 
@@ -21,23 +21,24 @@ NO_KEY = PrimaryGuess(columns=[], reason="No column is both named like the table
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """Unless it is `sure`, it becomes the key only if another table refers to it."""
+class KeyProposal:
+    """A possible primary key. Unless it is `sure`, it becomes the key only if another table refers to it."""
 
     guess: PrimaryGuess
     sure: bool = True
-    doubt: Notice | None = None
+    warning: Notice | None = None
 
 
-def given_key(evidence: Evidence, table: str, columns: list[str], reason: str) -> Candidate | None:
+def given_key(evidence: KeyEvidence, table: str, columns: list[str], reason: str) -> KeyProposal | None:
     """A key that the file declares, or that the replaced table had, if the rows bear it out."""
-    if all(column in evidence.profiles[table] for column in columns) and not evidence.flaw(table, tuple(columns)):
-        return Candidate(PrimaryGuess(columns=columns, reason=reason))
+    if all(column in evidence.stats[table] for column in columns) and not evidence.flaw(table, tuple(columns)):
+        return KeyProposal(PrimaryGuess(columns=columns, reason=reason))
     return None
 
 
-def named_key(evidence: Evidence, table: str, tables: Collection[str]) -> Candidate:
-    split = names.column_words(evidence.profiles[table])
+def named_key(evidence: KeyEvidence, table: str, tables: Collection[str]) -> KeyProposal:
+    """Propose the column that is named like the table's id and is unique, or else no key."""
+    split = names.column_words(evidence.stats[table])
     others = {name for other in tables if other != table for name in names.id_names(other, names.ID_WORDS)}
     ids, codes = names.id_names(table, names.ID_WORDS), names.id_names(table, names.CODE_WORDS)
     first = next(iter(split))
@@ -51,29 +52,31 @@ def named_key(evidence: Evidence, table: str, tables: Collection[str]) -> Candid
         )
         return tests.index(True) if any(tests) else None
 
-    def keyed(column: str, reason: str) -> Candidate:
+    def keyed(column: str, reason: str) -> KeyProposal:
         guess = PrimaryGuess(columns=[column], reason=f"{column!r} {reason}, {_UNIQUE}.")
         if rank(column) in (0, 1) or "".join(split[column]) in codes or not _is_log(table, column, split, tables):
-            return Candidate(guess)
-        return Candidate(guess, sure=False, doubt=_by_chance(table, column))
+            return KeyProposal(guess)
+        return KeyProposal(guess, sure=False, warning=_by_chance(table, column))
 
-    doubt = None
+    warning = None
     for _, column in sorted((place, column) for column in split if (place := rank(column)) is not None):
         if evidence.can_be_key(table, column):
             if not (flaw := evidence.flaw(table, (column,))):
                 return keyed(column, "is named like its id")
             if rank(column) in (0, 1) or not names.names_a_log(table, split[column]):
-                doubt = doubt or _flawed(table, column, flaw)
-    if doubt:
-        return Candidate(NO_KEY, doubt=doubt)
+                warning = warning or _flawed(table, column, flaw)
+    if warning:
+        return KeyProposal(NO_KEY, warning=warning)
     if not evidence.rows(table) or not evidence.can_be_key(table, first) or not evidence.is_unique(table, first):
-        return Candidate(NO_KEY)
+        return KeyProposal(NO_KEY)
     like_id = names.is_like_id(split[first]) or (
         evidence.is_text(table, first) and "".join(split[first]) in names.nouns(table)
     )
     if like_id and (evidence.rows(table) >= _ENOUGH_ROWS or (len(tables) == 1 and split[first][-1] in names.ID_WORDS)):
         return keyed(first, "comes first, is named like an id")
-    return Candidate(PrimaryGuess(columns=[first], reason=f"Another table refers to {first!r}, {_UNIQUE}."), sure=False)
+    return KeyProposal(
+        PrimaryGuess(columns=[first], reason=f"Another table refers to {first!r}, {_UNIQUE}."), sure=False
+    )
 
 
 def _is_log(table: str, column: str, split: Mapping[str, Words], tables: Collection[str]) -> bool:
@@ -103,9 +106,9 @@ def _by_chance(table: str, column: str) -> Notice:
     )
 
 
-def link_table_key(evidence: Evidence, table: str, linked: Collection[str]) -> PrimaryGuess | None:
+def link_table_key(evidence: KeyEvidence, table: str, linked: Collection[str]) -> PrimaryGuess | None:
     """The key of a table that holds two foreign keys and nothing else."""
-    columns = list(evidence.profiles[table])
+    columns = list(evidence.stats[table])
     if len(columns) == 2 and set(columns) == set(linked) and not evidence.flaw(table, tuple(columns)):
         return PrimaryGuess(columns=columns, reason="The table holds only two foreign keys, and no pair comes twice.")
     return None

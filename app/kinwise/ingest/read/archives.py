@@ -4,8 +4,7 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,8 +12,8 @@ from isal import igzip, isal_zlib
 
 from kinwise.errors import InvalidInput
 from kinwise.ingest.read.signatures import foreign_format, format_of
-from kinwise.ingest.read.staging import Bench, unreadable
-from kinwise.ingest.read.uploads import Part, Upload, base_name
+from kinwise.ingest.read.staging import Workspace, unreadable
+from kinwise.ingest.read.uploads import InputFile, Upload, base_name
 from kinwise.storage.sql import fresh_name
 
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError, NotImplementedError)
@@ -25,72 +24,69 @@ _PROSE = re.compile(r"(read_?me|licen[cs]e|copying|notice|changelog|changes)(\.(
 _SCHEMAS = ("schema.json", "schema.sql")
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
 _PERHAPS_DELIMITED = (".txt", ".dat", ".data", "")
+# Stops an archive that holds itself, whatever nesting the settings allow.
 _MAX_ARCHIVE_DEPTH = 8
 
 
-@dataclass
-class Unpacked:
-    parts: list[Part] = field(default_factory=list)
-    schemas: list[Part] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
-
-
-def unpack(bench: Bench, uploads: list[Upload]) -> Unpacked:
-    found = Unpacked()
+def unpack(workspace: Workspace, uploads: Sequence[Upload]) -> tuple[list[InputFile], list[InputFile], list[str]]:
+    """The files that may hold tables, the schema files, and the names of the files that are neither."""
+    kept: list[InputFile] = []
+    schemas: list[InputFile] = []
+    skipped = []
     for upload in uploads:
-        parts: list[Part] = []
-        for part in _leaves(bench, Part(upload.filename, upload.file), 0):
-            (found.schemas if base_name(part.filename).lower() in _SCHEMAS else parts).append(part)
+        parts: list[InputFile] = []
+        for part in _leaves(workspace, InputFile(upload.filename, upload.file), 0):
+            (schemas if base_name(part.filename).lower() in _SCHEMAS else parts).append(part)
             # Stop unpacking early, with room for the files that will turn out not to be tables.
-            bench.budget.limits.check_tables((len(found.parts) + len(parts)) // 2)
+            workspace.limits.check_tables((len(kept) + len(parts)) // 2)
         has_evident = any(map(_is_evident_table, parts))
         for part in parts:
             if not part.is_packed or _is_evident_table(part) or _is_likely_table(part, has_evident):
-                found.parts.append(part)
+                kept.append(part)
             else:
-                found.skipped.append(part.filename)
-    return found
+                skipped.append(part.filename)
+    return kept, schemas, skipped
 
 
-def _leaves(bench: Bench, part: Part, depth: int) -> Iterator[Part]:
+def _leaves(workspace: Workspace, part: InputFile, depth: int) -> Iterator[InputFile]:
     form = format_of(part)
     if form not in ("gzip", "zip"):
         yield part
         return
-    if depth >= (most := min(bench.budget.limits.nesting, _MAX_ARCHIVE_DEPTH)):
+    if depth >= (most := min(workspace.limits.nesting, _MAX_ARCHIVE_DEPTH)):
         raise InvalidInput(
             f"The file {part.filename!r} is packed more than {most} levels deep. Unpack it, and send the files.",
             code="too_deep",
             limit=most,
         )
-    for inner in _gunzipped(bench, part) if form == "gzip" else _unzipped(bench, part):
-        yield from _leaves(bench, inner, depth + 1)
+    for inner in _gunzipped(workspace, part) if form == "gzip" else _unzipped(workspace, part):
+        yield from _leaves(workspace, inner, depth + 1)
 
 
-def _gunzipped(bench: Bench, part: Part) -> Iterator[Part]:
+def _gunzipped(workspace: Workspace, part: InputFile) -> Iterator[InputFile]:
     try:
         with part.open() as file, igzip.GzipFile(fileobj=file, mode="rb") as data:
-            path = _copy(bench, data)
+            path = _copy(workspace, data)
     except _GZIP_FAULTS as error:
         raise InvalidInput(
             f"The gzip file of table {part.table!r} is damaged or cut short ({error}). Send it again.",
             code="invalid_gzip",
             table=part.table,
         ) from error
-    yield Part(re.sub(r"(?i)\.gz(ip)?$", "", part.filename), path, part.is_packed)
+    yield InputFile(re.sub(r"(?i)\.gz(ip)?$", "", part.filename), path, part.is_packed)
 
 
-def _unzipped(bench: Bench, part: Part) -> Iterator[Part]:
+def _unzipped(workspace: Workspace, part: InputFile) -> Iterator[InputFile]:
     try:
         with part.open() as file, zipfile.ZipFile(file) as archive:
             entries = [e for e in archive.infolist() if not e.is_dir() and not _LITTER.search(e.filename)]
-            bench.budget.foresee(sum(entry.file_size for entry in entries))
+            workspace.quota.foresee(sum(entry.file_size for entry in entries))
             for entry in entries:
                 if entry.flag_bits & 1:
                     raise encrypted(part.filename)
                 with archive.open(entry) as data:
-                    path = _copy(bench, data)
-                yield Part(entry.filename, path, is_packed=True)
+                    path = _copy(workspace, data)
+                yield InputFile(entry.filename, path, is_packed=True)
     except ZIP_FAULTS as error:
         raise unreadable(part.filename, "a zip archive", error, "invalid_zip") from error
 
@@ -103,21 +99,21 @@ def encrypted(filename: str) -> InvalidInput:
     )
 
 
-def _copy(bench: Bench, data: IO[bytes] | igzip.GzipFile) -> Path:
-    path = bench.scratch / fresh_name("unpacked")
+def _copy(workspace: Workspace, data: IO[bytes] | igzip.GzipFile) -> Path:
+    path = workspace.scratch / fresh_name("unpacked")
     with path.open("wb") as target:
         while chunk := data.read(1 << 20):
-            bench.budget.spend(len(chunk))
+            workspace.quota.spend(len(chunk))
             target.write(chunk)
     return path
 
 
-def _is_evident_table(part: Part) -> bool:
+def _is_evident_table(part: InputFile) -> bool:
     return part.suffix in _DELIMITED or format_of(part) not in ("text", "document")
 
 
-def _is_likely_table(part: Part, has_evident: bool) -> bool:
-    """Beside evident tables, a .txt file is one only if it starts with a line of several cells."""
+def _is_likely_table(part: InputFile, has_evident: bool) -> bool:
+    """Whether a file such as .txt holds a table. Beside evident ones, its first line must have several cells."""
     if part.suffix not in _PERHAPS_DELIMITED or _PROSE.fullmatch(base_name(part.filename)) or foreign_format(part.head):
         return False
     return not has_evident or bool(re.match(rb"[^\r\n]*([\t;|]|,[^ ])", part.head))

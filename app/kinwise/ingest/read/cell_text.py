@@ -30,6 +30,7 @@ def spell_column(values: Sequence[Any]) -> tuple[pa.Array, set[Type]]:
 
 
 def spell(value: Any) -> tuple[str | None, Type]:
+    """A value's text, and the type that it had."""
     match value:
         case Number():
             return value, "integer" if value.lstrip("-").isdigit() else "fraction"
@@ -54,7 +55,7 @@ def spell(value: Any) -> tuple[str | None, Type]:
 
 
 def _json(value: Any) -> str:
-    """`json.dumps` would quote or respell a `Number`."""
+    """A nested value as JSON text. `json.dumps` would quote or respell a `Number`."""
     match value:
         case None:
             return "null"

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from kinwise.errors import InvalidInput
-from kinwise.ingest.cells import Place
+from kinwise.ingest.cells import Location, table_error
 from kinwise_schemas.common import Notice
 
+# Room for the most titles, and for the rows that a header is compared with.
 HEAD_ROWS = 200
 INDEX_NAME = "index"
 
@@ -24,7 +24,7 @@ _NO_NAME = re.compile(
 
 @dataclass(frozen=True)
 class Header:
-    """`index` counts rows from 0. It is not `sure` where a row above might be the header instead."""
+    """Where the header is, counting from 0. It is not `sure` where a row above might be the header instead."""
 
     index: int
     sure: bool = True
@@ -49,35 +49,31 @@ def find_header(rows: Sequence[Row]) -> Header | None:
         above, contrast = [rows[other] for other in indexes[:at]], _stands_out(row, below)
         lone = all(len(filled(title)) == 1 or _is_comment(title) for title in above)
         if (plain or lone) and all(_is_title(title, row, contrast, gap) for title in above):
-            rival = any(_holds_names(title) and len(title) == len(row) < 2 * len(filled(title)) for title in above)
-            return Header(index, sure=plain and ((contrast or gap) if lone else (contrast and not rival)))
+            contested = any(_holds_names(title) and len(title) == len(row) < 2 * len(filled(title)) for title in above)
+            return Header(index, sure=plain and ((contrast or gap) if lone else (contrast and not contested)))
     return Header(indexes[0])
 
 
-def header_doubts(table: str, header: Header, place: Place) -> list[Notice]:
+def header_warnings(table: str, header: Header, at: Location) -> list[Notice]:
     detail = (
-        f"Table {table!r}: {place.words} was taken as the header, and what is above it as titles. "
+        f"Table {table!r}: {at} was taken as the header, and what is above it as titles. "
         "Declare `header_row` to confirm or correct that."
     )
     return [] if header.sure else [Notice(code="guessed_header", detail=detail)]
 
 
-def name_columns(table: str, header: Row, used: Collection[int], place: Place) -> dict[str, int]:
+def name_columns(table: str, header: Row, used: Collection[int], at: Location) -> dict[str, int]:
     """Each column's position, by name. `used` has the positions that hold a value in some row below the header.
 
     Columns with neither name nor values are left out. An unnamed first column is a data frame's index.
 
-    >>> name_columns("t", ["", " n ", ""], {0, 1}, Place("line 1", {"line": 1}))
+    >>> name_columns("t", ["", " n ", ""], {0, 1}, Location("line", 1))
     {'index': 0, 'n': 1}
     """
-
-    def refusal(fault: str, code: str, **fields: str) -> InvalidInput:
-        detail = f"Table {table!r}, {place.words}: {fault}"
-        return InvalidInput(detail, code=code, table=table, **place.fields, **fields)
-
     names = {position: header[position].strip() for position in filled(header)}
     if not names:
-        raise refusal("there is no header. Start with the columns' names, or declare `header_row`.", "no_header")
+        fault = "there is no header. Start with the columns' names, or declare `header_row`."
+        raise table_error(table, fault, "no_header", at)
     if 0 in used and min(names) == 1:
         names[0] = INDEX_NAME
         while names[0] in map(str.lower, (name for position, name in names.items() if position)):
@@ -86,22 +82,24 @@ def name_columns(table: str, header: Row, used: Collection[int], place: Place) -
     for position in sorted({*names, *used}):
         if (name := names.get(position)) is None:
             fault = f"column {position + 1} has no name. Name it, or if the header is lower, declare `header_row`."
-            raise refusal(fault, "unnamed_column")
+            raise table_error(table, fault, "unnamed_column", at)
         if name in columns:
-            raise refusal(f"two columns are named {name!r}. Rename one.", "duplicate_column", column=name)
+            raise table_error(
+                table, f"two columns are named {name!r}. Rename one.", "duplicate_column", at, column=name
+            )
         columns[name] = position
     return columns
 
 
 def repeats_header(row: Sequence[object], header: Row) -> bool:
-    """As rows do where files were joined end to end, each perhaps with its byte-order mark."""
+    """Whether a row repeats the header, perhaps with a byte-order mark, as where files were joined."""
     cells = [str(cell).strip().removeprefix("\ufeff").strip('"') for cell in row[: len(header)]]
     names = [name.strip() for name in header]
     return cells == names and sum(map(_is_word, names)) > 1
 
 
-def repeat_notice(table: str, place: Place) -> Notice:
-    detail = f"Table {table!r}: rows that repeat the header were skipped, the first at {place.words}."
+def repeat_notice(table: str, at: Location) -> Notice:
+    detail = f"Table {table!r}: rows that repeat the header were skipped, the first at {at}."
     return Notice(code="repeated_header", detail=detail)
 
 
@@ -119,7 +117,7 @@ def _is_comment(row: Row) -> bool:
 
 
 def _holds_names(row: Row) -> bool:
-    """Years and days may be among them."""
+    """Whether a row could name columns: it holds words, and perhaps years or days."""
     return all(not cell.strip() or _is_word(cell) or _PERIOD.fullmatch(cell) for cell in row) and any(
         map(_is_word, row)
     )
@@ -145,7 +143,10 @@ def _stands_out(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _is_title(row: Row, header: Row, contrast: bool, gap: bool) -> bool:
-    """`contrast` is that the header stands out from its rows, and `gap` that an empty row is just above it."""
+    """Whether a row above `header` is a title or a note.
+
+    `contrast` says that the header stands out from its rows, and `gap` that an empty row is just above it.
+    """
     own, named = filled(row), filled(header)
     text = row[min(own)].strip()
     if own >= named - {0} and len(row) <= len(header) and (len(own) > 1 or own == named or 0 not in own):

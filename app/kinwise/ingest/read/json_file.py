@@ -11,11 +11,11 @@ from typing import Any
 import pyarrow as pa
 
 from kinwise.errors import InvalidInput
-from kinwise.ingest.cells import Cells
+from kinwise.ingest.cells import Cells, at_row, table_error
 from kinwise.ingest.limits import Limits
 from kinwise.ingest.read.json_stream import JsonStream
-from kinwise.ingest.read.staging import Bench, Reader, Staging, batch_rows, check_names
-from kinwise.ingest.read.uploads import Part
+from kinwise.ingest.read.staging import Reader, Staging, Workspace, batch_rows, check_names
+from kinwise.ingest.read.uploads import InputFile
 from kinwise.storage.sql import fresh_name
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import TableSchema
@@ -26,18 +26,18 @@ Record = dict[str, Any]
 _WRAPPERS = ("data", "rows", "records", "items", "results", "value")
 
 
-def json_tables(bench: Bench, part: Part) -> dict[str, Reader]:
+def json_tables(workspace: Workspace, part: InputFile) -> dict[str, Reader]:
     def read(table: str, _: TableSchema) -> Cells:
-        with _stream(bench, part) as stream:
-            return _stage(bench, stream.records(), [], table)
+        with _stream(workspace, part) as stream:
+            return _stage(workspace, stream.records(), [], table)
 
-    with _stream(bench, part) as stream:
+    with _stream(workspace, part) as stream:
         if stream.peek() != "{" or part.suffix in (".jsonl", ".ndjson"):
             return {part.table: read}
         document = stream.value()
         if stream.peek():
             return {part.table: read}
-    bench.budget.limits.check_depth(f"The file {part.filename!r}", document)
+    workspace.limits.check_depth(f"The file {part.filename!r}", document)
     lists = _lists(document, part.table)
     if not lists:
         return {part.table: read} if part.is_alone and not part.is_packed else {}
@@ -47,18 +47,18 @@ def json_tables(bench: Bench, part: Part) -> dict[str, Reader]:
         detail = f"In the file {part.filename!r}, what is not a list of objects is left out: {names}."
         warnings.append(Notice(code="skipped_values", detail=detail))
     return {
-        name: partial(_stage, bench, records, [] if index else warnings)
+        name: partial(_stage, workspace, records, [] if index else warnings)
         for index, (name, records) in enumerate(lists.items())
     }
 
 
 @contextmanager
-def _stream(bench: Bench, part: Part) -> Iterator[JsonStream]:
+def _stream(workspace: Workspace, part: InputFile) -> Iterator[JsonStream]:
     with part.open() as file:
-        # JSON is Unicode by its standard, so its first bytes settle the encoding of a file of any length.
+        # JSON is Unicode by its standard, so its first bytes decide the encoding of a file of any length.
         text = io.TextIOWrapper(file, json.detect_encoding(part.head))
         try:
-            yield JsonStream(part.filename, text, bench.budget.limits)
+            yield JsonStream(part.filename, text, workspace.limits)
         except UnicodeError as error:
             raise _not_unicode(f"The file {part.filename!r}") from error
         finally:
@@ -90,9 +90,9 @@ def _is_records(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
 
 
-def _stage(bench: Bench, records: Iterable[Any], warnings: list[Notice], table: str, _: object = None) -> Cells:
-    staging = Staging(bench, table)
-    limits = bench.budget.limits
+def _stage(workspace: Workspace, records: Iterable[Any], warnings: list[Notice], table: str, _: object = None) -> Cells:
+    staging = Staging(workspace, table)
+    limits = workspace.limits
     # Null and {} stand for an absent object as well as for an empty cell.
     filled: set[str] = set()
     shapes: dict[frozenset[str], int] = {}
@@ -108,13 +108,15 @@ def _stage(bench: Bench, records: Iterable[Any], warnings: list[Notice], table: 
     cells = staging.cells(warnings=warnings)
     parents = {name[:at] for name in cells.text for at, mark in enumerate(name) if mark == "."} - filled
     cells = replace(cells, text={name: sql for name, sql in cells.text.items() if name not in parents})
-    return _with_given(bench, cells, shapes, shape_of_row) if len(shapes) > 1 else cells
+    return _with_given(workspace, cells, shapes, shape_of_row) if len(shapes) > 1 else cells
 
 
-def _with_given(bench: Bench, cells: Cells, shapes: dict[frozenset[str], int], shape_of_row: list[int]) -> Cells:
+def _with_given(
+    workspace: Workspace, cells: Cells, shapes: dict[frozenset[str], int], shape_of_row: list[int]
+) -> Cells:
     """Say which rows hold which columns, so that an update keeps the values that a row leaves out."""
     view = fresh_name("shapes")
-    bench.cursor.register(view, pa.table({"shape": pa.array(shape_of_row, pa.int64())}))
+    workspace.cursor.register(view, pa.table({"shape": pa.array(shape_of_row, pa.int64())}))
     given = {}
     for name in cells.text:
         holders = [str(number) for names, number in shapes.items() if name in names]
@@ -128,12 +130,8 @@ def _batches(table: str, records: Iterable[Any], limits: Limits) -> Iterator[tup
     names: dict[str, Any] = {}
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
-            raise InvalidInput(
-                f'Table {table!r}, row {number}: a row must be a JSON object, as in [{{"id": 1}}].',
-                code="invalid_value",
-                table=table,
-                row=number,
-            )
+            fault = 'a row must be a JSON object, as in [{"id": 1}].'
+            raise table_error(table, fault, "invalid_value", at_row(number))
         pairs = list(_flattened(record, "", 1, f"Table {table!r}, row {number}", limits))
         if len(row := dict(pairs)) < len(pairs):
             check_names(table, [name for name, _ in pairs])

@@ -20,7 +20,7 @@ _LONGEST_TOKEN = 16
 
 
 class JsonStream:
-    """Numbers keep their spelling. NaN and Infinity, which Python writes, are read as floats."""
+    """Parses JSON value by value. Numbers keep their spelling; NaN and Infinity are read as floats."""
 
     def __init__(self, filename: str, text: IO[str], limits: Limits) -> None:
         self._filename, self._text, self._limits = filename, text, limits

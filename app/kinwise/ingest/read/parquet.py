@@ -9,42 +9,42 @@ import pyarrow.parquet as pq
 
 from kinwise.ingest.cells import Cells
 from kinwise.ingest.read.cell_text import Type, spell_column
-from kinwise.ingest.read.staging import Bench, Reader, Staging, batch_rows, unreadable
-from kinwise.ingest.read.uploads import Part
+from kinwise.ingest.read.staging import Reader, Staging, Workspace, batch_rows, unreadable
+from kinwise.ingest.read.uploads import InputFile
 from kinwise_schemas.datasets import TableSchema
 
 
-def parquet_tables(bench: Bench, part: Part) -> dict[str, Reader]:
+def parquet_tables(workspace: Workspace, part: InputFile) -> dict[str, Reader]:
     def read(table: str, _: TableSchema) -> Cells:
         try:
             with part.open() as file:
-                return _stage(bench, table, file)
+                return _stage(workspace, table, file)
         except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
             raise unreadable(part.filename, "Parquet", error, "invalid_parquet") from error
 
     return {part.table: read}
 
 
-def _stage(bench: Bench, table: str, file: Any) -> Cells:
+def _stage(workspace: Workspace, table: str, file: Any) -> Cells:
     metadata = pq.read_metadata(file)
-    bench.budget.limits.check_columns(table, metadata.num_columns)
+    workspace.limits.check_columns(table, metadata.num_columns)
     chunks = [
         metadata.row_group(group).column(index)
         for group in range(metadata.num_row_groups)
         for index in range(metadata.num_columns)
     ]
-    bench.budget.foresee(sum(max(chunk.total_uncompressed_size, chunk.num_values) for chunk in chunks))
+    workspace.quota.foresee(sum(max(chunk.total_uncompressed_size, chunk.num_values) for chunk in chunks))
     # Left as dictionaries, long values that repeat can be measured before they are written out.
     coded = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
     parquet = pq.ParquetFile(file, metadata=metadata, read_dictionary=sorted(coded))
-    staging = Staging(bench, table)
+    staging = Staging(workspace, table)
 
     def add(batch: pa.RecordBatch) -> None:
-        bench.budget.foresee(sum(map(_decoded_bytes, batch.columns)))
+        workspace.quota.foresee(sum(map(_decoded_bytes, batch.columns)))
         columns = [
             column
             for name, array in zip(batch.schema.names, batch.columns, strict=True)
-            for column in _flattened(bench, name, array)
+            for column in _flattened(workspace, name, array)
         ]
         if columns:
             staging.add([name for name, _ in columns], [_spell(array) for _, array in columns])
@@ -58,11 +58,11 @@ def _stage(bench: Bench, table: str, file: Any) -> Cells:
     return cells
 
 
-def _flattened(bench: Bench, name: str, array: pa.Array, depth: int = 1) -> Iterator[tuple[str, pa.Array]]:
-    bench.budget.limits.check_nesting(f"Column {name[:80]!r}", depth)
+def _flattened(workspace: Workspace, name: str, array: pa.Array, depth: int = 1) -> Iterator[tuple[str, pa.Array]]:
+    workspace.limits.check_nesting(f"Column {name[:80]!r}", depth)
     if pa.types.is_struct(array.type):
         for field, child in zip(array.type, array.flatten(), strict=True):
-            yield from _flattened(bench, f"{name}.{field.name}", child, depth + 1)
+            yield from _flattened(workspace, f"{name}.{field.name}", child, depth + 1)
     else:
         yield name.strip(), array
 
@@ -108,7 +108,7 @@ def _spell(array: pa.Array) -> tuple[pa.Array, set[Type]]:
 
 
 def _floats(array: pa.Array) -> tuple[pa.Array, set[Type]]:
-    """Whole ones are spelt as integers: pandas saves a key column that has a gap as floats."""
+    """Spell floats, and whole ones as integers: pandas saves a key column that has a gap as floats."""
     wide = array.cast(pa.float64())
     finite = pc.is_finite(wide)
     whole = pc.and_(pc.equal(pc.floor(wide), wide), pc.less_equal(pc.abs(wide), 2.0**53))

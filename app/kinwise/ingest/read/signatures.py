@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Literal
 
 from kinwise.errors import InvalidInput
-from kinwise.ingest.read.uploads import Part
+from kinwise.ingest.read.uploads import InputFile
 
 Format = Literal["text", "json", "parquet", "sqlite", "workbook", "document", "gzip", "zip"]
 
@@ -31,7 +31,7 @@ _FOREIGN = (
 )
 
 
-def format_of(part: Part) -> Format:
+def format_of(part: InputFile) -> Format:
     for form, magic in _MAGIC.items():
         if re.match(magic, part.head):
             if form == "workbook" and part.suffix in (".doc", ".ppt", ".msg"):
@@ -43,8 +43,8 @@ def format_of(part: Part) -> Format:
     return "text"
 
 
-def _zip_format(part: Part) -> Format:
-    """Office files are zip archives too. One that is damaged is left for its reader to refuse."""
+def _zip_format(part: InputFile) -> Format:
+    """Tell a workbook or a document from other zip archives. A damaged one is left for its reader to refuse."""
     with suppress(zipfile.BadZipFile, OSError, ValueError, NotImplementedError), part.open() as file:
         names = set(zipfile.ZipFile(file).namelist())
         is_sheets = b"opendocument.spreadsheet" in part.head or part.suffix == ".ods"

@@ -8,8 +8,8 @@ from itertools import groupby
 from pathlib import Path
 
 from kinwise.ingest.cells import Cells
-from kinwise.ingest.read.staging import Bench, Reader, Staging, batch_rows, unreadable
-from kinwise.ingest.read.uploads import Part
+from kinwise.ingest.read.staging import Reader, Staging, Workspace, batch_rows, unreadable
+from kinwise.ingest.read.uploads import InputFile
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import ForeignKeySchema, TableSchema
 
@@ -21,11 +21,11 @@ _TABLES = r"""
 _BATCH_BYTES = 64 << 20
 
 
-def sqlite_tables(bench: Bench, part: Part) -> dict[str, Reader]:
-    path = part.on_disk(bench.scratch)
+def sqlite_tables(workspace: Workspace, part: InputFile) -> dict[str, Reader]:
+    path = part.on_disk(workspace.scratch)
     with _connect(part.filename, path) as database:
         tables = [name for (name,) in database.execute(_TABLES)]
-    return {name: partial(_stage, bench, part.filename, path, tables, name) for name in tables}
+    return {name: partial(_stage, workspace, part.filename, path, tables, name) for name in tables}
 
 
 @contextmanager
@@ -38,11 +38,13 @@ def _connect(filename: str, path: Path) -> Iterator[sqlite3.Connection]:
         raise unreadable(filename, "a SQLite database", error, "invalid_sqlite") from error
 
 
-def _stage(bench: Bench, filename: str, path: Path, tables: list[str], own: str, table: str, _: TableSchema) -> Cells:
+def _stage(
+    workspace: Workspace, filename: str, path: Path, tables: list[str], own: str, table: str, _: TableSchema
+) -> Cells:
     with _connect(filename, path) as database:
         columns = _columns(database, own)
         names = list(columns)
-        staging = Staging(bench, table)
+        staging = Staging(workspace, table)
         staging.add_values(names, [[] for _ in names])
         flags = [declared.upper().startswith("BOOL") for declared in columns.values()]
         select = f"SELECT {', '.join(map(_quoted, names))} FROM {_quoted(own)} NOT INDEXED"
@@ -62,7 +64,7 @@ def _stage(bench: Bench, filename: str, path: Path, tables: list[str], own: str,
 
 
 def _batches(rows: sqlite3.Cursor, size: int) -> Iterator[list[tuple[object, ...]]]:
-    """Bounded in bytes too, since a column's default or formula can make a small file give long cells."""
+    """Batch rows by count and by bytes: a column's default or formula can make a small file give long cells."""
     batch, held = [], 0
     for row in rows:
         batch.append(row)
@@ -89,7 +91,7 @@ def _primary_key(database: sqlite3.Connection, table: str) -> list[str]:
 def _foreign_keys(
     database: sqlite3.Connection, tables: list[str], own: str, table: str
 ) -> tuple[list[ForeignKeySchema], list[Notice]]:
-    """SQLite matches names whatever their case, and lets a key point at what does not exist."""
+    """A table's foreign keys, with names matched in any case, and warnings of those that point at nothing."""
     parents = {name.lower(): name for name in tables}
     query = 'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq'
     links, warnings = [], []

@@ -1,18 +1,17 @@
 """What the readers of typed files share: putting batches of text into a table, and saying what its types mean."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kinwise.errors import InvalidInput
-from kinwise.ingest.cells import Cells, Place, numbered_row
-from kinwise.ingest.limits import Budget
+from kinwise.ingest.cells import Cells, Location, at_row, table_error
+from kinwise.ingest.limits import Limits, UnpackQuota
 from kinwise.ingest.read.cell_text import Type, spell_column
 from kinwise.ingest.read.uploads import check_column_name
 from kinwise.storage.sql import Cursor, first_row, fresh_name, registered
@@ -20,11 +19,10 @@ from kinwise.tables.origins import Origin
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import Kind, TableSchema
 
-T = TypeVar("T")
-
 # Reads one table of a file, given the name that it is to have and what was declared of it.
 Reader = Callable[[str, TableSchema], Cells]
 
+# Bounds the Python objects that are held at once, however wide the table.
 _BATCH_CELLS = 500_000
 _WARNINGS: dict[Type, tuple[str, str]] = {
     "nested": (
@@ -37,29 +35,24 @@ _WARNINGS: dict[Type, tuple[str, str]] = {
 
 
 @dataclass(frozen=True)
-class Bench:
+class Workspace:
     """Where one request's files are read. What is staged lasts as long as the cursor and `scratch`."""
 
     cursor: Cursor
     scratch: Path
-    budget: Budget
+    quota: UnpackQuota
+    limits: Limits
 
 
 def batch_rows(columns: int) -> int:
     return max(1, min(_BATCH_CELLS // max(columns, 1), 50_000))
 
 
-def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(items)
-    while batch := list(islice(rest, size)):
-        yield batch
-
-
 class Staging:
     """A table that is filled batch by batch. A later batch may bring new columns."""
 
-    def __init__(self, bench: Bench, table: str, place: Callable[[int], Place] = numbered_row) -> None:
-        self._bench, self._table, self._place = bench, table, place
+    def __init__(self, workspace: Workspace, table: str, locate: Callable[[int], Location] = at_row) -> None:
+        self._workspace, self._table, self._locate = workspace, table, locate
         self._source = fresh_name("staged")
         self._slots: dict[str, str] = {}
         self._types: dict[str, set[Type]] = defaultdict(set)
@@ -78,8 +71,8 @@ class Staging:
             data[self._slots[name]] = text
         batch = pa.table(data)
         cells = ", ".join(f"nullif({slot}, '') AS {slot}" for slot in data)
-        with registered(self._bench.cursor, batch) as view:
-            self._bench.cursor.execute(f"INSERT INTO {self._source} BY NAME SELECT {cells} FROM {view}")
+        with registered(self._workspace.cursor, batch) as view:
+            self._workspace.cursor.execute(f"INSERT INTO {self._source} BY NAME SELECT {cells} FROM {view}")
         self._rows += batch.num_rows
 
     def cells(self, **origin: Any) -> Cells:
@@ -102,7 +95,7 @@ class Staging:
             if held in types
         ]
         origin["warnings"] = [*origin.get("warnings", ()), *warnings]
-        return Cells(self._source, text, "s.rowid + 1", self._place, origin=Origin(kinds=kinds, **origin))
+        return Cells(self._source, text, "s.rowid + 1", self._locate, origin=Origin(kinds=kinds, **origin))
 
     def _throughout(self, types: set[Type], test: str) -> list[str]:
         """The columns of just these types whose every cell passes a test."""
@@ -110,30 +103,30 @@ class Staging:
         if not names:
             return []
         tests = ", ".join(f"bool_and({test.format(self._slots[name])})" for name in names)
-        passed = first_row(self._bench.cursor, f"SELECT {tests} FROM {self._source}")
+        passed = first_row(self._workspace.cursor, f"SELECT {tests} FROM {self._source}")
         return [name for name, passes in zip(names, passed, strict=True) if passes]
 
     def _widen(self, names: Sequence[str]) -> None:
         check_names(self._table, names)
         new = [name for name in names if name not in self._slots]
-        self._bench.budget.limits.check_columns(self._table, len(self._slots) + len(new))
-        self._bench.budget.spend(self._rows * len(new))
+        self._workspace.limits.check_columns(self._table, len(self._slots) + len(new))
+        self._workspace.quota.spend(self._rows * len(new))
         slots = {name: f"c{index}" for index, name in enumerate(new, len(self._slots))}
         if self._slots:
             for slot in slots.values():
-                self._bench.cursor.execute(f"ALTER TABLE {self._source} ADD {slot} VARCHAR")
+                self._workspace.cursor.execute(f"ALTER TABLE {self._source} ADD {slot} VARCHAR")
         else:
             columns = ", ".join(f"{slot} VARCHAR" for slot in slots.values())
-            self._bench.cursor.execute(f"CREATE TEMP TABLE {self._source} ({columns})")
+            self._workspace.cursor.execute(f"CREATE TEMP TABLE {self._source} ({columns})")
         self._slots |= slots
 
     def _check_size(self, name: str, text: pa.Array) -> None:
-        budget, lengths = self._bench.budget, pc.utf8_length(text)
-        if (longest := pc.max(lengths).as_py() or 0) > budget.limits.cell_length:
-            place = self._place(self._rows + pc.index(lengths, longest).as_py() + 1)
-            where = f"column {name!r}, {place.words}"
-            budget.limits.check_cell(self._table, longest, where, column=name, **place.fields)
-        budget.spend((pc.sum(lengths).as_py() or 0) + len(text))
+        quota, lengths = self._workspace.quota, pc.utf8_length(text)
+        if (longest := pc.max(lengths).as_py() or 0) > quota.limits.cell_length:
+            at = self._locate(self._rows + pc.index(lengths, longest).as_py() + 1)
+            where = f"column {name!r}, {at}"
+            quota.limits.check_cell(self._table, longest, where, column=name, **at.fields)
+        quota.spend((pc.sum(lengths).as_py() or 0) + len(text))
 
 
 def check_names(table: str, names: Sequence[str]) -> None:
@@ -141,12 +134,7 @@ def check_names(table: str, names: Sequence[str]) -> None:
     for name in names:
         check_column_name(table, name)
         if name in seen:
-            raise InvalidInput(
-                f"Table {table!r}: two columns are named {name!r}. Rename one.",
-                code="duplicate_column",
-                table=table,
-                column=name,
-            )
+            raise table_error(table, f"two columns are named {name!r}. Rename one.", "duplicate_column", column=name)
         seen.add(name)
 
 
@@ -160,7 +148,7 @@ def unreadable(filename: str, form: str, reason: object, code: str) -> InvalidIn
 
 
 def _kind(types: set[Type]) -> Kind | None:
-    """Whole numbers may be codes or keys, and text may be dates, so both are left to inference."""
+    """The kind that a column's types decide. Whole numbers may be codes and text may be dates, so they decide none."""
     if "binary" in types:
         return "ignore"
     if "nested" in types:

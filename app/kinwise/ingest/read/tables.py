@@ -1,21 +1,22 @@
 """From a request's files to their tables, whatever their formats."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from kinwise.errors import InvalidInput, suggest
 from kinwise.ingest.cells import Cells
-from kinwise.ingest.limits import Budget
+from kinwise.ingest.limits import UnpackQuota
 from kinwise.ingest.read.archives import unpack
 from kinwise.ingest.read.csv.file import stage_csv
 from kinwise.ingest.read.json_file import json_tables
 from kinwise.ingest.read.parquet import parquet_tables
 from kinwise.ingest.read.signatures import format_of, refuse_other_formats
 from kinwise.ingest.read.sqlite import sqlite_tables
-from kinwise.ingest.read.staging import Bench, Reader
-from kinwise.ingest.read.uploads import Part, Upload, check_table_name
+from kinwise.ingest.read.staging import Reader, Workspace
+from kinwise.ingest.read.uploads import InputFile, Upload, check_table_name
 from kinwise.ingest.read.workbook import workbook_tables
+from kinwise.tables.layout import Table
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import TableSchema
 
@@ -25,16 +26,15 @@ class Contents:
     """The tables that files hold, not yet read, and any schema file among them."""
 
     tables: dict[str, Reader]
-    schemas: list[Part]
+    schemas: list[InputFile]
     warnings: list[Notice]
 
 
-def contents(bench: Bench, uploads: Sequence[Upload]) -> Contents:
-    unpacked = unpack(bench, list(uploads))
+def contents(workspace: Workspace, uploads: Sequence[Upload]) -> Contents:
+    parts, schemas, skipped = unpack(workspace, uploads)
     tables: dict[str, Reader] = {}
-    skipped = list(unpacked.skipped)
-    parts = [replace(part, is_alone=len(unpacked.parts) == 1) for part in unpacked.parts]
-    held = [(part, _FORMATS[format_of(part)](bench, part)) for part in parts]
+    parts = [replace(part, is_alone=len(parts) == 1) for part in parts]
+    held = [(part, _FORMATS[format_of(part)](workspace, part)) for part in parts]
     uses = Counter(table for _, found in held for table in found)
     for part, found in held:
         if not found:
@@ -51,7 +51,7 @@ def contents(bench: Bench, uploads: Sequence[Upload]) -> Contents:
                     table=table,
                 )
             tables[table] = reader
-        bench.budget.limits.check_tables(len(tables))
+        workspace.limits.check_tables(len(tables))
     if uploads and not tables:
         raise InvalidInput(
             f"There is no table in {', '.join(repr(upload.filename) for upload in uploads[:12])}. "
@@ -61,14 +61,14 @@ def contents(bench: Bench, uploads: Sequence[Upload]) -> Contents:
     warnings = [
         Notice(code="skipped_file", detail=f"The file {name!r} is left out: it is no table.") for name in skipped
     ]
-    return Contents(tables, unpacked.schemas, warnings)
+    return Contents(tables, schemas, warnings)
 
 
-def only_table(bench: Bench, table: str, upload: Upload) -> Reader:
+def only_table(workspace: Workspace, table: str, upload: Upload) -> Reader:
     """A file's one table, or of several the one that has this name."""
     # The request names the table, so the file's name only tells its format.
-    suffix = Part(upload.filename, upload.file).suffix
-    tables = contents(bench, [replace(upload, filename=f"file{suffix}")]).tables
+    suffix = InputFile(upload.filename, upload.file).suffix
+    tables = contents(workspace, [replace(upload, filename=f"file{suffix}")]).tables
     alike = [name for name in tables if name.casefold() == table.casefold()]
     choices = [table] if table in tables else alike or list(tables)
     if len(choices) > 1:
@@ -81,24 +81,27 @@ def only_table(bench: Bench, table: str, upload: Upload) -> Reader:
     return tables[choices[0]]
 
 
-def with_decimal_marks(cells: Cells, marks: Mapping[str, str | None]) -> Cells:
-    """Respell the numbers that a file types, for the columns that are read with a decimal comma."""
+def with_decimal_marks(cells: Cells, said: TableSchema, stored: Table | None = None) -> Cells:
+    """Respell the numbers that a file types, in the columns that are stored or declared with a decimal comma."""
+    marks: dict[str, str | None] = {name: column.decimal for name, column in said.columns.items()}
+    if stored:
+        marks |= {column.name: column.spelling.decimal for column in stored.columns}
     commas = [name for name, kind in cells.origin.kinds.items() if kind == "numeric" and marks.get(name) == ","]
     return replace(cells, text=cells.text | {name: f"replace({cells.text[name]}, '.', ',')" for name in commas})
 
 
-def _text_tables(bench: Bench, part: Part) -> dict[str, Reader]:
+def _text_tables(workspace: Workspace, part: InputFile) -> dict[str, Reader]:
     def read(table: str, declared: TableSchema) -> Cells:
         refuse_other_formats(table, part.head)
         with part.open() as file:
             # Unpacking has paid for these bytes.
-            budget = bench.budget if file is part.content else Budget(bench.budget.limits)
-            return stage_csv(bench.cursor, table, file, declared, bench.scratch, budget)
+            quota = workspace.quota if file is part.content else UnpackQuota(workspace.limits)
+            return stage_csv(workspace.cursor, table, file, declared, workspace.scratch, quota)
 
     return {part.table: read}
 
 
-def _refuse_document(_: Bench, part: Part) -> dict[str, Reader]:
+def _refuse_document(_: Workspace, part: InputFile) -> dict[str, Reader]:
     raise InvalidInput(
         f"The file {part.filename!r} is a document, not a table. Export each table as CSV, and send those files.",
         code="unsupported_format",
@@ -106,7 +109,7 @@ def _refuse_document(_: Bench, part: Part) -> dict[str, Reader]:
     )
 
 
-_FORMATS: dict[str, Callable[[Bench, Part], dict[str, Reader]]] = {
+_FORMATS: dict[str, Callable[[Workspace, InputFile], dict[str, Reader]]] = {
     "text": _text_tables,
     "json": json_tables,
     "parquet": parquet_tables,
@@ -114,3 +117,35 @@ _FORMATS: dict[str, Callable[[Bench, Part], dict[str, Reader]]] = {
     "workbook": workbook_tables,
     "document": _refuse_document,
 }
+
+
+def known_names(given: Collection[str], known: Collection[str]) -> dict[str, str]:
+    """The known name for each given one. One stays as it is unless letter case alone parts it from just one other.
+
+    >>> known_names(["ID", "a", "A", "n"], ["id", "a"])
+    {'ID': 'id', 'a': 'a', 'A': 'A', 'n': 'n'}
+    """
+    uses = Counter(name.casefold() for names in (given, known) for name in names)
+    spelt = {name.casefold(): name for name in known if uses[name.casefold()] == 2}
+    return {name: spelt.get(name.casefold(), name) for name in given}
+
+
+def with_known_columns(cells: Cells, stored: Collection[str]) -> Cells:
+    """The cells, under the names that the table has, to which its declarations, keys and models refer."""
+    names = known_names(cells.text, stored)
+
+    def renamed(columns: list[str]) -> list[str]:
+        return [names.get(column, column) for column in columns]
+
+    origin = cells.origin
+    update = {
+        "kinds": {names.get(name, name): kind for name, kind in origin.kinds.items()},
+        "primary_key": origin.primary_key and renamed(origin.primary_key),
+        "foreign_keys": [link.model_copy(update={"columns": renamed(link.columns)}) for link in origin.foreign_keys],
+    }
+    return replace(
+        cells,
+        text={names[name]: sql for name, sql in cells.text.items()},
+        given={names[name]: sql for name, sql in cells.given.items()},
+        origin=origin.model_copy(update=update),
+    )

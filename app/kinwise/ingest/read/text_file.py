@@ -1,4 +1,4 @@
-"""An upload's bytes as a UTF-8 file in scratch space."""
+"""An upload's bytes as a UTF-8 file in scratch space, whatever their encoding."""
 
 import codecs
 import re
@@ -8,9 +8,11 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
+from charset_normalizer import from_bytes
+
 from kinwise.errors import InvalidInput, TooLarge
-from kinwise.ingest.limits import Budget, Limits
-from kinwise.ingest.read.encodings import encoding_of
+from kinwise.ingest.cells import at_line, table_error
+from kinwise.ingest.limits import Limits, UnpackQuota
 
 _CHUNK_BYTES = 1 << 20
 _UTF_8 = "utf-8"
@@ -18,7 +20,7 @@ _UTF_8 = "utf-8"
 
 @dataclass
 class TextFile:
-    """`encoding` is the upload's. `line_end` is None where there are several kinds, in cells or between rows."""
+    """A UTF-8 copy of an upload that was in `encoding`. `line_end` is None where there are several kinds."""
 
     table: str
     path: Path
@@ -35,9 +37,6 @@ class TextFile:
         with self.path.open("rb") as file:
             file.seek(max(0, self.path.stat().st_size - nbytes))
             return file.read().decode(errors="replace")
-
-    def refusal(self, line: int, fault: str, code: str) -> InvalidInput:
-        return InvalidInput(f"Table {self.table!r}, line {line}: {fault}", code=code, table=self.table, line=line)
 
 
 def row_limit(limits: Limits) -> int:
@@ -56,20 +55,20 @@ def row_too_long(table: str, limits: Limits, line: int) -> TooLarge:
     )
 
 
-def write_text(table: str, file: IO[bytes], encoding: str | None, path: Path, budget: Budget) -> TextFile:
+def write_text(table: str, file: IO[bytes], encoding: str | None, path: Path, quota: UnpackQuota) -> TextFile:
     """Copies the upload, less any byte-order mark and final Ctrl-Z, and notes what decides how it can be read."""
     text = TextFile(table, path)
     ends = {"\n": 0, "\r": 0, "\r\n": 0}
     last, open_line = b"", 0
     try:
         with path.open("wb") as target:
-            for chunk in _as_utf8(text, _chunks(file, budget), encoding):
+            for chunk in _as_utf8(text, _chunks(file, quota), encoding):
                 if not (chunk := chunk if last else chunk.removeprefix(codecs.BOM_UTF8)):
                     continue
                 first_end = min((at for end in b"\n\r" if (at := chunk.find(end)) >= 0), default=len(chunk))
-                if (open_line := open_line + first_end) > row_limit(budget.limits):
+                if (open_line := open_line + first_end) > row_limit(quota.limits):
                     target.flush()
-                    raise row_too_long(table, budget.limits, _last_line(text))
+                    raise row_too_long(table, quota.limits, _last_line(text))
                 if first_end < len(chunk):
                     open_line = len(chunk) - 1 - max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
                 _note_marks(text, ends, last, chunk)
@@ -86,7 +85,10 @@ def write_text(table: str, file: IO[bytes], encoding: str | None, path: Path, bu
 
 
 def _note_marks(text: TextFile, ends: dict[str, int], last: bytes, chunk: bytes) -> None:
-    """`last` is the byte before the chunk. Looking for one byte is far quicker than counting, so that comes first."""
+    """Count a chunk's line ends and note its quoting. `last` is the byte before it.
+
+    Looking for one byte is far quicker than counting, so that comes first.
+    """
     if b"\r" in chunk or last == b"\r":
         pairs = (last + chunk).count(b"\r\n")
         ends["\r\n"] += pairs
@@ -100,17 +102,17 @@ def _note_marks(text: TextFile, ends: dict[str, int], last: bytes, chunk: bytes)
         text.has_backslash_quotes |= (last == b"\\" or b"\\" in chunk) and b'\\"' in last + chunk
 
 
-def _chunks(file: IO[bytes], budget: Budget) -> Iterator[bytes]:
-    """Each ends with a line, and on a whole UTF-16 unit, so that it can be decoded alone."""
+def _chunks(file: IO[bytes], quota: UnpackQuota) -> Iterator[bytes]:
+    """Read chunks that each end with a line, and on a whole UTF-16 unit, so that each can be decoded alone."""
     while chunk := file.read(_CHUNK_BYTES):
-        chunk += file.readline(row_limit(budget.limits))
+        chunk += file.readline(row_limit(quota.limits))
         chunk += file.read(len(chunk) % 2 and b"\0" in chunk)
-        budget.spend(len(chunk))
+        quota.spend(len(chunk))
         yield chunk
 
 
 def _as_utf8(text: TextFile, chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
-    """ASCII passes as it is, so the encoding is settled by the first chunk that depends on it."""
+    """Recode chunks as UTF-8. ASCII passes as it is, so the first other chunk decides the encoding."""
     for chunk in () if encoding else chunks:
         if not chunk.isascii():
             encoding, chunks = encoding_of(chunk), chain([chunk], chunks)
@@ -132,4 +134,23 @@ def _undecodable(text: TextFile, encoding: str, error: UnicodeError) -> InvalidI
         f"this is not {encoding} text. Save the whole file as UTF-8, or declare the table's `encoding` in the schema, "
         "such as 'cp1250' or 'shift_jis'."
     )
-    return text.refusal(_last_line(text) + before, fault, "invalid_encoding")
+    return table_error(text.table, fault, "invalid_encoding", at_line(_last_line(text) + before))
+
+
+def encoding_of(data: bytes) -> str:
+    """The codec's name: UTF-8, UTF-16 or Windows-1252. Bytes that are none of these get UTF-8, and fail to decode.
+
+    >>> encoding_of("£5".encode()), encoding_of("£5".encode("cp1252"))
+    ('utf-8', 'cp1252')
+    """
+    # The library judges text as prose. With its defaults it refused columns of `£12` or `±3` in Windows-1252, and took
+    # some UTF-8 tables for that. Given one character to judge, it picks by what decodes.
+    match = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=1e9,
+        preemptive_behaviour=False,
+    ).best()
+    return codecs.lookup(match.encoding).name if match else "utf-8"

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from kinwise.errors import InvalidInput
+from kinwise.ingest.cells import table_error
 from kinwise.storage.sql import fresh_name
 
 _HEAD_BYTES = 4096
@@ -20,7 +21,7 @@ _EXTENSIONS = re.compile(
 
 @dataclass(frozen=True)
 class Upload:
-    """`filename` only names the table; it is never used as a path. `file` must be seekable."""
+    """A file as it was sent. `filename` only names the table, and is never a path. `file` must be seekable."""
 
     filename: str
     file: IO[bytes]
@@ -30,7 +31,7 @@ class Upload:
 
 
 @dataclass(frozen=True)
-class Part:
+class InputFile:
     """An upload, or a file that was unpacked from one. It `is_packed` if it came in a zip archive.
 
     One that is not `is_alone` came with other files, and so may be no table.
@@ -87,9 +88,7 @@ def table_name(filename: str) -> str:
 
 def check_column_name(table: str, name: str) -> None:
     if not name.strip() or "\0" in name or name.encode(errors="replace").decode() != name:
-        raise InvalidInput(
-            f"Table {table!r}: {name!r} cannot name a column. Rename it.", code="unnamed_column", table=table
-        )
+        raise table_error(table, f"{name!r} cannot name a column. Rename it.", "unnamed_column")
 
 
 def check_table_name(table: str) -> None:

@@ -10,20 +10,20 @@ from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum
 
-from kinwise.ingest.cells import Cells, Place
+from kinwise.ingest.cells import Cells, at_row
 from kinwise.ingest.read.archives import ZIP_FAULTS, encrypted
 from kinwise.ingest.read.cell_text import spell
 from kinwise.ingest.read.header import (
     HEAD_ROWS,
     Header,
     find_header,
-    header_doubts,
+    header_warnings,
     name_columns,
     repeat_notice,
     repeats_header,
 )
-from kinwise.ingest.read.staging import Bench, Reader, Staging, batch_rows, batches, unreadable
-from kinwise.ingest.read.uploads import Part
+from kinwise.ingest.read.staging import Reader, Staging, Workspace, batch_rows, unreadable
+from kinwise.ingest.read.uploads import InputFile
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import TableSchema
 
@@ -33,10 +33,10 @@ _DEFAULT_NAME = re.compile(
 _FILLED_CELL = re.compile(rb""" r=["']([A-Za-z]{1,3})([0-9]{1,10})["'][^<>]*(?<!/)>""")
 
 
-def workbook_tables(bench: Bench, part: Part) -> dict[str, Reader]:
+def workbook_tables(workspace: Workspace, part: InputFile) -> dict[str, Reader]:
     try:
         with part.open() as file:
-            errors = _survey(bench, part.filename, file) if part.head.startswith(b"PK") else 0
+            errors = _check_size(workspace, part.filename, file) if part.head.startswith(b"PK") else 0
             file.seek(0)
             with CalamineWorkbook.from_filelike(file) as workbook:
                 names = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -58,12 +58,12 @@ def workbook_tables(bench: Bench, part: Part) -> dict[str, Reader]:
         ]
     is_unnamed = len(sheets) == 1 and _DEFAULT_NAME.fullmatch(sheets[0].name)
     return {
-        part.table if is_unnamed else sheet.name: partial(_stage, bench, sheet, [] if index else warnings)
+        part.table if is_unnamed else sheet.name: partial(_stage, workspace, sheet, [] if index else warnings)
         for index, sheet in enumerate(sheets)
     }
 
 
-def _survey(bench: Bench, filename: str, file: IO[bytes]) -> int:
+def _check_size(workspace: Workspace, filename: str, file: IO[bytes]) -> int:
     """Check the size of a zipped workbook, and count its error cells, which calamine gives as empty.
 
     Calamine holds each sheet as a full grid, so that two cells in far corners would take all the memory there is.
@@ -71,7 +71,7 @@ def _survey(bench: Bench, filename: str, file: IO[bytes]) -> int:
     """
     errors = area = 0
     with zipfile.ZipFile(file) as archive:
-        bench.budget.foresee(sum(entry.file_size for entry in archive.infolist()))
+        workspace.quota.foresee(sum(entry.file_size for entry in archive.infolist()))
         for entry in archive.infolist():
             letters: set[bytes] = set()
             last_row, rest = 0, b""
@@ -84,7 +84,7 @@ def _survey(bench: Bench, filename: str, file: IO[bytes]) -> int:
                         letters.update(column for column, _ in found)
                         last_row = max(last_row, *(int(row) for _, row in found))
             area += last_row * max(map(_column_number, letters), default=0)
-            bench.budget.limits.check_sheet_cells(filename, area)
+            workspace.limits.check_sheet_cells(filename, area)
     return errors
 
 
@@ -93,7 +93,7 @@ def _column_number(letters: bytes) -> int:
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
-    """From the sheet's row 1, whether or not that is empty."""
+    """A sheet's rows from row 1, whether or not that is empty."""
     return sheet.iter_rows() if sheet.start else iter(())
 
 
@@ -115,12 +115,10 @@ def _is_notes(sheet: CalamineSheet) -> bool:
     return len(columns) > 1
 
 
-def _place(row: int) -> Place:
-    return Place(f"row {row}", {"row": row})
-
-
-def _stage(bench: Bench, sheet: CalamineSheet, warnings: list[Notice], table: str, declared: TableSchema) -> Cells:
-    bench.budget.limits.check_columns(table, sheet.width)
+def _stage(
+    workspace: Workspace, sheet: CalamineSheet, warnings: list[Notice], table: str, declared: TableSchema
+) -> Cells:
+    workspace.limits.check_columns(table, sheet.width)
     top = declared.header_row - 1 if declared.header_row else (sheet.start or (0, 0))[0]
     head = [[spell(cell)[0] or "" for cell in row] for row in islice(_rows(sheet), top, top + HEAD_ROWS)]
     header = (None if declared.header_row else find_header(head)) or Header(0)
@@ -133,15 +131,15 @@ def _stage(bench: Bench, sheet: CalamineSheet, warnings: list[Notice], table: st
         elif filled := [position for position, cell in enumerate(row) if _is_filled(cell)]:
             numbers.append(number)
             used.update(filled)
-    columns = name_columns(table, names, used, _place(header_row))
-    staging = Staging(bench, table, lambda number: _place(numbers[number - 1]))
+    columns = name_columns(table, names, used, at_row(header_row))
+    staging = Staging(workspace, table, lambda number: at_row(numbers[number - 1]))
     staging.add_values(list(columns), [[] for _ in columns])
     below = enumerate(islice(_rows(sheet), header_row, None), header_row + 1)
     body = (row for number, row in below if number not in repeats and any(map(_is_filled, row)))
-    for rows in batches(body, batch_rows(sheet.width)):
+    while rows := list(islice(body, batch_rows(sheet.width))):
         staging.add_values(list(columns), [[row[position] for row in rows] for position in columns.values()])
-    warnings = [*warnings, *header_doubts(table, header, _place(header_row))]
-    warnings += [repeat_notice(table, _place(min(repeats)))] if repeats else []
+    warnings = [*warnings, *header_warnings(table, header, at_row(header_row))]
+    warnings += [repeat_notice(table, at_row(min(repeats)))] if repeats else []
     if declared.header_row or header_row == 1:
         return staging.cells(warnings=warnings)
     reasons = {"header_row": "The rows above it are titles, or empty."}

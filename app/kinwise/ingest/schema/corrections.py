@@ -38,7 +38,7 @@ def corrected(state: State, schema: DatasetSchema) -> DatasetSchema:
 
 
 def _drop_echoes(table: TableSchema, was: TableSchema, detected: Collection[str]) -> None:
-    """How one file was written says nothing of the next, so a detected dialect does not become a declared one."""
+    """Remove the dialect that a description only showed: how one file was written says nothing of the next."""
     echoed = {
         field: reason
         for field, reason in (was.reasons or {}).items()
@@ -49,7 +49,7 @@ def _drop_echoes(table: TableSchema, was: TableSchema, detected: Collection[str]
         setattr(table, field, None)
 
 
-def for_new_file(state: State, table: str, columns: Collection[str]) -> DatasetSchema:
+def declarations_for_new_file(state: State, table: str, columns: Collection[str]) -> DatasetSchema:
     """The declarations, less those for the columns that a table's replacement lacks, and the old file's reasons."""
     declared = state.declared.model_copy(deep=True)
     said = declared_table(declared, table)

@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from typing import Any
 
+from kinwise.ingest.columns.kinds import inferred_kind
 from kinwise.ingest.declarations import declared_column, declared_table, detected_dialect, key_parts, with_guesses
-from kinwise.ingest.schema.column_description import describe_column
-from kinwise.ingest.schema.time_columns import time_doubts, time_reasons, with_times
-from kinwise.tables.layout import Table
+from kinwise.ingest.schema.time_columns import time_reasons, time_warnings, with_times
+from kinwise.tables.column_stats import Profile
+from kinwise.tables.layout import Column, Table
 from kinwise.tables.state import State
 from kinwise_schemas.common import Notice
-from kinwise_schemas.datasets import Dataset, ForeignKeySchema, TableSchema
+from kinwise_schemas.datasets import ColumnSchema, Dataset, ForeignKeySchema, TableSchema
 
 _MOST_NAMED = 10
+_REASONS = {
+    "numeric": "Every value is a number.",
+    "datetime": "Every value is a date or time.",
+    "boolean": "Every value is true or false.",
+}
 
 
 def describe(name: str, version: int, state: State) -> Dataset:
@@ -29,7 +36,7 @@ def describe(name: str, version: int, state: State) -> Dataset:
         ForeignKeySchema(**asdict(link), reason=reasons.get((link.table, link.references, *link.columns)))
         for link in state.layout.foreign_keys
     ]
-    times = [doubt for table in tables for doubt in time_doubts(table, declared_table(declared, table.name))]
+    times = [warning for table in tables for warning in time_warnings(table, declared_table(declared, table.name))]
     return Dataset(
         name=name,
         version=version,
@@ -43,7 +50,7 @@ def _filled_in(state: State, table: Table, keys: set[tuple[str, str]]) -> TableS
     columns = {}
     for column in table.columns:
         said = declared_column(state.declared, table.name, column.name)
-        columns[column.name] = describe_column(said, column, state.profiles[table.name][column.name])
+        columns[column.name] = _describe_column(said, column, state.profiles[table.name][column.name])
         if said.reason:
             columns[column.name].reason = said.reason
         elif column.kind == "key" and not said.kind and (table.name, column.name) in keys:
@@ -52,13 +59,13 @@ def _filled_in(state: State, table: Table, keys: set[tuple[str, str]]) -> TableS
     reasons = {field: state.origins[table.name].reasons.get(field, "It was detected.") for field in dialect}
     if guess := state.guesses.primary_keys.get(table.name):
         reasons["primary_key"] = guess.reason
-    settled = {"primary_key": list(table.primary_key), "time_column": table.time_column, "rows": table.rows}
+    built = {"primary_key": list(table.primary_key), "time_column": table.time_column, "rows": table.rows}
     if table.end_column:
-        settled["end_column"] = table.end_column
+        built["end_column"] = table.end_column
     return own.model_copy(
         update={
             **dialect,
-            **settled,
+            **built,
             "columns": columns,
             "reasons": reasons | (own.reasons or {}) | time_reasons(table, own) or None,
         }
@@ -83,3 +90,18 @@ def _unfilled_warning(table: str) -> Notice:
         code="unfilled_table",
         detail=f"Table {table!r} is declared but has no file yet. Models do not see it until one is uploaded.",
     )
+
+
+def _describe_column(said: ColumnSchema, column: Column, stats: Profile) -> ColumnSchema:
+    """A column's declaration, with the kind and spelling that were learnt. A guess carries its reason."""
+    spelling = column.spelling
+    shown: dict[str, Any] = {"kind": column.kind, "format": spelling.format, "reason": None}
+    if spelling.decimal != "." or spelling.styled:
+        shown["decimal"] = spelling.decimal
+    if spelling.missing:
+        shown["missing"] = list(spelling.missing)
+    declared = said.kind or said.levels or said.format or said.decimal
+    if column.kind == inferred_kind(stats) and not declared:
+        usual = "Its values are not all numbers, times or booleans." if stats.filled else "It has no values yet."
+        shown["reason"] = stats.reason or _REASONS.get(column.kind, usual)
+    return said.model_copy(update=shown)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kinwise.errors import InvalidInput
+from kinwise.ingest.cells import column_error
 from kinwise.ingest.declarations import declared_table
 from kinwise.ingest.schema.time_names import creation_time, is_later, period_end
 from kinwise.tables.layout import Layout, Table
@@ -15,12 +15,12 @@ _NONE_FOUND = ("There are several datetime columns", "There is no datetime colum
 
 
 def with_times(layout: Layout, declared: DatasetSchema) -> Layout:
-    """With each table's times settled. They follow from names and kinds, so a stored layout need not be up to date."""
+    """The layout with each table's time columns decided anew, from the declarations, names and kinds."""
     return replace(layout, tables=tuple(_timed(each, declared_table(declared, each.name)) for each in layout.tables))
 
 
 def declares_time(said: TableSchema) -> bool:
-    """A null that still carries the reason why none was found came from a description, and declares nothing."""
+    """Whether the user gave `time_column`. A null that still carries our reason was only sent back."""
     is_echo = said.time_column is None and (said.reasons or {}).get("time_column", "").startswith(_NONE_FOUND)
     return "time_column" in said.model_fields_set and not is_echo
 
@@ -44,19 +44,15 @@ def _timed(table: Table, said: TableSchema) -> Table:
     for name, role in roles:
         if name is not None and name not in times:
             fault = f"only a datetime can be {role}, and this is {table.column(name).kind}. Change its kind, or that."
-            raise _invalid(table, name, fault)
+            raise column_error(table.name, name, fault, "invalid_time_column")
     if end is not None and time in (None, end):
-        raise _invalid(table, end, "an `end_column` ends a period. Declare the column that begins it as `time_column`.")
+        fault = "an `end_column` ends a period. Declare the column that begins it as `time_column`."
+        raise column_error(table.name, end, fault, "invalid_time_column")
     return replace(table, time_column=time, end_column=end, known_in_advance=ahead)
 
 
-def _invalid(table: Table, column: str, fault: str) -> InvalidInput:
-    detail = f"Table {table.name!r}, column {column!r}: {fault}"
-    return InvalidInput(detail, code="invalid_time_column", table=table.name, column=column)
-
-
 def time_reasons(table: Table, said: TableSchema) -> dict[str, str]:
-    """For `time_column` and `end_column`, where they were inferred."""
+    """The reasons for `time_column` and `end_column`, where they were inferred."""
     reasons = {} if declares_time(said) else {"time_column": _time_reason(table)}
     if table.end_column and "end_column" not in said.model_fields_set:
         reasons["end_column"] = _end_reason(table.end_column)
@@ -84,7 +80,7 @@ def _end_reason(column: str | None) -> str:
     return f"{column!r} is named like the end of the period in which a row is valid."
 
 
-def time_doubts(table: Table, said: TableSchema) -> Iterator[Notice]:
+def time_warnings(table: Table, said: TableSchema) -> Iterator[Notice]:
     if table.time_column and not declares_time(said) and is_later(table.time_column):
         yield Notice(
             code="doubtful_time_column",

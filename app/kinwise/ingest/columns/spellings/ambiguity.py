@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from kinwise.tables.column_stats import Habit, Profile
+from kinwise.tables.column_stats import Convention, Profile
 from kinwise.tables.layout import Spelling
 from kinwise.tables.spellings import day_of
 
@@ -13,13 +13,15 @@ USUAL_DECIMALS = {",": ".", ";": ","}
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """`habits` are those of the table's other columns. `typed` cells were spelt by a program, with a point.
+class SpellingHints:
+    """What may decide between two spellings. `typed` cells were spelt by a program, with a point.
+
+    `conventions` are those of the table's other columns.
 
     A file is `resaved` if the table's earlier one had another delimiter.
     """
 
-    habits: Collection[Habit | None]
+    conventions: Collection[Convention | None]
     delimiter: str
     typed: bool
     earlier: Profile | None
@@ -29,12 +31,12 @@ class Evidence:
 @dataclass(frozen=True)
 class Choice:
     spelling: Spelling
-    rival: Spelling | None = None
+    alternative: Spelling | None = None
     why: str = ""
-    doubtful: bool = False
+    ambiguous: bool = False
 
 
-def habit_of(spelling: Spelling) -> Habit | None:
+def convention_of(spelling: Spelling) -> Convention | None:
     if spelling.format is None:
         return "," if spelling.decimal == "," else "."
     if "%m" not in spelling.format or "%d" not in spelling.format:
@@ -42,37 +44,37 @@ def habit_of(spelling: Spelling) -> Habit | None:
     return "%d" if spelling.format.startswith("%d") else "%m" if spelling.format.startswith("%m") else None
 
 
-def choose(spellings: Sequence[Spelling], evidence: Evidence, sample: Sequence[str]) -> Choice:
-    """`spellings` come with the point before the comma, and the day first before the month first."""
+def choose(spellings: Sequence[Spelling], hints: SpellingHints, sample: Sequence[str]) -> Choice:
+    """Pick one of the `spellings`, which list the point before the comma, and day first before month first."""
     if len(spellings) == 1:
         return Choice(spellings[0])
 
-    def choice(spelling: Spelling, why: str = "", doubtful: bool = False) -> Choice:
-        return Choice(spelling, next(other for other in spellings if other != spelling), why, doubtful)
+    def choice(spelling: Spelling, why: str = "", ambiguous: bool = False) -> Choice:
+        return Choice(spelling, next(other for other in spellings if other != spelling), why, ambiguous)
 
     first, second = spellings[:2]
-    if evidence.typed and first.format is None:
+    if hints.typed and first.format is None:
         return choice(first)
-    earlier = evidence.earlier
+    earlier = hints.earlier
     before = [each for each in spellings if earlier and _follows(each, earlier)]
-    shown = [each for each in spellings if habit_of(each) and habit_of(each) in evidence.habits]
-    if before and earlier and not earlier.doubtful:
-        foreign = evidence.resaved and _is_foreign(before[0], spellings, evidence.delimiter)
+    shown = [each for each in spellings if convention_of(each) and convention_of(each) in hints.conventions]
+    if before and earlier and not earlier.ambiguous:
+        foreign = hints.resaved and _is_foreign(before[0], spellings, hints.delimiter)
         contrary = before[0] not in shown and (bool(shown) or foreign)
         return choice(before[0], "as in the table's earlier file", contrary)
     if len(shown) == 1:
-        odd = shown[0].decimal == "," and not first.styled and evidence.delimiter == ","
+        odd = shown[0].decimal == "," and not first.styled and hints.delimiter == ","
         return choice(shown[0], "as in the table's other columns", odd)
     if before:
         return choice(before[0], "as in the table's earlier file", True)
-    if habit_of(second) == "%m" and _are_months(sample):
+    if convention_of(second) == "%m" and _are_months(sample):
         return choice(second, "since that makes each the first of a month, and not a day of January")
     if first.format:
-        american = "%p" in first.format and habit_of(second) == "%m"
-        return choice(second if american else first, doubtful=not first.format.startswith(("%d.%m.%Y", "%d. ")))
-    if evidence.delimiter == ";" and first.styled and not second.styled:
+        american = "%p" in first.format and convention_of(second) == "%m"
+        return choice(second if american else first, ambiguous=not first.format.startswith(("%d.%m.%Y", "%d. ")))
+    if hints.delimiter == ";" and first.styled and not second.styled:
         return choice(second, "as is usual in a file with semicolons")
-    return choice(first, doubtful=evidence.delimiter == ";" or (first.styled and not first.unit) or not second.styled)
+    return choice(first, ambiguous=hints.delimiter == ";" or (first.styled and not first.unit) or not second.styled)
 
 
 def _are_months(sample: Sequence[str]) -> bool:
@@ -91,4 +93,6 @@ def _is_foreign(spelling: Spelling, spellings: Sequence[Spelling], delimiter: st
 def _follows(spelling: Spelling, earlier: Profile) -> bool:
     if spelling.format:
         return day_of(spelling.format) == day_of(earlier.spelling.format or "")
-    return bool(earlier.rival or earlier.habit in (".", ",")) and earlier.spelling.decimal == spelling.decimal
+    return (
+        bool(earlier.alternative or earlier.convention in (".", ",")) and earlier.spelling.decimal == spelling.decimal
+    )

@@ -19,16 +19,18 @@ _DATE = re.compile(
     rf"|(19|20)\d\d[-/](0[1-9]|1[0-2])|((0[1-9]|1[0-2])/|{_MONTH}[- ])(19|20)\d\d",
     re.IGNORECASE,
 )
+# Longer texts are spared the patterns.
 _LONGEST_DATE = 80
 
 
 def is_code(text: str) -> bool:
-    """Digits that are taken for a code on purpose, such as `007`."""
+    """Whether digits are written as a code is, such as `007`."""
     return bool(_CODE.fullmatch(text))
 
 
 def is_like_number(text: str) -> bool:
-    """
+    """Whether a text looks like a number in any usual spelling.
+
     >>> [is_like_number(text) for text in ("1,234.5", "(3)", "12 %", "10.0.0.1", "A1")]
     [True, True, True, False, False]
     """

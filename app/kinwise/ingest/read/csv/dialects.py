@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from kinwise.errors import InvalidInput
-from kinwise.ingest.cells import Place
+from kinwise.ingest.cells import at_line, table_error
 from kinwise.ingest.limits import Limits
-from kinwise.ingest.read.header import HEAD_ROWS, Header, filled, find_header, header_doubts
+from kinwise.ingest.read.header import HEAD_ROWS, Header, filled, find_header, header_warnings
 from kinwise.ingest.read.text_file import TextFile
 from kinwise.tables.origins import Origin
 from kinwise_schemas.common import Notice
@@ -18,7 +18,9 @@ from kinwise_schemas.datasets import TableSchema
 
 # In order of preference: a comma is the likeliest to be part of a cell.
 _DELIMITERS = "\t;|,"
+# Bounds the text that each delimiter is tried on.
 _HEAD_CHARACTERS = 1 << 18
+# Enough rows to tell a delimiter from a character that happens to be in some cells.
 _ROWS_COMPARED = 50
 _SPACED_NAMES = re.compile(r'"[^"]+"( "[^"]+")+[\r\n]*')
 _SEP_LINE = re.compile(r'"?sep=([^"\r\n\0])"?[,;\t]*[\r\n]*', re.IGNORECASE)
@@ -26,7 +28,7 @@ _SEP_LINE = re.compile(r'"?sep=([^"\r\n\0])"?[,;\t]*[\r\n]*', re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Dialect:
-    """With no `delimiter`, each row is one cell. `padded` is that the spaces round cells are only layout.
+    """How a file is laid out. With no `delimiter`, each row is one cell. `padded` spaces round cells are layout.
 
     With `row_names`, the header has no cell for the first column.
     """
@@ -38,12 +40,8 @@ class Dialect:
     row_names: bool = False
 
 
-def line_place(line: int) -> Place:
-    return Place(f"line {line}", {"line": line})
-
-
 @dataclass(frozen=True)
-class _Reading:
+class _Split:
     """The first lines, read with one delimiter. `rows` start at the header; `fit` counts those as wide as it."""
 
     delimiter: str
@@ -59,7 +57,7 @@ class _Reading:
 
 
 def find_dialect(text: TextFile, declared: TableSchema, limits: Limits) -> tuple[Dialect, Origin]:
-    """What is declared, and the rest as the file's first lines show it. The origin holds what was found."""
+    """The declared dialect, with the rest detected from the first lines. The origin holds what was detected."""
     with text.open() as file:
         named = _SEP_LINE.fullmatch(file.readline())
         first = declared.header_row or (2 if named else 1)
@@ -77,19 +75,19 @@ def find_dialect(text: TextFile, declared: TableSchema, limits: Limits) -> tuple
         for delimiter in dict.fromkeys(_DELIMITERS + (given or ""))
         if delimiter in (",", given) or any(delimiter in line for line in lines)
     }
-    tables = sorted(filter(_Reading.splits, readings.values()), key=lambda r: (-r.fit, -len(r.rows[0])))
+    tables = sorted(filter(_Split.splits, readings.values()), key=lambda r: (-r.fit, -len(r.rows[0])))
     if declared.delimiter and tables and not readings[declared.delimiter].splits():
         raise _wrong_delimiter(text.table, declared.delimiter, tables[0])
     best = readings[given] if given else tables[0] if tables else readings[","]
     delimiter = best.delimiter if given or tables else None
 
-    reasons, warnings = {}, header_doubts(text.table, best.header, line_place(best.line))
+    reasons, warnings = {}, header_warnings(text.table, best.header, at_line(best.line))
     if not declared.delimiter and best.delimiter != ",":
         reasons["delimiter"] = "The first line names it." if named else "It splits the header and the rows alike."
     if not declared.header_row and best.line > 1:
         reasons["header_row"] = "The lines above it are titles, notes or empty."
     if not given:
-        warnings += _delimiter_doubts(text.table, best, tables)
+        warnings += _delimiter_warnings(text.table, best, tables)
     if row_names := _has_row_names(best, lines[best.line - first :]):
         detail = (
             f"Table {text.table!r}: the header is one name short, so each row's first cell was read as its name, as R "
@@ -106,8 +104,8 @@ def find_dialect(text: TextFile, declared: TableSchema, limits: Limits) -> tuple
     return Dialect(delimiter, best.line, padded, row_names=row_names), origin
 
 
-def _has_row_names(reading: _Reading, lines: Sequence[str]) -> bool:
-    """As R's `write.table` writes them. Without its quotes, the extra cell may come of a stray comma instead."""
+def _has_row_names(reading: _Split, lines: Sequence[str]) -> bool:
+    """Whether rows start with a name, as R's `write.table` writes. Unquoted, it may be a stray comma instead."""
     below = reading.rows[1:]
     if len(below) < 2 or len(reading.rows[0]) < 2 or any(len(row) != len(reading.rows[0]) + 1 for row in below):
         return False
@@ -116,7 +114,7 @@ def _has_row_names(reading: _Reading, lines: Sequence[str]) -> bool:
     return named and all(reading.rows[0]) and quoted
 
 
-def _read(lines: Sequence[str], first: int, delimiter: str, header_first: bool, limits: Limits) -> _Reading:
+def _read(lines: Sequence[str], first: int, delimiter: str, header_first: bool, limits: Limits) -> _Split:
     # Only the shape counts here, so other ways to quote are made the usual one, and padding moves inside the quotes.
     mark = re.escape(delimiter)
     lines = [re.sub(rf'\\"(?![{mark}\r\n])', "'", line) for line in lines]
@@ -135,14 +133,14 @@ def _read(lines: Sequence[str], first: int, delimiter: str, header_first: bool, 
     header = (None if header_first else find_header(rows)) or Header(0)
     kept = [at for at in range(header.index, len(rows)) if at == header.index or filled(rows[at])][:_ROWS_COMPARED]
     if not kept:
-        return _Reading(delimiter, header, first, [], 0)
+        return _Split(delimiter, header, first, [], 0)
     width = max(filled(rows[header.index]), default=0) + 1
     fit = sum(
         1 if len(rows[at]) >= width and not filled(rows[at][len(rows[header.index]) :]) else -1
         for at in kept
         if at not in broken
     )
-    return _Reading(delimiter, header, starts[header.index], [rows[at] for at in kept], fit - (not header.sure) / 2)
+    return _Split(delimiter, header, starts[header.index], [rows[at] for at in kept], fit - (not header.sure) / 2)
 
 
 def _is_padded(rows: Sequence[Sequence[str]]) -> bool:
@@ -162,19 +160,19 @@ def _is_padded(rows: Sequence[Sequence[str]]) -> bool:
     return (spaced(header) and has_spaces(header)) or rows_spaced or (aligned and len(below) > 1)
 
 
-def _delimiter_doubts(table: str, best: _Reading, tables: Sequence[_Reading]) -> list[Notice]:
+def _delimiter_warnings(table: str, best: _Split, tables: Sequence[_Split]) -> list[Notice]:
     below = best.rows[1:]
     if len(tables) > 1 and tables[1].fit == best.fit:
-        doubt = f"its cells were split at {best.delimiter!r}, but {tables[1].delimiter!r} would split them as evenly"
+        warning = f"its cells were split at {best.delimiter!r}, but {tables[1].delimiter!r} would split them as evenly"
     elif tables or not below:
         return []
     elif any(len(row) > 1 and not re.fullmatch(r"[^\w,]*[\d. ]+,\d+[^\w,]*", ",".join(row)) for row in below):
-        doubt = "it was read as one column, since the header has no delimiter, though some rows hold commas"
+        warning = "it was read as one column, since the header has no delimiter, though some rows hold commas"
     elif len({len(row[0].split()) for row in best.rows if row}) == 1 and all(_spaced_numbers(row) for row in below):
-        doubt = "it was read as one column, though spaces may separate its cells"
+        warning = "it was read as one column, though spaces may separate its cells"
     else:
         return []
-    detail = f"Table {table!r}: {doubt}. If that is wrong, declare its `delimiter` or `header_row` and send it again."
+    detail = f"Table {table!r}: {warning}. If that is wrong, declare its `delimiter` or `header_row` and send it again."
     return [Notice(code="guessed_delimiter", detail=detail)]
 
 
@@ -183,14 +181,11 @@ def _spaced_numbers(row: Sequence[str]) -> bool:
     return len(words) > 1 and any(re.fullmatch(r"-?[\d.]+", word) for word in words)
 
 
-def _wrong_delimiter(table: str, declared: str, better: _Reading) -> InvalidInput:
+def _wrong_delimiter(table: str, declared: str, better: _Split) -> InvalidInput:
     fix = {"delimiter": better.delimiter}
-    return InvalidInput(
-        f"Table {table!r}, line {better.line}: its cells seem to be separated by {better.delimiter!r}, not "
-        f"{declared!r}. If so, declare it in the schema: {json.dumps({'tables': {table: fix}}, ensure_ascii=False)}. "
-        f"If {better.delimiter!r} is part of a column's name, put the name in quotes.",
-        code="wrong_delimiter",
-        table=table,
-        line=better.line,
-        declare=fix,
+    fault = (
+        f"its cells seem to be separated by {better.delimiter!r}, not {declared!r}. "
+        f"If so, declare it in the schema: {json.dumps({'tables': {table: fix}}, ensure_ascii=False)}. "
+        f"If {better.delimiter!r} is part of a column's name, put the name in quotes."
     )
+    return table_error(table, fault, "wrong_delimiter", at_line(better.line), declare=fix)

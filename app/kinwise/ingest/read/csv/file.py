@@ -16,10 +16,10 @@ from typing import IO
 import duckdb
 
 from kinwise.errors import InvalidInput
-from kinwise.ingest.cells import Cells, Place, numbered_row
-from kinwise.ingest.limits import Budget
-from kinwise.ingest.read.csv.dialects import find_dialect, line_place
-from kinwise.ingest.read.csv.rows import BLANKS, Rows, is_empty
+from kinwise.ingest.cells import Cells, Location, at_line, at_row, table_error
+from kinwise.ingest.limits import UnpackQuota
+from kinwise.ingest.read.csv.dialects import find_dialect
+from kinwise.ingest.read.csv.rows import BLANKS, RowReader, is_empty
 from kinwise.ingest.read.header import filled, name_columns
 from kinwise.ingest.read.text_file import TextFile, write_text
 from kinwise.storage.sql import Cursor, first_row, fresh_name, literal
@@ -27,35 +27,36 @@ from kinwise.tables.origins import Origin
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import TableSchema
 
+# Enough of the file's end to show notes or empty rows below the data.
 _TAIL_BYTES = 4096
 _BUFFER_BYTES = 4 << 20
 _TEXT_FORMULA = '^="([^"]*)"$'
 
 
 def stage_csv(
-    cursor: Cursor, table: str, file: IO[bytes], declared: TableSchema, scratch: Path, budget: Budget
+    cursor: Cursor, table: str, file: IO[bytes], declared: TableSchema, scratch: Path, quota: UnpackQuota
 ) -> Cells:
     """The cells of a file, which last as long as the cursor and `scratch`. Call it outside a transaction."""
-    text = write_text(table, file, declared.encoding, scratch / f"{fresh_name('upload')}.csv", budget)
-    dialect, origin = find_dialect(text, declared, budget.limits)
+    text = write_text(table, file, declared.encoding, scratch / f"{fresh_name('upload')}.csv", quota)
+    dialect, origin = find_dialect(text, declared, quota.limits)
     source = fresh_name("staged")
-    rows, columns = _stage_with_quoting(cursor, source, Rows(text, dialect, budget.limits))
+    rows, columns = _stage_with_quoting(cursor, source, RowReader(text, dialect, quota.limits))
 
-    def place(number: int) -> Place:
+    def locate(number: int) -> Location:
         with suppress(InvalidInput):
             for line, _ in islice(rows.body(), number - 1, None):
-                return line_place(line)
-        return numbered_row(number)
+                return at_line(line)
+        return at_row(number)
 
     origin = origin.model_copy(update={"warnings": origin.warnings + rows.warnings})
     origin = origin if declared.encoding else _with_encoding(origin, text)
-    return Cells(source, {name: f"s.c{at}" for name, at in columns.items()}, "s.rowid + 1", place, origin=origin)
+    return Cells(source, {name: f"s.c{at}" for name, at in columns.items()}, "s.rowid + 1", locate, origin=origin)
 
 
-def _stage_with_quoting(cursor: Cursor, source: str, usual: Rows) -> tuple[Rows, dict[str, int]]:
+def _stage_with_quoting(cursor: Cursor, source: str, usual: RowReader) -> tuple[RowReader, dict[str, int]]:
     r"""Stage with the first quoting that reads the whole file. If none does, raise the fault that is furthest down.
 
-    The head cannot settle it: `\"` ends the cell `"C:\"` but not `"5\" nail"`, and either may come in the last row.
+    The head cannot decide it: `\"` ends the cell `"C:\"` but not `"5\" nail"`, and either may come in the last row.
     """
     text, dialects, faults = usual.text, [usual.dialect], []
     if text.has_backslash_quotes:
@@ -63,7 +64,7 @@ def _stage_with_quoting(cursor: Cursor, source: str, usual: Rows) -> tuple[Rows,
     if text.has_quotes and usual.dialect.delimiter and not usual.dialect.padded:
         dialects.append(replace(usual.dialect, padded=True))
     for dialect in dialects:
-        rows = Rows(text, dialect, usual.limits)
+        rows = RowReader(text, dialect, usual.limits)
         try:
             return rows, _stage(cursor, source, rows)
         except InvalidInput as fault:
@@ -73,15 +74,15 @@ def _stage_with_quoting(cursor: Cursor, source: str, usual: Rows) -> tuple[Rows,
     raise max(faults, key=lambda fault: fault.fields["line"])
 
 
-def _stage(cursor: Cursor, source: str, rows: Rows) -> dict[str, int]:
+def _stage(cursor: Cursor, source: str, rows: RowReader) -> dict[str, int]:
     """Fills the table `source`, and gives each column's position in it."""
-    text, header, place = rows.text, rows.header(), line_place(rows.dialect.header_line)
+    text, header, location = rows.text, rows.header(), at_line(rows.dialect.header_line)
     rows.limits.check_columns(text.table, sum(1 for name in header if name))
     if any("\0" in name for name in header):
         fault = "the header holds NUL bytes. Send text, or declare its `encoding`, such as 'utf-16-le'."
-        raise text.refusal(rows.dialect.header_line, fault, "invalid_encoding")
+        raise table_error(text.table, fault, "invalid_encoding", location)
     header = [re.sub(_TEXT_FORMULA, r"\1", name) for name in header]
-    named = name_columns(text.table, header, (), place).values()
+    named = name_columns(text.table, header, (), location).values()
     width = max(named) + 1
     rows.limits.check_columns(text.table, width)
     if not (width == len(header) and _is_regular(rows, width) and _load_as_is(cursor, source, rows, header)):
@@ -91,10 +92,10 @@ def _stage(cursor: Cursor, source: str, rows: Rows) -> dict[str, int]:
         checks = ", ".join(f"bool_or(trim(c{at}) <> '')" for at in unnamed)
         (found,) = cursor.execute(f"SELECT {checks} FROM {source}").fetchall()
         used = [at for at, has_values in zip(unnamed, found, strict=True) if has_values]
-    return name_columns(text.table, header, used, place)
+    return name_columns(text.table, header, used, location)
 
 
-def _is_regular(rows: Rows, width: int) -> bool:
+def _is_regular(rows: RowReader, width: int) -> bool:
     """Whether the file has one kind of line end, no padding, and nothing above or below its rows."""
     dialect = rows.dialect
     if dialect.row_names:
@@ -106,8 +107,8 @@ def _is_regular(rows: Rows, width: int) -> bool:
     return len(filled([cell.strip('"') for cell in tail[-1]])) > 1 and not any(map(is_empty, tail[1:]))
 
 
-def _load_as_is(cursor: Cursor, source: str, rows: Rows, header: list[str]) -> bool:
-    """False if DuckDB finds fault, or the header may come again.
+def _load_as_is(cursor: Cursor, source: str, rows: RowReader, header: list[str]) -> bool:
+    """Let DuckDB read the file as it is. Returns False if it finds fault, or the header may come again.
 
     A row longer than a cell may be is a fault, so that no cell needs measuring.
     """
@@ -127,7 +128,7 @@ def _load_as_is(cursor: Cursor, source: str, rows: Rows, header: list[str]) -> b
     return True
 
 
-def _load_rewritten(cursor: Cursor, source: str, rows: Rows, width: int) -> None:
+def _load_rewritten(cursor: Cursor, source: str, rows: RowReader, width: int) -> None:
     path, longest = rows.text.path.with_suffix(".rows"), 0
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
+from kinwise.ingest.cells import at_line, table_error
 from kinwise.ingest.limits import Limits
-from kinwise.ingest.read.csv.dialects import Dialect, line_place
+from kinwise.ingest.read.csv.dialects import Dialect
 from kinwise.ingest.read.header import filled, name_columns, repeat_notice, repeats_header
 from kinwise.ingest.read.text_file import TextFile, row_limit, row_too_long
 from kinwise_schemas.common import Notice
@@ -16,6 +17,7 @@ BLANKS = " \t"
 
 Record = tuple[int, list[str]]
 
+# More odd lines than this at the end are broken rows, not notes.
 _MAX_NOTES = 50
 _MAX_CELLS = 1 << 21
 _NO_DELIMITER = "\uffff"
@@ -26,8 +28,8 @@ csv.field_size_limit(2**31 - 1)
 
 
 @dataclass
-class Rows:
-    """`warnings` is complete once `body` has run to its end."""
+class RowReader:
+    """Reads a delimited file row by row. `warnings` is complete once `body` has been read to its end."""
 
     text: TextFile
     dialect: Dialect
@@ -50,7 +52,7 @@ class Rows:
             yield line, row[:width]
 
     def _records(self) -> Iterator[Record]:
-        """From the header on."""
+        """Each row from the header on, with the line that it starts on."""
         dialect, delimiter = self.dialect, self.dialect.delimiter or _NO_DELIMITER
         closing_quote = re.compile(rf'(?<!")((?:"")*") +(?={re.escape(delimiter)}|[\r\n]|$)')
         lone_backslash = re.compile(rf'(\\["\\{re.escape(delimiter)}])|\\')
@@ -89,7 +91,7 @@ class Rows:
             except csv.Error as error:
                 said = str(error).replace(f"'{_NO_DELIMITER}'", "a line end")
                 fault = f"this is not CSV ({said}). Check its quotes: one inside a quoted cell is written twice."
-                raise self.text.refusal(line, fault, "invalid_csv") from error
+                raise table_error(self.text.table, fault, "invalid_csv", at_line(line)) from error
 
     def _without_repeats(self, records: Iterator[Record], header: list[str]) -> Iterator[Record]:
         at, name = len(header) - 1, header[-1].strip()
@@ -97,10 +99,10 @@ class Rows:
             if len(row) <= at or name not in row[at] or not repeats_header(row, header):
                 yield line, row
             elif not self.warnings:
-                self.warnings.append(repeat_notice(self.text.table, line_place(line)))
+                self.warnings.append(repeat_notice(self.text.table, at_line(line)))
 
     def _without_empty_end(self, records: Iterator[Record]) -> Iterator[Record]:
-        """In one column an empty line is a missing value, unless only such lines or notes follow it."""
+        """Drop the empty lines that end a file of one column. Its other empty lines are missing values."""
         first_empty = None
         for line, row in records:
             if not row or ("".join(row) != "" and is_empty(row)):
@@ -154,9 +156,9 @@ class Rows:
                 f"the header has {width} columns, but this row has {len(row)}. "
                 f"Correct the row, and put quotes round any cell that holds {self.dialect.delimiter!r}."
             )
-            raise self.text.refusal(line, fault, "ragged_row")
+            raise table_error(self.text.table, fault, "ragged_row", at_line(line))
         if not is_empty(row[width:]):
-            name_columns(self.text.table, header, filled(row), line_place(self.dialect.header_line))
+            name_columns(self.text.table, header, filled(row), at_line(self.dialect.header_line))
 
 
 def is_empty(row: list[str]) -> bool:
@@ -168,7 +170,10 @@ def _is_prose(cell: str) -> bool:
 
 
 def _is_note(row: list[str], width: int, set_off: bool, first_lone: bool) -> bool:
-    """`set_off` is by an empty row. `first_lone` is that no row before had only its first cell filled, as this has."""
+    """Whether a row looks like a note below the data. One that is `set_off` follows an empty row.
+
+    `first_lone` says that only its first cell is filled, and that no earlier row was so.
+    """
     if _LABEL.match(row[0]):
         return True
     if len(row) == 1 < width:

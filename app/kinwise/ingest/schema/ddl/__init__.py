@@ -12,11 +12,11 @@ from kinwise_schemas.datasets import DatasetSchema
 def schema_from_ddl(
     text: str, columns: Mapping[str, Sequence[str]], digits: Callable[[str, str], bool] = lambda *_: False
 ) -> tuple[DatasetSchema, list[Notice]]:
-    """`columns` lists the tables that there are. When there are none, all that the DDL makes is declared.
+    """Match DDL to the tables in `columns`, or with none declare all that it makes. Also returns warnings.
 
     `digits` tells whether a table's column holds only digits.
     """
-    # sqlglot is slow to import, and most runs never need it.
+    # sqlglot is slow to import, and most requests never need it.
     from kinwise.ingest.schema.ddl.matching import Matching
     from kinwise.ingest.schema.ddl.tables import Script
 

@@ -28,7 +28,7 @@ _COPY_END = re.compile(r"^\\\.\r?$|\Z", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Statement:
-    """In `sql`, the nth quoted name is `"n"` and the nth string `'n'`, so that every word in it is a word of SQL."""
+    """One statement. In `sql`, the nth quoted name is `"n"` and the nth string `'n'`, so every word is SQL's."""
 
     sql: str
     quoted: list[str]
@@ -71,7 +71,7 @@ def statements(text: str) -> Iterator[Statement]:
 
 
 def bracketed(sql: str, start: int) -> int | None:
-    """Where the bracket at `start` has closed."""
+    """The position just after the bracket that closes the one at `start`."""
     depth = 0
     for mark in re.compile(r"[()]").finditer(sql, start):
         depth += 1 if mark[0] == "(" else -1

@@ -31,19 +31,19 @@ Path = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Link:
+class DdlForeignKey:
     columns: tuple[str, ...]
     references: Path
     referenced_columns: tuple[str, ...]
 
 
 @dataclass
-class Table:
+class DdlTable:
     path: Path
     line: int
     types: dict[str, exp.DataType | None] = field(default_factory=dict)
     primary_key: tuple[str, ...] = ()
-    links: list[Link] = field(default_factory=list)
+    links: list[DdlForeignKey] = field(default_factory=list)
     is_partition: bool = False
 
     @property
@@ -53,14 +53,14 @@ class Table:
 
 class Script:
     def __init__(self, text: str) -> None:
-        self.tables: list[Table] = []
+        self.tables: list[DdlTable] = []
         self.enums: set[str] = set()
-        self._by_name: dict[str, list[Table]] = {}
+        self._by_name: dict[str, list[DdlTable]] = {}
         for statement in statements(text):
             self._read(statement)
 
-    def find(self, path: Path, near: Path = ()) -> Table | None:
-        """The closest in spelling. A name with no schema prefers the schema of `near`."""
+    def find(self, path: Path, near: Path = ()) -> DdlTable | None:
+        """The table whose path is closest in spelling. A name with no schema prefers the schema of `near`."""
         named = [
             table
             for table in self._by_name.get(path[-1].casefold(), [])
@@ -85,8 +85,8 @@ class Script:
         elif _DEFINITION.match(sql) or _KEY.search(sql):
             raise statement.refusal("this cannot be read as CREATE TABLE or ALTER TABLE. Correct it.")
 
-    def _table(self, path: Path, statement: Statement) -> Table:
-        table = Table(path, statement.line)
+    def _table(self, path: Path, statement: Statement) -> DdlTable:
+        table = DdlTable(path, statement.line)
         self.tables.append(table)
         self._by_name.setdefault(path[-1].casefold(), []).append(table)
         return table
@@ -113,7 +113,7 @@ class Script:
         elif not re.match(r"(AS|OF)\b", sql[start:], _FLAGS):
             raise statement.refusal(f"table {path[-1]!r} needs a list of columns, in brackets that close. Correct it.")
 
-    def _inherit(self, table: Table, parent: str, statement: Statement) -> None:
+    def _inherit(self, table: DdlTable, parent: str, statement: Statement) -> None:
         if (path := _path(parent, statement)) and (source := self.find(path, table.path)):
             table.types |= source.types
 
@@ -136,7 +136,7 @@ def _path(spelt: str, statement: Statement) -> Path:
     return tuple(statement.quoted[int(part[1:-1])] if part[0] in "'\"" else part for part in re.findall(NAME, spelt))
 
 
-def _add(table: Table, clause: str, statement: Statement, at: int) -> None:
+def _add(table: DdlTable, clause: str, statement: Statement, at: int) -> None:
     if is_index_or_check(clause) and not _KEY.search(clause):
         return
     parsed = parse_clause(clause, statement.quoted)
@@ -156,9 +156,9 @@ def _add(table: Table, clause: str, statement: Statement, at: int) -> None:
         raise statement.refusal(fault, at)
 
 
-def _link(columns: tuple[str, ...], reference: exp.Reference) -> Link:
+def _link(columns: tuple[str, ...], reference: exp.Reference) -> DdlForeignKey:
     parent = next(reference.find_all(exp.Table))
-    return Link(columns, tuple(part.name for part in parent.parts), _names(reference.this))
+    return DdlForeignKey(columns, tuple(part.name for part in parent.parts), _names(reference.this))
 
 
 def _names(listing: exp.Expr) -> tuple[str, ...]:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from kinwise.errors import InvalidInput
-from kinwise.ingest.cells import Cells, holds_digits
-from kinwise.ingest.read.encodings import encoding_of
+from kinwise.ingest.cells import Cells
+from kinwise.ingest.read.text_file import encoding_of
 from kinwise.ingest.schema.ddl import schema_from_ddl
 from kinwise.services.json_text import parse_json
-from kinwise.storage.sql import Cursor
+from kinwise.storage.sql import Cursor, first_row
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import DatasetSchema
 
@@ -20,7 +20,7 @@ _DDL = re.compile(r"\b(create|alter)\s+(\w+\s+){0,4}table\b", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Ddl:
-    """Statements that are parsed and never run. Their names mean little until the tables are known."""
+    """A schema as SQL. It stays text until the tables are known, to which its names are matched."""
 
     text: str
 
@@ -40,14 +40,15 @@ def is_ddl(text: str) -> bool:
     return not text.lstrip().startswith(("{", "[")) and bool(_DDL.search(text))
 
 
-def resolved(
+def resolve_schema(
     schema: DatasetSchema | Ddl, cursor: Cursor, tables: Mapping[str, Cells]
 ) -> tuple[DatasetSchema, list[Notice]]:
+    """A schema as declarations, with any warnings. DDL is matched to the `tables` and their columns."""
     if not isinstance(schema, Ddl):
         return schema, []
     columns = {table: list(cells.text) for table, cells in tables.items()}
     return schema_from_ddl(
-        schema.text, columns, lambda table, column: table in tables and holds_digits(cursor, tables[table], column)
+        schema.text, columns, lambda table, column: table in tables and _holds_digits(cursor, tables[table], column)
     )
 
 
@@ -64,3 +65,9 @@ def _validated(text: str) -> DatasetSchema:
         if code == "missing_field":
             detail = f"In the schema, {field!r} is required."
         raise InvalidInput(detail, code=code, field=field) from error
+
+
+def _holds_digits(cursor: Cursor, cells: Cells, column: str) -> bool:
+    """Whether a column has values, and all of them are whole numbers."""
+    test = f"bool_and(regexp_full_match({cells.text[column]}, '[+-]?[0-9]+'))"
+    return bool(first_row(cursor, f"SELECT {test} FROM {cells.source} s")[0])

@@ -14,7 +14,7 @@ from kinwise.storage.database import Database
 from kinwise.tables.snapshots import DatasetFile, Stamp
 
 
-class Shelf:
+class DatasetFiles:
     """The catalog's dataset records, kept in memory too so that opening one costs no query."""
 
     def __init__(self, database: Database, catalog: Catalog) -> None:
@@ -31,13 +31,13 @@ class Shelf:
             return sorted(self._files)
 
     def stamp(self, name: str) -> Stamp | None:
-        """The file's stamp, if there is one. It never waits."""
+        """A dataset's stamp, or None if it is absent or being written. It never waits."""
         file = self._files.get(name)
         return None if file is None else file.stamp
 
     @contextmanager
     def open(self, name: str) -> Iterator[DatasetFile]:
-        """The file stays usable until this ends, even if the dataset is deleted."""
+        """Hold a dataset's file, which stays usable until the block ends even if the dataset is deleted."""
         with self._lock:
             file = self._find(name)
             file.hold()
@@ -48,7 +48,7 @@ class Shelf:
 
     @contextmanager
     def new(self, name: str, *, keep: bool = True) -> Iterator[DatasetFile]:
-        """An empty file. It takes the name only when this ends well, and only with `keep`."""
+        """Create an empty file. It takes the name only if the block ends well, and only with `keep`."""
         file, kept = DatasetFile(self._database, name, uuid4().hex), False
         file.hold()
         try:
@@ -75,7 +75,7 @@ class Shelf:
             yield [until.enter_context(self.open(name)) for name in self._files]
 
     def remove(self, name: str, first: Callable[[Session], None]) -> None:
-        """`first` runs in the same transaction, and may refuse."""
+        """Delete a dataset. `first` is called in the same transaction, and may refuse."""
         with self._lock:
             file = self._find(name)
             with self._catalog.transaction(urgent=True) as session:

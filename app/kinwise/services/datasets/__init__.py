@@ -15,25 +15,24 @@ from kinwise.ingest import declarations
 from kinwise.ingest.cells import Cells, stored_cells
 from kinwise.ingest.declarations import declared_table
 from kinwise.ingest.edits import delete_rows, upsert_rows
-from kinwise.ingest.json_rows import Rows, stage_json
-from kinwise.ingest.letter_case import with_known_columns
-from kinwise.ingest.limits import Budget, Limits
-from kinwise.ingest.read.staging import Bench
-from kinwise.ingest.read.tables import Contents, contents, only_table, with_decimal_marks
+from kinwise.ingest.json_rows import JsonRows, stage_json
+from kinwise.ingest.limits import Limits, UnpackQuota
+from kinwise.ingest.read.staging import Workspace
+from kinwise.ingest.read.tables import Contents, contents, only_table, with_decimal_marks, with_known_columns
 from kinwise.ingest.read.uploads import Upload, check_table_name
 from kinwise.ingest.revision import revise
-from kinwise.ingest.schema.corrections import corrected, for_new_file
+from kinwise.ingest.schema.corrections import corrected, declarations_for_new_file
 from kinwise.ingest.schema.description import describe
+from kinwise.services.datasets.files import DatasetFiles
+from kinwise.services.datasets.schema_text import Ddl, read_schema, resolve_schema
 from kinwise.services.jobs.interrupts import interruptible
 from kinwise.services.paging import next_cursor, offset_of, page_of
-from kinwise.services.schema_text import Ddl, read_schema, resolved
 from kinwise.settings import Settings
 from kinwise.storage.catalog import Catalog, ModelRecord
 from kinwise.storage.database import Database
 from kinwise.tables.keys import canonical_keys
 from kinwise.tables.layout import Table
 from kinwise.tables.rows import page_rows
-from kinwise.tables.shelf import Shelf
 from kinwise.tables.snapshots import Draft, Snapshot, Stamp
 from kinwise.tables.state import State
 from kinwise_schemas.common import NAME_PATTERN, Condition, Notice, Page
@@ -47,11 +46,11 @@ class Datasets:
     forget_models: Callable[[Sequence[ModelRecord]], None]
 
     def __init__(self, settings: Settings, catalog: Catalog) -> None:
-        self.limits = Limits.of(settings)
+        self.limits = Limits(settings)
         self._database = Database(settings.data_dir, settings.threads)
         # For temporary files. It is emptied at each start.
         self.scratch = self._database.scratch
-        self.shelf = Shelf(self._database, catalog)
+        self.files = DatasetFiles(self._database, catalog)
 
     def close(self) -> None:
         self._database.close()
@@ -59,7 +58,7 @@ class Datasets:
     @contextmanager
     def read(self, name: str) -> Iterator[Snapshot]:
         """The dataset as it is now, unaffected by later changes or by its deletion."""
-        with self.shelf.open(name) as file, file.read() as snapshot, interruptible(snapshot.cursor):
+        with self.files.open(name) as file, file.read() as snapshot, interruptible(snapshot.cursor):
             yield snapshot
 
     @contextmanager
@@ -69,7 +68,7 @@ class Datasets:
             yield Snapshot("", "", 0, State(), cursor)
 
     def stamp(self, name: str) -> Stamp | None:
-        return self.shelf.stamp(name)
+        return self.files.stamp(name)
 
     def get(self, name: str) -> Dataset:
         with self.read(name) as snapshot:
@@ -77,7 +76,7 @@ class Datasets:
 
     def page(self, *, limit: int = 100, cursor: str | None = None) -> Page[Dataset]:
         """The datasets by name. One that cannot be opened is listed with no tables, and a warning that says why."""
-        names = page_of(self.shelf.names(), limit, cursor)
+        names = page_of(self.files.names(), limit, cursor)
         items = []
         for name in names.items:
             try:
@@ -93,29 +92,29 @@ class Datasets:
     ) -> Dataset:
         """Make a dataset of the files' tables. With no files, the schema's tables are left to be filled."""
         _check_name(name)
-        self.shelf.check_free(name)
+        self.files.check_free(name)
         with (
-            self.shelf.new(name, keep=not dry_run) as file,
+            self.files.new(name, keep=not dry_run) as file,
             file.write() as draft,
-            self._bench(draft, uploads) as bench,
+            self._workspace(draft, uploads) as workspace,
         ):
-            found = contents(bench, uploads)
+            found = contents(workspace, uploads)
             schema = schema or self._packed_schema(found)
             # JSON says how to read the files, whereas DDL is matched to what they hold.
             said = DatasetSchema() if isinstance(schema, Ddl) else self._first_declared(draft, schema, found)
             staged = {table: read(table, declared_table(said, table)) for table, read in found.tables.items()}
-            schema, notices = resolved(schema, draft.cursor, staged)
+            schema, notices = resolve_schema(schema, draft.cursor, staged)
             declared = self._first_declared(draft, schema, found)
-            incoming = {table: _respelt(declared, table, cells) for table, cells in staged.items()}
+            incoming = {table: with_decimal_marks(staged[table], declared_table(declared, table)) for table in staged}
             return _commit(draft, revise(draft, declared, incoming), [*found.warnings, *notices])
 
     def put_schema(self, name: str, schema: DatasetSchema | Ddl) -> tuple[Dataset, bool]:
         """Replace what was declared, or make an empty dataset. Also tells whether it was made."""
-        if name not in self.shelf.names():
+        if name not in self.files.names():
             return self.create(name, [], schema), True
         with self._write(name) as draft:
             stored = {table.name: stored_cells(table, draft.source(table)) for table in draft.layout.tables}
-            schema, notices = resolved(schema, draft.cursor, stored)
+            schema, notices = resolve_schema(schema, draft.cursor, stored)
             declared = corrected(draft.state, schema)
             known = [*draft.state.profiles, *declared.tables]
             self._check_declared(declared, known)
@@ -126,10 +125,10 @@ class Datasets:
     def put_table(self, name: str, table: str, upload: Upload) -> tuple[Dataset, bool]:
         """Create or replace a table. Also tells whether it was created."""
         check_table_name(table)
-        with self._write(name) as draft, self._bench(draft, [upload]) as bench:
+        with self._write(name) as draft, self._workspace(draft, [upload]) as workspace:
             self.limits.check_tables(len({*draft.state.profiles, *draft.state.declared.tables, table}))
-            cells = _respelt(draft.state.declared, table, _stage(bench, draft, table, upload))
-            declared = for_new_file(draft.state, table, cells.text)
+            cells = _stage(workspace, draft, table, upload)
+            declared = declarations_for_new_file(draft.state, table, cells.text)
             return _commit(draft, revise(draft, declared, {table: cells})), table not in draft.state.profiles
 
     def rows(
@@ -151,12 +150,15 @@ class Datasets:
             )
         return RowPage(items=rows, total=total, next=next_cursor(offset, limit, total))
 
-    def upsert(self, name: str, table: str, rows: Rows | Upload) -> RowsChanged:
+    def upsert(self, name: str, table: str, rows: JsonRows | Upload) -> RowsChanged:
         """Add rows, or update those whose key is stored. The first rows of a declared table give it its columns."""
-        with self._write(name) as draft, self._bench(draft, [rows] if isinstance(rows, Upload) else []) as bench:
+        with (
+            self._write(name) as draft,
+            self._workspace(draft, [rows] if isinstance(rows, Upload) else []) as workspace,
+        ):
             stored = None if _is_unfilled(draft, table) else _table(draft, table)
             if isinstance(rows, Upload):
-                cells = _respelt(draft.state.declared, table, _stage(bench, draft, table, rows), stored)
+                cells = _stage(workspace, draft, table, rows, stored)
             else:
                 self.limits.check_rows(table, rows)
                 cells = stage_json(draft.cursor, table, rows, draft.state)
@@ -190,18 +192,19 @@ class Datasets:
             for record in records:
                 session.delete(record)
 
-        self.shelf.remove(name, delete_models)
+        self.files.remove(name, delete_models)
         self.forget_models(records)
 
     @contextmanager
     def _write(self, name: str) -> Iterator[Draft]:
-        with self.shelf.open(name) as file, file.write() as draft:
+        with self.files.open(name) as file, file.write() as draft:
             yield draft
 
     @contextmanager
-    def _bench(self, draft: Draft, uploads: Sequence[Upload]) -> Iterator[Bench]:
+    def _workspace(self, draft: Draft, uploads: Sequence[Upload]) -> Iterator[Workspace]:
         with TemporaryDirectory(dir=self.scratch) as directory:
-            yield Bench(draft.cursor, Path(directory), Budget(self.limits, sum(upload.size() for upload in uploads)))
+            quota = UnpackQuota(self.limits, sum(upload.size() for upload in uploads))
+            yield Workspace(draft.cursor, Path(directory), quota, self.limits)
 
     def _packed_schema(self, found: Contents) -> DatasetSchema | Ddl:
         """The schema file among the uploads. JSON can say more than DDL, so it is preferred."""
@@ -255,22 +258,15 @@ def _table(snapshot: Snapshot, table: str) -> Table:
     return snapshot.layout.table(table)
 
 
-def _stage(bench: Bench, draft: Draft, table: str, upload: Upload) -> Cells:
-    cells = only_table(bench, table, upload)(table, declared_table(draft.state.declared, table))
-    return with_known_columns(cells, draft.state.profiles.get(table, ()))
-
-
-def _respelt(declared: DatasetSchema, table: str, cells: Cells, stored: Table | None = None) -> Cells:
-    marks: dict[str, str | None] = {
-        name: said.decimal for name, said in declared_table(declared, table).columns.items()
-    }
-    if stored:
-        marks |= {column.name: column.spelling.decimal for column in stored.columns}
-    return with_decimal_marks(cells, marks)
+def _stage(workspace: Workspace, draft: Draft, table: str, upload: Upload, stored: Table | None = None) -> Cells:
+    """Read one table's file, with the column names and decimal marks that the dataset has for it."""
+    said = declared_table(draft.state.declared, table)
+    cells = with_known_columns(only_table(workspace, table, upload)(table, said), draft.state.profiles.get(table, ()))
+    return with_decimal_marks(cells, said, stored)
 
 
 def _commit(draft: Draft, state: State, notices: Sequence[Notice] = ()) -> Dataset:
-    """`notices` are about this request, so they are shown until the dataset next changes."""
+    """Store the next version, and describe it. `notices` are about this request, and last until the next change."""
     state = state.model_copy(update={"warnings": [*state.warnings, *notices]})
     return describe(draft.name, draft.commit(state), state)
 

@@ -1,4 +1,4 @@
-"""The readings that a sample of a column's cells allows. `trials` then checks them on all rows."""
+"""The readings that a sample of a column's cells allows. `search.py` then checks them on all rows."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from kinwise.ingest.columns.names import is_named_like_date
 from kinwise.ingest.columns.parser import ISO_PATTERN, boolean_words
 from kinwise.ingest.columns.spellings.lookalikes import date_formats, is_like_date, is_like_number
+from kinwise.ingest.declarations import declared_spelling
 from kinwise.tables.column_stats import FORM_OF_KIND, Form
 from kinwise.tables.layout import Spelling
 from kinwise.tables.spellings import UNIT, number_pattern
@@ -25,11 +26,7 @@ class Reading:
     evident: bool = True
 
 
-def declared_spelling(asked: ColumnSchema) -> Spelling:
-    return Spelling(asked.format, asked.decimal or ".", tuple(asked.missing or ()))
-
-
-def candidates(name: str, asked: ColumnSchema, texts: Collection[str]) -> Iterator[Reading]:
+def possible_readings(name: str, asked: ColumnSchema, texts: Collection[str]) -> Iterator[Reading]:
     """The readings that may fit all these values, the more usual of a form first."""
     if not texts:
         return
@@ -48,11 +45,11 @@ def candidates(name: str, asked: ColumnSchema, texts: Collection[str]) -> Iterat
 
 
 def nearest_spelling(name: str, asked: ColumnSchema, texts: Collection[str]) -> Spelling:
-    """For a declared kind that some cells do not fit: the others' spelling, so that the error names a misfit."""
+    """The spelling of most cells of a declared kind that some do not fit, so that the error names a misfit."""
     wanted = FORM_OF_KIND.get(asked.kind)
     is_like = is_like_number if wanted == "number" else is_like_date
     alike = [text for text in texts if is_like(text.strip())] if wanted else []
-    readings = (reading for part in (alike, alike[:1]) for reading in candidates(name, asked, part))
+    readings = (reading for part in (alike, alike[:1]) for reading in possible_readings(name, asked, part))
     return next((reading.spelling for reading in readings if reading.form == wanted), declared_spelling(asked))
 
 
