@@ -5,7 +5,6 @@ To have the kernels check every index too, set NUMBA_BOUNDSCHECK=1 and a NUMBA_C
 
 from collections import defaultdict
 from pathlib import Path
-from random import Random
 from typing import get_args
 
 import numpy as np
@@ -18,14 +17,6 @@ from tests.stored import networks, sample
 from tests.stored.test_releases import unpack
 
 STORED = Path(sample.__file__).parent
-NOISY = {"dataset": "noisy", "root": "reading", "target": "error", "algorithm": "knn"}
-
-
-def noisy_readings():
-    """No key, a row that comes twice, and one gauge that errs far more than the other."""
-    rng = Random(3)
-    lines = [f"{n},{rng.random():.3f},{'ab'[n % 2]},{rng.gauss(0, 1 + 9 * (n % 2)):.2f}" for n in range(150)]
-    return "\n".join(["hour,load,gauge,error", *lines, lines[0]])
 
 
 def poked(value):
@@ -58,10 +49,8 @@ def server(make_client, tmp_path_factory):
     """It has the datasets and models of a stored sample, and a copy of a model with regions."""
     folder, other = tmp_path_factory.mktemp("sample"), tmp_path_factory.mktemp("networks")
     unpack(STORED / "formats-2-networks.tar.xz", other)
-    with make_client(unpack(STORED / "formats-2.tar.xz", folder)) as client:
+    with make_client(unpack(STORED / "formats-3.tar.xz", folder)) as client:
         sample.import_copy(client, "regional", (other / "exports" / "regional-copy.kinwise").read_bytes())
-        sample.upload(client, {"name": "noisy"}, {"reading.csv": noisy_readings()})
-        sample.train(client, {"noisy": NOISY}, (), folder / "more")
         yield client
 
 

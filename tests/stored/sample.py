@@ -40,10 +40,12 @@ MODELS = {
     "auto": QUESTION | {"target": "stays"},
     "amount": QUESTION | {"target": "fee"},
     "snn": QUESTION | {"target": "stays", "algorithm": "snn"},
-    "lfw": QUESTION | {"target": "stays", "algorithm": "lfw-rnpc"},
+    # With this seed it scores by its regions' shares of the classes.
+    "lfw": QUESTION | {"target": "stays", "algorithm": "lfw-rnpc", "seed": 1},
     "knn": QUESTION | {"target": "stays", "algorithm": "knn", "params": {"set_distance": "chamfer"}},
     "segments": QUESTION | {"task": "clustering", "params": {"segments": 2}},
     "loose": {"dataset": "loose", "root": "sheet", "target": "ok", "algorithm": "knn"},
+    "noisy": {"dataset": "noisy", "root": "reading", "target": "level", "algorithm": "knn"},
     "soon": {
         "dataset": "till",
         "root": "buyer",
@@ -84,6 +86,13 @@ def undeclared_files():
     return {"buyer.csv": "\n".join(buyers), "sale.csv": "\n".join(sales)}
 
 
+def noisy_readings():
+    """No key, a row that comes twice, and one gauge that errs far more than the other."""
+    rng = Random(3)
+    lines = [f"{n},{rng.random():.3f},{'ab'[n % 2]},{rng.gauss(50, 1 + 9 * (n % 2)):.2f}" for n in range(150)]
+    return "\n".join(["hour,load,gauge,level", *lines, lines[0]])
+
+
 def import_copy(client, name, content):
     client.post("/v1/model-imports", data={"name": name}, files={"file": content}).raise_for_status()
 
@@ -117,6 +126,7 @@ def fill(client, exports):
     upload(client, {"name": "gym", "schema": json.dumps(SCHEMA)}, files())
     upload(client, {"name": "loose"}, {"sheet.csv": loose})
     upload(client, {"name": "till"}, undeclared_files())
+    upload(client, {"name": "noisy"}, {"reading.csv": noisy_readings()})
     train(client, MODELS, EXPORTED, exports)
     evaluation = client.post("/v1/evaluations?wait=600", json=MODELS["knn"] | {"cv": {"folds": 2}}).json()["id"]
 

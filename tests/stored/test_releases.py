@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from kinwise.storage.database import alias
 from kinwise.storage.sql import first_row
 from kinwise.tables.state import FORMAT_VERSION
 from tests.helpers.datasets import Shop, accepted
-from tests.stored.sample import ask, import_copy
+from tests.stored.sample import SCHEMA, ask, import_copy
 
 SAMPLES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 # These replies and fields explain or advise. They must still be given, but need not say what they said.
@@ -121,3 +122,16 @@ def test_a_table_from_before_inference_keeps_its_kinds_and_its_row_numbers(make_
     assert (added["inserted"], predicted.status_code) == (1, 200)
     assert kinds == {"id": "numeric", "zip": "numeric", "due": "nominal", "ok": "numeric"}
     assert replaced["tables"]["sheet"]["primary_key"] == []
+
+
+def test_a_column_from_before_inference_is_read_again_when_its_declared_spelling_goes(make_client, tmp_path):
+    with make_client(unpack(Path(__file__).with_name("formats-1.tar.xz"), tmp_path)) as client:
+        shop, schema = Shop(client, "gym"), deepcopy(SCHEMA)
+        accepted(shop.upsert("visit", [{"member_id": 1, "day": "13/02/2024", "paid": "1,250"}]))
+        declared = ask(client, "datasets/gym/tables/visit/rows", None)["items"]
+        del schema["tables"]["visit"]["columns"]
+
+        accepted(shop.put_schema(schema))
+
+        assert (declared[-1]["day"], declared[-1]["paid"]) == ("2024-02-13", 1.25)
+        assert ask(client, "datasets/gym/tables/visit/rows", None)["items"] == declared

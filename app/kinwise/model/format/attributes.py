@@ -281,7 +281,7 @@ class Similarity(Part, tag="similarity", builds=similarity.Normalised, renamed={
     shares: Annotated[Shares, shape("encoder.width")]
     means: Annotated[Floats, shape("encoder.width")]
     forms: Annotated[Indices, shape("encoder.features"), within(TABLE + 1)]
-    constants: Annotated[Floats, shape("forms", 6)]
+    constants: Annotated[Values, shape("forms", 6)]
     tables: Annotated[np.ndarray, array_of(np.float32), shape(ANY)]
     table_starts: Annotated[Indices, divides("tables")]
 

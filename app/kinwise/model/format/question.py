@@ -5,13 +5,13 @@ from itertools import islice
 from typing import Annotated, Any, Literal
 
 import duckdb
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from kinwise.engine.data import shape
 from kinwise.engine.data.levels import Ignoring
 from kinwise.examples import future_target, places, plan, targets
 from kinwise.learn import held_out
-from kinwise.model.format.arrays import Count, Positive
+from kinwise.model.format.arrays import Count
 from kinwise.model.format.parts import Builder, Part
 from kinwise.model.format.rules import within
 from kinwise.storage.sql import literal
@@ -26,9 +26,9 @@ _STORAGE = {"numeric": "DOUBLE", "datetime": "TIMESTAMP", "boolean": "BOOLEAN"}
 
 
 class Expert(Part, tag="expert_similarity", builds=shape.Expert):
-    alpha: Positive | None
-    beta: Positive | None
-    period: Positive | None
+    alpha: PositiveFloat | None
+    beta: PositiveFloat | None
+    period: PositiveFloat | None
     overlap: bool
     pairs: tuple[tuple[str, str, float], ...]
 
