@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from kinwise.api.app import create_app
 from kinwise.cli.server import running
 from kinwise.settings import Settings
+from tests.helpers.datasets import Shop
 
 ROOT = Path(__file__).parents[1]
 
@@ -72,6 +73,12 @@ def emptied_client(module_client):
     yield module_client
     for dataset in module_client.get("/v1/datasets").json()["items"]:
         module_client.delete(f"/v1/datasets/{dataset['name']}?cascade=true").raise_for_status()
+
+
+@pytest.fixture
+def shop(emptied_client):
+    """A dataset that is yet to be uploaded."""
+    return Shop(emptied_client)
 
 
 @pytest.fixture(scope="session")

@@ -4,9 +4,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
-from kinwise.cli.main import app
+from tests.helpers import commands
 
 
 @pytest.fixture
@@ -22,14 +21,11 @@ def kinwise(tmp_path):
 
 
 @pytest.fixture
-def load(tmp_path, monkeypatch):
+def load(tmp_path):
     """Runs `kinwise load` in this process, which is quicker. With no `--url` it works on `tmp_path / "data"`."""
-    # The command's handler of SIGTERM must not outlive it.
-    monkeypatch.setattr("signal.signal", lambda *_: None)
 
     def run(*arguments, **variables):
         target = [] if "--url" in arguments or "KINWISE_URL" in variables else ["--data-dir", tmp_path / "data"]
-        command = ["load", *map(str, [*arguments, *target])]
-        return CliRunner().invoke(app, command, env=variables, catch_exceptions=False)
+        return commands.run("load", *arguments, *target, **variables)
 
     return run

@@ -3,8 +3,8 @@
 import json
 
 from tests.cli.test_commands import KNN, invoke
-from tests.examples.test_leaks import LOANS, payments, schema_of
 from tests.helpers.datasets import Shop
+from tests.helpers.loans import LOANS, payments, schema_of
 
 
 def test_the_refusal_names_the_options_that_settle_it(make_site):

@@ -4,23 +4,14 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
-import pytest
-from typer.testing import CliRunner
-
-from kinwise.cli.main import app
+from tests.helpers.commands import run
 from tests.helpers.datasets import Shop, accepted, refused, table_schema
 from tests.helpers.models import open_shop, sales_model
 
 MANIFEST = "kinwise-backup.json"
 
 
-@pytest.fixture
-def run(monkeypatch):
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    return lambda *arguments: CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-
-
-def test_a_backup_taken_during_writes_is_restored(make_server, make_client, run, tmp_path):
+def test_a_backup_taken_during_writes_is_restored(make_server, make_client, tmp_path):
     data, archive, stop = tmp_path / "data", tmp_path / "backup.zip", threading.Event()
     with make_server(data) as server, ThreadPoolExecutor(1) as thread:
         sales = open_shop(server).rows("sale")
@@ -70,7 +61,7 @@ def test_a_backup_needs_the_full_key(make_client):
         assert client.post("/v1/backups", headers={"Authorization": "Bearer full"}).content.startswith(b"PK")
 
 
-def test_what_cannot_be_backed_up_or_restored_leaves_nothing(make_client, run, tmp_path):
+def test_what_cannot_be_backed_up_or_restored_leaves_nothing(make_client, tmp_path):
     data, good, bad, target = (tmp_path / name for name in ("data", "good.zip", "bad.zip", "target"))
     with make_client(data) as client:
         Shop(client).create(t="a\n1\n")
@@ -88,7 +79,7 @@ def test_what_cannot_be_backed_up_or_restored_leaves_nothing(make_client, run, t
                 for name, entry in changed.items():
                     archive.writestr(name, entry)
         result = run("restore", bad, "--data-dir", target)
-        assert result.exit_code == 0 or list(target.iterdir()) == []
+        assert (result.exit_code, any(target.iterdir())) == ((1, False) if result.stderr else (0, True))
         return result.stderr
 
     newer = manifest | {"formats": manifest["formats"] | {"backup": 99}}

@@ -20,9 +20,9 @@ assert kinwise.Client(data_dir=sys.argv[1]).datasets() == []
 """
 
 
-def test_a_remote_client_loads_no_engine_and_an_open_one_lets_python_exit(make_server, monkeypatch, tmp_path):
+def test_a_remote_client_loads_no_engine_and_an_open_one_lets_python_exit(make_site, monkeypatch, tmp_path):
     monkeypatch.setenv("KINWISE_API_KEY", "a-key-of-this-test")
-    with make_server() as server:
+    with make_site() as server:
         monkeypatch.setenv("KINWISE_URL", str(server.base_url))
 
         ran = subprocess.run([sys.executable, "-c", SCRIPT, tmp_path], capture_output=True, text=True, timeout=120)

@@ -1,10 +1,9 @@
 """The Python client and the commands pass on the warnings of every query."""
 
 import pytest
-from typer.testing import CliRunner
 
 from kinwise import Client
-from kinwise.cli.main import app
+from tests.helpers.commands import run
 from tests.helpers.future import future_model, open_history
 
 LATE, SAID = "2030-01-01", "the data ends at 2024-01-01"
@@ -30,9 +29,8 @@ def test_the_client_raises_them_at_the_users_line(url, call, keys):
 
 @pytest.mark.parametrize("command", ["predict m", "predict m 1", "predict m --output all.csv", "similar m 1"])
 def test_the_commands_print_them(url, command, tmp_path, monkeypatch):
-    monkeypatch.setattr("signal.signal", lambda *_: None)
     monkeypatch.chdir(tmp_path)
 
-    result = CliRunner().invoke(app, [*command.split(), "--at", LATE, "--url", url], catch_exceptions=False)
+    result = run(*command.split(), "--at", LATE, "--url", url)
 
     assert (result.exit_code, result.output.count(SAID)) == (0, 1)

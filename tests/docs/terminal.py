@@ -6,10 +6,9 @@ import shutil
 import subprocess
 
 import pytest
-from typer.testing import CliRunner
 
-from kinwise.cli.main import app
 from kinwise.client import DEFAULT_URL
+from tests.helpers import commands
 
 
 class Terminal:
@@ -28,7 +27,7 @@ class Terminal:
         assert [each for each in arguments if "://" in each and each != DEFAULT_URL] == []
         url = str(self.site.base_url)
         arguments = [url if each == DEFAULT_URL else each for each in arguments]
-        result = CliRunner().invoke(app, arguments, env={"KINWISE_URL": url}, catch_exceptions=False)
+        result = commands.run(*arguments, KINWISE_URL=url)
         assert result.exit_code == 0, f"kinwise {shlex.join(arguments)}\n{result.output}"
         return " ".join(result.output.split())
 

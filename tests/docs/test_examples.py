@@ -52,8 +52,6 @@ def runnable(page):
 def follow(make_site, make_client, tmp_path, monkeypatch):
     """`follow(page)` runs a page's commands in order. It gives the service, and each command's answer."""
     monkeypatch.chdir(tmp_path)
-    # A command's handler of SIGTERM must not outlive it.
-    monkeypatch.setattr("signal.signal", lambda *_: None)
 
     def run(page):
         site, written = stack.enter_context(make_site()), "\n".join(runnable(page))

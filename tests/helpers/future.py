@@ -62,11 +62,11 @@ def future_model(client, name="m", **fields):
     return Model(client, name, **{"root": "customer", "target": BUYS, "cutoffs": {"at": CUTOFFS}} | fields)
 
 
-def bought(key, at):
-    """What BUYS comes to."""
+def bought(key, at, within=60):
+    """What BUYS comes to, with a window of so many days."""
     days = [row[2] for row in history()["invoice"] if row[1] == key]
-    return str(any(at <= each < window_end(at) for each in days)).lower()
+    return str(any(at <= each < window_end(at, within) for each in days)).lower()
 
 
-def window_end(at):
-    return (datetime.fromisoformat(at) + timedelta(days=60)).date().isoformat()
+def window_end(at, within=60):
+    return (datetime.fromisoformat(at) + timedelta(days=within)).date().isoformat()

@@ -3,14 +3,7 @@
 import csv
 import io
 
-import pytest
-
-from tests.helpers.datasets import Shop, accepted
-
-
-@pytest.fixture
-def shop(emptied_client):
-    return Shop(emptied_client)
+from tests.helpers.datasets import accepted
 
 
 def train(shop, root, **fields):

@@ -12,11 +12,6 @@ LINK = {"table": "order", "columns": ["user_id"], "references": "user"}
 SCHEMA = {"tables": {"user": {"primary_key": ["id"]}, "order": {"primary_key": ["id"]}}, "foreign_keys": [LINK]}
 
 
-@pytest.fixture
-def shop(client):
-    return Shop(client)
-
-
 def stored_files(client):
     data_dir = client.app.state.service.settings.data_dir
     return [*data_dir.glob("datasets/*"), *data_dir.glob("scratch/tmp*")]

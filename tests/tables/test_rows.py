@@ -8,11 +8,6 @@ PEOPLE = "id,age,size,seen,ok\n1,30,big,2020-01-05,true\n2,,small,2020-01-06 10:
 SCHEMA = table_schema(["id"], size={"levels": ["small", "mid", "big"]})
 
 
-@pytest.fixture
-def shop(client):
-    return Shop(client)
-
-
 @pytest.fixture(scope="module")
 def people(make_client):
     with make_client() as client:

@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
-from tests.examples.test_leaks import LOANS, payments, schema_of
 from tests.helpers.datasets import Shop, refused
+from tests.helpers.loans import LOANS, payments, schema_of
 from tests.helpers.models import Model
 from tests.web.shop import button, choose, confirm
 

@@ -178,7 +178,8 @@ def test_map_points_and_prototypes_are_a_row_and_its_cutoff(model):
 )
 def test_folds_learn_only_from_windows_that_were_over(model, cv, tested):
     # A window of 70 days reaches past the next cut-off.
-    target, gap = (BUYS, 1) if cv is None else (BUYS | {"within": "70d"}, 2)
+    within, gap = (60, 1) if cv is None else (70, 2)
+    target = BUYS | {"within": f"{within}d"}
     cutoffs = {"at": [*CUTOFFS[:-1], "2023-10-15"]} if cv else {"at": CUTOFFS}
     tested = [at if at in cutoffs["at"] else "2023-10-15" for at in tested]
 
@@ -190,7 +191,7 @@ def test_folds_learn_only_from_windows_that_were_over(model, cv, tested):
     for fold in evaluation["folds"]:
         first = cutoffs["at"].index(min(each["at"] for each in held if each["fold"] == fold["fold"]))
         assert fold["train"] == sum(sizes[at] for at in cutoffs["at"][: first - gap + 1])
-    assert cv or all(each["actual"] == bought(each["key"], each["at"]) for each in held)
+    assert [each["actual"] for each in held] == [bought(each["key"], each["at"], within) for each in held]
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,8 @@ import random
 
 import pytest
 
-from tests.helpers.datasets import Shop, accepted, table_schema
-from tests.helpers.files import as_csv
-
-
-@pytest.fixture
-def shop(client):
-    return Shop(client)
-
+from tests.helpers.datasets import accepted, table_schema
+from tests.helpers.files import as_csv, send
 
 INFERRED = {
     "gaps": (["1", "NA", " "], "numeric", [1, None, None]),
@@ -120,3 +114,13 @@ def test_real_data_loads(shop, shared_data, name, table, rows, kinds, orphans):
 
     assert (description["tables"][table]["rows"], len(description["warnings"])) == (rows, orphans)
     assert shop.kinds(table).items() >= kinds.items()
+
+
+def test_digits_in_a_text_column_of_sql_stay_text(shop):
+    sql = "CREATE TABLE t (ward TEXT, beds INTEGER, fee TEXT);"
+    kinds = {"ward": "nominal", "beds": "numeric", "fee": "numeric"}
+
+    accepted(send(shop, {"t.csv": "ward,beds,fee\n12,3,1.5\n14,4,2\n", "schema.sql": sql}))
+    assert shop.kinds("t") == kinds
+    accepted(shop.client.put(f"{shop.url}/schema", content=sql))
+    assert shop.kinds("t") == kinds

@@ -9,13 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.helpers.datasets import Shop, accepted, refused, table_schema
+from tests.helpers.datasets import accepted, refused, table_schema
 from tests.helpers.models import Model
-
-
-@pytest.fixture
-def shop(emptied_client):
-    return Shop(emptied_client)
 
 
 def as_file(delimiter=",", **columns):
@@ -278,3 +273,10 @@ def test_a_file_s_own_types_outrank_guesses_and_yield_to_declarations(shop):
 
     accepted(shop.put_schema(table_schema(grade={"kind": "numeric"})))
     assert shop.rows("t")[0].items() >= {"grade": 1, "n": 1.234}.items()
+
+
+def test_a_dash_beside_a_currency_is_zero(shop):
+    shop.create(t='id,usd,eur\n1," $1,200.50 ","3,50 €"\n2, $-   ,- €\n3, $(4.00),-2 €\n')
+
+    assert (shop.column("t", "usd"), shop.column("t", "eur")) == ([1200.5, 0, -4], [3.5, 0, -2])
+    assert shop.column("t", "id", [{"column": "usd", "op": "=", "value": "$ -"}]) == [2]

@@ -1,7 +1,5 @@
 """Primary and foreign keys that no schema declares."""
 
-import csv
-import io
 import json
 import random
 import sqlite3
@@ -9,39 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.helpers.datasets import Shop, accepted
-
-
-@pytest.fixture
-def client(emptied_client):
-    return emptied_client
-
-
-@pytest.fixture
-def shop(client):
-    return Shop(client)
-
-
-def text(header, rows):
-    out = io.StringIO()
-    csv.writer(out).writerows([header.split(",") if isinstance(header, str) else header, *rows])
-    return out.getvalue()
-
-
-def numbered(header, count, *makers):
-    return text(header, [[n, *(make(n) for make in makers)] for n in range(1, count + 1)])
-
-
-def links(dataset):
-    return {(link["table"], *link["columns"], link["references"]) for link in dataset["foreign_keys"]}
-
-
-def keys(dataset):
-    return {name: table["primary_key"] for name, table in dataset["tables"].items()}
-
-
-def warned(dataset, code):
-    return [warning["detail"] for warning in dataset["warnings"] if warning["code"] == code]
+from tests.helpers.datasets import accepted
+from tests.helpers.uploads import keys, links, numbered, text, warned
 
 
 @pytest.mark.parametrize(
@@ -285,16 +252,18 @@ def upload_files(client, files):
 
 
 @pytest.mark.parametrize(("name", "count"), [("financial", 8), ("mutagenesis", 2)])
-def test_real_tables_get_exactly_their_keys(client, shared_data, name, count):
+def test_real_tables_get_exactly_their_keys(emptied_client, shared_data, name, count):
     schema = json.loads((shared_data / name / "schema.json").read_text())
 
-    dataset = upload_files(client, [(path.name, path.read_bytes()) for path in (shared_data / name).glob("*.csv*")])
+    dataset = upload_files(
+        emptied_client, [(path.name, path.read_bytes()) for path in (shared_data / name).glob("*.csv*")]
+    )
 
     assert (links(dataset), len(dataset["foreign_keys"])) == (links(schema), count)
     assert keys(dataset) == keys(schema)
 
 
-def test_chinook_gets_its_declared_keys_and_as_csv_files_no_false_one(client, shared_data):
+def test_chinook_gets_its_declared_keys_and_as_csv_files_no_false_one(emptied_client, shared_data):
     path = shared_data / "chinook" / "chinook.sqlite"
     files, true = [], set()
     with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
@@ -303,9 +272,9 @@ def test_chinook_gets_its_declared_keys_and_as_csv_files_no_false_one(client, sh
             files.append((f"{table}.csv", text([column[0] for column in rows.description], rows)))
             true |= {(table, key[3], key[2]) for key in database.execute(f"PRAGMA foreign_key_list({table})")}
 
-    exported = upload_files(client, files)
-    client.delete("/v1/datasets/real")
-    declared = upload_files(client, [(path.name, path.read_bytes())])
+    exported = upload_files(emptied_client, files)
+    emptied_client.delete("/v1/datasets/real")
+    declared = upload_files(emptied_client, [(path.name, path.read_bytes())])
 
     assert (links(declared), len(true)) == (true, 11)
     assert links(exported) == true - {("Customer", "SupportRepId", "Employee")}
@@ -313,13 +282,13 @@ def test_chinook_gets_its_declared_keys_and_as_csv_files_no_false_one(client, sh
     assert keys(exported) == keys(declared)
 
 
-def test_a_key_that_a_database_declares_but_its_rows_deny_is_a_warning(client, tmp_path):
+def test_a_key_that_a_database_declares_but_its_rows_deny_is_a_warning(emptied_client, tmp_path):
     with closing(sqlite3.connect(tmp_path / "a.db")) as database:
         database.executescript(
             "CREATE TABLE town(zip); CREATE TABLE home(zip REFERENCES town(zip)); INSERT INTO town VALUES (1), (1);"
         )
 
-    dataset = upload_files(client, [("a.db", (tmp_path / "a.db").read_bytes())])
+    dataset = upload_files(emptied_client, [("a.db", (tmp_path / "a.db").read_bytes())])
 
     assert links(dataset) == set()
     assert "the file declares" in warned(dataset, "doubtful_foreign_key")[0]

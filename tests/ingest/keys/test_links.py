@@ -1,13 +1,8 @@
 import pytest
 
-from tests.helpers.datasets import Shop, accepted, refused
+from tests.helpers.datasets import accepted, refused
 
 TABLES = {"port": "id,code,hub\n1,A,\n2,B,1\n", "trip": "from_id,to_id,code\n1,2.0,A\n2,,A\n"}
-
-
-@pytest.fixture
-def shop(client):
-    return Shop(client)
 
 
 def link(column, table="trip", references="port", **more):

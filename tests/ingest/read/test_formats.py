@@ -44,11 +44,6 @@ DDL = "CREATE TABLE A (K int PRIMARY KEY);\nCREATE TABLE b (owner int REFERENCES
 LINKED = {"a.csv": "k\n1\n2\n", "b.csv": "owner,n\n1,5\n1,6\n"}
 
 
-@pytest.fixture
-def shop(emptied_client):
-    return Shop(emptied_client)
-
-
 def links(description):
     return [(link["table"], link["columns"], link["references"]) for link in description["foreign_keys"]]
 
