@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 SANE_ID = re.compile(r"[A-Za-z0-9_.:=+/-]{1,128}")
 POLLED = ("/healthz", "/metrics")
+# A client chooses the path, and must not be able to flood the log.
 LOGGED_PATH_LENGTH = 300
 # As in nginx: the request was given up before any reply.
 ABANDONED = 499

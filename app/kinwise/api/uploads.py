@@ -24,7 +24,9 @@ from kinwise.services.json_text import parse_json
 from kinwise_schemas.common import NAME_PATTERN
 from kinwise_schemas.datasets import DatasetSchema
 
+# Room for a large schema sent as a field, which is held in memory.
 _MAX_FIELD_BYTES = 16 << 20
+# A smaller body is spared a file on disk.
 _IN_MEMORY_BYTES = 1 << 20
 _JSON_LINES = ("application/x-ndjson", "application/jsonl")
 _TWO_OBJECTS = re.compile(rb"\{.*\}\s*\n\s*\{")

@@ -11,7 +11,9 @@ from pydantic import BaseModel
 from kinwise.errors import InvalidInput, suggest
 from kinwise_schemas.common import Condition
 
+# A reply stays readable, however many fields are at fault.
 MOST_FAULTS = 5
+# Enough of a value to recognise it.
 LONGEST_VALUE = 80
 
 Step = str | int

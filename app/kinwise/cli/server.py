@@ -17,6 +17,7 @@ from kinwise.errors import InvalidInput
 from kinwise.services.service import Service
 from kinwise.settings import Settings
 
+# How long open requests may take to finish once the server is told to stop.
 GRACE_SECONDS = 3
 # A request gives up the interpreter at each read and write, and a busy job then keeps it this long. Python's default
 # is ten times as much.

@@ -12,6 +12,7 @@ from kinwise.client import DEFAULT_URL
 from kinwise.errors import KinwiseError
 from kinwise_schemas.queries import WARNINGS_HEADER
 
+# Only connecting is timed: a large upload's answer may rightly take long.
 CONNECT_SECONDS = 10
 
 Report = Callable[[str, int, int | None], None]

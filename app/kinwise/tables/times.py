@@ -10,6 +10,7 @@ from kinwise.errors import InvalidInput
 from kinwise.tables.layout import Column, Spelling
 from kinwise.tables.values import stored_value
 
+# In microseconds.
 DAY = 86_400_000_000
 # Stands for no time. It lies before every real one, with room left for arithmetic.
 NEVER = -(2**62)

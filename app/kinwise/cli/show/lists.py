@@ -8,6 +8,7 @@ from kinwise.cli.show.datasets import show_dataset, total_rows
 from kinwise.cli.show.models import headline, question_text, show_evaluation, show_model
 from kinwise.cli.show.terminal import Screen
 
+# The first columns of a list are shown however narrow the terminal is.
 _NEEDED = 4
 
 

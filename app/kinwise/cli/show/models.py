@@ -7,6 +7,7 @@ from kinwise.cli.text import counted, percent, shown
 
 _METRICS = {"auc": "AUC", "r2": "R²", "mse": "mean squared error", "mae": "mean absolute error"}
 _SHARES = ("accuracy", "balanced_accuracy", "coverage")
+# More would not fit a line, or a confusion table the screen.
 _MOST_CLASSES = 12
 
 

@@ -6,6 +6,7 @@ from kinwise.cli.show.terminal import Screen
 from kinwise.cli.text import counted, key_text, percent, row_label, shown
 
 _REASONS_IN_A_FILE = 3
+# Only one training example in twenty is as unusual, so it is worth a remark.
 _NOVEL = 0.95
 
 

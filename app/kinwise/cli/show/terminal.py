@@ -21,8 +21,11 @@ from kinwise.cli.text import advice, counted, shown
 from kinwise.client.connection import Report
 from kinwise.logs import printable
 
+# A width that no line reaches, so that piped output is never wrapped.
 _UNFOLDED = 100_000
+# The characters that Rich puts between two columns.
 _GAP = 2
+# A column that is folded further is hard to read.
 _NARROWEST = 14
 _BAR = 10
 _NUMBER = re.compile(r"[-+]?[\d,.]*(e[-+]\d+)?%?")

@@ -26,6 +26,7 @@ _FEWEST_VALUES = 3
 _SPARSE = 0.1
 # The most probability that all of a child's values hit such ids by chance.
 _LOG_CHANCE = math.log(1e-9)
+# A warning stays one readable sentence.
 _MOST_SUGGESTIONS = 5
 
 

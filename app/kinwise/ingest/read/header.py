@@ -14,7 +14,9 @@ INDEX_NAME = "index"
 
 Row = Sequence[str]
 
+# A header is not looked for further down.
 _MAX_TITLES = 100
+# Enough rows below a header to show which columns are filled, and which hold numbers.
 _ROWS_COMPARED = 20
 _PERIOD = re.compile(r"\s*(19|20)\d\d(-\d\d){0,2}\s*")
 _NO_NAME = re.compile(
@@ -84,9 +86,8 @@ def name_columns(table: str, header: Row, used: Collection[int], at: Location) -
             fault = f"column {position + 1} has no name. Name it, or if the header is lower, declare `header_row`."
             raise table_error(table, fault, "unnamed_column", at)
         if name in columns:
-            raise table_error(
-                table, f"two columns are named {name!r}. Rename one.", "duplicate_column", at, column=name
-            )
+            fault = f"two columns are named {name!r}. Rename one."
+            raise table_error(table, fault, "duplicate_column", at, column=name)
         columns[name] = position
     return columns
 

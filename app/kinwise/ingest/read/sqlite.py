@@ -18,6 +18,7 @@ _TABLES = r"""
     SELECT name FROM sqlite_master t WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite\_%' ESCAPE '\'
     AND name NOT IN (SELECT name FROM pragma_table_list WHERE type = 'shadow')
 """
+# Bounds the text that is held at once.
 _BATCH_BYTES = 64 << 20
 
 

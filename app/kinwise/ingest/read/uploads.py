@@ -13,6 +13,7 @@ from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import table_error
 from kinwise.storage.sql import fresh_name
 
+# Holds every format's signature, and the start of a text's first line.
 _HEAD_BYTES = 4096
 _EXTENSIONS = re.compile(
     r"(\.(csv|tsv|txt|dat|(snappy\.|zstd\.)?parquet|pq|jsonl?|ndjson|xls[xmb]?|ods))?(\.gz(ip)?)?$", re.IGNORECASE

@@ -13,6 +13,7 @@ from kinwise.tables.state import State
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import ColumnSchema, Dataset, ForeignKeySchema, TableSchema
 
+# A warning stays one readable sentence.
 _MOST_NAMED = 10
 _REASONS = {
     "numeric": "Every value is a number.",

@@ -93,6 +93,5 @@ def _is_foreign(spelling: Spelling, spellings: Sequence[Spelling], delimiter: st
 def _follows(spelling: Spelling, earlier: Profile) -> bool:
     if spelling.format:
         return day_of(spelling.format) == day_of(earlier.spelling.format or "")
-    return (
-        bool(earlier.alternative or earlier.convention in (".", ",")) and earlier.spelling.decimal == spelling.decimal
-    )
+    had_mark = bool(earlier.alternative) or earlier.convention in (".", ",")
+    return had_mark and earlier.spelling.decimal == spelling.decimal

@@ -29,6 +29,7 @@ from kinwise_schemas.datasets import TableSchema
 
 # Enough of the file's end to show notes or empty rows below the data.
 _TAIL_BYTES = 4096
+# DuckDB's read buffer, which must hold a whole row.
 _BUFFER_BYTES = 4 << 20
 _TEXT_FORMULA = '^="([^"]*)"$'
 

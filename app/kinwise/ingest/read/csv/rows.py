@@ -19,6 +19,7 @@ Record = tuple[int, list[str]]
 
 # More odd lines than this at the end are broken rows, not notes.
 _MAX_NOTES = 50
+# Past this many characters and delimiters in one row, the limit on columns is checked before it is split.
 _MAX_CELLS = 1 << 21
 _NO_DELIMITER = "\uffff"
 _LABEL = re.compile(r"# |\*+ ?\w|\(\d+ rows?\b|(source|note|generated|exported|printed)s?\b[\w ]{0,12}:", re.IGNORECASE)
