@@ -11,13 +11,13 @@ from kinwise.engine.kernels import FLAGS, INDICES, MATRIX, MISSING_GAP, SINGLES,
 
 # Rows whose partial sums stay in the first-level cache.
 _STRETCH = 512
-# Columns that a sieve adds up at a time.
+# Columns that `prune` adds up at a time.
 STEP = 4
 
 
 @njit
 def _replace_top(distances: Singles, anchors: Indices, size: int, distance: np.float32, anchor: int) -> None:
-    """Of two at the same distance, the later anchor counts as the farther."""
+    """Put an entry in the place of the heap's farthest. Of two at one distance, the later anchor is the farther."""
     place = 0
     while 2 * place + 1 < size:
         child = 2 * place + 1
@@ -57,7 +57,7 @@ def sort_nearest(distances: Singles, anchors: Indices) -> None:
 
 
 @njit(inline="always")
-def _apart(x: np.float32, y: np.float32) -> np.float32:
+def _distance(x: np.float32, y: np.float32) -> np.float32:
     gap = abs(x - y)
     most = np.float32(0.5) if gap > np.float32(MISSING_GAP) else np.float32(1)
     return gap if gap < most else most
@@ -67,7 +67,7 @@ def _apart(x: np.float32, y: np.float32) -> np.float32:
 def _rough_distance(values: Singles, row: int, query: Singles, weights: Singles) -> np.float32:
     total = np.float32(0)
     for k in range(len(query)):
-        total += weights[k] * _apart(values[row, k], query[k])
+        total += weights[k] * _distance(values[row, k], query[k])
     return total
 
 
@@ -77,11 +77,13 @@ def _add_step(sums: Singles, head: Singles, first: int, start: int, query: Singl
     qa, qb, qc, qd = query[first], query[first + 1], query[first + 2], query[first + 3]
     wa, wb, wc, wd = weights[first], weights[first + 1], weights[first + 2], weights[first + 3]
     for i in range(len(sums)):
-        sums[i] += wa * _apart(a[i], qa) + wb * _apart(b[i], qb) + wc * _apart(c[i], qc) + wd * _apart(d[i], qd)
+        sums[i] += (
+            wa * _distance(a[i], qa) + wb * _distance(b[i], qb) + wc * _distance(c[i], qc) + wd * _distance(d[i], qd)
+        )
 
 
 @kernel(MATRIX, MATRIX, INDICES, SINGLES, SINGLES, FLAGS, types.int64, types.int64)
-def sift(
+def prune(
     values: Singles, head: Singles, columns: Indices, query: Singles, weights: Singles, allowed: Flags, k: int, own: int
 ) -> Indices:
     """The `allowed` rows that may be among the k nearest to `query`, however their distances are rounded.

@@ -145,7 +145,7 @@ def _four_rows(
     start: int,
     stop: int,
     guarded: Flags,
-    run_ends: Indices,
+    span_ends: Indices,
     out: Singles,
     places: _Four,
 ) -> None:
@@ -154,10 +154,10 @@ def _four_rows(
     for j in range(start, stop, LANES):
         panel = (j - start) * width
         s0, s1, s2, s3 = _zeros(), _zeros(), _zeros(), _zeros()
-        # A loop for each run of columns: with a branch inside one, the sums no longer stay in registers.
+        # A loop for each span of columns that are guarded alike: a branch inside would push the sums out of registers.
         k = 0
         while k < width:
-            first, end = k, run_ends[k]
+            first, end = k, span_ends[k]
             if guarded[first]:
                 for k in range(first, end):
                     column = _load(tile, panel + k * LANES)
@@ -203,9 +203,9 @@ def weighted_distances(
     width, span, last = a.shape[1], weights.shape[1], len(a_rows) - 1
     step = LANES * min(max(_TILE // (LANES * max(width, 1)), 1), 32, len(b_rows) // LANES + 1)
     tile = np.zeros(step * width, np.float32)
-    run_ends = np.full(width, width)
+    span_ends = np.full(width, width)
     for k in range(width - 2, -1, -1):
-        run_ends[k] = run_ends[k + 1] if guarded[k] == guarded[k + 1] else k + 1
+        span_ends[k] = span_ends[k + 1] if guarded[k] == guarded[k + 1] else k + 1
     for start in range(0, len(b_rows), step):
         stop = min(start + step, len(b_rows))
         _transpose(b, b_rows, start, stop, tile)
@@ -216,9 +216,9 @@ def weighted_distances(
             places = i0 * stride, i1 * stride, i2 * stride, i3 * stride
             # Compiled twice: rows that share their weights load each once.
             if w0 == w1 == w2 == w3:
-                _four_rows(a, rows, weights, (w0, w0, w0, w0), tile, start, stop, guarded, run_ends, out, places)
+                _four_rows(a, rows, weights, (w0, w0, w0, w0), tile, start, stop, guarded, span_ends, out, places)
             else:
-                _four_rows(a, rows, weights, (w0, w1, w2, w3), tile, start, stop, guarded, run_ends, out, places)
+                _four_rows(a, rows, weights, (w0, w1, w2, w3), tile, start, stop, guarded, span_ends, out, places)
 
 
 @kernel(MATRIX, reads(types.boolean), MATRIX)
@@ -282,7 +282,13 @@ def _distance(x: np.float32, y: np.float32) -> np.float32:
 
 @kernel(MATRIX, INDICES, MATRIX, INDICES, writes(types.float32, 2))
 def paired_distances(a: Singles, a_rows: Indices, b: Singles, b_rows: Indices, out: Singles) -> None:
-    """out[p, k] = d_k(a[a_rows[p]], b[b_rows[p]])"""
+    """out[p, k] = d_k(a[a_rows[p]], b[b_rows[p]])
+
+    >>> rows, out = np.array([[0, 0, 0], [0.25, 3, 1e30]], np.float32), np.empty((1, 3), np.float32)
+    >>> paired_distances(rows, np.array([0]), rows, np.array([1]), out)
+    >>> out.tolist()  # A gap, one that is clipped, and a missing value.
+    [[0.25, 1.0, 0.5]]
+    """
     for p in range(len(a_rows)):
         x, y, parts = a[a_rows[p]], b[b_rows[p]], out[p]
         for k in range(len(x)):

@@ -45,7 +45,12 @@ def _combine(mode: int, forth: float, back: float, a_size: int, b_size: int) -> 
 
 @kernel(MATRIX, INDICES, INDICES, types.int64)
 def reduce_sets(pairs: Singles, a_offsets: Indices, b_offsets: Indices, mode: int) -> Singles:
-    """The distance of each anchor set to each other set, from the (anchor rows, other rows) distances."""
+    """The distance of each anchor set to each other set, from the (anchor rows, other rows) distances.
+
+    >>> pairs, one, two = np.array([[0.25, 0.75]], np.float32), np.array([0, 1]), np.array([0, 2])
+    >>> {name: reduce_sets(pairs, one, two, mode).item() for name, mode in MODES.items()}
+    {'ribl': 0.125, 'chamfer': 0.375, 'hausdorff': 0.75, 'single': 0.25, 'average': 0.5}
+    """
     b_sets, width = len(b_offsets) - 1, pairs.shape[1]
     out = np.empty((len(a_offsets) - 1, b_sets), np.float32)
     # Distances are never negative, so their bits order as integers do, and an integer minimum vectorises.
@@ -78,6 +83,22 @@ def reduce_sets(pairs: Singles, a_offsets: Indices, b_offsets: Indices, mode: in
             for u in range(ends[t], ends[t + 1]):
                 back = _fold(mode, back, by_column[u])
             out[s, t] = _combine(mode, forth[t], back, a_offsets[s + 1] - a_offsets[s], b_offsets[t + 1] - b_offsets[t])
+    return out
+
+
+@kernel(MATRIX, INDICES)
+def least_in_sets(values: Singles, offsets: Indices) -> Singles:
+    """The smallest of each set's columns of distances, passing over NaN; NaN for an empty set."""
+    out = np.empty((len(values), len(offsets) - 1), np.float32)
+    # As unsigned integers, whose minimum vectorises, distances keep their order and NaN comes last.
+    bits, least, ends = values.view(np.uint32), out.view(np.uint32), offsets.astype(np.uint64)
+    for i in range(len(bits)):
+        row = bits[i]
+        for s in range(len(ends) - 1):
+            found = np.uint32(0x7FC00000)
+            for j in range(ends[s], ends[s + 1]):
+                found = min(found, row[j])
+            least[i, s] = found
     return out
 
 

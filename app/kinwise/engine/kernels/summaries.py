@@ -36,6 +36,7 @@ def _merged(a: Floats, b: Floats) -> Floats:
 
 @kernel(INDICES, INDICES)
 def _pivots(starts: Indices, stops: Indices) -> Indices:
+    """Where to split each long range, so that ranges which slide over the same rows share the split."""
     pivots = starts.copy()
     for s in range(len(starts)):
         if stops[s] - starts[s] > _LONG:
@@ -95,7 +96,7 @@ def count_holders(codes: Indices, starts: Indices, stops: Indices, count: int) -
     holders, uses, counted_to = np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count, np.int64)
     end = 0
     while end < len(starts):
-        # In a run of ranges that slide forward, those that hold a row are consecutive: from `first` to `last`.
+        # Among ranges that slide forward, those that hold a row are consecutive: from `first` to `last`.
         first, last, end = end, end, end + 1
         while end < len(starts) and starts[end - 1] <= starts[end] < stops[end - 1] <= stops[end]:
             end += 1

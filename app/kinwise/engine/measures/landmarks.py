@@ -11,7 +11,7 @@ from kinwise.engine.data.rows import Rows
 from kinwise.engine.data.shape import Attribute, Node
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.features.summaries import Derived
-from kinwise.engine.kernels.least import least_in_sets
+from kinwise.engine.kernels.sets import least_in_sets
 from kinwise.engine.measures.distance import BLOCK_PAIRS, Side, distances
 from kinwise.engine.threads import parallel_map
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from kinwise.engine.arrays import Flags, Indices, Singles, blocks
 from kinwise.engine.data.rows import Rows
-from kinwise.engine.kernels.nearest import STEP, sift
+from kinwise.engine.kernels.nearest import STEP, prune
 from kinwise.engine.kernels.rows import paired_distances
 from kinwise.engine.measures.measure import Measure, Weighted
 
@@ -49,7 +49,7 @@ class Sieve:
 
         The measure may have other weights than the one that the sieve was made for.
         """
-        return np.sort(sift(self.values, self.head, self.columns, query.values[0], _weights(measure), allowed, k, own))
+        return np.sort(prune(self.values, self.head, self.columns, query.values[0], _weights(measure), allowed, k, own))
 
 
 def _weights(measure: Measure) -> Singles:
