@@ -12,23 +12,25 @@ from kinwise.engine.data.shape import Field
 from kinwise.errors import InvalidInput
 from kinwise.examples.fetch.reach import Reached, Tables, reach
 from kinwise.examples.plan import Plan, Step
-from kinwise.examples.text_dates import text_date_refusals
 from kinwise.examples.time_warnings import listed, uncut_sets
-from kinwise.ingest.declarations import declared_table
+from kinwise.ingest.columns.spellings.lookalikes import is_like_date, mostly
+from kinwise.ingest.declarations import declared_column, declared_table
 from kinwise.ingest.schema.time_columns import declares_time
 from kinwise.ingest.schema.time_names import is_birth, is_overwritten, marks_current_row
+from kinwise.tables.layout import Column, Table
 from kinwise.tables.times import NEVER
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import DatasetSchema
 from kinwise_schemas.models import Place, Question
 
-_END = -NEVER
+_END = -NEVER  # Later than any time, so that no row is later than an example that has none.
+_HEAD_ROWS = 500  # Enough of a column's first values to tell whether most look like dates.
 
 
 def time_refusals(
     tables: Tables, declared: DatasetSchema, question: Question, plan: Plan, roots: pa.Table
 ) -> Iterator[InvalidInput]:
-    """Why nothing may be learnt from these root rows."""
+    """The errors of a question whose examples would read the future."""
     # The dates of each table that has no time column, and was not declared to have none. A birth dates no row.
     undecided = {
         table.name: dates
@@ -39,12 +41,13 @@ def time_refusals(
     if plan.is_dated:
         yield from _uncut_events(plan)
         yield from _uncut_dates(plan, undecided)
-        yield from text_date_refusals(tables, declared, plan)
+        yield from _text_dates(tables, declared, plan)
     elif plan.target is not None and question.as_of is None:
         yield from _later_rows(tables, plan, roots, undecided)
 
 
 def _uncut_dates(plan: Plan, undecided: dict[str, tuple[str, ...]]) -> Iterator[InvalidInput]:
+    """Refuse sets that have dates but no time column."""
     for table in dict.fromkeys(step.table for _, step in uncut_sets(plan.root) if step.table in undecided):
         yield InvalidInput(
             f"Table {table!r} has dates ({listed(undecided[table])}) but no `time_column`, so "
@@ -57,8 +60,31 @@ def _uncut_dates(plan: Plan, undecided: dict[str, tuple[str, ...]]) -> Iterator[
         )
 
 
+def _text_dates(tables: Tables, declared: DatasetSchema, plan: Plan) -> Iterator[InvalidInput]:
+    """Refuse sets whose dates were read as text because of a stray value, since no time can cut them."""
+    for name in dict.fromkeys(step.table for _, step in uncut_sets(plan.root)):
+        table = plan.layout.table(name)
+        for column in () if declares_time(declared_table(declared, name)) else table.columns:
+            is_open = not (declared_column(declared, name, column.name).kind or is_birth(column.name))
+            if is_open and column.kind in ("nominal", "text") and _looks_like_dates(tables, table, column):
+                yield InvalidInput(
+                    f"Table {name!r}, column {column.name!r}: it looks like dates, but not every value is one, so "
+                    "later rows cannot be hidden. Correct it as the dataset's warning `dates_as_text` says; or declare "
+                    '"time_column": null if every row was known from the start. Or `ignore` the table.',
+                    code="time_column_needed",
+                    table=name,
+                    choices=[column.name],
+                )
+
+
+def _looks_like_dates(tables: Tables, table: Table, column: Column) -> bool:
+    text = column.value_sql("t")
+    query = f"SELECT trim({text}) FROM {tables.source(table)} t WHERE {text} IS NOT NULL LIMIT {_HEAD_ROWS}"
+    return mostly(is_like_date, [cell for (cell,) in tables.cursor.execute(query).fetchall()])
+
+
 def _uncut_events(plan: Plan) -> Iterator[InvalidInput]:
-    """Events that only another table dates: the cut-off hides that row, but not the event."""
+    """Refuse events that only another table dates: the cut-off hides that row, but not the event."""
     if (future := plan.future) is None:
         return
     dating = future.links[future.timed]
@@ -81,7 +107,7 @@ def _uncut_events(plan: Plan) -> Iterator[InvalidInput]:
 def _later_rows(
     tables: Tables, plan: Plan, roots: pa.Table, undecided: dict[str, tuple[str, ...]]
 ) -> Iterator[InvalidInput]:
-    """Where it is open which of a table's dates is its time, any of them may be."""
+    """Refuse rows that are later than their example, if there is no `as_of`. Any undecided date may be the time."""
     timeline = _timeline(plan.root, undecided)
     if not (choices := _times(timeline)) or not timeline.steps:
         return
@@ -111,7 +137,7 @@ def _times(timeline: Step) -> list[str]:
 
 
 def _with_later_rows(parent: Reached, since: Indices) -> Iterator[str]:
-    """`since` is, for each row, the time of the earliest example that reaches it."""
+    """The tables with a row later than `since`: for each parent row, the time of its earliest example."""
     for reached in parent.below:
         by_set = np.full(len(reached.offsets) - 1, _END)
         np.minimum.at(by_set, reached.groups, since)

@@ -40,34 +40,28 @@ def links_of(layout: Layout, table: str) -> Iterator[Link]:
     yield from sorted(links, key=lambda link: link.name)
 
 
-@dataclass(frozen=True)
-class Spot:
-    """A `table` wherever it is reached, or a `path`; with `column`, only that column there."""
-
-    table: str | None
-    path: Path | None
-    column: str | None
-
-    def is_at(self, table: str, path: Path) -> bool:
-        return self.table == table or self.path == path
+def is_at(place: Place, table: str, path: Path) -> bool:
+    """Whether a place that was located names this table wherever it is reached, or names this path."""
+    return place.table == table or place.path == list(path)
 
 
-def locate(layout: Layout, root: str, place: str | Place) -> Spot:
+def locate(layout: Layout, root: str, place: str | Place) -> Place:
+    """Check a place against the layout, and give it as a `table` or a `path`, with any `column` on its own."""
     if isinstance(place, str):
         return _locate_name(layout, place)
     if place.table is not None and place.path is not None:
         raise InvalidInput("Name a place by `table` or by `path`, not by both.", code="invalid_place")
     if place.table is not None:
-        return _checked(layout.table(place.table), Spot(place.table, None, place.column))
+        return _checked(layout.table(place.table), place)
     if not place.path and place.column is None:
         raise InvalidInput("Name a place by `table`, `path` or `column`.", code="invalid_place")
-    path = tuple(place.path or ())
+    path = place.path or []
     above = follow(layout, root, path[:-1], path)
     table = layout.table(above[-1].table if above else root)
     if path and place.column is None and path[-1] in (column.name for column in table.columns):
-        return Spot(None, path[:-1], path[-1])
+        return Place(path=path[:-1], column=path[-1])
     table = layout.table(follow(layout, root, path)[-1].table) if path else table
-    return _checked(table, Spot(None, path, place.column))
+    return _checked(table, Place(path=path, column=place.column))
 
 
 def follow(layout: Layout, root: str, path: Sequence[str], shown: Sequence[str] | None = None) -> tuple[Link, ...]:
@@ -88,13 +82,13 @@ def follow(layout: Layout, root: str, path: Sequence[str], shown: Sequence[str] 
     return tuple(found)
 
 
-def _locate_name(layout: Layout, name: str) -> Spot:
+def _locate_name(layout: Layout, name: str) -> Place:
     """Find a `table` or a `table.column`. Names may hold dots, so it is matched against the tables, not split."""
     if any(table.name == name for table in layout.tables):
-        return Spot(name, None, None)
+        return Place(table=name)
     owners = [table for table in layout.tables if name.startswith(f"{table.name}.")]
     for table in sorted(owners, key=lambda table: not any(f"{table.name}.{c.name}" == name for c in table.columns)):
-        return _checked(table, Spot(table.name, None, name[len(table.name) + 1 :]))
+        return _checked(table, Place(table=table.name, column=name[len(table.name) + 1 :]))
     known = [table.name for table in layout.tables]
     columns = [f"{table.name}.{column.name}" for table in layout.tables for column in table.columns]
     meant = [full for full in columns if full.endswith(f".{name}")]
@@ -105,7 +99,7 @@ def _locate_name(layout: Layout, name: str) -> Spot:
     )
 
 
-def _checked(table: Table, spot: Spot) -> Spot:
-    if spot.column is not None:
-        table.column(spot.column)
-    return spot
+def _checked(table: Table, place: Place) -> Place:
+    if place.column is not None:
+        table.column(place.column)
+    return place

@@ -7,11 +7,11 @@ from typing import cast
 from kinwise.engine.data.shape import Field, FieldKind, Node, Path, WeightRule
 from kinwise.errors import InvalidInput, suggest
 from kinwise.examples.future_target import Future, make_future
-from kinwise.examples.places import Link, links_of, locate
+from kinwise.examples.places import Link, is_at, links_of, locate
 from kinwise.tables.layout import ROW_COLUMN, Column, Layout, Table
 from kinwise_schemas.models import EventTarget, Question, WeightedPlace
 
-MOST_STEPS = 400
+MOST_STEPS = 400  # Each step is a query, and their number grows exponentially with `max_depth`.
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Plan:
-    """`layout` is the dataset's as it was when the plan was made."""
+    """The steps that an example follows from its root, in the `layout` that the dataset had when it was made."""
 
     layout: Layout
     root: Step
@@ -78,14 +78,14 @@ class Plan:
         return tuple(rule for place in places for rule in self._rules(place))
 
     def _rules(self, place: WeightedPlace) -> list[WeightRule]:
-        spot = locate(self.layout, self.root.table, place)
+        named = locate(self.layout, self.root.table, place)
         rules = []
-        for step in (step for step in self.root.walk() if spot.is_at(step.table, step.path)):
-            if spot.column is None and step.link and (step.link.is_set or spot.path):
+        for step in (step for step in self.root.walk() if is_at(named, step.table, step.path)):
+            if named.column is None and step.link and (step.link.is_set or named.path):
                 rules.append(WeightRule(step.path, None, place.weight))
             else:
-                named = [field.column for field in step.fields if spot.column in (None, field.column)]
-                rules += [WeightRule(step.path, column, place.weight) for column in named]
+                columns = [field.column for field in step.fields if named.column in (None, field.column)]
+                rules += [WeightRule(step.path, column, place.weight) for column in columns]
         if not rules:
             raise InvalidInput(
                 f"The weight {place.model_dump(exclude_none=True)} names nothing that the model compares. "
@@ -196,7 +196,7 @@ class _Planner:
         )
 
     def _is_ignored(self, table: Table, path: Path, column: str | None) -> bool:
-        return any(spot.is_at(table.name, path) and spot.column == column for spot in self._ignored)
+        return any(is_at(place, table.name, path) and place.column == column for place in self._ignored)
 
     def _is_target(self, table: Table, column: str | None) -> bool:
         return table.name == self._question.root and column == self._question.target
@@ -206,7 +206,7 @@ class _Planner:
         return ignored or self._is_target(table, column)
 
     def _time_column(self, table: Table, path: Path) -> str | None:
-        """An ignored time column still cuts: ignoring it must not let the future in."""
+        """The column that dates a step's rows. An ignored one still does, or ignoring it would let the future in."""
         own = None if self._is_target(table, table.time_column) else table.time_column
         if table.name != self._question.root:
             return own

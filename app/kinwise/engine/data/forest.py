@@ -34,16 +34,22 @@ class Labels:
 
 
 @dataclass(frozen=True)
-class Words:
-    """The distinct lower-cased words of each row: row i has `vocabulary[codes[offsets[i]:offsets[i + 1]]]`."""
+class Bags:
+    """A text column: row i has words[offsets[i]:offsets[i + 1]]. They are codes or, once encoded, sorted hashes."""
 
+    words: Indices
     offsets: Indices
-    codes: Indices
-    vocabulary: list[str]
 
-    def take(self, rows: Indices) -> "Words":
+    def take(self, rows: Indices) -> "Bags":
         positions, offsets = expand(self.offsets[:-1][rows], self.offsets[1:][rows])
-        return Words(offsets, self.codes[positions], self.vocabulary)
+        return Bags(self.words[positions], offsets)
+
+    def vary(self) -> bool:
+        """Whether any two rows have different words."""
+        sizes = np.diff(self.offsets)
+        if not len(self.words) or np.ptp(sizes):
+            return bool(len(self.words))
+        return bool((self.words.reshape(len(sizes), -1) != self.words[: sizes[0]]).any())
 
 
 @dataclass(frozen=True)
@@ -159,8 +165,8 @@ class Forest:
         """All rows or, of very many, a sample."""
         return some_of(indices([0]), indices([self.size]))
 
-    def words(self, position: int) -> Words:
-        """The words of each of a text's `values`, and last of a missing one."""
+    def words(self, position: int) -> tuple[Bags, list[str]]:
+        """The distinct lower-cased words of each of a text's `values`, as codes; and the word of each code."""
         return self.remember(("words", position), lambda: _split(self.labels(position, indices([])).values))
 
     def levels(self, position: int, ignoring: Ignoring) -> Levels:
@@ -175,11 +181,11 @@ class Forest:
             yield from sets.rows.walk()
 
 
-def _split(texts: list[str]) -> Words:
+def _split(texts: list[str]) -> tuple[Bags, list[str]]:
     vocabulary: dict[str, int] = {}
     bags = [
         [vocabulary.setdefault(word, len(vocabulary)) for word in dict.fromkeys(_WORD.findall(text.lower()))]
         for text in texts
     ]
     # One more, empty bag at the end serves the code −1.
-    return Words(offsets_of([*map(len, bags), 0]), indices([code for bag in bags for code in bag]), list(vocabulary))
+    return Bags(indices([code for bag in bags for code in bag]), offsets_of([*map(len, bags), 0])), list(vocabulary)

@@ -5,27 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from kinwise.engine.arrays import Flags, Indices, Singles, expand
-from kinwise.engine.data.forest import Sets
-
-
-@dataclass(frozen=True)
-class Bags:
-    """A text column: row i has the sorted word hashes words[offsets[i]:offsets[i + 1]]."""
-
-    words: Indices
-    offsets: Indices
-
-    def take(self, rows: Indices) -> "Bags":
-        positions, offsets = expand(self.offsets[rows], self.offsets[rows + 1])
-        return Bags(self.words[positions], offsets)
-
-    def vary(self) -> bool:
-        """Whether any two rows have different words."""
-        sizes = np.diff(self.offsets)
-        if not len(self.words) or np.ptp(sizes):
-            return bool(len(self.words))
-        return bool((self.words.reshape(len(sizes), -1) != self.words[: sizes[0]]).any())
+from kinwise.engine.arrays import Flags, Indices, Singles
+from kinwise.engine.data.forest import Bags, Sets
 
 
 @dataclass(frozen=True)

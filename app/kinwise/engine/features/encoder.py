@@ -10,9 +10,9 @@ from hashlib import sha1
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, blocks, expand, indices
-from kinwise.engine.data.forest import Forest, Labels, Sets
+from kinwise.engine.data.forest import Bags, Forest, Labels, Sets
 from kinwise.engine.data.levels import Ignoring, pairs_of, what_to_ignore
-from kinwise.engine.data.rows import Bags, Rows
+from kinwise.engine.data.rows import Rows
 from kinwise.engine.data.shape import Attribute, Node, WeightRule
 from kinwise.engine.features.scales import LevelScale, NumberScale, learn_levels, learn_numbers
 from kinwise.engine.features.summaries import (
@@ -161,13 +161,12 @@ def _encode(forest: Forest, feature: Feature, scale: NumberScale | LevelScale, r
 
 def _bags(forest: Forest, field: int, rows: Indices) -> Bags:
     def hash_all() -> Bags:
-        words = forest.words(field)
-        hashes = indices([zlib.crc32(word.encode()) for word in words.vocabulary])[words.codes]
-        owners = np.repeat(np.arange(len(words.offsets) - 1), np.diff(words.offsets))
-        return Bags(hashes[np.lexsort((hashes, owners))], words.offsets)
+        bags, vocabulary = forest.words(field)
+        hashes = indices([zlib.crc32(word.encode()) for word in vocabulary])[bags.words]
+        owners = np.repeat(np.arange(len(bags.offsets) - 1), np.diff(bags.offsets))
+        return Bags(hashes[np.lexsort((hashes, owners))], bags.offsets)
 
-    texts = forest.labels(field, rows)
-    return forest.remember(("bags", field), hash_all).take(texts.codes % (len(texts.values) + 1))
+    return forest.remember(("bags", field), hash_all).take(forest.labels(field, rows).codes)
 
 
 def _at_most(sets: Sets[Forest], held: Indices, recipe: Recipe) -> tuple[Indices, Indices]:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from kinwise.engine.arrays import Flags, Indices
-from kinwise.engine.data.forest import Sets
-from kinwise.engine.data.rows import Bags, Rows
+from kinwise.engine.data.forest import Bags, Sets
+from kinwise.engine.data.rows import Rows
 from kinwise.engine.features.encoder import Encoder
 
 

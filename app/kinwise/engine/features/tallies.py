@@ -94,6 +94,7 @@ def _levels(
             codes = rows.remember(("levels by row", field, ignoring), merge) if labels is column else merge()
             yield codes, first, last, labels.values
             continue
-        split = partial(rows.words(field).take, labels.codes)
-        words = rows.remember(("words by row", field), split) if labels is column else split()
-        yield words.codes, words.offsets[first], words.offsets[last], words.vocabulary
+        by_value, vocabulary = rows.words(field)
+        split = partial(by_value.take, labels.codes)
+        bags = rows.remember(("words by row", field), split) if labels is column else split()
+        yield bags.words, bags.offsets[first], bags.offsets[last], vocabulary

@@ -7,7 +7,7 @@ from kinwise.engine.arrays import Floats, Indices, Singles
 from kinwise.engine.kernels import FLOATS, INDICES, MATRIX, MISSING_GAP, kernel, reads, writes
 
 LINEAR, CURVED, EQUAL, TABLE = range(4)
-_TILE = 256
+_TILE = 256  # Rows that are transposed at once, so that the inner loops read one column of them from the cache.
 
 
 @njit(inline="always")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -96,28 +96,20 @@ class Weighted:
     def between(self, anchors: Side, others: Side) -> Singles:
         return distances(self.encoder, anchors, others, self.weights)
 
-    def reweighted(self, factors: Singles) -> "Weighted":
+    def reweighted(self, factors: Singles) -> Self:
         return replace(self, weights=self.weights * factors)
 
 
 @dataclass(frozen=True)
-class LocallyWeighted:
+class LocallyWeighted(Weighted):
     """The relational distance, with the weights of the anchor's nearest prototype."""
 
-    encoder: Encoder
-    weights: Singles
     prototypes: Rows
 
     def anchor(self, rows: Rows) -> Side:
         found, _ = nearest(self.between, Side.owning(self.prototypes), Side.of(rows), 1)
         # Where every distance overflows, none is nearest, and a kernel would read the row of weights at −1.
         return Side.of(rows, np.maximum(found[:, 0], 0))
-
-    def between(self, anchors: Side, others: Side) -> Singles:
-        return distances(self.encoder, anchors, others, self.weights)
-
-    def reweighted(self, factors: Singles) -> "LocallyWeighted":
-        return replace(self, weights=self.weights * factors)
 
 
 @dataclass(frozen=True)

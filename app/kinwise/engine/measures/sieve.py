@@ -30,7 +30,7 @@ class Sieve:
 
     @staticmethod
     def suits(measure: Measure, rows: Rows) -> bool:
-        return isinstance(measure, Weighted) and len(rows) >= FEWEST_ROWS and not (rows.texts or rows.sets)
+        return type(measure) is Weighted and len(rows) >= FEWEST_ROWS and not (rows.texts or rows.sets)
 
     @classmethod
     def of(cls, measure: Measure, rows: Rows) -> "Sieve":

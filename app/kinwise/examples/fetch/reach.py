@@ -103,7 +103,7 @@ class Reached:
         return self.data[f"h{self.table.column(name).slot}"]
 
     def known_from(self, name: str) -> Indices:
-        """The first `as_of` than which each row's time in this column is strictly earlier."""
+        """For each row, the first `as_of` at which its time in this column has passed."""
         times = self.times(name)
         return np.where(times == NEVER, -NEVER, earlier_from(times, self.hourless(name)))
 
@@ -143,8 +143,9 @@ def order_list(step: Step, table: Table) -> list[str]:
 def reach(tables: Tables, plan: Plan, roots: pa.Table, given: Given | None = None) -> Reached:
     """All that these root rows reach. `roots` has the root's `select_list`, `given`, and any cut-offs."""
     table = tables.layout.table(plan.root.table)
-    as_of = None if plan.as_of is None else microseconds(roots[f"v{table.column(plan.as_of).slot}"])
-    as_of = microseconds(roots[AT]) if plan.future else as_of
+    # A cut-off is an `as_of` that the question gives in place of a column. Below this line, the two are one.
+    time = AT if plan.future else plan.as_of and f"v{table.column(plan.as_of).slot}"
+    as_of = microseconds(roots[time]) if time else None
     offsets = np.arange(len(roots) + 1)
     root = Reached(plan.root, table, roots, offsets[:-1], offsets, as_of is not None, None, tables.max_cells, as_of)
     _Follower(tables, plan).descend(root, _Seen(np.ones(len(roots), bool), as_of, as_of), given)

@@ -8,12 +8,14 @@ from kinwise.engine.arrays import Floats
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.fits import DENSE, Fitted
 from kinwise.learn.auto.network import Blend
-from kinwise.learn.auto.views import LeftOut, Views
+from kinwise.learn.auto.views import LeftOut, ViewLearner
 from kinwise.learn.protocol import Candidate, Params, Training
 
-# Views with at most this much more squared error than the best share equally. Beyond it, shares fall with this
-# power. With more examples than these, errors are known more precisely, and both tighten.
-_AS_GOOD, _SHARPNESS, _USUAL_EXAMPLES = 0.25, 10.0, 400
+_AS_GOOD = (
+    0.25  # ViewLearner with at most this much more squared error than the best share equally: it is noise.
+)
+_SHARPNESS = 10.0  # Beyond it, shares fall with this power, so that a clearly worse view drops out.
+_USUAL_EXAMPLES = 400  # With more examples than these, errors are known more precisely, and both tighten.
 # A view with less than this part of the best one's share is not worth its time.
 _NEGLIGIBLE = 0.03
 # Outputs for two classes are close to probabilities already, so the slope that calibrates them varies little. This
@@ -26,10 +28,10 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
     outputs = training.outputs()
     centre, unit = outputs.mean(axis=0), float(outputs.std(axis=0).max()) or 1.0
     targets = (outputs - centre) / unit
-    views = Views(training, targets, params)
+    views = ViewLearner(training, targets, params)
     methods = {"learnt": views.learnt, "plain": views.plain, "matched": views.matched, "landmarks": views.landmarks}
-    outcomes = dict(zip(methods, parallel_map(_attempt, methods.items()), strict=True))
-    fitted = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Fitted)}
+    attempts = dict(zip(methods, parallel_map(_attempt, methods.items()), strict=True))
+    fitted = {name: attempt for name, attempt in attempts.items() if isinstance(attempt, Fitted)}
     learnt = fitted["learnt"]
     variance = float(np.mean(targets[learnt.scored] ** 2))
     shares = dict(zip(fitted, _shares([view.errors for view in fitted.values()], variance).tolist(), strict=True))
@@ -40,9 +42,9 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
     blend = Blend(learnt.networks[0].neurons.measure, networks, np.array(factors), centre)
     errors = unit * sum(shares[name] * view.errors for name, view in fitted.items())
     described = tuple(
-        {"name": name, "share": shares.get(name, 0.0), "left_out": outcome if isinstance(outcome, str) else None}
-        for name, outcome in outcomes.items()
-        if outcome is not None
+        {"name": name, "share": shares.get(name, 0.0), "left_out": attempt if isinstance(attempt, str) else None}
+        for name, attempt in attempts.items()
+        if attempt is not None
     )
     slope = _SLOPE / (4 * centre.prod()) ** 0.75 if training.classes == 2 and centre.all() else None
     if training.times is not None and len(training.served) > DENSE:

@@ -31,7 +31,7 @@ class LeftOut(Exception):
     """A view would cost too much. The message says why."""
 
 
-class Views:
+class ViewLearner:
     """Each method fits one view to the centred `targets`, gives None where it does not apply, or raises LeftOut."""
 
     def __init__(self, training: Training, targets: Floats, params: Params) -> None:

@@ -9,8 +9,7 @@ from collections import defaultdict
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, indices, sample
-from kinwise.engine.data.forest import Labels
-from kinwise.engine.data.rows import Bags
+from kinwise.engine.data.forest import Bags, Labels
 from kinwise.engine.data.shape import Attribute
 from kinwise.engine.features.encoder import Encoder, Recipe, learn_encoder
 from kinwise.learn.protocol import Training
