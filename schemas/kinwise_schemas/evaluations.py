@@ -1,11 +1,11 @@
 """Cross-validation of one way to learn, and comparisons of several."""
 
-from datetime import datetime
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from kinwise_schemas.common import Cutoff, Key, Notice, Problem, Reply, Request, Status
+from kinwise_schemas.common import Cutoff, Key, Notice, Reply, Request
+from kinwise_schemas.jobs import JobResult
 from kinwise_schemas.models import Algorithm, Duration, Figures, Params, Place, Question, Task, WeightedPlace
 
 
@@ -81,16 +81,13 @@ class Scores(Reply):
     )
 
 
-class Run(Reply):
+class CrossValidation(JobResult):
+    """What an evaluation and a comparison share."""
+
     id: str
-    status: Status
-    job: str
-    error: Problem | None = None
-    request: dict[str, Any]
     dataset: str
     dataset_version: int
     task: Task | None
-    created_at: datetime
     examples: int
     classes: list[str] | None
     positive: str | None
@@ -98,7 +95,7 @@ class Run(Reply):
     warnings: list[Notice] = []
 
 
-class Evaluation(Scores, Run):
+class Evaluation(Scores, CrossValidation):
     pass
 
 
@@ -122,7 +119,7 @@ class PairTest(Reply):
     significant: bool = Field(description="At 5 %.")
 
 
-class Comparison(Run):
+class Comparison(CrossValidation):
     candidates: list[CandidateScores] = []
     tests: list[PairTest] = []
 

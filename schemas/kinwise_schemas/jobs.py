@@ -1,6 +1,7 @@
 """Work that runs in the background."""
 
 from datetime import datetime
+from typing import Any
 
 from pydantic import Field
 
@@ -18,3 +19,13 @@ class Job(Reply):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+
+
+class JobResult(Reply):
+    """What a job makes from a `request`. Until it is ready, it has the job's status and error."""
+
+    status: Status
+    job: str
+    error: Problem | None = None
+    request: dict[str, Any]
+    created_at: datetime

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
 
-from kinwise_schemas.common import Condition, Key, Moment, Name, Notice, Problem, Reply, Request, Status
+from kinwise_schemas.common import Condition, Key, Moment, Name, Notice, Reply, Request
+from kinwise_schemas.jobs import JobResult
 
 Algorithm = Literal["auto", "lfw-rnpc", "snn", "knn"]
 Task = Literal["classification", "regression", "clustering"]
@@ -198,31 +199,22 @@ class Imported(Reply):
     trained_at: datetime
 
 
-class Model(Reply):
-    name: str
-    version: int
-    status: Status
-    job: str
-    error: Problem | None = None
-    request: dict[str, Any]
-    imported: Imported | None = Field(default=None, description="Null for a model that was trained here.")
-    dataset: str = Field(description="Empty for a model that was imported without one.")
+class Setup(Reply):
+    """What is known of a model before anything is learnt."""
+
     dataset_version: int
-    current_dataset_version: int | None = Field(default=None, description="Null if `stale` is.")
-    stale: bool | None = Field(
-        default=None, description="Whether the dataset has changed since. Null until ready, or if it cannot be read."
-    )
-    deleted_rows: int | None = Field(
-        default=None, description="Training rows that were since deleted. Null where they were not counted."
-    )
     algorithm: Algorithm
     task: Task | None
-    created_at: datetime
     examples: int = Field(description="The number of training rows.")
     classes: list[str] | None
     positive: str | None
     threshold: float | None
     cutoffs: list[CutoffExamples] | None = Field(default=None, description="For a question about the future.")
+
+
+class Findings(Reply):
+    """What training chose and measured."""
+
     params: dict[str, Any] = Field(default={}, description="As given or chosen.")
     metrics: Figures | None = Field(default=None, description="On rows that took no part in fitting or choosing.")
     metrics_method: str | None = None
@@ -231,3 +223,17 @@ class Model(Reply):
     views: list[ModelView] = []
     inputs: list[Input] = []
     warnings: list[Notice] = []
+
+
+class Model(Findings, Setup, JobResult):
+    name: str
+    version: int
+    imported: Imported | None = Field(default=None, description="Null for a model that was trained here.")
+    dataset: str = Field(description="Empty for a model that was imported without one.")
+    current_dataset_version: int | None = Field(default=None, description="Null if `stale` is.")
+    stale: bool | None = Field(
+        default=None, description="Whether the dataset has changed since. Null until ready, or if it cannot be read."
+    )
+    deleted_rows: int | None = Field(
+        default=None, description="Training rows that were since deleted. Null where they were not counted."
+    )

@@ -5,19 +5,11 @@ import threading
 
 import pytest
 
-
-def submit(client, work, resource="thing"):
-    return client.app.state.service.jobs.submit("test", resource, work)
-
-
-def endless(report):
-    while True:
-        threading.Event().wait(0.002)
-        report(0.25, "Working")
+from tests.helpers.jobs import endless, submit
 
 
 def test_jobs_are_listed_newest_first_in_pages(client):
-    ids = [submit(client, lambda report: None) for _ in range(3)]
+    ids = [submit(client.app.state.service.jobs, lambda report: None) for _ in range(3)]
 
     first = client.get("/v1/jobs?limit=2").json()
     second = client.get("/v1/jobs", params={"limit": 2, "cursor": first["next"]}).json()
@@ -27,21 +19,21 @@ def test_jobs_are_listed_newest_first_in_pages(client):
 
 
 def test_a_job_is_cancelled(client):
-    job_id = submit(client, endless)
+    job_id = submit(client.app.state.service.jobs, endless)
 
     assert client.post(f"/v1/jobs/{job_id}/cancel").status_code == 200
     assert client.get(f"/v1/jobs/{job_id}?wait=60").json()["status"] == "cancelled"
 
 
 def test_cancelling_leaves_an_ended_job_as_it_is(client):
-    job = client.get(f"/v1/jobs/{submit(client, lambda report: None)}?wait=60").json()
+    job = client.get(f"/v1/jobs/{submit(client.app.state.service.jobs, lambda report: None)}?wait=60").json()
 
     assert client.post(f"/v1/jobs/{job['id']}/cancel").json() == job
     assert (job["status"], job["finished_at"][-1]) == ("ready", "Z")
 
 
 def test_events_run_to_the_end_of_the_job(client):
-    job_id = submit(client, lambda report: threading.Event().wait(0.05))
+    job_id = submit(client.app.state.service.jobs, lambda report: threading.Event().wait(0.05))
 
     reply = client.get(f"/v1/jobs/{job_id}/events")
 

@@ -11,6 +11,7 @@ from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from kinwise.logs import JsonLines, TextLines
+from tests.helpers.jobs import submit
 from tests.helpers.models import csv, one_table
 
 TABLE = csv("id,x,y", [(n, n, "ab"[n > 5]) for n in range(12)])
@@ -99,7 +100,7 @@ def test_metrics_count_what_happened_under_bounded_labels(make_client):
             client.request(f"MINE{n}", f"/mine{n}")
         started, go = threading.Event(), threading.Event()
         for _ in range(3):
-            client.app.state.service.jobs.submit("test", "thing", lambda _: (started.set(), go.wait(30)))
+            submit(client.app.state.service.jobs, lambda _: (started.set(), go.wait(30)))
         started.wait(30)
         client.headers["authorization"] = "Bearer read"
         found = figures(client)

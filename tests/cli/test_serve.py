@@ -1,7 +1,6 @@
 """`kinwise serve`, as a user runs it. Nothing here listens beyond loopback."""
 
 import tempfile
-import time
 
 import httpx2
 import pytest
@@ -10,6 +9,7 @@ from kinwise import __version__
 from kinwise.cli.server import require_guarded, running
 from kinwise.errors import InvalidInput
 from kinwise.settings import Settings
+from tests.helpers.jobs import endless, submit
 
 
 def refusal(result):
@@ -70,16 +70,11 @@ def test_a_large_upload_waits_in_the_data_directory(tmp_path):
 
 
 def test_stopping_ends_an_event_stream_with_the_cancelled_job(tmp_path):
-    def endless(report):
-        while True:
-            time.sleep(0.002)
-            report(None, None)
-
-    def submit(service):
-        service.jobs.submit("test", "thing", endless)
+    def occupy(service):
+        submit(service.jobs, endless)
 
     with httpx2.Client(trust_env=False, timeout=60) as http:
-        with running(Settings(port=0, data_dir=tmp_path), prepare=submit) as server:
+        with running(Settings(port=0, data_dir=tmp_path), prepare=occupy) as server:
             (job,) = http.get(f"{server.url}/v1/jobs").json()["items"]
             events = http.send(http.build_request("GET", f"{server.url}/v1/jobs/{job['id']}/events"), stream=True)
 

@@ -12,6 +12,7 @@ import pytest
 
 from kinwise.storage.database import alias
 from tests.helpers.datasets import Shop, accepted, refused
+from tests.helpers.jobs import submit
 from tests.helpers.models import csv, open_shop, sales_model
 
 EVALUATION = {"dataset": "shop", "root": "sale", "target": "status", "algorithm": "knn"}
@@ -93,7 +94,7 @@ def test_a_job_that_meets_a_full_disk_fails_with_it(make_client, disk):
             fill(disk)
             (disk / "result").write_text("more")
 
-        job = jobs.submit("test", "thing", work)
+        job = submit(jobs, work)
         client.get(f"/v1/jobs/{job}/events")
         assert client.get(f"/v1/jobs/{job}").json()["error"]["code"] == "disk_full"
 

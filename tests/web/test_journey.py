@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from kinwise.cli.server import running
 from kinwise.settings import Settings
-from tests.api.test_jobs import endless
+from tests.helpers.jobs import endless, submit
 from tests.web.shop import FILES, IMAGE, NOTE, button, choose, confirm, fits, upload
 
 DRAGGED = """files => {
@@ -112,7 +112,7 @@ def test_a_question_about_the_future_is_read_back_planned_and_trained(page, site
 
 def test_a_training_can_be_cancelled_and_a_lost_one_frees_the_form(page, tmp_path):
     def occupy_the_worker(service):
-        service.jobs.submit("test", "thing", endless)
+        submit(service.jobs, endless)
 
     with (
         running(Settings(port=0, data_dir=tmp_path, job_workers=1), prepare=occupy_the_worker) as server,

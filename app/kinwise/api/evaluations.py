@@ -18,21 +18,21 @@ async def create_evaluation(
     request: EvaluationRequest, service: ServiceDep, response: Response, wait: Wait
 ) -> Evaluation:
     """Cross-validate a way to learn, as a job."""
-    queued = await run_in_threadpool(service.evaluations.evaluate, request)
-    follow = partial(service.evaluations.evaluations.get, queued.id)
+    queued = await run_in_threadpool(service.evaluations.start, request)
+    follow = partial(service.evaluations.get, queued.id)
     return await accepted_or_ready(service, queued, follow, response, wait)
 
 
 @router.get("/evaluations")
 def list_evaluations(service: ServiceDep, limit: Limit, cursor: Cursor) -> Page[Evaluation]:
     """List evaluations, the newest first."""
-    return service.evaluations.evaluations.page(limit=limit, cursor=cursor)
+    return service.evaluations.page(limit=limit, cursor=cursor)
 
 
 @router.get("/evaluations/{id}")
 def get_evaluation(id: str, service: ServiceDep) -> Evaluation:
     """Read an evaluation's metrics, baseline, folds and confusion."""
-    return service.evaluations.evaluations.get(id)
+    return service.evaluations.get(id)
 
 
 @router.get("/evaluations/{id}/predictions")
@@ -44,32 +44,32 @@ def list_fold_predictions(id: str, service: ServiceDep, limit: Limit, cursor: Cu
 @router.delete("/evaluations/{id}", status_code=204)
 def delete_evaluation(id: str, service: ServiceDep) -> None:
     """Delete an evaluation, and stop its job."""
-    service.evaluations.evaluations.delete(id)
+    service.evaluations.delete(id)
 
 
 @router.post("/comparisons", status_code=202, responses=ready_within_wait(Comparison))
 async def create_comparison(
     request: ComparisonRequest, service: ServiceDep, response: Response, wait: Wait
 ) -> Comparison:
-    """Run several candidates on the same 5 × 2 folds, and test each pair, as a job."""
-    queued = await run_in_threadpool(service.evaluations.compare, request)
-    follow = partial(service.evaluations.comparisons.get, queued.id)
+    """Cross-validate several candidates on the same folds, and test each pair, as a job."""
+    queued = await run_in_threadpool(service.comparisons.start, request)
+    follow = partial(service.comparisons.get, queued.id)
     return await accepted_or_ready(service, queued, follow, response, wait)
 
 
 @router.get("/comparisons")
 def list_comparisons(service: ServiceDep, limit: Limit, cursor: Cursor) -> Page[Comparison]:
     """List comparisons, the newest first."""
-    return service.evaluations.comparisons.page(limit=limit, cursor=cursor)
+    return service.comparisons.page(limit=limit, cursor=cursor)
 
 
 @router.get("/comparisons/{id}")
 def get_comparison(id: str, service: ServiceDep) -> Comparison:
     """Read each candidate's scores, and the test of each pair."""
-    return service.evaluations.comparisons.get(id)
+    return service.comparisons.get(id)
 
 
 @router.delete("/comparisons/{id}", status_code=204)
 def delete_comparison(id: str, service: ServiceDep) -> None:
     """Delete a comparison, and stop its job."""
-    service.evaluations.comparisons.delete(id)
+    service.comparisons.delete(id)

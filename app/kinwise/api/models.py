@@ -17,7 +17,7 @@ router = APIRouter(prefix="/v1", tags=["models"])
 @router.post("/model-plans")
 def plan_model(request: PlanRequest, service: ServiceDep) -> ModelPlan:
     """Show what a model would see, and its warnings, without training it."""
-    return service.models.plan(request)
+    return service.trainings.plan(request)
 
 
 @router.post("/models", status_code=202, responses=ready_within_wait(Model))
@@ -29,7 +29,7 @@ async def create_model(
     replace: Annotated[bool, Query(description="Swap in a new version once it is ready.")] = False,
 ) -> Model:
     """Train a model, as a job."""
-    queued = await run_in_threadpool(service.models.create, request, replace=replace)
+    queued = await run_in_threadpool(service.trainings.start, request, replace=replace)
     return await accepted_or_ready(service, queued, partial(service.models.follow, queued), response, wait)
 
 

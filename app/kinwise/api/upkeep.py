@@ -22,7 +22,7 @@ router = APIRouter(prefix="/v1/models/{name}", tags=["models"])
 @router.post("/retrain", status_code=202, responses=ready_within_wait(Model))
 async def retrain_model(name: str, service: ServiceDep, response: Response, wait: Wait) -> Model:
     """Train the same request on today's data, as a job. The old version serves until the new one is ready."""
-    queued = await run_in_threadpool(service.models.retrain, name)
+    queued = await run_in_threadpool(service.trainings.retrain, name)
     return await accepted_or_ready(service, queued, partial(service.models.follow, queued), response, wait)
 
 

@@ -7,10 +7,9 @@ from fastapi import Response
 from fastapi.concurrency import run_in_threadpool
 
 from kinwise.services.service import Service
-from kinwise_schemas.evaluations import Run
-from kinwise_schemas.models import Model
+from kinwise_schemas.jobs import JobResult
 
-R = TypeVar("R", bound=Model | Run)
+R = TypeVar("R", bound=JobResult)
 
 
 def ready_within_wait(reply: type) -> dict[int | str, dict[str, Any]]:

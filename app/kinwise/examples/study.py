@@ -1,8 +1,7 @@
 """A question, checked against one version of its dataset, with the rows that it will learn from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -29,12 +28,15 @@ from kinwise.tables.layout import Column
 from kinwise.tables.snapshots import Snapshot
 from kinwise.tables.times import DAY, microseconds, shifted
 from kinwise_schemas.common import Notice
-from kinwise_schemas.models import Question
+from kinwise_schemas.models import Question, Setup
 
 
 @dataclass(frozen=True)
 class Study:
+    """`version` is the dataset's uid and version. `roots`, `keys` and `targets` have an entry for each example."""
+
     question: Question
+    version: tuple[str, int]
     tables: Tables
     plan: Plan
     params: Params
@@ -44,7 +46,7 @@ class Study:
     keys: list[Key]
     targets: Floats
     warnings: list[Notice]
-    refusals: list[InvalidInput] = field(default_factory=list)
+    refusals: list[InvalidInput]
 
     @cached_property
     def cutoffs(self) -> Indices | None:
@@ -64,18 +66,24 @@ class Study:
     def classes(self) -> int:
         return len(self.outcome.classes)
 
-    def facts(self, dataset_version: int) -> dict[str, Any]:
-        """What describes a model or an evaluation before anything is learnt."""
-        return {
-            "dataset_version": dataset_version,
-            "algorithm": self.question.algorithm,
-            "task": self.outcome.task,
-            "examples": len(self.keys),
-            "classes": list(self.outcome.classes) or None,
-            "positive": self.outcome.positive,
-            "threshold": self.outcome.decision.threshold,
-            "cutoffs": None if self.cutoffs is None else by_cutoff(self.cutoffs, self.outcome, self.targets),
-        }
+    @cached_property
+    def setup(self) -> Setup:
+        return Setup(
+            dataset_version=self.version[1],
+            algorithm=self.question.algorithm,
+            task=self.outcome.task,
+            examples=len(self.keys),
+            classes=list(self.outcome.classes) or None,
+            positive=self.outcome.positive,
+            threshold=self.outcome.decision.threshold,
+            cutoffs=None if self.cutoffs is None else by_cutoff(self.cutoffs, self.outcome, self.targets),
+        )
+
+    def resumed(self, snapshot: Snapshot) -> "Study | None":
+        """The same study, reading through a later snapshot. None if the dataset has changed in between."""
+        if self.version != (snapshot.uid, snapshot.version):
+            return None
+        return replace(self, tables=replace(self.tables, cursor=snapshot.cursor, source=snapshot.source))
 
     def fetch(self) -> tuple[Training, list[Notice]]:
         """Read all that the examples reach. Returns the examples, and the warnings so far."""
@@ -142,7 +150,8 @@ def examine(
     check_attributes(plan.root.node(), len(roots), max_cells)
     roots = roots if column is None else roots.drop_columns(["target", "spelling"])
     keys, refusals = keys_in(table, roots), list(time_refusals(tables, declared, question, plan, roots))
-    return Study(question, tables, plan, params, rules, outcome, roots, keys, targets, warnings + notices, refusals)
+    version, warnings = (snapshot.uid, snapshot.version), warnings + notices
+    return Study(question, version, tables, plan, params, rules, outcome, roots, keys, targets, warnings, refusals)
 
 
 def _usable(question: Question, roots: pa.Table, time: str | None) -> tuple[pa.Table, list[Notice]]:

@@ -12,9 +12,11 @@ from kinwise.engine.executors import Cluster, spreading_over
 from kinwise.engine.threads import use_threads
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.services.datasets import Datasets
-from kinwise.services.evaluations.registry import Evaluations
+from kinwise.services.evaluations.comparisons import Comparisons
+from kinwise.services.evaluations.evaluations import Evaluations
 from kinwise.services.jobs.queue import Jobs
 from kinwise.services.models.registry import Models
+from kinwise.services.models.training import Trainings
 from kinwise.services.queries.views.cache import Views
 from kinwise.settings import Settings
 from kinwise.storage.catalog import Catalog
@@ -36,8 +38,10 @@ class Service:
             self.jobs = parts.enter_context(closing(Jobs(settings, self.catalog)))
             self.models = Models(settings, self.catalog, self.datasets, self.jobs)
             self.datasets.forget_models = self.models.forget
+            self.trainings = Trainings(settings, self.catalog, self.datasets, self.jobs, self.models)
             self.views = Views(self.datasets, self.models, settings.max_forest_cells)
             self.evaluations = Evaluations(settings, self.catalog, self.datasets, self.jobs)
+            self.comparisons = Comparisons(settings, self.catalog, self.datasets, self.jobs)
             self._parts = parts.pop_all()
 
     def close(self) -> None:

@@ -50,7 +50,21 @@ class DatasetRecord(Record):
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
-class ModelRecord(Record):
+class ResultRecord(Record):
+    """What a `job` makes. Its `description` is the reply, which has a status only once it is ready."""
+
+    __abstract__ = True
+
+    job: Mapped[str]
+    description: Mapped[dict[str, Any]] = mapped_column(JSON)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+    @property
+    def is_ready(self) -> bool:
+        return self.description.get("status") == "ready"
+
+
+class ModelRecord(ResultRecord):
     """One version of a model. A name has two while a replacement trains."""
 
     __tablename__ = "models"
@@ -59,29 +73,26 @@ class ModelRecord(Record):
     name: Mapped[str]
     version: Mapped[int]
     dataset: Mapped[str]
-    job: Mapped[str]
-    description: Mapped[dict[str, Any]] = mapped_column(JSON)
-    created_at: Mapped[datetime] = mapped_column(default=now)
 
 
-class RunRecord(Record):
+class RunRecord(ResultRecord):
     """An evaluation or a comparison."""
 
-    __tablename__ = "runs"
+    __tablename__ = "evaluations"
 
     id: Mapped[str] = mapped_column(primary_key=True)
     kind: Mapped[str]
-    job: Mapped[str]
-    description: Mapped[dict[str, Any]] = mapped_column(JSON)
-    created_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class JobRecord(Record):
+    """The handler of its `kind` does the job, from the `arguments` alone."""
+
     __tablename__ = "jobs"
 
     id: Mapped[str] = mapped_column(primary_key=True)
     kind: Mapped[str]
     resource: Mapped[str]
+    arguments: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
     status: Mapped[str]
     progress: Mapped[float] = mapped_column(Double, default=0.0)
     message: Mapped[str] = mapped_column(default="")

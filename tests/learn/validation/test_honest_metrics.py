@@ -6,7 +6,7 @@ import pytest
 from kinwise.learn import fitting
 from kinwise.learn.auto import fits, timed, views
 from kinwise.learn.validation import folds
-from kinwise.services.models import training
+from kinwise.services.models import learning
 from tests.helpers.datasets import Shop, accepted, refused
 from tests.helpers.models import csv, keyed, link, one_table
 
@@ -36,7 +36,7 @@ def test_folds_take_the_served_models_form_on_both_sides_of_each_size(emptied_cl
         forms.append((coarse, tuple(view["name"] for view in fitted.views if view["left_out"])))
         return fitted
 
-    monkeypatch.setattr(training, "fit", fit)
+    monkeypatch.setattr(learning, "fit", fit)
     x, z = np.random.default_rng(0).random((2, rows))
     text = csv("id,at,x,z,y", [(n, day(n), x[n], z[n], x[n] * z[n]) for n in range(rows)])
 

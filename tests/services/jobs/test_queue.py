@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import select
@@ -11,6 +12,7 @@ from kinwise.errors import Conflict, InvalidInput, QueueFull
 from kinwise.services.jobs.queue import Jobs
 from kinwise.settings import Settings
 from kinwise.storage.catalog import Catalog, DatasetRecord, JobRecord
+from tests.helpers.jobs import submit
 
 
 @pytest.fixture
@@ -40,7 +42,7 @@ def start_endless(jobs, **options):
             threading.Event().wait(0.002)
             report(None, None)
 
-    job_id = jobs.submit("test", "endless", work, **options)
+    job_id = submit(jobs, work, "endless", **options)
     assert started.wait(60)
     return job_id
 
@@ -59,11 +61,13 @@ def results(catalog):
 
 
 def test_a_job_that_returns_is_ready_and_is_remembered(jobs, catalog):
-    job = ended(jobs, jobs.submit("test", "thing", nothing, record=add_dataset))
+    job = ended(jobs, submit(jobs, nothing, record=add_dataset))
 
     assert (job.status, job.progress, job.message, job.error) == ("ready", 1, "Done", None)
     assert job.created_at <= job.started_at <= job.finished_at
     assert results(catalog) == [job.id]
+    with catalog.transaction() as session:
+        assert session.get_one(JobRecord, job.id).arguments == {"number": 0}
     with closing(Jobs(Settings(), catalog)) as restarted:
         assert restarted.get(job.id) == job
 
@@ -78,7 +82,7 @@ def test_a_refusal_fails_the_job_and_is_raised_again(jobs):
     def work(report):
         raise InvalidInput("One class only.", code="one_class", column="status")
 
-    job = ended(jobs, jobs.submit("test", "thing", work))
+    job = ended(jobs, submit(jobs, work))
 
     assert job.status == "failed"
     with pytest.raises(InvalidInput, match="One class only") as raised:
@@ -87,7 +91,7 @@ def test_a_refusal_fails_the_job_and_is_raised_again(jobs):
 
 
 def test_a_bug_is_logged_and_is_a_500(jobs, caplog):
-    job = ended(jobs, jobs.submit("test", "thing", lambda report: 1 / 0))
+    job = ended(jobs, submit(jobs, lambda report: 1 / 0))
 
     assert (job.status, job.error.status, job.error.code) == ("failed", 500, "internal_error")
     assert "ZeroDivisionError" in caplog.text
@@ -95,8 +99,8 @@ def test_a_bug_is_logged_and_is_a_500(jobs, caplog):
 
 def test_a_job_is_cancelled_queued_or_running_and_finishes_once(jobs):
     calls = []
-    running = start_endless(jobs, finished=lambda: calls.append("running"))
-    queued = jobs.submit("test", "thing", lambda report: calls.append("ran"), finished=lambda: calls.append("queued"))
+    running = start_endless(jobs, cleaned=lambda: calls.append("running"))
+    queued = submit(jobs, lambda report: calls.append("ran"), cleaned=lambda: calls.append("queued"))
 
     assert [jobs.cancel(queued).status for _ in range(2)] == ["cancelled", "cancelled"]
     jobs.cancel(running)
@@ -107,13 +111,13 @@ def test_a_job_is_cancelled_queued_or_running_and_finishes_once(jobs):
 
 def test_a_full_queue_changes_nothing_and_cancelling_makes_room(jobs, catalog):
     start_endless(jobs)
-    queued = [jobs.submit("test", "thing", nothing) for _ in range(2)]
+    queued = [submit(jobs, nothing) for _ in range(2)]
 
     with pytest.raises(QueueFull):
-        jobs.submit("test", "thing", nothing, record=add_dataset)
+        submit(jobs, nothing, record=add_dataset)
     assert (jobs.page(10, None).total, results(catalog)) == (3, [])
     jobs.cancel(queued[0])
-    assert jobs.get(jobs.submit("test", "thing", nothing)).status == "queued"
+    assert jobs.get(submit(jobs, nothing)).status == "queued"
 
 
 def test_a_refused_record_leaves_no_job(jobs, catalog):
@@ -122,32 +126,33 @@ def test_a_refused_record_leaves_no_job(jobs, catalog):
         raise Conflict("In use.", code="name_in_use")
 
     with pytest.raises(Conflict):
-        jobs.submit("test", "thing", nothing, record=record)
+        submit(jobs, nothing, record=record)
     assert (jobs.page(10, None).total, results(catalog)) == (0, [])
 
 
 @pytest.mark.parametrize("status", ["ready", "cancelled", "failed"])
 def test_a_result_lands_only_with_the_status_ready(jobs, catalog, status):
-    ids = []
-
-    def work(report):
+    def work(job):
         if status == "cancelled":
-            jobs.cancel(ids[0])
-        with jobs.commit(ids[0]) as session:
+            jobs.cancel(job.id)
+        with jobs.commit(job) as session:
             add_dataset(session, "made")
             if status == "failed":
                 raise Conflict("Gone.", code="gone")
-        jobs.cancel(ids[0])
-        report(None, None)
+        jobs.cancel(job.id)
+        job.report()
 
-    job = ended(jobs, jobs.submit("test", "thing", work, record=lambda session, job_id: ids.append(job_id)))
+    jobs.handlers["test"] = SimpleNamespace(work=work, clean_up=lambda job: None)
+    with jobs.submit("test", "thing", {}) as (_, job_id):
+        pass
+    job = ended(jobs, job_id)
 
     assert job.status == jobs.get(job.id).status == status
     assert results(catalog) == (["made"] if status == "ready" else [])
 
 
 def test_closing_cancels_every_job(jobs):
-    ids = [start_endless(jobs), jobs.submit("test", "thing", nothing)]
+    ids = [start_endless(jobs), submit(jobs, nothing)]
 
     jobs.close()
 

@@ -8,8 +8,8 @@ import threading
 import pytest
 
 from benchmarks import stress
-from kinwise.engine.threads import watched_by
 from tests.helpers.datasets import accepted, refused
+from tests.helpers.jobs import submit
 from tests.helpers.models import open_shop, sales_model
 
 ENDLESS = {"algorithm": "lfw-rnpc", "params": {"iterations": 100_000}}
@@ -48,11 +48,11 @@ def test_cancelling_interrupts_a_query_that_would_run_for_hours(client):
     shop, service, started = open_shop(client), client.app.state.service, threading.Event()
 
     def work(report):
-        with watched_by(lambda: report(None, None)), service.datasets.read("shop") as snapshot:
+        with service.datasets.read("shop") as snapshot:
             started.set()
             snapshot.cursor.execute("SELECT sum(hash(range)) FROM range(10000000000000)").fetchall()
 
-    job = service.jobs.submit("test", "thing", work)
+    job = submit(service.jobs, work)
     assert started.wait(120)
     service.jobs.cancel(job)
 

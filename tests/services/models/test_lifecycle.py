@@ -6,7 +6,7 @@ import weakref
 
 import pytest
 
-from kinwise.services.models import registry as models
+from kinwise.services.models import training
 from tests.helpers.datasets import accepted, refused
 from tests.helpers.models import ALGORITHMS, ended, open_shop, sales_model
 
@@ -27,7 +27,7 @@ def model(client):
 @pytest.fixture
 def learning(monkeypatch):
     """Set once a training has begun to learn."""
-    began, train = threading.Event(), models.train
+    began, train = threading.Event(), training.learn
 
     def announce(snapshot, study, report):
         def relay(progress, message):
@@ -37,7 +37,7 @@ def learning(monkeypatch):
 
         return train(snapshot, study, relay)
 
-    monkeypatch.setattr(models, "train", announce)
+    monkeypatch.setattr(training, "learn", announce)
     return began
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from kinwise.errors import InvalidInput
-from kinwise.services.models import registry as models
+from kinwise.services.models import training
 from tests.helpers.datasets import Shop, accepted, refused
 from tests.helpers.models import Model, csv, ended, keyed, link, one_table, open_shop, sales_model, warned
 from tests.stored.test_releases import unpack
@@ -28,13 +28,13 @@ def shop(client):
 @pytest.fixture
 def gate(monkeypatch):
     """Once `close` is called, trainings wait until `open` is set."""
-    train, opened = models.train, threading.Event()
+    train, opened = training.learn, threading.Event()
 
     def wait(*arguments):
         opened.wait(60)
         return train(*arguments)
 
-    opened.close = lambda: monkeypatch.setattr(models, "train", wait)
+    opened.close = lambda: monkeypatch.setattr(training, "learn", wait)
     yield opened
     opened.set()
 
@@ -127,13 +127,13 @@ def test_a_failure_says_why_and_leaves_what_was_there(client, shop, monkeypatch)
     def fail(*_):
         raise InvalidInput("No.", code="planted")
 
-    model, train = sales_model(client), models.train
-    monkeypatch.setattr(models, "train", fail)
+    model, train = sales_model(client), training.learn
+    monkeypatch.setattr(training, "learn", fail)
     refused(model.request(), "planted")
     assert (model.describe()["status"], model.describe()["stale"]) == ("failed", None)
-    monkeypatch.setattr(models, "train", train)
+    monkeypatch.setattr(training, "learn", train)
     first = accepted(retrain(model))
-    monkeypatch.setattr(models, "train", fail)
+    monkeypatch.setattr(training, "learn", fail)
 
     refused(retrain(model), "planted")
     assert (first["version"], first["status"], model.describe()) == (1, "ready", first)

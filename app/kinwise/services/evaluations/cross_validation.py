@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from kinwise.engine.executors import spread
+from kinwise.engine.features.encoder import learn_encoder
 from kinwise.examples.parameters import params_used
 from kinwise.examples.study import Study
 from kinwise.learn.fitting import fit
@@ -15,9 +17,12 @@ from kinwise.learn.protocol import Params, Training
 from kinwise.learn.validation.folds import Split
 from kinwise.learn.validation.metrics import Figures
 from kinwise.services.evaluations.folds import Splitting
+from kinwise.services.jobs.live_job import Report
+from kinwise.services.models.preview import input_warnings
 from kinwise.services.queries.predictions import predicted
 from kinwise.services.queries.views.view import shown_key
 from kinwise.tables.times import shown_time
+from kinwise_schemas.common import Notice
 from kinwise_schemas.evaluations import Fold, Scores
 
 # With fewer rows in the whole forest, sending folds to a cluster is not worth its time.
@@ -25,7 +30,7 @@ SPREAD_FROM = 2000
 
 
 @dataclass(frozen=True)
-class Crossed:
+class ScoredFolds:
     """Each fold's description, beside its held-out estimates."""
 
     study: Study
@@ -66,16 +71,16 @@ class Crossed:
                 yield where | answer | {"actual": study.outcome.shown(study.targets[position])}
 
 
-def cross_validate(study: Study, training: Training, splitting: Splitting, on_fold: Callable[[], None]) -> Crossed:
+def cross_validate(study: Study, training: Training, splitting: Splitting, on_fold: Callable[[], None]) -> ScoredFolds:
     """Folds run in parallel over one forest. All that is learnt or chosen is learnt inside a training part."""
     shared = study.question.algorithm, study.params, study.outcome.decision, training
     tasks = [(repeat, split) for repeat, splits in enumerate(splitting.repeats) for split in splits]
     rows = training.forest.size + sum(sets.rows.size for sets in training.forest.walk())
-    parts = spread(_run_fold, shared, tasks, large=rows >= SPREAD_FROM, on_done=on_fold)
-    return Crossed(study, training, splitting, parts)
+    parts = spread(_score_fold, shared, tasks, large=rows >= SPREAD_FROM, on_done=on_fold)
+    return ScoredFolds(study, training, splitting, parts)
 
 
-def _run_fold(shared: tuple[str, Params, Decision, Training], task: tuple[int, Split]) -> tuple[Fold, HeldOut]:
+def _score_fold(shared: tuple[str, Params, Decision, Training], task: tuple[int, Split]) -> tuple[Fold, HeldOut]:
     (algorithm, params, decision, training), (repeat, split) = shared, task
     fitted = fit(algorithm, training.take(split.train), params)
     held = hold_out(fitted.predictor, training, split)
@@ -93,3 +98,25 @@ def _run_fold(shared: tuple[str, Params, Decision, Training], task: tuple[int, S
 def _averaged(repeats: list[Figures]) -> Figures:
     known = {name: [value for each in repeats if (value := each[name]) is not None] for name in repeats[0]}
     return {name: float(np.mean(values)) if values else None for name, values in known.items()}
+
+
+def fetch_checked(study: Study, report: Report) -> tuple[Training, list[Notice]]:
+    """The study's examples, and the warnings that a model of them would have."""
+    report(0.02, "Reading the related rows")
+    training, warnings = study.fetch()
+    recipe = training.recipes(study.params, matching_budget=0)[0]
+    return training, [
+        *warnings,
+        *input_warnings(study, training, [learn_encoder(training.forest, training.rows, recipe)]),
+    ]
+
+
+def fold_progress(report: Report, splitting: Splitting, candidates: int) -> Callable[[], None]:
+    """A function that reports one more fold as scored."""
+    total, done = candidates * sum(map(len, splitting.repeats)), count(1)
+
+    def on_fold() -> None:
+        finished = next(done)
+        report(0.05 + 0.9 * finished / total, f"Scored {finished} of {total} folds")
+
+    return on_fold

@@ -23,7 +23,9 @@ from kinwise.tables.values import stored_value
 from kinwise_schemas.common import Notice
 from kinwise_schemas.evaluations import Assignment, Folds
 
+# The usual number, which learns from 80 % of the rows.
 _FOLDS = 5
+# More fits would hold a worker for hours.
 MOST_FITS = 2000
 
 

@@ -1,85 +1,122 @@
-"""The records of evaluations or of comparisons, and the jobs that fill them in."""
+"""What evaluations and comparisons share: their records, and the way from a request to its job."""
 
-from collections.abc import Callable
-from datetime import UTC
-from typing import Any, Generic, TypeVar
+from abc import ABC, abstractmethod
+from typing import Generic, TypeVar
 from uuid import uuid4
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from kinwise.engine.threads import watched_by
 from kinwise.errors import NotFound
-from kinwise.services.jobs.queue import Jobs, Report
+from kinwise.examples.study import Study, prepare
+from kinwise.services.datasets import Datasets
+from kinwise.services.evaluations.folds import Splitting
+from kinwise.services.jobs.live_job import LiveJob
+from kinwise.services.jobs.queue import Jobs
 from kinwise.services.paging import next_cursor, offset_of
+from kinwise.settings import Settings
 from kinwise.storage.catalog import Catalog, RunRecord, now
-from kinwise.storage.folder import Folder
+from kinwise.storage.fold_files import FoldFiles
+from kinwise.tables.snapshots import Snapshot
 from kinwise_schemas.common import Page
-from kinwise_schemas.evaluations import Run
+from kinwise_schemas.evaluations import CrossValidation
+from kinwise_schemas.models import Question
 
-R = TypeVar("R", bound=Run)
-Facts = dict[str, Any]
+Q = TypeVar("Q", bound=Question)
+R = TypeVar("R", bound=CrossValidation)
 
 
-class Runs(Generic[R]):
-    """A run's work may write one file in `files`, under the run's id."""
+class CrossValidations(ABC, Generic[Q, R]):
+    """Those of one `kind`. A job's argument is the `id` of its record, which holds the request."""
 
-    def __init__(self, kind: str, reply: type[R], catalog: Catalog, jobs: Jobs, files: Folder) -> None:
-        self._kind, self._reply, self._catalog, self._jobs, self._files = kind, reply, catalog, jobs, files
+    kind: str
+    request: type[Q]
+    reply: type[R]
 
-    def start(self, facts: Facts, work: Callable[[str, Report], Facts]) -> R:
-        """Queue `work`, which is given the id, and returns the fields that it adds to the `facts` known now."""
-        record = RunRecord(id=uuid4().hex, kind=self._kind, description=facts, created_at=now())
+    def __init__(self, settings: Settings, catalog: Catalog, datasets: Datasets, jobs: Jobs) -> None:
+        self._max_cells, self._catalog, self._datasets, self._jobs = settings.max_forest_cells, catalog, datasets, jobs
+        self._files = FoldFiles(settings.data_dir)
+        jobs.handlers[self.kind] = self
+        with catalog.transaction() as session:
+            self._files.sweep({record.id for record in session.scalars(select(RunRecord)) if record.is_ready})
 
-        def enter(session: Session, job: str) -> None:
-            record.job = job
+    @abstractmethod
+    def _questions(self, request: Q) -> list[Question]:
+        """The ways to learn that are cross-validated."""
+
+    @abstractmethod
+    def _split(self, request: Q, studies: list[Study]) -> Splitting:
+        """The folds, as far as they can be made before the related rows are read."""
+
+    @abstractmethod
+    def _score(self, job: LiveJob, queued: R, request: Q, studies: list[Study]) -> R:
+        """`queued`, with its results."""
+
+    def start(self, request: Q) -> R:
+        """Check what can be checked at once, and queue the job."""
+        with self._datasets.read(request.dataset) as snapshot:
+            studies = self._prepare(snapshot, request)
+            splitting = self._split(request, studies)
+        record = RunRecord(id=uuid4().hex, kind=self.kind, created_at=now())
+        record.description = studies[0].setup.model_dump(mode="json") | {
+            "request": request.model_dump(mode="json", exclude_unset=True),
+            "dataset": request.dataset,
+            "method": splitting.method,
+            "warnings": [warning.model_dump() for warning in splitting.warnings],
+        }
+        resource = f"/v1/{self.kind}s/{record.id}"
+        with self._jobs.submit(self.kind, resource, {"id": record.id}, studies) as (session, record.job):
             session.add(record)
-
-        def run(report: Report) -> None:
-            try:
-                with watched_by(lambda: report(None, None)):
-                    found = work(record.id, report)
-                described = self._reply.model_validate(dict(self._describe(record)) | found | {"status": "ready"})
-                report(None, "Ready")
-                with self._jobs.commit(record.job) as session:
-                    session.get_one(RunRecord, record.id).description = described.model_dump(mode="json")
-            except BaseException:
-                self._files.remove(record.id)
-                raise
-
-        self._jobs.submit(self._kind, f"/v1/{self._kind}s/{record.id}", run, record=enter)
         return self._describe(record)
 
-    def get(self, run_id: str) -> R:
+    def work(self, job: LiveJob) -> None:
+        """Cross-validate the stored request, on the dataset as it is by now."""
+        queued = self.get(job.arguments["id"])
+        request = self.request.model_validate(queued.request)
+        with self._datasets.read(request.dataset) as snapshot:
+            studies = [resumed for study in job.prepared or () if (resumed := study.resumed(snapshot))]
+            studies = studies or self._prepare(snapshot, request)
+            queued = self.reply.model_validate(dict(queued) | dict(studies[0].setup))
+            ready = self._score(job, queued, request, studies).model_copy(update={"status": "ready"})
+        with self._jobs.commit(job) as session:
+            self._find(session, queued.id).description = ready.model_dump(mode="json")
+
+    def clean_up(self, job: LiveJob) -> None:
+        if job.snapshot().status != "ready":
+            self._files.remove(job.arguments["id"])
+
+    def get(self, id: str) -> R:
         with self._catalog.transaction() as session:
-            record = self._find(session, run_id)
+            record = self._find(session, id)
         return self._describe(record)
 
     def page(self, *, limit: int = 100, cursor: str | None = None) -> Page[R]:
         """The newest come first."""
-        offset, mine = offset_of(cursor), RunRecord.kind == self._kind
+        offset, mine = offset_of(cursor), RunRecord.kind == self.kind
         query = select(RunRecord).where(mine).order_by(RunRecord.created_at.desc(), RunRecord.id)
         with self._catalog.transaction() as session:
             total = session.scalars(select(func.count(RunRecord.id)).where(mine)).one()
             records = session.scalars(query.offset(offset).limit(limit)).all()
         return Page(items=list(map(self._describe, records)), total=total, next=next_cursor(offset, limit, total))
 
-    def delete(self, run_id: str) -> None:
+    def delete(self, id: str) -> None:
         """Delete one, and stop its job."""
-        self._jobs.cancel(self.get(run_id).job)
+        self._jobs.cancel(self.get(id).job)
         with self._catalog.transaction(urgent=True) as session:
-            session.delete(self._find(session, run_id))
-        self._files.remove(run_id)
+            session.delete(self._find(session, id))
+        self._files.remove(id)
 
-    def _find(self, session: Session, run_id: str) -> RunRecord:
-        record = session.get(RunRecord, run_id)
-        if record is None or record.kind != self._kind:
-            detail = f"There is no {self._kind} {run_id!r}. GET /v1/{self._kind}s lists them."
-            raise NotFound(detail, code=f"unknown_{self._kind}", id=run_id)
+    def _prepare(self, snapshot: Snapshot, request: Q) -> list[Study]:
+        first, *others = self._questions(request)
+        study = prepare(snapshot, first, self._max_cells)
+        return [study, *(prepare(snapshot, question, self._max_cells, like=study) for question in others)]
+
+    def _find(self, session: Session, id: str) -> RunRecord:
+        record = session.get(RunRecord, id)
+        if record is None or record.kind != self.kind:
+            detail = f"There is no {self.kind} {id!r}. GET /v1/{self.kind}s lists them."
+            raise NotFound(detail, code=f"unknown_{self.kind}", id=id)
         return record
 
     def _describe(self, record: RunRecord) -> R:
-        if record.description.get("status") == "ready":
-            return self._reply.model_validate(record.description)
-        identity = {"id": record.id, "job": record.job, "created_at": record.created_at.replace(tzinfo=UTC)}
-        return self._reply.model_validate(record.description | identity | self._jobs.unfinished_state(record.job))
+        return self._jobs.describe(self.reply, record, id=record.id)

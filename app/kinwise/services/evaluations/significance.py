@@ -8,10 +8,11 @@ import numpy as np
 from kinwise.engine.arrays import Floats, Indices
 from kinwise.examples.study import Study
 from kinwise.learn.validation.significance import combined_f, paired_bootstrap
-from kinwise.services.evaluations.cross_validation import Crossed
+from kinwise.services.evaluations.cross_validation import ScoredFolds
 from kinwise.services.evaluations.folds import Splitting, groups_of, positions_in
 from kinwise_schemas.evaluations import PairTest
 
+# A p-value under this is significant.
 _LEVEL = 0.05
 # A bootstrap of fewer entities has intervals that are too narrow, so such a key is a category and not an entity.
 _FEWEST_ENTITIES = 30
@@ -39,16 +40,16 @@ def entities_of(study: Study, column: str | None) -> Entities:
     return max(shared, key=lambda each: each.numbers.max(), default=None) or Entities(own, groups_of(study, own))
 
 
-def losses_of(crossed: Crossed, first: Study) -> Floats:
+def losses_of(scored: ScoredFolds, first: Study) -> Floats:
     """The (repeats, examples) errors or squared errors, in the order of the `first` study. NaN where not tested."""
-    training, decision = crossed.training, crossed.study.outcome.decision
-    losses = np.full((len(crossed.splitting.repeats), len(training)), np.nan)
-    for fold, held in crossed.parts:
+    training, decision = scored.training, scored.study.outcome.decision
+    losses = np.full((len(scored.splitting.repeats), len(training)), np.nan)
+    for fold, held in scored.parts:
         said, truth = held.estimates.values, training.targets[held.positions]
         losses[fold.repeat, held.positions] = (
             decision.of(said) != truth if training.classes else (said[:, 0] - truth) ** 2
         )
-    return losses[:, positions_in(crossed.study, first)]
+    return losses[:, positions_in(scored.study, first)]
 
 
 def pair_tests(

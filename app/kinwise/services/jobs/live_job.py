@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from kinwise_schemas.jobs import Job
 
@@ -16,10 +17,10 @@ class Cancelled(Exception):
 
 
 class LiveJob:
-    def __init__(self, job: Job, work: Callable[[Report], None], finished: Callable[[], None] | None) -> None:
-        self.id = job.id
-        self.work = work
-        self.finished = finished
+    """`prepared` is work that the request has done already. It may be None, so no handler depends on it."""
+
+    def __init__(self, job: Job, arguments: dict[str, Any], prepared: Any) -> None:
+        self.id, self.kind, self.arguments, self.prepared = job.id, job.kind, arguments, prepared
         self.cancelled = False
         self._job = job
         self._lock = threading.Lock()

@@ -2,39 +2,54 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Protocol, TypeVar
 from uuid import uuid4
 
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
+from kinwise.engine.threads import watched_by
 from kinwise.errors import KinwiseError, NotFound, QueueFull
 from kinwise.logs import for_this_request
-from kinwise.services.jobs.live_job import Cancelled, LiveJob, Report
+from kinwise.services.jobs.live_job import Cancelled, LiveJob
 from kinwise.services.jobs.memory import give_back_memory
 from kinwise.services.paging import next_cursor, offset_of
 from kinwise.services.problems import error_of, problem, problem_of
 from kinwise.settings import Settings
-from kinwise.storage.catalog import Catalog, JobRecord, now, on_commit
+from kinwise.storage.catalog import Catalog, JobRecord, ResultRecord, now, on_commit
 from kinwise_schemas.common import Page, Problem, Status
-from kinwise_schemas.jobs import Job
-
-__all__ = ["Cancelled", "Jobs", "Report"]
+from kinwise_schemas.jobs import Job, JobResult
 
 log = logging.getLogger(__name__)
 
 UNFINISHED = ("queued", "running")
+# How often a stream of a job's events looks for progress.
 WATCH_SECONDS = 0.2
+# What a request has prepared can be as large as its root table, so a job that is further back in the queue drops it.
+_MOST_PREPARED = 8
+
+R = TypeVar("R", bound=JobResult)
+
+
+class Handler(Protocol):
+    """Does the jobs of one kind."""
+
+    def work(self, job: LiveJob) -> None:
+        """Do the job, and store its result within `Jobs.commit`."""
+
+    def clean_up(self, job: LiveJob) -> None:
+        """Called once, outside any transaction, however the job has ended."""
 
 
 class Jobs:
     """Every change of status is made in a catalog transaction, whose lock therefore orders them."""
 
     def __init__(self, settings: Settings, catalog: Catalog) -> None:
+        self.handlers: dict[str, Handler] = {}
         self._catalog = catalog
         self._capacity = settings.job_workers + settings.max_queued_jobs
         self._live: dict[str, LiveJob] = {}
@@ -43,43 +58,27 @@ class Jobs:
         self._fail_interrupted()
         self._pool = ThreadPoolExecutor(settings.job_workers, thread_name_prefix="kinwise-job")
 
+    @contextmanager
     def submit(
-        self,
-        kind: str,
-        resource: str,
-        work: Callable[[Report], None],
-        *,
-        record: Callable[[Session, str], None] | None = None,
-        finished: Callable[[], None] | None = None,
-    ) -> str:
-        """Queue `work`, and return the job's id.
-
-        `record(session, id)` runs in the transaction that inserts the job, so a refusal changes nothing.
-        `finished` runs once, outside any transaction, however the job ends; it does not run if this call raises.
-        """
-        job_id = uuid4().hex
+        self, kind: str, resource: str, arguments: dict[str, Any], prepared: Any = None
+    ) -> Iterator[tuple[Session, str]]:
+        """Store a job, and queue it. Gives its id, and the transaction, in which a refusal changes nothing."""
         self._record_ends()
-        try:
-            with self._catalog.transaction() as session:
-                self._require_room()
-                row = JobRecord(id=job_id, kind=kind, resource=resource, status="queued")
-                session.add(row)
-                session.flush()
-                if record:
-                    record(session, job_id)
-                live = self._live[job_id] = LiveJob(_job_of(row), work, finished)
-        except BaseException:
-            self._live.pop(job_id, None)
-            raise
+        with self._catalog.transaction() as session:
+            self._require_room()
+            row = JobRecord(id=uuid4().hex, kind=kind, resource=resource, arguments=arguments, status="queued")
+            session.add(row)
+            session.flush()
+            yield session, row.id
+            live = LiveJob(_job_of(row), arguments, prepared if len(self._live) < _MOST_PREPARED else None)
+            on_commit(session, lambda: self._live.update({live.id: live}))
         self._pool.submit(for_this_request(self._run), live)
-        return job_id
 
     @contextmanager
-    def commit(self, job_id: str) -> Iterator[Session]:
+    def commit(self, live: LiveJob) -> Iterator[Session]:
         """The last step of a job's work: a transaction that also marks it ready. Raises Cancelled if it is."""
-        live = self._live[job_id]
         with self._catalog.transaction() as session:
-            live.report()
+            live.report(message="Ready")
             yield session
             ended = _ended(live, "ready")
             _record_end(session, ended)
@@ -97,11 +96,14 @@ class Jobs:
             raise NotFound(f"There is no job {job_id!r}. GET /v1/jobs lists them.", code="unknown_job", job=job_id)
         return _job_of(row)
 
-    def unfinished_state(self, job_id: str) -> dict[str, Any]:
-        """The `status` and `error` of a resource whose record did not yet hold its job's result when it was read."""
-        job = self.get(job_id)
-        # The job may have ended since, and a ready resource is never shown without its figures.
-        return {"status": "running" if job.status == "ready" else job.status, "error": job.error}
+    def describe(self, reply: type[R], record: ResultRecord, **identity: object) -> R:
+        """What a job makes: as it was stored if it is ready, and until then with the job's status and error."""
+        if record.is_ready:
+            return reply.model_validate(record.description)
+        job = self.get(record.job)
+        # The job may have ended since the record was read, and a ready result is never shown without its figures.
+        state = {"status": "running" if job.status == "ready" else job.status, "error": job.error, "job": job.id}
+        return reply.model_validate(record.description | identity | state | {"created_at": _utc(record.created_at)})
 
     def page(self, limit: int, cursor: str | None) -> Page[Job]:
         """The newest come first."""
@@ -124,7 +126,7 @@ class Jobs:
         return self.get(job_id)
 
     async def wait(self, job_id: str, seconds: float) -> Job:
-        """The job as soon as it has ended and its `finished` has run, or as it is after `seconds`."""
+        """The job as soon as it has ended and been cleaned up after, or as it is after `seconds`."""
         if live := self._live.get(job_id):
             await live.wait(seconds)
             return live.snapshot()
@@ -165,7 +167,8 @@ class Jobs:
             if not self._start(live):
                 return
             _log_status(live.snapshot())
-            live.work(live.report)
+            with watched_by(live.report):
+                self.handlers[live.kind].work(live)
         except Cancelled:
             self._end(live, "cancelled")
         except BaseException as error:
@@ -191,12 +194,12 @@ class Jobs:
             self._record_ends()
             live.update(**dict(ended))
         try:
-            if live.finished:
-                live.finished()
+            self.handlers[live.kind].clean_up(live)
         except Exception:
             log.exception("Cleaning up after job %s failed.", live.id)
         _log_status(live.snapshot())
         del self._live[live.id]
+        live.prepared = None
         live.release()
         give_back_memory()
 

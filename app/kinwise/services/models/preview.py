@@ -15,7 +15,7 @@ from kinwise_schemas.common import Notice
 from kinwise_schemas.models import ModelPlan, PlanNode, SetSizes
 
 
-def plan_model(study: Study, dataset_version: int) -> ModelPlan:
+def plan_model(study: Study) -> ModelPlan:
     training, warnings = study.fetch()
     forest, classes = training.forest, study.outcome.classes
     compared = learn_encoder(forest, training.rows, training.recipes(study.params, matching_budget=0)[0])
@@ -23,11 +23,11 @@ def plan_model(study: Study, dataset_version: int) -> ModelPlan:
     nodes = [(forest, None), *_nodes_below(forest)]
     coming = [Notice(code=each.code, detail=f"Training will be refused. {each.detail}") for each in study.refusals]
     return ModelPlan(
-        dataset_version=dataset_version,
+        dataset_version=study.setup.dataset_version,
         task=study.outcome.task,
         examples=len(training),
         classes=dict(zip(classes, np.bincount(training.labels).tolist(), strict=True)) if classes else None,
-        cutoffs=study.facts(dataset_version)["cutoffs"],
+        cutoffs=study.setup.cutoffs,
         nodes=[_node(rows, held, encoder) for (rows, held), encoder in zip(nodes, by_node.walk(), strict=True)],
         attributes=inputs_of(compared),
         warnings=[*coming, *warnings, *input_warnings(study, training, [compared])],

@@ -1,25 +1,22 @@
-"""The life of a model: asked for, trained as a job, described, replaced and deleted."""
+"""The models that exist: stored, described, loaded and deleted."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC
-from typing import IO, Any
+from typing import IO
 from uuid import uuid4
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from kinwise.engine.threads import watched_by
 from kinwise.errors import Conflict, NotFound
-from kinwise.examples.study import examine, prepare
 from kinwise.model.deleted_rows import Deleted, deleted_rows
 from kinwise.model.model_files import ModelFiles
 from kinwise.model.trained import STORED_TYPES, Trained
 from kinwise.services.cache import Cache
 from kinwise.services.datasets import Datasets
-from kinwise.services.jobs.queue import UNFINISHED, Cancelled, Jobs, Report
-from kinwise.services.models.preview import plan_model
-from kinwise.services.models.retraining import renewed, with_all_rows
+from kinwise.services.jobs.live_job import Cancelled, LiveJob
+from kinwise.services.jobs.queue import UNFINISHED, Jobs
 from kinwise.services.models.staleness import (
     LIVE_FIELDS,
     UNREADABLE,
@@ -28,22 +25,20 @@ from kinwise.services.models.staleness import (
     with_staleness,
     without_dataset,
 )
-from kinwise.services.models.training import train
-from kinwise.services.models.versions import is_ready, next_version, refuse_unknown, retrainable, versions_of
+from kinwise.services.models.versions import next_version, refuse_unknown, versions_of
 from kinwise.services.paging import page_of
 from kinwise.settings import Settings
 from kinwise.storage.catalog import Catalog, JobRecord, ModelRecord, now, on_commit
-from kinwise.tables.keys import Key
-from kinwise.tables.snapshots import NO_DATASET, Snapshot
-from kinwise_schemas.common import Notice, Page
-from kinwise_schemas.models import Model, ModelPlan, ModelRequest, Question
+from kinwise.tables.snapshots import NO_DATASET
+from kinwise_schemas.common import Page
+from kinwise_schemas.models import Model
 
-_LOADED_MODELS, _LOADED_BYTES = 16, 1 << 30
+# The most models that are kept in memory, so that a query need not read a file.
+_LOADED_MODELS = 16
+# The most bytes of their files. A model takes about as much memory as its file does.
+_LOADED_BYTES = 1 << 30
 # Describing a model with more examples does not count its deleted rows.
 _MOST_COUNTED = 200_000
-
-# The request to train on one version of the data, and warnings about it.
-Asking = Callable[[Snapshot], tuple[ModelRequest, list[Notice]]]
 
 
 class Models:
@@ -58,21 +53,21 @@ class Models:
         with catalog.transaction() as session:
             records = session.scalars(select(ModelRecord)).all()
         for record in records:
-            if not is_ready(record):
-                self._tidy(record.uid)
+            if not record.is_ready:
+                self.tidy(record.uid)
         # The uid and dataset of each ready model, so that a query need not ask the catalog.
-        self._ready = {record.name: (record.uid, record.dataset) for record in records if is_ready(record)}
+        self._ready = {record.name: (record.uid, record.dataset) for record in records if record.is_ready}
         self._files.sweep({uid for uid, _ in self._ready.values()})
 
-    def plan(self, question: Question) -> ModelPlan:
-        with self._datasets.read(question.dataset) as snapshot:
-            return plan_model(examine(snapshot, question, self._max_cells), snapshot.version)
-
-    def create(self, request: ModelRequest, *, replace: bool = False) -> Model:
-        def version(session: Session) -> int:
-            return next_version(session, request.name, request.dataset, replace)
-
-        return self._queue(request.dataset, lambda _: (request, []), version)
+    def publish(self, job: LiveJob, record: ModelRecord, described: Model, model: Trained) -> None:
+        """End a training: write its file, and make it the version that serves, in the job's own commit."""
+        self._files.write(record.uid, model)
+        with self._jobs.commit(job) as session:
+            if (stored := session.get(ModelRecord, record.uid)) is None:
+                raise Cancelled
+            replaced = self._take_over(session, stored, described, model)
+        for uid in replaced:
+            self._discard(uid)
 
     def adopt(self, described: Model, model: Trained, *, replace: bool) -> Model:
         """Store a model that was trained elsewhere. Its job is the import, which has ended."""
@@ -81,13 +76,12 @@ class Models:
             self._files.write(uid, model)
             with self._catalog.transaction() as session:
                 version = next_version(session, name, described.dataset, replace)
-                replaced = self._take_over(session, name, uid, described.dataset, model)
                 here = {"version": version, "job": job, "created_at": time.replace(tzinfo=UTC)}
                 described = described.model_copy(update=here)
+                record = ModelRecord(uid=uid, name=name, version=version, dataset=described.dataset, job=job)
+                replaced = self._take_over(session, record, described, model)
                 ended = {"status": "ready", "progress": 1.0, "started_at": time, "finished_at": time}
                 session.add(JobRecord(id=job, kind="import", resource=f"/v1/models/{name}", created_at=time, **ended))
-                record = ModelRecord(uid=uid, name=name, version=version, dataset=described.dataset, job=job)
-                record.description = described.model_dump(mode="json", exclude=LIVE_FIELDS)
                 session.add(record)
         except BaseException:
             self._discard(uid)
@@ -101,94 +95,25 @@ class Models:
         uid = self.load(name)[0]
         with self._catalog.transaction() as session:
             if record := session.get(ModelRecord, uid):
-                return self._describe(record), self._files.open(uid, name)
+                return self.describe(record), self._files.open(uid, name)
         return self.open_file(name)
 
-    def retrain(self, name: str) -> Model:
-        """Queue the model's own request again, even if its first training failed."""
-        with self._catalog.transaction() as session:
-            old = retrainable(session, name)
-        if old.dataset == NO_DATASET:
-            raise without_dataset(name)
-        request = ModelRequest.model_validate(old.description["request"])
-        reads_all_rows = False
-        with suppress(Conflict):
-            reads_all_rows = request.as_of is None and self.load(name)[2].plan.predates_time_checks
-
-        def ask(snapshot: Snapshot) -> tuple[ModelRequest, list[Notice]]:
-            deleted: list[Key] = []
-            if request.train_keys and not snapshot.layout.table(request.root).primary_key:
-                with suppress(Conflict):
-                    deleted = deleted_rows(name, self.load(name)[2], snapshot, self._max_cells).keys
-            asked, warnings = renewed(request, snapshot, deleted)
-            asked, more = with_all_rows(asked, snapshot, self._max_cells) if reads_all_rows else (asked, [])
-            return asked, warnings + more
-
-        def version(session: Session) -> int:
-            if retrainable(session, name).uid != old.uid:
-                raise Conflict(f"Model {name!r} was just trained anew.", code="already_training", model=name)
-            return next_version(session, name, request.dataset, replace=True)
-
-        return self._queue(request.dataset, ask, version, old.description["positive"])
-
-    def _queue(
-        self, dataset: str, ask: Asking, version: Callable[[Session], int], positive: str | None = None
-    ) -> Model:
-        """Check what can be checked at once, and queue the training. `positive` is the earlier version's."""
-        with self._datasets.read(dataset) as snapshot:
-            request, warnings = ask(snapshot)
-            facts = prepare(snapshot, request, self._max_cells, positive=positive).facts(snapshot.version)
-        record = ModelRecord(uid=uuid4().hex, name=request.name, dataset=request.dataset, created_at=now())
-        record.description = facts | _asked(request, warnings)
-
-        def enter(session: Session, job: str) -> None:
-            record.job, record.version = job, version(session)
-            session.add(record)
-
-        self._jobs.submit(
-            "training",
-            f"/v1/models/{request.name}",
-            lambda report: self._train(record, ask, positive, report),
-            record=enter,
-            finished=lambda: self._tidy(record.uid),
-        )
-        return self._describe(record)
-
-    def _train(self, record: ModelRecord, ask: Asking, positive: str | None, report: Report) -> None:
-        with watched_by(lambda: report(None, None)), self._datasets.read(record.dataset) as snapshot:
-            request, warnings = ask(snapshot)
-            study = prepare(snapshot, request, self._max_cells, positive=positive)
-            result = train(snapshot, study, report)
-        report(0.97, "Saving the model")
-        self._files.write(record.uid, result.model)
-        facts = study.facts(snapshot.version) | result.facts | {"status": "ready"}
-        facts |= _asked(request, [*warnings, *facts["warnings"]])
-        described = Model.model_validate(dict(self._describe(record)) | facts)
-        report(None, "Ready")
-        with self._jobs.commit(record.job) as session:
-            if session.get(ModelRecord, record.uid) is None:
-                raise Cancelled
-            replaced = self._take_over(session, record.name, record.uid, record.dataset, result.model)
-            stored = session.get_one(ModelRecord, record.uid)
-            stored.description = described.model_dump(mode="json", exclude=LIVE_FIELDS)
-        for uid in replaced:
-            self._discard(uid)
-
-    def _take_over(self, session: Session, name: str, uid: str, dataset: str, model: Trained) -> list[str]:
-        """From the commit on, this version serves under the name. Returns the uids of those that it replaces."""
-        replaced = [other.uid for other in versions_of(session, name) if other.uid != uid]
+    def _take_over(self, session: Session, record: ModelRecord, described: Model, model: Trained) -> list[str]:
+        """From the commit on, this version serves under its name. Returns the uids of those that it replaces."""
+        replaced = [other.uid for other in versions_of(session, record.name) if other.uid != record.uid]
         session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(replaced)))
-        self._loaded.put(uid, model)
-        on_commit(session, lambda: self._ready.update({name: (uid, dataset)}))
+        record.description = described.model_dump(mode="json", exclude=LIVE_FIELDS)
+        self._loaded.put(record.uid, model)
+        on_commit(session, lambda: self._ready.update({record.name: (record.uid, record.dataset)}))
         return replaced
 
-    def _tidy(self, uid: str) -> None:
+    def tidy(self, uid: str) -> None:
         """After a training that did not end well, keep no file; and no record, if it was to replace a ready model."""
         with self._catalog.transaction(urgent=True) as session:
             record = session.get(ModelRecord, uid)
-            if record is not None and is_ready(record):
+            if record is not None and record.is_ready:
                 return
-            if record is not None and any(map(is_ready, versions_of(session, record.name))):
+            if record is not None and any(other.is_ready for other in versions_of(session, record.name)):
                 session.delete(record)
         self._discard(uid)
 
@@ -202,7 +127,7 @@ class Models:
         """The ready version, even while its replacement trains."""
         with self._catalog.transaction() as session:
             versions = versions_of(session, name) or refuse_unknown(session, name)
-        return with_staleness(self._describe(versions[0]), current_version(self._datasets, versions[0].dataset))
+        return with_staleness(self.describe(versions[0]), current_version(self._datasets, versions[0].dataset))
 
     def inspect(self, name: str) -> Model:
         """As `get`, with the deleted rows counted, which opens the model's file."""
@@ -221,7 +146,7 @@ class Models:
             return deleted_rows(name, model, snapshot, self._max_cells)
 
     def follow(self, queued: Model) -> Model:
-        """What has become of the version that `create` returned."""
+        """What has become of the version that was queued."""
         with suppress(NotFound):
             if (current := self.get(queued.name)).job == queued.job:
                 return current
@@ -235,7 +160,7 @@ class Models:
             names = page_of(found, limit, cursor)
             records = [versions_of(session, name)[0] for name in names.items]
         versions = {name: current_version(self._datasets, name) for name in {record.dataset for record in records}}
-        items = [with_staleness(self._describe(record), versions[record.dataset]) for record in records]
+        items = [with_staleness(self.describe(record), versions[record.dataset]) for record in records]
         return Page(items=items, total=names.total, next=names.next)
 
     def delete(self, name: str) -> None:
@@ -290,16 +215,5 @@ class Models:
             # It was replaced or deleted while its file was being opened.
             return self.load(name)
 
-    def _describe(self, record: ModelRecord) -> Model:
-        if is_ready(record):
-            return Model.model_validate(record.description)
-        identity = {"name": record.name, "version": record.version, "dataset": record.dataset, "job": record.job}
-        created_at = record.created_at.replace(tzinfo=UTC)
-        return Model(**record.description, **identity, **self._jobs.unfinished_state(record.job), created_at=created_at)
-
-
-def _asked(request: ModelRequest, warnings: list[Notice]) -> dict[str, Any]:
-    return {
-        "request": request.model_dump(mode="json", exclude_unset=True),
-        "warnings": [warning.model_dump() for warning in warnings],
-    }
+    def describe(self, record: ModelRecord) -> Model:
+        return self._jobs.describe(Model, record, name=record.name, version=record.version, dataset=record.dataset)

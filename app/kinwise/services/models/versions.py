@@ -11,10 +11,6 @@ from kinwise.storage.catalog import DatasetRecord, JobRecord, ModelRecord
 from kinwise.tables.snapshots import NO_DATASET
 
 
-def is_ready(record: ModelRecord) -> bool:
-    return record.description.get("status") == "ready"
-
-
 def versions_of(session: Session, name: str) -> Sequence[ModelRecord]:
     """Oldest first, so the ready one leads."""
     return session.scalars(select(ModelRecord).where(ModelRecord.name == name).order_by(ModelRecord.version)).all()
@@ -44,10 +40,10 @@ def next_version(session: Session, name: str, dataset: str, replace: bool) -> in
         raise NotFound(f"Dataset {dataset!r} was just deleted.", code="unknown_dataset", dataset=dataset)
     version = 1
     for record in versions_of(session, name):
-        if is_ready(record) and replace:
+        if record.is_ready and replace:
             version = record.version + 1
-        elif is_ready(record) or session.get_one(JobRecord, record.job).status in UNFINISHED:
-            advice = "add ?replace=true" if is_ready(record) else f"wait for its job {record.job}, or cancel that"
+        elif record.is_ready or session.get_one(JobRecord, record.job).status in UNFINISHED:
+            advice = "add ?replace=true" if record.is_ready else f"wait for its job {record.job}, or cancel that"
             raise Conflict(
                 f"There is already a model {name!r}. Choose another name, or {advice}.",
                 code="model_exists",

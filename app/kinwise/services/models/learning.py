@@ -1,0 +1,127 @@
+"""What a model learns from its examples: with a target, as segments, or only to compare them."""
+
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats
+from kinwise.engine.measures.measure import Measure
+from kinwise.engine.threads import parallel_map
+from kinwise.examples.parameters import params_used
+from kinwise.examples.study import Study
+from kinwise.examples.targets import Outcome
+from kinwise.learn.explain.importances import Importance, Shuffled, rank_columns, shuffle_columns
+from kinwise.learn.explain.traits import Trait, traits_of
+from kinwise.learn.fitting import Fit, Predictor, fit
+from kinwise.learn.held_out import HeldOut, baseline_figures, figures, held_out_figures, hold_out, pool
+from kinwise.learn.protocol import Prototypes, Training
+from kinwise.learn.segments import find_segments
+from kinwise.learn.unlabelled import plain_measure
+from kinwise.learn.validation.copies import originals
+from kinwise.learn.validation.folds import Split, held_out
+from kinwise.services.jobs.live_job import Report
+from kinwise_schemas.common import Notice
+from kinwise_schemas.models import Findings
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """The parts of a model that depend on its task. In clustering, the `outcome` and `targets` are the segments."""
+
+    findings: Findings
+    outcome: Outcome
+    targets: Floats
+    measure: Measure
+    predictor: Predictor | None = None
+    prototypes: Prototypes | None = None
+    held_out: HeldOut | None = None
+    importances: tuple[Importance, ...] = ()
+    traits: tuple[tuple[Trait, ...], ...] = ()
+
+
+def learn(study: Study, training: Training, report: Report) -> Learnt:
+    if study.question.target is not None:
+        return _learn_target(study, training, report)
+    algorithm = study.question.algorithm
+    measure = plain_measure(algorithm, training, study.params)
+    if study.outcome.task == "clustering":
+        return _learn_segments(study, training, measure)
+    params = params_used(algorithm, study.params, {"set_distance": measure.encoder.recipe.set_distance})
+    return Learnt(Findings(params=params), study.outcome, study.targets, measure)
+
+
+def _learn_segments(study: Study, training: Training, measure: Measure) -> Learnt:
+    segments, validation = find_segments(measure, training, study.params)
+    held, count = segments.held, len(segments.held.positions)
+    outcome = replace(study.outcome, classes=tuple(map(str, range(1, count + 1))))
+    chosen = {
+        "set_distance": measure.encoder.recipe.set_distance,
+        "segments": count if study.params.s0 is None else None,
+    }
+    params = params_used(study.question.algorithm, study.params, chosen, outcome.task)
+    findings = Findings(params=params, validation=validation)
+    if count < (study.params.segments or 0):
+        detail = f"Too few examples differ to make {study.params.segments} segments."
+        findings.warnings.append(Notice(code="fewer_segments", detail=detail))
+    traits = traits_of(measure.encoder, training, held.regions, count)
+    return Learnt(
+        findings, outcome, held.regions.astype(np.float64), measure, Predictor(segments, None), held, traits=traits
+    )
+
+
+def _learn_target(study: Study, training: Training, report: Report) -> Learnt:
+    """Fit the model on all the examples, and its folds on parts of them, which give its metrics and importances."""
+    algorithm, decision = study.question.algorithm, study.outcome.decision
+    firsts = originals(training)
+    method, splits = held_out(training, firsts)
+    served, done = training.take(np.unique(firsts)), count(1)
+
+    def fit_part(split: Split | None) -> Fit | tuple[HeldOut, Shuffled]:
+        part = training if split is None else replace(training.take(split.train), whole=served)
+        fitted = fit(algorithm, part, study.params)
+        finished = next(done)
+        report(0.1 + 0.8 * finished / (len(splits) + 1), f"Fitted {finished} of {len(splits) + 1} models")
+        if split is None:
+            return fitted
+        return hold_out(fitted.predictor, training, split), shuffle_columns(
+            fitted.predictor, training, split, len(splits)
+        )
+
+    # The largest parts go first, so that the threads end together.
+    whole, *parts = parallel_map(fit_part, [None, *sorted(splits, key=lambda split: -len(split.train))])
+    assert isinstance(whole, Fit)
+    judged = [part for part in parts if isinstance(part, tuple)]
+    folds, predictor = [scored for scored, _ in judged], whole.predictor
+    findings = Findings(
+        params=params_used(algorithm, study.params, whole.params),
+        views=list(whole.views),
+        validation=figures(training, whole.validated, whole.validation, decision),
+    )
+    findings.warnings += [
+        Notice(code="view_left_out", detail=view.left_out) for view in findings.views if view.left_out
+    ]
+    if folds:
+        findings.metrics = held_out_figures(training, folds, decision, alike=training.times is None)
+        findings.baseline = baseline_figures(training, folds, decision, alike=training.times is None)
+        findings.metrics_method = method
+    else:
+        findings.warnings.append(_no_metrics(study))
+    report(0.9, "Describing the prototypes")
+    return Learnt(
+        findings,
+        study.outcome,
+        study.targets,
+        predictor.scorer.measure,
+        predictor,
+        predictor.scorer.prototypes(training),
+        pool(folds) if folds else None,
+        rank_columns([shuffled for _, shuffled in judged], predictor.encoders(training)),
+    )
+
+
+def _no_metrics(study: Study) -> Notice:
+    detail = f"With {len(study.keys)} examples, too few differ to hold any out, so the model has no `metrics`."
+    if study.plan.future:
+        detail = "No window is over before a later cut-off, so the model has no `metrics`. Add `cutoffs`."
+    return Notice(code="too_few_rows", detail=detail)
