@@ -50,6 +50,3 @@ class Trained:
     reference: Reference | None = None
     end: int | None = None
     set_levels: tuple[tuple[shape.Field, scales.LevelScale], ...] = ()
-
-
-STORED_TYPES = ()

@@ -7,6 +7,7 @@ import weakref
 import pytest
 
 from kinwise.services.models import training
+from kinwise.services.queries.views.reader import read_all
 from tests.helpers.datasets import accepted, refused
 from tests.helpers.models import ALGORITHMS, ended, open_shop, sales_model
 
@@ -27,15 +28,11 @@ def model(client):
 @pytest.fixture
 def learning(monkeypatch):
     """Set once a training has begun to learn."""
-    began, train = threading.Event(), training.learn
+    began, learn = threading.Event(), training.learn
 
-    def announce(snapshot, study, report):
-        def relay(progress, message):
-            report(progress, message)
-            if message == "Learning":
-                began.set()
-
-        return train(snapshot, study, relay)
+    def announce(*arguments):
+        began.set()
+        return learn(*arguments)
 
     monkeypatch.setattr(training, "learn", announce)
     return began
@@ -107,7 +104,7 @@ def test_deleting_stops_a_training_and_leaves_nothing(client, model, learning, u
 def test_a_deleted_model_frees_the_examples_that_it_had_read(client, model):
     model.train()
     with client.app.state.service.views.open("m") as view:
-        kept = weakref.ref(view.everyone())
+        kept = weakref.ref(read_all(view))
     del view
     client.delete(model.url)
     gc.collect()

@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session
 
 from kinwise.errors import Conflict, NotFound
 from kinwise.model.deleted_rows import Deleted, deleted_rows
-from kinwise.model.model_files import ModelFiles
-from kinwise.model.trained import STORED_TYPES, Trained
+from kinwise.model.format.files import ModelFiles
+from kinwise.model.trained import Trained
 from kinwise.services.cache import Cache
 from kinwise.services.datasets import Datasets
 from kinwise.services.jobs.live_job import Cancelled, LiveJob
@@ -46,7 +46,7 @@ class Models:
 
     def __init__(self, settings: Settings, catalog: Catalog, datasets: Datasets, jobs: Jobs) -> None:
         self._max_cells, self._catalog, self._datasets, self._jobs = settings.max_forest_cells, catalog, datasets, jobs
-        self._files = ModelFiles(settings.data_dir, STORED_TYPES)
+        self._files = ModelFiles(settings.data_dir)
         self._loaded: Cache[str, Trained] = Cache(_LOADED_MODELS, lambda uid, _: self._files.size(uid), _LOADED_BYTES)
         # Each is told the uid of a version that is gone, so that it can free what it kept for it.
         self.on_discard: list[Callable[[str], None]] = []

@@ -10,10 +10,6 @@ from kinwise_schemas.common import Notice
 from kinwise_schemas.models import ModelRequest
 
 
-def with_all_rows(request: ModelRequest, *_: object) -> tuple[ModelRequest, list[Notice]]:
-    return request, []
-
-
 def renewed(request: ModelRequest, snapshot: Snapshot, deleted: Sequence[Key]) -> tuple[ModelRequest, list[Notice]]:
     """Without the `train_keys` that name no row, or that named one of the `deleted` and may now name another."""
     warnings = []
