@@ -71,6 +71,7 @@ class Batch:
     anchors: Lazy[Side] = field(default_factory=Lazy, init=False)
     sieve: Lazy[Sieve] = field(default_factory=Lazy, init=False)
     root_rows: Lazy[pa.Table] = field(default_factory=Lazy, init=False)
+    row_numbers: Lazy[Indices] = field(default_factory=Lazy, init=False)
     filters: Cache[str, Flags] = field(default_factory=lambda: Cache(_CACHED_FILTERS), init=False)
 
     def __len__(self) -> int:

@@ -11,8 +11,8 @@ from kinwise.engine.arrays import Flags, Indices, indices
 from kinwise.services.queries.views.batch import Batch
 from kinwise.services.queries.views.view import View
 from kinwise.storage.sql import fetch_arrow, registered
-from kinwise.tables.filters import table_fields, where_sql
-from kinwise.tables.rows import Row, row_select, rows_by_key, rows_from_arrow, same_key_sql
+from kinwise.tables.layout import ROW_COLUMN
+from kinwise.tables.rows import Row, numbers_passing, row_select, rows_by_key, rows_from_arrow, same_key_sql
 from kinwise_schemas.common import Condition
 
 # Rows with at most this many cells in all, and no column of text, are cached: 128 MB as numbers.
@@ -32,22 +32,21 @@ def rows_at(view: View, batch: Batch, positions: Indices) -> Sequence[Row | None
     root = view.root
     if len(batch) * len(root.shown_columns) > CACHED_CELLS or any(each.kind == "text" for each in root.shown_columns):
         return rows_by_key(view.snapshot, root, [key for p in positions if (key := batch.keys[p]) is not None])
-
-    def read() -> pa.Table:
-        with joined(view, batch) as rows:
-            query = f"SELECT {row_select(root, 't')} FROM {rows} ORDER BY p.position"
-            return fetch_arrow(view.tables.cursor, query).combine_chunks()
-
-    return rows_from_arrow(root, batch.root_rows.get(read).take(positions))
+    cached = batch.root_rows.get(lambda: _select(view, batch, row_select(root, "t")))
+    return rows_from_arrow(root, cached.take(positions))
 
 
 def passing(view: View, batch: Batch, where: Sequence[Condition]) -> Flags:
     """Return whether each example's row meets all the conditions."""
 
     def find() -> Flags:
-        predicate, params = where_sql(where, table_fields(view.root, "t"))
-        with joined(view, batch) as rows:
-            found = fetch_arrow(view.tables.cursor, f"SELECT p.position FROM {rows} WHERE {predicate}", params)
-        return np.bincount(indices(found[0]), minlength=len(batch)) > 0
+        # A join for each new filter takes twice as long as a scan and these numbers do.
+        numbers = batch.row_numbers.get(lambda: indices(_select(view, batch, ROW_COLUMN.value_sql("t"))[0]))
+        return np.isin(numbers, numbers_passing(view.snapshot, view.root, where))
 
     return batch.filters.get(repr(where), find) if where else np.ones(len(batch), bool)
+
+
+def _select(view: View, batch: Batch, columns: str) -> pa.Table:
+    with joined(view, batch) as rows:
+        return fetch_arrow(view.tables.cursor, f"SELECT {columns} FROM {rows} ORDER BY p.position").combine_chunks()
