@@ -57,5 +57,5 @@ def test_even_noise_gives_no_attribute_a_factor(seed):
 
     intervals = learn_intervals(np.zeros(1000), rng.normal(size=1000), rng.random((1000, 200), np.float32), sign=0)
 
-    assert intervals.spread.columns.tolist() == []
+    assert intervals.widening.columns.tolist() == []
     assert intervals.radii == pytest.approx([1.645], abs=0.15)

@@ -29,7 +29,7 @@ _MOST_VALUES = 1_000_000
 
 
 @dataclass(frozen=True)
-class Spread:
+class Widening:
     """An interval is `factors[k]` times as wide where the flat attribute at `columns[k]` is over `thresholds[k]`."""
 
     columns: Indices
@@ -40,7 +40,7 @@ class Spread:
         return np.where(values[:, self.columns] > self.thresholds, self.factors, 1.0).prod(axis=1)
 
 
-EVEN = Spread(indices([]), np.zeros(0), np.zeros(0))
+EVEN = Widening(indices([]), np.zeros(0), np.zeros(0))
 
 
 @dataclass(frozen=True)
@@ -52,12 +52,12 @@ class Intervals:
 
     estimates: Floats
     radii: Floats
-    spread: Spread
+    widening: Widening
     sign: int
 
     def around(self, estimates: Floats, values: Singles) -> Floats:
         """The (examples, 2) bounds. `values` are the examples' flat attributes, as the model's measure encodes them."""
-        radii = np.interp(estimates, self.estimates, self.radii) * self.spread.of(values)
+        radii = np.interp(estimates, self.estimates, self.radii) * self.widening.of(values)
         return keep_sign(np.column_stack([estimates - radii, estimates + radii]), self.sign)
 
 
@@ -73,10 +73,10 @@ def learn_intervals(estimates: Floats, targets: Floats, values: Singles, sign: i
     errors = np.abs(estimates - targets)
     found = Intervals(*_radii(estimates, errors), EVEN, sign)
     for _ in range(_MOST_FACTORS):
-        widths = np.interp(estimates, found.estimates, found.radii) * found.spread.of(values)
-        if (spread := _widened(found.spread, values, errors / np.maximum(widths, 1e-300))) is None:
+        widths = np.interp(estimates, found.estimates, found.radii) * found.widening.of(values)
+        if (widening := _widened(found.widening, values, errors / np.maximum(widths, 1e-300))) is None:
             break
-        found = Intervals(*_radii(estimates, errors / spread.of(values)), spread, sign)
+        found = Intervals(*_radii(estimates, errors / widening.of(values)), widening, sign)
     return found
 
 
@@ -97,7 +97,7 @@ def _radii(estimates: Floats, errors: Floats) -> tuple[Floats, Floats]:
     return np.array([np.median(estimates[m]) for m in members]), np.array([_radius(errors[m]) for m in members])
 
 
-def _widened(spread: Spread, values: Singles, errors: Floats) -> Spread | None:
+def _widened(widening: Widening, values: Singles, errors: Floats) -> Widening | None:
     """With one more factor: that of the threshold which best parts the large errors from the small."""
     if not values.size or len(errors) < 2 * _FEWEST:
         return None
@@ -110,8 +110,8 @@ def _widened(spread: Spread, values: Singles, errors: Floats) -> Spread | None:
     over = values[:, column] > threshold
     factor = np.clip(_radius(errors[over]) / max(_radius(errors[~over]), 1e-300), 1 / _LARGEST_FACTOR, _LARGEST_FACTOR)
     return replace(
-        spread,
-        columns=np.append(spread.columns, column),
-        thresholds=np.append(spread.thresholds, threshold),
-        factors=np.append(spread.factors, factor),
+        widening,
+        columns=np.append(widening.columns, column),
+        thresholds=np.append(widening.thresholds, threshold),
+        factors=np.append(widening.factors, factor),
     )

@@ -66,7 +66,7 @@ class Indicator(Derived):
 
 
 @dataclass(frozen=True)
-class Gap(Derived):
+class MissingIndicator(Derived):
     """Whether a numeric field is missing, so that being missing can have a weight of its own."""
 
     field: int

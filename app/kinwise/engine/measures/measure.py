@@ -13,7 +13,7 @@ from kinwise.engine.data.shape import Node
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.kernels.nearest import keep_nearest, sort_nearest
 from kinwise.engine.measures.distance import BLOCK_PAIRS, Side, distances
-from kinwise.engine.measures.similarity import Normalised
+from kinwise.engine.measures.similarity import SnnSimilarity
 from kinwise.engine.threads import checkpoint, parallel_map
 
 Between = Callable[[Side, Side], Singles]
@@ -28,7 +28,6 @@ class Examples:
     rows: Indices
     _whole: "tuple[Examples, Indices] | None" = None
     _encoded: dict[Encoder, Rows] = field(default_factory=dict, init=False, repr=False)
-    _asked: dict[Encoder, None] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, encoded: dict[Encoder, Rows]) -> "Examples":
@@ -41,10 +40,9 @@ class Examples:
         return len(self.rows)
 
     def take(self, positions: Indices) -> "Examples":
-        return Examples(self.forest, self.rows[positions], (self, positions), self._asked)
+        return Examples(self.forest, self.rows[positions], (self, positions))
 
     def encoded(self, encoder: Encoder) -> Rows:
-        self._asked[encoder] = None
         if encoder not in self._encoded:
             if self._whole and self._whole[0]._holds(encoder):
                 self._encoded[encoder] = self._whole[0].encoded(encoder).take(self._whole[1])
@@ -55,11 +53,6 @@ class Examples:
 
     def _holds(self, encoder: Encoder) -> bool:
         return encoder in self._encoded or (self._whole is not None and self._whole[0]._holds(encoder))
-
-    @property
-    def encoders(self) -> tuple[Encoder, ...]:
-        """Those that have been asked for so far, of these examples or of any part of them."""
-        return tuple(self._asked)
 
     def side(self, encoder: Encoder) -> Side:
         return Side.of(self.encoded(encoder))
@@ -116,7 +109,7 @@ class LocallyWeighted(Weighted):
 class Dissimilarity:
     """1 minus SNN's similarity."""
 
-    similarity: Normalised
+    similarity: SnnSimilarity
 
     @property
     def encoder(self) -> Encoder:

@@ -21,7 +21,7 @@ _PIECE = 2**23  # Attribute comparisons in one piece of work, so that handing it
 
 
 @dataclass(frozen=True)
-class Shape:
+class SimilarityCurve:
     """The constants of the measure: a number's s = (1 − z^β)^α, and the squash n(x) = x^a / (x^a + 1)."""
 
     alpha: float = 1.0
@@ -46,11 +46,11 @@ class _Partial:
 
 
 @dataclass(frozen=True)
-class Normalised:
+class SnnSimilarity:
     """SNN's similarity as it was learnt. `shares` weigh the attributes: 0 for one whose own mean is 0."""
 
     encoder: Encoder
-    shape: Shape
+    shape: SimilarityCurve
     weights: Singles
     shares: Floats
     means: Floats
@@ -102,7 +102,7 @@ def _structured_partials(encoder: Encoder, anchors: Side, others: Side, weights:
     return partials
 
 
-def learn_similarity(encoder: Encoder, training: Rows, shape: Shape, weights: Singles) -> Normalised:
+def learn_similarity(encoder: Encoder, training: Rows, shape: SimilarityCurve, weights: Singles) -> SnnSimilarity:
     """Learn the frequencies and the means over pairs of different training rows."""
     rng = np.random.default_rng(encoder.recipe.seed)
     partials = []
@@ -116,7 +116,7 @@ def learn_similarity(encoder: Encoder, training: Rows, shape: Shape, weights: Si
     shares = weights[encoder.span] * (means > 0).astype(np.float64)
     tables = [np.zeros(0) if p.table is None else shape.squash(p.table.ravel() / (p.mean or 1)) for p in partials]
     constants = [(p.mean, shape.a, p.alpha, p.beta, p.period, 0 if p.table is None else len(p.table)) for p in partials]
-    return Normalised(
+    return SnnSimilarity(
         encoder,
         shape,
         weights,
@@ -135,7 +135,11 @@ def _mean_off_diagonal(matrix: Floats) -> float:
 
 
 def _learn_partial(
-    present: Floats, field: Field | None, scale: NumberScale | LevelScale, shape: Shape, rng: np.random.Generator
+    present: Floats,
+    field: Field | None,
+    scale: NumberScale | LevelScale,
+    shape: SimilarityCurve,
+    rng: np.random.Generator,
 ) -> _Partial:
     expert = (field and field.expert) or Expert()
     if isinstance(scale, LevelScale):
@@ -159,7 +163,7 @@ def _learn_partial(
     return _learn_curve(present, curve, shape, rng)
 
 
-def _learn_curve(present: Floats, curve: _Partial, shape: Shape, rng: np.random.Generator) -> _Partial:
+def _learn_curve(present: Floats, curve: _Partial, shape: SimilarityCurve, rng: np.random.Generator) -> _Partial:
     count = len(present)
     if (curve.alpha, curve.beta, curve.period) == (1, 1, 0):
         mean = _over_pairs(count * (count - 1) - 2 * _sum_of_gaps(np.sort(present)), count)

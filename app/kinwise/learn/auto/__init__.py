@@ -11,9 +11,7 @@ from kinwise.learn.auto.network import Blend
 from kinwise.learn.auto.views import LeftOut, ViewLearner
 from kinwise.learn.protocol import Candidate, Params, Training
 
-_AS_GOOD = (
-    0.25  # ViewLearner with at most this much more squared error than the best share equally: it is noise.
-)
+_AS_GOOD = 0.25  # Views with at most this much more squared error than the best share equally: it is noise.
 _SHARPNESS = 10.0  # Beyond it, shares fall with this power, so that a clearly worse view drops out.
 _USUAL_EXAMPLES = 400  # With more examples than these, errors are known more precisely, and both tighten.
 # A view with less than this part of the best one's share is not worth its time.

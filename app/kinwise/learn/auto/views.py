@@ -7,7 +7,7 @@ import numpy as np
 from kinwise.engine.arrays import Floats
 from kinwise.engine.features.encoder import PROFILE, Encoder, Recipe, learn_encoder, learn_own_columns
 from kinwise.engine.features.scales import LevelScale, NumberScale
-from kinwise.engine.features.summaries import FULL, Feature, Gap, Indicator, Own, Summary
+from kinwise.engine.features.summaries import FULL, Feature, Indicator, MissingIndicator, Own, Summary
 from kinwise.engine.measures.landmarks import Landmarks, Nearest
 from kinwise.learn.auto.fits import DENSE, Fitted, Fitter
 from kinwise.learn.auto.timed import TimedFitter
@@ -87,7 +87,11 @@ class ViewLearner:
     def _with_gaps(self, encoder: Encoder) -> Encoder:
         """A missing number counts as the typical one, and whether it is missing as an attribute of its own."""
         pairs = zip(encoder.features, encoder.scales, strict=True)
-        gaps = [Gap(each.field) for each, scale in pairs if isinstance(each, Own) and isinstance(scale, NumberScale)]
+        gaps = [
+            MissingIndicator(each.field)
+            for each, scale in pairs
+            if isinstance(each, Own) and isinstance(scale, NumberScale)
+        ]
         return _filling(encoder, (Own,)).with_features(self._training.forest, self._training.rows, gaps)
 
     def matched(self) -> Fitted | None:
@@ -161,7 +165,7 @@ def _emphasis(encoder: Encoder) -> Floats:
             case Indicator():
                 # Two different levels differ in two indicators.
                 return 0.5
-            case Gap():
+            case MissingIndicator():
                 # Most gaps are accidents.
                 return 0.2
             case Summary(window=str()):

@@ -9,7 +9,7 @@ from kinwise.engine.data.rows import Rows
 from kinwise.engine.features.encoder import Recipe, learn_encoder
 from kinwise.engine.measures.distance import BLOCK_PAIRS, Side
 from kinwise.engine.measures.measure import Dissimilarity, Examples
-from kinwise.engine.measures.similarity import Normalised, Shape, learn_similarity
+from kinwise.engine.measures.similarity import SimilarityCurve, SnnSimilarity, learn_similarity
 from kinwise.engine.threads import checkpoint
 from kinwise.errors import InvalidInput
 from kinwise.learn.medoids import region_labels
@@ -44,7 +44,7 @@ def activation(similarity: Singles | Floats, p: float) -> Floats:
 
 @dataclass(frozen=True)
 class Network:
-    similarity: Normalised
+    similarity: SnnSimilarity
     positions: Indices
     leaders: Rows
     p: float
@@ -75,15 +75,15 @@ class Network:
         return replace(self, positions=kept[self.positions])
 
 
-def learn_measure(training: Training, recipe: Recipe, params: Params) -> tuple[Normalised, Rows]:
+def learn_measure(training: Training, recipe: Recipe, params: Params) -> tuple[SnnSimilarity, Rows]:
     """The similarity, and the training examples as it reads them."""
     encoder = learn_encoder(training.forest, training.rows, recipe)
     rows = encoder.encode(training.forest, training.rows)
-    shape = Shape(params.alpha, params.beta, params.a)
+    shape = SimilarityCurve(params.alpha, params.beta, params.a)
     return learn_similarity(encoder, rows, shape, encoder.weights(training.rules)), rows
 
 
-def similarities_among(similarity: Normalised, rows: Rows) -> Similarities:
+def similarities_among(similarity: SnnSimilarity, rows: Rows) -> Similarities:
     return lambda a, b: similarity.between(Side(rows, a), Side(rows, b))
 
 

@@ -56,7 +56,7 @@ class Attribute(Part, tag="attribute", builds=nodes.Attribute):
     window: str | None
 
 
-class Bags(Part, tag="word_bags", builds=rows.Bags):
+class Bags(Part, tag="word_bags", builds=forest.Bags):
     words: Annotated[Indices, shape(ANY)]
     offsets: Annotated[Indices, divides("words")]
 
@@ -131,7 +131,7 @@ class Indicator(Part, tag="level_indicator", builds=summaries.Indicator):
         return "numbers" if _gives(node, self.field) == "labels" else None
 
 
-class Gap(Part, tag="missing_indicator", builds=summaries.Gap):
+class MissingIndicator(Part, tag="missing_indicator", builds=summaries.MissingIndicator):
     field: Count
 
     def gives(self, node: Node) -> Gives:
@@ -209,7 +209,7 @@ class Encoder(Part, tag="encoder", builds=encoder.Encoder, renamed={"path": "nod
 
     path: Names
     recipe: Recipe
-    features: tuple[Own | Summary | Indicator | Gap | Nearest, ...]
+    features: tuple[Own | Summary | Indicator | MissingIndicator | Nearest, ...]
     scales: Annotated[tuple[NumberScale | LevelScale, ...], shape("features")]
     texts: tuple[Count, ...]
     sets: tuple[MatchedSet, ...]
@@ -268,13 +268,13 @@ class LocallyWeighted(Part, tag="locally_weighted_distance", builds=measure.Loca
     weights: Annotated[Weights, shape("prototypes", "encoder.end")]
 
 
-class Curve(Part, tag="similarity_curve", builds=similarity.Shape):
+class Curve(Part, tag="similarity_curve", builds=similarity.SimilarityCurve):
     alpha: Positive
     beta: Positive
     a: Positive
 
 
-class Similarity(Part, tag="similarity", builds=similarity.Normalised, renamed={"curve": "shape"}):
+class Similarity(Part, tag="similarity", builds=similarity.SnnSimilarity, renamed={"curve": "shape"}):
     encoder: Annotated[Encoder, OF_ROOT]
     curve: Curve
     weights: Annotated[Weights, shape("encoder.end")]

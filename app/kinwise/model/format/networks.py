@@ -118,16 +118,16 @@ class Softmax(Part, tag="softmax", builds=calibration.Softmax):
     biases: Annotated[Floats, shape(OUTPUTS)]
 
 
-class Spread(Part, tag="interval_factors", builds=intervals.Spread):
+class Widening(Part, tag="interval_factors", builds=intervals.Widening):
     columns: Annotated[Indices, shape(ANY), within(f"{MODELS_ENCODER}.features")]
     thresholds: Annotated[Floats, shape("columns")]
     factors: Annotated[Floats, shape("columns")]
 
 
-class Intervals(Part, tag="intervals", builds=intervals.Intervals):
+class Intervals(Part, tag="intervals", builds=intervals.Intervals, renamed={"spread": "widening"}):
     estimates: Annotated[Floats, shape(SOME), SORTED]
     radii: Annotated[Floats, shape("estimates")]
-    spread: Spread
+    spread: Widening
     sign: Literal[-1, 0, 1]
 
     def is_consistent(self, built: Any, builder: Builder) -> bool:
