@@ -2,8 +2,8 @@
 
     python -m tests.stored.sample NAME
 
-writes `NAME.tar.xz` and `NAME-networks.tar.xz` beside this file, and the day's routes, settings and options as
-`NAME.contract.json.xz`. Run it once, when a stored format changes, and never replace an older sample.
+writes `NAME.tar.xz` and `NAME-networks.tar.xz` beside this file. Run it once, when a stored format changes, and
+never replace an older sample.
 """
 
 import json
@@ -18,7 +18,6 @@ from fastapi.testclient import TestClient
 from kinwise.api.app import create_app
 from kinwise.settings import Settings
 from tests.stored import networks
-from tests.stored.contract import SUFFIX, contract, keep
 
 SCHEMA = {
     "tables": {
@@ -162,7 +161,6 @@ def write(sample, fill):
 def main(name, folder=Path(__file__).parent):
     write(folder / f"{name}.tar.xz", fill)
     write(folder / f"{name}-networks.tar.xz", fill_networks)
-    keep(contract(), folder / f"{name}{SUFFIX}")
 
 
 if __name__ == "__main__":
