@@ -131,4 +131,4 @@ class Scene:
 
 
 def _request(dataset: str, algorithm: str) -> dict[str, Any]:
-    return {"dataset": dataset, "root": "item", "target": "outcome", "algorithm": algorithm}
+    return {"dataset": dataset, "root": "item", "target": "outcome", "as_of": False, "algorithm": algorithm}

@@ -57,7 +57,7 @@ def test_a_request_is_one_line_with_no_secret(module_client, logged):
     module_client.get("/v1/jobs", headers={"host": "site.example", "x-request-id": "r2"})
 
     assert [re.fullmatch(r"\S+ (.*) [\d.]+ ms", line)[1] for line in lines()] == [
-        "INFO [r1] POST /v1/models/a%0Ab%1B/predict 404",
+        "INFO [r1] POST /v1/models/a%0Ab%1B/predict 422",
         "INFO [r2] GET /v1/jobs 403",
     ]
 

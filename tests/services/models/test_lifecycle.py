@@ -148,9 +148,10 @@ def test_a_damaged_model_is_a_conflict_that_training_again_mends(make_client, tm
     with make_client(tmp_path) as client:
         open_shop(client)
         sales_model(client).train()
+        before = sales_model(client).predict(keys=[3, 4])
         files(client)[0].write_bytes(b"PK\x03\x04 and no more")
     with make_client(tmp_path) as client:
         model = sales_model(client)
         refused(model.post("predict", keys=[3]), "damaged_model", 409)
         model.train()
-        assert model.predict(keys=[3])[0]["prediction"] == "bad"
+        assert model.predict(keys=[3, 4]) == before
