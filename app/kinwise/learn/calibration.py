@@ -16,6 +16,8 @@ _PRIOR = 0.1
 _EXPECTED_SLOPE = 40.0
 # Without a signal, leave-one-out scores lean the wrong way. A negative slope would learn from that.
 _FLATTEST = 1e-3
+# Steps of iterative proportional fitting. It is slow only where the classes separate, and biases then hardly matter.
+_PROPORTIONAL_STEPS = 10
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,14 @@ class Softmax:
 
     def probabilities(self, scores: Floats) -> Floats:
         return softmax(self.slope * scores + self.biases, axis=1)
+
+    def with_shares(self, scores: Floats, shares: Floats) -> "Softmax":
+        """The same slope, with the biases at which the mean probabilities of these scores are the classes' `shares`."""
+        biases = self.biases
+        for _ in range(_PROPORTIONAL_STEPS):
+            said = softmax(self.slope * scores + biases, axis=1).mean(axis=0)
+            biases = biases + np.log((shares + 1e-9) / (said + 1e-9))
+        return Softmax(self.slope, biases)
 
     def losses(self, scores: Floats, labels: Indices) -> Floats:
         """Each example's log loss."""

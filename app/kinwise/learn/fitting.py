@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, blocks
+from kinwise.engine.arrays import Floats, Indices, blocks, sample
 from kinwise.engine.data.rows import Rows
 from kinwise.engine.executors import spread
 from kinwise.engine.features.encoder import Encoder
@@ -26,6 +26,8 @@ ALGORITHMS: dict[str, Algorithm] = {
 _BLOCK = 16384  # Examples that one task predicts, which bounds the encoded rows that it holds.
 # With fewer examples, sending them and the model to a cluster is not worth its time.
 SPREAD_FROM = 50_000
+# The examples on which a model's mean score is measured. Its error then moves the log odds by about 0.05.
+_CENTRED = 600
 
 
 @dataclass(frozen=True)
@@ -93,8 +95,13 @@ def fit(algorithm: str, training: Training, params: Params) -> Fit:
     head = softmax or learn_intervals(
         keep_sign(best.scores[:, 0], sign), scored.targets, examples.encoded(scorer.measure.encoder).values, sign
     )
-    predictor = Predictor(scorer, head)
-    return Fit(predictor, best.params, kept[best.scored], predictor.estimates(best.scores, examples), best.views)
+    validation = Predictor(scorer, head).estimates(best.scores, examples)
+    if softmax and training.times is not None and training.ends is None:
+        # Unlike a window that is over, a recent row's outcome may not be final: a new loan has not yet gone bad.
+        some = sample(kept, _CENTRED, training.rng("centre"))
+        usual = scorer.scores(training.take(some).examples(), some).mean(axis=0)
+        head = softmax.with_shares(best.scores - best.scores.mean(axis=0) + usual, distinct.outputs().mean(axis=0))
+    return Fit(Predictor(scorer, head), best.params, kept[best.scored], validation, best.views)
 
 
 def _best_candidate(candidates: list[Candidate], training: Training, sign: int) -> tuple[Softmax | None, Candidate]:

@@ -146,3 +146,15 @@ def test_a_balanced_sample_keeps_a_rare_class_whole():
 
     assert np.bincount(data.labels[balanced(data, np.arange(1000), 100, data.rng("a"))]).tolist() == [80, 20]
     assert np.bincount(data.labels[balanced(data, np.arange(1000), 30, data.rng("a"))]).tolist() == [15, 15]
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "knn", "snn"])
+@pytest.mark.parametrize("latest", [0.02, 0.6])
+def test_under_as_of_the_latest_rows_do_not_set_the_class_shares(algorithm, latest):
+    rng = np.random.default_rng(0)
+    targets = rng.random(600) < np.repeat([0.25, latest], [450, 150])
+    data = training(forest(x=rng.random(600)), targets, times=np.arange(600.0))
+
+    said = fit(algorithm, data, Params()).predictor.predict(training(forest(x=rng.random(600)), targets).examples())
+
+    assert said.values[:, 1].mean() == pytest.approx(targets.mean(), abs=0.06)

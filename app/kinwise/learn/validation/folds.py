@@ -19,7 +19,7 @@ _FEWEST = 4
 # Examples that are learnt from for each one that is scored.
 _RATIO = 3
 # With fewer examples in either part of the inner split, a choice or a calibration is chance.
-_FEWEST_INNER = 10
+_FEWEST_INNER = 15
 # Calibration would make up for a class that was never learnt, so at most this share of those scored may be of one.
 _UNLEARNT = 0.05
 # The splits by time that are tried: those at as many evenly spread examples.
