@@ -10,7 +10,7 @@ from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
 from kinwise.api.downloads import download
 from kinwise.api.warning_header import DOCUMENTED, warning_header
 from kinwise.services.queries import listing, predictions, prototypes, reports, similar
-from kinwise.services.queries.views.view import View
+from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.services.service import Service
 from kinwise_schemas.common import Page
 from kinwise_schemas.overview import Curves, Importance, ModelMap
@@ -36,12 +36,12 @@ At = Annotated[str | None, Query(max_length=64, description="For a question abou
 MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 
 
-async def _answer(service: Service, name: str, query: Callable[[View, Q], R], request: Q) -> R:
+async def _answer(service: Service, name: str, query: Callable[[ServedModel, Q], R], request: Q) -> R:
     """Run a query in one hop to a thread. A route that is not `async` makes a second hop for its reply."""
 
     def run() -> R:
-        with service.views.open(name) as view:
-            return query(view, request)
+        with service.served.open(name) as served:
+            return query(served, request)
 
     return await run_in_threadpool(run)
 
@@ -49,7 +49,7 @@ async def _answer(service: Service, name: str, query: Callable[[View, Q], R], re
 @router.post("/predict")
 async def predict(name: str, request: PredictRequest, service: ServiceDep) -> PredictReply:
     """Predict stored rows by key, or examples sent inline; with other values, or with explanations."""
-    known = predictions.cached_reply(service.views.peek(name), request)
+    known = predictions.cached_reply(service.served.peek(name), request)
     return known or await _answer(service, name, predictions.predict, request)
 
 
@@ -69,12 +69,12 @@ def list_predictions(
     at: At = None,
 ) -> Any:
     """Predict every root row. As `csv` or `parquet`, all rows come in one file."""
-    with service.views.open(name) as opened:
-        view = opened.at(at)
+    with service.served.open(name) as opened:
+        served = opened.at(at)
         if format == "json":
-            return listing.page_predictions(view, where=where, sort=sort, limit=limit, cursor=cursor)
+            return listing.page_predictions(served, where=where, sort=sort, limit=limit, cursor=cursor)
         return download(
-            lambda file: warning_header(listing.export_predictions(view, file, format, where=where, sort=sort)),
+            lambda file: warning_header(listing.export_predictions(served, file, format, where=where, sort=sort)),
             service.datasets.scratch,
             filename=f"{name}-predictions.{format}",
             media_type=MEDIA_TYPES[format],
@@ -84,8 +84,8 @@ def list_predictions(
 @router.get("/examples", responses={200: DOCUMENTED})
 def get_example(name: str, key: KeyParts, service: ServiceDep, response: Response, at: At = None) -> Example:
     """Show a nested example as the model sees it. Predicting it equals predicting its key."""
-    with service.views.open(name) as view:
-        example, warnings = predictions.example(view.at(at), key)
+    with service.served.open(name) as served:
+        example, warnings = predictions.example(served.at(at), key)
     response.headers.update(warning_header(warnings))
     return example
 
@@ -99,15 +99,15 @@ async def find_similar(name: str, request: SimilarRequest, service: ServiceDep) 
 @router.post("/distances")
 def measure_distances(name: str, request: DistancesRequest, service: ServiceDep) -> DistancesReply:
     """Measure each row of `a` against each row of `b`."""
-    with service.views.open(name) as view:
-        return similar.distances(view, request)
+    with service.served.open(name) as served:
+        return similar.distances(served, request)
 
 
 @router.get("/prototypes")
 def list_prototypes(name: str, service: ServiceDep, limit: Limit, cursor: Cursor) -> Page[Prototype]:
     """List the real rows that stand for the others, the largest region first."""
-    with service.views.open(name) as view:
-        return prototypes.prototypes(view, limit=limit, cursor=cursor)
+    with service.served.open(name) as served:
+        return prototypes.prototypes(served, limit=limit, cursor=cursor)
 
 
 @router.get("/members")
@@ -115,15 +115,15 @@ def list_members_of_prototype(
     name: str, key: KeyParts, service: ServiceDep, limit: Limit, cursor: Cursor, at: At = None
 ) -> Page[Member]:
     """List one prototype's training examples."""
-    with service.views.open(name) as view:
-        return prototypes.members(view, key, at=at, limit=limit, cursor=cursor)
+    with service.served.open(name) as served:
+        return prototypes.members(served, key, at=at, limit=limit, cursor=cursor)
 
 
 @router.get("/importances")
 def list_importances(name: str, service: ServiceDep, limit: Limit, cursor: Cursor) -> Page[Importance]:
     """List the columns that held-out predictions depend on, the most important first."""
-    with service.views.open(name) as view:
-        return reports.importances(view, limit=limit, cursor=cursor)
+    with service.served.open(name) as served:
+        return reports.importances(served, limit=limit, cursor=cursor)
 
 
 @router.get("/curves")
@@ -133,12 +133,12 @@ def get_curves(
     label: Annotated[str | None, Query(alias="class", description="By default `positive`, else the rarest.")] = None,
 ) -> Curves:
     """Show ROC, precision-recall, lift and calibration points on held-out rows."""
-    with service.views.open(name) as view:
-        return reports.curves(view, label)
+    with service.served.open(name) as served:
+        return reports.curves(served, label)
 
 
 @router.get("/map")
 def get_map(name: str, service: ServiceDep) -> ModelMap:
     """Place the training examples and the prototypes in a plane."""
-    with service.views.open(name) as view:
-        return reports.model_map(view)
+    with service.served.open(name) as served:
+        return reports.model_map(served)

@@ -17,7 +17,7 @@ from kinwise.services.evaluations.evaluations import Evaluations
 from kinwise.services.jobs.queue import Jobs
 from kinwise.services.models.registry import Models
 from kinwise.services.models.training import Trainings
-from kinwise.services.queries.views.cache import Views
+from kinwise.services.queries.serving.cache import ServedModels
 from kinwise.settings import Settings
 from kinwise.storage.catalog import Catalog
 
@@ -39,7 +39,7 @@ class Service:
             self.models = Models(settings, self.catalog, self.datasets, self.jobs)
             self.datasets.forget_models = self.models.forget
             self.trainings = Trainings(settings, self.catalog, self.datasets, self.jobs, self.models)
-            self.views = Views(self.datasets, self.models, settings.max_forest_cells)
+            self.served = ServedModels(self.datasets, self.models, settings.max_forest_cells)
             self.evaluations = Evaluations(settings, self.catalog, self.datasets, self.jobs)
             self.comparisons = Comparisons(settings, self.catalog, self.datasets, self.jobs)
             self._parts = parts.pop_all()

@@ -39,9 +39,9 @@ class Description(BaseModel):
 def export_model(service: Service, name: str) -> Iterator[bytes]:
     version, at, shown = service.models.load(name)[0], None, None
     # A model outlives its dataset's file and schema, and then has no default time.
-    with suppress(*UNREADABLE), service.views.open(name) as view:
-        shown = None if view.present.all() else view.shown
-        at = view.time
+    with suppress(*UNREADABLE), service.served.open(name) as served:
+        shown = None if served.present.all() else served.shown
+        at = served.time
     described, file = service.models.open_file(name)
     if service.models.ready(name) != (version, described.dataset):
         file.close()

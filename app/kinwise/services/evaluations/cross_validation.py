@@ -20,7 +20,7 @@ from kinwise.services.evaluations.folds import Splitting
 from kinwise.services.jobs.live_job import Report
 from kinwise.services.models.preview import input_warnings
 from kinwise.services.queries.predictions import predicted
-from kinwise.services.queries.views.view import shown_key
+from kinwise.services.queries.serving.served_model import shown_key
 from kinwise.tables.times import shown_time
 from kinwise_schemas.common import Notice
 from kinwise_schemas.evaluations import Fold, Scores

@@ -14,10 +14,10 @@ from kinwise.learn.drift import Reference, Tally, stability
 from kinwise.learn.explain.values import source_field
 from kinwise.services.attributes import named, shown_value
 from kinwise.services.paging import page_of
-from kinwise.services.queries.views.batch import Batch
-from kinwise.services.queries.views.reader import read_all
-from kinwise.services.queries.views.stored_rows import passing
-from kinwise.services.queries.views.view import View
+from kinwise.services.queries.serving.batch import Batch
+from kinwise.services.queries.serving.reader import read_all
+from kinwise.services.queries.serving.served_model import ServedModel
+from kinwise.services.queries.serving.stored_rows import passing
 from kinwise_schemas.common import Condition, Notice
 from kinwise_schemas.upkeep import AttributeDrift, Drift, PredictionShift, Spread, Verdict
 
@@ -34,38 +34,43 @@ _MOST_NEW_LEVELS = 10
 
 
 def drift(
-    view: View, *, where: Sequence[Condition] = (), new: bool = False, limit: int = 100, cursor: str | None = None
+    served: ServedModel,
+    *,
+    where: Sequence[Condition] = (),
+    new: bool = False,
+    limit: int = 100,
+    cursor: str | None = None,
 ) -> Drift:
     """Compare the training rows with those that pass `where`; with `new`, only those that were not trained on."""
-    if (reference := view.model.reference) is None:
+    if (reference := served.model.reference) is None:
         raise Conflict(
-            f"Model {view.name!r} holds no histograms of its training rows to measure drift from. "
-            f"POST /v1/models/{view.name}/retrain, and drift is measured from then on.",
+            f"Model {served.name!r} holds no histograms of its training rows to measure drift from. "
+            f"POST /v1/models/{served.name}/retrain, and drift is measured from then on.",
             code="no_reference",
-            model=view.name,
+            model=served.name,
         )
-    rows = read_all(view)
-    chosen = passing(view, rows, where)
+    rows = read_all(served)
+    chosen = passing(served, rows, where)
     if new:
-        chosen = chosen & (view.training_index.last(rows.keys) < 0)
+        chosen = chosen & (served.training_index.last(rows.keys) < 0)
     batch = rows.take(np.flatnonzero(chosen))
-    found = _attributes(view, reference, batch) if chosen.any() else []
+    found = _attributes(served, reference, batch) if chosen.any() else []
     found.sort(key=lambda each: (get_args(Verdict).index(each.verdict), -each.psi))
     return Drift(
         **dict(page_of(found, limit, cursor)),
         rows_then=len(reference.positions),
         rows_now=len(batch),
-        trained_at=view.training_time(reference.positions[0]),
-        at=view.time,
+        trained_at=served.training_time(reference.positions[0]),
+        at=served.time,
         moved=sum(each.verdict in ("large", "moderate") for each in found),
-        predictions=_shift(view, reference.positions, batch) if view.model.predictor and chosen.any() else None,
-        warnings=[*view.time_warnings(), *_warnings(len(reference.positions), len(batch))],
+        predictions=_shift(served, reference.positions, batch) if served.model.predictor and chosen.any() else None,
+        warnings=[*served.time_warnings(), *_warnings(len(reference.positions), len(batch))],
     )
 
 
-def _attributes(view: View, reference: Reference, batch: Batch) -> list[AttributeDrift]:
-    plan, forest, rows = view.model.plan, batch.examples.forest, batch.examples.rows
-    importances = {(each.attribute.path, each.attribute.column): each.importance for each in view.model.importances}
+def _attributes(served: ServedModel, reference: Reference, batch: Batch) -> list[AttributeDrift]:
+    plan, forest, rows = served.model.plan, batch.examples.forest, batch.examples.rows
+    importances = {(each.attribute.path, each.attribute.column): each.importance for each in served.model.importances}
     found = []
     for bins, then in zip(reference.bins, reference.tallies, strict=True):
         attribute, field = describe(forest.node, bins.feature), source_field(forest.node, bins.feature)
@@ -113,10 +118,10 @@ def _spread(field: Field | None, tally: Tally) -> Spread:
     return Spread(typical=shown_value(field, tally.typical), missing=tally.missing)
 
 
-def _shift(view: View, trained: Indices, batch: Batch) -> PredictionShift:
-    outcome, targets = view.model.outcome, view.model.targets[trained]
+def _shift(served: ServedModel, trained: Indices, batch: Batch) -> PredictionShift:
+    outcome, targets = served.model.outcome, served.model.targets[trained]
     some = batch.take(sample(np.arange(len(batch)), _MOST_PREDICTED, np.random.default_rng(0)))
-    values = view.predictor.predict(some.examples, some.own).values
+    values = served.predictor.predict(some.examples, some.own).values
     if not outcome.classes:
         return PredictionShift(then=float(targets.mean()), now=float(values.mean()))
 

@@ -15,8 +15,8 @@ from kinwise.learn.explain.cases import PRECEDENTS, closest
 from kinwise.learn.explain.reasons import Game
 from kinwise.learn.explain.values import attribute_at, typical_value
 from kinwise.services.attributes import named, shown_value, shown_values, value_field
-from kinwise.services.queries.views.batch import Batch
-from kinwise.services.queries.views.view import View
+from kinwise.services.queries.serving.batch import Batch
+from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise_schemas.explanations import MOST_EXPLAINED, Explanation, Precedent, Reason
 
 
@@ -29,9 +29,9 @@ def check_explainable(count: int, what: str) -> None:
         )
 
 
-def explanations(view: View, batch: Batch, estimates: Estimates) -> list[Explanation]:
+def explanations(served: ServedModel, batch: Batch, estimates: Estimates) -> list[Explanation]:
     """Explain each estimate. An explanation depends on its own example alone, not on the others in the request."""
-    model, predictor = view.model, view.predictor
+    model, predictor = served.model, served.predictor
     background, cases, classes = model.background, model.cases, model.outcome.classes
     assert background is not None
     assert cases is not None
@@ -44,14 +44,14 @@ def explanations(view: View, batch: Batch, estimates: Estimates) -> list[Explana
         distances = cases.distances(model.measure, example, own)
         # Deleted rows count here, because they did in the distances that novelty is ranked among.
         novelty = cases.novelty(distances)
-        distances[~view.comparable(batch.keys[n], view.training_index, model.cutoffs, view.present)] = np.inf
+        distances[~served.comparable(batch.keys[n], served.training_index, model.cutoffs, served.present)] = np.inf
         alike = model.targets == output if classes else np.ones(len(distances), bool)
 
         def precedents(among: Flags, count: int) -> list[Precedent]:
             found = closest(distances, np.flatnonzero(among), count)
             return [
                 Precedent(**identity, label=model.outcome.shown(model.targets[p]), similarity=1 - distances[p])
-                for identity, p in zip(view.identities(found), found, strict=True)
+                for identity, p in zip(served.identities(found), found, strict=True)
             ]
 
         return Explanation(

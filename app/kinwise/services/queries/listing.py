@@ -14,10 +14,10 @@ from kinwise.exports import Format, write_rows
 from kinwise.learn.calibration import Estimates
 from kinwise.services.paging import next_cursor, offset_of
 from kinwise.services.queries.predictions import estimates_of_all, predicted
-from kinwise.services.queries.views.batch import Batch
-from kinwise.services.queries.views.reader import read_all
-from kinwise.services.queries.views.stored_rows import joined
-from kinwise.services.queries.views.view import View, shown_key
+from kinwise.services.queries.serving.batch import Batch
+from kinwise.services.queries.serving.reader import read_all
+from kinwise.services.queries.serving.served_model import ServedModel, shown_key
+from kinwise.services.queries.serving.stored_rows import joined
 from kinwise.storage.sql import fetch_arrow, literal
 from kinwise.tables.filters import Field, level_sql, order_sql, table_fields, where_sql
 from kinwise.tables.layout import unknown_column
@@ -46,73 +46,80 @@ class _Listing:
 
 
 def page_predictions(
-    view: View, *, where: Sequence[Condition] = (), sort: str | None = None, limit: int = 100, cursor: str | None = None
+    served: ServedModel,
+    *,
+    where: Sequence[Condition] = (),
+    sort: str | None = None,
+    limit: int = 100,
+    cursor: str | None = None,
 ) -> PredictionPage:
     """Return one page of the root's rows, each with its prediction."""
     offset = offset_of(cursor)
-    with _listing(view, where, sort) as listing:
+    with _listing(served, where, sort) as listing:
         rows, total = listing.rows, listing.total
         extras = {"probability": "_probability", "actual": "_actual", "in_training": "_in_training"}
         shown = ", ".join(f"{listing.fields[field].sql} AS {name}" for name, field in extras.items())
-        query = f"SELECT p.position, {shown}, {row_select(view.root, 't')} {listing.sql}"
-        page = fetch_arrow(view.tables.cursor, f"{query} LIMIT {limit:d} OFFSET {min(offset, total):d}", listing.params)
+        query = f"SELECT p.position, {shown}, {row_select(served.root, 't')} {listing.sql}"
+        page = fetch_arrow(
+            served.tables.cursor, f"{query} LIMIT {limit:d} OFFSET {min(offset, total):d}", listing.params
+        )
     positions = indices(page["position"].to_pylist())
-    answers = predicted(view.model.outcome, estimates_of_all(view, rows).take(positions))
-    found = zip(positions, rows_from_arrow(view.root, page), answers, page.select(extras).to_pylist(), strict=True)
+    answers = predicted(served.model.outcome, estimates_of_all(served, rows).take(positions))
+    found = zip(positions, rows_from_arrow(served.root, page), answers, page.select(extras).to_pylist(), strict=True)
     items = [
-        PredictedRow(key=shown_key(rows.keys[position]), at=view.time, row=row, **answer, **extra)
+        PredictedRow(key=shown_key(rows.keys[position]), at=served.time, row=row, **answer, **extra)
         for position, row, answer, extra in found
     ]
     return PredictionPage(items=items, total=total, next=next_cursor(offset, limit, total), warnings=listing.warnings)
 
 
 def export_predictions(
-    view: View, file: IO[bytes], form: Format, *, where: Sequence[Condition] = (), sort: str | None = None
+    served: ServedModel, file: IO[bytes], form: Format, *, where: Sequence[Condition] = (), sort: str | None = None
 ) -> list[Notice]:
     """Write the root's columns, and after them those of the prediction. Returns the warnings."""
-    with _listing(view, where, sort) as listing:
+    with _listing(served, where, sort) as listing:
         own = {
             column.name: column.text_sql("t") if form == "csv" else column.value_sql("t")
-            for column in view.root.shown_columns
+            for column in served.root.shown_columns
         }
         columns = own | {name: field.sql for name, field in listing.fields.items()}
         selected = ", ".join(f"{sql} AS c{number}" for number, sql in enumerate(columns.values()))
-        result = view.tables.cursor.execute(f"SELECT {selected} {listing.sql}", listing.params)
+        result = served.tables.cursor.execute(f"SELECT {selected} {listing.sql}", listing.params)
         write_rows(result.to_arrow_reader(_EXPORTED_ROWS), list(columns), file, form)
     return listing.warnings
 
 
 @contextmanager
-def _listing(view: View, where: Sequence[Condition], sort: str | None) -> Iterator[_Listing]:
+def _listing(served: ServedModel, where: Sequence[Condition], sort: str | None) -> Iterator[_Listing]:
     """Predict all the rows, and join the predictions to the root table so that SQL can filter and sort by both."""
     # A model that cannot predict is refused before its rows are read.
-    _, rows = view.predictor, read_all(view)
-    columns, fields = _columns(view, estimates_of_all(view, rows))
-    columns["trained"] = view.in_training(rows)
-    fields |= {"_actual": _actual(view), "_in_training": Field("p.trained", "BOOLEAN")}
+    _, rows = served.predictor, read_all(served)
+    columns, fields = _columns(served, estimates_of_all(served, rows))
+    columns["trained"] = served.in_training(rows)
+    fields |= {"_actual": _actual(served), "_in_training": Field("p.trained", "BOOLEAN")}
     if rows.actuals is not None:
         columns["actual"], fields["_actual"] = rows.actuals, replace(fields["_actual"], sql="p.actual")
-    if view.time is not None:
-        fields["_at"] = Field(f"{literal(view.time)}::TIMESTAMP", "TIMESTAMP")
-    stored, own = table_fields(view.root, "t"), [column.name for column in view.root.shown_columns]
+    if served.time is not None:
+        fields["_at"] = Field(f"{literal(served.time)}::TIMESTAMP", "TIMESTAMP")
+    stored, own = table_fields(served.root, "t"), [column.name for column in served.root.shown_columns]
 
     def resolve(name: str) -> Field:
         if name not in fields and name not in own:
-            raise unknown_column(view.root.name, name, [*own, *fields])
+            raise unknown_column(served.root.name, name, [*own, *fields])
         return fields.get(name) or stored(name)
 
-    predicate, params = where_sql([_with_labels(view, condition) for condition in where], resolve)
-    order = [*([order_sql(sort, resolve)] if sort else []), *(key.value_sql("t") for key in view.root.key_columns)]
-    with joined(view, rows, **columns) as source:
+    predicate, params = where_sql([_with_labels(served, condition) for condition in where], resolve)
+    order = [*([order_sql(sort, resolve)] if sort else []), *(key.value_sql("t") for key in served.root.key_columns)]
+    with joined(served, rows, **columns) as source:
         sql = f"FROM {source} WHERE {predicate}"
-        listed = indices(fetch_arrow(view.tables.cursor, f"SELECT p.position {sql}", params)[0])
-        warnings = [*view.time_warnings(), *view.levels.warnings(rows.examples.take(listed))]
+        listed = indices(fetch_arrow(served.tables.cursor, f"SELECT p.position {sql}", params)[0])
+        warnings = [*served.time_warnings(), *served.levels.warnings(rows.examples.take(listed))]
         yield _Listing(f"{sql} ORDER BY {', '.join(order)}", params, fields, rows, len(listed), warnings)
 
 
-def _with_labels(view: View, condition: Condition) -> Condition:
+def _with_labels(served: ServedModel, condition: Condition) -> Condition:
     """Spell the class in a condition as replies do. A typing slip must not pass as "no rows"."""
-    outcome, given = view.model.outcome, condition.value
+    outcome, given = served.model.outcome, condition.value
     if not outcome.classes or condition.column not in ("_prediction", "_actual") or condition.op == "is_null":
         return condition
 
@@ -122,14 +129,14 @@ def _with_labels(view: View, condition: Condition) -> Condition:
         if condition.column == "_actual":
             # The table may have gained a class since training.
             return outcome.label_of(value) or value
-        return known_label(outcome, value, "The value for '_prediction'", view.model.plan.target_name)
+        return known_label(outcome, value, "The value for '_prediction'", served.model.plan.target_name)
 
     return condition.model_copy(update={"value": list(map(label, given)) if isinstance(given, list) else label(given)})
 
 
-def _columns(view: View, estimates: Estimates) -> tuple[dict[str, Any], dict[str, Field]]:
+def _columns(served: ServedModel, estimates: Estimates) -> tuple[dict[str, Any], dict[str, Field]]:
     """Return the estimates as columns, and the names that clients know them by."""
-    outcome, values = view.model.outcome, estimates.values
+    outcome, values = served.model.outcome, estimates.values
     if estimates.interval is not None:
         columns = {"prediction": values[:, 0], "low": estimates.interval[:, 0], "high": estimates.interval[:, 1]}
         fields = {f"_{name}": Field(f"p.{name}", "DOUBLE") for name in columns}
@@ -148,10 +155,10 @@ def _columns(view: View, estimates: Estimates) -> tuple[dict[str, Any], dict[str
     return columns, fields
 
 
-def _actual(view: View) -> Field:
+def _actual(served: ServedModel) -> Field:
     """Return SQL for the target as it is now, if the table still has it."""
-    outcome = view.model.outcome
-    column = next((column for column in view.root.columns if column.name == view.model.plan.target), None)
+    outcome = served.model.outcome
+    column = next((column for column in served.root.columns if column.name == served.model.plan.target), None)
     if not outcome.classes:
         return Field(column.value_sql("t") if column and column.storage == "DOUBLE" else "NULL::DOUBLE", "DOUBLE")
     if column is None:

@@ -11,9 +11,9 @@ from kinwise.learn.calibration import Estimates
 from kinwise.model.deleted_rows import NO_KEY
 from kinwise.services.queries.explanations import check_explainable, explanations
 from kinwise.services.queries.prototypes import prototype_identities
-from kinwise.services.queries.views.batch import Batch, Precomputed
-from kinwise.services.queries.views.reader import prefetch, read_inline, read_keys
-from kinwise.services.queries.views.view import View, shown_key
+from kinwise.services.queries.serving.batch import Batch, Precomputed
+from kinwise.services.queries.serving.reader import prefetch, read_inline, read_keys
+from kinwise.services.queries.serving.served_model import ServedModel, shown_key
 from kinwise.services.queries.what_if import changed_examples, changed_rows, check_changes
 from kinwise.tables.keys import canonical_keys
 from kinwise_schemas.common import Notice
@@ -33,25 +33,25 @@ _MOST_CACHED_NUMBERS = 100_000
 _NUMBERS_PER_PREDICTION = 20
 
 
-def predict(view: View, request: PredictRequest) -> PredictReply:
+def predict(served: ServedModel, request: PredictRequest) -> PredictReply:
     """Read the request's examples, score them, and explain the scores if it asks."""
-    view = view.at(request.at)
-    predictor, warnings = view.predictor, check_changes(view, request.set)
+    served = served.at(request.at)
+    predictor, warnings = served.predictor, check_changes(served, request.set)
     if not (asked := request.keys or request.examples):
-        return PredictReply(predictions=[], warnings=[*warnings, *view.time_warnings()])
+        return PredictReply(predictions=[], warnings=[*warnings, *served.time_warnings()])
     if request.explain:
         check_explainable(len(asked), "predictions")
-    batch = _read_examples(view, request)
-    if _is_cacheable(request) and (rows := _precompute(view)):
+    batch = _read_examples(served, request)
+    if _is_cacheable(request) and (rows := _precompute(served)):
         # Scored alone, a row could differ in its last digits from the cached replies that will follow.
-        estimates = estimates_of_all(view, rows).take(rows.index.last(batch.keys))
+        estimates = estimates_of_all(served, rows).take(rows.index.last(batch.keys))
     else:
         estimates = predictor.predict(batch.examples, batch.own)
-    predictions = _predictions(view, batch, estimates)
+    predictions = _predictions(served, batch, estimates)
     if request.explain:
-        for prediction, explanation in zip(predictions, explanations(view, batch, estimates), strict=True):
+        for prediction, explanation in zip(predictions, explanations(served, batch, estimates), strict=True):
             prediction.explanation = explanation
-    return PredictReply(predictions=predictions, warnings=[*warnings, *view.warnings(batch)])
+    return PredictReply(predictions=predictions, warnings=[*warnings, *served.warnings(batch)])
 
 
 def cached_reply(rows: Batch | None, request: PredictRequest) -> PredictReply | None:
@@ -65,9 +65,9 @@ def cached_reply(rows: Batch | None, request: PredictRequest) -> PredictReply | 
     return PredictReply(predictions=[known.predictions[p] for p in listed], warnings=[*known.warnings, *unseen])
 
 
-def estimates_of_all(view: View, rows: Batch) -> Estimates:
+def estimates_of_all(served: ServedModel, rows: Batch) -> Estimates:
     """Score a batch of all the rows, once."""
-    return rows.estimates.get(lambda: view.predictor.predict(rows.examples, rows.own))
+    return rows.estimates.get(lambda: served.predictor.predict(rows.examples, rows.own))
 
 
 def predicted(outcome: Outcome, estimates: Estimates) -> list[dict[str, Any]]:
@@ -86,19 +86,19 @@ def predicted(outcome: Outcome, estimates: Estimates) -> list[dict[str, Any]]:
     ]
 
 
-def example(view: View, key: list[str]) -> tuple[Example, list[Notice]]:
+def example(served: ServedModel, key: list[str]) -> tuple[Example, list[Notice]]:
     """Return the nested example as the model sees it, and its warnings."""
-    batch = read_keys(view, [key])
-    return nested_examples(batch.reached, batch.examples.rows)[0], view.warnings(batch)
+    batch = read_keys(served, [key])
+    return nested_examples(batch.reached, batch.examples.rows)[0], served.warnings(batch)
 
 
-def _read_examples(view: View, request: PredictRequest) -> Batch:
+def _read_examples(served: ServedModel, request: PredictRequest) -> Batch:
     if request.examples is None:
-        stored = read_keys(view, request.keys or [])
-        return changed_rows(view, stored, request.set) if request.set else stored
+        stored = read_keys(served, request.keys or [])
+        return changed_rows(served, stored, request.set) if request.set else stored
     if request.set:
-        return changed_examples(view, request.examples, request.set)
-    return read_inline(view, request.examples, [f"examples[{n}]" for n in range(len(request.examples))])
+        return changed_examples(served, request.examples, request.set)
+    return read_inline(served, request.examples, [f"examples[{n}]" for n in range(len(request.examples))])
 
 
 def _is_cacheable(request: PredictRequest) -> bool:
@@ -106,21 +106,21 @@ def _is_cacheable(request: PredictRequest) -> bool:
     return is_plain and 0 < len(request.keys or ()) <= _MOST_CACHED_KEYS
 
 
-def _precompute(view: View) -> Batch | None:
+def _precompute(served: ServedModel) -> Batch | None:
     """Predict all the rows ahead for `cached_reply`, and return them; or None, if they are too many."""
-    if (rows := prefetch(view)) is None:
+    if (rows := prefetch(served)) is None:
         return None
 
     def compute() -> Precomputed:
-        predictions = _predictions(view, rows, estimates_of_all(view, rows)) if _is_affordable(view, rows) else []
-        return Precomputed(predictions, view.time_warnings(), view.levels)
+        predictions = _predictions(served, rows, estimates_of_all(served, rows)) if _is_affordable(served, rows) else []
+        return Precomputed(predictions, served.time_warnings(), served.levels)
 
     return rows if rows.precomputed.get(compute).predictions else None
 
 
-def _is_affordable(view: View, rows: Batch) -> bool:
+def _is_affordable(served: ServedModel, rows: Batch) -> bool:
     """Return whether predicting all these rows takes little room, and would not hold up a request."""
-    model, examples = view.model, rows.examples
+    model, examples = served.model, rows.examples
     if len(rows) * max(len(model.outcome.classes), _NUMBERS_PER_PREDICTION) > _MOST_CACHED_NUMBERS:
         return False
     work = sum(
@@ -128,14 +128,18 @@ def _is_affordable(view: View, rows: Batch) -> bool:
         + encoder.width
         + _TEXT_WORK * len(encoder.texts)
         + (matching_work(examples.forest, examples.rows, encoder.recipe.max_set_size) if encoder.sets else 0)
-        for encoder in view.encoders
+        for encoder in served.encoders
     )
     return len(rows) * len(model.keys) * work <= _MOST_WORK
 
 
-def _predictions(view: View, batch: Batch, estimates: Estimates) -> list[Prediction]:
-    answers, prototypes, at = predicted(view.model.outcome, estimates), _nearest_prototypes(view, batch), view.time
-    found = zip(batch.keys, view.in_training(batch).tolist(), answers, prototypes, strict=True)
+def _predictions(served: ServedModel, batch: Batch, estimates: Estimates) -> list[Prediction]:
+    answers, prototypes, at = (
+        predicted(served.model.outcome, estimates),
+        _nearest_prototypes(served, batch),
+        served.time,
+    )
+    found = zip(batch.keys, served.in_training(batch).tolist(), answers, prototypes, strict=True)
     return [
         Prediction(
             key=shown_key(key), at=at, **answer, prototype=near["key"], prototype_at=near["at"], in_training=seen
@@ -144,9 +148,9 @@ def _predictions(view: View, batch: Batch, estimates: Estimates) -> list[Predict
     ]
 
 
-def _nearest_prototypes(view: View, batch: Batch) -> list[dict[str, Any]]:
+def _nearest_prototypes(served: ServedModel, batch: Batch) -> list[dict[str, Any]]:
     """Return the `key` and `at` of each example's nearest prototype."""
-    measure, held, identities = view.model.measure, view.shown.prototypes, prototype_identities(view)
+    measure, held, identities = served.model.measure, served.shown.prototypes, prototype_identities(served)
     assert held is not None
     if not (numbers := list(identities)):
         return [{"key": shown_key(NO_KEY), "at": None}] * len(batch)

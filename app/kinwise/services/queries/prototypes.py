@@ -9,7 +9,7 @@ from kinwise.learn.protocol import Prototypes
 from kinwise.model.deleted_rows import keys_now
 from kinwise.services.attributes import named, shown_value
 from kinwise.services.paging import page_of
-from kinwise.services.queries.views.view import View, shown_key
+from kinwise.services.queries.serving.served_model import ServedModel, shown_key
 from kinwise.tables.keys import key_from_query
 from kinwise.tables.rows import rows_by_key
 from kinwise_schemas.common import Page
@@ -17,14 +17,14 @@ from kinwise_schemas.explanations import Trait
 from kinwise_schemas.queries import AttributeWeight, Member, Prototype
 
 
-def prototypes(view: View, *, limit: int = 100, cursor: str | None = None) -> Page[Prototype]:
+def prototypes(served: ServedModel, *, limit: int = 100, cursor: str | None = None) -> Page[Prototype]:
     """List the prototypes, the one with the most members first."""
-    model, held = view.shown, _prototypes_of(view)
-    regions, targets = held.regions[view.present], model.targets[view.present]
+    model, held = served.shown, _prototypes_of(served)
+    regions, targets = held.regions[served.present], model.targets[served.present]
     sizes = np.bincount(regions, minlength=len(held.positions))
     agreeing = np.bincount(regions, targets == held.labels[regions], minlength=len(sizes))
     names = [named(attribute) for node in model.measure.encoder.walk() for attribute in node.attributes]
-    identities = prototype_identities(view)
+    identities = prototype_identities(served)
     page = page_of(sorted(identities, key=lambda i: -sizes[i]), limit, cursor)
 
     def describe(i: int) -> Prototype:
@@ -50,48 +50,50 @@ def prototypes(view: View, *, limit: int = 100, cursor: str | None = None) -> Pa
 
 
 def members(
-    view: View, key: list[str], *, at: str | None = None, limit: int = 100, cursor: str | None = None
+    served: ServedModel, key: list[str], *, at: str | None = None, limit: int = 100, cursor: str | None = None
 ) -> Page[Member]:
     """List the training examples of one prototype, in key order. `at` tells apart prototypes of the same row."""
-    model, held = view.model, _prototypes_of(view)
-    number = _find_prototype(view, shown_key(key_from_query(view.root, key)), None if at is None else view.at(at).time)
-    region = np.flatnonzero((held.regions == number) & view.present).tolist()
+    model, held = served.model, _prototypes_of(served)
+    number = _find_prototype(
+        served, shown_key(key_from_query(served.root, key)), None if at is None else served.at(at).time
+    )
+    region = np.flatnonzero((held.regions == number) & served.present).tolist()
     # A table with no key is trained on in order of its values.
-    page = page_of(region if view.root.primary_key else sorted(region, key=model.keys.__getitem__), limit, cursor)
-    keys = keys_now(model, view.root, page.items)
-    rows = rows_by_key(view.snapshot, view.root, keys) if view.fits else [None] * len(keys)
+    page = page_of(region if served.root.primary_key else sorted(region, key=model.keys.__getitem__), limit, cursor)
+    keys = keys_now(model, served.root, page.items)
+    rows = rows_by_key(served.snapshot, served.root, keys) if served.fits else [None] * len(keys)
     items = [
         Member(**identity, label=model.outcome.shown(model.targets[position]), row=row)
-        for identity, position, row in zip(view.identities(page.items), page.items, rows, strict=True)
+        for identity, position, row in zip(served.identities(page.items), page.items, rows, strict=True)
     ]
     return Page(items=items, total=page.total, next=page.next)
 
 
-def prototype_identities(view: View) -> dict[int, dict[str, Any]]:
+def prototype_identities(served: ServedModel) -> dict[int, dict[str, Any]]:
     """Return the `key` and `at` that show each prototype, by its number. One with no member left has none."""
-    positions = _prototypes_of(view).positions
-    numbers = np.flatnonzero(view.present[positions])
-    return dict(zip(numbers.tolist(), view.identities(positions[numbers]), strict=True))
+    positions = _prototypes_of(served).positions
+    numbers = np.flatnonzero(served.present[positions])
+    return dict(zip(numbers.tolist(), served.identities(positions[numbers]), strict=True))
 
 
-def _find_prototype(view: View, key: Any, time: str | None) -> int:
+def _find_prototype(served: ServedModel, key: Any, time: str | None) -> int:
     """Return the number of the only prototype with this key and, if one is given, this cut-off."""
-    identities = prototype_identities(view).items()
+    identities = prototype_identities(served).items()
     found = {each["at"]: i for i, each in identities if each["key"] == key and time in (None, each["at"])}
     if len(found) > 1:
         detail = f"The row {key!r} is a prototype at several cut-offs. Give `at`, one of {list(found)!r}."
         raise InvalidInput(detail, code="ambiguous_prototype", key=key)
     if not found:
         raise NotFound(
-            f"Model {view.name!r} has no prototype with the key {key!r}{f' at {time}' if time else ''}. "
-            f"GET /v1/models/{view.name}/prototypes lists them.",
+            f"Model {served.name!r} has no prototype with the key {key!r}{f' at {time}' if time else ''}. "
+            f"GET /v1/models/{served.name}/prototypes lists them.",
             code="unknown_prototype",
             key=key,
         )
     return min(found.values())
 
 
-def _prototypes_of(view: View) -> Prototypes:
-    if view.shown.prototypes is None:
-        raise view.no_target("has no prototypes")
-    return view.shown.prototypes
+def _prototypes_of(served: ServedModel) -> Prototypes:
+    if served.shown.prototypes is None:
+        raise served.no_target("has no prototypes")
+    return served.shown.prototypes

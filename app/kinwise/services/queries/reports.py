@@ -13,7 +13,7 @@ from kinwise.learn.validation.metrics import calibration_bins
 from kinwise.services.attributes import named
 from kinwise.services.paging import page_of
 from kinwise.services.queries.prototypes import prototype_identities
-from kinwise.services.queries.views.view import View
+from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise_schemas.common import Page
 from kinwise_schemas.overview import (
     CalibrationPoint,
@@ -28,20 +28,20 @@ from kinwise_schemas.overview import (
 )
 
 
-def importances(view: View, *, limit: int = 100, cursor: str | None = None) -> Page[Importance]:
+def importances(served: ServedModel, *, limit: int = 100, cursor: str | None = None) -> Page[Importance]:
     """List the columns by the held-out loss that shuffling each adds."""
-    _held_out(view)
-    found = [Importance(**named(each.attribute), importance=each.importance) for each in view.model.importances]
+    _held_out(served)
+    found = [Importance(**named(each.attribute), importance=each.importance) for each in served.model.importances]
     return page_of(found, limit, cursor)
 
 
-def curves(view: View, label: str | None = None) -> Curves:
+def curves(served: ServedModel, label: str | None = None) -> Curves:
     """Return the held-out curves. For classes, of one against the rest: `label`, else `positive`, else the rarest."""
-    model, held = view.model, _held_out(view)
+    model, held = served.model, _held_out(served)
     outcome, truth, values = model.outcome, model.targets[held.positions], held.estimates.values
     if not outcome.classes:
         if label is not None:
-            raise InvalidInput(f"Model {view.name!r} predicts a number, so leave out `class`.", code="unknown_class")
+            raise InvalidInput(f"Model {served.name!r} predicts a number, so leave out `class`.", code="unknown_class")
         some = np.argsort(values[:, 0], kind="stable")[:: -(-len(truth) // POINTS)]
         scatter = [ScatterPoint(predicted=values[at, 0], actual=truth[at]) for at in some]
         return _ranking(None, values[:, 0], truth).model_copy(update={"scatter": scatter})
@@ -72,23 +72,23 @@ def _ranking(label: str | None, scores: Floats, actuals: Floats) -> Curves:
     return found
 
 
-def _held_out(view: View) -> HeldOut:
-    if view.model.plan.target_name is None:
-        raise view.no_target("has no held-out figures", "Train one with a `target`.")
-    if view.model.held_out is None:
+def _held_out(served: ServedModel) -> HeldOut:
+    if served.model.plan.target_name is None:
+        raise served.no_target("has no held-out figures", "Train one with a `target`.")
+    if served.model.held_out is None:
         raise Conflict(
-            f"Model {view.name!r} had too few rows to hold any out. Train it on more.",
+            f"Model {served.name!r} had too few rows to hold any out. Train it on more.",
             code="too_few_rows",
-            model=view.name,
+            model=served.name,
         )
-    return view.model.held_out
+    return served.model.held_out
 
 
-def model_map(view: View) -> ModelMap:
+def model_map(served: ServedModel) -> ModelMap:
     """Return the training examples and the prototypes as points in a plane."""
-    model, held, drawn = view.shown, view.shown.prototypes, view.shown.map
+    model, held, drawn = served.shown, served.shown.prototypes, served.shown.map
     assert drawn is not None
-    identities = {} if held is None else prototype_identities(view)
+    identities = {} if held is None else prototype_identities(served)
 
     def point(identity: dict[str, Any], xy: Floats, target: float, number: int) -> MapPoint:
         prototype = identities.get(number, {})
@@ -97,11 +97,13 @@ def model_map(view: View) -> ModelMap:
 
     examples = [
         point(identity, xy, model.targets[position], held.regions[position] if held else -1)
-        for identity, xy, position in zip(view.identities(drawn.positions), drawn.points, drawn.positions, strict=True)
+        for identity, xy, position in zip(
+            served.identities(drawn.positions), drawn.points, drawn.positions, strict=True
+        )
     ]
     prototypes = [
         point(identity, drawn.points[drawn.positions.searchsorted(held.positions[i])], held.labels[i], i)
         for i, identity in identities.items()
         if held
     ]
-    return ModelMap(total=view.present.sum(), examples=examples, prototypes=prototypes)
+    return ModelMap(total=served.present.sum(), examples=examples, prototypes=prototypes)

@@ -13,7 +13,7 @@ from kinwise.examples.fetch.nested import seen_rows
 from kinwise.learn.explain.parts import distance_parts, matched_rows
 from kinwise.learn.explain.values import attribute_at, feature_at
 from kinwise.services.attributes import named, shown_values
-from kinwise.services.queries.views.batch import Batch
+from kinwise.services.queries.serving.batch import Batch
 from kinwise_schemas.explanations import Match, Part
 
 

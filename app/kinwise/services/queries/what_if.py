@@ -12,21 +12,21 @@ from kinwise.examples.fetch.nested import seen_rows
 from kinwise.examples.fetch.reach import needed_columns
 from kinwise.examples.fetch.references import dangling
 from kinwise.ingest.json_rows import typed_rows
-from kinwise.services.queries.views.batch import Batch
-from kinwise.services.queries.views.reader import read_inline
-from kinwise.services.queries.views.view import View
+from kinwise.services.queries.serving.batch import Batch
+from kinwise.services.queries.serving.reader import read_inline
+from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.tables.layout import ForeignKey, unknown_column
 from kinwise_schemas.common import Notice, Row
 from kinwise_schemas.queries import Example
 
 
-def check_changes(view: View, changes: Row) -> list[Notice]:
+def check_changes(served: ServedModel, changes: Row) -> list[Notice]:
     """Refuse a column that the root does not have, and warn of one that the model does not read."""
-    known = [column.name for column in view.root.shown_columns]
-    read = {column.name for column in needed_columns(view.model.plan.root, view.root)}
+    known = [column.name for column in served.root.shown_columns]
+    read = {column.name for column in needed_columns(served.model.plan.root, served.root)}
     for name in changes:
         if name not in known:
-            raise unknown_column(view.root.name, name, known)
+            raise unknown_column(served.root.name, name, known)
     return [
         Notice(code="unused_column", detail=f"The model does not read {name!r}, so setting it changes nothing.")
         for name in changes
@@ -34,28 +34,28 @@ def check_changes(view: View, changes: Row) -> list[Notice]:
     ]
 
 
-def changed_rows(view: View, stored: Batch, changes: Row) -> Batch:
+def changed_rows(served: ServedModel, stored: Batch, changes: Row) -> Batch:
     """Return stored examples with the changes, and with all below them read again."""
     rows = [row | changes for row in seen_rows(stored.reached, stored.examples.rows)]
-    locations, root = [f"keys[{n}] with `set`" for n in range(len(rows))], view.root
+    locations, root = [f"keys[{n}] with `set`" for n in range(len(rows))], served.root
     # The row's own key leads to its sets, so it too must name a row.
     own_key = ForeignKey(root.name, root.primary_key, root.name, root.primary_key, "", "")
-    _check_reference(view, own_key, rows, locations, changes)
-    return replace(_read(view, rows, locations, changes), keys=stored.keys, own=stored.own, warnings=())
+    _check_reference(served, own_key, rows, locations, changes)
+    return replace(_read(served, rows, locations, changes), keys=stored.keys, own=stored.own, warnings=())
 
 
-def changed_examples(view: View, examples: Sequence[Example], changes: Row) -> Batch:
+def changed_examples(served: ServedModel, examples: Sequence[Example], changes: Row) -> Batch:
     """Return inline examples with the changes."""
-    changed = [_changed_example(view, example, changes) for example in examples]
-    return _read(view, changed, [f"examples[{n}] with `set`" for n in range(len(changed))], changes)
+    changed = [_changed_example(served, example, changes) for example in examples]
+    return _read(served, changed, [f"examples[{n}] with `set`" for n in range(len(changed))], changes)
 
 
-def _read(view: View, rows: Sequence[Example], locations: Sequence[str], changes: Row) -> Batch:
+def _read(served: ServedModel, rows: Sequence[Example], locations: Sequence[str], changes: Row) -> Batch:
     """Read changed rows, and refuse a changed key that names no row, or none at the example's time."""
-    batch = read_inline(view, rows, locations)
-    for key in view.tables.layout.foreign_keys:
-        if view.fits and key.table == view.root.name:
-            _check_reference(view, key, rows, locations, changes)
+    batch = read_inline(served, rows, locations)
+    for key in served.tables.layout.foreign_keys:
+        if served.fits and key.table == served.root.name:
+            _check_reference(served, key, rows, locations, changes)
     root = batch.reached
     for below in root.below:
         link = below.step.link
@@ -75,12 +75,12 @@ def _rows_setting(key: ForeignKey, rows: Sequence[Example], changes: Row) -> lis
 
 
 def _check_reference(
-    view: View, key: ForeignKey, rows: Sequence[Example], locations: Sequence[str], changes: Row
+    served: ServedModel, key: ForeignKey, rows: Sequence[Example], locations: Sequence[str], changes: Row
 ) -> None:
     if chosen := _rows_setting(key, rows, changes):
         cells = [{name: rows[n][name] for name in key.columns} for n in chosen]
-        typed = typed_rows(view.tables.cursor, view.root, cells, [locations[n] for n in chosen].__getitem__)
-        for first in dangling(view.tables, key, typed)[:1]:
+        typed = typed_rows(served.tables.cursor, served.root, cells, [locations[n] for n in chosen].__getitem__)
+        for first in dangling(served.tables, key, typed)[:1]:
             raise _no_such_row(key, rows[chosen[first]], locations[chosen[first]], "")
 
 
@@ -97,9 +97,9 @@ def _no_such_row(key: ForeignKey, row: Example, location: str, when: str) -> Inv
     )
 
 
-def _changed_example(view: View, example: Example, changes: Row) -> Example:
+def _changed_example(served: ServedModel, example: Example, changes: Row) -> Example:
     """Return an inline example with the changes, and without the look-ups and sets that hung on a changed key."""
     moved = {name for name, value in changes.items() if example.get(name) != value}
-    steps = view.model.plan.root.steps
+    steps = served.model.plan.root.steps
     stale = {step.path[-1] for step in steps if step.link and moved.intersection(step.link.near_columns)}
     return {name: value for name, value in example.items() if name not in stale} | changes

@@ -1,4 +1,4 @@
-"""Opening a view of a model, and caching what queries have read for as long as its dataset stays the same."""
+"""Serving a model, and caching what queries have read for as long as its dataset stays the same."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from kinwise.services.cache import Cache
 from kinwise.services.datasets import Datasets
 from kinwise.services.models.registry import Models
-from kinwise.services.queries.views.batch import Batch
-from kinwise.services.queries.views.view import Memory, View
+from kinwise.services.queries.serving.batch import Batch
+from kinwise.services.queries.serving.served_model import Memory, ServedModel
 from kinwise.tables.snapshots import NO_DATASET
 
 # A service is rarely asked about more models at a time, and each may hold all its rows.
 _CACHED_MODELS = 8
 
 
-class Views:
+class ServedModels:
     """Holds a `Memory` for each of the models last used. Together they hold at most `max_cells` stored values."""
 
     def __init__(self, datasets: Datasets, models: Models, max_cells: int) -> None:
@@ -31,7 +31,7 @@ class Views:
         return memory.batches.peek(None) if memory.stamp and memory.stamp == self._datasets.stamp(ready[1]) else None
 
     @contextmanager
-    def open(self, name: str) -> Iterator[View]:
+    def open(self, name: str) -> Iterator[ServedModel]:
         """Yield a ready model with a snapshot of its dataset. One imported without a dataset gets a blank one."""
         uid, dataset, model = self._models.load(name)
         # Taken first: a write that the snapshot misses then changes it.
@@ -48,7 +48,7 @@ class Views:
                     self._memories.drop(uid)
                     self._memories.put(uid, memory)
                 memory.stamp = stamp
-                yield View(name, model, snapshot, memory, self._max_cells)
+                yield ServedModel(name, model, snapshot, memory, self._max_cells)
         finally:
             # If this version was discarded meanwhile, nobody else would drop what the query has put back.
             if self._models.ready(name) != (uid, dataset):

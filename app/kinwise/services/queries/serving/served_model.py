@@ -20,7 +20,7 @@ from kinwise.model.redaction import without_rows
 from kinwise.model.trained import Trained
 from kinwise.services.cache import Cache, Lazy
 from kinwise.services.models.staleness import without_dataset
-from kinwise.services.queries.views.batch import Batch, KeyIndex
+from kinwise.services.queries.serving.batch import Batch, KeyIndex
 from kinwise.tables.keys import Key
 from kinwise.tables.layout import Table
 from kinwise.tables.snapshots import NO_DATASET, Snapshot, Stamp
@@ -55,7 +55,7 @@ class Memory:
 
 
 @dataclass(frozen=True)
-class View:
+class ServedModel:
     """What one query reads. `asked` is the time in its `at`, if it has one."""
 
     name: str
@@ -161,8 +161,8 @@ class View:
         allowed[index.span(key)] = False
         return allowed
 
-    def at(self, time: str | None) -> "View":
-        """Return the view for a query that is asked at this time."""
+    def at(self, time: str | None) -> "ServedModel":
+        """Return the model for a query that is asked at this time."""
         if time is None:
             return self
         if self.model.plan.future is None:

@@ -9,8 +9,8 @@ from numba.core.dispatcher import Dispatcher
 
 from kinwise.engine.measures import sieve
 from kinwise.services.queries import predictions
-from kinwise.services.queries.views import stored_rows
-from kinwise.services.queries.views.cache import Views
+from kinwise.services.queries.serving import stored_rows
+from kinwise.services.queries.serving.cache import ServedModels
 from tests.helpers.datasets import accepted, refused
 from tests.helpers.models import condition, open_shop, sales_model
 
@@ -35,7 +35,7 @@ def model(client, shop):
 def test_a_cached_prediction_opens_no_dataset_and_is_the_computed_one(model, monkeypatch):
     model.predict(keys=[1])
     with monkeypatch.context() as patch:
-        patch.delattr(Views, "open")
+        patch.delattr(ServedModels, "open")
         cached = model.predict(keys=[9, "2", 9])
     monkeypatch.setattr(predictions, "_MOST_CACHED_KEYS", 0)
 
@@ -67,7 +67,7 @@ def test_neighbours_are_the_same_with_a_sieve_and_with_rows_from_sql(shop, model
     monkeypatch.setattr(stored_rows, "CACHED_CELLS", 0)
 
     assert [model.similar(**query) for query in asked] == before
-    assert model.client.app.state.service.views.peek("m").sieve.value
+    assert model.client.app.state.service.served.peek("m").sieve.value
 
 
 def test_no_request_compiles(client, shop, monkeypatch):

@@ -1,0 +1,156 @@
+"""Reading the examples of a query: all the rows, some by key, or ones sent inline."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kinwise.engine.arrays import Indices, indices
+from kinwise.engine.measures.measure import Examples
+from kinwise.errors import InvalidInput, TooLarge
+from kinwise.examples.budget import check_matching
+from kinwise.examples.fetch.forests import forest_of
+from kinwise.examples.fetch.reach import AT, Given, reach
+from kinwise.examples.fetch.references import reference_warnings
+from kinwise.examples.fetch.roots import inline_roots, keys_in, stored_roots
+from kinwise.examples.future.labels import roots_at
+from kinwise.examples.future.training_rows import shown_outcomes
+from kinwise.examples.inline import Example, given_examples
+from kinwise.examples.time_warnings import inline_warnings
+from kinwise.services.queries.serving.batch import Batch, KeyIndex
+from kinwise.services.queries.serving.served_model import ServedModel
+from kinwise.tables.keys import Key, canonical_keys, unknown_key
+from kinwise.tables.times import NEVER, earlier_from, microseconds, shown_time
+
+# With no more root rows than this, the first query by key reads them all, so that later ones need no SQL.
+_PREFETCHED_ROOTS = 5000
+# It does not if the tables hold more rows than this in all, because that query would wait too long.
+_PREFETCHED_ROWS = 2_000_000
+
+
+def read_all(served: ServedModel) -> Batch:
+    """Return every root row that can be predicted at the query's time. The batch is cached."""
+    plan = served.model.plan
+
+    def read() -> Batch:
+        if plan.future:
+            cutoffs = indices([served.cutoff])
+            labelled = bool(served.history.knows(cutoffs, plan.future.within).all())
+            return _encoded(served, roots_at(served.tables, plan, cutoffs, target=labelled))
+        roots = stored_roots(served.tables, plan)
+        return _encoded(served, roots.filter(_as_of(served, roots).is_valid()) if plan.as_of else roots)
+
+    return served.memory.batches.get(served.asked, read)
+
+
+def read_searched(served: ServedModel) -> Batch:
+    """Return the examples that `similar` searches: for the future, the labelled rows at each cut-off of training."""
+    plan, future, trained = served.model.plan, served.model.plan.future, served.model.cutoffs
+    if future is None or trained is None:
+        return read_all(served)
+
+    def read() -> Batch:
+        cutoffs = np.unique(trained)
+        roots = roots_at(served.tables, plan, cutoffs[served.history.knows(cutoffs, future.within)], target=True)
+        return _encoded(served, roots.filter(pc.is_valid(roots["target"])))
+
+    return served.memory.batches.get("training cut-offs", read)
+
+
+def prefetch(served: ServedModel) -> Batch | None:
+    """Return all the rows if they are cached already, or are few enough to read now."""
+    rows = sum(table.rows for table in served.tables.layout.tables)
+    if served.asked is None and served.root.rows <= _PREFETCHED_ROOTS and rows <= _PREFETCHED_ROWS:
+        with suppress(TooLarge):
+            return read_all(served)
+    return served.memory.batches.peek(served.asked)
+
+
+def read_keys(served: ServedModel, requested: Sequence[Any]) -> Batch:
+    """Return stored examples, in the order asked for."""
+    served.source(served.root)
+    keys = canonical_keys(served.root, requested)
+    if (rows := prefetch(served)) and (positions := rows.index.last(keys)).min(initial=0) >= 0:
+        return rows.take(positions)
+    roots = stored_roots(served.tables, served.model.plan, keys)
+    found = keys_in(served.root, roots)
+    positions = KeyIndex(found).last(keys)
+    for missing in np.flatnonzero(positions < 0)[:1]:
+        raise unknown_key(served.root, keys[missing])
+    return _batch(served, _timed(served, roots, [f"The row with the key {key!r}" for key in found])).take(positions)
+
+
+def read_inline(served: ServedModel, examples: Sequence[Example], locations: Sequence[str]) -> Batch:
+    """Return the examples that a request holds. Errors name each by its location in the request."""
+    plan = served.model.plan
+    given = given_examples(served.tables, plan, examples, locations)
+    batch = _batch(served, _timed(served, inline_roots(served.tables, plan, given), locations), given)
+    warnings = [*inline_warnings(batch.reached), *reference_warnings(served.tables, plan.root, given)]
+    return replace(batch, warnings=warnings)
+
+
+def _encoded(served: ServedModel, roots: pa.Table) -> Batch:
+    """Return a batch that is to be cached. It is encoded whole, so that no part of it need be."""
+    if "target" in roots.column_names:
+        actuals = shown_outcomes(served.model.outcome, roots["target"])
+        batch = replace(_batch(served, roots.drop_columns("target")), actuals=actuals)
+    else:
+        batch = _batch(served, roots)
+    batch.examples.encoded(served.model.measure.encoder)
+    return batch
+
+
+def _batch(served: ServedModel, roots: pa.Table, given: Given | None = None) -> Batch:
+    """Read all that these root rows reach."""
+    reached = reach(served.tables, served.model.plan, roots, given)
+    forest, cutoffs = forest_of(reached), reached.as_of if served.model.plan.future else None
+    for encoder in served.encoders:
+        if encoder.sets:
+            check_matching(forest, encoder.recipe.max_set_size, served.max_cells)
+    keys = [None if isinstance(key, tuple) and None in key else key for key in keys_in(served.root, roots)]
+    return Batch(Examples(forest, reached.take), reached, keys, _training_positions(served, keys, cutoffs), cutoffs)
+
+
+def _training_positions(served: ServedModel, keys: Sequence[Key | None], cutoffs: Indices | None) -> Indices:
+    """Return the position of the training example with each key and cut-off, or −1."""
+    index, trained = served.training_index, served.model.cutoffs
+    if cutoffs is None or trained is None:
+        return index.last(keys)
+    own = np.full(len(keys), -1)
+    for n in np.flatnonzero(np.isin(cutoffs, trained)).tolist():
+        span = index.span(keys[n])
+        position = span.start + np.searchsorted(trained[span], cutoffs[n])
+        own[n] = position if position < span.stop and trained[position] == cutoffs[n] else -1
+    return own
+
+
+def _as_of(served: ServedModel, roots: pa.Table) -> pa.ChunkedArray:
+    return roots[f"v{served.root.column(served.model.plan.as_of or '').slot}"]
+
+
+def _timed(served: ServedModel, roots: pa.Table, locations: Sequence[str]) -> pa.Table:
+    """Return the rows with the time that each is seen at, and refuse one that has none or does not exist by then."""
+    plan, root = served.model.plan, served.root
+    if plan.as_of and (time := _as_of(served, roots)).null_count:
+        detail = (
+            f"{locations[time.is_valid().to_pylist().index(False)]} has no {plan.as_of!r}, so what was known at its "
+            "time cannot be told. Give it a time."
+        )
+        raise InvalidInput(detail, code="missing_time", table=root.name, column=plan.as_of)
+    if plan.future and (name := plan.root.time_column):
+        slot = root.column(name).slot
+        times = microseconds(roots[f"v{slot}"])
+        # An inline row with no time is taken to exist.
+        stored, later = roots["given"].to_numpy() < 0, earlier_from(times, roots[f"h{slot}"]) > served.cutoff
+        for first in np.flatnonzero(np.where(times == NEVER, stored, later))[:1]:
+            held = "empty" if times[first] == NEVER else shown_time(times[first])
+            detail = (
+                f"{locations[first]} does not exist at {served.time}: its {name!r} is {held}, and must be earlier. "
+                "Ask `at` a later time."
+            )
+            raise InvalidInput(detail, code="not_yet", table=root.name, column=name)
+    return roots.append_column(AT, pa.array(np.full(len(roots), served.cutoff))) if plan.future else roots

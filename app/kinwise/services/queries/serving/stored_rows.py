@@ -1,0 +1,52 @@
+"""The root table's rows behind a batch of all the rows: to show them, and to filter by their columns."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from kinwise.engine.arrays import Flags, Indices, indices
+from kinwise.services.queries.serving.batch import Batch
+from kinwise.services.queries.serving.served_model import ServedModel
+from kinwise.storage.sql import fetch_arrow, registered
+from kinwise.tables.layout import ROW_COLUMN
+from kinwise.tables.rows import Row, numbers_passing, row_select, rows_by_key, rows_from_arrow, same_key_sql
+from kinwise_schemas.common import Condition
+
+# Rows with at most this many cells in all, and no column of text, are cached: 128 MB as numbers.
+CACHED_CELLS = 2**24
+
+
+@contextmanager
+def joined(served: ServedModel, batch: Batch, **columns: Any) -> Iterator[str]:
+    """Yield SQL for each stored row `t` beside `p`, which holds its example's `position` and these columns."""
+    keys = {f"v{column.slot}": batch.reached.values(column) for column in served.root.key_columns}
+    with registered(served.tables.cursor, pa.table({"position": np.arange(len(batch)), **columns, **keys})) as name:
+        yield f"{served.source(served.root)} t JOIN {name} p ON {same_key_sql(served.root, 'p', 't')}"
+
+
+def rows_at(served: ServedModel, batch: Batch, positions: Indices) -> Sequence[Row | None]:
+    """Return the stored rows of the examples at these positions."""
+    root = served.root
+    if len(batch) * len(root.shown_columns) > CACHED_CELLS or any(each.kind == "text" for each in root.shown_columns):
+        return rows_by_key(served.snapshot, root, [key for p in positions if (key := batch.keys[p]) is not None])
+    cached = batch.root_rows.get(lambda: _select(served, batch, row_select(root, "t")))
+    return rows_from_arrow(root, cached.take(positions))
+
+
+def passing(served: ServedModel, batch: Batch, where: Sequence[Condition]) -> Flags:
+    """Return whether each example's row meets all the conditions."""
+
+    def find() -> Flags:
+        # A join for each new filter takes twice as long as a scan and these numbers do.
+        numbers = batch.row_numbers.get(lambda: indices(_select(served, batch, ROW_COLUMN.value_sql("t"))[0]))
+        return np.isin(numbers, numbers_passing(served.snapshot, served.root, where))
+
+    return batch.filters.get(repr(where), find) if where else np.ones(len(batch), bool)
+
+
+def _select(served: ServedModel, batch: Batch, columns: str) -> pa.Table:
+    with joined(served, batch) as rows:
+        return fetch_arrow(served.tables.cursor, f"SELECT {columns} FROM {rows} ORDER BY p.position").combine_chunks()
