@@ -24,7 +24,7 @@ from kinwise.engine.arrays import Floats
 from kinwise.examples.study import prepare
 from kinwise.learn.papers.lfw_rnpc import Classifier, Evolution
 from kinwise.learn.protocol import Params, Training
-from kinwise.learn.validation.folds import Split, splits_of, stratified
+from kinwise.learn.validation.splits import Split, splits_of, stratified
 from kinwise.services.datasets import Upload
 from kinwise.services.service import Service
 from kinwise.settings import Settings

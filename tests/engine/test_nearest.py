@@ -11,7 +11,7 @@ from kinwise.engine.measures import distance
 from kinwise.engine.measures import measure as measures
 from kinwise.engine.measures.distance import Side, distances
 from kinwise.engine.measures.measure import Weighted, nearest
-from kinwise.engine.measures.sieve import Sieve
+from kinwise.engine.measures.pruning import Pruner
 from tests.helpers.forests import random_forest
 
 
@@ -49,17 +49,17 @@ def test_the_nearest_are_those_of_a_stable_sort(k, monkeypatch):
 
 @pytest.mark.parametrize("width", [0, 1, 3, 4, 9, 40])
 @pytest.mark.parametrize(("k", "share"), [(1, 1), (10, 0.5), (700, 1), (10, 0.002), (3, 0)])
-def test_a_sieve_keeps_the_nearest_rows_and_their_ties(width, k, share):
+def test_a_pruner_keeps_the_nearest_rows_and_their_ties(width, k, share):
     rng = np.random.default_rng([width, k])
     made_for, rows = flat(rng, 1500, width)
-    sieve, allowed = Sieve.of(made_for, rows), rng.random(1500) < share
+    pruner, allowed = Pruner.of(made_for, rows), rng.random(1500) < share
     for own, factors in ((-1, np.ones(width)), (1499, rng.integers(3, size=width)), (600, np.ones(width))):
         measure, query = made_for.reweighted(factors.astype("f4")), rows.take(np.array([own]))
         gaps = measure.between(Side.of(rows), Side.of(query))[:, 0]
         passing = np.setdiff1d(np.flatnonzero(allowed), [own])
         last = np.sort(gaps[passing])[:k].max(initial=0)
 
-        kept = sieve.shortlist(measure, query, allowed, k, own)
+        kept = pruner.shortlist(measure, query, allowed, k, own)
 
         assert set(passing[gaps[passing] <= last]) <= set(kept) <= set(passing[gaps[passing] <= last * 1.001])
         assert (np.diff(kept) > 0).all()

@@ -16,7 +16,7 @@ from kinwise.engine.features.summaries import FULL, values_of
 from kinwise.engine.kernels.summaries import count_holders, count_level, moments
 from kinwise.engine.measures import landmarks
 from kinwise.errors import TooLarge
-from kinwise.examples.budget import Budget, check_attributes
+from kinwise.examples.budget import CellBudget, check_attributes
 from kinwise.examples.study import prepare
 from kinwise_schemas.models import Question
 from tests.helpers.datasets import Shop, refused
@@ -209,10 +209,10 @@ def test_work_is_refused_from_counts_alone(emptied_client):
     visits = next(step for step in root.walk() if step.path == ("shop", "visit"))
     checks = [
         lambda count: check_attributes(root.node(), count, 10**8),
-        lambda count: Budget(10**8).hold_entries(visits, count),
-        lambda count: Budget(10**8).hold_profiles(visits, count),
-        lambda count: Budget(10**8).pass_over(visits, count, 2),
-        lambda count: Budget(10**8).show(visits, count),
+        lambda count: CellBudget(10**8).hold_entries(visits, count),
+        lambda count: CellBudget(10**8).hold_profiles(visits, count),
+        lambda count: CellBudget(10**8).pass_over(visits, count, 2),
+        lambda count: CellBudget(10**8).show(visits, count),
     ]
 
     for check in checks:

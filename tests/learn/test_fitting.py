@@ -8,8 +8,8 @@ from kinwise.learn.fitting import ALGORITHMS, fit
 from kinwise.learn.held_out import Decision
 from kinwise.learn.papers import snn
 from kinwise.learn.protocol import Params
-from kinwise.learn.validation.folds import held_out, stratified
 from kinwise.learn.validation.metrics import classification_metrics, regression_metrics
+from kinwise.learn.validation.splits import held_out, stratified
 from tests.helpers.forests import blobs, forest, training
 
 

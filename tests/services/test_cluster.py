@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from distributed import Client
 
-from kinwise.engine.executors import Batch, spread, spreading_over
+from kinwise.engine.executors import Batch, distribute, using_cluster
 from kinwise.errors import InvalidInput, TooLarge
 from kinwise.learn import fitting
 from kinwise.learn.auto import fits, regions, views
@@ -86,14 +86,14 @@ def on_both_workers(processes, action):
 
 def runs_here():
     done = []
-    places = spread(clusters.process_id, None, range(3), large=True, on_done=lambda: done.append(os.getpid()))
+    places = distribute(clusters.process_id, None, range(3), large=True, on_done=lambda: done.append(os.getpid()))
     assert done == [os.getpid()] * 3
     return os.getpid() in places
 
 
 def test_work_stays_here_until_the_scheduler_and_its_workers_return(processes, monkeypatch, caplog):
     monkeypatch.setattr(cluster, "REST_SECONDS", 0)
-    with spreading_over(cluster.DaskCluster(processes.address)):
+    with using_cluster(cluster.DaskCluster(processes.address)):
         processes.close()
         with monkeypatch.context() as patch:
             patch.setattr(cluster, "TIMEOUT_SECONDS", 0.2)
@@ -118,7 +118,7 @@ def test_folds_equal_the_local_ones_and_outlive_a_worker(api, processes, offered
 
     evaluated, compared = evaluate(), compare()
     assert offered == []
-    monkeypatch.setattr(crossing, "SPREAD_FROM", 0)
+    monkeypatch.setattr(crossing, "DISTRIBUTE_FROM", 0)
     assert on_both_workers(processes, evaluate) == evaluated
     assert on_both_workers(processes, compare) == compared
     killed = kill_at_first_result(monkeypatch, processes, crossing._run_fold)
@@ -145,7 +145,7 @@ def test_regions_equal_the_local_ones_and_outlive_a_worker(api, processes, offer
     Model(api, "regional", dataset="waves", root="t", target="y", algorithm="auto").train()
     local = arrays()
     assert offered == []
-    monkeypatch.setattr(regions, "SPREAD_FROM", 0)
+    monkeypatch.setattr(regions, "DISTRIBUTE_FROM", 0)
     assert on_both_workers(processes, arrays) == local
     killed = kill_at_first_result(monkeypatch, processes, regions._fit_several)
     assert arrays() == local
@@ -157,11 +157,11 @@ def listed(api, name, **fields):
     """A function that scores every sale afresh, and lists the predictions."""
     model = Model(api, name, **SALES | fields)
 
-    def predictions(monkeypatch, spread_from):
+    def predictions(monkeypatch, distribute_from):
         model.train()
         with monkeypatch.context() as patch:
             patch.setattr(fitting, "_BLOCK", 4)
-            patch.setattr(fitting, "SPREAD_FROM", spread_from)
+            patch.setattr(fitting, "DISTRIBUTE_FROM", distribute_from)
             return model.items("predictions")
 
     return predictions
@@ -195,7 +195,7 @@ def test_batch_scoring_outlives_the_only_worker_that_holds_the_model(api, proces
 
 
 def test_cancelling_a_job_stops_its_running_tasks(api, processes, monkeypatch):
-    monkeypatch.setattr(crossing, "SPREAD_FROM", 0)
+    monkeypatch.setattr(crossing, "DISTRIBUTE_FROM", 0)
     processes.wait_for_workers()
     monkeypatch.setattr(crossing, "_run_fold", clusters.endless)
     job = accepted(api.post("/v1/evaluations?wait=0", json=SALES))["job"]
@@ -209,7 +209,7 @@ def test_cancelling_a_job_stops_its_running_tasks(api, processes, monkeypatch):
 def test_a_kinwise_error_arrives_as_itself(api, processes):
     processes.wait_for_workers()
     with pytest.raises(TooLarge, match="Too much") as raised:
-        spread(clusters.refuse, None, range(2), large=True)
+        distribute(clusters.refuse, None, range(2), large=True)
     assert raised.value.code == "too_much"
     assert raised.value.fields["worker"] in processes.admin.nthreads()
 
@@ -217,7 +217,7 @@ def test_a_kinwise_error_arrives_as_itself(api, processes):
 def test_workers_with_other_versions_are_not_used(api, processes, monkeypatch, caplog):
     processes.wait_for_workers()
     monkeypatch.setattr(cluster, "VERSIONS", "kinwise 0.0.1")
-    with spreading_over(cluster.DaskCluster(processes.address)):
+    with using_cluster(cluster.DaskCluster(processes.address)):
         assert runs_here()
     assert "but the server has kinwise 0.0.1" in caplog.text
 

@@ -16,7 +16,7 @@ from distributed import Client, Security
 from typer.testing import CliRunner
 
 from kinwise.cli.main import app
-from kinwise.engine.executors import spread, spreading_over
+from kinwise.engine.executors import distribute, using_cluster
 from kinwise.errors import InvalidInput
 from kinwise.services import cluster
 from kinwise.services.service import Service
@@ -107,8 +107,8 @@ def test_the_compose_cluster_works_for_the_holders_of_its_key_alone(tmp_path):
         )
         with Client(address, timeout=90, set_as_default=False) as admin:
             admin.wait_for_workers(1, timeout=90)
-        with spreading_over(cluster.DaskCluster(address)):
-            found = spread(clusters.process_id, None, [1, 2], large=True)
+        with using_cluster(cluster.DaskCluster(address)):
+            found = distribute(clusters.process_id, None, [1, 2], large=True)
 
         assert found == [worker.pid] * 2
         stranger = Security(

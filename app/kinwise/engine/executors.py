@@ -38,7 +38,7 @@ _clusters: list[Cluster] = []
 
 
 @contextmanager
-def spreading_over(cluster: Cluster) -> Iterator[None]:
+def using_cluster(cluster: Cluster) -> Iterator[None]:
     """Offer the large work of every thread in this process to `cluster`."""
     _clusters.append(cluster)
     try:
@@ -47,7 +47,7 @@ def spreading_over(cluster: Cluster) -> Iterator[None]:
         _clusters.remove(cluster)
 
 
-def spread(
+def distribute(
     work: Callable[[S, P], R],
     shared: S,
     items: Sequence[Any],

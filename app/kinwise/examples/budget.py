@@ -16,7 +16,7 @@ _FEW = 1_000_000
 _SHRINK = "`ignore` that path, give a `window`, lower `max_depth`"
 
 
-class Budget:
+class CellBudget:
     """Counts the cells that one request holds."""
 
     def __init__(self, max_cells: int) -> None:

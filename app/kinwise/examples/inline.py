@@ -1,16 +1,17 @@
 """Nested examples that come inline, as typed rows for each step of a plan."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from kinwise.engine.arrays import Flags, indices
 from kinwise.errors import InvalidInput, suggest
-from kinwise.examples.fetch.reach import Given, Tables, needed_columns
+from kinwise.examples.fetch.reach import Given, Reached, Tables, needed_columns
 from kinwise.examples.places import links_of
 from kinwise.examples.plan import Plan, Step
 from kinwise.ingest.json_rows import typed_rows
+from kinwise_schemas.common import Notice
 
 Example = dict[str, Any]
 
@@ -80,3 +81,17 @@ def _children(step: Step, parent: Example, place: str) -> list[tuple[Example, st
         table=step.table,
         path=list(step.path),
     )
+
+
+def inline_warnings(root: Reached) -> Iterator[Notice]:
+    """Rows sent inline with no time are cut like stored ones, but here that is more likely an oversight."""
+    for reached in root.walk():
+        time = reached.step.time_column
+        if reached.dated and time is not None:
+            times = reached.values(reached.table.column(time))
+            if count := times.filter(reached.data["given"].to_numpy() >= 0).null_count:
+                yield Notice(
+                    code="untimed_rows",
+                    detail=f"Under {'.'.join(reached.step.path)!r}, {count} inline rows have no {time!r}. "
+                    "Under `as_of` they do not count, and nor does anything below them. Give them a time.",
+                )

@@ -16,11 +16,10 @@ from kinwise.examples.fetch.forests import forest_of
 from kinwise.examples.fetch.reach import AT, Tables, reach
 from kinwise.examples.fetch.roots import keys_in, stored_roots
 from kinwise.examples.future.training_rows import by_cutoff, future_examples
-from kinwise.examples.leaks import overwritten_columns, time_refusals
 from kinwise.examples.parameters import check_algorithm, check_weights, params_of
 from kinwise.examples.plan import Plan, make_plan
 from kinwise.examples.targets import Outcome, read_targets
-from kinwise.examples.time_warnings import time_warnings
+from kinwise.examples.time_leaks import overwritten_columns, time_refusals, time_warnings
 from kinwise.ingest.schema.time_columns import with_times
 from kinwise.learn.protocol import Params, Training
 from kinwise.tables.keys import Key, canonical_keys, unknown_key
@@ -93,7 +92,7 @@ class Study:
         if self.params.fixed_distance not in (None, PROFILE):
             check_matching(forest, self.params.max_set_size, self.tables.max_cells)
         ends = None if self.ends is None else self.ends / DAY
-        training = Training(forest, reached.take, self.targets, self.classes, times, self.rules, seed, ends=ends)
+        training = Training(forest, reached.all_rows, self.targets, self.classes, times, self.rules, seed, ends=ends)
         return training, [*self.warnings, *time_warnings(self.plan)]
 
 

@@ -1,15 +1,15 @@
 """Fitting any algorithm: choose among its candidates, then calibrate the one chosen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, blocks, sample
 from kinwise.engine.data.rows import Rows
-from kinwise.engine.executors import spread
-from kinwise.engine.features.encoder import Encoder
-from kinwise.engine.measures.measure import Examples
+from kinwise.engine.executors import distribute
+from kinwise.engine.features.encoder import Encoder, learn_encoder
+from kinwise.engine.measures.measure import Dissimilarity, Examples, Measure, Weighted
 from kinwise.learn import auto, knn
 from kinwise.learn.calibration import Estimates, Softmax, calibrate, joined
 from kinwise.learn.intervals import Intervals, keep_sign, learn_intervals, sign_of
@@ -25,7 +25,7 @@ ALGORITHMS: dict[str, Algorithm] = {
 }
 _BLOCK = 16384  # Examples that one task predicts, which bounds the encoded rows that it holds.
 # With fewer examples, sending them and the model to a cluster is not worth its time.
-SPREAD_FROM = 50_000
+DISTRIBUTE_FROM = 50_000
 # The examples on which a model's mean score is measured. Its error then moves the log odds by about 0.05.
 _CENTRED = 600
 
@@ -46,11 +46,11 @@ class Predictor:
 
         def cut(block: slice) -> tuple[list[Rows], Indices]:
             part = examples.take(positions[block])
-            return [part.encoded(encoder) for encoder in self.encoders()], known[block]
+            return [part.encoded(encoder) for encoder in self.encoders], known[block]
 
         # Examples with no forest are the mixtures of an explanation, which stay here.
-        large = len(examples) >= SPREAD_FROM and examples.forest.size > 0
-        return joined(spread(_predict_block, self, blocks(len(examples), _BLOCK), large=large, cut=cut))
+        large = len(examples) >= DISTRIBUTE_FROM and examples.forest.size > 0
+        return joined(distribute(_predict_block, self, blocks(len(examples), _BLOCK), large=large, cut=cut))
 
     def estimates(self, scores: Floats, examples: Examples) -> Estimates:
         """Turn the examples' scores into probabilities, or into numbers with intervals."""
@@ -59,7 +59,8 @@ class Predictor:
             return Estimates(values, self.head.around(values[:, 0], attributes))
         return Estimates(scores if self.head is None else self.head.probabilities(scores))
 
-    def encoders(self, training: Training | None = None) -> tuple[Encoder, ...]:
+    @property
+    def encoders(self) -> tuple[Encoder, ...]:
         """The measure's encoder, then every other one that scoring reads."""
         return tuple(dict.fromkeys([self.scorer.measure.encoder, *(encoder for encoder, _ in self.scorer.exemplars)]))
 
@@ -67,7 +68,7 @@ class Predictor:
 def _predict_block(predictor: Predictor, block: tuple[list[Rows], Indices]) -> Estimates:
     rows, own = block
     # Encoders are told apart by identity, so they travel with the scorer that holds them and not with their rows.
-    return predictor.predict(Examples.of(dict(zip(predictor.encoders(), rows, strict=True))), own)
+    return predictor.predict(Examples.of(dict(zip(predictor.encoders, rows, strict=True))), own)
 
 
 @dataclass(frozen=True)
@@ -115,3 +116,12 @@ def _best_candidate(candidates: list[Candidate], training: Training, sign: int) 
         return float(head.losses(scores, scored.labels).mean()), head, candidate
 
     return min(map(judge, candidates), key=lambda judged: judged[0])[1:]
+
+
+def plain_measure(algorithm: str, training: Training, params: Params) -> Measure:
+    """The algorithm's measure, with nothing learnt from a target."""
+    recipe = training.recipes(params, matching_budget=0)[0]
+    if algorithm == "snn":
+        return Dissimilarity(snn.learn_measure(training, recipe, params)[0])
+    encoder = learn_encoder(training.forest, training.rows, replace(recipe, ranked=algorithm == "auto"))
+    return Weighted(encoder, encoder.weights(training.rules))

@@ -9,8 +9,8 @@ from kinwise.engine.arrays import Floats, Indices, indices
 from kinwise.learn.calibration import Estimates, joined
 from kinwise.learn.fitting import Predictor
 from kinwise.learn.protocol import Training
-from kinwise.learn.validation.folds import Split
 from kinwise.learn.validation.metrics import Figures, classification_metrics, ranking_metrics, regression_metrics
+from kinwise.learn.validation.splits import Split
 
 
 @dataclass(frozen=True)

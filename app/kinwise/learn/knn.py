@@ -12,7 +12,7 @@ from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import Examples, Weighted, nearest
 from kinwise.learn.medoids import short_list
 from kinwise.learn.protocol import Candidate, Exemplars, Params, Prototypes, Training
-from kinwise.learn.validation.folds import inner_split
+from kinwise.learn.validation.splits import inner_split
 
 _CHOICES = (1, 3, 5, 7, 11, 15, 21, 31, 45, 65)  # The k that are tried. They grow by ratios, as their effect does.
 _MATCHING_BUDGET = 1e10  # Attribute comparisons to match all pairs of examples. Beyond it, only profiles are tried.

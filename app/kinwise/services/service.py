@@ -8,7 +8,7 @@ from typing import Self
 from sqlalchemy.exc import OperationalError
 from threadpoolctl import threadpool_limits
 
-from kinwise.engine.executors import Cluster, spreading_over
+from kinwise.engine.executors import Cluster, using_cluster
 from kinwise.engine.threads import use_threads
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.services.datasets import Datasets
@@ -32,7 +32,7 @@ class Service:
         threadpool_limits(1, user_api="blas")
         with ExitStack() as parts:
             if settings.dask_scheduler:
-                parts.enter_context(spreading_over(_cluster(settings.dask_scheduler)))
+                parts.enter_context(using_cluster(_cluster(settings.dask_scheduler)))
             self.catalog = parts.enter_context(closing(_open_catalog(settings.data_dir)))
             self.datasets = parts.enter_context(closing(Datasets(settings, self.catalog)))
             self.jobs = parts.enter_context(closing(Jobs(settings, self.catalog)))

@@ -7,8 +7,8 @@ from sklearn.metrics import r2_score, roc_auc_score
 from kinwise.learn.auto import fits, timed
 from kinwise.learn.fitting import fit
 from kinwise.learn.protocol import Params
-from kinwise.learn.validation.folds import inner_split
 from kinwise.learn.validation.samples import balanced, non_overlapping
+from kinwise.learn.validation.splits import inner_split
 from tests.helpers.forests import forest, training
 
 CASES = [(name, classes) for name in ("auto", "knn", "snn", "lfw-rnpc") for classes in (2, 0)]

@@ -7,7 +7,7 @@ import sys
 import pytest
 from numba.core.dispatcher import Dispatcher
 
-from kinwise.engine.measures import sieve
+from kinwise.engine.measures import pruning
 from kinwise.services.queries import predictions
 from kinwise.services.queries.serving import stored_rows
 from kinwise.services.queries.serving.cache import ServedModels
@@ -56,18 +56,18 @@ def test_cached_predictions_follow_the_dataset_and_the_model(client, shop, model
     assert model.predict(keys=[2])[0]["interval"]
 
 
-def test_neighbours_are_the_same_with_a_sieve_and_with_rows_from_sql(shop, model, monkeypatch):
+def test_neighbours_are_the_same_with_a_pruner_and_with_rows_from_sql(shop, model, monkeypatch):
     accepted(shop.delete_rows("sale", [4]))
     accepted(shop.upsert("sale", [{"id": 0, "buyer_id": 1, "day": "2024-02-24", "price": 64}, {"id": 30}]))
     asked = [{"key": 3}, {"key": 0, "k": 50}, {"example": model.example(5), "where": condition("price", ">", 20)}]
     before = [model.similar(**query) for query in asked]
     assert [found["key"] for found in before[1]] == [found["row"]["id"] for found in before[1]]
     assert min(found["row"]["price"] for found in before[2]) > 20
-    monkeypatch.setattr(sieve, "FEWEST_ROWS", 1)
+    monkeypatch.setattr(pruning, "FEWEST_ROWS", 1)
     monkeypatch.setattr(stored_rows, "CACHED_CELLS", 0)
 
     assert [model.similar(**query) for query in asked] == before
-    assert model.client.app.state.service.served.peek("m").sieve.value
+    assert model.client.app.state.service.served.peek("m").pruner.value
 
 
 def test_no_request_compiles(client, shop, monkeypatch):
@@ -76,7 +76,7 @@ def test_no_request_compiles(client, shop, monkeypatch):
         found = [each for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)]
         return {each: len(each.signatures) for each in found}
 
-    monkeypatch.setattr(sieve, "FEWEST_ROWS", 1)
+    monkeypatch.setattr(pruning, "FEWEST_ROWS", 1)
     before = signatures()
     for algorithm in ("auto", "knn", "lfw-rnpc", "snn"):
         model = sales_model(client, algorithm, algorithm=algorithm)

@@ -5,14 +5,14 @@ import numpy as np
 from kinwise.engine.arrays import Indices, expand, offsets_of
 from kinwise.engine.data.ranges import Ranges
 from kinwise.engine.kernels.summaries import first_from
-from kinwise.examples.budget import Budget
+from kinwise.examples.budget import CellBudget
 from kinwise.examples.fetch.reach import Reached
 from kinwise.tables.times import DAY, NEVER, before
 
 _SECOND = 1_000_000
 
 
-def cut(reached: Reached, parents: Indices, as_of: Indices | None, budget: Budget) -> tuple[Indices, Ranges]:
+def cut(reached: Reached, parents: Indices, as_of: Indices | None, budget: CellBudget) -> tuple[Indices, Ranges]:
     """The set of each of these rows of the step above, seen at these times; and the sets, by parent and then time.
 
     One more, empty set comes last. It serves a parent of −1.
@@ -44,7 +44,7 @@ def cut(reached: Reached, parents: Indices, as_of: Indices | None, budget: Budge
 
 
 def _without_today(
-    reached: Reached, starts: Indices, recent: Indices, stops: Indices, budget: Budget
+    reached: Reached, starts: Indices, recent: Indices, stops: Indices, budget: CellBudget
 ) -> tuple[Indices, Indices, Indices | None]:
     """The ranges without those of their rows from `recent` on that have no hour, whose day is not yet over.
 
@@ -67,10 +67,10 @@ def _without_today(
     kept = ~hourless[rows] | (counts[rows] < np.repeat(days[:, 1], np.diff(offsets)))
     starts = starts.copy()
     starts[holed] = len(hourless) + offsets_of(kept)[offsets[copy]]
-    return starts, starts + sizes, np.append(reached.take, rows[kept])
+    return starts, starts + sizes, np.append(reached.all_rows, rows[kept])
 
 
-def _valid_rows(reached: Reached, starts: Indices, stops: Indices, as_of: Indices, budget: Budget) -> Ranges:
+def _valid_rows(reached: Reached, starts: Indices, stops: Indices, as_of: Indices, budget: CellBudget) -> Ranges:
     """Of each range of rows, a copy of those whose period has begun at its time, and is not over."""
     assert reached.cut_by is not None
     owners = np.repeat(np.arange(len(reached.offsets) - 1), np.diff(reached.offsets))
@@ -97,7 +97,7 @@ def _over_from(reached: Reached, owners: Indices) -> Indices:
     assert start is not None
     assert end is not None
     ends, passed, stops = reached.times(end), reached.known_from(end), reached.offsets[owners + 1]
-    following = first_from(reached.times(start), reached.take + 1, stops, ends)
+    following = first_from(reached.times(start), reached.all_rows + 1, stops, ends)
     followed = np.where(following < stops, np.append(reached.known_from(start), 0)[following], -NEVER)
     slack = np.where(reached.hourless(end).to_numpy(), DAY, _SECOND)
     return np.where(ends == NEVER, -NEVER, np.clip(followed, passed, passed + slack))

@@ -11,7 +11,7 @@ from kinwise.engine.arrays import Flags, Floats, Indices, indices
 from kinwise.engine.data.forest import Forest, Labels, Sets
 from kinwise.engine.data.ranges import Dated, Ranges
 from kinwise.engine.data.shape import Field
-from kinwise.examples.budget import Budget
+from kinwise.examples.budget import CellBudget
 from kinwise.examples.fetch.cuts import cut
 from kinwise.examples.fetch.reach import Reached
 from kinwise.tables.times import DAY, NEVER
@@ -47,14 +47,14 @@ class _Part:
 
 
 def forest_of(root: Reached) -> Forest:
-    forest = _forest(root, Ranges(root.take, root.offsets, root.as_of), Budget(root.max_cells))
+    forest = _forest(root, Ranges(root.all_rows, root.offsets, root.as_of), CellBudget(root.max_cells))
     # Each root row is seen at one time, so its columns are plain.
-    rows = root.take
+    rows = root.all_rows
     columns = tuple(forest.gather(each, rows) if isinstance(each, Dated) else each for each in forest.columns)
     return Forest(forest.node, forest.size, columns, forest.sets, forest.timed)
 
 
-def _forest(reached: Reached, ranges: Ranges, budget: Budget) -> Forest:
+def _forest(reached: Reached, ranges: Ranges, budget: CellBudget) -> Forest:
     step, size = reached.step, int(ranges.offsets[-1])
     parts = list(_Part(reached, ranges.source).with_lookups())
     columns = tuple(_column(part, field, own=part is parts[0]) for part in parts for field in part.reached.step.fields)
@@ -63,7 +63,7 @@ def _forest(reached: Reached, ranges: Ranges, budget: Budget) -> Forest:
     below = [(part, each) for part in parts for each in part.reached.below if not each.step.is_lookup]
     sets, by_stored = [], set()
     for position, (part, child) in enumerate(below):
-        parents, as_of = part.reached.take if part.rows is None else part.rows, None
+        parents, as_of = part.reached.all_rows if part.rows is None else part.rows, None
         if child.dated or part.known_from is not None:
             budget.hold_entries(child.step, size)
             parents, as_of = _seen_parents(part, parents, ranges)

@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 from kinwise.engine.arrays import Indices, expand
-from kinwise.examples.budget import Budget
+from kinwise.examples.budget import CellBudget
 from kinwise.examples.fetch.cuts import cut
 from kinwise.examples.fetch.reach import Reached, needed_columns
 from kinwise.tables.layout import Column
@@ -13,10 +13,10 @@ from kinwise.tables.values import json_value
 
 def nested_examples(reached: Reached, rows: Indices) -> list[dict[str, Any]]:
     """These rows with all below them. A look-up that is absent or cut is null."""
-    return _nested(reached, rows, None if reached.as_of is None else reached.as_of[rows], Budget(reached.max_cells))
+    return _nested(reached, rows, None if reached.as_of is None else reached.as_of[rows], CellBudget(reached.max_cells))
 
 
-def _nested(reached: Reached, rows: Indices, as_of: Indices | None, budget: Budget) -> list[dict[str, Any]]:
+def _nested(reached: Reached, rows: Indices, as_of: Indices | None, budget: CellBudget) -> list[dict[str, Any]]:
     examples = seen_rows(reached, rows, as_of)
     for below in reached.below:
         index, ranges = cut(below, rows, as_of, budget)

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from kinwise.engine.arrays import Flags, Indices, indices
 from kinwise.engine.threads import checkpoint
-from kinwise.examples.budget import Budget
+from kinwise.examples.budget import CellBudget
 from kinwise.examples.plan import Plan, Step
 from kinwise.storage.sql import Cursor, fetch_arrow, first_row, registered
 from kinwise.tables.layout import Column, Layout, Table
@@ -69,8 +69,7 @@ class Reached:
     below: list["Reached"] = field(default_factory=list)
 
     @property
-    def take(self) -> Indices:
-        """All the rows."""
+    def all_rows(self) -> Indices:
         return np.arange(len(self.data))
 
     @property
@@ -155,7 +154,7 @@ def reach(tables: Tables, plan: Plan, roots: pa.Table, given: Given | None = Non
 class _Follower:
     def __init__(self, tables: Tables, plan: Plan) -> None:
         self._tables, self._plan = tables, plan
-        self._budget = Budget(tables.max_cells)
+        self._budget = CellBudget(tables.max_cells)
 
     def descend(self, parent: Reached, seen: _Seen, given: Given | None) -> None:
         for step in parent.step.steps:

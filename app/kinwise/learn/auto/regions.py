@@ -6,7 +6,7 @@ import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, Singles, blocks, chunks, offsets_of, sample
 from kinwise.engine.data.rows import Rows
-from kinwise.engine.executors import spread
+from kinwise.engine.executors import distribute
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.groups import Groups
 from kinwise.engine.measures.measure import Weighted, nearest
@@ -20,24 +20,24 @@ _LARGEST_REGION = 1200  # Regions are uneven, so only this many of one's example
 _ASSIGNED = 32_768  # Examples that one task assigns to regions, so that sending it to a worker pays.
 _FITTED = 8192  # Examples whose regions one task fits. They are fewer, since each costs more.
 # With fewer examples, sending them to a cluster is not worth its time.
-SPREAD_FROM = 50_000
+DISTRIBUTE_FROM = 50_000
 
 
 def fit_regions(
     neurons: Neurons, rows: Rows, targets: Floats, penalty: float, rng: np.random.Generator
 ) -> tuple[Regional, Floats]:
     """The local networks, and their out-of-sample errors on all the rows."""
-    everyone, large = np.arange(len(rows)), len(rows) >= SPREAD_FROM
+    everyone, large = np.arange(len(rows)), len(rows) >= DISTRIBUTE_FROM
     centres = sample(everyone, max(len(rows) // _REGION, 1), rng)
     parts = [everyone[block] for block in blocks(len(rows), _ASSIGNED)]
-    regions = spread(_assign, (neurons.measure, rows.take(centres)), parts, large=large, cut=rows.take)
+    regions = distribute(_assign, (neurons.measure, rows.take(centres)), parts, large=large, cut=rows.take)
     groups = Groups.of(np.concatenate(regions), len(centres), rng.permutation(len(rows)), len(rows))
     members = np.split(groups.members, groups.offsets[1:-1])
 
     def cut(chunk: slice) -> list[tuple[Rows, Floats]]:
         return [(rows.take(region), targets[region]) for region in members[chunk]]
 
-    fitted = spread(_fit_several, (neurons, penalty), list(chunks(groups.sizes, _FITTED)), large=large, cut=cut)
+    fitted = distribute(_fit_several, (neurons, penalty), list(chunks(groups.sizes, _FITTED)), large=large, cut=cut)
     weights, residuals = zip(*chain.from_iterable(fitted), strict=True)
     errors = np.empty_like(targets)
     errors[groups.members] = np.concatenate(residuals)

@@ -15,8 +15,8 @@ from kinwise.learn.auto.regions import fit_regions
 from kinwise.learn.calibration import calibrate
 from kinwise.learn.protocol import Training
 from kinwise.learn.ridge import Layer
-from kinwise.learn.validation.folds import Split
 from kinwise.learn.validation.samples import balanced, non_overlapping, sampled_split
+from kinwise.learn.validation.splits import Split
 
 # What is added to a view must lower the loss by this many standard errors.
 _CLEAR_GAIN = 2.0

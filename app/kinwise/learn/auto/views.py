@@ -13,7 +13,7 @@ from kinwise.learn.auto.fits import DENSE, Fitted, Fitter
 from kinwise.learn.auto.timed import TimedFitter
 from kinwise.learn.auto.witnesses import find_witnesses
 from kinwise.learn.protocol import Params, Training
-from kinwise.learn.validation.folds import inner_split
+from kinwise.learn.validation.splits import inner_split
 
 _MATCHING_BUDGET = 2e10  # Attribute comparisons to match all pairs of examples. Beyond it, the view is left out.
 _LANDMARK_BUDGET = 4e9  # Attribute comparisons to measure a set's rows against landmarks. It sets their number.

@@ -15,8 +15,8 @@ from kinwise.learn.explain.column_groups import ColumnGroups, is_landmark
 from kinwise.learn.explain.work import scoring_work
 from kinwise.learn.fitting import Predictor
 from kinwise.learn.protocol import Training
-from kinwise.learn.validation.folds import Split
 from kinwise.learn.validation.samples import stratified_sample
+from kinwise.learn.validation.splits import Split
 
 _BUDGET = 5e9  # Attribute comparisons for all folds together.
 _BUDGET_PER_EXAMPLE = 3e5  # Larger data takes longer to learn, so it can afford this many more.
@@ -47,7 +47,7 @@ class Shuffled:
 
 def shuffle_columns(predictor: Predictor, training: Training, split: Split, folds: int) -> Shuffled:
     """Shuffle each column in turn among the split's test rows. `predictor` was fitted on its training part."""
-    encoders = predictor.encoders()
+    encoders = predictor.encoders
     groups = ColumnGroups(encoders)
     mixed, matching = scoring_work(predictor, encoders, training.take(split.train))
     affordable = (_BUDGET + _BUDGET_PER_EXAMPLE * len(training)) / ((len(groups) + 1) * mixed + matching)

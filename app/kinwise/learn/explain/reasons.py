@@ -40,7 +40,7 @@ class Background:
 
 
 def learn_background(predictor: Predictor, training: Training) -> Background:
-    encoders = predictor.encoders()
+    encoders = predictor.encoders
     mixed, matching = scoring_work(predictor, encoders, training)
     count = int(np.clip(_BUDGET / (2 * len(ColumnGroups(encoders)) * mixed + matching + 1), _FEWEST, _MOST))
     positions = stratified_sample(training, count, "background")
@@ -48,7 +48,7 @@ def learn_background(predictor: Predictor, training: Training) -> Background:
     return Background(encoders, tuple(map(examples.encoded, encoders)), positions, training.seed)
 
 
-class Game:
+class ShapleySampler:
     """Samples the Shapley values of one example's columns, for the predictor's output number `output`."""
 
     def __init__(self, predictor: Predictor, background: Background, example: Examples, own: int, output: int) -> None:

@@ -17,8 +17,8 @@ from kinwise.engine.threads import checkpoint, parallel_map
 from kinwise.learn.papers.evolution import Population
 from kinwise.learn.papers.local_weights import Weigher, learn_weigher
 from kinwise.learn.protocol import Candidate, Exemplars, Params, Prototypes, Training
-from kinwise.learn.validation.folds import Split, inner_split, splits_of, stratified
 from kinwise.learn.validation.samples import sampled_split
+from kinwise.learn.validation.splits import Split, inner_split, splits_of, stratified
 
 ITERATIONS = 30  # The default. Each assigns all examples again, and the best classifier so far is kept.
 _Z_CHOICES = (0.0, 0.5)  # No local weights, or half a step towards them. Neither wins everywhere.

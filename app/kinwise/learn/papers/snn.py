@@ -16,8 +16,8 @@ from kinwise.learn.medoids import region_labels
 from kinwise.learn.papers.leader import Similarities, follow, pick_leaders, visiting_order
 from kinwise.learn.protocol import Candidate, Exemplars, Params, Prototypes, Training
 from kinwise.learn.ridge import Layer, Ridge
-from kinwise.learn.validation.folds import Split, inner_split
 from kinwise.learn.validation.samples import sampled_split
+from kinwise.learn.validation.splits import Split, inner_split
 
 MOST_LEADERS = 4000  # The most with a given s0, since the ridge layer costs the cube of their number.
 _USUAL_MOST_LEADERS = 500  # The most where s0 is chosen, since a layer is then fitted for each one tried.

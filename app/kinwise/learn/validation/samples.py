@@ -4,7 +4,7 @@ import numpy as np
 
 from kinwise.engine.arrays import Indices, sample
 from kinwise.learn.protocol import Training
-from kinwise.learn.validation.folds import Split
+from kinwise.learn.validation.splits import Split
 
 
 def stratified_sample(training: Training, count: int, purpose: str) -> Indices:

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from kinwise.engine.executors import spread
+from kinwise.engine.executors import distribute
 from kinwise.engine.features.encoder import learn_encoder
 from kinwise.examples.parameters import params_used
 from kinwise.examples.study import Study
 from kinwise.learn.fitting import fit
 from kinwise.learn.held_out import Decision, HeldOut, baseline_figures, figures, held_out_figures, hold_out, pool
 from kinwise.learn.protocol import Params, Training
-from kinwise.learn.validation.folds import Split
 from kinwise.learn.validation.metrics import Figures
+from kinwise.learn.validation.splits import Split
 from kinwise.services.evaluations.folds import Splitting
 from kinwise.services.jobs.live_job import Report
 from kinwise.services.models.preview import input_warnings
@@ -26,7 +26,7 @@ from kinwise_schemas.common import Notice
 from kinwise_schemas.evaluations import Fold, Scores
 
 # With fewer rows in the whole forest, sending folds to a cluster is not worth its time.
-SPREAD_FROM = 2000
+DISTRIBUTE_FROM = 2000
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def cross_validate(study: Study, training: Training, splitting: Splitting, on_fo
     shared = study.question.algorithm, study.params, study.outcome.decision, training
     tasks = [(repeat, split) for repeat, splits in enumerate(splitting.repeats) for split in splits]
     rows = training.forest.size + sum(sets.rows.size for sets in training.forest.walk())
-    parts = spread(_score_fold, shared, tasks, large=rows >= SPREAD_FROM, on_done=on_fold)
+    parts = distribute(_score_fold, shared, tasks, large=rows >= DISTRIBUTE_FROM, on_done=on_fold)
     return ScoredFolds(study, training, splitting, parts)
 
 

@@ -14,7 +14,7 @@ from kinwise.engine.arrays import Indices, indices
 from kinwise.errors import InvalidInput
 from kinwise.examples.fetch.roots import keys_in, root_values, stored_roots
 from kinwise.examples.study import Study
-from kinwise.learn.validation.folds import Split, by_time, grouped, splits_of, stratified, time_edges
+from kinwise.learn.validation.splits import Split, by_time, grouped, splits_of, stratified, time_edges
 from kinwise.services.queries.serving.served_model import shown_key
 from kinwise.tables.keys import canonical_keys
 from kinwise.tables.layout import Table

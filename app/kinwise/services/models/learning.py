@@ -13,13 +13,12 @@ from kinwise.examples.study import Study
 from kinwise.examples.targets import Outcome
 from kinwise.learn.explain.importances import Importance, Shuffled, rank_columns, shuffle_columns
 from kinwise.learn.explain.traits import Trait, traits_of
-from kinwise.learn.fitting import Fit, Predictor, fit
+from kinwise.learn.fitting import Fit, Predictor, fit, plain_measure
 from kinwise.learn.held_out import HeldOut, baseline_figures, figures, held_out_figures, hold_out, pool
 from kinwise.learn.protocol import Prototypes, Training
 from kinwise.learn.segments import find_segments
-from kinwise.learn.unlabelled import plain_measure
 from kinwise.learn.validation.copies import originals
-from kinwise.learn.validation.folds import Split, held_out
+from kinwise.learn.validation.splits import Split, held_out
 from kinwise.services.jobs.live_job import Report
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import Findings
@@ -116,7 +115,7 @@ def _learn_target(study: Study, training: Training, report: Report) -> Learnt:
         predictor,
         predictor.scorer.prototypes(training),
         pool(folds) if folds else None,
-        rank_columns([shuffled for _, shuffled in judged], predictor.encoders(training)),
+        rank_columns([shuffled for _, shuffled in judged], predictor.encoders),
     )
 
 

@@ -9,7 +9,7 @@ from kinwise.engine.data.forest import Forest
 from kinwise.engine.features.encoder import PROFILE, Encoder, Recipe, learn_encoder
 from kinwise.examples.study import Study
 from kinwise.learn.protocol import Training
-from kinwise.learn.validation.leaks import telling_attributes
+from kinwise.learn.validation.target_leaks import telling_attributes
 from kinwise.services.attributes import inputs_of, node_inputs
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import ModelPlan, PlanNode, SetSizes

@@ -12,7 +12,7 @@ from kinwise.engine.threads import parallel_map
 from kinwise.errors import TooLarge
 from kinwise.learn.calibration import Estimates
 from kinwise.learn.explain.cases import PRECEDENTS, closest
-from kinwise.learn.explain.reasons import Game
+from kinwise.learn.explain.reasons import ShapleySampler
 from kinwise.learn.explain.values import attribute_at, typical_value
 from kinwise.services.attributes import named, shown_value, shown_values, value_field
 from kinwise.services.queries.serving.batch import Batch
@@ -40,7 +40,7 @@ def explanations(served: ServedModel, batch: Batch, estimates: Estimates) -> lis
     def explain(n: int) -> Explanation:
         example, own, output = batch.examples.take(indices([n])), int(batch.own[n]), int(outputs[n])
         score = float(estimates.values[n, output])
-        base, reasons = Game(predictor, background, example, own, output).reasons()
+        base, reasons = ShapleySampler(predictor, background, example, own, output).reasons()
         distances = cases.distances(model.measure, example, own)
         # Deleted rows count here, because they did in the distances that novelty is ranked among.
         novelty = cases.novelty(distances)

@@ -4,7 +4,7 @@ import numpy as np
 
 from kinwise.engine.arrays import Flags, Indices, indices
 from kinwise.engine.measures.measure import nearest
-from kinwise.engine.measures.sieve import Sieve
+from kinwise.engine.measures.pruning import Pruner
 from kinwise.errors import TooLarge
 from kinwise.examples.parameters import check_weights
 from kinwise.services.queries.explanations import check_explainable
@@ -42,9 +42,9 @@ def similar(served: ServedModel, request: SimilarRequest) -> SimilarReply:
     if request.among is not None:
         allowed &= _among(served, searched, request.among)
     side = query.examples.side(measure.encoder)
-    if Sieve.suits(measure, anchors.rows):
-        sieve = searched.sieve.get(lambda: Sieve.of(served.model.measure, anchors.rows))
-        shortlist = sieve.shortlist(measure, side.rows, allowed, request.k, -1)
+    if Pruner.suits(measure, anchors.rows):
+        pruner = searched.pruner.get(lambda: Pruner.of(served.model.measure, anchors.rows))
+        shortlist = pruner.shortlist(measure, side.rows, allowed, request.k, -1)
     else:
         shortlist = np.flatnonzero(allowed)
     if not len(shortlist):

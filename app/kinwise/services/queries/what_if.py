@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from kinwise.errors import InvalidInput
-from kinwise.examples.budget import Budget
+from kinwise.examples.budget import CellBudget
 from kinwise.examples.fetch.cuts import cut
 from kinwise.examples.fetch.nested import seen_rows
 from kinwise.examples.fetch.reach import needed_columns
@@ -60,7 +60,7 @@ def _read(served: ServedModel, rows: Sequence[Example], locations: Sequence[str]
     for below in root.below:
         link = below.step.link
         if link and not link.is_set and below.cut_by and (chosen := _rows_setting(link.key, rows, changes)):
-            index, ranges = cut(below, root.take, root.as_of, Budget(root.max_cells))
+            index, ranges = cut(below, root.all_rows, root.as_of, CellBudget(root.max_cells))
             for first in np.flatnonzero(np.diff(ranges.offsets)[index[chosen]] == 0)[:1]:
                 when = f" at the example's time, going by its {below.cut_by!r}"
                 raise _no_such_row(link.key, rows[chosen[first]], locations[chosen[first]], when)

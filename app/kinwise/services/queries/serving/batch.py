@@ -9,7 +9,7 @@ import pyarrow as pa
 from kinwise.engine.arrays import Flags, Indices, indices
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import Examples
-from kinwise.engine.measures.sieve import Sieve
+from kinwise.engine.measures.pruning import Pruner
 from kinwise.examples.fetch.reach import Reached
 from kinwise.learn.calibration import Estimates
 from kinwise.model.known_levels import KnownLevels
@@ -69,7 +69,7 @@ class Batch:
     estimates: Lazy[Estimates] = field(default_factory=Lazy, init=False)
     precomputed: Lazy[Precomputed] = field(default_factory=Lazy, init=False)
     anchors: Lazy[Side] = field(default_factory=Lazy, init=False)
-    sieve: Lazy[Sieve] = field(default_factory=Lazy, init=False)
+    pruner: Lazy[Pruner] = field(default_factory=Lazy, init=False)
     root_rows: Lazy[pa.Table] = field(default_factory=Lazy, init=False)
     row_numbers: Lazy[Indices] = field(default_factory=Lazy, init=False)
     filters: Cache[str, Flags] = field(default_factory=lambda: Cache(_CACHED_FILTERS), init=False)

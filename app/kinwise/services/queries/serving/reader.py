@@ -19,8 +19,7 @@ from kinwise.examples.fetch.references import reference_warnings
 from kinwise.examples.fetch.roots import inline_roots, keys_in, stored_roots
 from kinwise.examples.future.labels import roots_at
 from kinwise.examples.future.training_rows import shown_outcomes
-from kinwise.examples.inline import Example, given_examples
-from kinwise.examples.time_warnings import inline_warnings
+from kinwise.examples.inline import Example, given_examples, inline_warnings
 from kinwise.services.queries.serving.batch import Batch, KeyIndex
 from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.tables.keys import Key, canonical_keys, unknown_key
@@ -112,7 +111,7 @@ def _batch(served: ServedModel, roots: pa.Table, given: Given | None = None) -> 
         if encoder.sets:
             check_matching(forest, encoder.recipe.max_set_size, served.max_cells)
     keys = [None if isinstance(key, tuple) and None in key else key for key in keys_in(served.root, roots)]
-    return Batch(Examples(forest, reached.take), reached, keys, _training_positions(served, keys, cutoffs), cutoffs)
+    return Batch(Examples(forest, reached.all_rows), reached, keys, _training_positions(served, keys, cutoffs), cutoffs)
 
 
 def _training_positions(served: ServedModel, keys: Sequence[Key | None], cutoffs: Indices | None) -> Indices:

@@ -21,7 +21,7 @@ FEWEST_ROWS = 2048
 
 
 @dataclass(frozen=True)
-class Sieve:
+class Pruner:
     """`head` is a column-major copy of the `columns` that add the most to a typical distance, the most first."""
 
     values: Singles
@@ -33,7 +33,7 @@ class Sieve:
         return type(measure) is Weighted and len(rows) >= FEWEST_ROWS and not (rows.texts or rows.sets)
 
     @classmethod
-    def of(cls, measure: Measure, rows: Rows) -> "Sieve":
+    def of(cls, measure: Measure, rows: Rows) -> "Pruner":
         values, width = rows.values, rows.values.shape[1]
         left, right = np.random.default_rng(0).integers(len(rows), size=(2, _PAIRS))
         parts = np.empty((_PAIRS, width), np.float32)
@@ -47,7 +47,7 @@ class Sieve:
     def shortlist(self, measure: Measure, query: Rows, allowed: Flags, k: int, own: int) -> Indices:
         """In order, some allowed rows other than `own`: among them the k nearest, and all that tie with those.
 
-        The measure may have other weights than the one that the sieve was made for.
+        The measure may have other weights than the one that the pruner was made for.
         """
         return np.sort(prune(self.values, self.head, self.columns, query.values[0], _weights(measure), allowed, k, own))
 

@@ -1,4 +1,4 @@
-"""The ways in which a question would read the future: those that are refused, and the columns that are left out."""
+"""The ways in which a question would read the future: refusals, warnings, and the columns that are left out."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -12,7 +12,6 @@ from kinwise.engine.data.shape import Field
 from kinwise.errors import InvalidInput
 from kinwise.examples.fetch.reach import Reached, Tables, reach
 from kinwise.examples.plan import Plan, Step
-from kinwise.examples.time_warnings import listed, uncut_sets
 from kinwise.ingest.columns.spellings.lookalikes import is_like_date, mostly
 from kinwise.ingest.declarations import declared_column, declared_table
 from kinwise.ingest.schema.time_columns import declares_time
@@ -48,9 +47,9 @@ def time_refusals(
 
 def _uncut_dates(plan: Plan, undecided: dict[str, tuple[str, ...]]) -> Iterator[InvalidInput]:
     """Refuse sets that have dates but no time column."""
-    for table in dict.fromkeys(step.table for _, step in uncut_sets(plan.root) if step.table in undecided):
+    for table in dict.fromkeys(step.table for _, step in _uncut_sets(plan.root) if step.table in undecided):
         yield InvalidInput(
-            f"Table {table!r} has dates ({listed(undecided[table])}) but no `time_column`, so "
+            f"Table {table!r} has dates ({_listed(undecided[table])}) but no `time_column`, so "
             f"{'a cut-off' if plan.future else '`as_of`'} cannot hide its later rows. In the schema, declare the one "
             'that says when a row came to be; or "time_column": null, without its entry in `reasons`, if every row '
             "was known from the start. Or `ignore` the table.",
@@ -62,7 +61,7 @@ def _uncut_dates(plan: Plan, undecided: dict[str, tuple[str, ...]]) -> Iterator[
 
 def _text_dates(tables: Tables, declared: DatasetSchema, plan: Plan) -> Iterator[InvalidInput]:
     """Refuse sets whose dates were read as text because of a stray value, since no time can cut them."""
-    for name in dict.fromkeys(step.table for _, step in uncut_sets(plan.root)):
+    for name in dict.fromkeys(step.table for _, step in _uncut_sets(plan.root)):
         table = plan.layout.table(name)
         for column in () if declares_time(declared_table(declared, name)) else table.columns:
             is_open = not (declared_column(declared, name, column.name).kind or is_birth(column.name))
@@ -92,7 +91,7 @@ def _uncut_events(plan: Plan) -> Iterator[InvalidInput]:
         events = {link.table for link in takewhile(lambda link: link.is_set, future.links[future.timed + 1 :])}
     else:
         events = {next(link.table for link in reversed(future.links[: future.timed]) if link.is_set)}
-    for above, step in uncut_sets(plan.root):
+    for above, step in _uncut_sets(plan.root):
         if step.table in events and not (above.link and above.table == dating.table):
             yield InvalidInput(
                 f"The target's rows of {step.table!r} have their time only in {dating.table!r}, so along "
@@ -113,7 +112,7 @@ def _later_rows(
         return
     root = reach(tables, replace(plan, root=timeline), roots)
     since = np.min([np.where(root.times(name) == NEVER, _END, root.times(name)) for name in choices], axis=0)
-    if later := listed(_with_later_rows(root, since)):
+    if later := _listed(_with_later_rows(root, since)):
         ways = " or ".join(f'"as_of": "{name}"' for name in choices)
         yield InvalidInput(
             f"Rows of {later} are later than the {' or '.join(map(repr, choices))} of their {root.table.name!r}, and "
@@ -177,9 +176,40 @@ def overwritten_columns(tables: Tables, plan: Plan, roots: pa.Table) -> tuple[li
 
 
 def _left_out(columns: Iterable[str]) -> Iterator[Notice]:
-    if names := listed(columns):
+    if names := _listed(columns):
         yield Notice(
             code="overwritten_columns",
             detail=f"The model leaves out {names}: by its name, such a column is overwritten at each change, so it "
             "tells what happened later. Declare a time that never changes `known_in_advance`.",
         )
+
+
+def _uncut_sets(above: Step, *, dated: bool = False) -> Iterator[tuple[Step, Step]]:
+    """The sets that no time cuts, each after the step above it.
+
+    A timed set dates the rows that belong to its own, as an invoice does its lines; but not those of a row that it
+    looks up, such as a product's reviews.
+    """
+    for step in above.steps:
+        is_cut = not step.is_lookup and (dated or step.time_column is not None)
+        if not (step.is_lookup or is_cut):
+            yield above, step
+        yield from _uncut_sets(step, dated=is_cut)
+
+
+def time_warnings(plan: Plan) -> Iterator[Notice]:
+    uncut = [step.table for _, step in _uncut_sets(plan.root)]
+    # A row with dates of its own may have come later than the timed row that it belongs to.
+    sets = (step for step in plan.root.walk() if step.link and step.link.is_set and step.time_column is None)
+    uncut += [step.table for step in sets if plan.layout.table(step.table).times]
+    if plan.is_dated and uncut:
+        yield Notice(
+            code="untimed_table",
+            detail=f"{'A cut-off' if plan.future else '`as_of`'} cannot cut {_listed(uncut)}: with no time column, all "
+            "rows count, even ones recorded later. Declare a `time_column`, or `ignore` a table whose rows may come "
+            "after the outcome.",
+        )
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, dict.fromkeys(names)))
