@@ -12,8 +12,8 @@ from kinwise.engine.executors import Batch, distribute, using_cluster
 from kinwise.errors import InvalidInput, TooLarge
 from kinwise.learn import fitting
 from kinwise.learn.auto import fits, regions, views
-from kinwise.services import cluster
 from kinwise.services.evaluations import cross_validation as crossing
+from kinwise.services.jobs import cluster
 from kinwise.services.service import Service
 from kinwise.settings import Settings
 from tests.helpers import clusters

@@ -18,7 +18,7 @@ from typer.testing import CliRunner
 from kinwise.cli.main import app
 from kinwise.engine.executors import distribute, using_cluster
 from kinwise.errors import InvalidInput
-from kinwise.services import cluster
+from kinwise.services.jobs import cluster
 from kinwise.services.service import Service
 from kinwise.services.worker import check_address
 from kinwise.settings import Settings

@@ -1,1 +1,1 @@
-"""The HTTP routes. They only translate."""
+"""The web application: what every request passes through, and its routes."""

@@ -8,13 +8,13 @@ from fastapi import Depends, FastAPI
 from fastapi.responses import PlainTextResponse
 
 from kinwise import __version__
-from kinwise.api import backups, datasets, evaluations, jobs, models, queries, transfer, upkeep
 from kinwise.api.access import KEYED, guard
 from kinwise.api.bodies import BodySize, JsonBodies
 from kinwise.api.deps import check_parameters
 from kinwise.api.metrics import Metrics
 from kinwise.api.problems import PROBLEM_JSON, handle_problems
 from kinwise.api.request_log import RequestLog
+from kinwise.api.routes import backups, datasets, evaluations, jobs, models, queries, transfer, upkeep
 from kinwise.services.datasets import Limits
 from kinwise.services.service import Service
 from kinwise.settings import Settings

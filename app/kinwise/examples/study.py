@@ -118,7 +118,7 @@ def examine(
     declared = snapshot.state.declared
     layout = with_times(snapshot.layout, declared)
     tables = Tables(snapshot.cursor, layout, snapshot.source, max_cells)
-    if question.root in declared.tables and question.root not in snapshot.state.profiles:
+    if question.root in declared.tables and question.root not in snapshot.state.stats:
         raise _no_examples(question, "has no rows. Add some first.", "empty_table")
     plan, params = make_plan(layout, question), params_of(question)
     rules = plan.weight_rules(question.weights)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from kinwise.errors import InvalidInput
 from kinwise.tables.layout import ROW_COLUMN, Table
-from kinwise.tables.origins import Origin
+from kinwise.tables.state import Origin
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,8 @@ import duckdb
 from kinwise.errors import InvalidInput, suggest
 from kinwise.ingest.cells import column_error, table_error
 from kinwise.storage.sql import Cursor, first_row, literal
-from kinwise.tables.guesses import Guesses
 from kinwise.tables.layout import Spelling
-from kinwise.tables.origins import Origin
-from kinwise.tables.state import State
+from kinwise.tables.state import Guesses, Origin, State
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema, TableSchema
 
 

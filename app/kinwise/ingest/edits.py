@@ -13,10 +13,9 @@ from kinwise.ingest.revision import Revision
 from kinwise.storage.sql import first_row, fresh_name, registered
 from kinwise.tables.keys import Key, unknown_key
 from kinwise.tables.layout import ROW_COLUMN, ROW_KEY, Column, Table, unknown_column
-from kinwise.tables.origins import Origin
 from kinwise.tables.rows import keys_table, same_key_sql
 from kinwise.tables.snapshots import Draft
-from kinwise.tables.state import State
+from kinwise.tables.state import Origin, State
 
 
 def upsert_rows(draft: Draft, table: Table, cells: Cells) -> tuple[State, int, int]:

@@ -13,9 +13,8 @@ from kinwise.ingest.cells import Cells, at_row
 from kinwise.ingest.columns.parser import typed_select, unread_fault, unread_sql
 from kinwise.ingest.declarations import declared_column, declared_spelling
 from kinwise.storage.sql import Cursor, fetch_arrow, fresh_name, registered
-from kinwise.tables.column_stats import Profile
 from kinwise.tables.layout import ROW_COLUMN, Column, Table, unknown_column
-from kinwise.tables.state import State
+from kinwise.tables.state import ColumnStats, State
 from kinwise.tables.values import ARROW_TYPES, MAX_SAFE_INTEGER, stored_value, text_of
 
 JsonRows = Sequence[Mapping[str, Any]]
@@ -30,7 +29,7 @@ def stage_json(cursor: Cursor, table: str, rows: JsonRows, state: State) -> Cell
     for index, name in enumerate(dict.fromkeys(name for row in rows for name in row)):
         spelling = declared_spelling(declared_column(state.declared, table, name))
         column = known.get(name) or Column(name, "nominal", "VARCHAR", index + 1, spelling=spelling)
-        stats = state.profiles.get(table, {}).get(name)
+        stats = state.stats.get(table, {}).get(name)
         spelt = rows
         if stats and column.storage == "DOUBLE":
             spelt = [{name: _without_mark(row.get(name), stats)} for row in rows]
@@ -135,7 +134,7 @@ def _spell(value: bool | int | float | str, column: Column) -> str:
     return text.replace(".", column.spelling.decimal)
 
 
-def _without_mark(value: Any, stats: Profile) -> Any:
+def _without_mark(value: Any, stats: ColumnStats) -> Any:
     """Spell a fraction as in `1234e-3`, where the column's other decimal mark may yet be declared."""
     if not isinstance(value, float) or not math.isfinite(value):
         return value

@@ -79,7 +79,7 @@ class Revision:
         return State(
             declared=self._declared,
             layout=self.layout,
-            profiles=self.stats,
+            stats=self.stats,
             origins=self._origins,
             guesses=self._guesses,
             warnings=warnings,

@@ -61,7 +61,7 @@ def _cluster(address: str) -> Cluster:
             "Run `pip install '.[cluster]'` in Kinwise's checkout, or unset it.",
             code="missing_extra",
         )
-    from kinwise.services.cluster import DaskCluster
+    from kinwise.services.jobs.cluster import DaskCluster
 
     return DaskCluster(address)
 

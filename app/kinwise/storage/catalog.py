@@ -20,9 +20,8 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 from sqlalchemy.pool import StaticPool
 
 from kinwise.errors import Conflict
-from kinwise.storage.confinement import confine
 from kinwise.storage.disk import Reserve, needing_room, sync_directory
-from kinwise.storage.sql import copy_statements, literal
+from kinwise.storage.sql import confine, copy_statements, literal
 
 log = logging.getLogger(__name__)
 

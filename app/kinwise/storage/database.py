@@ -6,9 +6,8 @@ from pathlib import Path
 
 import duckdb
 
-from kinwise.storage.confinement import confine
 from kinwise.storage.disk import sync_directory
-from kinwise.storage.sql import Cursor, copy_statements, fresh_name, literal
+from kinwise.storage.sql import Cursor, confine, copy_statements, fresh_name, literal
 
 # Left to itself, DuckDB writes its oldest format, which compresses text far more slowly.
 _NEW_FILE = "(STORAGE_VERSION 'v1.5.0')"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeAlias
 from uuid import uuid4
 
@@ -47,3 +48,20 @@ def registered(cursor: Cursor, data: pa.Table) -> Iterator[str]:
     # No `finally`: a failed statement can abort the transaction, and the view goes with its cursor anyway.
     yield name
     cursor.unregister(name)
+
+
+def confine(connection: Cursor, directories: Sequence[Path]) -> None:
+    """Forbid a connection's instance to open files outside `directories`, load code, or change a setting."""
+    # Connections to one file share an instance.
+    if connection.execute("SELECT current_setting('lock_configuration')").fetchone() == (True,):
+        return
+    for setting in (
+        "autoinstall_known_extensions = false",
+        "autoload_known_extensions = false",
+        "python_enable_replacements = false",
+        f"allowed_directories = [{literals([str(directory) for directory in directories])}]",
+        "TimeZone = 'UTC'",
+        "enable_external_access = false",
+        "lock_configuration = true",
+    ):
+        connection.execute(f"SET GLOBAL {setting}")

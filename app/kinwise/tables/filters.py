@@ -16,7 +16,7 @@ from kinwise_schemas.common import Condition
 
 
 @dataclass(frozen=True)
-class Field:
+class SqlField:
     """Something to filter or sort by. With `levels`, it is ordered as they are.
 
     If it `is_nominal`, the spellings of one level are equal.
@@ -33,16 +33,16 @@ class Field:
         return f"list_position([{literals(self.levels)}], {self.sql})" if self.levels else self.sql
 
 
-Resolver = Callable[[str], Field]
+Resolver = Callable[[str], SqlField]
 
 
 def table_fields(table: Table, alias: str) -> Resolver:
     """Resolve names to the columns of a table that goes by `alias`."""
 
-    def resolve(name: str) -> Field:
+    def resolve(name: str) -> SqlField:
         column = table.column(name)
         is_nominal = column.kind == "nominal" and name not in table.primary_key
-        return Field(column.value_sql(alias), column.storage, column.levels, column.spelling, is_nominal)
+        return SqlField(column.value_sql(alias), column.storage, column.levels, column.spelling, is_nominal)
 
     return resolve
 
@@ -59,7 +59,7 @@ def order_sql(sort: str, resolve: Resolver) -> str:
     return f"{resolve(sort.removeprefix('-')).rank_sql} {direction} NULLS LAST"
 
 
-def _test(condition: Condition, field: Field) -> tuple[str, list[Any]]:
+def _test(condition: Condition, field: SqlField) -> tuple[str, list[Any]]:
     op, value = condition.op, condition.value
     if op == "is_null":
         if not isinstance(value, bool | None):
@@ -90,7 +90,7 @@ def level_sql(text: str) -> str:
     return f"(CASE WHEN {is_code} THEN {bare} ELSE lower({bare}) END)"
 
 
-def _operand(condition: Condition, field: Field, value: Any) -> Any:
+def _operand(condition: Condition, field: SqlField, value: Any) -> Any:
     if value is None:
         raise _refusal(condition, "a value is needed. To find missing values, use the operator 'is_null'.")
     operand = stored_value(value, field.storage, field.spelling)

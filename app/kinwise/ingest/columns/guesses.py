@@ -7,8 +7,8 @@ from statistics import fmean
 
 from kinwise.ingest.columns.names import label_of
 from kinwise.ingest.columns.spellings.lookalikes import is_code
-from kinwise.tables.column_stats import Form
 from kinwise.tables.layout import Kind
+from kinwise.tables.state import Form
 
 # Fewer values may all differ, or count up, by chance.
 _ENOUGH_VALUES = 20

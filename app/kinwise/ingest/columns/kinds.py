@@ -6,11 +6,11 @@ from dataclasses import replace
 from kinwise.engine.data.shape import Expert
 from kinwise.ingest.cells import column_error
 from kinwise.ingest.declarations import declared_column, declared_spelling, declared_table, key_parts
-from kinwise.tables.column_stats import FORM_OF_KIND, Profile
 from kinwise.tables.layout import Column, ForeignKey, Kind, Spelling, Storage
+from kinwise.tables.state import FORM_OF_KIND, ColumnStats
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
 
-DatasetStats = Mapping[str, Mapping[str, Profile]]
+DatasetStats = Mapping[str, Mapping[str, ColumnStats]]
 Address = tuple[str, str]
 
 _STORAGE: dict[Kind, Storage] = {"numeric": "DOUBLE", "datetime": "TIMESTAMP", "boolean": "BOOLEAN"}
@@ -52,14 +52,14 @@ def declared_kind(declared: DatasetSchema, table: str, name: str) -> Kind | None
     return "numeric" if said.decimal else None
 
 
-def inferred_kind(stats: Profile) -> Kind:
+def inferred_kind(stats: ColumnStats) -> Kind:
     if stats.kind and FORM_OF_KIND.get(stats.kind) in (None, *stats.forms):
         return stats.kind
     fitting = (kind for kind, form in FORM_OF_KIND.items() if kind and stats.filled and form in stats.forms)
     return next(fitting, "nominal")
 
 
-def _spelling(said: ColumnSchema, stats: Profile, storage: Storage) -> Spelling:
+def _spelling(said: ColumnSchema, stats: ColumnStats, storage: Storage) -> Spelling:
     """The declared spelling, with the part of the learnt one that bears on this storage."""
     spelling = declared_spelling(said)
     if storage == "DOUBLE":

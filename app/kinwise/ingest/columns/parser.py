@@ -10,9 +10,9 @@ from dataclasses import replace
 from kinwise.errors import suggest
 from kinwise.ingest.cells import Cells
 from kinwise.storage.sql import literal, literals
-from kinwise.tables.column_stats import Form
 from kinwise.tables.layout import Column, Spelling, Storage
 from kinwise.tables.spellings import NEGATIVE, SPACES, TIDYING, day_of, kindred_formats, number_pattern, styled_pattern
+from kinwise.tables.state import Form
 from kinwise.tables.values import EXPECTED, FALSE_WORDS, INTEGER_PATTERN, TRUE_WORDS
 
 # Missing among numbers, times and booleans, in any letter case. In text they are values: NA is also Namibia.

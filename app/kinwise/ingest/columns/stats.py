@@ -12,18 +12,17 @@ from kinwise.ingest.columns.spellings.ambiguity import Choice, SpellingHints, ch
 from kinwise.ingest.columns.spellings.readings import Reading, nearest_spelling
 from kinwise.ingest.columns.spellings.search import ColumnSearch, Trials, search_columns
 from kinwise.ingest.declarations import declared_column, declared_spelling, declared_table
-from kinwise.tables.column_stats import FORM_OF_KIND, Convention, Form, Profile
 from kinwise.tables.layout import Column, Kind, Spelling, Table
-from kinwise.tables.origins import Origin
 from kinwise.tables.snapshots import Snapshot
+from kinwise.tables.state import FORM_OF_KIND, ColumnStats, Convention, Form, Origin
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
 
 _FORMS: tuple[Form, ...] = get_args(Form)
 
 
-def table_stats(snapshot: Snapshot, declared: DatasetSchema, name: str, cells: Cells | None) -> dict[str, Profile]:
+def table_stats(snapshot: Snapshot, declared: DatasetSchema, name: str, cells: Cells | None) -> dict[str, ColumnStats]:
     """The stats of a table's new `cells`; with none, the stored stats, relearnt where a declaration needs it."""
-    stored = snapshot.state.profiles.get(name, {})
+    stored = snapshot.state.stats.get(name, {})
     if cells:
         return _learn(snapshot, declared, name, cells, list(cells.text), {})
     stale = [
@@ -39,7 +38,9 @@ def table_stats(snapshot: Snapshot, declared: DatasetSchema, name: str, cells: C
     return stored | _learn(snapshot, declared, name, cells, stale, stored)
 
 
-def with_more_rows(snapshot: Snapshot, table: Table, old: Mapping[str, Profile], cells: Cells) -> dict[str, Profile]:
+def with_more_rows(
+    snapshot: Snapshot, table: Table, old: Mapping[str, ColumnStats], cells: Cells
+) -> dict[str, ColumnStats]:
     """A stored table's stats once rows are added. Only a column with no values so far learns anything.
 
     The others' kinds and spellings stand, so a word among numbers is an error, not a reason to make them all nominal.
@@ -58,7 +59,7 @@ def with_more_rows(snapshot: Snapshot, table: Table, old: Mapping[str, Profile],
     return all_stats | _learn(snapshot, snapshot.state.declared, table.name, cells, empty, old)
 
 
-def _open_readings(column: Column, stats: Profile) -> list[Reading]:
+def _open_readings(column: Column, stats: ColumnStats) -> list[Reading]:
     """The readings that new rows may still rule out."""
     spelling = replace(stats.spelling, missing=column.spelling.missing)
     return [Reading(form, spelling) for form in stats.forms - {FORM_OF_KIND.get(column.kind)}]
@@ -71,7 +72,7 @@ def _asked(declared: DatasetSchema, table: str, column: str) -> ColumnSchema:
     return ColumnSchema(kind=kind, format=said.format, decimal=said.decimal, missing=said.missing)
 
 
-def _is_stale(stats: Profile, before: ColumnSchema, now: ColumnSchema) -> bool:
+def _is_stale(stats: ColumnStats, before: ColumnSchema, now: ColumnSchema) -> bool:
     """Whether a declaration takes back one that the stats rest on, or says other than was learnt."""
     then, spelling = stats.asked, stats.spelling
     if now.kind not in (then.kind, before.kind) and now.kind and FORM_OF_KIND[now.kind] not in stats.forms:
@@ -85,8 +86,13 @@ def _is_stale(stats: Profile, before: ColumnSchema, now: ColumnSchema) -> bool:
 
 
 def _learn(
-    snapshot: Snapshot, declared: DatasetSchema, table: str, cells: Cells, names: list[str], kept: Mapping[str, Profile]
-) -> dict[str, Profile]:
+    snapshot: Snapshot,
+    declared: DatasetSchema,
+    table: str,
+    cells: Cells,
+    names: list[str],
+    kept: Mapping[str, ColumnStats],
+) -> dict[str, ColumnStats]:
     """Learn the stats of these columns. `kept` are those of the table's other columns."""
     if not names:
         return {}
@@ -102,7 +108,7 @@ def _learn(
     resaved = cells.origin.delimiter != snapshot.state.origins.get(table, Origin()).delimiter
     all_stats = {}
     for name, search in searches.items():
-        earlier = snapshot.state.profiles.get(table, {}).get(name)
+        earlier = snapshot.state.stats.get(table, {}).get(name)
         hints = SpellingHints(shown, delimiter, name in typed or cells.iso_first, earlier, resaved)
         stats = _column_stats(trials, cells.text, search, hints, typed.get(name), writes_na)
         all_stats[name] = stats.model_copy(update={"asked": asked[name], "convention": conventions.get(name)})
@@ -132,10 +138,10 @@ def _column_stats(
     hints: SpellingHints,
     typed: Kind | None,
     writes_na: bool,
-) -> Profile:
+) -> ColumnStats:
     if not any(result.filled for result in search.tried.values()):
         reason = "Its file gives it this type." if typed else None
-        return Profile(
+        return ColumnStats(
             filled=False,
             forms=frozenset(_FORMS),
             asked=search.asked,
@@ -160,7 +166,7 @@ def _column_stats(
         kind, reason = typed, "Its file gives it this type."
     elif guessed := guess(search.name, forms, search.sample, variety):
         kind, reason = guessed
-    return Profile(
+    return ColumnStats(
         filled=True,
         forms=frozenset(forms),
         asked=search.asked,

@@ -11,9 +11,9 @@ from kinwise.ingest.columns.spellings.lookalikes import date_formats, is_code, i
 from kinwise.ingest.columns.spellings.readings import nearest_spelling
 from kinwise.ingest.declarations import declared_column, declared_table
 from kinwise.storage.sql import first_row, literal
-from kinwise.tables.column_stats import Form, Profile
 from kinwise.tables.layout import ROW_COLUMN, Column, Kind, Spelling, Table
 from kinwise.tables.snapshots import Snapshot
+from kinwise.tables.state import ColumnStats, Form
 from kinwise.tables.values import json_value
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema, TableSchema
@@ -30,7 +30,7 @@ _YEARS_AHEAD = 10
 
 
 def table_warnings(
-    snapshot: Snapshot, table: Table, declared: DatasetSchema, all_stats: Mapping[str, Profile]
+    snapshot: Snapshot, table: Table, declared: DatasetSchema, all_stats: Mapping[str, ColumnStats]
 ) -> Iterator[Notice]:
     """Warn of columns that may be misread. Only the first rows are read, unless they look wrong."""
     rows = _Sample(snapshot, table)
@@ -208,7 +208,7 @@ def _keep(kind: str) -> str:
 
 
 def _spelling_warning(
-    snapshot: Snapshot, table: Table, column: Column, said: ColumnSchema, stats: Profile
+    snapshot: Snapshot, table: Table, column: Column, said: ColumnSchema, stats: ColumnStats
 ) -> tuple[str, str] | None:
     """The code and text of a warning that numbers or times may be read in the wrong spelling, if any."""
     spelling, alternative = column.spelling, stats.alternative if stats.ambiguous else None

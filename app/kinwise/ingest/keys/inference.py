@@ -7,8 +7,7 @@ from kinwise.ingest.declarations import declared_table
 from kinwise.ingest.keys.evidence import KeyEvidence
 from kinwise.ingest.keys.foreign import ForeignKeySearch
 from kinwise.ingest.keys.primary import NO_KEY, KeyProposal, given_key, link_table_key, named_key
-from kinwise.tables.guesses import Guesses
-from kinwise.tables.origins import Origin
+from kinwise.tables.state import Guesses, Origin
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import DatasetSchema, ForeignKeySchema
 

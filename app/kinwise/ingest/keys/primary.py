@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from kinwise.ingest.columns.names import Words, words
 from kinwise.ingest.keys import names
 from kinwise.ingest.keys.evidence import KeyEvidence
-from kinwise.tables.guesses import PrimaryGuess
+from kinwise.tables.state import PrimaryGuess
 from kinwise_schemas.common import Notice
 
 # Fewer rows than this may differ by chance.

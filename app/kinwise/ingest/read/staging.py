@@ -15,7 +15,7 @@ from kinwise.ingest.limits import Limits, UnpackQuota
 from kinwise.ingest.read.cell_text import Type, spell_column
 from kinwise.ingest.read.uploads import check_column_name
 from kinwise.storage.sql import Cursor, first_row, fresh_name, registered
-from kinwise.tables.origins import Origin
+from kinwise.tables.state import Origin
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import Kind, TableSchema
 

@@ -55,7 +55,7 @@ def declarations_for_new_file(state: State, table: str, columns: Collection[str]
     said = declared_table(declared, table)
     drop_time_echoes(said)
     said.reasons = None
-    for column in state.profiles.get(table, {}):
+    for column in state.stats.get(table, {}):
         if column not in columns:
             said.columns.pop(column, None)
         elif column in said.columns:

@@ -7,9 +7,8 @@ from typing import Any
 from kinwise.ingest.columns.kinds import inferred_kind
 from kinwise.ingest.declarations import declared_column, declared_table, detected_dialect, key_parts, with_guesses
 from kinwise.ingest.schema.time_columns import time_reasons, time_warnings, with_times
-from kinwise.tables.column_stats import Profile
 from kinwise.tables.layout import Column, Table
-from kinwise.tables.state import State
+from kinwise.tables.state import ColumnStats, State
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import ColumnSchema, Dataset, ForeignKeySchema, TableSchema
 
@@ -51,7 +50,7 @@ def _filled_in(state: State, table: Table, keys: set[tuple[str, str]]) -> TableS
     columns = {}
     for column in table.columns:
         said = declared_column(state.declared, table.name, column.name)
-        columns[column.name] = _describe_column(said, column, state.profiles[table.name][column.name])
+        columns[column.name] = _describe_column(said, column, state.stats[table.name][column.name])
         if said.reason:
             columns[column.name].reason = said.reason
         elif column.kind == "key" and not said.kind and (table.name, column.name) in keys:
@@ -93,7 +92,7 @@ def _unfilled_warning(table: str) -> Notice:
     )
 
 
-def _describe_column(said: ColumnSchema, column: Column, stats: Profile) -> ColumnSchema:
+def _describe_column(said: ColumnSchema, column: Column, stats: ColumnStats) -> ColumnSchema:
     """A column's declaration, with the kind and spelling that were learnt. A guess carries its reason."""
     spelling = column.spelling
     shown: dict[str, Any] = {"kind": column.kind, "format": spelling.format, "reason": None}

@@ -116,7 +116,7 @@ class Datasets:
             stored = {table.name: stored_cells(table, draft.source(table)) for table in draft.layout.tables}
             schema, notices = resolve_schema(schema, draft.cursor, stored)
             declared = corrected(draft.state, schema)
-            known = [*draft.state.profiles, *declared.tables]
+            known = [*draft.state.stats, *declared.tables]
             self._check_declared(declared, known)
             declarations.check_known_tables(declarations.linked_tables(declared), known, "Or declare it in `tables`.")
             declarations.check_spellings(draft.cursor, declared)
@@ -126,10 +126,10 @@ class Datasets:
         """Create or replace a table. Also tells whether it was created."""
         check_table_name(table)
         with self._write(name) as draft, self._workspace(draft, [upload]) as workspace:
-            self.limits.check_tables(len({*draft.state.profiles, *draft.state.declared.tables, table}))
+            self.limits.check_tables(len({*draft.state.stats, *draft.state.declared.tables, table}))
             cells = _stage(workspace, draft, table, upload)
             declared = declarations_for_new_file(draft.state, table, cells.text)
-            return _commit(draft, revise(draft, declared, {table: cells})), table not in draft.state.profiles
+            return _commit(draft, revise(draft, declared, {table: cells})), table not in draft.state.stats
 
     def rows(
         self,
@@ -243,14 +243,14 @@ def _check_name(name: str) -> None:
 
 
 def _is_unfilled(snapshot: Snapshot, table: str) -> bool:
-    return table in snapshot.state.declared.tables and table not in snapshot.state.profiles
+    return table in snapshot.state.declared.tables and table not in snapshot.state.stats
 
 
 def _table(snapshot: Snapshot, table: str) -> Table:
     """A table that a URL names, where its absence is a 404."""
-    if table not in snapshot.state.profiles:
+    if table not in snapshot.state.stats:
         raise NotFound(
-            f"Dataset {snapshot.name!r} has no table {table!r}. {suggest(table, snapshot.state.profiles)}",
+            f"Dataset {snapshot.name!r} has no table {table!r}. {suggest(table, snapshot.state.stats)}",
             code="unknown_table",
             dataset=snapshot.name,
             table=table,
@@ -261,7 +261,7 @@ def _table(snapshot: Snapshot, table: str) -> Table:
 def _stage(workspace: Workspace, draft: Draft, table: str, upload: Upload, stored: Table | None = None) -> Cells:
     """Read one table's file, with the column names and decimal marks that the dataset has for it."""
     said = declared_table(draft.state.declared, table)
-    cells = with_known_columns(only_table(workspace, table, upload)(table, said), draft.state.profiles.get(table, ()))
+    cells = with_known_columns(only_table(workspace, table, upload)(table, said), draft.state.stats.get(table, ()))
     return with_decimal_marks(cells, said, stored)
 
 

@@ -19,7 +19,7 @@ from kinwise.services.queries.serving.reader import read_all
 from kinwise.services.queries.serving.served_model import ServedModel, shown_key
 from kinwise.services.queries.serving.stored_rows import joined
 from kinwise.storage.sql import fetch_arrow, literal
-from kinwise.tables.filters import Field, level_sql, order_sql, table_fields, where_sql
+from kinwise.tables.filters import SqlField, level_sql, order_sql, table_fields, where_sql
 from kinwise.tables.layout import unknown_column
 from kinwise.tables.rows import row_select, rows_from_arrow
 from kinwise.tables.values import stored_value
@@ -39,7 +39,7 @@ class _Listing:
 
     sql: str
     params: list[Any]
-    fields: dict[str, Field]
+    fields: dict[str, SqlField]
     rows: Batch
     total: int
     warnings: list[Notice]
@@ -96,14 +96,14 @@ def _listing(served: ServedModel, where: Sequence[Condition], sort: str | None) 
     _, rows = served.predictor, read_all(served)
     columns, fields = _columns(served, estimates_of_all(served, rows))
     columns["trained"] = served.in_training(rows)
-    fields |= {"_actual": _actual(served), "_in_training": Field("p.trained", "BOOLEAN")}
+    fields |= {"_actual": _actual(served), "_in_training": SqlField("p.trained", "BOOLEAN")}
     if rows.actuals is not None:
         columns["actual"], fields["_actual"] = rows.actuals, replace(fields["_actual"], sql="p.actual")
     if served.time is not None:
-        fields["_at"] = Field(f"{literal(served.time)}::TIMESTAMP", "TIMESTAMP")
+        fields["_at"] = SqlField(f"{literal(served.time)}::TIMESTAMP", "TIMESTAMP")
     stored, own = table_fields(served.root, "t"), [column.name for column in served.root.shown_columns]
 
-    def resolve(name: str) -> Field:
+    def resolve(name: str) -> SqlField:
         if name not in fields and name not in own:
             raise unknown_column(served.root.name, name, [*own, *fields])
         return fields.get(name) or stored(name)
@@ -134,35 +134,35 @@ def _with_labels(served: ServedModel, condition: Condition) -> Condition:
     return condition.model_copy(update={"value": list(map(label, given)) if isinstance(given, list) else label(given)})
 
 
-def _columns(served: ServedModel, estimates: Estimates) -> tuple[dict[str, Any], dict[str, Field]]:
+def _columns(served: ServedModel, estimates: Estimates) -> tuple[dict[str, Any], dict[str, SqlField]]:
     """Return the estimates as columns, and the names that clients know them by."""
     outcome, values = served.model.outcome, estimates.values
     if estimates.interval is not None:
         columns = {"prediction": values[:, 0], "low": estimates.interval[:, 0], "high": estimates.interval[:, 1]}
-        fields = {f"_{name}": Field(f"p.{name}", "DOUBLE") for name in columns}
-        return columns, fields | {"_probability": Field("NULL::DOUBLE", "DOUBLE")}
+        fields = {f"_{name}": SqlField(f"p.{name}", "DOUBLE") for name in columns}
+        return columns, fields | {"_probability": SqlField("NULL::DOUBLE", "DOUBLE")}
     decided = outcome.decision.of(values)
-    fields = {"_prediction": Field("p.prediction", "VARCHAR", outcome.classes)}
+    fields = {"_prediction": SqlField("p.prediction", "VARCHAR", outcome.classes)}
     columns = {"prediction": pa.array(outcome.classes).take(decided)}
     if outcome.task == "clustering":
-        return columns, fields | {"_probability": Field("NULL::DOUBLE", "DOUBLE")}
+        return columns, fields | {"_probability": SqlField("NULL::DOUBLE", "DOUBLE")}
     shown = decided if outcome.decision.positive is None else outcome.decision.positive
     columns["probability"] = values[np.arange(len(values)), shown]
-    fields["_probability"] = Field("p.probability", "DOUBLE")
+    fields["_probability"] = SqlField("p.probability", "DOUBLE")
     for position, label in enumerate(outcome.classes):
         columns[f"p{position}"] = values[:, position]
-        fields[f"_probability_{label}"] = Field(f"p.p{position}", "DOUBLE")
+        fields[f"_probability_{label}"] = SqlField(f"p.p{position}", "DOUBLE")
     return columns, fields
 
 
-def _actual(served: ServedModel) -> Field:
+def _actual(served: ServedModel) -> SqlField:
     """Return SQL for the target as it is now, if the table still has it."""
     outcome = served.model.outcome
     column = next((column for column in served.root.columns if column.name == served.model.plan.target), None)
     if not outcome.classes:
-        return Field(column.value_sql("t") if column and column.storage == "DOUBLE" else "NULL::DOUBLE", "DOUBLE")
+        return SqlField(column.value_sql("t") if column and column.storage == "DOUBLE" else "NULL::DOUBLE", "DOUBLE")
     if column is None:
-        return Field("NULL::VARCHAR", "VARCHAR", outcome.classes)
+        return SqlField("NULL::VARCHAR", "VARCHAR", outcome.classes)
     # Classes are matched by value, because a later row may spell 1.0 as 1.
     labels = {stored_value(text, column.storage, column.spelling): label for text, label in outcome.spellings.items()}
     cases = " ".join(
@@ -175,4 +175,6 @@ def _actual(served: ServedModel) -> Field:
         # A later row may spell its class in a new way.
         levels = " ".join(f"WHEN {level_sql(literal(label))} THEN {literal(label)}" for label in outcome.classes)
         text = f"(CASE {level_sql(text)} {levels} ELSE {text} END)"
-    return Field(f"CASE {column.value_sql('t')} {cases} ELSE {text} END" if cases else text, "VARCHAR", outcome.classes)
+    return SqlField(
+        f"CASE {column.value_sql('t')} {cases} ELSE {text} END" if cases else text, "VARCHAR", outcome.classes
+    )

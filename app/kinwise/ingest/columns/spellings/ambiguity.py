@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from kinwise.tables.column_stats import Convention, Profile
 from kinwise.tables.layout import Spelling
 from kinwise.tables.spellings import day_of
+from kinwise.tables.state import ColumnStats, Convention
 
 # By a file's delimiter.
 USUAL_DECIMALS = {",": ".", ";": ","}
@@ -24,7 +24,7 @@ class SpellingHints:
     conventions: Collection[Convention | None]
     delimiter: str
     typed: bool
-    earlier: Profile | None
+    earlier: ColumnStats | None
     resaved: bool
 
 
@@ -90,7 +90,7 @@ def _is_foreign(spelling: Spelling, spellings: Sequence[Spelling], delimiter: st
     return spelling.styled and any(each.decimal == usual and not each.styled for each in spellings)
 
 
-def _follows(spelling: Spelling, earlier: Profile) -> bool:
+def _follows(spelling: Spelling, earlier: ColumnStats) -> bool:
     if spelling.format:
         return day_of(spelling.format) == day_of(earlier.spelling.format or "")
     had_mark = bool(earlier.alternative) or earlier.convention in (".", ",")

@@ -8,9 +8,9 @@ from kinwise.ingest.columns.names import is_named_like_date
 from kinwise.ingest.columns.parser import ISO_PATTERN, boolean_words
 from kinwise.ingest.columns.spellings.lookalikes import date_formats, is_like_date, is_like_number
 from kinwise.ingest.declarations import declared_spelling
-from kinwise.tables.column_stats import FORM_OF_KIND, Form
 from kinwise.tables.layout import Spelling
 from kinwise.tables.spellings import UNIT, number_pattern
+from kinwise.tables.state import FORM_OF_KIND, Form
 from kinwise.tables.values import INTEGER_PATTERN
 from kinwise_schemas.datasets import ColumnSchema
 

@@ -9,7 +9,7 @@ from kinwise.ingest.columns.parser import has_form_sql, is_usually_missing, miss
 from kinwise.ingest.columns.spellings.readings import Reading, possible_readings
 from kinwise.ingest.declarations import declared_spelling
 from kinwise.storage.sql import Cursor, first_row, literals
-from kinwise.tables.column_stats import Form
+from kinwise.tables.state import Form
 from kinwise_schemas.datasets import ColumnSchema
 
 # Spellings of no value that are told apart, since they may hold in any column.

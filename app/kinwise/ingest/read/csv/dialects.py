@@ -12,7 +12,7 @@ from kinwise.ingest.cells import at_line, table_error
 from kinwise.ingest.limits import Limits
 from kinwise.ingest.read.header import HEAD_ROWS, Header, filled, find_header, header_warnings
 from kinwise.ingest.read.text_file import TextFile
-from kinwise.tables.origins import Origin
+from kinwise.tables.state import Origin
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import TableSchema
 

@@ -23,7 +23,7 @@ from kinwise.ingest.read.csv.rows import BLANKS, RowReader, is_empty
 from kinwise.ingest.read.header import filled, name_columns
 from kinwise.ingest.read.text_file import TextFile, write_text
 from kinwise.storage.sql import Cursor, first_row, fresh_name, literal
-from kinwise.tables.origins import Origin
+from kinwise.tables.state import Origin
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import TableSchema
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from kinwise.api.deps import ServiceDep
-from kinwise.api.downloads import download
+from kinwise.api.routes.downloads import download
 from kinwise.services.backups import back_up
 
 router = APIRouter(prefix="/v1/backups", tags=["service"])

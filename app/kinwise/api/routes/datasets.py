@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
-from kinwise.api.uploads import (
+from kinwise.api.routes.uploads import (
     DATASET_BODY,
     ROWS_BODY,
     SCHEMA_BODY,

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from kinwise.api.deps import ServiceDep
-from kinwise.api.downloads import attachment
-from kinwise.api.uploads import IMPORT_BODY, ImportForm
+from kinwise.api.routes.downloads import attachment
+from kinwise.api.routes.uploads import IMPORT_BODY, ImportForm
 from kinwise.services import transfer
 from kinwise_schemas.models import Model
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Wait
-from kinwise.api.waiting import accepted_or_ready, ready_within_wait
+from kinwise.api.routes.waiting import accepted_or_ready, ready_within_wait
 from kinwise_schemas.common import Page
 from kinwise_schemas.evaluations import Comparison, ComparisonRequest, Evaluation, EvaluationRequest, FoldPrediction
 

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
-from kinwise.api.downloads import download
-from kinwise.api.warning_header import DOCUMENTED, warning_header
+from kinwise.api.routes.downloads import download
+from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
 from kinwise.services.queries import listing, predictions, prototypes, reports, similar
 from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.services.service import Service
