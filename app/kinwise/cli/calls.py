@@ -6,7 +6,7 @@ from typing import Any
 from kinwise.cli.command import Misuse
 from kinwise.cli.question import only_dataset, with_root
 from kinwise.cli.syntax import given, parts
-from kinwise.client.connection import Connection, Refused, Report
+from kinwise.client.connection import Connection, Report
 from kinwise.client.routes import BATCH, fetch_pages, path_of, predict_in_batches
 from kinwise.errors import NotFound, suggest
 from kinwise_schemas.explanations import MOST_EXPLAINED
@@ -25,13 +25,7 @@ def complete_question(connection: Connection, body: dict[str, Any]) -> dict[str,
 def importances(connection: Connection, model: dict[str, Any]) -> list[dict[str, Any]]:
     if not model["metrics"]:
         return []
-    try:
-        return list(fetch_pages(connection, f"models/{model['name']}/importances", TOP_IMPORTANCES)["items"])
-    except Refused as error:
-        # A model that was stored without them has none to show.
-        if error.status != 409:
-            raise
-        return []
+    return list(fetch_pages(connection, f"models/{model['name']}/importances", TOP_IMPORTANCES)["items"])
 
 
 def keys_of(connection: Connection, model: dict[str, Any], texts: list[str]) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import cast
 
 from kinwise.engine.data.shape import Field, FieldKind, Node, Path, WeightRule
@@ -12,6 +13,8 @@ from kinwise.tables.layout import ROW_COLUMN, Column, Layout, Table
 from kinwise_schemas.models import EventTarget, Question, WeightedPlace
 
 MOST_STEPS = 400  # Each step is a query, and their number grows exponentially with `max_depth`.
+# Weights that name one attribute multiply. Beyond this, distances would overflow single precision.
+_HEAVIEST = 1e18
 
 
 @dataclass(frozen=True)
@@ -68,14 +71,18 @@ class Plan:
     def is_dated(self) -> bool:
         return self.as_of is not None or self.future is not None
 
-    predates_time_checks = False
-
     @property
     def target_name(self) -> str | None:
         return self.future.name if self.future else self.target
 
     def weight_rules(self, places: Sequence[WeightedPlace]) -> tuple[WeightRule, ...]:
-        return tuple(rule for place in places for rule in self._rules(place))
+        rules = tuple(rule for place in places for rule in self._rules(place))
+        for rule in rules:
+            alike = (other for other in rules if other.path == rule.path[: len(other.path)])
+            if prod(max(other.weight, 1) for other in alike if other.column in (None, rule.column)) > _HEAVIEST:
+                detail = f"The `weights` of one attribute multiply to over {_HEAVIEST:g}. Give it one smaller weight."
+                raise InvalidInput(detail, code="invalid_parameter", parameter="weights")
+        return rules
 
     def _rules(self, place: WeightedPlace) -> list[WeightRule]:
         named = locate(self.layout, self.root.table, place)

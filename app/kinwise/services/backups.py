@@ -21,7 +21,7 @@ from kinwise.errors import Conflict, InvalidInput
 from kinwise.model.format import files as model_files
 from kinwise.services.service import Service
 from kinwise.storage import fold_files
-from kinwise.storage.catalog import Catalog, DatasetRecord, ModelRecord, RunRecord
+from kinwise.storage.catalog import Catalog, DatasetRecord, EvaluationRecord, ModelRecord
 from kinwise.storage.disk import needing_room, sync_directory
 from kinwise.tables import state
 
@@ -101,7 +101,7 @@ def _unpack(archive: ZipFile, stage: Path) -> None:
 
 def _named_files(session: Session) -> list[str]:
     """The files that the catalog's records may have, relative to the data directory."""
-    ids = {"datasets": DatasetRecord.uid, "models": ModelRecord.uid, "evaluations": RunRecord.id}
+    ids = {"datasets": DatasetRecord.uid, "models": ModelRecord.uid, "evaluations": EvaluationRecord.id}
     found = [(folder, uid) for folder, column in ids.items() for uid in session.scalars(select(column))]
     if not all(_UID.fullmatch(uid) for _, uid in found):
         raise ValueError("its catalog holds an id that Kinwise did not make")

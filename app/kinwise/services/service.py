@@ -1,6 +1,8 @@
 """Everything that Kinwise does, over one data directory. Usable with no server."""
 
-from contextlib import ExitStack, closing
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
@@ -21,6 +23,10 @@ from kinwise.services.queries.serving.cache import ServedModels
 from kinwise.settings import Settings
 from kinwise.storage.catalog import Catalog
 
+# The data directories that this process has open. DuckDB's lock keeps out other processes only.
+_open_directories: set[Path] = set()
+_opening = threading.Lock()
+
 
 class Service:
     """Owns the data directory until it is closed. Its parts close in the reverse of the order they open in."""
@@ -33,6 +39,7 @@ class Service:
         with ExitStack() as parts:
             if settings.dask_scheduler:
                 parts.enter_context(using_cluster(_cluster(settings.dask_scheduler)))
+            parts.enter_context(_claimed(settings.data_dir))
             self.catalog = parts.enter_context(closing(_open_catalog(settings.data_dir)))
             self.datasets = parts.enter_context(closing(Datasets(settings, self.catalog)))
             self.jobs = parts.enter_context(closing(Jobs(settings, self.catalog)))
@@ -66,6 +73,20 @@ def _cluster(address: str) -> Cluster:
     return DaskCluster(address)
 
 
+@contextmanager
+def _claimed(directory: Path) -> Iterator[None]:
+    """Keep a second service of this process out of the directory."""
+    path = directory.resolve()
+    with _opening:
+        if path in _open_directories:
+            raise _in_use(directory)
+        _open_directories.add(path)
+    try:
+        yield
+    finally:
+        _open_directories.remove(path)
+
+
 def _open_catalog(directory: Path) -> Catalog:
     """DuckDB's lock on the catalog's file is what keeps a second process out of the directory."""
     try:
@@ -76,10 +97,14 @@ def _open_catalog(directory: Path) -> Catalog:
     except OperationalError as error:
         if "Could not set lock" not in str(error.orig):
             raise _unusable(directory, error.orig) from error
-        raise Conflict(
-            f"Another Kinwise is using the data directory {directory}: stop it, or choose another with --data-dir.",
-            code="data_dir_in_use",
-        ) from error
+        raise _in_use(directory) from error
+
+
+def _in_use(directory: Path) -> Conflict:
+    return Conflict(
+        f"Another Kinwise is using the data directory {directory}: stop it, or choose another with --data-dir.",
+        code="data_dir_in_use",
+    )
 
 
 def _unusable(directory: Path, reason: object) -> InvalidInput:

@@ -74,7 +74,7 @@ class ModelRecord(ResultRecord):
     dataset: Mapped[str]
 
 
-class RunRecord(ResultRecord):
+class EvaluationRecord(ResultRecord):
     """An evaluation or a comparison."""
 
     __tablename__ = "evaluations"
@@ -147,7 +147,7 @@ class Catalog:
                 for action in session.info.get("on_commit", ()):
                     action()
                 try:
-                    self._settle()
+                    self._sync_log()
                 except (OSError, DBAPIError):
                     # The commit stands, so the caller must not undo its part.
                     log.exception("The catalog's log could not be settled.")
@@ -173,7 +173,7 @@ class Catalog:
             with self.transaction() as session:
                 yield session
 
-    def _settle(self) -> None:
+    def _sync_log(self) -> None:
         """After a write, sync the name of DuckDB's log, and fold a long log into the file if there is room to."""
         size = self._wal.stat().st_size if self._wal.exists() else 0
         if size == self._wal_bytes:

@@ -41,12 +41,6 @@ def rows_by_key(snapshot: Snapshot, table: Table, keys: Sequence[Key]) -> list[R
     return [by_position.get(position) for position in range(len(keys))]
 
 
-def all_rows(snapshot: Snapshot, table: Table) -> tuple[Indices, pa.Table]:
-    """Each row's number, and what `rows_from_arrow` reads of it."""
-    numbers, found = _numbered(snapshot, table, [row_select(table, "t")])
-    return numbers, found.combine_chunks()
-
-
 def all_keys(snapshot: Snapshot, table: Table) -> tuple[Indices, list[Key]]:
     """Each row's number, and its key."""
     numbers, found = _numbered(snapshot, table, [column.value_sql("t") for column in table.key_columns])

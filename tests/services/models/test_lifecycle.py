@@ -155,3 +155,11 @@ def test_a_damaged_model_is_a_conflict_that_training_again_mends(make_client, tm
         refused(model.post("predict", keys=[3]), "damaged_model", 409)
         model.train()
         assert model.predict(keys=[3, 4]) == before
+    assert [answer["prediction"] for answer in before] == ["bad", "good"]
+
+
+def test_weights_that_multiply_beyond_what_a_distance_holds_are_refused(model):
+    heavy = {"column": "price", "weight": 1e6}
+
+    refused(model.request(weights=[heavy] * 7), "invalid_parameter")
+    assert model.train(weights=[heavy] * 3)["status"] == "ready"

@@ -15,7 +15,7 @@ from kinwise.services.jobs.live_job import LiveJob
 from kinwise.services.jobs.queue import Jobs
 from kinwise.services.paging import next_cursor, offset_of
 from kinwise.settings import Settings
-from kinwise.storage.catalog import Catalog, RunRecord, now
+from kinwise.storage.catalog import Catalog, EvaluationRecord, now
 from kinwise.storage.fold_files import FoldFiles
 from kinwise.tables.snapshots import Snapshot
 from kinwise_schemas.common import Page
@@ -38,7 +38,7 @@ class CrossValidations(ABC, Generic[Q, R]):
         self._files = FoldFiles(settings.data_dir)
         jobs.handlers[self.kind] = self
         with catalog.transaction() as session:
-            self._files.sweep({record.id for record in session.scalars(select(RunRecord)) if record.is_ready})
+            self._files.sweep({record.id for record in session.scalars(select(EvaluationRecord)) if record.is_ready})
 
     @abstractmethod
     def _questions(self, request: Q) -> list[Question]:
@@ -57,7 +57,7 @@ class CrossValidations(ABC, Generic[Q, R]):
         with self._datasets.read(request.dataset) as snapshot:
             studies = self._prepare(snapshot, request)
             splitting = self._split(request, studies)
-        record = RunRecord(id=uuid4().hex, kind=self.kind, created_at=now())
+        record = EvaluationRecord(id=uuid4().hex, kind=self.kind, created_at=now())
         record.description = studies[0].setup.model_dump(mode="json") | {
             "request": request.model_dump(mode="json", exclude_unset=True),
             "dataset": request.dataset,
@@ -92,10 +92,10 @@ class CrossValidations(ABC, Generic[Q, R]):
 
     def page(self, *, limit: int = 100, cursor: str | None = None) -> Page[R]:
         """The newest come first."""
-        offset, mine = offset_of(cursor), RunRecord.kind == self.kind
-        query = select(RunRecord).where(mine).order_by(RunRecord.created_at.desc(), RunRecord.id)
+        offset, mine = offset_of(cursor), EvaluationRecord.kind == self.kind
+        query = select(EvaluationRecord).where(mine).order_by(EvaluationRecord.created_at.desc(), EvaluationRecord.id)
         with self._catalog.transaction() as session:
-            total = session.scalars(select(func.count(RunRecord.id)).where(mine)).one()
+            total = session.scalars(select(func.count(EvaluationRecord.id)).where(mine)).one()
             records = session.scalars(query.offset(offset).limit(limit)).all()
         return Page(items=list(map(self._describe, records)), total=total, next=next_cursor(offset, limit, total))
 
@@ -111,12 +111,12 @@ class CrossValidations(ABC, Generic[Q, R]):
         study = prepare(snapshot, first, self._max_cells)
         return [study, *(prepare(snapshot, question, self._max_cells, like=study) for question in others)]
 
-    def _find(self, session: Session, id: str) -> RunRecord:
-        record = session.get(RunRecord, id)
+    def _find(self, session: Session, id: str) -> EvaluationRecord:
+        record = session.get(EvaluationRecord, id)
         if record is None or record.kind != self.kind:
             detail = f"There is no {self.kind} {id!r}. GET /v1/{self.kind}s lists them."
             raise NotFound(detail, code=f"unknown_{self.kind}", id=id)
         return record
 
-    def _describe(self, record: RunRecord) -> R:
+    def _describe(self, record: EvaluationRecord) -> R:
         return self._jobs.describe(self.reply, record, id=record.id)

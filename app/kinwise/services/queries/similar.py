@@ -44,7 +44,7 @@ def similar(served: ServedModel, request: SimilarRequest) -> SimilarReply:
     side = query.examples.side(measure.encoder)
     if Pruner.suits(measure, anchors.rows):
         pruner = searched.pruner.get(lambda: Pruner.of(served.model.measure, anchors.rows))
-        shortlist = pruner.shortlist(measure, side.rows, allowed, request.k, -1)
+        shortlist = pruner.shortlist(measure, side.rows, allowed, request.k, int(searched.index.last(query.keys)[0]))
     else:
         shortlist = np.flatnonzero(allowed)
     if not len(shortlist):
