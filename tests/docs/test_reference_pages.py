@@ -72,3 +72,10 @@ def test_every_command_and_option_is_documented(docs):
     words += [option for command in commands.values() for parameter in command.params for option in parameter.opts]
 
     assert [word for word in words if word not in docs] == []
+
+
+def test_the_architecture_names_only_files_that_exist():
+    paths = re.findall(r"`([\w/]+/(?:\w+\.\w+)?)`", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"))
+
+    assert len(paths) > 50
+    assert [path for path in paths if not ((ROOT / path).exists() or (ROOT / "app/kinwise" / path).exists())] == []
