@@ -12,7 +12,7 @@ from kinwise.engine.executors import Batch, distribute, using_cluster
 from kinwise.errors import InvalidInput, TooLarge
 from kinwise.learn import fitting
 from kinwise.learn.auto import fits, regions, views
-from kinwise.services.evaluations import cross_validation as crossing
+from kinwise.services.evaluations import cross_validation
 from kinwise.services.jobs import cluster
 from kinwise.services.service import Service
 from kinwise.settings import Settings
@@ -118,13 +118,13 @@ def test_folds_equal_the_local_ones_and_outlive_a_worker(api, processes, offered
 
     evaluated, compared = evaluate(), compare()
     assert offered == []
-    monkeypatch.setattr(crossing, "DISTRIBUTE_FROM", 0)
+    monkeypatch.setattr(cross_validation, "DISTRIBUTE_FROM", 0)
     assert on_both_workers(processes, evaluate) == evaluated
     assert on_both_workers(processes, compare) == compared
-    killed = kill_at_first_result(monkeypatch, processes, crossing._run_fold)
+    killed = kill_at_first_result(monkeypatch, processes, cross_validation._score_fold)
     assert evaluate() == evaluated
     assert killed
-    assert offered == [("_run_fold", 0)] * 4
+    assert offered == [("_score_fold", 0)] * 4
 
 
 def test_regions_equal_the_local_ones_and_outlive_a_worker(api, processes, offered, monkeypatch):
@@ -195,9 +195,9 @@ def test_batch_scoring_outlives_the_only_worker_that_holds_the_model(api, proces
 
 
 def test_cancelling_a_job_stops_its_running_tasks(api, processes, monkeypatch):
-    monkeypatch.setattr(crossing, "DISTRIBUTE_FROM", 0)
+    monkeypatch.setattr(cross_validation, "DISTRIBUTE_FROM", 0)
     processes.wait_for_workers()
-    monkeypatch.setattr(crossing, "_run_fold", clusters.endless)
+    monkeypatch.setattr(cross_validation, "_score_fold", clusters.endless)
     job = accepted(api.post("/v1/evaluations?wait=0", json=SALES))["job"]
     until(lambda: any(processes.counts("executing_count").values()))
     api.app.state.service.jobs.cancel(job)

@@ -9,7 +9,7 @@ from kinwise.engine.arrays import Floats, Indices, indices
 from kinwise.learn.calibration import Estimates, joined
 from kinwise.learn.fitting import Predictor
 from kinwise.learn.protocol import Training
-from kinwise.learn.validation.metrics import Figures, classification_metrics, ranking_metrics, regression_metrics
+from kinwise.learn.validation.metrics import Figures, classification_metrics, regression_metrics
 from kinwise.learn.validation.splits import Split
 
 
@@ -50,11 +50,18 @@ def pool(parts: Sequence[HeldOut]) -> HeldOut:
     return HeldOut(positions, estimates, np.concatenate([part.baseline for part in parts]))
 
 
-def figures(training: Training, positions: Indices, estimates: Estimates, decision: Decision) -> Figures:
-    targets = training.targets[positions]
+def figures(
+    training: Training,
+    positions: Indices,
+    estimates: Estimates,
+    decision: Decision,
+    ranked: Sequence[tuple[Indices, Floats]] = (),
+) -> Figures:
+    """The metrics of these estimates. `ranked` are the labels and scores to rank by, if not all of these together."""
+    targets, values = training.targets[positions], estimates.values
     if not training.classes:
-        return regression_metrics(targets, estimates.values[:, 0], estimates.interval)
-    return classification_metrics(indices(targets), estimates.values, decision.of(estimates.values), decision.positive)
+        return regression_metrics(targets, values[:, 0], estimates.interval)
+    return classification_metrics(indices(targets), values, decision.of(values), decision.positive, ranked)
 
 
 def held_out_figures(training: Training, parts: Sequence[HeldOut], decision: Decision, *, alike: bool) -> Figures:
@@ -64,19 +71,19 @@ def held_out_figures(training: Training, parts: Sequence[HeldOut], decision: Dec
     they would be ranked by the shares that each model had learnt.
     """
     held = pool(parts)
-    found = figures(training, held.positions, held.estimates, decision)
-    if training.classes and not alike and len(parts) > 1:
-        folds = [(training.labels[part.positions], part.estimates.values) for part in parts]
-        found |= ranking_metrics(folds, decision.positive)
-    return found
+    ranked = [
+        (training.labels[part.positions], part.estimates.values) for part in parts if training.classes and not alike
+    ]
+    return figures(training, held.positions, held.estimates, decision, ranked)
 
 
 def baseline_figures(training: Training, parts: Sequence[HeldOut], decision: Decision, *, alike: bool) -> Figures:
     """The figures of always saying the training part's majority class or mean."""
     held = pool(parts)
-    found = figures(training, held.positions, Estimates(held.baseline), Decision(decision.positive))
-    if training.classes:
-        # A constant ranks nothing; pooling would rank rows by the small differences between training parts.
-        folds = [(training.labels[part.positions], 0 * part.baseline) for part in ([held] if alike else parts)]
-        found |= ranking_metrics(folds, decision.positive)
-    return found
+    # A constant ranks nothing; pooling would rank rows by the small differences between training parts.
+    ranked = [
+        (training.labels[part.positions], 0 * part.baseline)
+        for part in ([held] if alike else parts)
+        if training.classes
+    ]
+    return figures(training, held.positions, Estimates(held.baseline), Decision(decision.positive), ranked)

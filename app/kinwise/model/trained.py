@@ -6,17 +6,17 @@ from typing import Any
 from kinwise.engine.arrays import Floats, Indices
 from kinwise.engine.data import shape
 from kinwise.engine.features import scales
-from kinwise.engine.measures import measure as measures
+from kinwise.engine.measures.measure import Measure, Weighted
 from kinwise.examples import plan
 from kinwise.examples.targets import Outcome
 from kinwise.learn import fitting, protocol
-from kinwise.learn import held_out as scoring
 from kinwise.learn.drift import Reference
-from kinwise.learn.explain import maps as mapping
 from kinwise.learn.explain.cases import Cases
 from kinwise.learn.explain.importances import Importance
+from kinwise.learn.explain.maps import Map
 from kinwise.learn.explain.reasons import Background
 from kinwise.learn.explain.traits import Trait
+from kinwise.learn.held_out import HeldOut
 from kinwise.tables.keys import Key
 
 
@@ -34,18 +34,18 @@ class Trained:
     outcome: Outcome
     keys: tuple[Key, ...]
     targets: Floats
-    measure: measures.Measure
+    measure: Measure
     predictor: fitting.Predictor | None = None
     prototypes: protocol.Prototypes | None = None
     prototype_rows: tuple[dict[str, Any], ...] = ()
     fingerprints: Indices | None = None
     background: Background | None = None
     cases: Cases | None = None
-    matcher: measures.Weighted | None = None
-    held_out: scoring.HeldOut | None = None
+    matcher: Weighted | None = None
+    held_out: HeldOut | None = None
     importances: tuple[Importance, ...] = ()
     traits: tuple[tuple[Trait, ...], ...] = ()
-    map: mapping.Map | None = None
+    map: Map | None = None
     cutoffs: Indices | None = None
     reference: Reference | None = None
     end: int | None = None

@@ -5,7 +5,7 @@ import pytest
 
 from kinwise.learn import fitting
 from kinwise.learn.auto import fits, timed, views
-from kinwise.learn.validation import folds
+from kinwise.learn.validation import splits
 from kinwise.services.models import learning
 from tests.helpers.datasets import Shop, accepted, refused
 from tests.helpers.models import csv, keyed, link, one_table
@@ -27,7 +27,7 @@ def test_folds_take_the_served_models_form_on_both_sides_of_each_size(emptied_cl
         monkeypatch.setattr(module, "DENSE", 200)
     for module in (fits, timed):
         monkeypatch.setattr(module, "COARSE_NEURONS", 50)
-    monkeypatch.setattr(folds, "LARGE", 300)
+    monkeypatch.setattr(splits, "LARGE", 300)
     forms = []
 
     def fit(*arguments):

@@ -5,17 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn import metrics
 
-from kinwise.engine.arrays import Floats, Indices
+from kinwise.engine.arrays import Flags, Floats, Indices
 
 Figures = dict[str, float | None]
 _BINS = 10  # The usual number for a calibration error, so that figures can be compared.
 
 
-def classification_metrics(labels: Indices, probabilities: Floats, decided: Indices, positive: int | None) -> Figures:
+def classification_metrics(
+    labels: Indices,
+    probabilities: Floats,
+    decided: Indices,
+    positive: int | None,
+    ranked: Sequence[tuple[Indices, Floats]] = (),
+) -> Figures:
     """The figures of class probabilities. Of two classes, `brier` and the ranking figures are for `positive`.
 
     Of more, `brier` is summed over the classes, the ranking figures are the macro mean of one against the rest,
-    and the calibration error is that of the most probable class.
+    and the calibration error is that of the most probable class. `ranked` are the folds for `ranking_metrics`, if the
+    rows are not to be ranked all together.
     """
     truth = labels[:, None] == np.arange(probabilities.shape[1])
     binary = probabilities.shape[1] == 2
@@ -25,7 +32,7 @@ def classification_metrics(labels: Indices, probabilities: Floats, decided: Indi
     return {
         "accuracy": float(metrics.accuracy_score(labels, decided)),
         "balanced_accuracy": float(metrics.recall_score(labels, decided, labels=np.unique(labels), average="macro")),
-        **ranking_metrics([(labels, probabilities)], positive),
+        **ranking_metrics(ranked or [(labels, probabilities)], positive),
         # scikit-learn clips at 2e-16, so a certain mistake would cost 36.0 and not 34.5.
         "log_loss": float(-np.log(np.maximum(probabilities[everyone, labels], 1e-15)).mean()),
         # scikit-learn's sums in another order, which changes the last digit.
@@ -45,9 +52,17 @@ def ranking_metrics(folds: Sequence[tuple[Indices, Floats]], positive: int | Non
         mixed = [(labels == c, said[:, c]) for labels, said in folds if 0 < np.sum(labels == c) < len(labels)]
         if mixed:
             hits, misses = np.array([(truth.sum(), (~truth).sum()) for truth, _ in mixed]).T
-            aucs.append(np.average([metrics.roc_auc_score(*fold) for fold in mixed], weights=hits * misses))
-            precisions.append(np.average([metrics.average_precision_score(*fold) for fold in mixed], weights=hits))
+            auc, precision = zip(*(_ranking(*fold) for fold in mixed), strict=True)
+            aucs.append(np.average(auc, weights=hits * misses))
+            precisions.append(np.average(precision, weights=hits))
     return {"auc": _mean(aucs), "average_precision": _mean(precisions)}
+
+
+def _ranking(truth: Flags, scores: Floats) -> tuple[float, float]:
+    """AUC and average precision. Those of a constant, such as every baseline, need no computing."""
+    if not np.ptp(scores):
+        return 0.5, float(truth.mean())
+    return metrics.roc_auc_score(truth, scores), metrics.average_precision_score(truth, scores)
 
 
 def calibration_bins(probabilities: Floats, happened: Floats) -> list[tuple[float, float, int]]:
