@@ -26,6 +26,9 @@ def robust_range(present: Floats) -> tuple[float, float]:
     tail = max(int(_TAIL * len(distinct)), 1)
     # One end's outliers must not hide the other's, so the range is first measured from inside the tails.
     low, high = distinct[[tail, -tail - 1] if len(distinct) > 3 else [0, -1]]
+    if len(distinct) > 3 and (distinct[-1] / 2 - distinct[0] / 2) / (1 + _LEAST_GAP) <= high / 2 - low / 2:
+        # Most columns have no room for such a gap, and searching thousands of them would double a fit's time.
+        return float(distinct[0]), float(distinct[-1])
     for _ in range(2):
         low, high = -_greatest(-distinct[::-1], -present[::-1], tail, -high), _greatest(distinct, present, tail, low)
     return low, high
