@@ -11,6 +11,7 @@ from kinwise_schemas.jobs import JobResult
 Algorithm = Literal["auto", "lfw-rnpc", "snn", "knn"]
 Task = Literal["classification", "regression", "clustering"]
 SetDistance = Literal["profile", "chamfer", "ribl", "hausdorff", "single", "average"]
+TextEncoder = Literal["all-MiniLM-L6-v2"]
 Duration = Annotated[str, Field(pattern=r"^[1-9][0-9]{0,4}(h|d|w|mo)$", examples=["180d"])]
 Figures = dict[str, float | None]
 
@@ -46,6 +47,9 @@ class Params(Request):
     p: float | None = Field(default=None, ge=1e-6, le=1e3, description="snn: the bend of a neuron's output.")
     penalty: float | None = Field(default=None, alias="lambda", ge=1e-9, le=1e9, description="snn: the ridge penalty.")
     k: int | None = Field(default=None, ge=1, le=1000, description="knn: the number of neighbours.")
+    text_encoder: TextEncoder | None = Field(
+        default=None, description="auto: a frozen sentence encoder that also reads texts. Needs the `text` extra."
+    )
 
 
 class EventTarget(Request):
@@ -102,6 +106,11 @@ class Question(Request):
     task: Task | None = Field(default=None, description="By default from the target's kind.")
     as_of: str | Literal[False] | None = Field(
         default=None, description="A time column of the root: only earlier rows count. With false, all rows may."
+    )
+    known_after: str | None = Field(
+        default=None,
+        description="With `as_of`, when a row's target is known, and an input for later rows: a time column of the "
+        'root, or a duration after `as_of` such as "60d".',
     )
     window: Duration | None = Field(
         default=None, description="Only a set's rows this recent count. Needs `as_of` or cut-offs."
@@ -190,6 +199,13 @@ class ModelView(Reply):
     left_out: str | None = Field(default=None, description="Why it takes no part, if it does not.")
 
 
+class Baseline(Attribute):
+    """A rule on one attribute, for comparison."""
+
+    rule: str = Field(description="In words.")
+    metrics: Figures = Field(description="On the same rows as the model's, by rules that were chosen without them.")
+
+
 class Imported(Reply):
     """What an imported model was on the server that trained it."""
 
@@ -219,6 +235,7 @@ class Findings(Reply):
     metrics: Figures | None = Field(default=None, description="On rows that took no part in fitting or choosing.")
     metrics_method: str | None = None
     baseline: Figures | None = Field(default=None, description="The majority class or the mean, on the same rows.")
+    baselines: list[Baseline] = Field(default=[], description="The best rule on one attribute.")
     validation: Figures | None = Field(default=None, description="The scores that chose the parameters.")
     views: list[ModelView] = []
     inputs: list[Input] = []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import prod
 from typing import cast
 
-from kinwise.engine.data.shape import Field, FieldKind, Node, Path, WeightRule
+from kinwise.engine.data.shape import Field, FieldKind, Identifier, Node, Path, WeightRule
 from kinwise.errors import InvalidInput, suggest
 from kinwise.examples.future_target import Future, make_future
 from kinwise.examples.places import Link, is_at, links_of, locate
@@ -32,6 +32,7 @@ class Step:
     steps: tuple["Step", ...]
     end_column: str | None
     known_in_advance: tuple[str, ...]
+    identifiers: tuple[Identifier, ...]
 
     @property
     def is_lookup(self) -> bool:
@@ -53,7 +54,8 @@ class Step:
         own = list(self.with_lookups())
         sets = tuple(below.node() for step in own for below in step.steps if not below.is_lookup)
         key = (*self.path[:-1], "", *self.link.near_columns) if self.link else ()
-        return Node(self.path, self.table, tuple(field for step in own for field in step.fields), sets, key)
+        fields = tuple(field for step in own for field in step.fields)
+        return Node(self.path, self.table, fields, sets, key, tuple(each for step in own for each in step.identifiers))
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,8 @@ class Plan:
             if step.link is not None and step.link.key not in layout.foreign_keys:
                 return f"the key behind {'.'.join(step.path)!r} is gone or has changed"
             columns = {column.name: column for column in now.columns}
+            for name in (name for each in step.identifiers for name in each.columns if name not in columns):
+                return f"column {name!r} of table {step.table!r} is gone"
             for name in filter(None, [*(field.column for field in step.fields), step.time_column, step.end_column]):
                 if name not in columns:
                     return f"column {name!r} of table {step.table!r} is gone"
@@ -179,7 +183,23 @@ class _Planner:
         time_column = self._time_column(table, path)
         fields = [self._field(column, path) for column in table.columns if self._compares(table, column, path)]
         end, ahead = self._end_column(table, path), table.known_in_advance
-        return Step(path, table.name, came_by, tuple(fields), time_column, tuple(below), end, ahead)
+        identifiers = tuple(self._identifiers(table, path, came_by, below))
+        return Step(path, table.name, came_by, tuple(fields), time_column, tuple(below), end, ahead, identifiers)
+
+    def _identifiers(self, table: Table, path: Path, came_by: Link | None, below: list[Step]) -> Iterator[Identifier]:
+        """The keys that `auto` learns from: which root row this is, and which rows it refers to."""
+        question = self._question
+        if question.algorithm != "auto" or question.target is None or not question.max_depth:
+            return
+        if table.name == question.root and table.primary_key and (came_by is None or came_by.is_set):
+            yield Identifier(path, table.name, table.primary_key)
+        for link in links_of(self._layout, table.name):
+            if not link.is_set and self._follows(link, table, path, came_by):
+                far = (*path, link.name)
+                # A key may have been filled in later. Only the time of the row that it names can hide it until then.
+                is_timed = self._dated and self._time_column(self._layout.table(link.table), far)
+                if not is_timed or any(step.path == far for step in below):
+                    yield Identifier(far, link.table, link.near_columns)
 
     def _count(self) -> None:
         self._steps += 1

@@ -128,7 +128,8 @@ def _timeline(step: Step, undecided: dict[str, tuple[str, ...]]) -> Step:
     """A step with only what may date its rows, and the steps that lead to more of that."""
     below = (_timeline(each, undecided) for each in step.steps)
     fields = tuple(field for field in step.fields if field.column in undecided.get(step.table, ()))
-    return replace(step, fields=fields, steps=tuple(each for each in below if each.steps or _times(each)))
+    steps = tuple(each for each in below if each.steps or _times(each))
+    return replace(step, fields=fields, steps=steps, identifiers=())
 
 
 def _times(timeline: Step) -> list[str]:

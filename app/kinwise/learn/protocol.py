@@ -33,6 +33,7 @@ class Params:
     penalty: float | None = None
     k: int | None = None
     segments: int | None = None
+    text_encoder: str | None = None
 
     @property
     def fixed_distance(self) -> str | None:

@@ -90,6 +90,8 @@ class Forest:
 
     With `ranges`, which only a node below the root has, sets overlap: the columns hold each stored row once, and
     `size` may be far beyond any array's. The sets at the positions `by_stored` are then indexed by stored row too.
+
+    `identifiers` has a column for each of the node's: a hash of the key, or NaN.
     """
 
     node: Node
@@ -100,6 +102,7 @@ class Forest:
     ages: Floats | Dated | None = None
     ranges: Ranges | None = None
     by_stored: frozenset[int] = frozenset()
+    identifiers: tuple[Floats | Dated, ...] = ()
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -109,9 +112,12 @@ class Forest:
         return self._memo[key]
 
     def numbers(self, position: int, rows: Indices) -> Floats:
-        column = self.gather(self.columns[position], rows)
-        assert not isinstance(column, Labels)
-        return column
+        return self.numbers_in(self.columns[position], rows)
+
+    def numbers_in(self, column: Floats | Labels | Dated, rows: Indices) -> Floats:
+        found = self.gather(column, rows)
+        assert not isinstance(found, Labels)
+        return found
 
     def labels(self, position: int, rows: Indices | None = None) -> Labels:
         """A column of strings, at these rows or at all."""
@@ -121,9 +127,7 @@ class Forest:
 
     def ages_at(self, rows: Indices) -> Floats:
         assert self.ages is not None
-        ages = self.gather(self.ages, rows)
-        assert not isinstance(ages, Labels)
-        return ages
+        return self.numbers_in(self.ages, rows)
 
     def gather(self, column: Floats | Labels | Dated, rows: Indices) -> Floats | Labels:
         """These rows of one of the node's columns."""

@@ -35,6 +35,15 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Identifier:
+    """The `columns` that say which row of `table` lies at `path`: a foreign key, or a row's own key."""
+
+    path: Path
+    table: str
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Node:
     """The root, or a set reached by one path. Sets with the same `referenced_key` reference one key of their parent."""
 
@@ -43,6 +52,7 @@ class Node:
     fields: tuple[Field, ...]
     sets: tuple["Node", ...] = ()
     referenced_key: Path = ()
+    identifiers: tuple[Identifier, ...] = ()
 
     def walk(self) -> Iterator["Node"]:
         yield self

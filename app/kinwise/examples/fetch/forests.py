@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from kinwise.engine.arrays import Flags, Floats, Indices, indices
 from kinwise.engine.data.forest import Forest, Labels, Sets
 from kinwise.engine.data.ranges import Dated, Ranges
-from kinwise.engine.data.shape import Field
+from kinwise.engine.data.shape import Field, Identifier
+from kinwise.engine.kernels.hashes import hash_texts
 from kinwise.examples.budget import CellBudget
 from kinwise.examples.fetch.cuts import cut
 from kinwise.examples.fetch.reach import Reached
@@ -51,7 +52,8 @@ def forest_of(root: Reached) -> Forest:
     # Each root row is seen at one time, so its columns are plain.
     rows = root.all_rows
     columns = tuple(forest.gather(each, rows) if isinstance(each, Dated) else each for each in forest.columns)
-    return Forest(forest.node, forest.size, columns, forest.sets, forest.timed)
+    keys = tuple(forest.numbers_in(each, rows) for each in forest.identifiers)
+    return Forest(forest.node, forest.size, columns, forest.sets, forest.timed, identifiers=keys)
 
 
 def _forest(reached: Reached, ranges: Ranges, budget: CellBudget) -> Forest:
@@ -76,7 +78,23 @@ def _forest(reached: Reached, ranges: Ranges, budget: CellBudget) -> Forest:
     ages = Dated(parts[0].pick(reached.times(reached.cut_by), NEVER), day=DAY) if reached.cut_by else None
     plain = ranges.as_of is None and size == len(reached.data)
     timed = step.time_column is not None
-    return Forest(step.node(), size, columns, tuple(sets), timed, ages, None if plain else ranges, frozenset(by_stored))
+    keys = tuple(_identifier(part, each, parts) for part in parts for each in part.reached.step.identifiers)
+    held_as = None if plain else ranges
+    return Forest(step.node(), size, columns, tuple(sets), timed, ages, held_as, frozenset(by_stored), keys)
+
+
+def _identifier(part: _Part, identifier: Identifier, parts: list[_Part]) -> Floats | Dated:
+    """The hash of each row's key. It is hidden for as long as the row that it names is."""
+    reached = part.reached
+    texts = [reached.values(reached.table.column(name)).cast(pa.large_string()) for name in identifier.columns]
+    joined = pc.binary_join_element_wise(*texts, pa.scalar("\0", pa.large_string())).combine_chunks()
+    _, offsets, data = joined.buffers()
+    ends = np.frombuffer(offsets or bytes(8), np.int64)[joined.offset :][: len(joined) + 1]
+    hashes = hash_texts(np.frombuffer(data or b"", np.uint8), ends)
+    hashes[joined.is_null().to_numpy(zero_copy_only=False)] = np.nan
+    named = next((each for each in parts if each.reached.step.path == identifier.path), part)
+    values = part.pick(hashes, np.nan)
+    return values if named.known_from is None else Dated(values, named.known_from)
 
 
 def _seen_parents(part: _Part, parents: Indices, ranges: Ranges) -> tuple[Indices, Indices]:

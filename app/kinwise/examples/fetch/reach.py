@@ -121,6 +121,7 @@ def needed_columns(step: Step, table: Table) -> list[Column]:
     names: list[str | None] = [field.column for field in step.fields]
     names += [step.time_column, step.end_column]
     names += [name for below in step.steps if below.link for name in below.link.near_columns]
+    names += [name for identifier in step.identifiers for name in identifier.columns]
     return list(dict.fromkeys([*table.key_columns, *(table.column(name) for name in names if name)]))
 
 

@@ -126,6 +126,12 @@ class Input(Part, tag="input", builds=shape.Field):
     expert: Expert | None
 
 
+class Identifier(Part, tag="identifier", builds=shape.Identifier):
+    path: Names
+    table: str
+    columns: Annotated[Names, Field(min_length=1)]
+
+
 class Step(Part, tag="step", builds=plan.Step):
     path: Names
     table: str
@@ -135,6 +141,7 @@ class Step(Part, tag="step", builds=plan.Step):
     steps: tuple["Step", ...]
     end_column: str | None
     known_in_advance: Names
+    identifiers: tuple[Identifier, ...]
 
     def is_consistent(self, built: plan.Step, builder: Builder) -> bool:
         tables: layout.Layout = builder.build(builder.model.question.plan.layout)
@@ -144,6 +151,7 @@ class Step(Part, tag="step", builds=plan.Step):
         return (
             _are_times(table, self.time_column, self.end_column)
             and all(each.path == self.path and (each.kind, each.levels) == kinds[each.column] for each in self.fields)
+            and all(kinds.keys() >= set(each.columns) for each in self.identifiers)
             and len({step.path for step in self.steps}) == len(self.steps)
             and all(step.link and (step.table, step.path) == ends[step.link] for step in built.steps)
         )
