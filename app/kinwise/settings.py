@@ -28,6 +28,7 @@ class Settings(BaseSettings):
     log_format: Literal["text", "json"] = "text"
     threads: int = Field(default_factory=_cores, ge=1)
     dask_scheduler: str | None = None
+    encoder_dir: Path | None = None
     job_workers: int = Field(default=2, ge=1)
     max_queued_jobs: int = Field(default=64, ge=1)
     max_forest_cells: int = Field(default=250_000_000, ge=1)

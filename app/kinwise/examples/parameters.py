@@ -1,10 +1,14 @@
 """Which parameters and tasks each algorithm takes."""
 
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from kinwise.engine.data.shape import Node, WeightRule
+from kinwise.engine.features import sentences
 from kinwise.engine.features.encoder import PROFILE, Recipe
+from kinwise.engine.threads import watched_by
 from kinwise.errors import InvalidInput
 from kinwise.examples.targets import Outcome
 from kinwise.learn.protocol import Params
@@ -12,13 +16,15 @@ from kinwise_schemas.models import Question, Task
 
 _OF_SETS = ("set_distance", "max_set_size")
 PARAMETERS = {
-    "auto": _OF_SETS,
+    "auto": (*_OF_SETS, "text_encoder"),
     "knn": (*_OF_SETS, "paper", "k"),
     "lfw-rnpc": (*_OF_SETS, "paper", "z", "iterations", "max_prototypes"),
     "snn": (*_OF_SETS, "paper", "s0", "lambda", "max_prototypes", "alpha", "beta", "a", "p"),
 }
 # These serve a target. The others shape the measure, which clustering uses too.
-_OF_LEARNING = ("k", "s0", "lambda", "max_prototypes", "p", "z", "iterations")
+_OF_LEARNING = ("k", "s0", "lambda", "max_prototypes", "p", "z", "iterations", "text_encoder")
+# How long a request waits for an encoder's download to fail. One that is still going is left to the job.
+_PATIENCE_SECONDS = 15.0
 
 
 def _parameters(algorithm: str, task: Task | None) -> tuple[str, ...]:
@@ -37,6 +43,8 @@ def params_of(question: Question) -> Params:
                 code="unknown_parameter",
                 parameter=name,
             )
+    if question.params.text_encoder and question.target is None:
+        raise InvalidInput("`text_encoder` needs a `target`.", code="invalid_parameter", parameter="text_encoder")
     return Params(**question.params.model_dump(exclude_none=True, by_alias=False))
 
 
@@ -59,6 +67,31 @@ def check_weights(params: Params | Recipe, root: Node, rules: Sequence[WeightRul
                     code="unused_weight",
                     path=list(child.path),
                 )
+
+
+def check_texts(params: Params, root: Node) -> None:
+    """Refuse an encoder that would have nothing to read."""
+    if params.text_encoder and not any(field.kind == "text" for node in root.walk() for field in node.fields):
+        raise InvalidInput(
+            "`text_encoder` reads columns of the kind 'text', and this model sees none. "
+            "Give a column that kind in the schema, or leave the parameter out.",
+            code="no_text_column",
+            parameter="text_encoder",
+        )
+
+
+def check_encoder(params: Params, root: Node) -> None:
+    """Refuse an encoder that is of no use, or that the server cannot run. Hold nothing meanwhile: it may wait."""
+    check_texts(params, root)
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+
+    def give_up() -> None:
+        if time.monotonic() > deadline:
+            raise TimeoutError
+
+    if params.text_encoder:
+        with suppress(TimeoutError), watched_by(give_up):
+            sentences.require(params.text_encoder)
 
 
 def check_algorithm(question: Question, outcome: Outcome, examples: int) -> None:

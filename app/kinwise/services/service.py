@@ -11,6 +11,7 @@ from sqlalchemy.exc import OperationalError
 from threadpoolctl import threadpool_limits
 
 from kinwise.engine.executors import Cluster, using_cluster
+from kinwise.engine.features.sentence_files import use_encoder_folder
 from kinwise.engine.threads import use_threads
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.services.datasets import Datasets
@@ -34,6 +35,7 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         use_threads(settings.threads)
+        use_encoder_folder(settings.encoder_dir)
         # Our own pool fills the cores. Threads inside BLAS would compete with it, and change the last digits.
         threadpool_limits(1, user_api="blas")
         with ExitStack() as parts:

@@ -3,6 +3,7 @@
 The scheduler imports this module too, so the kernels are imported only on a worker, and data travels as bytes.
 """
 
+import os
 import pickle
 import threading
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from concurrent.futures import CancelledError
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +20,7 @@ from distributed.cli import dask_worker
 from distributed.comm.addressing import parse_address, parse_host_port
 from threadpoolctl import threadpool_limits
 
+from kinwise.engine.features.sentence_files import use_encoder_folder
 from kinwise.engine.threads import use_threads, watched_by
 from kinwise.errors import InvalidInput
 from kinwise.settings import is_loopback
@@ -71,6 +74,7 @@ def dask_setup(worker: Worker) -> None:
 def _prepare(threads: int) -> None:
     import_module("kinwise.services.evaluations.cross_validation")
     use_threads(threads)
+    use_encoder_folder(Path(folder) if (folder := os.environ.get("KINWISE_ENCODER_DIR")) else None)
     # As on the server: threads inside BLAS would change the last digits.
     threadpool_limits(1, user_api="blas")
 

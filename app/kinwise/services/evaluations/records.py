@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from kinwise.errors import NotFound
+from kinwise.examples.parameters import check_encoder
 from kinwise.examples.study import Study, prepare
 from kinwise.services.datasets import Datasets
 from kinwise.services.evaluations.folds import Splitting
@@ -57,6 +58,8 @@ class CrossValidations(ABC, Generic[Q, R]):
         with self._datasets.read(request.dataset) as snapshot:
             studies = self._prepare(snapshot, request)
             splitting = self._split(request, studies)
+        for study in studies:
+            check_encoder(study.params, study.plan.root.node())
         record = EvaluationRecord(id=uuid4().hex, kind=self.kind, created_at=now())
         record.description = studies[0].setup.model_dump(mode="json") | {
             "request": request.model_dump(mode="json", exclude_unset=True),

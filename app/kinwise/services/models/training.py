@@ -7,6 +7,7 @@ from uuid import uuid4
 from kinwise.engine.arrays import indices
 from kinwise.errors import Conflict
 from kinwise.examples.fetch.roots import fingerprints
+from kinwise.examples.parameters import check_encoder, check_texts
 from kinwise.examples.study import Study, examine, prepare
 from kinwise.learn.drift import learn_reference
 from kinwise.learn.explain.cases import learn_cases
@@ -46,7 +47,9 @@ class Trainings:
 
     def plan(self, question: Question) -> ModelPlan:
         with self._datasets.read(question.dataset) as snapshot:
-            return plan_model(examine(snapshot, question, self._max_cells))
+            study = examine(snapshot, question, self._max_cells)
+            check_texts(study.params, study.plan.root.node())
+            return plan_model(study)
 
     def start(self, request: ModelRequest, *, replace: bool = False) -> Model:
         with self._datasets.read(request.dataset) as snapshot:
@@ -100,6 +103,7 @@ class Trainings:
 
     def _queue(self, request: ModelRequest, study: Study, *, replace: bool, earlier: str | None = None) -> Model:
         """Store the model's record and its job. In retraining, the version `earlier` must still be there."""
+        check_encoder(study.params, study.plan.root.node())
         name = request.name
         record = ModelRecord(uid=uuid4().hex, name=name, dataset=request.dataset, created_at=now())
         record.description = study.setup.model_dump(mode="json") | {
