@@ -12,7 +12,8 @@ Algorithm = Literal["auto", "lfw-rnpc", "snn", "knn"]
 Task = Literal["classification", "regression", "clustering"]
 SetDistance = Literal["profile", "chamfer", "ribl", "hausdorff", "single", "average"]
 TextEncoder = Literal["all-MiniLM-L6-v2"]
-Duration = Annotated[str, Field(pattern=r"^[1-9][0-9]{0,4}(h|d|w|mo)$", examples=["180d"])]
+DURATION = r"^[1-9][0-9]{0,4}(h|d|w|mo)$"
+Duration = Annotated[str, Field(pattern=DURATION, examples=["180d"])]
 Figures = dict[str, float | None]
 
 

@@ -32,7 +32,7 @@ def _given(
 ) -> Given:
     table = tables.layout.table(step.table)
     _check_names(tables, plan, step, rows, places)
-    # The target, ignored columns and paths that the model does not follow are accepted, and not even read.
+    # A hidden target, ignored columns and paths that the model does not follow are accepted, and not even read.
     read = [column.name for column in needed_columns(step, table)]
     cells = [{name: row[name] for name in read if name in row} for row in rows]
     below = {}

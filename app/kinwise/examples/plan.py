@@ -8,6 +8,7 @@ from typing import cast
 from kinwise.engine.data.shape import Field, FieldKind, Identifier, Node, Path, WeightRule
 from kinwise.errors import InvalidInput, suggest
 from kinwise.examples.future_target import Future, make_future
+from kinwise.examples.known_after import KnownAfter, make_known_after
 from kinwise.examples.places import Link, is_at, links_of, locate
 from kinwise.tables.layout import ROW_COLUMN, Column, Layout, Table
 from kinwise_schemas.models import EventTarget, Question, WeightedPlace
@@ -21,7 +22,8 @@ _HEAVIEST = 1e18
 class Step:
     """The rows of one table as one path reaches them. The root has no `link`.
 
-    `known_in_advance` names the times that are not hidden until they pass.
+    `known_in_advance` names the times that are not hidden until they pass. Only steps over the root table have a
+    `known_after`.
     """
 
     path: Path
@@ -33,10 +35,17 @@ class Step:
     end_column: str | None
     known_in_advance: tuple[str, ...]
     identifiers: tuple[Identifier, ...]
+    known_after: KnownAfter | None
 
     @property
     def is_lookup(self) -> bool:
         return self.link is not None and not self.link.is_set
+
+    def waits_for_target(self, name: str) -> bool:
+        """Whether a column is missing until its row's target is known: the target, and the time that says when."""
+        if self.known_after is None or name in (self.time_column, *self.known_in_advance):
+            return False
+        return name in (self.known_after.target, self.known_after.column)
 
     def walk(self) -> Iterator["Step"]:
         yield self
@@ -72,6 +81,10 @@ class Plan:
     @property
     def is_dated(self) -> bool:
         return self.as_of is not None or self.future is not None
+
+    @property
+    def known_after(self) -> KnownAfter | None:
+        return self.root.known_after
 
     @property
     def target_name(self) -> str | None:
@@ -117,12 +130,13 @@ class Plan:
             columns = {column.name: column for column in now.columns}
             for name in (name for each in step.identifiers for name in each.columns if name not in columns):
                 return f"column {name!r} of table {step.table!r} is gone"
-            for name in filter(None, [*(field.column for field in step.fields), step.time_column, step.end_column]):
+            times = (step.time_column, step.end_column, *(step.known_after.times if step.known_after else ()))
+            for name in filter(None, [*(field.column for field in step.fields), *times]):
                 if name not in columns:
                     return f"column {name!r} of table {step.table!r} is gone"
                 if (columns[name].kind, columns[name].levels) != (before.column(name).kind, before.column(name).levels):
                     return f"column {name!r} of table {step.table!r} has another kind, or other levels"
-                if name in (step.time_column, step.end_column) and columns[name].storage != "TIMESTAMP":
+                if name in times and columns[name].storage != "TIMESTAMP":
                     return f"column {name!r} of table {step.table!r} no longer holds times"
         return self.future.misfit(self.layout, layout) if self.future else None
 
@@ -150,7 +164,8 @@ def make_plan(layout: Layout, question: Question) -> Plan:
         )
     if question.window and as_of is None and not future:
         raise InvalidInput("`window` is measured back from `as_of`. Give its column too.", code="window_without_as_of")
-    return Plan(layout, _Planner(layout, question).step(root, (), None), target, as_of, question.window, future)
+    planner = _Planner(layout, question, make_known_after(root, question))
+    return Plan(layout, planner.step(root, (), None), target, as_of, question.window, future)
 
 
 def _check_target(root: Table, target: Column, as_of: str | None) -> None:
@@ -165,8 +180,8 @@ def _check_target(root: Table, target: Column, as_of: str | None) -> None:
 
 
 class _Planner:
-    def __init__(self, layout: Layout, question: Question) -> None:
-        self._layout, self._question = layout, question
+    def __init__(self, layout: Layout, question: Question, known_after: KnownAfter | None) -> None:
+        self._layout, self._question, self._known_after = layout, question, known_after
         self._ignored = [locate(layout, question.root, place) for place in question.ignore]
         self._as_of = question.as_of_column
         self._dated = self._as_of is not None or isinstance(question.target, EventTarget)
@@ -184,7 +199,8 @@ class _Planner:
         fields = [self._field(column, path) for column in table.columns if self._compares(table, column, path)]
         end, ahead = self._end_column(table, path), table.known_in_advance
         identifiers = tuple(self._identifiers(table, path, came_by, below))
-        return Step(path, table.name, came_by, tuple(fields), time_column, tuple(below), end, ahead, identifiers)
+        known = self._known_after if table.name == self._question.root else None
+        return Step(path, table.name, came_by, tuple(fields), time_column, tuple(below), end, ahead, identifiers, known)
 
     def _identifiers(self, table: Table, path: Path, came_by: Link | None, below: list[Step]) -> Iterator[Identifier]:
         """The keys that `auto` learns from: which root row this is, and which rows it refers to."""
@@ -228,9 +244,19 @@ class _Planner:
     def _is_target(self, table: Table, column: str | None) -> bool:
         return table.name == self._question.root and column == self._question.target
 
+    def _is_outcome(self, table: Table, column: str) -> bool:
+        """Whether a column is the target, or the time at which that became known."""
+        says_when = table.name == self._question.root and self._known_after and column == self._known_after.column
+        return self._is_target(table, column) or bool(says_when and column not in table.known_in_advance)
+
+    def _is_left_out(self, table: Table, path: Path, column: str) -> bool:
+        ignored = self._is_ignored(table, path, column) or self._is_ignored(table, path, None)
+        return ignored or table.column(column).kind == "ignore"
+
     def _is_hidden(self, table: Table, path: Path, column: str) -> bool:
+        """Whether no key with this column is followed. A value can be hidden for a time, and a link cannot."""
         ignored = table.column(column).kind == "ignore" or self._is_ignored(table, path, column)
-        return ignored or self._is_target(table, column)
+        return ignored or self._is_outcome(table, column)
 
     def _time_column(self, table: Table, path: Path) -> str | None:
         """The column that dates a step's rows. An ignored one still does, or ignoring it would let the future in."""
@@ -243,9 +269,13 @@ class _Planner:
         return table.end_column if self._dated and path else None
 
     def _compares(self, table: Table, column: Column, path: Path) -> bool:
-        if column.kind == "key" or self._is_hidden(table, path, column.name) or self._is_ignored(table, path, None):
+        if self._is_left_out(table, path, column.name):
             return False
-        if not path and column.name == self._as_of:
+        if self._is_outcome(table, column.name) and not (path and self._known_after):
+            return False
+        if self._is_target(table, column.name):
+            return True
+        if column.kind == "key" or (not path and column.name == self._as_of):
             return False
         if column.name == self._end_column(table, path) and column.name not in table.known_in_advance:
             return False
@@ -258,4 +288,9 @@ class _Planner:
     def _field(self, column: Column, path: Path) -> Field:
         levels = (column.levels or ()) if column.kind == "ordinal" else ()
         is_age = column.kind == "datetime" and self._dated
-        return Field(path, column.name, cast("FieldKind", column.kind), levels, is_age, column.similarity)
+        return Field(path, column.name, field_kind(column), levels, is_age, column.similarity)
+
+
+def field_kind(column: Column) -> FieldKind:
+    """A key is a field only as a known target, whose values are classes."""
+    return "nominal" if column.kind == "key" else cast("FieldKind", column.kind)

@@ -54,7 +54,9 @@ class Study:
 
     @cached_property
     def ends(self) -> Indices | None:
-        """When each example's window is over."""
+        """When each example's target became known, if the question says: for the future, at its window's end."""
+        if self.plan.known_after:
+            return self.plan.known_after.known_from(self.tables.layout.table(self.question.root), self.roots)
         return shifted(microseconds(self.roots[AT]), self.plan.future.within) if self.plan.future else None
 
     @property
@@ -93,7 +95,7 @@ class Study:
             check_matching(forest, self.params.max_set_size, self.tables.max_cells)
         ends = None if self.ends is None else self.ends / DAY
         training = Training(forest, reached.all_rows, self.targets, self.classes, times, self.rules, seed, ends=ends)
-        return training, [*self.warnings, *time_warnings(self.plan)]
+        return replace(training, own_times=self.plan.as_of is not None), [*self.warnings, *time_warnings(self.plan)]
 
 
 def prepare(
@@ -140,7 +142,8 @@ def examine(
         roots, column, warnings = future_examples(tables, plan, question, wanted, cutoffs)
     else:
         roots, warnings = _usable(question, roots, plan.as_of and f"v{table.column(plan.as_of).slot}")
-        column = None if plan.target is None else table.column(plan.target)
+        roots, unknown = _known(question, plan, roots)
+        column, warnings = None if plan.target is None else table.column(plan.target), warnings + unknown
     outcome, targets = read_targets(question, column, roots, positive)
     check_algorithm(question, outcome, len(roots))
     overwritten, notices = overwritten_columns(tables, plan, roots)
@@ -165,6 +168,24 @@ def _usable(question: Question, roots: pa.Table, time: str | None) -> tuple[pa.T
         raise _no_examples(question, f"has no row to learn from with a time in {question.as_of!r}.", "no_examples")
     detail = f"{untimed:,} rows of {question.root!r} have no {question.as_of!r}: they are neither learnt nor predicted."
     return roots.filter(pc.is_valid(roots[time])), [Notice(code="untimed_rows", detail=detail)]
+
+
+def _known(question: Question, plan: Plan, roots: pa.Table) -> tuple[pa.Table, list[Notice]]:
+    """The rows whose target has become known. What another holds, such as "running", is not its outcome."""
+    if plan.known_after is None or (name := plan.known_after.column) is None:
+        return roots, []
+    known = roots.filter(pc.is_valid(roots[f"v{plan.layout.table(question.root).column(name).slot}"]))
+    if len(known) == len(roots):
+        return roots, []
+    remedy = "If only some outcomes get such a time, give `known_after` a duration."
+    if len(pc.unique(known["target"])) < 2:
+        fault = f"has fewer than two values of {plan.target!r} in the rows with a time in {name!r}. {remedy}"
+        raise _no_examples(question, fault, "no_examples")
+    detail = (
+        f"{len(roots) - len(known):,} rows of {question.root!r} have a {plan.target!r} but no {name!r}, so it is not "
+        f"known yet: they are predicted, but not learnt from. {remedy}"
+    )
+    return known, [Notice(code="outcomes_not_known", detail=detail)]
 
 
 def _no_examples(question: Question, fault: str, code: str) -> InvalidInput:

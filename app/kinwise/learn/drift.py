@@ -92,7 +92,7 @@ def learn_reference(training: Training) -> Reference:
 
     In a question about the future, only the last cut-off counts: its histories are the most like today's.
     """
-    forest, ends = training.forest, training.ends
+    forest, ends = training.forest, training.ends if training.at_cutoffs else None
     latest = np.arange(len(training)) if ends is None else np.flatnonzero(ends == ends.max())
     positions = sample(latest, _MOST_ROWS, training.rng("drift"))
     rows = training.rows[positions]

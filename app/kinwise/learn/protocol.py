@@ -46,7 +46,8 @@ class Training:
     """Examples to learn from, in key order.
 
     `targets` holds each one's number or, if there are `classes`, its class's position. `times` is its `as_of` or its
-    cut-off, and after a cut-off, `ends` is when its target became known.
+    cut-off, and `ends` is when its target became known, if the question says. With `own_times`, each root row is one
+    example, at its `as_of`.
     A part that is fitted only to judge a model of the `whole` takes that model's form: see `served`.
     """
 
@@ -59,6 +60,7 @@ class Training:
     seed: int = 0
     whole: "Training | None" = None
     ends: Floats | None = None
+    own_times: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -80,8 +82,13 @@ class Training:
         return indices(self.targets)
 
     @property
+    def at_cutoffs(self) -> bool:
+        """Whether the question is about the future, so that a root row is an example at each of some shared times."""
+        return self.ends is not None and not self.own_times
+
+    @property
     def horizon(self) -> float | None:
-        """The days from a cut-off until its target is known."""
+        """The median days from an example's time until its target is known."""
         return None if self.times is None or self.ends is None else float(np.median(self.ends - self.times))
 
     def outputs(self) -> Floats:

@@ -41,9 +41,9 @@ class _Part:
                     part = replace(part, known_from=part.known(below.cut_by))
                 yield from part.with_lookups()
 
-    def known(self, time: str) -> Indices:
-        """The first `as_of` at which both the row and its time in this column are known."""
-        own = self.pick(self.reached.known_from(time), -NEVER)
+    def known(self, name: str) -> Indices:
+        """The first `as_of` at which both the row and its value in this column, a time or the target, are known."""
+        own = self.pick(self.reached.shown_from(name), -NEVER)
         return own if self.known_from is None else np.maximum(own, self.known_from)
 
 
@@ -128,8 +128,9 @@ def _column(part: _Part, field: Field, *, own: bool) -> Floats | Labels | Dated:
         labels = column.cast(pa.string()).combine_chunks().dictionary_encode()
         values, names = indices(labels.indices.fill_null(-1)), labels.dictionary.to_pylist()
     values = part.pick(values, np.nan if names is None else -1)
-    if part.known_from is not None:
-        return Dated(values, part.known_from, names)
+    known_from = part.known(field.column) if reached.step.waits_for_target(field.column) else part.known_from
+    if known_from is not None:
+        return Dated(values, known_from, names)
     return values if names is None else Labels(values, names)
 
 

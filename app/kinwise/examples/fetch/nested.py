@@ -38,19 +38,20 @@ def seen_rows(reached: Reached, rows: Indices, as_of: Indices | None = None) -> 
 
 
 def _cells(reached: Reached, column: Column, rows: Indices, as_of: Indices | None) -> list[Any]:
+    step, name, cells = reached.step, column.name, _as_json(reached, column, rows)
+    is_age = any(field.column == name and field.is_age for field in step.fields)
+    dates_target = step.known_after is not None and name == step.known_after.as_of != step.time_column
+    if step.waits_for_target(name) or ((is_age or dates_target) and reached.hides(name)):
+        as_of = as_of if reached.as_of is None else reached.as_of[rows]
+        assert as_of is not None
+        shown = reached.shown_from(name)[rows] <= as_of
+        return [cell if known else None for cell, known in zip(cells, shown, strict=True)]
+    return [None] * len(cells) if name == step.end_column and not is_age else cells
+
+
+def _as_json(reached: Reached, column: Column, rows: Indices) -> list[Any]:
     values = reached.values(column).take(rows).to_pylist()
     if column.storage != "TIMESTAMP":
         return list(map(json_value, values))
     hourless = reached.hourless(column.name).take(rows).to_pylist()
-    times = [
-        time and (time.date() if alone else time).isoformat() for time, alone in zip(values, hourless, strict=True)
-    ]
-    is_age = any(field.column == column.name and field.is_age for field in reached.step.fields)
-    if column.name == reached.step.end_column and not is_age:
-        return [None] * len(times)
-    if is_age and reached.hides(column.name):
-        as_of = as_of if reached.as_of is None else reached.as_of[rows]
-        assert as_of is not None
-        earlier = reached.known_from(column.name)[rows] <= as_of
-        return [time if known else None for time, known in zip(times, earlier, strict=True)]
-    return times
+    return [time and (time.date() if alone else time).isoformat() for time, alone in zip(values, hourless, strict=True)]

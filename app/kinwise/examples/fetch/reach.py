@@ -4,7 +4,7 @@ A query returns each row once, in order of parent and time. What each example se
 `examples/fetch/cuts.py`. Stored rows and rows sent inline pass through the same query.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
@@ -106,6 +106,12 @@ class Reached:
         times = self.times(name)
         return np.where(times == NEVER, -NEVER, earlier_from(times, self.hourless(name)))
 
+    def shown_from(self, name: str) -> Indices:
+        """For each row, the first `as_of` at which a hidden time, or the target, has a value."""
+        if self.step.known_after and self.step.waits_for_target(name):
+            return self.step.known_after.known_from(self.table, self.data)
+        return self.known_from(name)
+
 
 @dataclass(frozen=True)
 class _Seen:
@@ -120,14 +126,15 @@ def needed_columns(step: Step, table: Table) -> list[Column]:
     """The columns that a step reads: its attributes, its times, its key, and the keys that lead on from it."""
     names: list[str | None] = [field.column for field in step.fields]
     names += [step.time_column, step.end_column]
+    names += step.known_after.times if step.known_after and step.link else ()
     names += [name for below in step.steps if below.link for name in below.link.near_columns]
     names += [name for identifier in step.identifiers for name in identifier.columns]
     return list(dict.fromkeys([*table.key_columns, *(table.column(name) for name in names if name)]))
 
 
-def select_list(step: Step, table: Table) -> str:
+def select_list(step: Step, table: Table, more: Sequence[Column] = ()) -> str:
     parts = []
-    for column in needed_columns(step, table):
+    for column in dict.fromkeys([*needed_columns(step, table), *more]):
         parts.append(f"{column.value_sql('t')} AS v{column.slot}")
         if column.storage == "TIMESTAMP":
             parts.append(f"{column.hourless_sql('t')} AS h{column.slot}")
@@ -137,7 +144,8 @@ def select_list(step: Step, table: Table) -> str:
 def order_list(step: Step, table: Table) -> list[str]:
     """An order that does not depend on the order of the file: by key or, with none, by the values."""
     columns = table.key_columns if table.primary_key else needed_columns(step, table)[1:]
-    return [f"v{column.slot}" for column in columns]
+    # What may be hidden comes last, so that the order of what is seen does not give it away.
+    return [f"v{column.slot}" for column in sorted(columns, key=lambda column: step.waits_for_target(column.name))]
 
 
 def reach(tables: Tables, plan: Plan, roots: pa.Table, given: Given | None = None) -> Reached:

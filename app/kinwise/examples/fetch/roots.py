@@ -18,14 +18,15 @@ from kinwise.tables.rows import keys_table, same_key_sql
 def stored_roots(tables: Tables, plan: Plan, keys: Sequence[Key] | None = None, *, target: bool = False) -> pa.Table:
     """The rows with these keys, or all, each once and in an order that does not depend on the file's.
 
-    With `target`, two more columns hold its value and its spelling. They never enter a forest.
+    With `target`, more columns hold its value, its spelling and when it was known. They never enter a forest.
     """
     table = tables.layout.table(plan.root.table)
-    columns, order = f"-1::BIGINT AS given, {select_list(plan.root, table)}", order_list(plan.root, table)
+    times = [table.column(name) for name in plan.known_after.times] if target and plan.known_after else []
+    columns, order = f"-1::BIGINT AS given, {select_list(plan.root, table, times)}", order_list(plan.root, table)
     if target and plan.target is not None:
         column = table.column(plan.target)
         columns += f", {column.value_sql('t')} AS target, {column.text_sql('t')} AS spelling"
-        order += [] if table.primary_key else ["target"]
+        order += [] if table.primary_key else ["target", *(f"v{time.slot}" for time in times)]
     order += [] if table.primary_key else [f"v{ROW_COLUMN.slot}"]
     with ExitStack() as views:
         source = chosen_rows(views, tables, table, keys)

@@ -28,7 +28,7 @@ def originals(training: Training) -> Indices:
     """For each example, the position of the first one of which it is a copy; else its own."""
     own = np.arange(len(training))
     # The examples of a question about the future are distinct rows or cut-offs by construction.
-    if training.ends is not None or _numbered(_cheap_columns(training)).max() == own[-1]:
+    if training.at_cutoffs or _numbered(_cheap_columns(training)).max() == own[-1]:
         return own
     encoder = learn_encoder(training.forest, training.rows, Recipe())
     rows = encoder.encode(training.forest, training.rows)

@@ -16,7 +16,7 @@ def stratified_sample(training: Training, count: int, purpose: str) -> Indices:
 
 def non_overlapping(training: Training, positions: Indices) -> Indices:
     """The positions at the latest cut-off, and at earlier ones whose windows overlap none of those kept."""
-    if training.times is None or training.ends is None:
+    if training.times is None or training.ends is None or not training.at_cutoffs:
         return positions
     times, kept = training.times[positions], [np.inf]
     starts, first = np.unique(times, return_index=True)

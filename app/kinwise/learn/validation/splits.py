@@ -87,7 +87,7 @@ def by_time(times: Floats, edges: Floats, ends: Floats | None = None) -> list[Sp
     starts = np.unique(edges)
     found = [
         Split(
-            np.flatnonzero(times < start if ends is None else ends <= start),
+            np.flatnonzero(times < start if ends is None else (times < start) & (ends <= start)),
             np.flatnonzero((times >= start) & (times < stop)),
         )
         for start, stop in zip(starts, np.append(starts[1:], np.inf), strict=True)
@@ -106,13 +106,15 @@ def held_out(training: Training, originals: Indices) -> tuple[str, list[Split]]:
     large = len(training) > LARGE
     if training.times is not None:
         splits = _latest(training, training.times, 1 if large else 3)
-        if training.ends is not None:
+        if training.at_cutoffs:
             cutoffs = len(np.unique(training.times[np.concatenate([split.test for split in splits] or [indices([])])]))
             return f"by time: the last {cutoffs} cut-offs, each predicted from windows that were over before it", splits
-        if splits:
+        # Stratified folds are no way out where targets are inputs: the rows learnt from would hold those tested.
+        if splits or training.ends is not None:
             share = sum(len(split.test) for split in splits) / len(training)
             parts = "" if len(splits) == 1 else f", in {len(splits)} parts,"
-            return f"by time: the latest {share:.0%} of the rows{parts} predicted from earlier rows", splits
+            past = "earlier rows" if training.ends is None else "rows whose target was known by then"
+            return f"by time: the latest {share:.0%} of the rows{parts} predicted from {past}", splits
     distinct = len(np.unique(originals))
     if distinct < _FEWEST:
         return "", []
@@ -150,7 +152,7 @@ def inner_split(training: Training) -> Split | None:
         return varied and (not training.classes or np.isin(scored, learnt, invert=True).mean() <= _UNLEARNT)
 
     splits = _inner_by_time(training.times, training.ends)
-    if training.ends is not None:
+    if training.at_cutoffs:
         splits = chain(splits, _inner_by_row(training.times, training.rng("inner rows")))
     return next(filter(will_do, splits), None)
 

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat
 
 from kinwise.engine.data import shape
 from kinwise.engine.data.levels import Ignoring
-from kinwise.examples import future_target, places, plan, targets
+from kinwise.examples import future_target, known_after, places, plan, targets
 from kinwise.learn import held_out
 from kinwise.model.format.arrays import Count
 from kinwise.model.format.parts import Builder, Part
@@ -132,6 +132,21 @@ class Identifier(Part, tag="identifier", builds=shape.Identifier):
     columns: Annotated[Names, Field(min_length=1)]
 
 
+class KnownAfter(Part, tag="known_after", builds=known_after.KnownAfter):
+    target: str
+    as_of: str
+    column: str | None
+    duration: Duration | None
+
+    def is_consistent(self, built: known_after.KnownAfter, builder: Builder) -> bool:
+        stored = builder.model.question.plan
+        return (
+            (self.target, self.as_of) == (stored.target, stored.as_of)
+            and (self.column is None) != (self.duration is None)
+            and _are_times(builder.build(stored.layout).table(stored.root.table), *built.times)
+        )
+
+
 class Step(Part, tag="step", builds=plan.Step):
     path: Names
     table: str
@@ -142,11 +157,12 @@ class Step(Part, tag="step", builds=plan.Step):
     end_column: str | None
     known_in_advance: Names
     identifiers: tuple[Identifier, ...]
+    known_after: KnownAfter | None
 
     def is_consistent(self, built: plan.Step, builder: Builder) -> bool:
         tables: layout.Layout = builder.build(builder.model.question.plan.layout)
         table = tables.table(self.table)
-        kinds = {column.name: (column.kind, column.levels or ()) for column in table.columns}
+        kinds = {column.name: (plan.field_kind(column), column.levels or ()) for column in table.columns}
         ends = {link: (link.table, (*self.path, link.name)) for link in places.links_of(tables, self.table)}
         return (
             _are_times(table, self.time_column, self.end_column)
@@ -197,6 +213,11 @@ class Plan(Part, tag="plan", builds=plan.Plan):
         return (
             all(each.is_age == (each.kind == "datetime" and built.is_dated) for each in inputs)
             and (self.target is None or root.column(self.target) in root.columns)
+            and all(
+                step.known_after == (built.known_after if step.table == root.name else None)
+                and (step.known_after is None or step.time_column is not None)
+                for step in built.root.walk()
+            )
             and self.as_of in (None, self.root.time_column)
             and (self.future is None or (self.target, self.as_of) == (None, None))
         )

@@ -154,20 +154,27 @@ def _timed(study: Study, cv: Folds) -> Splitting:
     times = microseconds(study.roots[f"v{root.column(name).slot}"])
     timed = np.flatnonzero(times != NEVER)
     moments, count = times[timed].astype(np.float64), cv.folds or _FOLDS
+    ends = None if study.ends is None else study.ends[timed].astype(np.float64)
+    known = "" if ends is None else ", each learnt from the targets known when it begins"
     if cv.test_from is None:
-        splits = by_time(moments, time_edges(moments, count + 1)) if len(timed) else []
+        testable = moments if ends is None else moments[moments >= ends.min()]
+        splits = by_time(moments, time_edges(testable, count + 1), ends) if len(testable) else []
         if len(splits) < count:
-            raise _impossible(f"The times in {name!r} are too few for {count} folds. Use fewer folds.", column=name)
+            detail = f"The times in {name!r} are too few for {count} folds{known}. Use fewer folds."
+            raise _impossible(detail, column=name)
     else:
         if (start := stored_value(cv.test_from, "TIMESTAMP", root.column(name).spelling)) is None:
             raise _impossible(f"`test_from` is {cv.test_from!r}, which is not an ISO 8601 time.", code="invalid_value")
-        if not (splits := by_time(moments, microseconds(pa.chunked_array([[start]])).astype(np.float64))):
+        if not (splits := by_time(moments, microseconds(pa.chunked_array([[start]])).astype(np.float64), ends)):
+            earlier = "" if ends is None else " with a target known by then,"
             raise _impossible(
-                f"`test_from` must have rows both before and after it in {name!r}, and {cv.test_from!r} has not.",
+                f"`test_from` must have rows both before and after it in {name!r},{earlier} and {cv.test_from!r} "
+                "has not.",
                 column=name,
                 value=cv.test_from,
             )
     method = f"{count} folds by time" if cv.test_from is None else f"by time, tested from {cv.test_from}"
+    method += "" if ends is None else ", learning only from targets known by then"
     splits = [Split(timed[split.train], timed[split.test], split.fold) for split in splits]
     return Splitting(method, "time", [splits], _left_out(len(times) - len(timed), f"have no {name!r}"))
 
