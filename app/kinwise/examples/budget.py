@@ -91,7 +91,7 @@ def _summaries(node: Node) -> int:
 
 
 def _width(step: Step) -> int:
-    return 3 + sum(len(each.fields) for each in step.with_lookups())
+    return 3 + sum(len(each.inputs) for each in step.with_lookups())
 
 
 def _too_many(place: Step | Node, fault: str, advice: str) -> TooLarge:

@@ -10,6 +10,15 @@ from kinwise.tables.layout import Layout, Table
 from kinwise_schemas.common import Condition
 from kinwise_schemas.models import EventTarget
 
+Where = tuple[tuple[str, str, Any], ...]
+
+
+def conditions_of(where: Where) -> list[Condition]:
+    return [
+        Condition.model_validate({"column": name, "op": op, "value": list(value) if op == "in" else value})
+        for name, op, value in where
+    ]
+
 
 @dataclass(frozen=True)
 class Future:
@@ -20,7 +29,7 @@ class Future:
     time: str
     aggregate: str
     column: str | None
-    where: tuple[tuple[str, str, Any], ...]
+    where: Where
     within: str
     above: float | None
     below: float | None
@@ -31,10 +40,7 @@ class Future:
 
     @property
     def conditions(self) -> list[Condition]:
-        return [
-            Condition.model_validate({"column": name, "op": op, "value": list(value) if op == "in" else value})
-            for name, op, value in self.where
-        ]
+        return conditions_of(self.where)
 
     @property
     def name(self) -> str:

@@ -7,6 +7,7 @@ from typing import cast
 
 from kinwise.engine.data.shape import Field, FieldKind, Identifier, Node, Path, WeightRule
 from kinwise.errors import InvalidInput, suggest
+from kinwise.examples.event_fields import EventField, event_fields
 from kinwise.examples.future_target import Future, make_future
 from kinwise.examples.known_after import KnownAfter, make_known_after
 from kinwise.examples.places import Link, is_at, links_of, locate
@@ -23,7 +24,7 @@ class Step:
     """The rows of one table as one path reaches them. The root has no `link`.
 
     `known_in_advance` names the times that are not hidden until they pass. Only steps over the root table have a
-    `known_after`.
+    `known_after`, and only the step at the end of a target's path has `event_fields`.
     """
 
     path: Path
@@ -36,6 +37,12 @@ class Step:
     known_in_advance: tuple[str, ...]
     identifiers: tuple[Identifier, ...]
     known_after: KnownAfter | None
+    event_fields: tuple[EventField, ...]
+
+    @property
+    def inputs(self) -> tuple[Field, ...]:
+        """Its fields in a node: those that are columns, then those that are worked out."""
+        return (*self.fields, *(Field(self.path, each.name, "numeric") for each in self.event_fields))
 
     @property
     def is_lookup(self) -> bool:
@@ -63,7 +70,7 @@ class Step:
         own = list(self.with_lookups())
         sets = tuple(below.node() for step in own for below in step.steps if not below.is_lookup)
         key = (*self.path[:-1], "", *self.link.near_columns) if self.link else ()
-        fields = tuple(field for step in own for field in step.fields)
+        fields = tuple(field for step in own for field in step.inputs)
         return Node(self.path, self.table, fields, sets, key, tuple(each for step in own for each in step.identifiers))
 
 
@@ -107,6 +114,7 @@ class Plan:
                 rules.append(WeightRule(step.path, None, place.weight))
             else:
                 columns = [field.column for field in step.fields if named.column in (None, field.column)]
+                columns += [each.name for each in step.event_fields if named.column in (None, each.column)]
                 rules += [WeightRule(step.path, column, place.weight) for column in columns]
         if not rules:
             raise InvalidInput(
@@ -164,7 +172,7 @@ def make_plan(layout: Layout, question: Question) -> Plan:
         )
     if question.window and as_of is None and not future:
         raise InvalidInput("`window` is measured back from `as_of`. Give its column too.", code="window_without_as_of")
-    planner = _Planner(layout, question, make_known_after(root, question))
+    planner = _Planner(layout, question, future, make_known_after(root, question))
     return Plan(layout, planner.step(root, (), None), target, as_of, question.window, future)
 
 
@@ -180,11 +188,11 @@ def _check_target(root: Table, target: Column, as_of: str | None) -> None:
 
 
 class _Planner:
-    def __init__(self, layout: Layout, question: Question, known_after: KnownAfter | None) -> None:
-        self._layout, self._question, self._known_after = layout, question, known_after
+    def __init__(self, layout: Layout, question: Question, future: Future | None, known: KnownAfter | None) -> None:
+        self._layout, self._question, self._future, self._known_after = layout, question, future, known
         self._ignored = [locate(layout, question.root, place) for place in question.ignore]
         self._as_of = question.as_of_column
-        self._dated = self._as_of is not None or isinstance(question.target, EventTarget)
+        self._dated = self._as_of is not None or future is not None
         self._steps = 0
 
     def step(self, table: Table, path: Path, came_by: Link | None) -> Step:
@@ -193,14 +201,28 @@ class _Planner:
         for link in links_of(self._layout, table.name) if len(path) < self._question.max_depth else ():
             if self._follows(link, table, path, came_by):
                 step = self.step(self._layout.table(link.table), (*path, link.name), link)
-                if link.is_set or step.fields or step.steps:
+                if link.is_set or step.inputs or step.steps:
                     below.append(step)
         time_column = self._time_column(table, path)
         fields = [self._field(column, path) for column in table.columns if self._compares(table, column, path)]
         end, ahead = self._end_column(table, path), table.known_in_advance
         identifiers = tuple(self._identifiers(table, path, came_by, below))
         known = self._known_after if table.name == self._question.root else None
-        return Step(path, table.name, came_by, tuple(fields), time_column, tuple(below), end, ahead, identifiers, known)
+        events = self._event_fields(table, path)
+        return Step(
+            path, table.name, came_by, tuple(fields), time_column, tuple(below), end, ahead, identifiers, known, events
+        )
+
+    def _event_fields(self, table: Table, path: Path) -> tuple[EventField, ...]:
+        if self._future is None or path != tuple(link.name for link in self._future.links):
+            return ()
+
+        def may_read(name: str) -> bool:
+            # A test of a time that is hidden until it passes, as "paid is null" is, would tell what happened later.
+            is_seen = name in (self._time_column(table, path), *table.known_in_advance)
+            return (is_seen or table.column(name).storage != "TIMESTAMP") and not self._is_left_out(table, path, name)
+
+        return tuple(event_fields(self._future, table, may_read))
 
     def _identifiers(self, table: Table, path: Path, came_by: Link | None, below: list[Step]) -> Iterator[Identifier]:
         """The keys that `auto` learns from: which root row this is, and which rows it refers to."""

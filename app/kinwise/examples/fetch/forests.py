@@ -59,7 +59,7 @@ def forest_of(root: Reached) -> Forest:
 def _forest(reached: Reached, ranges: Ranges, budget: CellBudget) -> Forest:
     step, size = reached.step, int(ranges.offsets[-1])
     parts = list(_Part(reached, ranges.source).with_lookups())
-    columns = tuple(_column(part, field, own=part is parts[0]) for part in parts for field in part.reached.step.fields)
+    columns = tuple(column for part in parts for column in _columns(part, own=part is parts[0]))
     if step.link:
         budget.pass_over(step, size, sum(isinstance(each, Dated) and not each.is_always_known for each in columns))
     below = [(part, each) for part in parts for each in part.reached.below if not each.step.is_lookup]
@@ -110,6 +110,15 @@ def _covered(ranges: Ranges, count: int) -> Flags:
         np.bincount(ends, minlength=count + 1) for ends in (ranges.starts, ranges.starts + np.diff(ranges.offsets))
     )
     return np.cumsum(opened - closed)[:-1] > 0
+
+
+def _columns(part: _Part, *, own: bool) -> Iterator[Floats | Labels | Dated]:
+    """A column for each of the step's `inputs`."""
+    for field in part.reached.step.fields:
+        yield _column(part, field, own=own)
+    for stored in part.reached.event_values():
+        values = part.pick(stored, np.nan)
+        yield values if part.known_from is None else Dated(values, part.known_from)
 
 
 def _column(part: _Part, field: Field, *, own: bool) -> Floats | Labels | Dated:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from kinwise.engine.arrays import Flags, Indices, indices
+from kinwise.engine.arrays import Flags, Floats, Indices, indices
 from kinwise.engine.threads import checkpoint
 from kinwise.examples.budget import CellBudget
 from kinwise.examples.plan import Plan, Step
@@ -95,6 +95,10 @@ class Reached:
         """A column of `data`."""
         return self.data[f"v{column.slot}"]
 
+    def event_values(self) -> list[Floats]:
+        """A column for each of the step's `event_fields`."""
+        return [self.data[f"e{n}"].to_numpy() for n in range(len(self.step.event_fields))]
+
     def times(self, name: str) -> Indices:
         return microseconds(self.values(self.table.column(name)))
 
@@ -125,6 +129,7 @@ class _Seen:
 def needed_columns(step: Step, table: Table) -> list[Column]:
     """The columns that a step reads: its attributes, its times, its key, and the keys that lead on from it."""
     names: list[str | None] = [field.column for field in step.fields]
+    names += [name for each in step.event_fields for name in each.sources]
     names += [step.time_column, step.end_column]
     names += step.known_after.times if step.known_after and step.link else ()
     names += [name for below in step.steps if below.link for name in below.link.near_columns]
@@ -218,7 +223,10 @@ class _Follower:
                 inline = views.enter_context(registered(cursor, _inline_rows(table, given, len(wanted))))
                 parts.append(f"SELECT t.g, t.given, {columns} FROM {inline} t")
             order = ["g", *([f"v{time.slot} NULLS FIRST"] if time else []), *order_list(step, table), "given"]
-            data = fetch_arrow(cursor, f"FROM ({' UNION ALL '.join(parts)}) ORDER BY {', '.join(order)}")
+            events = [each.sql(table, "t") for each in step.event_fields]
+            selected = ", ".join(["*", *(f"{sql} AS e{n}" for n, (sql, _) in enumerate(events))])
+            query = f"SELECT {selected} FROM ({' UNION ALL '.join(parts)}) t ORDER BY {', '.join(order)}"
+            data = fetch_arrow(cursor, query, [value for _, params in events for value in params])
         self._budget.hold(step, len(data))
         return data
 

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat
 
 from kinwise.engine.data import shape
 from kinwise.engine.data.levels import Ignoring
-from kinwise.examples import future_target, known_after, places, plan, targets
+from kinwise.examples import event_fields, future_target, known_after, places, plan, targets
 from kinwise.learn import held_out
 from kinwise.model.format.arrays import Count
 from kinwise.model.format.parts import Builder, Part
@@ -21,6 +21,7 @@ from kinwise.tables.values import Scalar
 from kinwise_schemas.models import Duration, Task
 
 Names = tuple[str, ...]
+Where = tuple[tuple[str, str, Scalar | tuple[Scalar | None, ...] | None], ...]
 
 _STORAGE = {"numeric": "DOUBLE", "datetime": "TIMESTAMP", "boolean": "BOOLEAN"}
 
@@ -147,6 +148,12 @@ class KnownAfter(Part, tag="known_after", builds=known_after.KnownAfter):
         )
 
 
+class EventField(Part, tag="event_field", builds=event_fields.EventField):
+    name: str
+    column: str | None
+    where: Where
+
+
 class Step(Part, tag="step", builds=plan.Step):
     path: Names
     table: str
@@ -158,6 +165,7 @@ class Step(Part, tag="step", builds=plan.Step):
     known_in_advance: Names
     identifiers: tuple[Identifier, ...]
     known_after: KnownAfter | None
+    event_fields: tuple[EventField, ...]
 
     def is_consistent(self, built: plan.Step, builder: Builder) -> bool:
         tables: layout.Layout = builder.build(builder.model.question.plan.layout)
@@ -168,9 +176,15 @@ class Step(Part, tag="step", builds=plan.Step):
             _are_times(table, self.time_column, self.end_column)
             and all(each.path == self.path and (each.kind, each.levels) == kinds[each.column] for each in self.fields)
             and all(kinds.keys() >= set(each.columns) for each in self.identifiers)
+            and all(self.link and _can_work_out(each, table) for each in built.event_fields)
             and len({step.path for step in self.steps}) == len(self.steps)
             and all(step.link and (step.table, step.path) == ends[step.link] for step in built.steps)
         )
+
+
+def _can_work_out(field: event_fields.EventField, table: layout.Table) -> bool:
+    is_number = field.column is None or table.column(field.column).kind in ("numeric", "boolean")
+    return is_number and bool(field.sql(table, "t"))
 
 
 class Future(Part, tag="event_target", builds=future_target.Future):
@@ -179,7 +193,7 @@ class Future(Part, tag="event_target", builds=future_target.Future):
     time: str
     aggregate: Literal["count", "sum", "mean", "min", "max"]
     column: str | None
-    where: tuple[tuple[str, str, Scalar | tuple[Scalar | None, ...] | None], ...]
+    where: Where
     within: Duration
     above: float | None
     below: float | None

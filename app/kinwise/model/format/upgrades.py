@@ -44,7 +44,7 @@ _ADDED_IN_3: dict[str, Plain] = {
     "LevelScale": {"ignoring": "case"},
     "Neighbours": {"places": None},
     "Outcome": {"ignoring": "nothing"},
-    "Step": {"end_column": None, "known_in_advance": [], "identifiers": [], "known_after": None},
+    "Step": {"end_column": None, "known_in_advance": [], "identifiers": [], "known_after": None, "event_fields": []},
     "Summary": {"ignoring": "nothing"},
     "Table": {"end_column": None, "known_in_advance": []},
 }
