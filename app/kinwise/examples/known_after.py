@@ -40,6 +40,17 @@ class KnownAfter:
         return np.where(np.min(times, axis=0) == NEVER, -NEVER, np.max(moments, axis=0))
 
 
+def latest_asked(table: Table, rows: pa.Table, examples: pa.Table, as_of: Indices) -> Indices:
+    """For each of the root table's rows, the latest `as_of` of the examples that have its key; `NEVER` if none has."""
+    key = [f"v{column.slot}" for column in table.key_columns]
+    numbered = rows.select(key).append_column("row", pa.array(np.arange(len(rows))))
+    asked = examples.select(key).append_column("as_of", pa.array(as_of))
+    pairs = numbered.join(asked, key, join_type="inner", use_threads=False)
+    latest = np.full(len(rows), NEVER)
+    np.maximum.at(latest, pairs["row"].to_numpy(), pairs["as_of"].to_numpy())
+    return latest
+
+
 def make_known_after(root: Table, question: Question) -> KnownAfter | None:
     """What the question's `known_after` names. A column's name wins over a duration."""
     name, target, as_of = question.known_after, question.target, question.as_of_column

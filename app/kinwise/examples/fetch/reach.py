@@ -14,6 +14,7 @@ import pyarrow as pa
 from kinwise.engine.arrays import Flags, Floats, Indices, indices
 from kinwise.engine.threads import checkpoint
 from kinwise.examples.budget import CellBudget
+from kinwise.examples.known_after import latest_asked
 from kinwise.examples.plan import Plan, Step
 from kinwise.storage.sql import Cursor, fetch_arrow, first_row, registered
 from kinwise.tables.layout import Column, Layout, Table
@@ -55,6 +56,7 @@ class Reached:
     Row p of the step above has the group g = groups[p]: the rows from offsets[g] to offsets[g + 1]. For a look-up,
     that is one row or none. `data` has the stored columns that the step needs, and `given`: an inline row's position,
     or −1. If `dated`, what is seen here or below depends on the example's time. Only the root's rows have an `as_of`.
+    An inline example may be a stored row at another time: `asked` is then the latest such time of each row.
     """
 
     step: Step
@@ -66,6 +68,7 @@ class Reached:
     window: str | None
     max_cells: int
     as_of: Indices | None = None
+    asked: Indices | None = None
     below: list["Reached"] = field(default_factory=list)
 
     @property
@@ -113,7 +116,8 @@ class Reached:
     def shown_from(self, name: str) -> Indices:
         """For each row, the first `as_of` at which a hidden time, or the target, has a value."""
         if self.step.known_after and self.step.waits_for_target(name):
-            return self.step.known_after.known_from(self.table, self.data)
+            known = self.step.known_after.known_from(self.table, self.data)
+            return known if self.asked is None else np.maximum(known, self.asked + 1)
         return self.known_from(name)
 
 
@@ -161,13 +165,15 @@ def reach(tables: Tables, plan: Plan, roots: pa.Table, given: Given | None = Non
     as_of = microseconds(roots[time]) if time else None
     offsets = np.arange(len(roots) + 1)
     root = Reached(plan.root, table, roots, offsets[:-1], offsets, as_of is not None, None, tables.max_cells, as_of)
-    _Follower(tables, plan).descend(root, _Seen(np.ones(len(roots), bool), as_of, as_of), given)
+    _Follower(tables, plan, None if given is None else root).descend(
+        root, _Seen(np.ones(len(roots), bool), as_of, as_of), given
+    )
     return root
 
 
 class _Follower:
-    def __init__(self, tables: Tables, plan: Plan) -> None:
-        self._tables, self._plan = tables, plan
+    def __init__(self, tables: Tables, plan: Plan, inline_root: Reached | None) -> None:
+        self._tables, self._plan, self._inline_root = tables, plan, inline_root
         self._budget = CellBudget(tables.max_cells)
 
     def descend(self, parent: Reached, seen: _Seen, given: Given | None) -> None:
@@ -195,11 +201,18 @@ class _Follower:
         data = self._query(step, table, wanted, given, cut=dated)
         owners = data["g"].to_numpy()
         offsets = np.searchsorted(owners, np.arange(count + 1))
-        reached = Reached(step, table, data.drop_columns("g"), groups, offsets, dated, window, parent.max_cells)
+        data, asked = data.drop_columns("g"), self._asked(step, data)
+        reached = Reached(step, table, data, groups, offsets, dated, window, parent.max_cells, asked=asked)
         parent.below.append(reached)
         if step.steps:
             rows = reached.known_from(reached.cut_by) <= latest[owners] if reached.cut_by else np.ones(len(data), bool)
             self.descend(reached, _Seen(rows, earliest[owners], latest[owners]) if dated else _Seen(rows), given)
+
+    def _asked(self, step: Step, data: pa.Table) -> Indices | None:
+        if step.known_after is None or (root := self._inline_root) is None:
+            return None
+        assert root.as_of is not None
+        return latest_asked(root.table, data, root.data, root.as_of)
 
     def _query(self, step: Step, table: Table, wanted: pa.Table, given: Given | None, *, cut: bool) -> pa.Table:
         assert step.link is not None
