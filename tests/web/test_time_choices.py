@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from tests.helpers.datasets import Shop, refused
 from tests.helpers.loans import LOANS, payments, schema_of
 from tests.helpers.models import Model
+from tests.helpers.tickets import HEADER, open_tickets, tickets
 from tests.web.shop import button, choose, confirm
 
 
@@ -34,3 +35,26 @@ def test_times_are_declared_only_where_they_are_chosen(page, site):
     button(page, "Train").click()
     page.wait_for_url("**/models/all")
     assert site.get("/v1/models/all").json()["request"]["as_of"] is False
+
+
+def test_the_form_says_when_outcomes_are_known_and_how_texts_are_read(page, site):
+    rows = [[*row, f"note {row[0]}"] for row in tickets()]
+    open_tickets(Shop(site, "desk"), rows, f"{HEADER},note", columns={"note": {"kind": "text"}})
+    page.goto("/#/datasets/desk/train?root=ticket&target=y&name=known")
+    encoder = page.get_by_label("Read texts with a sentence encoder")
+
+    def planned(**fields):
+        return page.expect_request(lambda sent: fields.items() <= (sent.post_data_json or {}).items())
+
+    with planned(known_after="45d", params={"text_encoder": "all-MiniLM-L6-v2"}):
+        choose(page, "Earlier outcomes", "After a fixed time")
+        page.get_by_label("Known after", exact=True).fill("45")
+        encoder.check()
+
+    choose(page, "Earlier outcomes", "Once closed has passed")
+    choose(page, "Algorithm", "Nearest neighbours (kNN)")
+    expect(encoder).to_be_hidden()
+    button(page, "Train").click()
+    page.wait_for_url("**/models/known")
+    request = site.get("/v1/models/known").json()["request"]
+    assert (request["known_after"], request.get("params")) == ("closed", None)

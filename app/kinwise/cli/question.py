@@ -26,6 +26,9 @@ class QuestionOptions:
     target: Annotated[Text, option(_WHAT, "COLUMN", "What to predict, as status or loan.status.")] = None
     as_of: Annotated[Text, option(_WHAT, "COLUMN", "A time column of the root. Only earlier rows count.")] = None
     no_as_of: Annotated[bool, option(_WHAT, None, "All rows count, later ones too.", "--no-as-of")] = False
+    known_after: Annotated[
+        Text, option(_WHAT, "WHEN", "A time column, or a span as 60d. Later rows then see a row's target.")
+    ] = None
     window: Annotated[Text, option(_WHAT, "SPAN", "Only a set's rows this recent count, as 180d or 6mo.")] = None
     ignore: Annotated[Texts, option(_WHAT, "PLACE", "Leave out a table, table.column or a/path. Repeatable.")] = None
     task: Annotated[Text, option(_WHAT, "KIND", "classification, regression or clustering.")] = None
@@ -35,6 +38,7 @@ class QuestionOptions:
 
     algorithm: Annotated[Text, option(_HOW, "NAME", "auto (the default), lfw-rnpc, snn or knn.")] = None
     param: Annotated[Texts, option(_HOW, "NAME=X", "A parameter, as k=5. Repeatable.")] = None
+    text_encoder: Annotated[Text, option(_HOW, "NAME", "For auto: also read texts with all-MiniLM-L6-v2.")] = None
     weight: Annotated[Texts, option(_HOW, "PLACE=X", "Multiply a place's weight. Repeatable.")] = None
     max_depth: Annotated[int | None, option(_HOW, "N", "The most keys that a path follows: 3 unless given.")] = None
     seed: Annotated[int | None, option(_HOW, "N", "0 unless given.")] = None
@@ -69,6 +73,7 @@ class QuestionOptions:
             cutoffs=given(every=every, to=self.last_cutoff, at=self.cutoff, **{"from": self.first_cutoff}),
             task=self.task or (None if self.segments is None else "clustering"),
             as_of=False if self.no_as_of else self.as_of,
+            known_after=self.known_after,
             window=syntax.span(self.window, "--window"),
             max_depth=self.max_depth,
             ignore=[syntax.place(text) if "/" in text else text for text in self.ignore or ()],
@@ -77,7 +82,7 @@ class QuestionOptions:
             threshold=self.threshold,
             seed=self.seed,
             algorithm=self.algorithm,
-            params=syntax.parameters(self.param) | given(segments=self.segments),
+            params=syntax.parameters(self.param) | given(segments=self.segments, text_encoder=self.text_encoder),
         )
 
     def _event_target(self) -> dict[str, Any]:

@@ -32,6 +32,7 @@ class Options(TypedDict, total=False):
     cutoffs: Cutoffs | Mapping[str, Any] | None
     task: Task | None
     as_of: str | Literal[False] | None
+    known_after: str | None
     window: str | None
     max_depth: int
     ignore: Sequence[str | Place | Mapping[str, Any]]

@@ -16,9 +16,12 @@ const TEXTS = {
   from: "",
   to: "",
   segments: "",
+  known_after: "",
+  delay: "30d",
   window: "",
   depth: "",
   algorithm: "auto",
+  encoder: "",
   positive: "",
   job: "",
   // These two are suggested until they are chosen.
@@ -27,6 +30,8 @@ const TEXTS = {
 };
 const LISTS = ["path", "where", "ignore"];
 const MOST_STEPS = 3;
+/** As `known_after`, it stands for the duration in `delay`. */
+export const DELAYED = "+";
 
 function listIn(query, field) {
   try {
@@ -80,6 +85,22 @@ export const targetsOf = (table) => columnsOf(table, "nominal", "boolean", "ordi
 /** A column; "" if every row was chosen; or null if nothing was chosen and the root has no time. */
 export const asOf = (dataset, { as_of, root }) => as_of ?? dataset.tables[root].time_column ?? null;
 
+/** The root's times at which a target may have become known. */
+export const laterTimes = (dataset, choices) =>
+  columnsOf(dataset.tables[choices.root], "datetime").filter((name) => name !== asOf(dataset, choices));
+
+/** One of those; DELAYED; or "" if earlier rows' targets stay hidden. */
+export function knownAfter(dataset, choices) {
+  const offered = choices.goal === "column" && asOf(dataset, choices) ? [DELAYED, ...laterTimes(dataset, choices)] : [];
+  return offered.includes(choices.known_after) ? choices.known_after : "";
+}
+
+/** Whether a sentence encoder would be used, and have something to read. */
+export const canEncode = ({ tables }, { goal, algorithm }) =>
+  algorithm === "auto" &&
+  ["column", "future"].includes(goal) &&
+  Object.values(tables).some((table) => columnsOf(table, "text").length > 0);
+
 /** Of a yes-or-no question about the future, the usual class of interest is the yes. */
 export const positiveOf = ({ positive, goal, test }) => positive || (goal === "future" && test ? "true" : "");
 
@@ -115,15 +136,18 @@ export function fieldsOf(dataset, choices) {
   if (!question) return null;
   const time = choices.goal === "future" ? null : asOf(dataset, choices);
   const as_of = time === "" ? false : given(time);
+  const known = knownAfter(dataset, choices);
   return {
     dataset: dataset.name,
     root: choices.root,
     ...question,
     as_of,
+    known_after: given(known === DELAYED ? choices.delay : known),
     window: as_of || choices.goal === "future" ? given(choices.window) : undefined,
     max_depth: numeric(choices.depth),
     ignore: choices.ignore.length ? choices.ignore : undefined,
     algorithm: choices.algorithm,
+    ...(choices.encoder && canEncode(dataset, choices) && { params: { text_encoder: choices.encoder } }),
     positive: given(positiveOf(choices)),
   };
 }

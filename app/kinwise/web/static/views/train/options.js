@@ -3,7 +3,7 @@
 import { html, useState } from "../../vendor/preact-htm.js";
 import { Field, Select } from "../../lib/parts.js";
 import { columnsOf } from "../dataset/schema.js";
-import { asOf, pathsFrom, positiveOf } from "./choices.js";
+import { asOf, canEncode, DELAYED, knownAfter, laterTimes, pathsFrom, positiveOf } from "./choices.js";
 import { Duration } from "./future.js";
 
 const ALGORITHMS = {
@@ -15,6 +15,7 @@ const ALGORITHMS = {
 const TIMED = "Each example holds only the rows from before this time, so it cannot peek ahead.";
 const UNTIMED = "Later rows count too, which can give the answer away.";
 const UNCHOSEN = "?";
+const ENCODER = "all-MiniLM-L6-v2";
 
 const placeText = ({ table, column }) => (column ? `${table}.${column}` : `all of ${table}`);
 
@@ -69,6 +70,38 @@ function Ignored({ dataset, choices: { root, target, goal, ignore, depth }, set 
   `;
 }
 
+function KnownAfter({ dataset, choices, set }) {
+  const known = knownAfter(dataset, choices);
+  const times = laterTimes(dataset, choices).map((name) => [name, `Once ${name} has passed`]);
+  return html`
+    <${Field} label="Earlier outcomes" hint="What became of earlier rows can be an input, once it was known.">
+      <${Select}
+        options=${[["", "Keep them hidden"], ...times, [DELAYED, "After a fixed time"]]}
+        value=${known}
+        onChange=${(known_after) => set({ known_after })}
+      />
+    <//>
+    ${
+      known === DELAYED &&
+      html`<${Duration} label="Known after" required value=${choices.delay} onChange=${(delay) => set({ delay })} />`
+    }
+  `;
+}
+
+const Encoder = ({ choices, set }) => html`
+  <div class="field">
+    <label class="row tick">
+      <input
+        type="checkbox"
+        checked=${Boolean(choices.encoder)}
+        onChange=${(event) => set({ encoder: event.target.checked ? ENCODER : "" })}
+      />
+      Read texts with a sentence encoder
+    </label>
+    <small>${ENCODER} compares texts by meaning. It is slower, and the server needs the text extra.</small>
+  </div>
+`;
+
 /** `plan` is the latest one, if any: it tells the task and the classes. */
 export function Options({ dataset, choices, set, plan }) {
   const future = choices.goal === "future";
@@ -93,6 +126,7 @@ export function Options({ dataset, choices, set, plan }) {
         <//>
       `
     }
+    ${choices.goal === "column" && time && html`<${KnownAfter} dataset=${dataset} choices=${choices} set=${set} />`}
     <${Ignored} dataset=${dataset} choices=${choices} set=${set} />
     ${
       (classes.length === 2 || choices.positive) &&
@@ -113,6 +147,7 @@ export function Options({ dataset, choices, set, plan }) {
         onChange=${(algorithm) => set({ algorithm })}
       />
     <//>
+    ${canEncode(dataset, choices) && html`<${Encoder} choices=${choices} set=${set} />`}
     <details class="more">
       <summary>How far to look</summary>
       <div class="field-pair">

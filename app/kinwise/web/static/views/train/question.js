@@ -20,7 +20,7 @@ const TASKS = [
 
 // What was chosen for one question may not fit the next.
 const NEW_QUESTION = { task: "", positive: "", algorithm: "auto" };
-const NEW_ROOT = { ...NEW_QUESTION, target: "", path: [], where: [], ignore: [], as_of: null };
+const NEW_ROOT = { ...NEW_QUESTION, target: "", path: [], where: [], ignore: [], as_of: null, known_after: "" };
 
 /** A request's question, read back in words. */
 export function sentence({ root, target, task, params }) {
