@@ -16,6 +16,8 @@ from tests.helpers.future import day
 from tests.helpers.models import Model, csv, keyed, link, warned
 from tests.helpers.tickets import HEADER, open_tickets, random_tickets, tickets
 
+QUICK = {"params": {"set_distance": "profile", "k": 15}, "ignore": ["ticket.parent_id"]}
+
 
 def earlier(example, column="y"):
     return {row["id"]: row.get(column) for row in example["customer"]["ticket"]}
@@ -45,7 +47,7 @@ def test_earlier_outcomes_are_learnt_from_only_when_asked_for(shop):
     rows = [[*row[:5], "ab"[row[1] % 2]] for row in random_tickets(0, 200, 16)]
     model = open_tickets(shop, rows)
 
-    known, hidden = model.train(), model.train(known_after=None)
+    known, hidden = (model.train(known_after=when, **QUICK) for when in ("closed", None))
 
     assert known["metrics"]["auc"] > 0.9
     assert "whose target was known" in known["metrics_method"]
@@ -54,7 +56,7 @@ def test_earlier_outcomes_are_learnt_from_only_when_asked_for(shop):
 
 
 SHAPES = {
-    "a shared look-up": ({"customers": 3}, {"ignore": ["ticket.parent_id"]}),
+    "a shared look-up": ({"customers": 3}, {}),
     "a self-reference": ({"customers": 1}, {"ignore": ["customer"]}),
     "overlapping windows": ({"customers": 40}, {"known_after": "45d"}),
     "closed before opened": ({"customers": 150, "days": (-9, 1)}, {}),
@@ -68,7 +70,7 @@ def test_shuffled_labels_score_fifty(shop, seed, shape):
     rows = [[*row, "2022-01-01"] for row in random_tickets(seed, 400, **data)]
     model = open_tickets(shop, rows, f"{HEADER},created", time_column="created")
 
-    assert abs(model.train(params={"set_distance": "profile"}, **fields)["metrics"]["auc"] - 0.5) < 0.11
+    assert abs(model.train(**QUICK | fields)["metrics"]["auc"] - 0.5) < 0.11
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -117,7 +119,7 @@ def test_with_no_target_known_in_time_there_are_no_metrics_and_no_folds(shop):
     model = open_tickets(shop, tickets())
     question = {name: value for name, value in model.fields.items() if name != "name"} | {"known_after": "12mo"}
 
-    described = model.train(known_after="12mo")
+    described = model.train(known_after="12mo", **QUICK)
 
     assert (described["metrics"], warned(described)) == (None, {"too_few_rows"})
     for cv in (None, {"by": "time", "test_from": day(60)}):
@@ -129,7 +131,7 @@ def test_with_no_target_known_in_time_there_are_no_metrics_and_no_folds(shop):
 
 def test_queries_see_what_training_saw(shop):
     model = open_tickets(shop, tickets(customers=1))
-    model.train(ignore=["ticket.closed"])
+    model.train(ignore=["ticket.closed"], params={"set_distance": "profile"})
     example, (stored,) = model.example(4), model.predict(keys=[4])
 
     assert earlier(example) == {0: "a", 1: "b", 2: "a", 3: None}
@@ -154,7 +156,7 @@ def test_queries_see_what_training_saw(shop):
 
 def test_a_row_that_is_moved_past_its_closing_does_not_see_its_own_target(shop):
     model, answers = open_tickets(shop, tickets()), []
-    model.train(params={"k": 5}, ignore=["ticket.parent_id"])
+    model.train(**QUICK)
 
     for y in "ab":
         accepted(shop.upsert("ticket", [{"id": 4, "y": y}]))
@@ -169,7 +171,7 @@ def test_open_rows_are_predicted_but_neither_learnt_nor_shown(shop):
     rows[2][4] = ""
     model = open_tickets(shop, rows)
 
-    described = model.train()
+    described = model.train(**QUICK)
 
     assert (described["examples"], "outcomes_not_known" in warned(described)) == (11, True)
     assert (earlier(model.example(6)), len(model.predict(keys=[2]))) == ({0: "a", 2: None, 4: "b"}, 1)
@@ -198,7 +200,7 @@ def test_a_target_that_is_a_key_shows_as_a_class_and_is_not_followed(shop):
     )
     model = Model(shop.client, root="ticket", target="y", as_of="opened", known_after="3d")
 
-    inputs = model.train()["inputs"]
+    inputs = model.train(params=QUICK["params"])["inputs"]
 
     assert {each["path"][-1] for each in inputs} == {"ticket"}
     assert earlier(model.example(6)) == {0: 0, 2: 2, 4: None}
