@@ -41,9 +41,9 @@ class _Part:
                     part = replace(part, known_from=part.known(below.cut_by))
                 yield from part.with_lookups()
 
-    def known(self, time: str) -> Indices:
-        """The first `as_of` at which both the row and its time in this column are known."""
-        own = self.pick(self.reached.known_from(time), -NEVER)
+    def known(self, name: str) -> Indices:
+        """The first `as_of` at which both the row and its value in this column, a time or the target, are known."""
+        own = self.pick(self.reached.shown_from(name), -NEVER)
         return own if self.known_from is None else np.maximum(own, self.known_from)
 
 
@@ -59,7 +59,7 @@ def forest_of(root: Reached) -> Forest:
 def _forest(reached: Reached, ranges: Ranges, budget: CellBudget) -> Forest:
     step, size = reached.step, int(ranges.offsets[-1])
     parts = list(_Part(reached, ranges.source).with_lookups())
-    columns = tuple(_column(part, field, own=part is parts[0]) for part in parts for field in part.reached.step.fields)
+    columns = tuple(column for part in parts for column in _columns(part, own=part is parts[0]))
     if step.link:
         budget.pass_over(step, size, sum(isinstance(each, Dated) and not each.is_always_known for each in columns))
     below = [(part, each) for part in parts for each in part.reached.below if not each.step.is_lookup]
@@ -112,6 +112,15 @@ def _covered(ranges: Ranges, count: int) -> Flags:
     return np.cumsum(opened - closed)[:-1] > 0
 
 
+def _columns(part: _Part, *, own: bool) -> Iterator[Floats | Labels | Dated]:
+    """A column for each of the step's `inputs`."""
+    for field in part.reached.step.fields:
+        yield _column(part, field, own=own)
+    for stored in part.reached.event_values():
+        values = part.pick(stored, np.nan)
+        yield values if part.known_from is None else Dated(values, part.known_from)
+
+
 def _column(part: _Part, field: Field, *, own: bool) -> Floats | Labels | Dated:
     reached, names = part.reached, None
     if field.kind == "datetime" and reached.dated:
@@ -128,8 +137,9 @@ def _column(part: _Part, field: Field, *, own: bool) -> Floats | Labels | Dated:
         labels = column.cast(pa.string()).combine_chunks().dictionary_encode()
         values, names = indices(labels.indices.fill_null(-1)), labels.dictionary.to_pylist()
     values = part.pick(values, np.nan if names is None else -1)
-    if part.known_from is not None:
-        return Dated(values, part.known_from, names)
+    known_from = part.known(field.column) if reached.step.waits_for_target(field.column) else part.known_from
+    if known_from is not None:
+        return Dated(values, known_from, names)
     return values if names is None else Labels(values, names)
 
 

@@ -4,16 +4,17 @@ A query returns each row once, in order of parent and time. What each example se
 `examples/fetch/cuts.py`. Stored rows and rows sent inline pass through the same query.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
-from kinwise.engine.arrays import Flags, Indices, indices
+from kinwise.engine.arrays import Flags, Floats, Indices, indices
 from kinwise.engine.threads import checkpoint
 from kinwise.examples.budget import CellBudget
+from kinwise.examples.known_after import latest_asked
 from kinwise.examples.plan import Plan, Step
 from kinwise.storage.sql import Cursor, fetch_arrow, first_row, registered
 from kinwise.tables.layout import Column, Layout, Table
@@ -55,6 +56,7 @@ class Reached:
     Row p of the step above has the group g = groups[p]: the rows from offsets[g] to offsets[g + 1]. For a look-up,
     that is one row or none. `data` has the stored columns that the step needs, and `given`: an inline row's position,
     or −1. If `dated`, what is seen here or below depends on the example's time. Only the root's rows have an `as_of`.
+    An inline example may be a stored row at another time: `asked` is then the latest such time of each row.
     """
 
     step: Step
@@ -66,6 +68,7 @@ class Reached:
     window: str | None
     max_cells: int
     as_of: Indices | None = None
+    asked: Indices | None = None
     below: list["Reached"] = field(default_factory=list)
 
     @property
@@ -95,6 +98,10 @@ class Reached:
         """A column of `data`."""
         return self.data[f"v{column.slot}"]
 
+    def event_values(self) -> list[Floats]:
+        """A column for each of the step's `event_fields`."""
+        return [self.data[f"e{n}"].to_numpy() for n in range(len(self.step.event_fields))]
+
     def times(self, name: str) -> Indices:
         return microseconds(self.values(self.table.column(name)))
 
@@ -105,6 +112,13 @@ class Reached:
         """For each row, the first `as_of` at which its time in this column has passed."""
         times = self.times(name)
         return np.where(times == NEVER, -NEVER, earlier_from(times, self.hourless(name)))
+
+    def shown_from(self, name: str) -> Indices:
+        """For each row, the first `as_of` at which a hidden time, or the target, has a value."""
+        if self.step.known_after and self.step.waits_for_target(name):
+            known = self.step.known_after.known_from(self.table, self.data)
+            return known if self.asked is None else np.maximum(known, self.asked + 1)
+        return self.known_from(name)
 
 
 @dataclass(frozen=True)
@@ -119,15 +133,17 @@ class _Seen:
 def needed_columns(step: Step, table: Table) -> list[Column]:
     """The columns that a step reads: its attributes, its times, its key, and the keys that lead on from it."""
     names: list[str | None] = [field.column for field in step.fields]
+    names += [name for each in step.event_fields for name in each.sources]
     names += [step.time_column, step.end_column]
+    names += step.known_after.times if step.known_after and step.link else ()
     names += [name for below in step.steps if below.link for name in below.link.near_columns]
     names += [name for identifier in step.identifiers for name in identifier.columns]
     return list(dict.fromkeys([*table.key_columns, *(table.column(name) for name in names if name)]))
 
 
-def select_list(step: Step, table: Table) -> str:
+def select_list(step: Step, table: Table, more: Sequence[Column] = ()) -> str:
     parts = []
-    for column in needed_columns(step, table):
+    for column in dict.fromkeys([*needed_columns(step, table), *more]):
         parts.append(f"{column.value_sql('t')} AS v{column.slot}")
         if column.storage == "TIMESTAMP":
             parts.append(f"{column.hourless_sql('t')} AS h{column.slot}")
@@ -137,7 +153,8 @@ def select_list(step: Step, table: Table) -> str:
 def order_list(step: Step, table: Table) -> list[str]:
     """An order that does not depend on the order of the file: by key or, with none, by the values."""
     columns = table.key_columns if table.primary_key else needed_columns(step, table)[1:]
-    return [f"v{column.slot}" for column in columns]
+    # What may be hidden comes last, so that the order of what is seen does not give it away.
+    return [f"v{column.slot}" for column in sorted(columns, key=lambda column: step.waits_for_target(column.name))]
 
 
 def reach(tables: Tables, plan: Plan, roots: pa.Table, given: Given | None = None) -> Reached:
@@ -148,13 +165,15 @@ def reach(tables: Tables, plan: Plan, roots: pa.Table, given: Given | None = Non
     as_of = microseconds(roots[time]) if time else None
     offsets = np.arange(len(roots) + 1)
     root = Reached(plan.root, table, roots, offsets[:-1], offsets, as_of is not None, None, tables.max_cells, as_of)
-    _Follower(tables, plan).descend(root, _Seen(np.ones(len(roots), bool), as_of, as_of), given)
+    _Follower(tables, plan, None if given is None else root).descend(
+        root, _Seen(np.ones(len(roots), bool), as_of, as_of), given
+    )
     return root
 
 
 class _Follower:
-    def __init__(self, tables: Tables, plan: Plan) -> None:
-        self._tables, self._plan = tables, plan
+    def __init__(self, tables: Tables, plan: Plan, inline_root: Reached | None) -> None:
+        self._tables, self._plan, self._inline_root = tables, plan, inline_root
         self._budget = CellBudget(tables.max_cells)
 
     def descend(self, parent: Reached, seen: _Seen, given: Given | None) -> None:
@@ -182,11 +201,18 @@ class _Follower:
         data = self._query(step, table, wanted, given, cut=dated)
         owners = data["g"].to_numpy()
         offsets = np.searchsorted(owners, np.arange(count + 1))
-        reached = Reached(step, table, data.drop_columns("g"), groups, offsets, dated, window, parent.max_cells)
+        data, asked = data.drop_columns("g"), self._asked(step, data)
+        reached = Reached(step, table, data, groups, offsets, dated, window, parent.max_cells, asked=asked)
         parent.below.append(reached)
         if step.steps:
             rows = reached.known_from(reached.cut_by) <= latest[owners] if reached.cut_by else np.ones(len(data), bool)
             self.descend(reached, _Seen(rows, earliest[owners], latest[owners]) if dated else _Seen(rows), given)
+
+    def _asked(self, step: Step, data: pa.Table) -> Indices | None:
+        if step.known_after is None or (root := self._inline_root) is None:
+            return None
+        assert root.as_of is not None
+        return latest_asked(root.table, data, root.data, root.as_of)
 
     def _query(self, step: Step, table: Table, wanted: pa.Table, given: Given | None, *, cut: bool) -> pa.Table:
         assert step.link is not None
@@ -210,7 +236,10 @@ class _Follower:
                 inline = views.enter_context(registered(cursor, _inline_rows(table, given, len(wanted))))
                 parts.append(f"SELECT t.g, t.given, {columns} FROM {inline} t")
             order = ["g", *([f"v{time.slot} NULLS FIRST"] if time else []), *order_list(step, table), "given"]
-            data = fetch_arrow(cursor, f"FROM ({' UNION ALL '.join(parts)}) ORDER BY {', '.join(order)}")
+            events = [each.sql(table, "t") for each in step.event_fields]
+            selected = ", ".join(["*", *(f"{sql} AS e{n}" for n, (sql, _) in enumerate(events))])
+            query = f"SELECT {selected} FROM ({' UNION ALL '.join(parts)}) t ORDER BY {', '.join(order)}"
+            data = fetch_arrow(cursor, query, [value for _, params in events for value in params])
         self._budget.hold(step, len(data))
         return data
 
