@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import socket
 from concurrent.futures import Future
 
@@ -85,6 +86,7 @@ def test_three_commands_lead_from_a_folder_to_explanations_with_no_server(folder
 
     for words in ("baseline", "AUC", "amount", f"kinwise predict churn --explain --data-dir '{data}'"):
         assert words in trained
+    assert re.search(r"baseline +one rule.*The best rule on one attribute: If \S+ is .*; otherwise", trained, re.DOTALL)
     assert explained.count("precedent") / 3 == explained.count("rival") == explained.count("typical") == 3
     assert "=[red]\\x1b[2J:smile:" in explained
 

@@ -49,6 +49,11 @@ def test_the_list_leads_to_scores_importances_and_each_class_s_curves(page, kind
     expect(page.get_by_role("row", name="kinds")).to_contain_text(re.compile(f"kind of each sale.*{auc} AUC.*0.500"))
     page.get_by_role("link", name="kinds").press("Enter")
     expect(page.get_by_role("group", name="Ranking (AUC)")).to_contain_text(f"{auc}Baseline 0.500 beaten")
+    (rule,) = kinds.describe()["baselines"]
+    assert IMAGE in rule["rule"]
+    expect(page.get_by_text(rule["rule"])).to_be_visible()
+    beside = page.get_by_role("table", name="The rule beside the model").get_by_role("row", name="Ranking (AUC)")
+    expect(beside.get_by_role("cell")).to_have_text([f"{rule['metrics']['auc']:.3f}", auc, re.compile("equal|reach")])
     importances = page.get_by_role("list", name="Importances").get_by_role("listitem")
     expect(importances.first).to_contain_text("<i>price</i>")
     expect(importances.filter(has_text="item").first).to_contain_text(re.compile("weight|rows"))

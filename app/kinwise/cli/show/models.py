@@ -93,16 +93,20 @@ def _scores(out: Screen, scored: dict[str, Any], method: str | None) -> None:
     if not (metrics := scored["metrics"]):
         return
     baseline, folds = scored["baseline"] or {}, scored.get("folds", [])
-    rows = []
+    rules, rows = scored.get("baselines", []), []
     for name, value in metrics.items():
         row = [_METRICS.get(name, name.replace("_", " ")), _figure(name, value), _figure(name, baseline.get(name))]
+        row += [_figure(name, rule["metrics"].get(name)) for rule in rules]
         if len(folds) > 1:
             each = [fold["metrics"][name] for fold in folds if fold["metrics"].get(name) is not None]
             row.append(f"{_figure(name, min(each))} to {_figure(name, max(each))}" if each else "-")
         rows.append(row)
-    out.table(["held out", "score", "baseline", "over the folds"][: len(rows[0])], rows, needed=3)
+    headings = ["held out", "score", "baseline", *["one rule"] * len(rules), "over the folds"]
+    out.table(headings[: len(rows[0])], rows, needed=3)
     guess = "the mean" if scored["task"] == "regression" else "the commonest class"
     out.say(f"Method: {(method or 'held out').rstrip('.')}. The baseline always says {guess}.", "dim", gap=True)
+    for rule in rules:
+        out.say(f"The best rule on one attribute: {rule['rule']}", gap=True)
 
 
 def _figure(name: str, value: float | None) -> str:

@@ -20,6 +20,7 @@ from kinwise.learn.segments import find_segments
 from kinwise.learn.validation.copies import originals
 from kinwise.learn.validation.splits import Split, held_out
 from kinwise.services.jobs.live_job import Report
+from kinwise.services.models.baselines import baselines
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import Findings
 
@@ -97,12 +98,10 @@ def _learn_target(study: Study, training: Training, report: Report) -> Learnt:
         views=list(whole.views),
         validation=figures(training, whole.validated, whole.validation, decision),
     )
-    findings.warnings += [
-        Notice(code="view_left_out", detail=view.left_out) for view in findings.views if view.left_out
-    ]
     if folds:
         findings.metrics = held_out_figures(training, folds, decision, alike=training.times is None)
         findings.baseline = baseline_figures(training, folds, decision, alike=training.times is None)
+        findings.baselines = baselines(training, splits, study.outcome)
         findings.metrics_method = method
     else:
         findings.warnings.append(_no_metrics(study))

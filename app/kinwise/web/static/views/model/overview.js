@@ -8,7 +8,7 @@ import { to } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
 import { Curves } from "./curves.js";
 import { Bars, Facts, limitOf, More } from "./parts.js";
-import { Scores } from "./scores.js";
+import { OneRule, Scores } from "./scores.js";
 
 const FIRST_IMPORTANCES = 10;
 
@@ -91,6 +91,7 @@ export const Overview = ({ model, query }) => html`
   ${!model.metrics && html`<${Unscored} model=${model} />`}
   <${Scores} model=${model} />
   <${Warnings} warnings=${model.warnings} />
+  <${OneRule} model=${model} />
   ${
     model.metrics &&
     html`<div class="evidence">

@@ -71,10 +71,49 @@ function scoresOf(model) {
 
 export const headline = (model) => scoresOf(model).find((score) => score.short);
 
-function Against({ score: { value, baseline, gain } }) {
-  if (!baseline) return null;
+function Verdict({ score: { value, baseline, gain } }) {
   const [tone, word] = value === baseline ? ["", "equalled"] : gain > 0 ? ["good", "beaten"] : ["warn", "not reached"];
-  return html`<span><span class="muted">Baseline ${baseline}</span> <${Badge} tone=${tone}>${word}<//></span>`;
+  return html`<${Badge} tone=${tone}>${word}<//>`;
+}
+
+function Against({ score }) {
+  if (!score.baseline) return null;
+  return html`<span><span class="muted">Baseline ${score.baseline}</span> <${Verdict} score=${score} /></span>`;
+}
+
+/** The best rule on one attribute, and its scores beside the model's. */
+export function OneRule({ model }) {
+  const [rule] = model.baselines;
+  if (!rule) return null;
+  const scores = scoresOf({ ...model, baseline: rule.metrics }).filter((score) => score.meaning && score.baseline);
+  const row = (score) => html`
+    <tr>
+      <th scope="row">${score.title}</th>
+      <td>${score.baseline}</td>
+      <td>${score.value}</td>
+      <td><${Verdict} score=${score} /></td>
+    </tr>
+  `;
+  return html`
+    <${Card} title="What it adds to one rule" note="The best rule on a single attribute, scored on the same rows.">
+      <div class="one-rule">
+        <p>${rule.rule}</p>
+        <table aria-label="The rule beside the model">
+          <thead>
+            <tr>
+              <th>Score</th>
+              <th>Rule</th>
+              <th>Model</th>
+              <th>The rule is</th>
+            </tr>
+          </thead>
+          <tbody>
+            ${scores.map(row)}
+          </tbody>
+        </table>
+      </div>
+    <//>
+  `;
 }
 
 export function Scores({ model }) {
