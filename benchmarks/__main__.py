@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from benchmarks import accuracy, crashes, future, speed, stress
+from benchmarks.business import comparison
 from benchmarks.errors import BenchmarkError
 from benchmarks.papers import lfw, plot, snn, targets
 from benchmarks.report import DOCS, progress, write_table
@@ -70,6 +71,21 @@ def compare_accuracy(
         raise typer.BadParameter("The table in the docs shows every set. Leave out --only.", param_hint="--write")
     table = accuracy.run(data, threads, only or [], lambda row: typer.echo(row, err=True))
     _publish("accuracy", table, "accuracy.md", write)
+
+
+@app.command("business")
+def compare_on_business_data(
+    data: Data,
+    peer: Annotated[Path, typer.Option(help="The peer's script, such as expert.py.", exists=True, dir_okay=False)],
+    only: Annotated[
+        list[str] | None, typer.Option(help="Run this set, `encoder` or `scaling` alone. Repeat it for several.")
+    ] = None,
+    write: Write = False,
+) -> None:
+    """The default algorithm against a hand-built pipeline on ten sets: scores, CPU and memory, on one thread."""
+    if only and write:
+        raise typer.BadParameter("The table in the docs shows every set. Leave out --only.", param_hint="--write")
+    _publish("business", comparison.run(data, peer, only or []), "accuracy.md", write)
 
 
 @app.command("future")

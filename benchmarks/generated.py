@@ -53,6 +53,18 @@ def shared_set(folder: Path, count: int, size: int) -> DataSet:
     return _write(folder, tables, [("item", "hub"), ("event", "hub")])
 
 
+def many_tables(folder: Path, count: int, size: int, tables: int) -> DataSet:
+    """`count` items, each seen as of its day, with `size` events in each of that many tables. The first tells."""
+    rng, owners = np.random.default_rng(0), np.repeat(np.arange(count), size)
+    events = {f"event{n}": _events(rng, len(owners)) | {"item_id": owners + 1} for n in range(tables)}
+    for name, columns in events.items():
+        columns[f"{name}_id"] = columns.pop("event_id")
+    items = _items(rng, np.bincount(owners, events["event0"]["amount"]) / np.sqrt(size))[0]
+    # Each item sees about half of its events, or more.
+    items["day"] = items["day"] + _DAYS // 2
+    return _write(folder, {"item": items} | events, [(name, "item") for name in events], as_of="day")
+
+
 def _items(rng: np.random.Generator, signal: Floats) -> tuple[Columns, Floats]:
     count = len(signal)
     numbers, groups = rng.normal(size=(3, count)).round(3), rng.integers(4, size=count)
@@ -81,7 +93,9 @@ def _days(rng: np.random.Generator, count: int) -> np.ndarray:
     return np.datetime64("2020-01-01") + rng.integers(_DAYS, size=count)
 
 
-def _write(folder: Path, tables: dict[str, Columns], links: list[tuple[str, str]]) -> DataSet:
+def _write(
+    folder: Path, tables: dict[str, Columns], links: list[tuple[str, str]], as_of: str | bool = False
+) -> DataSet:
     folder.mkdir()
     for name, columns in tables.items():
         csv.write_csv(pa.table(columns), folder / f"{name}.csv")
@@ -92,7 +106,7 @@ def _write(folder: Path, tables: dict[str, Columns], links: list[tuple[str, str]
         },
         "foreign_keys": [{"table": own, "columns": [f"{parent}_id"], "references": parent} for own, parent in links],
     }
-    task = {"model": {"root": "item", "target": "outcome", "task": "classification", "as_of": False}}
+    task = {"model": {"root": "item", "target": "outcome", "task": "classification", "as_of": as_of}}
     for name, content in (("schema", schema), ("task", task)):
         (folder / f"{name}.json").write_text(json.dumps(content), encoding="utf-8")
     return DataSet.read(folder)

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import httpx2
+import psutil
 
 from benchmarks.cores import confined
 from benchmarks.errors import BenchmarkError
@@ -58,6 +59,10 @@ class Server:
 
     def peak_rss(self) -> int:
         return peak_rss(self.pid)
+
+    def cpu_seconds(self) -> float:
+        times = psutil.Process(self.pid).cpu_times()
+        return times.user + times.system
 
 
 @contextmanager

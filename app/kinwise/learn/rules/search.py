@@ -63,7 +63,7 @@ class RuleSearch:
         self._nominal = np.array([isinstance(scale, LevelScale) for scale in self.encoder.scales], bool)
         self._candidates = np.flatnonzero(self.encoder.weights(training.rules)[: len(self._nominal)])
         self._coarse = np.empty((len(self._candidates), len(self._screened)), np.uint8)
-        for place, k in enumerate(self._candidates):
+        for place, k in enumerate(self._candidates.tolist()):
             self._coarse[place] = self._binned(k, self.values(k, self._screened), _COARSE)
 
     def values(self, k: int, positions: Indices) -> Floats:
