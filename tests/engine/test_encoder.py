@@ -3,7 +3,7 @@ import pytest
 
 from kinwise.engine.features.encoder import Recipe, learn_encoder
 from kinwise.engine.features.scales import learn_numbers
-from kinwise.engine.features.summaries import FULL, values_of
+from kinwise.engine.features.summaries import values_of
 from tests.helpers.forests import forest
 
 NAN = float("nan")
@@ -58,15 +58,6 @@ def test_the_words_of_a_text_are_summarised_as_shares():
     assert profile(forest(sets=[([2, 2, 1], call)]))["call.share(note has late)"] == [0.5, 0.5, 0]
 
 
-def test_a_full_profile_counts_the_rows_below_zero_only_where_they_are_few():
-    sale = forest(("sale",), gain=[-1, *range(1, 12)], swing=[-1, 1] * 6)
-
-    found = profile(forest(sets=[([4, 8, 0], sale)]), detail=FULL)
-
-    assert found["sale.share_below_zero(gain)"] == [0.25, 0, 0]
-    assert "sale.share_below_zero(swing)" not in found
-
-
 def test_sets_of_one_row_give_one_attribute_for_each_column():
     assert list(profile(forest(sets=[([1, 1, 1], forest(("plan",), fee=[1, 5, 2]))]))) == ["plan.mean(fee)"]
 
@@ -75,8 +66,8 @@ def test_levels_are_learnt_only_from_the_rows_that_training_reaches():
     sale = forest(("sale",), way=["web", "shop", "web", "web", "shop", "post", "post"])
     table = forest(sets=[([2, 3, 1, 1], sale)])
 
-    assert "sale.share(way=post)" in profile(table, detail=FULL)
-    assert "sale.share(way=post)" not in profile(table, [0, 1], detail=FULL)
+    assert "sale.share(way=post)" in profile(table)
+    assert "sale.share(way=post)" not in profile(table, [0, 1])
 
 
 @pytest.mark.parametrize("timed", [True, False])

@@ -11,8 +11,9 @@ from kinwise.engine.arrays import expand
 from kinwise.engine.data import forest
 from kinwise.engine.data.forest import Forest, Sets
 from kinwise.engine.features import tallies
+from kinwise.engine.features.candidates import set_summaries
 from kinwise.engine.features.encoder import Recipe, learn_encoder
-from kinwise.engine.features.summaries import FULL, values_of
+from kinwise.engine.features.summaries import Summary, values_of
 from kinwise.engine.kernels.summaries import count_holders, count_level, moments
 from kinwise.engine.measures import landmarks
 from kinwise.errors import TooLarge
@@ -89,7 +90,8 @@ def copied(node):
     rows = np.arange(node.size)
     sets = tuple(Sets(node.set_of(k, rows), each.offsets, copied(each.rows)) for k, each in enumerate(node.sets))
     ages = None if node.ages is None else node.ages_at(rows)
-    return Forest(node.node, node.size, tuple(node.gather(each, rows) for each in node.columns), sets, node.timed, ages)
+    columns, keys = (tuple(node.gather(each, rows) for each in held) for held in (node.columns, node.identifiers))
+    return Forest(node.node, node.size, columns, sets, node.timed, ages, identifiers=keys)
 
 
 @pytest.mark.parametrize(("seed", "window"), [(0, None), (1, "10d")])
@@ -100,13 +102,21 @@ def test_shared_rows_give_the_summaries_of_copies(emptied_client, monkeypatch, s
     monkeypatch.setattr(forest, "_BLOCK", 500)
     monkeypatch.setattr(tallies, "MOST_ROWS", 0)
 
-    ours, theirs = (learn_encoder(each, rows, Recipe(detail=FULL)) for each in (shared, copies))
+    ours, theirs = (learn_encoder(each, rows, Recipe()) for each in (shared, copies))
+    # The copies hold ages and no times, so they have no calendar.
+    features = [each for each in set_summaries(shared, rows, 5) if "Calendar" not in repr(each)]
+    some = rows[::3]
+    narrowed = shared.take(some)
 
     assert any(sets.rows.ranges and sets.rows.ranges.source is not None for sets in shared.walk())
     assert ours.features == theirs.features
-    assert len(ours.features) > 100
-    for feature in ours.features:
-        np.testing.assert_allclose(values_of(shared, feature, rows), values_of(copies, feature, rows), atol=1e-9)
+    assert len(features) > 200
+    for feature in [*ours.features, *features]:
+        values = values_of(shared, feature, rows)
+        np.testing.assert_allclose(values_of(narrowed, feature, np.arange(len(some))), values[some], atol=1e-9)
+        # A ratio would magnify the rounding of a sum that is nearly 0.
+        if getattr(feature, "op", None) != "ratio":
+            np.testing.assert_allclose(values_of(copies, feature, rows), values, atol=1e-9)
     matched = (learn_encoder(each, rows, Recipe("chamfer")).encode(each, rows) for each in (shared, copies))
     np.testing.assert_array_equal(*(each.identities() for each in matched))
 
@@ -170,7 +180,8 @@ def test_a_history_that_every_example_shares_is_held_once(emptied_client):
     tracemalloc.start()
     try:
         training = fetch(emptied_client, fields)
-        encoder = learn_encoder(training.forest, training.rows, Recipe(detail=FULL))
+        for feature in set_summaries(training.forest, training.rows, None):
+            values_of(training.forest, feature, training.rows)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -178,7 +189,7 @@ def test_a_history_that_every_example_shares_is_held_once(emptied_client):
     seen = training.forest.sets[0].rows.size
     assert seen == 5 * sum(range(4000))
     assert peak < seen, "Less than a byte for each row that an example sees."
-    assert values_of(training.forest, encoder.features[0], training.rows).tolist() == list(range(0, 20_000, 5))
+    assert values_of(training.forest, Summary(0, "count"), training.rows).tolist() == list(range(0, 20_000, 5))
 
 
 def test_what_cannot_fit_is_refused_with_what_to_change(make_client):

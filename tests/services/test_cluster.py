@@ -1,7 +1,6 @@
 """Work on a real Dask scheduler and two worker processes."""
 
 import os
-import pickle
 import sys
 
 import numpy as np
@@ -11,7 +10,6 @@ from distributed import Client
 from kinwise.engine.executors import Batch, distribute, using_cluster
 from kinwise.errors import InvalidInput, TooLarge
 from kinwise.learn import fitting
-from kinwise.learn.auto import fits, regions, views
 from kinwise.services.evaluations import cross_validation
 from kinwise.services.jobs import cluster
 from kinwise.services.service import Service
@@ -125,32 +123,6 @@ def test_folds_equal_the_local_ones_and_outlive_a_worker(api, processes, offered
     assert evaluate() == evaluated
     assert killed
     assert offered == [("_score_fold", 0)] * 4
-
-
-def test_regions_equal_the_local_ones_and_outlive_a_worker(api, processes, offered, monkeypatch):
-    monkeypatch.setattr(fits, "DENSE", 500)
-    monkeypatch.setattr(views, "DENSE", 500)
-    for name, size in {"_REGION": 50, "_ASSIGNED": 400, "_FITTED": 150}.items():
-        monkeypatch.setattr(regions, name, size)
-    calls = []
-    monkeypatch.setattr(fits, "fit_regions", lambda *given: calls.append(pickle.dumps(given)) or fit(calls[-1]))
-
-    def fit(call):
-        return regions.fit_regions(*pickle.loads(call))
-
-    def arrays():
-        regional, errors = fit(calls[0])
-        return [each.tolist() for each in (regional.members, regional.offsets, regional.weights, errors)]
-
-    Model(api, "regional", dataset="waves", root="t", target="y", algorithm="auto").train()
-    local = arrays()
-    assert offered == []
-    monkeypatch.setattr(regions, "DISTRIBUTE_FROM", 0)
-    assert on_both_workers(processes, arrays) == local
-    killed = kill_at_first_result(monkeypatch, processes, regions._fit_several)
-    assert arrays() == local
-    assert killed
-    assert offered == [("_assign", 0), ("_fit_several", 0)] * 2
 
 
 def listed(api, name, **fields):

@@ -17,7 +17,7 @@ from fastapi.testclient import TestClient
 
 from kinwise.api.app import create_app
 from kinwise.settings import Settings
-from tests.stored import networks
+from tests.stored import library, networks
 
 SCHEMA = {
     "tables": {
@@ -126,7 +126,8 @@ def fill(client, exports):
     upload(client, {"name": "loose"}, {"sheet.csv": loose})
     upload(client, {"name": "till"}, undeclared_files())
     upload(client, {"name": "noisy"}, {"reading.csv": noisy_readings()})
-    train(client, MODELS, EXPORTED, exports)
+    upload(client, {"name": "library", "schema": json.dumps(library.SCHEMA)}, library.files())
+    train(client, MODELS | library.MODELS, EXPORTED, exports)
     evaluation = client.post("/v1/evaluations?wait=600", json=MODELS["knn"] | {"cv": {"folds": 2}}).json()["id"]
 
     reads = ["datasets", "models", "jobs", f"evaluations/{evaluation}", f"evaluations/{evaluation}/predictions"]
@@ -135,7 +136,8 @@ def fill(client, exports):
     reads += [f"models/{name}/prototypes" for name in ("auto", "lfw", "snn", "segments")]
     reads += ["datasets/till/tables/sale/rows", "models/auto/drift", "models/soon/drift"]
     asks = [(f"models/{name}/predict", {"keys": [1, 2], "explain": name != "segments"}) for name in MODELS]
-    asks += [(f"models/{name}/similar", {"key": 3, "k": 2}) for name in MODELS]
+    asks += [(f"models/{name}/predict", {"keys": [1, 2], "explain": True}) for name in library.MODELS]
+    asks += [(f"models/{name}/similar", {"key": 3, "k": 2}) for name in MODELS | library.MODELS]
     asks += [(f"models/{name}/predict", {"examples": [EXAMPLE]}) for name in ("auto", "knn")]
     asks += [(f"models/{name}-copy/predict", {"examples": [each], "explain": True}) for name, each in EXPORTED.items()]
     return [(path, None) for path in reads] + asks

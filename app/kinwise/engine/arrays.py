@@ -56,6 +56,15 @@ def blocks(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
+def distinct(positions: Indices, count: int) -> tuple[Indices, Indices]:
+    """The distinct ones of some positions below `count`, and each one's place among those."""
+    if 8 * len(positions) < count:
+        return np.unique(positions, return_inverse=True)
+    present = np.zeros(count, bool)
+    present[positions] = True
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[positions]
+
+
 def sample(rows: Indices, size: int, rng: np.random.Generator) -> Indices:
     """At most `size` of the rows, in their order."""
     return rows if len(rows) <= size else rows[np.sort(rng.choice(len(rows), size, replace=False))]

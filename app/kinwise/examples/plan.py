@@ -24,7 +24,7 @@ class Step:
     """The rows of one table as one path reaches them. The root has no `link`.
 
     `known_in_advance` names the times that are not hidden until they pass. Only steps over the root table have a
-    `known_after`, and only the step at the end of a target's path has `event_fields`.
+    `known_after`, and only the step at the end of a target's path has `event_fields`. `as_of` is as in a `Node`.
     """
 
     path: Path
@@ -38,6 +38,7 @@ class Step:
     identifiers: tuple[Identifier, ...]
     known_after: KnownAfter | None
     event_fields: tuple[EventField, ...]
+    as_of: str | None
 
     @property
     def inputs(self) -> tuple[Field, ...]:
@@ -71,7 +72,8 @@ class Step:
         sets = tuple(below.node() for step in own for below in step.steps if not below.is_lookup)
         key = (*self.path[:-1], "", *self.link.near_columns) if self.link else ()
         fields = tuple(field for step in own for field in step.inputs)
-        return Node(self.path, self.table, fields, sets, key, tuple(each for step in own for each in step.identifiers))
+        identifiers = tuple(each for step in own for each in step.identifiers)
+        return Node(self.path, self.table, fields, sets, key, identifiers, self.as_of)
 
 
 @dataclass(frozen=True)
@@ -208,10 +210,16 @@ class _Planner:
         end, ahead = self._end_column(table, path), table.known_in_advance
         identifiers = tuple(self._identifiers(table, path, came_by, below))
         known = self._known_after if table.name == self._question.root else None
-        events = self._event_fields(table, path)
+        events, as_of = self._event_fields(table, path), None if path else self._seen_at(table)
         return Step(
-            path, table.name, came_by, tuple(fields), time_column, tuple(below), end, ahead, identifiers, known, events
-        )
+            path, table.name, came_by, tuple(fields), time_column, tuple(below), end, ahead, identifiers, known, events,
+            as_of,
+        )  # fmt: skip
+
+    def _seen_at(self, root: Table) -> str | None:
+        if self._as_of is not None:
+            return None if self._is_left_out(root, (), self._as_of) else self._as_of
+        return "cut-off" if self._future else None
 
     def _event_fields(self, table: Table, path: Path) -> tuple[EventField, ...]:
         if self._future is None or path != tuple(link.name for link in self._future.links):

@@ -95,7 +95,8 @@ class Study:
             check_matching(forest, self.params.max_set_size, self.tables.max_cells)
         ends = None if self.ends is None else self.ends / DAY
         training = Training(forest, reached.all_rows, self.targets, self.classes, times, self.rules, seed, ends=ends)
-        return replace(training, own_times=self.plan.as_of is not None), [*self.warnings, *time_warnings(self.plan)]
+        training = replace(training, own_times=self.plan.as_of is not None, class_names=self.outcome.classes)
+        return training, [*self.warnings, *time_warnings(self.plan)]
 
 
 def prepare(

@@ -97,7 +97,7 @@ def fit(algorithm: str, training: Training, params: Params) -> Fit:
         keep_sign(best.scores[:, 0], sign), scored.targets, examples.encoded(scorer.measure.encoder).values, sign
     )
     validation = Predictor(scorer, head).estimates(best.scores, examples)
-    if softmax and training.times is not None and training.ends is None:
+    if softmax and training.times is not None and not training.at_cutoffs:
         # Unlike a window that is over, a recent row's outcome may not be final: a new loan has not yet gone bad.
         some = sample(kept, _CENTRED, training.rng("centre"))
         usual = scorer.scores(training.take(some).examples(), some).mean(axis=0)

@@ -9,7 +9,7 @@ import numpy as np
 from kinwise.engine.arrays import Floats, Indices, Singles, indices
 from kinwise.engine.data.forest import Forest
 from kinwise.engine.data.rows import Rows
-from kinwise.engine.data.shape import WeightRule
+from kinwise.engine.data.shape import Attribute, WeightRule
 from kinwise.engine.features.encoder import MAX_SET_SIZE, PROFILE, Encoder, Recipe, matching_work
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import Examples, Measure
@@ -61,6 +61,7 @@ class Training:
     whole: "Training | None" = None
     ends: Floats | None = None
     own_times: bool = False
+    class_names: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -96,6 +97,10 @@ class Training:
         if self.classes:
             return (self.labels[:, None] == np.arange(self.classes)).astype(np.float64)
         return self.targets[:, None]
+
+    def bars(self, attribute: Attribute) -> bool:
+        """Whether a weight of 0 covers one of the root's attributes."""
+        return any(rule.covers(attribute, ()) for rule in self.rules if not rule.weight)
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream of random numbers of its own, so that one step's draws never shift another's."""
@@ -134,7 +139,7 @@ class Prototypes:
         return Side.owning(self.rows) if len(self.weights) > 1 else Side.of(self.rows)
 
 
-Exemplars = list[tuple[Encoder, Rows]]
+Exemplars = list[tuple[Encoder, Rows | None]]
 
 
 class Scorer(Protocol):
@@ -145,7 +150,7 @@ class Scorer(Protocol):
 
     @property
     def exemplars(self) -> Exemplars:
-        """The training rows that it keeps to compare examples with. Scoring reads only their encoders."""
+        """The encoders that scoring reads, each with any training rows that it keeps to compare examples with."""
 
     def scores(self, examples: Examples, own: Indices) -> Floats:
         """(examples, classes) scores that rise with each class's probability, or an (examples, 1) estimate.
@@ -167,7 +172,7 @@ class Supervised(Scorer, Protocol):
 class Candidate:
     """One choice of parameters, with out-of-sample `scores` for the training examples at `scored`.
 
-    Each of the `views` that it averages has a `name`, a `share`, and `left_out`: a sentence that says why, or None.
+    Each of the `views` that it averages has a `name`, a `share` and, if it was not fitted, why it is `left_out`.
     `slope` is the one that calibration should expect.
     """
 

@@ -4,9 +4,11 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from kinwise.engine.data.shape import Attribute, Field
+from kinwise.engine.features.derived import Indicator
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.features.scales import LevelScale
-from kinwise.engine.features.summaries import Indicator, Own
+from kinwise.engine.features.scores import Score
+from kinwise.engine.features.summaries import Own
 from kinwise.engine.measures.measure import Examples
 from kinwise.learn.explain.values import Raw, attribute_at, feature_at, raw_values, source_field
 from kinwise.tables.values import json_value
@@ -54,14 +56,16 @@ def shown_values(encoder: Encoder, k: int, examples: Examples) -> list[Raw]:
 
 
 def node_inputs(encoder: Encoder) -> list[Input]:
-    """Describe one node's attributes, with their levels or ranges. The indicators of one column are one input."""
+    """Describe one node's attributes, with their levels or ranges. A column's indicators and scores are one input."""
     found: dict[Attribute, Input] = {}
     for k, (feature, scale) in enumerate(zip(encoder.features, encoder.scales, strict=True)):
         attribute = attribute_at(encoder, k)
+        if isinstance(feature, Score) and isinstance(feature_at(encoder, k), Own):
+            continue
         entry = found.setdefault(attribute, Input(**named(attribute), kind=attribute.kind))
         field = encoder.node.fields[feature.field] if isinstance(feature, Own) else None
         if isinstance(feature, Indicator):
-            entry.levels = [*(entry.levels or ()), feature.level]
+            entry.levels = list(dict.fromkeys([*(entry.levels or ()), feature.level]))
         elif isinstance(scale, LevelScale):
             entry.levels = list(scale.levels[:_MOST_LEVELS])
         elif field is not None and field.levels:

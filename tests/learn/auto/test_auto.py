@@ -6,9 +6,8 @@ from sklearn.metrics import roc_auc_score
 
 from kinwise.engine.kernels import MISSING
 from kinwise.engine.kernels.rows import pair_weighted_sums
-from kinwise.learn.auto import fits, regions, views
+from kinwise.learn.auto import views
 from kinwise.learn.auto.dense import solve
-from kinwise.learn.auto.network import Regional
 from kinwise.learn.auto.relevance import Block
 from kinwise.learn.fitting import fit
 from kinwise.learn.protocol import Params
@@ -149,12 +148,7 @@ def test_intervals_cover_even_where_many_weights_are_learnt_from_few_rows():
 
 
 @pytest.mark.parametrize("classes", [0, 3])
-def test_on_large_data_local_regions_learn_what_one_coarse_network_cannot(monkeypatch, classes):
-    for name, size in {"DENSE": 500, "COARSE_NEURONS": 20}.items():
-        monkeypatch.setattr(fits, name, size)
-    for name, size in {"_REGION": 150, "_LARGEST_REGION": 200, "_ASSIGNED": 2000, "_FITTED": 1000}.items():
-        monkeypatch.setattr(regions, name, size)
-    monkeypatch.setattr(views, "DENSE", 500)
+def test_large_data_is_learnt_in_fine_detail(classes):
     rng = np.random.default_rng(0)
     day, x, noise = rng.integers(0, 120, 6000), rng.random(6000), rng.random(6000)
     signal = rng.normal(size=120)[day] + 2 * x
@@ -162,7 +156,6 @@ def test_on_large_data_local_regions_learn_what_one_coarse_network_cannot(monkey
 
     fitted, second, estimates = halves(training(forest(day=day, x=x, noise=noise), targets, classes))
 
-    assert isinstance(fitted.predictor.scorer.networks[-1], Regional)
     if classes:
         assert np.mean(estimates.values.argmax(axis=1) == second.targets) > 0.75
     else:
@@ -186,7 +179,8 @@ def test_a_view_that_would_cost_too_much_is_left_out_and_named(client, monkeypat
 
     assert [view["name"] for view in described["views"] if view["left_out"]] == ["matched"]
     assert sum(view["share"] for view in described["views"]) == pytest.approx(1)
-    assert "view_left_out" in warned(described) - warned(insisted)
+    assert not any(view["left_out"] for view in insisted["views"])
+    assert warned(described) == warned(insisted)
 
 
 def test_leave_one_out_errors_equal_those_of_refitting():

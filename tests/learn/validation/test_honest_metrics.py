@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from kinwise.learn import fitting
-from kinwise.learn.auto import fits, timed, views
+from kinwise.learn.auto import neurons
 from kinwise.learn.validation import splits
 from kinwise.services.models import learning
 from tests.helpers.datasets import Shop, accepted, refused
@@ -20,20 +20,16 @@ def evaluate(model, route="evaluations", **fields):
     return model.client.post(f"/v1/{route}?wait=120", json=body)
 
 
-@pytest.mark.parametrize("rows", [190, 210, 240, 310])
+@pytest.mark.parametrize("rows", [190, 210, 310])
 @pytest.mark.parametrize("timing", [{}, {"as_of": "at"}])
 def test_folds_take_the_served_models_form_on_both_sides_of_each_size(emptied_client, monkeypatch, rows, timing):
-    for module in (fits, timed, views):
-        monkeypatch.setattr(module, "DENSE", 200)
-    for module in (fits, timed):
-        monkeypatch.setattr(module, "COARSE_NEURONS", 50)
+    monkeypatch.setattr(neurons, "NEURONS", 200)
     monkeypatch.setattr(splits, "LARGE", 300)
     forms = []
 
     def fit(*arguments):
         fitted = fitting.fit(*arguments)
-        coarse = len(fitted.predictor.scorer.networks[0].rows) == 50
-        forms.append((coarse, tuple(view["name"] for view in fitted.views if view["left_out"])))
+        forms.append(tuple(view["name"] for view in fitted.views if "left_out" not in view))
         return fitted
 
     monkeypatch.setattr(learning, "fit", fit)
@@ -43,7 +39,7 @@ def test_folds_take_the_served_models_form_on_both_sides_of_each_size(emptied_cl
     one_table(emptied_client, text, algorithm="auto", **timing).train()
 
     assert len(forms) > 1
-    assert set(forms) == {(True, ("plain",)) if rows > 200 else (False, ())}
+    assert set(forms) == {("learnt", "trees", "random trees", "linear", *["plain"] * (rows <= 200))}
 
 
 def test_copies_of_noise_earn_nothing(emptied_client):

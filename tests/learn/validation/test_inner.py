@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import r2_score, roc_auc_score
 
-from kinwise.learn.auto import fits, timed
 from kinwise.learn.fitting import fit
 from kinwise.learn.protocol import Params
-from kinwise.learn.validation.samples import balanced, non_overlapping
+from kinwise.learn.validation.samples import balanced
 from kinwise.learn.validation.splits import inner_split
 from tests.helpers.forests import forest, training
 
@@ -74,8 +73,7 @@ def test_a_real_signal_is_still_learnt(algorithm, classes):
 
 
 @pytest.mark.parametrize("classes", [2, 0])
-def test_a_large_model_remembers_nothing_either_and_learns_a_signal(classes, monkeypatch):
-    monkeypatch.setattr(fits, "_BLOCKS", 1)
+def test_a_large_model_remembers_nothing_either_and_learns_a_signal(classes):
     noise, signal = (panel(rows=200, classes=classes, signal=strength) for strength in (0, 10))
 
     assert_remembers_nothing(noise, fit("auto", noise, Params()))
@@ -83,31 +81,14 @@ def test_a_large_model_remembers_nothing_either_and_learns_a_signal(classes, mon
     assert skill(signal, fitted.validated, fitted.validation) > 0.8
 
 
-def test_a_rare_class_is_learnt_from_all_its_examples_and_keeps_its_share(monkeypatch):
-    monkeypatch.setattr(timed, "DENSE", 400)
-    monkeypatch.setattr(fits, "_BLOCKS", 1)
+def test_a_rare_class_is_learnt_and_keeps_its_share():
     data = panel(rows=180, classes=0, signal=20)
     data = replace(data, targets=(data.targets > 9.5) * 1.0, classes=2)
 
     fitted = fit("auto", data, Params())
 
-    (network,) = fitted.predictor.scorer.networks
-    assert set(np.flatnonzero(data.targets)) < set(network.rows.origin)
     assert skill(data, fitted.validated, fitted.validation) > 0.9
     assert fitted.predictor.predict(data.examples()).values[:, 1].mean() == pytest.approx(data.targets.mean(), rel=0.4)
-
-
-def test_regions_are_kept_where_they_help_after_the_split(monkeypatch):
-    monkeypatch.setattr(fits, "_BLOCKS", 1)
-    monkeypatch.setattr(timed, "COARSE_NEURONS", 20)
-    x, y = np.random.default_rng(0).random((2, 2600))
-    times = np.arange(2600.0) % 10
-    data = training(forest(x=x, y=y), np.sin(12 * x) * np.sin(12 * y), 0, times=times, ends=times + 1)
-
-    fitted = fit("auto", data, Params())
-
-    assert len(fitted.predictor.scorer.networks) == 2
-    assert skill(data, np.arange(2600), fitted.predictor.predict(data.examples())) > 0.9
 
 
 def test_the_split_leaves_a_gap_before_the_latest_cutoffs():
@@ -117,7 +98,6 @@ def test_the_split_leaves_a_gap_before_the_latest_cutoffs():
 
     assert data.ends[split.train].max() == data.times[split.test].min()
     assert set(data.times[split.test]) == {12, 13, 14, 15}
-    assert set(data.times[non_overlapping(data, split.train)]) == {0, 4, 8}
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "knn", "snn", "lfw-rnpc"])

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, chunks, expand, indices, offsets_of, some_of
+from kinwise.engine.arrays import Floats, Indices, chunks, distinct, expand, indices, offsets_of, some_of
 from kinwise.engine.data.levels import Ignoring, Levels
 from kinwise.engine.data.ranges import Dated, Ranges
 from kinwise.engine.data.shape import Node
@@ -15,7 +16,7 @@ from kinwise.engine.threads import checkpoint
 
 T = TypeVar("T")
 
-_WORD = re.compile(r"\w+")
+WORD = re.compile(r"\w+")
 # Rows of a dated column that are spelt out at once.
 _BLOCK = 2**18
 
@@ -63,13 +64,13 @@ class Sets(Generic[T]):
     offsets: Indices
     rows: T
 
-    @property
+    @cached_property
     def sizes(self) -> Indices:
         return np.diff(self.offsets)
 
     def held_by(self, parents: Indices) -> tuple[Indices, Indices]:
         """The distinct sets of these parents, and each parent's position among them."""
-        return np.unique(self.index[parents], return_inverse=True)
+        return distinct(self.index[parents], len(self.offsets))
 
     def members(self, sets: Indices) -> tuple[Indices, Indices]:
         """The rows of these sets, end to end, and their offsets."""
@@ -91,7 +92,8 @@ class Forest:
     With `ranges`, which only a node below the root has, sets overlap: the columns hold each stored row once, and
     `size` may be far beyond any array's. The sets at the positions `by_stored` are then indexed by stored row too.
 
-    `identifiers` has a column for each of the node's: a hash of the key, or NaN.
+    `identifiers` has a column for each of the node's: a hash of the key, or NaN. The root of dated examples has the
+    day that each is seen `as_of`.
     """
 
     node: Node
@@ -103,6 +105,7 @@ class Forest:
     ranges: Ranges | None = None
     by_stored: frozenset[int] = frozenset()
     identifiers: tuple[Floats | Dated, ...] = ()
+    as_of: Floats | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -163,7 +166,18 @@ class Forest:
 
     def held_by(self, position: int, rows: Indices) -> tuple[Indices, Indices]:
         """The distinct sets of these rows at this position, and each row's place among them."""
-        return np.unique(self.set_of(position, rows), return_inverse=True)
+        return distinct(self.set_of(position, rows), len(self.sets[position].offsets))
+
+    def take(self, rows: Indices) -> "Forest":
+        """These root rows as a forest of their own. Summaries of its sets cost in proportion to them."""
+        return replace(
+            self,
+            size=len(rows),
+            columns=tuple(self.gather(column, rows) for column in self.columns),
+            sets=tuple(_held(sets, rows) for sets in self.sets),
+            identifiers=tuple(self.numbers_in(column, rows) for column in self.identifiers),
+            as_of=None if self.as_of is None else self.as_of[rows],
+        )
 
     def some_rows(self) -> Indices:
         """All rows or, of very many, a sample."""
@@ -185,10 +199,20 @@ class Forest:
             yield from sets.rows.walk()
 
 
+def _held(sets: Sets[Forest], parents: Indices) -> Sets[Forest]:
+    """Only the sets of these parents, as ranges over the same stored rows."""
+    (held, index), rows = sets.held_by(parents), sets.rows
+    whole, offsets = rows.ranges or Ranges(sets.offsets[:-1], sets.offsets), offsets_of(sets.sizes[held])
+    ranges = Ranges(whole.starts[held], offsets, None if whole.as_of is None else whole.as_of[held], whole.source)
+    by_stored = rows.by_stored if rows.ranges else frozenset(range(len(rows.sets)))
+    below = tuple(each if n in by_stored else _held(each, sets.members(held)[0]) for n, each in enumerate(rows.sets))
+    return Sets(index, offsets, replace(rows, size=int(offsets[-1]), sets=below, ranges=ranges, by_stored=by_stored))
+
+
 def _split(texts: list[str]) -> tuple[Bags, list[str]]:
     vocabulary: dict[str, int] = {}
     bags = [
-        [vocabulary.setdefault(word, len(vocabulary)) for word in dict.fromkeys(_WORD.findall(text.lower()))]
+        [vocabulary.setdefault(word, len(vocabulary)) for word in dict.fromkeys(WORD.findall(text.lower()))]
         for text in texts
     ]
     # One more, empty bag at the end serves the code −1.

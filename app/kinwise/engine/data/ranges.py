@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices
+from kinwise.engine.arrays import Floats, Indices, indices
+from kinwise.engine.kernels.summaries import ranges_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Ranges:
 
     def locate(self, rows: Indices) -> tuple[Indices, Indices]:
         """Each row's stored row, and its set."""
-        sets = np.searchsorted(self.offsets, rows, side="right") - 1
+        sets = ranges_of(self.offsets, indices(rows))
         return rows + self.shifts[sets], sets
 
     def originals(self, rows: Indices) -> tuple[Indices, Indices | None]:

@@ -45,7 +45,10 @@ class Identifier:
 
 @dataclass(frozen=True)
 class Node:
-    """The root, or a set reached by one path. Sets with the same `referenced_key` reference one key of their parent."""
+    """The root, or a set reached by one path. Sets with the same `referenced_key` reference one key of their parent.
+
+    `as_of` names the time that a root row is seen at, if its calendar parts are inputs.
+    """
 
     path: Path
     table: str
@@ -53,6 +56,7 @@ class Node:
     sets: tuple["Node", ...] = ()
     referenced_key: Path = ()
     identifiers: tuple[Identifier, ...] = ()
+    as_of: str | None = None
 
     def walk(self) -> Iterator["Node"]:
         yield self

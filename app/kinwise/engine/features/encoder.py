@@ -14,19 +14,10 @@ from kinwise.engine.data.forest import Bags, Forest, Labels, Sets
 from kinwise.engine.data.levels import Ignoring, pairs_of, what_to_ignore
 from kinwise.engine.data.rows import Rows
 from kinwise.engine.data.shape import Attribute, Node, WeightRule
+from kinwise.engine.features.derived import Indicator
+from kinwise.engine.features.profiles import profile
 from kinwise.engine.features.scales import LevelScale, NumberScale, learn_levels, learn_numbers
-from kinwise.engine.features.summaries import (
-    BRIEF,
-    Detail,
-    Feature,
-    Indicator,
-    Own,
-    Summary,
-    by_set,
-    describe,
-    summaries,
-    values_of,
-)
+from kinwise.engine.features.summaries import Feature, Own, Summary, by_set, describe, values_of
 from kinwise.engine.threads import checkpoint, parallel_map
 
 PROFILE = "profile"
@@ -42,7 +33,6 @@ class Recipe:
     set_distance: str = PROFILE
     paper: bool = False
     ranked: bool = False
-    detail: Detail = BRIEF
     max_set_size: int = MAX_SET_SIZE
     seed: int = 0
 
@@ -235,7 +225,7 @@ def _telling_summaries(
             first = np.unique(sets.rows.set_of(below, reached), return_index=True)[1]
             inner += [summary for summary, _ in _telling_summaries(sets.rows, below, reached[first], recipe)]
     seen: set[bytes] = set()
-    for summary in summaries(forest, position, held, inner, recipe.detail):
+    for summary in profile(forest, position, held, inner):
         checkpoint()
         values = by_set(forest, summary)[index]
         # Where sets have one row, its mean, minimum and maximum are one attribute, not three.

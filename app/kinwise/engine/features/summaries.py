@@ -1,21 +1,25 @@
-"""Profiles: a set's summaries, as numeric attributes of its parent row."""
+"""Features: a row's own fields, the summaries of its sets, and what is derived from those. Their values and names."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices
-from kinwise.engine.data.forest import Forest, Sets
-from kinwise.engine.data.levels import Ignoring, merged_levels, pairs_of, what_to_ignore
+from kinwise.engine.data.forest import Forest, Labels
+from kinwise.engine.data.levels import Ignoring
+from kinwise.engine.data.ranges import Dated
 from kinwise.engine.data.shape import Attribute, Node
 from kinwise.engine.features import tallies
+from kinwise.engine.features.windows import LATEST, starts_of
 from kinwise.engine.kernels.summaries import MOMENTS, moments
 
-LATEST = "latest"  # The window of the rows that tie for a set's latest time.
-BELOW_ZERO = "share_below_zero"  # A summary that only the full profile has.
-WINDOW_DAYS = {"1h": 1 / 24, "1d": 1.0, "7d": 7.0, "30d": 30.0, "90d": 90.0, "365d": 365.0, "1825d": 1825.0}
+BELOW_ZERO = "share_below_zero"
+DISTINCT = "distinct"
+# The mean distance from one value to the next. Of times, that is how often something happens.
+GAP = "gap"
+# A level's share of the rows that have any, for a column that is hidden until its time.
+KNOWN_SHARE = "known_share"
 
 
 @dataclass(frozen=True)
@@ -27,11 +31,11 @@ class Own:
 
 @dataclass(frozen=True)
 class Summary:
-    """A summary of the node's set at position `set`: over all its rows, a recent `window`, or the `LATEST` time."""
+    """A summary of the node's set at position `set`: over all its rows, or those of a `window`."""
 
     set: int
     op: str
-    of: "Own | Summary | None" = None
+    of: "Own | Summary | RowValue | None" = None
     level: str | None = None
     window: str | None = None
     ignoring: Ignoring = "nothing"
@@ -48,56 +52,21 @@ class Derived(ABC):
         """Describe it, with a name that starts at this node."""
 
 
-@dataclass(frozen=True)
-class Indicator(Derived):
-    """Whether a nominal field has one level, so that the level can have a weight of its own."""
+class RowValue(Derived):
+    """A number that follows from a stored row alone, so that sets can summarise it as they do a field."""
 
-    field: int
-    level: str
-    ignoring: Ignoring = "nothing"
+    @abstractmethod
+    def column(self, forest: Forest) -> Floats | Dated: ...
 
     def values(self, forest: Forest, rows: Indices) -> Floats:
-        levels = forest.levels(self.field, self.ignoring)
-        return (levels.of(forest.labels(self.field, rows).codes) == levels.code(self.level)).astype(np.float64)
+        return forest.numbers_in(_column(forest, self), rows)
 
-    def attribute(self, node: Node) -> Attribute:
-        whole = _describe_within(node, Own(self.field))
-        return replace(whole, name=f"{whole.name}={self.level}", kind="boolean", level=self.level)
-
-
-@dataclass(frozen=True)
-class MissingIndicator(Derived):
-    """Whether a numeric field is missing, so that being missing can have a weight of its own."""
-
-    field: int
-
-    def values(self, forest: Forest, rows: Indices) -> Floats:
-        return np.isnan(forest.numbers(self.field, rows)).astype(np.float64)
-
-    def attribute(self, node: Node) -> Attribute:
-        whole = _describe_within(node, Own(self.field))
-        return replace(whole, name=f"missing({whole.name})", kind="boolean", summary="missing")
+    def numbered(self, forest: Forest) -> tuple[Floats, Floats | Dated]:
+        """Its distinct values, and its column with their positions in their place."""
+        return forest.remember(("numbered", self), lambda: tallies.numbered(self.column(forest)))
 
 
 Feature = Own | Summary | Derived
-
-
-@dataclass(frozen=True)
-class Detail:
-    """How much a profile holds. Where all attributes weigh the same, each weak one blurs the strong ones.
-
-    `horizon` is the days that a question about the future looks ahead.
-    """
-
-    moments: tuple[str, ...]
-    max_levels: int
-    recent_levels: bool
-    signs: bool
-    horizon: float | None = None
-
-
-BRIEF = Detail(("mean", "min", "max", "spread"), max_levels=12, recent_levels=False, signs=False)
-FULL = Detail(MOMENTS, max_levels=32, recent_levels=True, signs=True)
 
 
 def values_of(forest: Forest, feature: Feature, rows: Indices) -> Floats:
@@ -111,121 +80,61 @@ def values_of(forest: Forest, feature: Feature, rows: Indices) -> Floats:
 
 def by_set(forest: Forest, summary: Summary) -> Floats:
     """A summary's value for each set."""
-    sets, inner = forest.sets[summary.set], summary.of
-    starts = forest.remember(("starts", summary.set, summary.window), lambda: _starts(sets, summary.window))
-    stops = sets.offsets[1:]
-    if inner is None:
-        return forest.remember(summary, lambda: (stops - starts).astype(np.float64))
-    if (level := summary.level) is not None:
-        assert isinstance(inner, Own)
-        return forest.remember(summary, lambda: tallies.share(sets, inner.field, level, summary.ignoring, starts))
+    if summary.op in MOMENTS:
+        return _moments(forest, summary)[MOMENTS.index(summary.op)]
+    return forest.remember(summary, lambda: _tally(forest, summary))
 
-    if summary.op == BELOW_ZERO:
-        assert isinstance(inner, Own)
-        return forest.remember(summary, lambda: tallies.negatives(sets, inner.field) / np.maximum(sets.sizes, 1))
 
+def _column(forest: Forest, feature: Own | RowValue) -> Floats | Labels | Dated:
+    if isinstance(feature, Own):
+        return forest.columns[feature.field]
+    return forest.remember(feature, lambda: feature.column(forest))
+
+
+def _moments(forest: Forest, summary: Summary) -> Floats:
     def compute() -> Floats:
-        rows = sets.rows
-        if isinstance(inner, Own):
-            return tallies.moments_of(sets, rows.columns[inner.field], starts)
-        column = by_set(rows, inner)[rows.sets[inner.set].index]
-        return (
-            tallies.moments_of(sets, column, starts) if inner.set in rows.by_stored else moments(column, starts, stops)
-        )
+        sets, inner, starts = forest.sets[summary.set], summary.of, starts_of(forest, summary.set, summary.window)
+        assert inner is not None
+        if not isinstance(inner, Summary):
+            return tallies.moments_of(sets, _column(sets.rows, inner), starts)
+        column = by_set(sets.rows, inner)[sets.rows.sets[inner.set].index]
+        if inner.set in sets.rows.by_stored:
+            return tallies.moments_of(sets, column, starts)
+        return moments(column, starts, sets.offsets[1:])
 
-    return forest.remember(("moments", summary.set, inner, summary.window), compute)[MOMENTS.index(summary.op)]
-
-
-def _starts(sets: Sets[Forest], window: str | None) -> Indices:
-    if window is None or sets.rows.ages is None:
-        return sets.offsets[:-1]
-    return tallies.recent_starts(sets, None if window == LATEST else WINDOW_DAYS[window])
+    return forest.remember(("moments", summary.set, summary.of, summary.window), compute)
 
 
-def summaries(
-    forest: Forest, position: int, held: Indices, inner: Sequence[Own | Summary], detail: Detail
-) -> list[Summary]:
-    """The profile of one set, given the sets that training examples hold and the features of its rows."""
-    sets = forest.sets[position]
-    found = [Summary(position, "count")]
-    windows = _windows(sets, held, detail.horizon)
-    found += [Summary(position, "count", window=window) for window in windows if window != LATEST]
-    for feature in inner:
-        if isinstance(feature, Summary):
-            found += [Summary(position, op, feature) for op in _outer_ops(feature)]
-            continue
-        field = sets.rows.node.fields[feature.field]
-        if field.kind in ("nominal", "boolean", "text"):
-            levels, ignoring = _frequent_levels(sets, feature.field, held, detail)
-            for window in (None, *(windows if detail.recent_levels else ())):
-                found += [Summary(position, "share", feature, level, window, ignoring) for level in levels]
-            continue
-        found += [Summary(position, op, feature) for op in detail.moments if not (op == "sum" and field.is_age)]
-        if detail.signs and field.kind == "numeric" and _is_seldom_negative(sets, feature.field, held):
-            found.append(Summary(position, BELOW_ZERO, feature))
-        for window in () if field.is_age else windows:
-            ops = ("mean",) if window == LATEST else detail.moments
-            found += [Summary(position, op, feature, window=window) for op in ops]
-    return found
-
-
-def _is_seldom_negative(sets: Sets[Forest], field: int, held: Indices) -> bool:
-    """Whether a few values are below zero, as refunds are. The minimum's scale would blur that line."""
-    return bool(0 < tallies.negatives(sets, field)[held].sum() < 0.1 * sets.sizes[held].sum())
-
-
-def _outer_ops(inner: Summary) -> Iterator[str]:
-    """How to summarise a nested set's summary. Every way would quadruple a profile at each level, with noise."""
-    if inner.op == "count":
-        yield from ("mean", "min", "max", "sum")
-    elif inner.op in ("min", "max", "sum"):
-        yield from (inner.op, "mean")
-    else:
-        yield from ("mean", "max")
-
-
-def _windows(sets: Sets[Forest], held: Indices, horizon: float | None) -> tuple[str, ...]:
-    """`LATEST`, and the two longest windows that are well short of a usual history, or three around the `horizon`."""
-    filled = held[sets.sizes[held] > 0]
-    if sets.rows.ages is None or not len(filled):
-        return ()
-    if sets.sizes[filled].mean() < 4:
-        return (LATEST,)
-    if horizon:
-        nearest = int(np.abs(np.log(np.array(list(WINDOW_DAYS.values())) / horizon)).argmin())
-        return (LATEST, *list(WINDOW_DAYS)[max(nearest - 1, 0) : nearest + 2])
-    history = np.median(sets.rows.ages_at(sets.offsets[filled]))
-    return (LATEST, *[name for name, days in WINDOW_DAYS.items() if days < 0.6 * history][-2:])
-
-
-def _frequent_levels(sets: Sets[Forest], field: int, held: Indices, detail: Detail) -> tuple[list[str], Ignoring]:
-    """The levels that most sets have, and how spellings are matched. One that few rows have may be among them."""
-    holders, uses, names = tallies.holders(sets, field, held, "nothing")
-    ignoring: Ignoring = "nothing"
-    if (column := sets.rows.node.fields[field]).kind != "text":
-        counts = {names[code]: int(uses[code]) for code in np.flatnonzero(uses)}
-        ignoring = what_to_ignore(counts, pairs_of(column))
-        if len(merged := merged_levels(counts, ignoring)) < len(counts):
-            holders, uses, _ = tallies.holders(sets, field, held, ignoring)
-            levels = sets.rows.levels(field, ignoring)
-            codes, names = [*map(levels.code, merged)], list(merged)
-            holders, uses = holders[codes], uses[codes]
-    total = sets.sizes[held].sum()
-    common = holders >= max(min(2, len(held)), 0.01 * len(held))
-    ranked = sorted(np.flatnonzero(common), key=lambda code: (-holders[code], -uses[code], names[code]))
-    if len(ranked) == 2 and uses[ranked].sum() == total and column.kind != "text":
-        # One share gives the other. The rarer level's also tells a set that has none of it from an empty one.
-        ranked = ranked[1:]
-    return [names[code] for code in ranked[: detail.max_levels]], ignoring
+def _tally(forest: Forest, summary: Summary) -> Floats:
+    sets, inner, starts = forest.sets[summary.set], summary.of, starts_of(forest, summary.set, summary.window)
+    counts = (sets.offsets[1:] - starts).astype(np.float64)
+    if inner is None:
+        return counts
+    if summary.op == GAP:
+        _, least, most, _, _ = _moments(forest, summary)
+        return (most - least) / np.where(counts > 1, counts - 1, np.nan)
+    assert not isinstance(inner, Summary)
+    if isinstance(inner, RowValue):
+        values, codes = inner.numbered(sets.rows)
+        return tallies.distinct_values(sets, codes, len(values), starts)
+    if summary.op == DISTINCT:
+        return tallies.distinct_levels(sets, inner.field, summary.ignoring, starts)
+    if summary.level is None:
+        return tallies.negatives(sets, inner.field) / np.maximum(sets.sizes, 1)
+    found = tallies.occurrences(sets, inner.field, summary.level, summary.ignoring, starts)
+    if summary.op != KNOWN_SHARE:
+        return found / np.maximum(counts, 1)
+    known = counts - tallies.occurrences(sets, inner.field, None, "nothing", starts)
+    return found / np.where(known > 0, known, np.nan)
 
 
 def describe(node: Node, feature: Feature) -> Attribute:
     """Name a feature, as in `account.trans.min(balance, last 90d)`."""
-    attribute = _describe_within(node, feature)
+    attribute = describe_within(node, feature)
     return replace(attribute, name=".".join([*node.path, attribute.name]))
 
 
-def _describe_within(node: Node, feature: Feature) -> Attribute:
+def describe_within(node: Node, feature: Feature) -> Attribute:
     """As `describe`, with a name that starts at this node."""
     if isinstance(feature, Own):
         field = node.fields[feature.field]
@@ -234,8 +143,10 @@ def _describe_within(node: Node, feature: Feature) -> Attribute:
     if isinstance(feature, Derived):
         return feature.attribute(node)
     child = node.sets[feature.set]
-    inner = Attribute("", "set", child.path, None) if feature.of is None else _describe_within(child, feature.of)
-    op, window = (LATEST, None) if feature.window == LATEST else (feature.op, feature.window)
+    inner = Attribute("", "set", child.path, None) if feature.of is None else describe_within(child, feature.of)
+    op, window = feature.op, feature.window
+    if window == LATEST:
+        op, window = LATEST, None
     subject = inner.name
     if feature.level is not None:
         subject += f" has {feature.level}" if inner.kind == "text" else f"={feature.level}"

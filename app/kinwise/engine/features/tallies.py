@@ -1,28 +1,16 @@
 """Counts and moments of each set's rows, for profiles. They read ranges, and never list the rows of every set."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from kinwise.engine.arrays import MOST_ROWS, Floats, Indices, offsets_of
+from kinwise.engine.arrays import MOST_ROWS, Floats, Indices, indices, offsets_of
 from kinwise.engine.data.forest import Forest, Labels, Sets
 from kinwise.engine.data.levels import Ignoring
 from kinwise.engine.data.ranges import Dated
-from kinwise.engine.kernels.summaries import count_holders, count_level, moments
-
-
-def recent_starts(sets: Sets[Forest], days: float | None) -> Indices:
-    """Where the rows of each set begin that are at most so many days old or, with None, tie for the latest."""
-    low, high = sets.offsets[:-1].copy(), sets.offsets[1:].copy()
-    limits = np.full(len(low), days or 0.0)
-    if days is None:
-        limits[low < high] = sets.rows.ages_at(high[low < high] - 1)
-    while len(unsettled := np.flatnonzero(low < high)):
-        middle = (low[unsettled] + high[unsettled]) // 2
-        recent = sets.rows.ages_at(middle) <= limits[unsettled]
-        high[unsettled[recent]], low[unsettled[~recent]] = middle[recent], middle[~recent] + 1
-    return low
+from kinwise.engine.kernels.summaries import count_distinct, count_holders, count_level, moments
 
 
 def moments_of(sets: Sets[Forest], column: Floats | Labels | Dated, starts: Indices) -> Floats:
@@ -49,10 +37,12 @@ def negatives(sets: Sets[Forest], field: int) -> Indices:
     return sets.rows.remember(("negatives", field), lambda: np.concatenate(list(count())))
 
 
-def share(sets: Sets[Forest], field: int, level: str, ignoring: Ignoring, starts: Indices) -> Floats:
-    """The share of each set's rows, from these starts on, that have this level."""
+def occurrences(sets: Sets[Forest], field: int, level: str | None, ignoring: Ignoring, starts: Indices) -> Floats:
+    """How many of each set's rows, from these starts on, have this level; with None, how many have none."""
 
     def code(names: list[str]) -> int:
+        if level is None:
+            return -1
         if ignoring != "nothing":
             return sets.rows.levels(field, ignoring).code(level)
         return names.index(level) if level in names else len(names)
@@ -61,7 +51,27 @@ def share(sets: Sets[Forest], field: int, level: str, ignoring: Ignoring, starts
         count_level(codes, first, last, code(names))
         for codes, first, last, names in _levels(sets, field, ignoring, np.arange(len(starts)), starts)
     ]
-    return np.concatenate(counts) / np.maximum(sets.offsets[1:] - starts, 1)
+    return np.concatenate(counts)
+
+
+def distinct_levels(sets: Sets[Forest], field: int, ignoring: Ignoring, starts: Indices) -> Floats:
+    """How many different levels each set's rows have, from these starts on."""
+    pieces = _levels(sets, field, ignoring, np.arange(len(starts)), starts)
+    return np.concatenate([count_distinct(codes, first, last, len(names)) for codes, first, last, names in pieces])
+
+
+def numbered(column: Floats | Dated) -> tuple[Floats, Floats | Dated]:
+    """A stored column's distinct values, and the column with their positions in their place."""
+    stored = column.values if isinstance(column, Dated) else column
+    values, positions = np.unique(stored, return_inverse=True)
+    codes = np.where(np.isnan(stored), np.nan, positions)
+    return values.astype(np.float64), replace(column, values=codes) if isinstance(column, Dated) else codes
+
+
+def distinct_values(sets: Sets[Forest], codes: Floats | Dated, count: int, starts: Indices) -> Floats:
+    """As `distinct_levels`, for a column that is `numbered` below `count`."""
+    pieces = _numbers(sets, codes, starts)
+    return np.concatenate([count_distinct(indices(np.fmax(each, -1)), a, b, count) for each, a, b in pieces])
 
 
 def holders(sets: Sets[Forest], field: int, held: Indices, ignoring: Ignoring) -> tuple[Indices, Indices, list[str]]:

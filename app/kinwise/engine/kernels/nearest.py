@@ -82,14 +82,23 @@ def _add_step(sums: Singles, head: Singles, first: int, start: int, query: Singl
         )
 
 
-@kernel(MATRIX, MATRIX, INDICES, SINGLES, SINGLES, FLAGS, types.int64, types.int64)
+@kernel(MATRIX, MATRIX, INDICES, SINGLES, SINGLES, SINGLES, FLAGS, types.int64, types.int64)
 def prune(
-    values: Singles, head: Singles, columns: Indices, query: Singles, weights: Singles, allowed: Flags, k: int, own: int
+    values: Singles,
+    head: Singles,
+    columns: Indices,
+    query: Singles,
+    weights: Singles,
+    known: Singles,
+    allowed: Flags,
+    k: int,
+    own: int,
 ) -> Indices:
     """The `allowed` rows that may be among the k nearest to `query`, however their distances are rounded.
 
     `head` is values[:, columns] transposed, a multiple of STEP columns. A row is read whole only if those leave it
-    a chance. The search passes over the row `own`, and starts beside it, where near rows tend to lie.
+    a chance. The search passes over the row `own`, and starts beside it, where near rows tend to lie. Unless it is
+    empty, `known` is a further part of each row's distance.
     """
     count, head_query, head_weights = len(values), query[columns], weights[columns]
     # Two orders of adding up differ by less than this factor, and this much more where products underflow.
@@ -97,11 +106,13 @@ def prune(
     heap, held, bound = np.full(k, np.inf, np.float32), np.full(k, -1), np.float32(np.inf)
     found, rough, size = np.empty(count, np.int64), np.empty(count, np.float32), 0
     buffer, stretches = np.empty(_STRETCH, np.float32), -(-count // _STRETCH)
+    nothing = np.zeros(_STRETCH, np.float32)
     for stretch in range(stretches):
         start = (stretch + max(own, 0) // _STRETCH) % stretches * _STRETCH
         sums, passing = buffer[: min(_STRETCH, count - start)], allowed[start:]
+        given = known[start:] if len(known) else nothing
         for i in range(len(sums)):
-            sums[i] = 0 if passing[i] else np.nan
+            sums[i] = given[i] if passing[i] else np.nan
         left = len(sums)
         for first in range(0, len(columns), STEP):
             _add_step(sums, head, first, start, head_query, head_weights)
@@ -112,7 +123,7 @@ def prune(
                 break
         for i in range(len(sums) if left else 0):
             if sums[i] <= bound and start + i != own:
-                distance = _rough_distance(values, start + i, query, weights)
+                distance = given[i] + _rough_distance(values, start + i, query, weights)
                 if distance <= bound:
                     found[size], rough[size] = start + i, distance
                     size += 1

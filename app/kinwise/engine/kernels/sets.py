@@ -180,11 +180,26 @@ def _jaccard(a: Indices, i: int, a_stop: int, b: Indices, j: int, b_stop: int) -
 def text_distances(
     a: Indices, a_offsets: Indices, a_rows: Indices, b: Indices, b_offsets: Indices, b_rows: Indices
 ) -> Singles:
-    """The Jaccard distance of each of `a_rows` to each of `b_rows`."""
-    out = np.empty((len(a_rows), len(b_rows)), np.float32)
+    """The Jaccard distance of each of `a_rows` to each of `b_rows`. An index of b's words counts those shared."""
+    sizes = b_offsets[b_rows + 1] - b_offsets[b_rows]
+    # A word's hash picks a chain, in which each entry names the next.
+    mask = (1 << int(np.log2(2 * sizes.sum() + 2))) - 1
+    firsts, entries, count = np.full(mask + 1, -1), np.empty((sizes.sum(), 3), np.int64), 0
+    for j, y in enumerate(b_rows):
+        for word in b[b_offsets[y] : b_offsets[y + 1]]:
+            entries[count, 0], entries[count, 1], entries[count, 2] = word, j, firsts[word & mask]
+            firsts[word & mask], count = count, count + 1
+    out = np.zeros((len(a_rows), len(b_rows)), np.float32)
     for i, x in enumerate(a_rows):
-        for j, y in enumerate(b_rows):
-            out[i, j] = _jaccard(a, a_offsets[x], a_offsets[x + 1], b, b_offsets[y], b_offsets[y + 1])
+        shared, size = out[i], a_offsets[x + 1] - a_offsets[x]
+        for word in a[a_offsets[x] : a_offsets[x + 1]]:
+            entry = firsts[word & mask]
+            while entry >= 0:
+                shared[entries[entry, 1]] += entries[entry, 0] == word
+                entry = entries[entry, 2]
+        for j in range(len(shared)):
+            both = min(shared[j], size, sizes[j])
+            shared[j] = 1 - both / (size + sizes[j] - both) if size and sizes[j] else 0.5 * (size + sizes[j] > 0)
     return out
 
 

@@ -91,6 +91,23 @@ def count_level(codes: Indices, starts: Indices, stops: Indices, level: int) -> 
 
 
 @kernel(INDICES, INDICES, INDICES, types.int64)
+def count_distinct(codes: Indices, starts: Indices, stops: Indices, count: int) -> Floats:
+    """How many of the codes from 0 to `count` − 1 occur in each range."""
+    out, held = np.zeros(len(starts)), np.zeros(count + 1, np.int64)
+    low, high, distinct = 0, 0, 0
+    for s in range(len(starts)):
+        slides = low <= starts[s] < high <= stops[s]
+        for code in codes[low : starts[s] if slides else high]:
+            held[code + 1] -= 1
+            distinct -= held[code + 1] == 0
+        for code in codes[high if slides else starts[s] : stops[s]]:
+            distinct += held[code + 1] == 0
+            held[code + 1] += 1
+        low, high, out[s] = starts[s], stops[s], distinct - (held[0] > 0)
+    return out
+
+
+@kernel(INDICES, INDICES, INDICES, types.int64)
 def count_holders(codes: Indices, starts: Indices, stops: Indices, count: int) -> tuple[Indices, Indices]:
     """For each code below `count`: in how many of the ranges it occurs, and how often in all."""
     holders, uses, counted_to = np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count, np.int64)
@@ -125,4 +142,15 @@ def first_from(times: Indices, starts: Indices, stops: Indices, limits: Indices)
                 found[s] = middle + 1
             else:
                 stop = middle
+    return found
+
+
+@kernel(INDICES, INDICES)
+def ranges_of(offsets: Indices, rows: Indices) -> Indices:
+    """The range that each row lies in. It is most often that of the row before."""
+    found, last = np.empty(len(rows), np.int64), 0
+    for i, row in enumerate(rows):
+        if not (0 <= last < len(offsets) - 1 and offsets[last] <= row < offsets[last + 1]):
+            last = np.searchsorted(offsets, row, side="right") - 1
+        found[i] = last
     return found

@@ -41,6 +41,12 @@ class _Part:
                     part = replace(part, known_from=part.known(below.cut_by))
                 yield from part.with_lookups()
 
+    def given(self, seen_from: Indices) -> "_Part":
+        """The part with nothing to hide, if each of its rows is known by the time that the node's own is seen."""
+        if self.known_from is None or self.rows is None or ((self.known_from > seen_from) & (self.rows >= 0)).any():
+            return self
+        return replace(self, known_from=None)
+
     def known(self, name: str) -> Indices:
         """The first `as_of` at which both the row and its value in this column, a time or the target, are known."""
         own = self.pick(self.reached.shown_from(name), -NEVER)
@@ -53,12 +59,15 @@ def forest_of(root: Reached) -> Forest:
     rows = root.all_rows
     columns = tuple(forest.gather(each, rows) if isinstance(each, Dated) else each for each in forest.columns)
     keys = tuple(forest.numbers_in(each, rows) for each in forest.identifiers)
-    return Forest(forest.node, forest.size, columns, forest.sets, forest.timed, identifiers=keys)
+    as_of = None if root.as_of is None else root.as_of / DAY
+    return Forest(forest.node, forest.size, columns, forest.sets, forest.timed, identifiers=keys, as_of=as_of)
 
 
 def _forest(reached: Reached, ranges: Ranges, budget: CellBudget) -> Forest:
     step, size = reached.step, int(ranges.offsets[-1])
     parts = list(_Part(reached, ranges.source).with_lookups())
+    if reached.cut_by:
+        parts = [part.given(parts[0].known(reached.cut_by)) for part in parts]
     columns = tuple(column for part in parts for column in _columns(part, own=part is parts[0]))
     if step.link:
         budget.pass_over(step, size, sum(isinstance(each, Dated) and not each.is_always_known for each in columns))

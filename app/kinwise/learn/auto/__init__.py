@@ -1,73 +1,61 @@
-"""`auto`: several networks of real examples, each on its own view of them, averaged."""
-
-from collections.abc import Callable
+"""`auto`: networks of real examples, boosted trees and linear layers, blended by validation."""
 
 import numpy as np
 
 from kinwise.engine.arrays import Floats
+from kinwise.engine.features.encoder import Recipe
+from kinwise.engine.measures.measure import Weighted
+from kinwise.engine.measures.trees import Likeness
 from kinwise.engine.threads import parallel_map
-from kinwise.learn.auto.fits import DENSE, Fitted
-from kinwise.learn.auto.network import Blend
-from kinwise.learn.auto.views import LeftOut, ViewLearner
+from kinwise.learn.auto.attributes import learn_attributes
+from kinwise.learn.auto.blending import Member, mix
+from kinwise.learn.auto.members import fit_members
+from kinwise.learn.auto.network import Blend, Boosted, Network
+from kinwise.learn.auto.sparse import learn_scores
+from kinwise.learn.auto.validation import Task, validation_of
+from kinwise.learn.auto.views import Views
+from kinwise.learn.auto.witnesses import find_witnesses
 from kinwise.learn.protocol import Candidate, Params, Training
 
-_AS_GOOD = 0.25  # Views with at most this much more squared error than the best share equally: it is noise.
-_SHARPNESS = 10.0  # Beyond it, shares fall with this power, so that a clearly worse view drops out.
-_USUAL_EXAMPLES = 400  # With more examples than these, errors are known more precisely, and both tighten.
-# A view with less than this part of the best one's share is not worth its time.
-_NEGLIGIBLE = 0.03
-# Outputs for two classes are close to probabilities already, so the slope that calibrates them varies little. This
-# is its value for equal classes; a rarer class needs a steeper one.
-_SLOPE = 3.25
+_WITNESS_FREEDOM = 6  # A witness counts as this many fitted parameters, since its row and weights were searched for.
+_LIKENESS_TREES = 16  # The first trees learn the most, and every search for neighbours pays for each.
+_MOST_LEAF_SHARE = 0.75  # The rest of the distance tells apart the rows that share all leaves.
 
 
 def candidates(training: Training, params: Params) -> list[Candidate]:
-    """One blend, scored by leave-one-out or on the inner split."""
-    outputs = training.outputs()
-    centre, unit = outputs.mean(axis=0), float(outputs.std(axis=0).max()) or 1.0
-    targets = (outputs - centre) / unit
-    views = ViewLearner(training, targets, params)
-    methods = {"learnt": views.learnt, "plain": views.plain, "matched": views.matched, "landmarks": views.landmarks}
-    attempts = dict(zip(methods, parallel_map(_attempt, methods.items()), strict=True))
-    fitted = {name: attempt for name, attempt in attempts.items() if isinstance(attempt, Fitted)}
-    learnt = fitted["learnt"]
-    variance = float(np.mean(targets[learnt.scored] ** 2))
-    shares = dict(zip(fitted, _shares([view.errors for view in fitted.values()], variance).tolist(), strict=True))
-    used = [
-        (network, unit * shares[name]) for name, view in fitted.items() if shares[name] for network in view.networks
+    """One blend, with its scores for the examples that validation held out."""
+    task = Task(training, training.examples(), validation_of(training))
+    recipe = Recipe(ranked=True, max_set_size=params.max_set_size, seed=training.seed)
+    encoder, views = learn_attributes(task, recipe, learn_scores(task, params)), Views(task, recipe, params)
+    fitted = fit_members(task, encoder)
+    if views.reads_rows and (witnesses := find_witnesses(task.scored, mix(fitted.members, task).errors, recipe)):
+        encoder = encoder.with_features(training.forest, training.rows, witnesses)
+        fitted = fit_members(task, encoder, _WITNESS_FREEDOM * len(witnesses))
+    further = views.fit()
+    members = [*fitted.members, *(each for each in further.values() if isinstance(each, Member))]
+    mixed = mix(members, task)
+
+    def build() -> Blend:
+        used = np.flatnonzero(mixed.shares)
+        networks = tuple(parallel_map(lambda m: members[m].build(), used))
+        return Blend(
+            _likeness(fitted.measure, networks, mixed.shares[used]), networks, mixed.factors[used], mixed.centre
+        )
+
+    described = [{"name": m.name, "share": share} for m, share in zip(members, mixed.shares.tolist(), strict=True)]
+    described += [
+        {"name": name, "share": 0.0, "left_out": why} for name, why in further.items() if isinstance(why, str)
     ]
-    networks, factors = zip(*used, strict=True)
-    blend = Blend(learnt.networks[0].neurons.measure, networks, np.array(factors), centre)
-    errors = unit * sum(shares[name] * view.errors for name, view in fitted.items())
-    described = tuple(
-        {"name": name, "share": shares.get(name, 0.0), "left_out": attempt if isinstance(attempt, str) else None}
-        for name, attempt in attempts.items()
-        if attempt is not None
-    )
-    slope = _SLOPE / (4 * centre.prod()) ** 0.75 if training.classes == 2 and centre.all() else None
-    if training.times is not None and len(training.served) > DENSE:
-        # A common class may have been thinned, and there are examples enough to learn the slope from.
-        slope = None
-    return [Candidate({}, learnt.scored, outputs[learnt.scored] - errors, lambda: blend, described, slope)]
+    return [Candidate({}, task.validation.scored, mixed.scores, build, tuple(described), slope=1.0)]
 
 
-def _attempt(named: tuple[str, Callable[[], Fitted | None]]) -> Fitted | str | None:
-    name, view = named
-    try:
-        return view()
-    except LeftOut as reason:
-        return f"The {name} view was left out: {reason}"
-
-
-def _shares(errors: list[Floats], variance: float) -> Floats:
-    """Equal, unless a view is clearly worse than the best, or finds under half its signal.
-
-    Shares fitted to the errors would chase their noise, and favour the view that has fitted most.
-    """
-    losses = np.array([np.mean(each**2) for each in errors]) + 1e-12
-    signals = np.maximum(variance / losses - 1, 0.01)
-    precision = np.sqrt(max(len(errors[0]) / _USUAL_EXAMPLES, 1))
-    near = np.minimum((1 + _AS_GOOD / precision) * losses.min() / losses, 1) ** (_SHARPNESS * precision)
-    shares = near * np.minimum(2 * signals / signals.max(), 1) ** 2
-    shares[shares < _NEGLIGIBLE] = 0
-    return shares / shares.sum()
+def _likeness(measure: Weighted, networks: tuple[Network, ...], shares: Floats) -> Weighted:
+    """The model's distance: its network's, and its trees' in the share that they have of its predictions."""
+    boosted = [
+        (share, each.trees) for share, each in zip(shares.tolist(), networks, strict=True) if isinstance(each, Boosted)
+    ]
+    if not boosted:
+        return measure
+    trees, share = max(boosted, key=lambda each: each[0])[1], min(sum(share for share, _ in boosted), _MOST_LEAF_SHARE)
+    factors = np.ones(len(measure.encoder.features), np.float32)
+    return Likeness(measure.encoder, measure.weights, trees.first(_LIKENESS_TREES), share, factors)

@@ -66,23 +66,6 @@ def activate(distances: Singles, gamma: float = 1.0) -> Singles:
     return np.exp(exponents, out=exponents)
 
 
-def solve_with_jitter(outputs: Matrix, targets: Floats, penalty: float) -> Solution:
-    """As `solve`, with λ raised until A is positive definite. Set distances are no metrics, so it may not be."""
-    while (solution := solve(outputs.copy(), targets, penalty)) is None:
-        penalty *= 4
-    return solution
-
-
-def tune(distances: Singles, targets: Floats, gamma: float, penalty: float) -> tuple[float, float]:
-    """The γ and λ with the least leave-one-out error, by a pattern search from these."""
-
-    def error(gamma: float, penalty: float) -> float:
-        found = solve(activate(distances, gamma), targets, penalty)
-        return np.inf if found is None else float(np.sum(found.errors**2))
-
-    return pattern_search(error, gamma, penalty)
-
-
 def pattern_search(error: Callable[[float, float], float], gamma: float, penalty: float) -> tuple[float, float]:
     """The γ and λ with the least `error`, which is infinite where there is no solution."""
     tried: dict[tuple[float, float], float] = {}

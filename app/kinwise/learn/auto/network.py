@@ -7,13 +7,17 @@ import numpy as np
 from kinwise.engine.arrays import Floats, Indices, Singles, blocks
 from kinwise.engine.data.rows import Rows
 from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.kernels.trees import sum_leaves
 from kinwise.engine.measures.distance import BLOCK_PAIRS, Side
 from kinwise.engine.measures.measure import Examples, Weighted, nearest
+from kinwise.engine.measures.trees import Trees
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.dense import activate
 from kinwise.learn.medoids import short_list
 from kinwise.learn.protocol import Exemplars, Prototypes, Training
 from kinwise.learn.ridge import Layer
+
+_LARGEST_LOG = 30  # No amount is this many e-folds above the mean.
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,10 @@ class Whole:
     rows: Rows
     layer: Layer
 
+    @property
+    def encoder(self) -> Encoder:
+        return self.neurons.measure.encoder
+
     def scores(self, examples: Examples) -> Floats:
         return self.neurons.apply(self.layer, Side.of(self.rows), examples.side(self.neurons.measure.encoder))
 
@@ -57,7 +65,8 @@ class Whole:
 class Regional:
     """A small network for each region. An example goes to the region of the nearest of the `centres`.
 
-    Region r's neurons are the rows at members[offsets[r]:offsets[r + 1]], with those rows of `weights`.
+    Region r's neurons are the rows at members[offsets[r]:offsets[r + 1]], with those rows of `weights`. Only stored
+    models have one.
     """
 
     neurons: Neurons
@@ -66,6 +75,10 @@ class Regional:
     members: Indices
     offsets: Indices
     weights: Floats
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.neurons.measure.encoder
 
     def scores(self, examples: Examples) -> Floats:
         others = examples.side(self.neurons.measure.encoder)
@@ -82,17 +95,53 @@ class Regional:
 
 
 @dataclass(frozen=True)
+class Boosted:
+    """start + Σ steps[leaf] over the trees; or, where that `is_log`, its exponential."""
+
+    encoder: Encoder
+    trees: Trees
+    steps: Singles
+    start: Singles
+    is_log: bool
+
+    def scores(self, examples: Examples) -> Floats:
+        side = examples.side(self.encoder)
+        pieces = blocks(len(side), BLOCK_PAIRS // (4 * len(self.trees.roots))) or [slice(0)]
+        sums = np.concatenate(parallel_map(lambda part: sum_leaves(self.trees.leaves(side[part]), self.steps), pieces))
+        return np.exp(np.minimum(self.start + sums, _LARGEST_LOG)) if self.is_log else self.start + sums
+
+
+@dataclass(frozen=True)
+class Linear:
+    """A layer straight on the attributes."""
+
+    encoder: Encoder
+    layer: Layer
+
+    @staticmethod
+    def inputs(values: Singles) -> Floats:
+        """A trend is carried on for half the training range beyond it, and no further."""
+        return np.clip(values, -0.5, 1.5).astype(np.float64)
+
+    def scores(self, examples: Examples) -> Floats:
+        return self.layer.apply(self.inputs(examples.encoded(self.encoder).values))
+
+
+Network = Whole | Regional | Boosted | Linear
+
+
+@dataclass(frozen=True)
 class Blend:
     """centre + Σ factor · network's output. `measure` is the learnt view's."""
 
     measure: Weighted
-    networks: tuple[Whole | Regional, ...]
+    networks: tuple[Network, ...]
     factors: Floats
     centre: Floats
 
     @property
     def exemplars(self) -> Exemplars:
-        return [(network.neurons.measure.encoder, network.rows) for network in self.networks]
+        return [(each.encoder, each.rows if isinstance(each, Whole | Regional) else None) for each in self.networks]
 
     def scores(self, examples: Examples, own: Indices) -> Floats:
         return self.centre + np.tensordot(self.factors, [network.scores(examples) for network in self.networks], 1)

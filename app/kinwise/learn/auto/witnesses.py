@@ -28,7 +28,7 @@ _PROMISING = 18.0  # A guess with this z² may climb to that, so it is worth imp
 _FEWEST_EXAMPLES = 40  # A z² is at most the number of examples, so fewer could hardly pass.
 _FEWEST_HOLDERS = 8  # Each side of a split needs this many, so that a few large errors make no witness.
 _EXAMPLES = 1500  # The most examples that are searched, since every guess sorts them.
-_ROWS = 150_000  # The most rows of a node that are searched, since every guess is measured against them.
+_ROWS = 150_000  # The most rows of all nodes that are searched, since every guess is measured against them.
 _COLUMNS = 24  # The most columns that one step tries, since the grid has every pair of them.
 _BINS = 12  # The grid's cells along one column: narrow enough to hold one kind of row.
 _TRIED = 1000  # The most rows that are tried as they are, as starts for the climb.
@@ -51,18 +51,20 @@ def find_witnesses(training: Training, errors: Floats, recipe: Recipe) -> list[N
     """Landmarks in any node that explain the examples' `errors` far beyond chance."""
     found: list[Nearest] = []
     order = training.rng("witnesses").permutation(len(training))[:_EXAMPLES]
-    for trail, node, members, offsets in _bags(training.forest, training.rows[order], np.arange(len(order) + 1), ()):
+    nodes = sum(len(sets.rows.columns) > 1 for sets in training.forest.walk()) or 1
+    bags = _bags(training.forest, training.rows[order], np.arange(len(order) + 1), (), _ROWS // nodes)
+    for trail, node, members, offsets in bags:
         count = len(offsets) - 1
         if count >= _FEWEST_EXAMPLES and offsets[-1] >= 2 * count and len(node.columns) > 1:
             encoder = replace(learn_own_columns(node, np.unique(members), recipe), texts=())
             if encoder.width > 1:
-                search = _Search(encoder, node, members, offsets, errors[order[:count]], training)
+                search = _Search(encoder, node, members, offsets, errors[order[:count]], training, _BUDGET / nodes)
                 found += search.run(trail)
     return found
 
 
 def _bags(
-    forest: Forest, rows: Indices, offsets: Indices, trail: tuple[int, ...]
+    forest: Forest, rows: Indices, offsets: Indices, trail: tuple[int, ...], most: int
 ) -> Iterator[tuple[tuple[int, ...], Forest, Indices, Indices]]:
     """For every node below: the rows that each example reaches there, for as many examples as the budget allows."""
     for position, sets in enumerate(forest.sets):
@@ -70,16 +72,24 @@ def _bags(
             continue
         held = forest.set_of(position, rows)
         ends = np.append(0, np.cumsum(sets.sizes[held]))[offsets]
-        ends = ends[: np.searchsorted(ends, _ROWS, side="right")]
+        ends = ends[: np.searchsorted(ends, most, side="right")]
         members, _ = sets.members(held[: offsets[len(ends) - 1]])
         yield (*trail, position), sets.rows, members, ends
-        yield from _bags(sets.rows, members, ends, (*trail, position))
+        yield from _bags(sets.rows, members, ends, (*trail, position), most)
 
 
 class _Search:
     def __init__(
-        self, encoder: Encoder, node: Forest, members: Indices, offsets: Indices, errors: Floats, training: Training
+        self,
+        encoder: Encoder,
+        node: Forest,
+        members: Indices,
+        offsets: Indices,
+        errors: Floats,
+        training: Training,
+        budget: float,
     ) -> None:
+        self._budget = budget
         self._encoder, self._node, self._offsets = encoder, node, offsets
         self._rows, self._rng = encoder.encode(node, members), training.rng("witness rows")
         self._allowed = (encoder.weights(training.rules) > 0).astype(np.float32)
@@ -131,7 +141,7 @@ class _Search:
 
     def _from_rows(self) -> list[_Guess]:
         """Rows that tell by all their columns at once."""
-        count = int(min(_TRIED, _BUDGET / (len(self._rows) * (self._encoder.width + 8))))
+        count = int(min(_TRIED, self._budget / (len(self._rows) * (self._encoder.width + 8))))
         rows = sample(np.arange(len(self._rows)), max(count, 1), self._rng)
         return _strongest(self._judge(rows, np.ones((len(rows), self._encoder.width), np.float32)))
 

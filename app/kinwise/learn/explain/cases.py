@@ -49,7 +49,7 @@ def learn_cases(scorer: Scorer, training: Training) -> Cases:
     rows = measure.encoder.encode(training.forest, training.rows)
     if not (rows.sets or rows.texts):
         # What is shared is stored once.
-        rows = next((held for _, held in scorer.exemplars if _same_flat(held, rows)), rows)
+        rows = next((held for _, held in scorer.exemplars if held is not None and _same_flat(held, rows)), rows)
     elif isinstance(scorer, Neighbours) and scorer.places is None:
         rows = scorer.rows
     anchors = measure.anchor(rows)

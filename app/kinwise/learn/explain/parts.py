@@ -12,6 +12,7 @@ from kinwise.engine.features.encoder import Recipe, learn_encoder, matching_work
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import Dissimilarity, Measure, Weighted
 from kinwise.engine.measures.pairs import attribute_distances, walk_pairs
+from kinwise.engine.measures.trees import Likeness
 from kinwise.learn.protocol import Params, Training
 
 MATCHES = 20  # The pairs of rows that a reply shows for one set: few enough to read.
@@ -48,7 +49,8 @@ def distance_parts(measure: Measure, anchors: Side, other: Side) -> Floats:
         return measure.similarity.shares - measure.similarity.parts(anchors, other)[:, :, 0].T
     encoder, weights = measure.encoder, np.atleast_2d(measure.weights)
     parts = attribute_distances(encoder, anchors, other[np.zeros(len(anchors), np.int64)], weights)
-    return parts.astype(np.float64) * weights[anchors.owner_rows(), encoder.span] / max(encoder.width, 1)
+    terms = parts.astype(np.float64) * weights[anchors.owner_rows(), encoder.span] / max(encoder.width, 1)
+    return (1 - measure.share) * terms + measure.tree_parts(anchors, other) if isinstance(measure, Likeness) else terms
 
 
 def matched_rows(measure: Measure, anchor: Side, other: Side) -> Iterator[Matches]:

@@ -5,19 +5,26 @@ import numpy as np
 from kinwise.engine.arrays import Indices
 from kinwise.engine.data.forest import Forest, Labels
 from kinwise.engine.data.shape import Attribute, Field, Node
+from kinwise.engine.features.derived import Indicator
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.features.scales import LevelScale
-from kinwise.engine.features.summaries import Feature, Indicator, Own, Summary, describe, values_of
+from kinwise.engine.features.scores import Score
+from kinwise.engine.features.summaries import Feature, Own, Summary, describe, values_of
 
 # None is missing.
 Raw = float | str | None
 
 
 def feature_at(encoder: Encoder, k: int) -> Feature | None:
-    """What the root's attribute k reads; None for a matched set. A level's indicator is shown as its column."""
+    """What the root's attribute k reads; None for a matched set.
+
+    A level's indicator, and the score of one of the root's columns, are shown as that column.
+    """
     flat = len(encoder.features)
     if k < flat:
         feature = encoder.features[k]
+        if isinstance(feature, Score) and (field := feature.scorer.bag.own_field) is not None:
+            return Own(field)
         return Own(feature.field) if isinstance(feature, Indicator) else feature
     return Own(encoder.texts[k - flat]) if k - flat < len(encoder.texts) else None
 
@@ -41,6 +48,8 @@ def typical_value(encoder: Encoder, k: int) -> Raw:
     if k >= len(encoder.scales):
         return None
     scale, feature = encoder.scales[k], encoder.features[k]
+    if isinstance(feature, Score) and isinstance(column := feature_at(encoder, k), Own):
+        return typical_value(encoder, encoder.features.index(column)) if column in encoder.features else None
     if isinstance(feature, Indicator):
         # A column's indicators are in the order of its levels.
         return next(

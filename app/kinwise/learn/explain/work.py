@@ -10,7 +10,7 @@ from kinwise.learn.protocol import Training
 # What is done with a distance, once it is known, costs about as much as this many attributes.
 _READ_OUT = 100
 # Only nearest neighbours compare an example with many more rows than this.
-_MOST_NEURONS = 2000
+_MOST_NEURONS = 1000
 
 
 def pair_work(encoders: Sequence[Encoder], training: Training) -> tuple[float, float]:

@@ -6,8 +6,9 @@ import numpy as np
 
 from kinwise.engine.arrays import Flags, Floats, Indices, blocks, indices, sample
 from kinwise.engine.features.encoder import Recipe, learn_encoder
+from kinwise.engine.features.profiles import PROFILE_MOMENTS
 from kinwise.engine.features.scales import LevelScale
-from kinwise.engine.features.summaries import BRIEF, Own, values_of
+from kinwise.engine.features.summaries import Own, values_of
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.calibration import Estimates
 from kinwise.learn.explain.values import source_field
@@ -57,7 +58,7 @@ class RuleSearch:
     def __init__(self, training: Training) -> None:
         self._training = training
         root, *sets = (len(node.fields) for node in training.forest.node.walk())
-        size = np.clip(_SCREENED_VALUES // (1 + root + len(BRIEF.moments) * sum(sets)), *_SCREENED_ROWS)
+        size = np.clip(_SCREENED_VALUES // (1 + root + len(PROFILE_MOMENTS) * sum(sets)), *_SCREENED_ROWS)
         self._screened = sample(np.arange(len(training)), size, training.rng("rule"))
         self.encoder = learn_encoder(training.forest, training.rows[self._screened], Recipe(seed=training.seed))
         self._nominal = np.array([isinstance(scale, LevelScale) for scale in self.encoder.scales], bool)

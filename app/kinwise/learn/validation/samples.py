@@ -14,18 +14,6 @@ def stratified_sample(training: Training, count: int, purpose: str) -> Indices:
     return order[(2 * np.arange(count) + 1) * len(order) // (2 * count)]
 
 
-def non_overlapping(training: Training, positions: Indices) -> Indices:
-    """The positions at the latest cut-off, and at earlier ones whose windows overlap none of those kept."""
-    if training.times is None or training.ends is None or not training.at_cutoffs:
-        return positions
-    times, kept = training.times[positions], [np.inf]
-    starts, first = np.unique(times, return_index=True)
-    for start, end in zip(starts[::-1], training.ends[positions[first]][::-1], strict=True):
-        if end <= kept[-1]:
-            kept.append(start)
-    return positions[np.isin(times, kept)]
-
-
 def balanced(training: Training, positions: Indices, size: int, rng: np.random.Generator) -> Indices:
     """At most `size` of the positions, in order, with the classes as equal as their numbers allow."""
     if not training.classes:

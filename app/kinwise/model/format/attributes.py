@@ -11,10 +11,9 @@ from kinwise.engine.data import forest, rows
 from kinwise.engine.data import shape as nodes
 from kinwise.engine.data.levels import Ignoring
 from kinwise.engine.data.shape import Node
-from kinwise.engine.features import encoder, scales, summaries
+from kinwise.engine.features import encoder, scales
 from kinwise.engine.kernels.similarity import EQUAL, TABLE
-from kinwise.engine.kernels.summaries import MOMENTS
-from kinwise.engine.measures import landmarks, measure, similarity
+from kinwise.engine.measures import landmarks, measure, similarity, trees
 from kinwise.learn.explain.values import source_field
 from kinwise.model.format.arrays import (
     Count,
@@ -29,15 +28,12 @@ from kinwise.model.format.arrays import (
     array_of,
     between,
 )
+from kinwise.model.format.features import Feature, Gives, field_gives
 from kinwise.model.format.parts import Builder, Part
 from kinwise.model.format.question import Names
 from kinwise.model.format.rules import ANY, SOME, SORTED, Rule, divides, encoded_by, shape, within
 from kinwise_schemas.models import SetDistance
 
-# What a feature gives. One that cannot be read from a node gives None there.
-Gives = Literal["numbers", "labels", "words"] | None
-
-_GIVES: dict[str, Gives] = {"nominal": "labels", "boolean": "labels", "text": "words"}
 # The most that a request may ask for. Matching two sets takes its square.
 _MAX_SET_SIZE = 4096
 # The days from 1970 that a reply can show as a date, those of the years 1 to 9999.
@@ -91,53 +87,6 @@ class Rows(Part, tag="rows", builds=rows.Rows):
         return {*map(len, self.texts), *map(len, self.sets)} <= {len(self)}
 
 
-class Own(Part, tag="column_value", builds=summaries.Own):
-    field: Count
-
-    def gives(self, node: Node) -> Gives:
-        return _gives(node, self.field)
-
-
-def _gives(node: Node, field: int) -> Gives:
-    return _GIVES.get(node.fields[field].kind, "numbers")
-
-
-class Summary(Part, tag="summary", builds=summaries.Summary):
-    set: Count
-    op: str
-    of: "Own | Summary | None"
-    level: str | None
-    window: str | None
-    ignoring: Ignoring
-
-    def gives(self, node: Node) -> Gives:
-        child = node.sets[self.set]
-        if self.of is None:
-            fits = self.op == "count"
-        elif self.level is not None:
-            fits = self.op == "share" and self.of.gives(child) in ("labels", "words")
-        else:
-            known = self.op in MOMENTS or (self.op == summaries.BELOW_ZERO and isinstance(self.of, Own))
-            fits = known and self.of.gives(child) == "numbers"
-        return "numbers" if fits and self.window in (None, summaries.LATEST, *summaries.WINDOW_DAYS) else None
-
-
-class Indicator(Part, tag="level_indicator", builds=summaries.Indicator):
-    field: Count
-    level: str
-    ignoring: Ignoring
-
-    def gives(self, node: Node) -> Gives:
-        return "numbers" if _gives(node, self.field) == "labels" else None
-
-
-class MissingIndicator(Part, tag="missing_indicator", builds=summaries.MissingIndicator):
-    field: Count
-
-    def gives(self, node: Node) -> Gives:
-        return "numbers" if _gives(node, self.field) == "numbers" else None
-
-
 class Landmarks(Part, tag="landmarks", builds=landmarks.Landmarks):
     trail: Annotated[tuple[Count, ...], shape(SOME)]
     encoder: "Encoder"
@@ -180,19 +129,10 @@ def can_show(field: nodes.Field | None, value: float | str | None) -> bool:
     return field.kind != "datetime" or field.is_age or DAYS[0] <= value <= DAYS[1] + 1
 
 
-class Detail(Part, tag="profile_detail", builds=summaries.Detail):
-    moments: Names
-    max_levels: Count
-    recent_levels: bool
-    signs: bool
-    horizon: Positive | None
-
-
 class Recipe(Part, tag="recipe", builds=encoder.Recipe):
     set_distance: SetDistance
     paper: bool
     ranked: bool
-    detail: Detail
     max_set_size: Annotated[int, Field(ge=1, le=_MAX_SET_SIZE)]
     seed: Count
 
@@ -209,7 +149,7 @@ class Encoder(Part, tag="encoder", builds=encoder.Encoder, renamed={"path": "nod
 
     path: Names
     recipe: Recipe
-    features: tuple[Own | Summary | Indicator | MissingIndicator | Nearest, ...]
+    features: tuple[Feature | Nearest, ...]
     scales: Annotated[tuple[NumberScale | LevelScale, ...], shape("features")]
     texts: tuple[Count, ...]
     sets: tuple[MatchedSet, ...]
@@ -243,7 +183,9 @@ class Encoder(Part, tag="encoder", builds=encoder.Encoder, renamed={"path": "nod
                 fits = feature.gives(node) == "numbers" and can_show(field, scale.typical)
             if not fits:
                 return False
-        return all(_gives(node, field) == "words" for field in self.texts) and (not self.sets or self._matches(node))
+        return all(field_gives(node, field) == "words" for field in self.texts) and (
+            not self.sets or self._matches(node)
+        )
 
     def _matches(self, node: Node) -> bool:
         """Each of the node's sets is matched once. They are its last attributes, and their weights follow its own."""
@@ -266,6 +208,36 @@ class LocallyWeighted(Part, tag="locally_weighted_distance", builds=measure.Loca
     encoder: Annotated[Encoder, OF_ROOT]
     prototypes: Annotated[Rows, shape(SOME), encoded_by("encoder")]
     weights: Annotated[Weights, shape("prototypes", "encoder.end")]
+
+
+class Trees(Part, tag="trees", builds=trees.Trees):
+    columns: Annotated[Indices, shape(SOME)]
+    roots: Annotated[Indices, shape(SOME), within("columns")]
+    thresholds: Annotated[Singles, shape("columns")]
+    gaps_left: Annotated[Flags, shape("columns")]
+    children: Annotated[Indices, shape("columns")]
+
+    def is_consistent(self, built: Any, builder: Builder) -> bool:
+        """Each way leads on within its own tree, so it ends."""
+        sizes, nodes = np.diff(self.roots, append=len(self.columns)), np.arange(len(self.columns))
+        if self.roots[0] or sizes.min() < 1:
+            return False
+        leads_on = (self.children > nodes) & (self.children < np.repeat(self.roots + sizes - 1, sizes))
+        return bool(np.where(self.columns == -1, self.children == 0, leads_on).all())
+
+    def reads(self, encoder: Encoder) -> bool:
+        return len(encoder.features) > 0 and between(self.columns, -1, len(encoder.features) - 1)
+
+
+class Likeness(Part, tag="distance_with_trees", builds=trees.Likeness):
+    encoder: Annotated[Encoder, OF_ROOT]
+    weights: Annotated[Weights, shape("encoder.end")]
+    trees: Trees
+    share: Annotated[float, Field(ge=0, le=1)]
+    factors: Annotated[Weights, shape("encoder.features")]
+
+    def is_consistent(self, built: Any, builder: Builder) -> bool:
+        return self.trees.reads(self.encoder)
 
 
 class Curve(Part, tag="similarity_curve", builds=similarity.SimilarityCurve):
@@ -306,4 +278,4 @@ class Dissimilarity(Part, tag="dissimilarity", builds=measure.Dissimilarity):
         return self.similarity.encoder
 
 
-Measure = Weighted | LocallyWeighted | Dissimilarity
+Measure = Weighted | Likeness | LocallyWeighted | Dissimilarity

@@ -10,7 +10,8 @@ from kinwise.learn import calibration, drift, held_out
 from kinwise.learn.explain import cases, importances, maps, reasons, traits
 from kinwise.learn.explain.values import Raw, source_field
 from kinwise.model.format.arrays import Count, Floats, Indices, Values, array_of, between
-from kinwise.model.format.attributes import Attribute, Encoder, Own, Rows, Summary, can_show
+from kinwise.model.format.attributes import Attribute, Encoder, Rows, can_show
+from kinwise.model.format.features import Own, Summary
 from kinwise.model.format.networks import MODELS_ENCODER, MOST_NETWORKS, Blend, Prototypes
 from kinwise.model.format.parts import Builder, Part
 from kinwise.model.format.question import Input, Names

@@ -8,8 +8,18 @@ from pydantic import Field
 from kinwise.learn import calibration, intervals, knn, protocol, ridge, segments
 from kinwise.learn.auto import network
 from kinwise.learn.papers import lfw_rnpc, snn
-from kinwise.model.format.arrays import LARGEST_SINGLE, Floats, Indices, Positive, Shares, Weights, between
-from kinwise.model.format.attributes import Encoder, LocallyWeighted, Measure, Rows, Similarity, Weighted
+from kinwise.model.format.arrays import LARGEST_SINGLE, Floats, Indices, Positive, Shares, Singles, Weights, between
+from kinwise.model.format.attributes import (
+    OF_ROOT,
+    Encoder,
+    Likeness,
+    LocallyWeighted,
+    Measure,
+    Rows,
+    Similarity,
+    Trees,
+    Weighted,
+)
 from kinwise.model.format.parts import Builder, Part
 from kinwise.model.format.rules import ANY, EXAMPLES, OUTPUTS, SOME, SORTED, Rule, divides, encoded_by, shape, within
 
@@ -48,30 +58,57 @@ class Neurons(Part, tag="exponential_neurons", builds=network.Neurons):
 class Whole(Part, tag="dense_network", builds=network.Whole):
     neurons: Neurons
     layer: Layer
-    rows: Annotated[Rows, shape("layer.weights"), encoded_by("neurons.measure.encoder")]
+    rows: Annotated[Rows, shape("layer.weights"), encoded_by("encoder")]
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.neurons.measure.encoder
 
 
 class Regional(Part, tag="regional_network", builds=network.Regional):
     neurons: Neurons
-    rows: Annotated[Rows, encoded_by("neurons.measure.encoder")]
+    rows: Annotated[Rows, encoded_by("encoder")]
     members: Annotated[Indices, shape(ANY), within("rows")]
     offsets: Annotated[Indices, divides("members")]
     centres: Annotated[Indices, shape(SOME), within("rows")]
     weights: Annotated[Floats, shape("members", OUTPUTS)]
 
+    @property
+    def encoder(self) -> Encoder:
+        return self.neurons.measure.encoder
+
     def is_consistent(self, built: Any, builder: Builder) -> bool:
         return len(self.offsets) == len(self.centres) + 1
 
 
+class Boosted(Part, tag="boosted_trees", builds=network.Boosted):
+    encoder: Annotated[Encoder, OF_ROOT]
+    trees: Trees
+    steps: Annotated[Singles, shape("trees.columns", OUTPUTS)]
+    start: Annotated[Singles, shape(OUTPUTS)]
+    is_log: bool
+
+    def is_consistent(self, built: Any, builder: Builder) -> bool:
+        return self.trees.reads(self.encoder)
+
+
+class Linear(Part, tag="linear_network", builds=network.Linear):
+    encoder: Annotated[Encoder, OF_ROOT]
+    layer: Layer
+
+    def is_consistent(self, built: Any, builder: Builder) -> bool:
+        return len(self.layer.weights) == len(self.encoder.features)
+
+
 class Blend(Part, tag="blend", builds=network.Blend):
-    measure: Annotated[Weighted, OWN_MEASURE]
-    networks: Annotated[tuple[Whole | Regional, ...], Field(min_length=1, max_length=MOST_NETWORKS)]
+    measure: Annotated[Weighted | Likeness, OWN_MEASURE]
+    networks: Annotated[tuple[Whole | Regional | Boosted | Linear, ...], Field(min_length=1, max_length=MOST_NETWORKS)]
     factors: Annotated[Floats, shape("networks")]
     centre: Annotated[Floats, shape(OUTPUTS)]
 
     @property
     def encoders(self) -> list[Encoder]:
-        return [each.neurons.measure.encoder for each in self.networks]
+        return [each.encoder for each in self.networks]
 
 
 class Neighbours(Part, tag="nearest_neighbours", builds=knn.Neighbours):

@@ -166,6 +166,7 @@ class Step(Part, tag="step", builds=plan.Step):
     identifiers: tuple[Identifier, ...]
     known_after: KnownAfter | None
     event_fields: tuple[EventField, ...]
+    as_of: str | None
 
     def is_consistent(self, built: plan.Step, builder: Builder) -> bool:
         tables: layout.Layout = builder.build(builder.model.question.plan.layout)
@@ -230,6 +231,7 @@ class Plan(Part, tag="plan", builds=plan.Plan):
             and all(
                 step.known_after == (built.known_after if step.table == root.name else None)
                 and (step.known_after is None or step.time_column is not None)
+                and (step.as_of is None or (built.is_dated and step.link is None))
                 for step in built.root.walk()
             )
             and self.as_of in (None, self.root.time_column)

@@ -14,7 +14,7 @@ Plain = dict[str, Any]
 _TAGS = {
     "Attribute": "attribute", "Background": "background", "Bags": "word_bags", "Bins": "bins", "Blend": "blend",
     "Cases": "precedents", "Classifier": "nearest_prototype", "Column": "column", "Conformal": "intervals",
-    "Decision": "decision", "Detail": "profile_detail", "Dissimilarity": "dissimilarity", "Encoder": "encoder",
+    "Decision": "decision", "Dissimilarity": "dissimilarity", "Encoder": "encoder",
     "Estimates": "estimates", "Expert": "expert_similarity", "Field": "input", "ForeignKey": "foreign_key",
     "Future": "event_target", "Gap": "missing_indicator", "HeldOut": "held_out", "Importance": "importance",
     "Indicator": "level_indicator", "Landmarks": "landmarks", "Layer": "layer", "Layout": "tables",
@@ -30,10 +30,9 @@ _TAGS = {
 }  # fmt: skip
 # The matcher of a model with at most this many examples saw them all, so it has all the levels of their sets.
 _MATCHER_SAMPLE = 500
-_DROPPED = ("Node", "Predictor", "Trained", "Uncalibrated")
+_DROPPED = ("Detail", "Node", "Predictor", "Trained", "Uncalibrated")
 _RENAMED = {"Classifier": {"sites": "positions"}, "Normalised": {"shape": "curve"}, "Segments": {"held": "prototypes"}}
 _ADDED_IN_2: dict[str, Plain] = {
-    "Detail": {"horizon": None},
     "Plan": {"future": None},
     "Spelling": {"styled": False, "unit": ""},
     "Trained": {"cutoffs": None, "reference": None, "end": None},
@@ -44,7 +43,8 @@ _ADDED_IN_3: dict[str, Plain] = {
     "LevelScale": {"ignoring": "case"},
     "Neighbours": {"places": None},
     "Outcome": {"ignoring": "nothing"},
-    "Step": {"end_column": None, "known_in_advance": [], "identifiers": [], "known_after": None, "event_fields": []},
+    "Step": dict.fromkeys(("end_column", "known_after", "as_of"))
+    | {name: [] for name in ("known_in_advance", "identifiers", "event_fields")},
     "Summary": {"ignoring": "nothing"},
     "Table": {"end_column": None, "known_in_advance": []},
 }
@@ -83,6 +83,8 @@ def _tagged(document: Plain, array: Callable[[Plain], np.ndarray]) -> Plain:
         new = {_RENAMED.get(kind, {}).get(name, name): value for name, value in old.items()}
         if kind == "Encoder":
             new["path"] = fields(new.pop("node"))["path"]
+        elif kind == "Recipe":
+            del new["detail"]
         elif kind == "Conformal":
             new = _intervals(old["radius"], array(model["targets"]))
         elif kind == "Step" and old["link"] is None and plan["future"] is None:

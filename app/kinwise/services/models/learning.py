@@ -122,4 +122,6 @@ def _no_metrics(study: Study) -> Notice:
     detail = f"With {len(study.keys)} examples, too few differ to hold any out, so the model has no `metrics`."
     if study.plan.future:
         detail = "No window is over before a later cut-off, so the model has no `metrics`. Add `cutoffs`."
+    if study.plan.known_after:
+        detail = "Too few targets were known before the latest rows, so the model has no `metrics`."
     return Notice(code="too_few_rows", detail=detail)

@@ -7,7 +7,7 @@ import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, sample
 from kinwise.engine.data.shape import Field, Node
-from kinwise.engine.features.summaries import Own, Summary, describe
+from kinwise.engine.features.summaries import Feature, Own, Summary, describe
 from kinwise.errors import Conflict
 from kinwise.examples.plan import Plan
 from kinwise.learn.drift import Reference, Tally, stability
@@ -92,10 +92,12 @@ def _attributes(served: ServedModel, reference: Reference, batch: Batch) -> list
     return found
 
 
-def _grows(plan: Plan, node: Node, feature: Own | Summary) -> bool:
+def _grows(plan: Plan, node: Node, feature: Feature) -> bool:
     """Return whether time alone moves it: an age, or what adds up over a whole history."""
     if isinstance(feature, Own):
         return node.fields[feature.field].is_age
+    if not isinstance(feature, Summary):
+        return False
     whole, child = feature.window is None and plan.window is None, node.sets[feature.set]
     if feature.of is None or not _grows(plan, child, feature.of):
         return whole and feature.op in ("count", "sum", "min", "max", "spread")

@@ -1,0 +1,158 @@
+"""Gradient-boosted trees on binned attributes. Every leaf has a step for each output."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats, Singles, indices, offsets_of
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.features.scales import LevelScale
+from kinwise.engine.kernels import MISSING_GAP
+from kinwise.engine.kernels.trees import CHILD, COLUMN, CUT, GAIN, GAPS_LEFT, Bins, grow, take_step
+from kinwise.engine.measures.trees import Trees
+from kinwise.engine.threads import checkpoint
+from kinwise.learn.auto.losses import Goal, Logistic, Poisson
+from kinwise.learn.auto.network import Boosted
+from kinwise.learn.validation.splits import Split
+
+_RATE = 0.06  # The part of Newton's step that the first tree takes.
+_HASTE = 4.0  # The last tree allowed takes this many times more: what is still gaining by then is no noise.
+_ROWS = 0.7  # The share of the examples that a tree's splits are chosen on.
+_MOST_ROWS = 100_000  # Of more, it draws about this many.
+_COLUMNS = 0.2  # The share of the attributes that it chooses among.
+_FEWEST_COLUMNS = 8
+_PATIENCE = 25  # Boosting stops when this many trees have not lowered the loss.
+_CHECKED = 5  # The loss is measured after each so many trees.
+_MOST_TREES = 600
+_MOST_STEPS = 2e8  # The most steps that trees add to scores, which bounds the time of many examples or classes.
+_FEWEST_ALLOWED = 100
+
+
+@dataclass(frozen=True)
+class Size:
+    """The most `trees`, their `leaves`, and the `least` examples in a leaf. `rate` is the first tree's."""
+
+    trees: int
+    leaves: int
+    least: float
+    rate: float = _RATE
+
+    @classmethod
+    def suiting(cls, examples: int, outputs: int) -> "Size":
+        trees = int(np.clip(_MOST_STEPS / (examples * outputs**1.5), _FEWEST_ALLOWED, _MOST_TREES))
+        return cls(trees, int(np.clip(np.sqrt(examples) / 7, 6, 128)), float(np.clip(np.sqrt(examples) / 5, 2, 20)))
+
+
+@dataclass(frozen=True)
+class Binned:
+    """values[k, i] is example i's bin of attribute k. The last of `width` bins is for missing values.
+
+    An encoded value times its attribute's `scale` is its bin.
+    """
+
+    values: Bins
+    width: int
+    scales: Singles
+
+    @classmethod
+    def of(cls, encoder: Encoder, rows: Rows) -> "Binned":
+        """Numbers are scaled half by rank and half by range, so equal bins resolve both their bulk and their tails."""
+        width = int(np.clip(2 ** round(np.log2(2 * np.sqrt(len(rows)))), 32, 256))
+        scales = np.array([1 if isinstance(scale, LevelScale) else width for scale in encoder.scales], np.float32)
+        values = np.empty(rows.values.shape[::-1], np.uint8)
+        for k, scale in enumerate(scales):
+            column = rows.values[:, k].copy()
+            values[k] = np.where(column > MISSING_GAP, width - 1, np.clip(column * scale, 0, width - 2))
+        return cls(values, width, scales)
+
+
+class Booster:
+    """Learns from a split's training part, and keeps the scores of its test part too."""
+
+    def __init__(self, binned: Binned, goal: Goal, split: Split, size: Size, rng: np.random.Generator) -> None:
+        self._binned, self._goal, self._size, self._rng, self._count = binned, goal, size, rng, len(split.train)
+        used = np.append(split.train, split.test)
+        self._bins, targets = binned.values.take(used, axis=1), goal.targets[used]
+        self._targets, self._held = targets[: self._count], targets[self._count :]
+        self._start = goal.loss.start(self._targets).astype(np.float32)
+        self._scores, self._leaves = np.tile(self._start, (len(used), 1)), np.empty(len(used), np.int64)
+        # A leaf's step is shrunk as if it had as many more examples as the smallest leaf, and those wanted none.
+        self._penalty = size.least * float(goal.loss.slopes(self._scores[:1], 0 * targets[:1])[1].mean())
+        attributes = len(binned.values)
+        self._tried = min(max(int(_COLUMNS * attributes), _FEWEST_COLUMNS), -(-attributes * 3 // 4))
+        # Each tree takes its examples from another stretch of these draws.
+        self._draws = rng.random(2 * self._count) < min(_ROWS, _MOST_ROWS / self._count)
+        self._grown: list[tuple[Floats, Singles]] = []
+
+    def add_trees(self, count: int) -> None:
+        for _ in range(count):
+            checkpoint()
+            gradients, curvatures = self._goal.loss.slopes(self._scores[: self._count], self._targets)
+            nodes = self._grow(gradients, curvatures)
+            rate = self._size.rate * (1 + _HASTE * len(self._grown) / self._size.trees)
+            steps = take_step(self._leaves, gradients, curvatures, len(nodes), self._penalty, rate, self._scores)
+            self._grown.append((nodes, steps))
+
+    def _grow(self, gradients: Singles, curvatures: Singles) -> Floats:
+        """One output shapes the tree: the likelier, the more of it is left to learn."""
+        rng, shape = self._rng, (2 * self._size.leaves - 1, self._tried)
+        if gradients.shape[1] > 1:
+            left = np.cumsum(np.einsum("ij,ij->j", gradients, gradients))
+            output = [left.searchsorted(rng.random() * left[-1])]
+            gradients, curvatures = gradients[:, output], curvatures[:, output]
+        columns, first = np.sort(rng.permutation(len(self._bins))[: self._tried]), rng.integers(self._count)
+        drawn, lots = (
+            self._draws[first:][: self._count],
+            rng.random(shape) if self._goal.random_cuts else -np.ones(shape),
+        )
+        slopes, limits = (gradients.ravel(), curvatures.ravel()), (self._size.least, self._penalty)
+        return grow(self._bins, self._binned.width, columns, drawn, *slopes, lots, *limits, self._leaves)
+
+    def held_loss(self) -> float:
+        return self._goal.loss.total(self._scores[self._count :], self._held)
+
+    def held_scores(self) -> Floats:
+        """As its network would give them."""
+        scores = self._widened(self._scores[self._count :]).astype(np.float64)
+        return np.exp(scores) if isinstance(self._goal.loss, Poisson) else scores
+
+    def gains(self, trees: int | None = None) -> Floats:
+        """Each attribute's share of the loss that the first so many trees removed."""
+        nodes = np.concatenate([nodes for nodes, _ in self._grown[:trees]])
+        gains = np.bincount(indices(nodes[:, COLUMN]) + 1, nodes[:, GAIN], len(self._bins) + 1)[1:]
+        return gains / (gains.sum() or 1.0)
+
+    def network(self, encoder: Encoder) -> Boosted:
+        nodes, steps = (np.concatenate(each) for each in zip(*self._grown, strict=True))
+        sizes = [len(each) for each, _ in self._grown]
+        roots, columns = offsets_of(sizes)[:-1], indices(nodes[:, COLUMN])
+        cuts = np.where(nodes[:, CUT] < self._binned.width - 1, nodes[:, CUT], MISSING_GAP)
+        thresholds = (cuts / np.append(self._binned.scales, 1)[columns]).astype(np.float32)
+        children = np.where(columns < 0, 0, indices(nodes[:, CHILD]) + np.repeat(roots, sizes))
+        trees, is_log = (
+            Trees(roots, columns, thresholds, nodes[:, GAPS_LEFT] > 0, children),
+            isinstance(self._goal.loss, Poisson),
+        )
+        return Boosted(encoder, trees, self._widened(steps), self._widened(self._start), is_log)
+
+    def _widened(self, scores: Singles) -> Singles:
+        """The log odds of two classes become a score for each."""
+        return np.hstack([-scores, scores]) / np.float32(2) if isinstance(self._goal.loss, Logistic) else scores
+
+
+def try_boosting(boosters: list[Booster], most: int) -> tuple[int, Floats]:
+    """Grow them side by side while their held-out loss falls. Returns the best number of trees, and its scores."""
+    best, trees, scores = np.inf, 0, np.zeros(0)
+    for grown in range(_CHECKED, most + 1, _CHECKED):
+        for booster in boosters:
+            booster.add_trees(_CHECKED)
+        if (loss := sum(booster.held_loss() for booster in boosters)) < best or not trees:
+            best, trees, scores = loss, grown, np.concatenate([booster.held_scores() for booster in boosters])
+        elif grown - trees >= _PATIENCE:
+            break
+    return trees, scores
+
+
+def everyone(count: int) -> Split:
+    return Split(np.arange(count), indices([]))

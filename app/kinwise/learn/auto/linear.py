@@ -1,0 +1,109 @@
+"""Linear members. They carry a trend on where trees and neurons level off, and add up many classes' scores."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from kinwise.engine.arrays import Floats, Indices, indices, sample
+from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.features.scales import NumberScale
+from kinwise.engine.features.scores import Score
+from kinwise.learn.auto.blending import Member
+from kinwise.learn.auto.losses import standardised
+from kinwise.learn.auto.network import Linear
+from kinwise.learn.auto.validation import Task
+from kinwise.learn.ridge import Layer
+
+_COLUMNS = 64  # The attributes that ridge regression reads, at most.
+_MOST_EXAMPLES = 20_000  # So few weights gain nothing from more.
+_PENALTIES = np.logspace(-4, 1, 11)  # For each example, on standardised attributes.
+_FACTOR_PRIOR = 0.04  # The precision that keeps a score's factor finite where classes separate.
+
+
+def ridge_member(task: Task, encoder: Encoder, gains: Floats) -> Member | None:
+    """Ridge regression on the attributes that trees gained most from: the more, the less one is shrunk.
+
+    `gains` has a row for each split, so that a split's test part has no say in what scores it.
+    """
+    training, splits, (targets, centre, unit) = task.training, task.validation.splits, standardised(task.training)
+    gains = np.vstack([gains, gains.mean(axis=0)]) * [isinstance(scale, NumberScale) for scale in encoder.scales]
+    gains[np.argsort(np.argsort(-gains, kind="stable")) >= _COLUMNS] = 0
+    if not gains.any(axis=1).all():
+        return None
+    kept = np.flatnonzero(gains.any(axis=0))
+    plain, rng = _proportional(encoder, kept), training.rng("linear")
+    values = Linear.inputs(task.examples.encoded(plain).values)
+
+    def layers(positions: Indices, gained: Floats) -> list[Layer]:
+        positions, used = sample(positions, _MOST_EXAMPLES, rng), np.flatnonzero(gained)
+        inputs, wanted = values[positions][:, used], targets[positions]
+        scales = np.sqrt(gained[used] / gained[used].mean()) / (inputs.std(axis=0) + 1e-9)
+        # An example far from all others would set the slopes alone, and its target is the least sure.
+        counts = 1 / (1 + np.mean(((inputs - inputs.mean(axis=0)) * scales) ** 2, axis=1))
+        counts /= counts.sum()
+        means = counts @ inputs
+        inputs = (inputs - means) * scales
+        sizes, vectors = np.linalg.eigh((inputs.T * counts) @ inputs)
+        turned, found = vectors.T @ ((inputs.T * counts) @ wanted), []
+        for penalty in _PENALTIES:
+            weights = np.zeros((len(kept), wanted.shape[1]))
+            weights[used] = scales[:, None] * (vectors @ (turned / (sizes + penalty)[:, None]))
+            found.append(Layer(weights, counts @ wanted - means @ weights[used]))
+        return found
+
+    trials = [layers(split.train, gained[kept]) for split, gained in zip(splits, gains, strict=False)]
+
+    def scores(n: int) -> Floats:
+        return np.concatenate([each[n].apply(values[split.test]) for each, split in zip(trials, splits, strict=True)])
+
+    best = min(range(len(_PENALTIES)), key=lambda n: (scores(n) - targets[task.validation.scored]).var(axis=0).sum())
+    network = Linear(plain, layers(np.arange(len(training)), gains[-1, kept])[best])
+    return Member("linear", scores(best), lambda: network, centre, unit, least_squares=True)
+
+
+def score_member(task: Task, encoder: Encoder) -> Member | None:
+    """For many classes: the sum of each one's scores, with a factor for each column and one for the classes' sizes."""
+    training = task.training
+    scores = {k: feature for k, feature in enumerate(encoder.features) if isinstance(feature, Score)}
+    if not scores or training.classes < 3:
+        return None
+    plain = _proportional(encoder, indices(list(scores)))
+    lows, highs = np.array([(scale.low, scale.high) for scale in plain.scales if isinstance(scale, NumberScale)]).T
+    scorers = list(dict.fromkeys(score.scorer for score in scores.values()))
+    owners, classes = indices([(scorers.index(score.scorer), score.output) for score in scores.values()]).T
+    values = Linear.inputs(task.examples.encoded(plain).values)
+    some = sample(np.arange(len(training)), _MOST_EXAMPLES // 10, training.rng("scores"))
+    outputs, sizes = training.take(some).outputs(), np.log(training.outputs().sum(axis=0) + 0.5)
+    parts = np.zeros((len(scorers) + 1, *outputs.shape))
+    parts[owners, :, classes], parts[-1] = (lows + values[some] * (highs - lows)).T, sizes
+    # So few factors cannot fit the examples that they are then scored on.
+    factors, weights = _factors(parts, outputs), np.zeros((len(scores), training.classes))
+    weights[np.arange(len(scores)), classes] = factors[owners]
+    layer = Layer(weights * (highs - lows)[:, None], factors[-1] * sizes + lows @ weights)
+    return Member("scores", layer.apply(values[task.validation.scored]), lambda: Linear(plain, layer))
+
+
+def _factors(parts: Floats, outputs: Floats) -> Floats:
+    """The factors of these (parts, examples, classes) log odds whose sum has the least log loss."""
+
+    def objective(factors: Floats) -> tuple[float, Floats]:
+        logs, pull = log_softmax(np.tensordot(factors, parts, 1), axis=1), _FACTOR_PRIOR * factors
+        return pull @ factors / 2 - np.vdot(logs, outputs), pull + np.tensordot(parts, np.exp(logs) - outputs)
+
+    bounds = [*[(0, None)] * (len(parts) - 1), (None, None)]
+    return minimize(objective, np.ones(len(parts)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5).x
+
+
+def _proportional(encoder: Encoder, kept: Indices) -> Encoder:
+    """These numeric attributes, each in proportion to its value. A missing one counts as the typical one."""
+    scales = [scale for k in kept if isinstance(scale := encoder.scales[k], NumberScale)]
+    ends = [(scale.low, scale.high) if scale.knots is None else scale.knots[[0, -1]].tolist() for scale in scales]
+    return replace(
+        encoder,
+        recipe=replace(encoder.recipe, ranked=False),
+        features=tuple(encoder.features[k] for k in kept),
+        scales=tuple(NumberScale(a, b, scale.typical, fills=True) for (a, b), scale in zip(ends, scales, strict=True)),
+        texts=(),
+    )

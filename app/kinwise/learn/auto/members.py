@@ -1,0 +1,60 @@
+"""The members that read the screened attributes. What trees gain from each attribute guides the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinwise.engine.arrays import Floats
+from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.measures.measure import Weighted
+from kinwise.engine.threads import parallel_map
+from kinwise.learn.auto.attributes import emphasis_of
+from kinwise.learn.auto.blending import Member
+from kinwise.learn.auto.boosting import Binned, Booster, Size, everyone, try_boosting
+from kinwise.learn.auto.linear import ridge_member, score_member
+from kinwise.learn.auto.losses import Goal, goals_of
+from kinwise.learn.auto.network import Boosted
+from kinwise.learn.auto.neurons import NetworkFitter
+from kinwise.learn.auto.validation import Task
+
+_MORE_TREES = 1.1  # All examples bear this many times the trees that were best for a part of them.
+_TRUSTED = 1000  # With this many examples, the trees' gains count as much for the network's weights as the prior does.
+
+
+@dataclass(frozen=True)
+class Members:
+    """`measure` is the distance of the network among them."""
+
+    measure: Weighted
+    members: list[Member]
+
+
+def fit_members(task: Task, encoder: Encoder, spent: float = 0.0) -> Members:
+    """`spent` counts the parameters that were fitted to the targets in making the attributes."""
+    binned, flat = Binned.of(encoder, task.examples.encoded(encoder)), len(encoder.features)
+    boosted = parallel_map(lambda goal: _boost(task, encoder, binned, goal), goals_of(task.training) if flat else ())
+    gains = sum((each for _, each in boosted), np.zeros((len(task.validation.splits), flat)))
+    relative = np.ones(encoder.width)
+    relative[:flat] = flat * gains.sum(axis=0) / (gains.sum() or 1)
+    trust = 1 / (1 + _TRUSTED / len(task.training.served))
+    emphasis = emphasis_of(encoder) ** (1 - trust) * np.sqrt(trust * relative + (1 - trust) ** 2)
+    fitter = NetworkFitter(task, encoder, emphasis).learn_weights()
+    members = [fitter.fit("learnt", spent), *(member for member, _ in boosted)]
+    members += filter(None, [ridge_member(task, encoder, gains), score_member(task, encoder)])
+    return Members(fitter.measure, members)
+
+
+def _boost(task: Task, encoder: Encoder, binned: Binned, goal: Goal) -> tuple[Member, Floats]:
+    """A member, and each attribute's share of the gain in each split."""
+    training, splits, rng = task.training, task.validation.splits, task.training.rng(goal.name)
+    size = Size.suiting(len(training.served), goal.targets.shape[1])
+    boosters = [Booster(binned, goal, split, size, rng) for split in splits]
+    trees, scores = try_boosting(boosters, size.trees)
+
+    def build() -> Boosted:
+        booster = Booster(binned, goal, everyone(len(training)), size, rng)
+        booster.add_trees(round(_MORE_TREES * trees))
+        return booster.network(encoder)
+
+    gains = np.array([booster.gains(trees) for booster in boosters])
+    return Member(goal.name, scores, build, goal.offset, goal.scale), gains
