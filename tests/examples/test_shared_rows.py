@@ -85,6 +85,10 @@ def fetch(client, fields):
         return prepare(snapshot, Question(**fields), 10**8).fetch()[0]
 
 
+def candidates(root, horizon):
+    return [each for n in range(len(root.sets)) for each in set_summaries(root, n, np.arange(root.size), horizon)]
+
+
 def copied(node):
     """The same forest, with a row of its own for each row of each set."""
     rows = np.arange(node.size)
@@ -104,7 +108,7 @@ def test_shared_rows_give_the_summaries_of_copies(emptied_client, monkeypatch, s
 
     ours, theirs = (learn_encoder(each, rows, Recipe()) for each in (shared, copies))
     # The copies hold ages and no times, so they have no calendar.
-    features = [each for each in set_summaries(shared, rows, 5) if "Calendar" not in repr(each)]
+    features = [each for each in candidates(shared, 5) if "Calendar" not in repr(each)]
     some = rows[::3]
     narrowed = shared.take(some)
 
@@ -180,7 +184,7 @@ def test_a_history_that_every_example_shares_is_held_once(emptied_client):
     tracemalloc.start()
     try:
         training = fetch(emptied_client, fields)
-        for feature in set_summaries(training.forest, training.rows, None):
+        for feature in candidates(training.forest, None):
             values_of(training.forest, feature, training.rows)
         peak = tracemalloc.get_traced_memory()[1]
     finally:

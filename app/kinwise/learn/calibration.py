@@ -14,6 +14,8 @@ from kinwise.engine.arrays import Floats, Indices
 _PRIOR = 0.1
 # The precision for a slope that is known to within about a sixth. A few confident errors then cannot swing it.
 _EXPECTED_SLOPE = 40.0
+# The precision for the biases of many classes whose scores are log odds already. Each has few doubtful examples.
+_EXPECTED_BIASES = 10.0
 # Without a signal, leave-one-out scores lean the wrong way. A negative slope would learn from that.
 _FLATTEST = 1e-3
 # Steps of iterative proportional fitting. It is slow only where the classes separate, and biases then hardly matter.
@@ -72,8 +74,9 @@ def calibrate(scores: Floats, labels: Indices, expected_slope: float | None = No
     unit = 1 / expected_slope if expected_slope else 2 * float(np.sqrt(np.mean(centred**2))) or 1.0
     x, counts = centred / unit, np.bincount(labels, minlength=classes)
     own = x[np.arange(len(labels)), labels].sum()
+    firmness = _EXPECTED_BIASES if expected_slope and classes > 2 else _PRIOR
     prior = np.append(1.0, np.zeros(classes))
-    precision = np.append(_EXPECTED_SLOPE if expected_slope else _PRIOR, np.full(classes, _PRIOR))
+    precision = np.append(_EXPECTED_SLOPE if expected_slope else _PRIOR, np.full(classes, firmness))
 
     def objective(point: Floats) -> tuple[float, Floats]:
         logs = log_softmax(point[0] * x + point[1:], axis=1)

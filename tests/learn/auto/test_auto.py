@@ -154,7 +154,7 @@ def test_large_data_is_learnt_in_fine_detail(classes):
     signal = rng.normal(size=120)[day] + 2 * x
     targets = np.digitize(signal, [0.5, 1.5]) if classes else signal
 
-    fitted, second, estimates = halves(training(forest(day=day, x=x, noise=noise), targets, classes))
+    _, second, estimates = halves(training(forest(day=day, x=x, noise=noise), targets, classes))
 
     if classes:
         assert np.mean(estimates.values.argmax(axis=1) == second.targets) > 0.75

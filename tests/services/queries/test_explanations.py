@@ -120,7 +120,8 @@ def test_set_equals_sending_the_changed_row(sales, changes):
 
     assert sales.predict(keys=[1], set=changes) == sales.predict(examples=[row], set=changes) == [expected]
     assert sales.predict(examples=[sales.example(1)], set=changes) == [expected]
-    assert sales.predict(keys=[1]) != [expected]
+    # Trees may give two prices one answer, but an explanation shows what they were given.
+    assert sales.predict(keys=[1], explain=True) != sales.predict(keys=[1], set=changes, explain=True)
 
 
 def test_mistakes_in_explaining_and_what_if(sales):

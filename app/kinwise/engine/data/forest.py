@@ -168,13 +168,16 @@ class Forest:
         """The distinct sets of these rows at this position, and each row's place among them."""
         return distinct(self.set_of(position, rows), len(self.sets[position].offsets))
 
-    def take(self, rows: Indices) -> "Forest":
-        """These root rows as a forest of their own. Summaries of its sets cost in proportion to them."""
+    def take(self, rows: Indices, only: int | None = None) -> "Forest":
+        """These root rows as a forest of their own. Summaries of its sets cost in proportion to them.
+
+        With `only`, the sets at any other position are left out, and cannot be read.
+        """
         return replace(
             self,
             size=len(rows),
             columns=tuple(self.gather(column, rows) for column in self.columns),
-            sets=tuple(_held(sets, rows) for sets in self.sets),
+            sets=tuple(_held(sets, rows if only in (None, n) else rows[:0]) for n, sets in enumerate(self.sets)),
             identifiers=tuple(self.numbers_in(column, rows) for column in self.identifiers),
             as_of=None if self.as_of is None else self.as_of[rows],
         )

@@ -12,20 +12,23 @@ from kinwise.engine.data.ranges import Dated
 from kinwise.engine.features import tallies
 from kinwise.engine.features.derived import CYCLES, Calendar, Comparison, Key, Where, days_of
 from kinwise.engine.features.profiles import frequent_levels, outer_ops
-from kinwise.engine.features.summaries import BELOW_ZERO, DISTINCT, GAP, KNOWN_SHARE, Own, Summary
+from kinwise.engine.features.summaries import BELOW_ZERO, DISTINCT, GAP, KNOWN_SHARE, SINCE, TREND, Own, Summary, by_set
 from kinwise.engine.features.windows import LATEST, starts_of, window_of
 from kinwise.engine.kernels.summaries import MOMENTS
 
 _WINDOW_DAYS = (1 / 24, 1, 7, 30, 90, 365, 1095)
 _HORIZONS = (1, 2, 4)  # Windows of these multiples of the horizon hold the same row's earlier outcomes.
-_WINDOW_ROWS = (3, 10)
+_WINDOW_ROWS = (1, 3, 10)
 _GROWTH = 1.15  # A window must hold this many times the rows of the next shorter one, or it says the same.
 _FEWEST_FILLED = 0.05  # A window must have rows in this share of the sets.
 _LEVELS = 32  # The levels of a column that have a share of all rows.
 _WORDS = 12  # The words of a text that do. Scores read all its words.
 _RECENT_LEVELS = 4  # The levels that have a share of each window.
 _KINDS = 8  # A column with at most this many common levels parts the rows into kinds, such as payments and refunds.
-_MOST_PARTED = 16  # The most pairs of a number and a kind of row in one set.
+_MOST_PARTED = 32  # The most pairs of a number and a kind of row in one set.
+_USUAL = 0.3  # The share of the sets that must have a kind.
+_LONG = 3  # The mean rows of a set that has parts and proportions.
+_COMPARED = 3  # The numbers of a set, and its longest windows, that have proportions.
 
 
 def calendar_parts(forest: Forest, rows: Indices) -> Iterator[Calendar]:
@@ -40,13 +43,11 @@ def calendar_parts(forest: Forest, rows: Indices) -> Iterator[Calendar]:
                 yield Calendar(field, part)
 
 
-def set_summaries(forest: Forest, rows: Indices, horizon: float | None) -> Iterator[Summary | Comparison]:
-    """Of all these rows' sets. `horizon` is the days that the question looks ahead."""
-    for position in range(len(forest.sets)):
-        history = _History(forest, position, forest.held_by(position, rows)[0])
-        history.choose_windows(horizon)
-        yield from history.whole()
-        yield from history.recent()
+def set_summaries(forest: Forest, position: int, rows: Indices, horizon: float | None) -> list[Summary | Comparison]:
+    """Of these rows' sets at one position. `horizon` is the days that the question looks ahead."""
+    history = _History(forest, position, forest.held_by(position, rows)[0])
+    history.choose_windows(horizon)
+    return [*history.whole(), *history.recent()]
 
 
 class _History:
@@ -63,6 +64,8 @@ class _History:
             Own(n): frequent_levels(sets, n, held) for n, f in fields if f.kind in ("nominal", "boolean", "text")
         }
         self._nested = [each for below in range(len(sets.rows.sets)) for each in self._below(below).whole()]
+        # In sets of a row or two, parts and proportions would only be interactions, which trees find by themselves.
+        self._is_long = bool(len(held)) and sets.sizes[held].sum() >= _LONG * np.count_nonzero(sets.sizes[held])
         self._periods: list[str] = []
         self._counts: list[str] = []
 
@@ -124,15 +127,41 @@ class _History:
             for column in self._levels:
                 yield from self._shares(column, 0 if self._is_text(column) else _RECENT_LEVELS, window)
         for where in islice(self._parted(), _MOST_PARTED):
-            yield from (self._of(op, where, window) for window in (None, *self._periods) for op in ("sum", "mean"))
+            yield from (
+                self._of(op, where, window) for window in (None, *self._periods) for op in ("sum", "mean", "max")
+            )
+        yield from self._proportions() if self._is_long else ()
         for short, long in pairwise([*self._periods, None]):
             yield Comparison(self._of("count", None, short), "ratio", self._of("count", None, long))
             for amount in amounts:
                 yield Comparison(self._of("mean", amount, short), "difference", self._of("mean", amount, long))
                 yield Comparison(self._of("sum", amount, short), "ratio", self._of("sum", amount, long))
 
+    def _proportions(self) -> Iterator[Comparison]:
+        """A number against its own swings, and against the others; and each kind of row's part of its total."""
+        numbers = [Own(n) for n in self._own_numbers()[:_COMPARED]]
+        for window in (None, *self._periods[-_COMPARED:]):
+            for a, b in product(numbers, repeat=2):
+                ops = ("mean", "spread") if a == b else ("max", "mean")
+                yield Comparison(self._of(ops[0], a, window), "ratio", self._of(ops[1], b, window))
+            for where in islice(self._parted(), _MOST_PARTED):
+                yield Comparison(self._of("sum", where, window), "ratio", self._of("sum", Own(where.field), window))
+                for other in (number for number in numbers if number.field != where.field):
+                    yield Comparison(self._of("max", where, window), "ratio", self._of("mean", other, window))
+
+    def _own_numbers(self) -> list[int]:
+        node = self._sets.rows.node
+        return [n for n, field in enumerate(node.fields) if field.path == node.path and field.kind == "numeric"]
+
     def _rhythm(self) -> Iterator[Summary | Comparison]:
         """How often events come, and how long the wait for the next has been by that measure."""
+        for column, (levels, ignoring) in self._levels.items() if self._sets.rows.ages is not None else ():
+            since = replace(self._of(SINCE, column), ignoring=ignoring)
+            yield from (replace(since, level=level) for level in levels[: 0 if self._is_text(column) else _KINDS])
+        for number in map(Own, self._own_numbers() if self._sets.rows.ages is not None else ()):
+            yield from (self._of(TREND, number, window) for window in (None, *self._periods[-_COMPARED:]))
+            if self._is_seldom_negative(number):
+                yield self._of(SINCE, number)
         for age in self._own_ages():
             yield self._of(GAP, age)
             yield Comparison(self._of("min", age), "ratio", self._of(GAP, age))
@@ -165,11 +194,13 @@ class _History:
     def _parted(self) -> Iterator[Where]:
         """The set's own numbers for each kind of row, by the columns with the fewest kinds first."""
         node = self._sets.rows.node
-        own = [n for n, field in enumerate(node.fields) if field.path == node.path]
-        numbers = [n for n in own if node.fields[n].kind == "numeric"]
+        numbers = self._own_numbers() if self._is_long else []
         for column, (levels, ignoring) in sorted(self._levels.items(), key=lambda each: len(each[1][0])):
-            if column.field in own and len(levels) <= _KINDS and not self._is_text(column):
-                yield from (Where(number, column.field, level, ignoring) for level, number in product(levels, numbers))
+            if node.fields[column.field].path == node.path and len(levels) <= _KINDS and not self._is_text(column):
+                # Of a kind that most sets lack, a number would mainly say that it is there, as its share does.
+                shares = self._shares(column, _KINDS, None)
+                usual = [each.level for each in shares if np.mean(by_set(self._forest, each)[self._held] > 0) >= _USUAL]
+                yield from (Where(n, column.field, level, ignoring) for level in filter(None, usual) for n in numbers)
 
     def _is_text(self, column: Own) -> bool:
         return self._sets.rows.node.fields[column.field].kind == "text"

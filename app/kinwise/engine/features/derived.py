@@ -57,10 +57,13 @@ class Calendar(RowValue):
     part: CalendarPart
 
     def column(self, forest: Forest) -> Floats | Dated:
-        times = days_of(forest, self.field)
-        if isinstance(times, Dated):
-            return Dated(calendar_part(times.values, self.part), times.known_from)
-        return calendar_part(times, self.part)
+        def compute() -> Floats | Dated:
+            times = days_of(forest, self.field)
+            if isinstance(times, Dated):
+                return Dated(calendar_part(times.values, self.part), times.known_from)
+            return calendar_part(times, self.part)
+
+        return forest.remember(self, compute)
 
     def attribute(self, node: Node) -> Attribute:
         path, column = node.path, node.as_of

@@ -20,6 +20,8 @@ DISTINCT = "distinct"
 GAP = "gap"
 # A level's share of the rows that have any, for a column that is hidden until its time.
 KNOWN_SHARE = "known_share"
+SINCE = "days_since"  # The age of the latest row that has a level or, with none given, is below zero.
+TREND = "trend"  # The slope of the line through a number's values, per day.
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class RowValue(Derived):
     def column(self, forest: Forest) -> Floats | Dated: ...
 
     def values(self, forest: Forest, rows: Indices) -> Floats:
-        return forest.numbers_in(_column(forest, self), rows)
+        return forest.numbers_in(self.column(forest), rows)
 
     def numbered(self, forest: Forest) -> tuple[Floats, Floats | Dated]:
         """Its distinct values, and its column with their positions in their place."""
@@ -86,9 +88,7 @@ def by_set(forest: Forest, summary: Summary) -> Floats:
 
 
 def _column(forest: Forest, feature: Own | RowValue) -> Floats | Labels | Dated:
-    if isinstance(feature, Own):
-        return forest.columns[feature.field]
-    return forest.remember(feature, lambda: feature.column(forest))
+    return forest.columns[feature.field] if isinstance(feature, Own) else feature.column(forest)
 
 
 def _moments(forest: Forest, summary: Summary) -> Floats:
@@ -114,11 +114,15 @@ def _tally(forest: Forest, summary: Summary) -> Floats:
         _, least, most, _, _ = _moments(forest, summary)
         return (most - least) / np.where(counts > 1, counts - 1, np.nan)
     assert not isinstance(inner, Summary)
+    if summary.op == TREND:
+        return tallies.slopes(sets, _column(sets.rows, inner), starts)
     if isinstance(inner, RowValue):
         values, codes = inner.numbered(sets.rows)
         return tallies.distinct_values(sets, codes, len(values), starts)
     if summary.op == DISTINCT:
         return tallies.distinct_levels(sets, inner.field, summary.ignoring, starts)
+    if summary.op == SINCE:
+        return tallies.days_since(sets, inner.field, summary.level, summary.ignoring)
     if summary.level is None:
         return tallies.negatives(sets, inner.field) / np.maximum(sets.sizes, 1)
     found = tallies.occurrences(sets, inner.field, summary.level, summary.ignoring, starts)
@@ -150,6 +154,8 @@ def describe_within(node: Node, feature: Feature) -> Attribute:
     subject = inner.name
     if feature.level is not None:
         subject += f" has {feature.level}" if inner.kind == "text" else f"={feature.level}"
+    elif op == SINCE:
+        subject += " below zero"
     arguments = ", ".join(filter(None, [subject, window and f"last {window}"]))
     return replace(
         inner,

@@ -26,6 +26,23 @@ def moments_of(sets: Sets[Forest], column: Floats | Labels | Dated, starts: Indi
     return np.hstack([moments(*piece) for piece in _numbers(sets, column, starts)])
 
 
+def slopes(sets: Sets[Forest], column: Floats | Labels | Dated, starts: Indices) -> Floats:
+    """The least-squares slope of a stored column over time, per day. NaN where all its values are of one time."""
+    assert not isinstance(column, Labels)
+    if (ages := sets.rows.ages) is None:
+        return np.full(len(starts), np.nan)
+    values = np.asarray(column.values if isinstance(column, Dated) else column, np.float64)
+    days = np.where(np.isnan(values), np.nan, ages.values / (ages.day or 1) if isinstance(ages, Dated) else -ages)
+    with np.errstate(all="ignore"):
+        x, t, both = (
+            moments_of(sets, replace(column, values=each) if isinstance(column, Dated) else each, starts)
+            for each in (values, days, values * days)
+        )
+        found = (both[0] - x[0] * t[0]) / t[3] ** 2
+    # What is left of a constant's slope, or of one within a minute, is rounding.
+    return np.where((t[3] > 1e-3) & np.isfinite(found), found * (x[3] > 0), np.nan)
+
+
 def negatives(sets: Sets[Forest], field: int) -> Indices:
     """How many of each set's values are below zero."""
 
@@ -40,18 +57,35 @@ def negatives(sets: Sets[Forest], field: int) -> Indices:
 def occurrences(sets: Sets[Forest], field: int, level: str | None, ignoring: Ignoring, starts: Indices) -> Floats:
     """How many of each set's rows, from these starts on, have this level; with None, how many have none."""
 
-    def code(names: list[str]) -> int:
-        if level is None:
-            return -1
-        if ignoring != "nothing":
-            return sets.rows.levels(field, ignoring).code(level)
-        return names.index(level) if level in names else len(names)
-
     counts = [
-        count_level(codes, first, last, code(names))
+        count_level(codes, first, last, -1 if level is None else _code(sets.rows, field, level, ignoring, names))
         for codes, first, last, names in _levels(sets, field, ignoring, np.arange(len(starts)), starts)
     ]
     return np.concatenate(counts)
+
+
+def days_since(sets: Sets[Forest], field: int, level: str | None, ignoring: Ignoring) -> Floats:
+    """The age of each set's latest row that has this level or, with None, is below zero; else NaN."""
+    back, starts = [], sets.offsets[:-1]
+    if level is None:
+        pieces = ((values < 0, a, b) for values, a, b in _numbers(sets, sets.rows.columns[field], starts))
+    else:
+        labels = _levels(sets, field, ignoring, np.arange(len(starts)), starts)
+        pieces = ((codes == _code(sets.rows, field, level, ignoring, names), a, b) for codes, a, b, names in labels)
+    for flags, first, last in pieces:
+        having = np.append(-1, np.flatnonzero(flags))
+        latest = having[having.searchsorted(last) - 1]
+        back.append(np.where(latest >= first, last - latest, 0))
+    steps, ages = np.concatenate(back), np.full(len(sets.sizes), np.nan)
+    if sets.rows.ages is not None:
+        ages[steps > 0] = sets.rows.ages_at((sets.offsets[1:] - steps)[steps > 0])
+    return ages
+
+
+def _code(rows: Forest, field: int, level: str, ignoring: Ignoring, names: list[str]) -> int:
+    if ignoring != "nothing":
+        return rows.levels(field, ignoring).code(level)
+    return names.index(level) if level in names else len(names)
 
 
 def distinct_levels(sets: Sets[Forest], field: int, ignoring: Ignoring, starts: Indices) -> Floats:

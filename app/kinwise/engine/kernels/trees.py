@@ -31,6 +31,8 @@ def bin_by_rank(values: Floats, bins: int, out: Bins) -> None:
     edges = np.full(bins, np.inf)
     for b in range(1, bins - 1 if len(some) else 0):
         edges[b] = some[(b - 1) * (len(some) - 1) // (bins - 3)]
+    # The least value has a bin to itself, so that a rare one below it shows.
+    edges[1] = np.nextafter(edges[1], -np.inf)
     for i in range(len(values)):
         value, found, step = values[i], np.uint64(0), np.uint64(bins // 2)
         while step:

@@ -1,8 +1,9 @@
 """`auto`: networks of real examples, boosted trees and linear layers, blended by validation."""
 
+from itertools import chain
+
 import numpy as np
 
-from kinwise.engine.arrays import Floats
 from kinwise.engine.features.encoder import Recipe
 from kinwise.engine.measures.measure import Weighted
 from kinwise.engine.measures.trees import Likeness
@@ -37,10 +38,11 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
 
     def build() -> Blend:
         used = np.flatnonzero(mixed.shares)
-        networks = tuple(parallel_map(lambda m: members[m].build(), used))
-        return Blend(
-            _likeness(fitted.measure, networks, mixed.shares[used]), networks, mixed.factors[used], mixed.centre
-        )
+        built = parallel_map(lambda m: members[m].build(), used)
+        in_leaves = mixed.shares[used] * [members[m].in_leaves for m in used]
+        measure = _likeness(fitted.measure, built[in_leaves.argmax()][-1], float(in_leaves.sum()))
+        factors = np.repeat(mixed.factors[used], list(map(len, built)))
+        return Blend(measure, tuple(chain.from_iterable(built)), factors, mixed.centre)
 
     described = [{"name": m.name, "share": share} for m, share in zip(members, mixed.shares.tolist(), strict=True)]
     described += [
@@ -49,13 +51,9 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
     return [Candidate({}, task.validation.scored, mixed.scores, build, tuple(described), slope=1.0)]
 
 
-def _likeness(measure: Weighted, networks: tuple[Network, ...], shares: Floats) -> Weighted:
-    """The model's distance: its network's, and its trees' in the share that they have of its predictions."""
-    boosted = [
-        (share, each.trees) for share, each in zip(shares.tolist(), networks, strict=True) if isinstance(each, Boosted)
-    ]
-    if not boosted:
+def _likeness(measure: Weighted, strongest: Network, share: float) -> Weighted:
+    """The model's distance: its network's, and its trees' in the `share` that they have of its predictions."""
+    if not (share and isinstance(strongest, Boosted)):
         return measure
-    trees, share = max(boosted, key=lambda each: each[0])[1], min(sum(share for share, _ in boosted), _MOST_LEAF_SHARE)
-    factors = np.ones(len(measure.encoder.features), np.float32)
-    return Likeness(measure.encoder, measure.weights, trees.first(_LIKENESS_TREES), share, factors)
+    trees, factors = strongest.trees.first(_LIKENESS_TREES), np.ones(len(measure.encoder.features), np.float32)
+    return Likeness(measure.encoder, measure.weights, trees, min(share, _MOST_LEAF_SHARE), factors)

@@ -16,8 +16,11 @@ from kinwise.learn.protocol import Training
 _AS_GOOD = 0.25  # Members with at most this much more squared error than the best start equal: it is noise.
 _SHARPNESS = 10.0  # Beyond it, shares fall with this power, so that a clearly worse member drops out.
 _USUAL_EXAMPLES = 400  # With more examples than these, errors are known more precisely, and both tighten.
-_FLOOR = 0.02
-_PULL = 20.0  # The nats of held-out loss that it takes to move the shares far from where they start.
+# With fewer, down to this part of those, they loosen for classes, where a few rare examples decide the error.
+_FEW_CLASS_ERRORS = 0.2
+_FLOOR = 0.02  # Every member starts with this much, since one that is worse may still know what no other does.
+
+_PULL = 60.0  # The nats of held-out loss that it takes to move the shares far from where they start.
 _NEGLIGIBLE = 0.04  # A member with a smaller share is not worth its time.
 # Least squares on two classes gives nearly probabilities, so the slope that calibrates them varies little. This is
 # its value for equal classes; a rarer class needs a steeper one.
@@ -28,15 +31,17 @@ _SLOPE = 3.25
 class Member:
     """Its `scores` are for the validation's examples, and offset + scale · score is an estimate or a class's score.
 
-    `build` fits its network on all examples. With `least_squares`, it estimates each class's indicator.
+    `build` fits its networks, whose scores add up, on all examples. With `least_squares`, it estimates each class's
+    indicator. `in_leaves` is the part of what it knows that lies in the leaves of its last network.
     """
 
     name: str
     scores: Floats
-    build: Callable[[], Network]
+    build: Callable[[], tuple[Network, ...]]
     offset: Floats | float = 0.0
     scale: float = 1.0
     least_squares: bool = False
+    in_leaves: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ def mix(members: list[Member], task: Task) -> Mix:
     lines = [_calibrated(member, scored, usual) for member in members]
     estimates = np.array([slope * member.scores + bias for member, (slope, bias) in zip(members, lines, strict=True)])
     errors = np.array([_errors(each, scored) for each in estimates])
-    count = _telling(errors.mean(axis=0)) if not scored.classes else len(scored)
+    count = _telling(errors.mean(axis=0))
     shares = _fitted_shares(estimates, scored, _first_shares(errors, scored, count), count)
     shares[shares < min(_NEGLIGIBLE, shares.max())] = 0
     shares /= shares.sum()
@@ -83,7 +88,7 @@ def _errors(estimates: Floats, scored: Training) -> Floats:
 
 def _telling(errors: Floats) -> float:
     """How many normal errors would tell as much. Where a few make up most of the loss, only those few count."""
-    squares = (errors / (np.abs(errors).max() or 1)) ** 2
+    squares = ((errors / (np.abs(errors).max() or 1)) ** 2).sum(axis=1)
     return float(min(3 * squares.sum() ** 2 / (np.sum(squares**2) or 1), len(errors)))
 
 
@@ -92,7 +97,7 @@ def _first_shares(errors: Floats, scored: Training, count: float) -> Floats:
     variance = float(scored.outputs().var(axis=0).mean()) or 1.0
     losses = np.array([np.mean(each**2) for each in errors]) / variance + 1e-12
     signals = np.maximum(1 / losses - 1, 0.01)
-    precision = np.sqrt(max(count / _USUAL_EXAMPLES, 1))
+    precision = np.sqrt(max(count / _USUAL_EXAMPLES, _FEW_CLASS_ERRORS if scored.classes else 1))
     near = np.minimum((1 + _AS_GOOD / precision) * losses.min() / losses, 1) ** (_SHARPNESS * precision)
     shares = near * np.minimum(2 * signals / signals.max(), 1) ** 2 + _FLOOR
     return shares / shares.sum()

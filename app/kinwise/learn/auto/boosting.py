@@ -21,11 +21,13 @@ _HASTE = 4.0  # The last tree allowed takes this many times more: what is still 
 _ROWS = 0.7  # The share of the examples that a tree's splits are chosen on.
 _MOST_ROWS = 100_000  # Of more, it draws about this many.
 _COLUMNS = 0.2  # The share of the attributes that it chooses among.
+_FAVOUR = 2.0  # An attribute with the mean gain so far is this much more likely to be among them than one with none.
 _FEWEST_COLUMNS = 8
 _PATIENCE = 25  # Boosting stops when this many trees have not lowered the loss.
+_WORTH = 3e-4  # A fall counts if it is this part of all that was gained before.
 _CHECKED = 5  # The loss is measured after each so many trees.
-_MOST_TREES = 600
-_MOST_STEPS = 2e8  # The most steps that trees add to scores, which bounds the time of many examples or classes.
+_MOST_TREES = 600  # For one output. It and the patience grow with the root of their number.
+_MOST_STEPS = 6e8  # The most steps that trees add to scores, which bounds the time of many examples or classes.
 _FEWEST_ALLOWED = 100
 
 
@@ -34,14 +36,17 @@ class Size:
     """The most `trees`, their `leaves`, and the `least` examples in a leaf. `rate` is the first tree's."""
 
     trees: int
+    patience: int
     leaves: int
     least: float
     rate: float = _RATE
 
     @classmethod
     def suiting(cls, examples: int, outputs: int) -> "Size":
-        trees = int(np.clip(_MOST_STEPS / (examples * outputs**1.5), _FEWEST_ALLOWED, _MOST_TREES))
-        return cls(trees, int(np.clip(np.sqrt(examples) / 7, 6, 128)), float(np.clip(np.sqrt(examples) / 5, 2, 20)))
+        trees = int(np.clip(_MOST_STEPS / (examples * outputs), _FEWEST_ALLOWED, _MOST_TREES * np.sqrt(outputs)))
+        leaves = np.clip(np.sqrt(examples) / 7 * outputs**0.25, 6, 128)
+        least = np.clip(np.sqrt(examples) / 5, 2, 20) / outputs**0.25
+        return cls(trees, round(_PATIENCE * np.sqrt(outputs)), int(leaves), float(max(least, 2)))
 
 
 @dataclass(frozen=True)
@@ -75,14 +80,16 @@ class Booster:
         used = np.append(split.train, split.test)
         self._bins, targets = binned.values.take(used, axis=1), goal.targets[used]
         self._targets, self._held = targets[: self._count], targets[self._count :]
-        self._start = goal.loss.start(self._targets).astype(np.float32)
-        self._scores, self._leaves = np.tile(self._start, (len(used), 1)), np.empty(len(used), np.int64)
+        usual = goal.loss.start(self._targets).astype(np.float32)
+        self._start, self._leaves = usual if goal.base is None else 0 * usual, np.empty(len(used), np.int64)
+        self._scores = np.tile(usual, (len(used), 1)) if goal.base is None else goal.base[used]
         # A leaf's step is shrunk as if it had as many more examples as the smallest leaf, and those wanted none.
-        self._penalty = size.least * float(goal.loss.slopes(self._scores[:1], 0 * targets[:1])[1].mean())
+        self._penalty = size.least * float(goal.loss.slopes(usual[None], 0 * targets[:1])[1].mean())
         attributes = len(binned.values)
         self._tried = min(max(int(_COLUMNS * attributes), _FEWEST_COLUMNS), -(-attributes * 3 // 4))
         # Each tree takes its examples from another stretch of these draws.
         self._draws = rng.random(2 * self._count) < min(_ROWS, _MOST_ROWS / self._count)
+        self._gained = np.zeros(attributes)
         self._grown: list[tuple[Floats, Singles]] = []
 
     def add_trees(self, count: int) -> None:
@@ -93,6 +100,7 @@ class Booster:
             rate = self._size.rate * (1 + _HASTE * len(self._grown) / self._size.trees)
             steps = take_step(self._leaves, gradients, curvatures, len(nodes), self._penalty, rate, self._scores)
             self._grown.append((nodes, steps))
+            np.add.at(self._gained, indices(nodes[:, COLUMN]), nodes[:, GAIN])
 
     def _grow(self, gradients: Singles, curvatures: Singles) -> Floats:
         """One output shapes the tree: the likelier, the more of it is left to learn."""
@@ -101,7 +109,10 @@ class Booster:
             left = np.cumsum(np.einsum("ij,ij->j", gradients, gradients))
             output = [left.searchsorted(rng.random() * left[-1])]
             gradients, curvatures = gradients[:, output], curvatures[:, output]
-        columns, first = np.sort(rng.permutation(len(self._bins))[: self._tried]), rng.integers(self._count)
+        turns = rng.exponential(size=len(self._bins)) / (
+            1 + _FAVOUR * np.sqrt(self._gained / (self._gained.mean() or 1))
+        )
+        columns, first = np.sort(np.argsort(turns)[: self._tried]), rng.integers(self._count)
         drawn, lots = (
             self._draws[first:][: self._count],
             rng.random(shape) if self._goal.random_cuts else -np.ones(shape),
@@ -111,6 +122,9 @@ class Booster:
 
     def held_loss(self) -> float:
         return self._goal.loss.total(self._scores[self._count :], self._held)
+
+    def constant_loss(self) -> float:
+        return self._goal.loss.total(np.tile(self._goal.loss.start(self._targets), (len(self._held), 1)), self._held)
 
     def held_scores(self) -> Floats:
         """As its network would give them."""
@@ -141,17 +155,20 @@ class Booster:
         return np.hstack([-scores, scores]) / np.float32(2) if isinstance(self._goal.loss, Logistic) else scores
 
 
-def try_boosting(boosters: list[Booster], most: int) -> tuple[int, Floats]:
-    """Grow them side by side while their held-out loss falls. Returns the best number of trees, and its scores."""
-    best, trees, scores = np.inf, 0, np.zeros(0)
-    for grown in range(_CHECKED, most + 1, _CHECKED):
+def try_boosting(boosters: list[Booster], size: Size, usual: float) -> tuple[int, Floats, float]:
+    """Grow them side by side while their held-out loss falls. `usual` is a constant's.
+
+    Returns the best number of trees, with its scores and its loss.
+    """
+    best, trees, scores = usual, 0, np.zeros(0)
+    for grown in range(_CHECKED, size.trees + 1, _CHECKED):
         for booster in boosters:
             booster.add_trees(_CHECKED)
-        if (loss := sum(booster.held_loss() for booster in boosters)) < best or not trees:
+        if (loss := sum(booster.held_loss() for booster in boosters)) < best - _WORTH * (usual - best) or not trees:
             best, trees, scores = loss, grown, np.concatenate([booster.held_scores() for booster in boosters])
-        elif grown - trees >= _PATIENCE:
+        elif grown - trees >= size.patience:
             break
-    return trees, scores
+    return trees, scores, best
 
 
 def everyone(count: int) -> Split:

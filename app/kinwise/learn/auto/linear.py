@@ -7,9 +7,11 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from kinwise.engine.arrays import Floats, Indices, indices, sample
+from kinwise.engine.features.derived import Indicator
 from kinwise.engine.features.encoder import Encoder
-from kinwise.engine.features.scales import NumberScale
+from kinwise.engine.features.scales import LevelScale, NumberScale
 from kinwise.engine.features.scores import Score
+from kinwise.engine.features.summaries import Feature, Own
 from kinwise.learn.auto.blending import Member
 from kinwise.learn.auto.losses import standardised
 from kinwise.learn.auto.network import Linear
@@ -28,7 +30,7 @@ def ridge_member(task: Task, encoder: Encoder, gains: Floats) -> Member | None:
     `gains` has a row for each split, so that a split's test part has no say in what scores it.
     """
     training, splits, (targets, centre, unit) = task.training, task.validation.splits, standardised(task.training)
-    gains = np.vstack([gains, gains.mean(axis=0)]) * [isinstance(scale, NumberScale) for scale in encoder.scales]
+    gains = np.vstack([gains, gains.mean(axis=0)])
     gains[np.argsort(np.argsort(-gains, kind="stable")) >= _COLUMNS] = 0
     if not gains.any(axis=1).all():
         return None
@@ -60,10 +62,10 @@ def ridge_member(task: Task, encoder: Encoder, gains: Floats) -> Member | None:
 
     best = min(range(len(_PENALTIES)), key=lambda n: (scores(n) - targets[task.validation.scored]).var(axis=0).sum())
     network = Linear(plain, layers(np.arange(len(training)), gains[-1, kept])[best])
-    return Member("linear", scores(best), lambda: network, centre, unit, least_squares=True)
+    return Member("linear", scores(best), lambda: (network,), centre, unit, least_squares=True)
 
 
-def score_member(task: Task, encoder: Encoder) -> Member | None:
+def added_scores(task: Task, encoder: Encoder) -> Linear | None:
     """For many classes: the sum of each one's scores, with a factor for each column and one for the classes' sizes."""
     training = task.training
     scores = {k: feature for k, feature in enumerate(encoder.features) if isinstance(feature, Score)}
@@ -82,7 +84,7 @@ def score_member(task: Task, encoder: Encoder) -> Member | None:
     factors, weights = _factors(parts, outputs), np.zeros((len(scores), training.classes))
     weights[np.arange(len(scores)), classes] = factors[owners]
     layer = Layer(weights * (highs - lows)[:, None], factors[-1] * sizes + lows @ weights)
-    return Member("scores", layer.apply(values[task.validation.scored]), lambda: Linear(plain, layer))
+    return Linear(plain, layer)
 
 
 def _factors(parts: Floats, outputs: Floats) -> Floats:
@@ -97,13 +99,16 @@ def _factors(parts: Floats, outputs: Floats) -> Floats:
 
 
 def _proportional(encoder: Encoder, kept: Indices) -> Encoder:
-    """These numeric attributes, each in proportion to its value. A missing one counts as the typical one."""
-    scales = [scale for k in kept if isinstance(scale := encoder.scales[k], NumberScale)]
-    ends = [(scale.low, scale.high) if scale.knots is None else scale.knots[[0, -1]].tolist() for scale in scales]
-    return replace(
-        encoder,
-        recipe=replace(encoder.recipe, ranked=False),
-        features=tuple(encoder.features[k] for k in kept),
-        scales=tuple(NumberScale(a, b, scale.typical, fills=True) for (a, b), scale in zip(ends, scales, strict=True)),
-        texts=(),
-    )
+    """These attributes, each in proportion to its value. A missing one counts as the typical one."""
+    pairs = [_in_proportion(encoder.features[k], encoder.scales[k]) for k in kept]
+    features, scales = zip(*pairs, strict=True)
+    return replace(encoder, recipe=replace(encoder.recipe, ranked=False), features=features, scales=scales, texts=())
+
+
+def _in_proportion(feature: Feature, scale: NumberScale | LevelScale) -> tuple[Feature, NumberScale]:
+    """Levels have no order, so only whether it is the commonest counts."""
+    if isinstance(scale, LevelScale):
+        assert isinstance(feature, Own)
+        return Indicator(feature.field, scale.levels[0], scale.ignoring), NumberScale(0.0, 1.0, 1.0)
+    low, high = (scale.low, scale.high) if scale.knots is None else scale.knots[[0, -1]].tolist()
+    return feature, NumberScale(low, high, scale.typical, fills=True)

@@ -95,6 +95,7 @@ class Goal:
     """`targets` as a `loss` reads them. A number is offset + scale · its target.
 
     With `random_cuts`, a split tries one cut of each attribute. Such trees are smoother, and age better.
+    Trees add to each example's `base` scores, if there are any, and else to a constant.
     """
 
     name: str
@@ -103,6 +104,7 @@ class Goal:
     offset: float = 0.0
     scale: float = 1.0
     random_cuts: bool = False
+    base: Singles | None = None
 
 
 def standardised(training: Training) -> tuple[Floats, Floats, float]:

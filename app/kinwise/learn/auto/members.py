@@ -1,19 +1,20 @@
 """The members that read the screened attributes. What trees gain from each attribute guides the others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kinwise.engine.arrays import Floats
 from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.features.scores import Score
 from kinwise.engine.measures.measure import Weighted
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.attributes import emphasis_of
 from kinwise.learn.auto.blending import Member
 from kinwise.learn.auto.boosting import Binned, Booster, Size, everyone, try_boosting
-from kinwise.learn.auto.linear import ridge_member, score_member
+from kinwise.learn.auto.linear import added_scores, ridge_member
 from kinwise.learn.auto.losses import Goal, goals_of
-from kinwise.learn.auto.network import Boosted
+from kinwise.learn.auto.network import Linear, Network
 from kinwise.learn.auto.neurons import NetworkFitter
 from kinwise.learn.auto.validation import Task
 
@@ -32,29 +33,40 @@ class Members:
 def fit_members(task: Task, encoder: Encoder, spent: float = 0.0) -> Members:
     """`spent` counts the parameters that were fitted to the targets in making the attributes."""
     binned, flat = Binned.of(encoder, task.examples.encoded(encoder)), len(encoder.features)
-    boosted = parallel_map(lambda goal: _boost(task, encoder, binned, goal), goals_of(task.training) if flat else ())
+    goals, added, members = goals_of(task.training) if flat else [], added_scores(task, encoder), []
+    if added:
+        # Trees would need thousands of splits to find out which score belongs to which class.
+        base = added.scores(task.examples)
+        goals = [replace(goals[0], base=base.astype(np.float32))]
+        members.append(Member("scores", base[task.validation.scored], lambda: (added,)))
+    boosted = parallel_map(lambda goal: _boost(task, encoder, binned, goal, added), goals)
     gains = sum((each for _, each in boosted), np.zeros((len(task.validation.splits), flat)))
     relative = np.ones(encoder.width)
     relative[:flat] = flat * gains.sum(axis=0) / (gains.sum() or 1)
+    if added:
+        # What the scores said before the trees began is in no tree's gain.
+        credit, is_score = boosted[0][0].in_leaves, np.array([isinstance(each, Score) for each in encoder.features])
+        relative[:flat] = credit * relative[:flat] + (1 - credit) * is_score / is_score.mean()
     trust = 1 / (1 + _TRUSTED / len(task.training.served))
     emphasis = emphasis_of(encoder) ** (1 - trust) * np.sqrt(trust * relative + (1 - trust) ** 2)
     fitter = NetworkFitter(task, encoder, emphasis).learn_weights()
-    members = [fitter.fit("learnt", spent), *(member for member, _ in boosted)]
-    members += filter(None, [ridge_member(task, encoder, gains), score_member(task, encoder)])
-    return Members(fitter.measure, members)
+    members = [fitter.fit("learnt", spent), *(member for member, _ in boosted), *members]
+    return Members(fitter.measure, [*members, *filter(None, [ridge_member(task, encoder, gains)])])
 
 
-def _boost(task: Task, encoder: Encoder, binned: Binned, goal: Goal) -> tuple[Member, Floats]:
+def _boost(task: Task, encoder: Encoder, binned: Binned, goal: Goal, added: Linear | None) -> tuple[Member, Floats]:
     """A member, and each attribute's share of the gain in each split."""
     training, splits, rng = task.training, task.validation.splits, task.training.rng(goal.name)
     size = Size.suiting(len(training.served), goal.targets.shape[1])
     boosters = [Booster(binned, goal, split, size, rng) for split in splits]
-    trees, scores = try_boosting(boosters, size.trees)
+    usual, first = np.sum([(booster.constant_loss(), booster.held_loss()) for booster in boosters], axis=0)
+    trees, scores, last = try_boosting(boosters, size, usual)
 
-    def build() -> Boosted:
+    def build() -> tuple[Network, ...]:
         booster = Booster(binned, goal, everyone(len(training)), size, rng)
         booster.add_trees(round(_MORE_TREES * trees))
-        return booster.network(encoder)
+        return (*filter(None, [added]), booster.network(encoder))
 
     gains = np.array([booster.gains(trees) for booster in boosters])
-    return Member(goal.name, scores, build, goal.offset, goal.scale), gains
+    in_leaves = float(np.clip((first - last) / max(usual - last, 1e-9), 0, 1)) if added else 1.0
+    return Member(goal.name, scores, build, goal.offset, goal.scale, in_leaves=in_leaves), gains

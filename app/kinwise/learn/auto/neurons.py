@@ -62,7 +62,7 @@ class NetworkFitter:
         held = min((self._relevance.freedom + spent) / len(self._learnt), 0.5) * np.isin(scored, self._learnt).mean()
         scores = self._targets[scored] - (self._targets[scored] - scores) / (1 - held)
         network = layer.network(penalty)
-        return Member(name, scores, lambda: network, self._centre, self._unit, least_squares=True)
+        return Member(name, scores, lambda: (network,), self._centre, self._unit, least_squares=True)
 
     def _tune(self) -> tuple[float, float]:
         """The γ and λ with the least error on the splits, within a block of their examples."""

@@ -17,7 +17,8 @@ from kinwise.learn.calibration import calibrate
 
 _MOST_WEIGHTS = 2**22  # The weights of one vocabulary. Its rarest tokens give way.
 _PENALTY, _STEP, _STEPS = 2.0, 4.0, 3  # The first penalty that is tried, and how it then moves while that helps.
-_PASSES = 4
+_PASSES = 4  # Over the examples, for a model that only chooses or scores a fold.
+_LAST_PASSES = 10  # For the one that is kept.
 _SIGNIFICANT = 3.0  # A score is kept if its correlation with held-out targets is this many standard errors.
 _TAIL = 3.0  # Numbers further than this many deviations from their mean count as that far.
 
@@ -70,7 +71,7 @@ class ScoreLearner:
             scores[split.test] = matrix[split.test] @ self._solve(matrix, split.train, penalty)
         if min(self._z(scores, validation.scored), self._z(scores, first.train)) <= _SIGNIFICANT:
             return None
-        scorer = TokenWeights(vocabularies, self._solve(matrix, np.arange(len(training)), penalty))
+        scorer = TokenWeights(vocabularies, self._solve(matrix, np.arange(len(training)), penalty, _LAST_PASSES))
 
         def held_out() -> Singles:
             found, rest = (
@@ -125,7 +126,7 @@ class ScoreLearner:
                 break
         return best[1:]
 
-    def _solve(self, matrix: csr_array, rows: Indices, penalty: float) -> Singles:
+    def _solve(self, matrix: csr_array, rows: Indices, penalty: float, passes: int = _PASSES) -> Singles:
         checkpoint()
         if np.diff(matrix.indptr).max() <= 1:
             # With one token for each example, a weight is the shrunken mean of its examples' targets.
@@ -134,7 +135,8 @@ class ScoreLearner:
             return np.ascontiguousarray(matrix.T @ (used * self._targets) / (matrix.T @ used + np.float32(penalty)))
         weights, duals = np.zeros((matrix.shape[1], self._targets.shape[1]), np.float32), np.zeros_like(self._targets)
         parts, rng = (matrix.indptr, matrix.indices, matrix.data), self._training.rng("passes")
-        for _ in range(_PASSES):
+        for _ in range(passes):
+            checkpoint()
             descend(*parts, rng.permutation(rows), self._targets, self._sides, penalty, duals, weights)
         return weights
 

@@ -33,7 +33,7 @@ _COLUMNS = 24  # The most columns that one step tries, since the grid has every 
 _BINS = 12  # The grid's cells along one column: narrow enough to hold one kind of row.
 _TRIED = 1000  # The most rows that are tried as they are, as starts for the climb.
 _BUDGET = 6e8  # The attribute comparisons that those may take, so that a large node tries fewer.
-_STARTS = 3  # The guesses of each kind that climb, since the strongest start need not end best.
+_STARTS = 3  # The guesses that climb, since the strongest start need not end best.
 _ROUNDS = 6  # The most steps of one climb, which bounds its time.
 _MOST = 3  # The most witnesses in one node, since each takes a whole search.
 # A witness is measured against every row of every set of its node, so a node with more has none.
@@ -58,7 +58,7 @@ def find_witnesses(training: Training, errors: Floats, recipe: Recipe) -> list[N
         if count >= _FEWEST_EXAMPLES and offsets[-1] >= 2 * count and len(node.columns) > 1:
             encoder = replace(learn_own_columns(node, np.unique(members), recipe), texts=())
             if encoder.width > 1:
-                search = _Search(encoder, node, members, offsets, errors[order[:count]], training, _BUDGET / nodes)
+                search = _Search(encoder, node, members, offsets, errors[order[:count]], training, 1 / nodes)
                 found += search.run(trail)
     return found
 
@@ -87,9 +87,10 @@ class _Search:
         offsets: Indices,
         errors: Floats,
         training: Training,
-        budget: float,
+        share: float,
     ) -> None:
-        self._budget = budget
+        """`share` is this node's part of the work allowed."""
+        self._share = share
         self._encoder, self._node, self._offsets = encoder, node, offsets
         self._rows, self._rng = encoder.encode(node, members), training.rng("witness rows")
         self._allowed = (encoder.weights(training.rules) > 0).astype(np.float32)
@@ -100,7 +101,7 @@ class _Search:
     def run(self, trail: tuple[int, ...]) -> Iterator[Nearest]:
         for _ in range(_MOST):
             starts = [guess for guess in (*self._from_cells(), *self._from_rows()) if guess.strength > _PROMISING]
-            best = max(map(self._improve, starts), key=lambda guess: guess.strength, default=None)
+            best = max(map(self._improve, _strongest(starts)), key=lambda guess: guess.strength, default=None)
             if best is None or best.strength < _SIGNIFICANT:
                 return
             yield self._feature(trail, best)
@@ -141,7 +142,7 @@ class _Search:
 
     def _from_rows(self) -> list[_Guess]:
         """Rows that tell by all their columns at once."""
-        count = int(min(_TRIED, self._budget / (len(self._rows) * (self._encoder.width + 8))))
+        count = int(self._share * min(_TRIED, _BUDGET / (len(self._rows) * (self._encoder.width + 8))))
         rows = sample(np.arange(len(self._rows)), max(count, 1), self._rng)
         return _strongest(self._judge(rows, np.ones((len(rows), self._encoder.width), np.float32)))
 

@@ -28,7 +28,7 @@ def originals(training: Training) -> Indices:
     """For each example, the position of the first one of which it is a copy; else its own."""
     own = np.arange(len(training))
     # The examples of a question about the future are distinct rows or cut-offs by construction.
-    if training.at_cutoffs or _numbered(_cheap_columns(training)).max() == own[-1]:
+    if training.at_cutoffs or not _has_equals(training):
         return own
     encoder = learn_encoder(training.forest, training.rows, Recipe())
     rows = encoder.encode(training.forest, training.rows)
@@ -41,6 +41,16 @@ def originals(training: Training) -> Indices:
     if not repeated.any() or not _agree(training.outputs(), groups, repeated):
         return own
     return np.where(repeated, firsts[groups], own)
+
+
+def _has_equals(training: Training) -> bool:
+    """Whether any two examples may be equal. Only those that tie in the cheap columns have their sets read."""
+    cheap = _numbered(_cheap_columns(training))
+    if not len(tied := np.flatnonzero(np.bincount(cheap)[cheap] > 1)):
+        return False
+    forest, rows = training.forest.take(training.rows[tied]), np.arange(len(tied))
+    identities = learn_encoder(forest, rows, Recipe()).encode(forest, rows).identities()
+    return bool(_numbered([cheap[tied], identities]).max() < rows[-1])
 
 
 def _numbered(columns: list[np.ndarray]) -> Indices:

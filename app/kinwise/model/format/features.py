@@ -98,13 +98,17 @@ class Summary(Part, tag="summary", builds=summaries.Summary):
             return _numbers_if(self.op == "count" and is_window(self.window))
         inner, is_own = self.of.gives(child), isinstance(self.of, Own)
         if self.level is not None:
-            ops = {"labels": ("share", summaries.KNOWN_SHARE), "words": ("share",)}.get(inner or "", ())
+            ops = {"labels": ("share", summaries.KNOWN_SHARE, summaries.SINCE), "words": ("share",)}.get(
+                inner or "", ()
+            )
             fits = self.op in ops
+        elif self.op == summaries.TREND:
+            fits = isinstance(self.of, Own) and child.fields[self.of.field].kind in ("numeric", "ordinal")
         elif self.op == summaries.DISTINCT:
             fits = inner in ("labels", "keys") or (isinstance(self.of, Calendar) and inner is not None)
         else:
             fits = inner == "numbers" and (
-                self.op in (*MOMENTS, summaries.GAP) or (is_own and self.op == summaries.BELOW_ZERO)
+                self.op in (*MOMENTS, summaries.GAP) or (is_own and self.op in (summaries.BELOW_ZERO, summaries.SINCE))
             )
         return _numbers_if(fits and is_window(self.window))
 
