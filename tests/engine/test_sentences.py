@@ -8,7 +8,9 @@ import pytest
 from kinwise.engine.features import sentence_files, sentences
 from kinwise.engine.features.sentences import DIMENSIONS, embed, require
 from kinwise.engine.threads import watched_by
+from tests.helpers.models import csv, one_table
 
+VERBS = ("I like", "we need", "they sell", "where is the")
 NAME = "all-MiniLM-L6-v2"
 
 
@@ -101,3 +103,15 @@ def test_a_folder_serves_in_place_of_the_hub(tmp_path, monkeypatch):
     monkeypatch.delattr(sentence_files, "_from_hub")
 
     assert (embed(NAME, ["from a folder"]) == expected).all()
+
+
+def test_a_model_that_asks_for_it_understands_words_that_training_never_saw(emptied_client):
+    kinds = {"food": "bread cheese apples soup rice pasta", "vehicle": "car truck bus train bicycle scooter"}
+    notes = [(f"{verb} {word}", kind) for kind, words in kinds.items() for word in words.split() for verb in VERBS]
+    text = csv("id,note,y", [(n, *row) for n, row in enumerate(notes)])
+    model = one_table(emptied_client, text, columns={"note": {"kind": "text"}}, algorithm="auto")
+
+    model.train(params={"text_encoder": NAME})
+
+    answers = model.predict(examples=[{"note": f"I like {word}"} for word in ("potatoes", "a van", "pizza", "a tram")])
+    assert [answer["prediction"] for answer in answers] == ["food", "vehicle"] * 2

@@ -20,6 +20,7 @@ COLUMN, CUT, GAPS_LEFT, CHILD, GAIN = range(5)
 _HALF = 32
 _LOW = 2**_HALF - 1
 _TOTAL = 2.0**30  # What each is scaled to sum to, at most.
+_TOGETHER = 64  # Rows that go down a tree together.
 _KNOWN = 256  # Values that the edges of a column's bins are taken from.
 
 
@@ -219,22 +220,29 @@ def find_leaves(
     gaps_left: Flags,
     children: Indices,
 ) -> Leaves:
-    """The (trees, rows) leaves. A few rows go down a tree together, with no branch for the processor to guess."""
-    out = np.empty((len(roots), len(rows)), np.int32)
-    for start in range(0, len(rows), 64):
-        some = rows[start : start + 64]
-        for tree in range(len(roots)):
-            at, moving = out[tree, start : start + 64], True
-            at[:] = roots[tree]
-            while moving:
-                moving = False
-                for i in range(len(at)):
-                    node = np.uint64(at[i])
-                    inner = columns[node] >= 0
-                    value = values[np.uint64(some[i]), np.uint64(columns[node] * inner)]
-                    right = (value >= thresholds[node]) & ~((value > MISSING_GAP) & gaps_left[node])
-                    at[i] += inner * (children[node] + right - at[i])
-                    moving |= inner
+    """The (trees, rows) leaves. Some rows go down a tree together, with no branch for the processor to guess."""
+    out, cells, width = np.empty((len(roots), len(rows)), np.int32), values.reshape(-1), values.shape[1]
+    ends, moving = np.empty(_TOGETHER, np.uint32), np.empty(_TOGETHER, np.uint32)
+    for start in range(0, len(rows), _TOGETHER):
+        firsts = (rows[start : start + _TOGETHER] * width).astype(np.uint64)
+        for tree, root in enumerate(roots):
+            for i in range(len(firsts)):
+                ends[i], moving[i] = root, i
+            count = len(firsts) if columns[root] >= 0 else 0
+            while count:
+                left = np.uint64(0)
+                for n in range(count):
+                    row = moving[n]
+                    node = ends[row]
+                    value = cells[firsts[row] + np.uint64(columns[node])]
+                    right = (value >= thresholds[node]) & ~((value > np.float32(MISSING_GAP)) & gaps_left[node])
+                    ends[row] = following = np.uint32(children[node] + right)
+                    moving[left] = row
+                    left += np.uint64(columns[following] >= 0)
+                count = int(left)
+            found = out[tree, start:]
+            for i in range(len(firsts)):
+                found[i] = ends[i]
     return out
 
 

@@ -1,10 +1,11 @@
 """Gradient-boosted trees on binned attributes. Every leaf has a step for each output."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Singles, indices, offsets_of
+from kinwise.engine.arrays import Flags, Floats, Indices, Singles, blocks, indices, offsets_of
 from kinwise.engine.data.rows import Rows
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.features.scales import LevelScale
@@ -26,9 +27,9 @@ _FEWEST_COLUMNS = 8
 _PATIENCE = 25  # Boosting stops when this many trees have not lowered the loss.
 _WORTH = 3e-4  # A fall counts if it is this part of all that was gained before.
 _CHECKED = 5  # The loss is measured after each so many trees.
-_MOST_TREES = 600  # For one output. It and the patience grow with the root of their number.
+_MOST_TREES = 600  # And one for each example. This and the patience grow with the root of the outputs' number.
 _MOST_STEPS = 6e8  # The most steps that trees add to scores, which bounds the time of many examples or classes.
-_FEWEST_ALLOWED = 100
+_FEWEST_ALLOWED = 50
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class Size:
 
     @classmethod
     def suiting(cls, examples: int, outputs: int) -> "Size":
-        trees = int(np.clip(_MOST_STEPS / (examples * outputs), _FEWEST_ALLOWED, _MOST_TREES * np.sqrt(outputs)))
+        wanted = min(examples, _MOST_TREES) * np.sqrt(outputs)
+        trees = int(max(min(wanted, _MOST_STEPS / (examples * outputs)), _FEWEST_ALLOWED))
         leaves = np.clip(np.sqrt(examples) / 7 * outputs**0.25, 6, 128)
         least = np.clip(np.sqrt(examples) / 5, 2, 20) / outputs**0.25
         return cls(trees, round(_PATIENCE * np.sqrt(outputs)), int(leaves), float(max(least, 2)))
@@ -93,32 +95,40 @@ class Booster:
         self._grown: list[tuple[Floats, Singles]] = []
 
     def add_trees(self, count: int) -> None:
-        for _ in range(count):
+        for batch in blocks(count, _CHECKED):
             checkpoint()
-            gradients, curvatures = self._goal.loss.slopes(self._scores[: self._count], self._targets)
-            nodes = self._grow(gradients, curvatures)
-            rate = self._size.rate * (1 + _HASTE * len(self._grown) / self._size.trees)
-            steps = take_step(self._leaves, gradients, curvatures, len(nodes), self._penalty, rate, self._scores)
-            self._grown.append((nodes, steps))
-            np.add.at(self._gained, indices(nodes[:, COLUMN]), nodes[:, GAIN])
+            first = len(self._grown)
+            for columns, drawn, lots in self._draw(batch.stop - batch.start):
+                self._add_tree(columns, drawn, lots)
+            self._gained += self._gains(self._grown[first:])
 
-    def _grow(self, gradients: Singles, curvatures: Singles) -> Floats:
-        """One output shapes the tree: the likelier, the more of it is left to learn."""
-        rng, shape = self._rng, (2 * self._size.leaves - 1, self._tried)
+    def _draw(self, trees: int) -> Iterator[tuple[Indices, Flags, Floats]]:
+        """Each tree's attributes, its examples, and the lots for its cuts."""
+        rng, shape = self._rng, (trees, 2 * self._size.leaves - 1, self._tried)
+        chances = 1 + _FAVOUR * np.sqrt(self._gained * len(self._gained) / (self._gained.sum() or 1))
+        turns = rng.exponential(size=(trees, len(chances))) / chances
+        drawn = (self._draws[first : first + self._count] for first in rng.integers(self._count, size=trees))
+        lots = rng.random(shape) if self._goal.random_cuts else np.full(shape, -1.0)
+        return zip(np.sort(turns.argsort()[:, : self._tried]), drawn, lots, strict=True)
+
+    def _add_tree(self, columns: Indices, drawn: Flags, lots: Floats) -> None:
+        gradients, curvatures = self._goal.loss.slopes(self._scores[: self._count], self._targets)
+        slopes, size = (gradients.ravel(), curvatures.ravel()), self._size
         if gradients.shape[1] > 1:
+            # One output shapes the tree: the likelier, the more of it is left to learn.
             left = np.cumsum(np.einsum("ij,ij->j", gradients, gradients))
-            output = [left.searchsorted(rng.random() * left[-1])]
-            gradients, curvatures = gradients[:, output], curvatures[:, output]
-        turns = rng.exponential(size=len(self._bins)) / (
-            1 + _FAVOUR * np.sqrt(self._gained / (self._gained.mean() or 1))
+            output = left.searchsorted(self._rng.random() * left[-1])
+            slopes = gradients[:, output].copy(), curvatures[:, output].copy()
+        nodes = grow(
+            self._bins, self._binned.width, columns, drawn, *slopes, lots, size.least, self._penalty, self._leaves
         )
-        columns, first = np.sort(np.argsort(turns)[: self._tried]), rng.integers(self._count)
-        drawn, lots = (
-            self._draws[first:][: self._count],
-            rng.random(shape) if self._goal.random_cuts else -np.ones(shape),
-        )
-        slopes, limits = (gradients.ravel(), curvatures.ravel()), (self._size.least, self._penalty)
-        return grow(self._bins, self._binned.width, columns, drawn, *slopes, lots, *limits, self._leaves)
+        rate = size.rate * (1 + _HASTE * len(self._grown) / size.trees)
+        steps = take_step(self._leaves, gradients, curvatures, len(nodes), self._penalty, rate, self._scores)
+        self._grown.append((nodes, steps))
+
+    def _gains(self, grown: list[tuple[Floats, Singles]]) -> Floats:
+        nodes = np.concatenate([nodes for nodes, _ in grown])
+        return np.bincount(indices(nodes[:, COLUMN]) + 1, nodes[:, GAIN], len(self._bins) + 1)[1:].astype(np.float64)
 
     def held_loss(self) -> float:
         return self._goal.loss.total(self._scores[self._count :], self._held)
@@ -133,8 +143,7 @@ class Booster:
 
     def gains(self, trees: int | None = None) -> Floats:
         """Each attribute's share of the loss that the first so many trees removed."""
-        nodes = np.concatenate([nodes for nodes, _ in self._grown[:trees]])
-        gains = np.bincount(indices(nodes[:, COLUMN]) + 1, nodes[:, GAIN], len(self._bins) + 1)[1:]
+        gains = self._gains(self._grown[:trees])
         return gains / (gains.sum() or 1.0)
 
     def network(self, encoder: Encoder) -> Boosted:

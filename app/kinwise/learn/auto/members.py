@@ -49,7 +49,7 @@ def fit_members(task: Task, encoder: Encoder, spent: float = 0.0) -> Members:
         relative[:flat] = credit * relative[:flat] + (1 - credit) * is_score / is_score.mean()
     trust = 1 / (1 + _TRUSTED / len(task.training.served))
     emphasis = emphasis_of(encoder) ** (1 - trust) * np.sqrt(trust * relative + (1 - trust) ** 2)
-    fitter = NetworkFitter(task, encoder, emphasis).learn_weights()
+    fitter = NetworkFitter(task, encoder, emphasis).learn_weights(1 - 0.7 * trust)
     members = [fitter.fit("learnt", spent), *(member for member, _ in boosted), *members]
     return Members(fitter.measure, [*members, *filter(None, [ridge_member(task, encoder, gains)])])
 

@@ -40,9 +40,9 @@ class NetworkFitter:
             weights[k] *= 0.3 / (matrix.mean() or 1) if encoder.sets else 1
         self._relevance = Relevance(weights / (self._block.distances(weights).mean() or 1), 0.3)
 
-    def learn_weights(self) -> "NetworkFitter":
+    def learn_weights(self, effort: float = 1.0) -> "NetworkFitter":
         least = _LEAST_CLASS_PENALTY if self._training.classes else LEAST_PENALTY
-        self._relevance = learn_relevance([self._block], self._relevance, least)
+        self._relevance = learn_relevance(self._block, self._relevance, least, effort)
         return self
 
     @property

@@ -1,4 +1,4 @@
-"""One weight for each attribute, fitted to the evidence of networks on some blocks of examples.
+"""One weight for each attribute, fitted to the evidence of a network on a block of examples.
 
 With K = exp(−Σ w_k d_k), A = K + λI and α = A⁻¹y, minus the log evidence has the gradient
 
@@ -7,18 +7,16 @@ With K = exp(−Σ w_k d_k), A = K + λI and α = A⁻¹y, minus the log evidenc
 Each log weight has a Student-t prior around a common level: it holds the many together, and lets a few stand far out.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
 
-from kinwise.engine.arrays import Flags, Floats, Indices, Singles, blocks
+from kinwise.engine.arrays import Flags, Floats, Singles, blocks
 from kinwise.engine.data.rows import Rows
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.kernels.rows import pair_weighted_sums, square_distances
 from kinwise.engine.measures.distance import Side, structured_distances
-from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.cholesky import square_factor
 from kinwise.learn.auto.dense import MOST_PENALTY, activate, solve
 
@@ -26,7 +24,7 @@ _SCALE = 0.6  # The prior's scale: a usual weight lies within a factor of about 
 _DEGREES = 3.0  # Its degrees of freedom. Few make the heavy tails that let a weight stand out.
 _PACE = 0.45  # The logs of the common level and of λ move this far for each unit of the optimiser's step.
 _LOOSE = 0.09  # The precision of their prior, which is all but flat.
-_STEPS = 20  # The most evaluations of the evidence, each of which inverts a matrix for every block.
+_STEPS = 20  # The most evaluations of the evidence, each of which inverts a matrix.
 
 
 @dataclass(frozen=True)
@@ -52,11 +50,6 @@ class Block:
 
     def __len__(self) -> int:
         return len(self.values)
-
-    def take(self, positions: Indices) -> "Block":
-        matrices = [matrix[np.ix_(positions, positions)] for matrix in self.matrices]
-        targets = self.targets[positions]
-        return Block(self.values[positions], self.guarded, matrices, targets - targets.mean(axis=0))
 
     def distances(self, weights: Floats) -> Singles:
         """Σ w_k d_k of all pairs."""
@@ -93,10 +86,10 @@ class Relevance:
     freedom: float = 0.0
 
 
-def learn_relevance(parts: Sequence[Block], start: Relevance, least_penalty: float) -> Relevance:
-    """The most probable weights, with `start` as the prior's centre."""
+def learn_relevance(block: Block, start: Relevance, least_penalty: float, effort: float) -> Relevance:
+    """The most probable weights, with `start` as the prior's centre. It takes `effort` times the usual steps."""
     # Class indicators add up to 1, so one of them says nothing new.
-    independent = max(parts[0].targets.shape[1] - 1, 1)
+    independent = max(block.targets.shape[1] - 1, 1)
     best: tuple[float, Floats] = (np.inf, np.zeros(2 + len(start.weights)))
 
     def unpack(point: Floats) -> tuple[Floats, float]:
@@ -108,12 +101,9 @@ def learn_relevance(parts: Sequence[Block], start: Relevance, least_penalty: flo
     def objective(point: Floats) -> tuple[float, Floats]:
         nonlocal best
         weights, penalty = unpack(point)
-        found = [
-            each for each in parallel_map(lambda block: block.evidence(weights, penalty), parts) if each is not None
-        ]
-        if len(found) < len(parts):
+        if (found := block.evidence(weights, penalty)) is None:
             return min(best[0], 1e9) + 1e3, np.zeros(len(point))
-        total, z = independent * np.sum(found, axis=0), point[2:]
+        total, z = independent * found, point[2:]
         value = total[0] + _LOOSE * point[:2] @ point[:2] / 2 + (_DEGREES + 1) / 2 * np.log1p(z**2 / _DEGREES).sum()
         if value < best[0]:
             best = value, point.copy()
@@ -121,6 +111,6 @@ def learn_relevance(parts: Sequence[Block], start: Relevance, least_penalty: flo
         shared = _PACE * np.array([0 if stuck else total[1], total[2:].sum()]) + _LOOSE * point[:2]
         return value, np.concatenate([shared, _SCALE * total[2:] + (_DEGREES + 1) * z / (_DEGREES + z**2)])
 
-    minimize(objective, best[1], jac=True, method="L-BFGS-B", options={"maxfun": _STEPS, "ftol": 1e-6})
+    minimize(objective, best[1], jac=True, method="L-BFGS-B", options={"maxfun": round(effort * _STEPS), "ftol": 1e-6})
     # Under the prior, the square of a fitted z is on average the share of its variance that the data removed.
     return Relevance(*unpack(best[1]), freedom=float(np.minimum(best[1][2:] ** 2, 1).sum()))

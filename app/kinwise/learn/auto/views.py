@@ -1,4 +1,4 @@
-"""Further views of the examples, for networks in which every example is a neuron.
+"""Further views of the examples, for when every example is a neuron.
 
 With so few examples, no choice among attributes is sure, and a view that makes none often does as well.
 """
@@ -56,7 +56,7 @@ class Views:
         if not self.reads_rows:
             return None
         training, asked = self._training, self._params.set_distance
-        if self._too_many:
+        if self._too_many and not asked:
             return self._too_many
         if not asked and (work := training.matching_work(self._params)) > _MATCHING_BUDGET:
             return f'It would take {work / 1e9:,.0f} billion comparisons. "set_distance": "chamfer" insists.'

@@ -63,12 +63,17 @@ def _numbered(columns: list[np.ndarray]) -> Indices:
 
 
 def _cheap_columns(training: Training) -> list[np.ndarray]:
-    """The root's columns and its sets' sizes. They show that most tables have no copies, with no set read."""
+    """The root's columns and its sets' sizes and latest ages. They show that most tables have no copies."""
     forest, rows = training.forest, training.rows
     columns = (forest.gather(column, rows) for column in forest.columns)
     found: list[np.ndarray] = [np.zeros(len(rows)) if training.times is None else training.times]
     found += [column.codes if isinstance(column, Labels) else column for column in columns]
-    return found + [sets.sizes[forest.set_of(position, rows)] for position, sets in enumerate(forest.sets)]
+    for position, sets in enumerate(forest.sets):
+        held = forest.set_of(position, rows)
+        found.append(sets.sizes[held])
+        if sets.rows.ages is not None and sets.rows.size:
+            found.append(sets.rows.ages_at(np.maximum(sets.offsets[held + 1] - 1, 0)) * (sets.sizes[held] > 0))
+    return found
 
 
 def _sources(encoder: Encoder, values: np.ndarray) -> list[Indices]:
