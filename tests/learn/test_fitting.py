@@ -28,9 +28,9 @@ def test_every_algorithm_learns_separate_classes(algorithm, classes):
 @pytest.mark.parametrize("algorithm", ["auto", "knn", "snn"])
 def test_regression_is_close_and_its_intervals_cover(algorithm):
     rng = np.random.default_rng(0)
-    x, y = rng.random((2, 1400))
-    data = training(forest(x=x, y=y), np.sin(5 * x) + y + rng.normal(scale=0.1, size=1400), classes=0)
-    new = data.take(np.arange(400, 1400))
+    x, y = rng.random((2, 3000))
+    data = training(forest(x=x, y=y), np.sin(5 * x) + y + rng.normal(scale=0.1, size=3000), classes=0)
+    new = data.take(np.arange(400, 3000))
 
     estimates = fit(algorithm, data.take(np.arange(400)), Params()).predictor.predict(new.examples())
 

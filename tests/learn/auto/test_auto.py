@@ -152,7 +152,7 @@ def test_large_data_is_learnt_in_fine_detail(classes):
     rng = np.random.default_rng(0)
     day, x, noise = rng.integers(0, 120, 6000), rng.random(6000), rng.random(6000)
     signal = rng.normal(size=120)[day] + 2 * x
-    targets = np.digitize(signal, [0.5, 1.5]) if classes else signal
+    targets = np.digitize(signal, [0.5, 1.5]) if classes else signal + rng.normal(size=6000) / 10
 
     _, second, estimates = halves(training(forest(day=day, x=x, noise=noise), targets, classes))
 
