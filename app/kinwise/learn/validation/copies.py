@@ -22,6 +22,7 @@ _DISAGREEMENT = 0.1
 _CATEGORY = 32
 # The distinct examples on which it is tested whether one column follows from another.
 _TESTED = 2000
+_MIXERS = np.array([0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53], np.uint64)  # Those of MurmurHash3.
 
 
 def originals(training: Training) -> Indices:
@@ -54,12 +55,19 @@ def _has_equals(training: Training) -> bool:
 
 
 def _numbered(columns: list[np.ndarray]) -> Indices:
-    """A number from 0 for each row, shared by the rows that are equal in every column."""
-    codes = np.zeros(len(columns[0]), np.int64)
+    """A number from 0 for each row, shared by the rows that are equal in every column.
+
+    Rows are told apart by a hash of 64 bits, which takes one sort in place of two for each column.
+    """
+    hashes = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
-        if codes.max() < len(codes) - 1:
-            codes = np.unique(codes * len(codes) + np.unique(column, return_inverse=True)[1], return_inverse=True)[1]
-    return codes
+        # Adding zero makes the two zeros one.
+        bits = np.where(np.isnan(column), np.nan, column.astype(np.float64) + 0.0).view(np.uint64)
+        hashes ^= bits
+        for factor in _MIXERS:
+            hashes = (hashes ^ (hashes >> np.uint64(33))) * factor
+        hashes ^= hashes >> np.uint64(33)
+    return np.unique(hashes, return_inverse=True)[1]
 
 
 def _cheap_columns(training: Training) -> list[np.ndarray]:
