@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice, pairwise, product
 
 import numpy as np
@@ -126,7 +127,7 @@ class _History:
                 yield from (self._of("mean", amount, window) for amount in amounts)
             for column in self._levels:
                 yield from self._shares(column, 0 if self._is_text(column) else _RECENT_LEVELS, window)
-        for where in islice(self._parted(), _MOST_PARTED):
+        for where in self._parts:
             yield from (
                 self._of(op, where, window) for window in (None, *self._periods) for op in ("sum", "mean", "max")
             )
@@ -144,7 +145,7 @@ class _History:
             for a, b in product(numbers, repeat=2):
                 ops = ("mean", "spread") if a == b else ("max", "mean")
                 yield Comparison(self._of(ops[0], a, window), "ratio", self._of(ops[1], b, window))
-            for where in islice(self._parted(), _MOST_PARTED):
+            for where in self._parts:
                 yield Comparison(self._of("sum", where, window), "ratio", self._of("sum", Own(where.field), window))
                 for other in (number for number in numbers if number.field != where.field):
                     yield Comparison(self._of("max", where, window), "ratio", self._of("mean", other, window))
@@ -190,6 +191,10 @@ class _History:
         levels, ignoring = self._levels[column]
         op = KNOWN_SHARE if _is_hidden(self._sets.rows.columns[column.field]) and not self._is_text(column) else "share"
         return (replace(self._of(op, column, window), level=level, ignoring=ignoring) for level in levels[:most])
+
+    @cached_property
+    def _parts(self) -> list[Where]:
+        return list(islice(self._parted(), _MOST_PARTED))
 
     def _parted(self) -> Iterator[Where]:
         """The set's own numbers for each kind of row, by the columns with the fewest kinds first."""

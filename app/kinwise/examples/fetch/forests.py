@@ -66,8 +66,9 @@ def forest_of(root: Reached) -> Forest:
 def _forest(reached: Reached, ranges: Ranges, budget: CellBudget) -> Forest:
     step, size = reached.step, int(ranges.offsets[-1])
     parts = list(_Part(reached, ranges.source).with_lookups())
-    if reached.cut_by:
-        parts = [part.given(parts[0].known(reached.cut_by)) for part in parts]
+    if reached.cut_by and len(parts) > 1:
+        seen_from = parts[0].known(reached.cut_by)
+        parts = [part.given(seen_from) for part in parts]
     columns = tuple(column for part in parts for column in _columns(part, own=part is parts[0]))
     if step.link:
         budget.pass_over(step, size, sum(isinstance(each, Dated) and not each.is_always_known for each in columns))

@@ -116,11 +116,12 @@ def standardised(training: Training) -> tuple[Floats, Floats, float]:
 
 def goals_of(training: Training) -> list[Goal]:
     """The ways to boost that suit the targets. Validation shares out among them."""
-    goals = _losses_of(training)
+    goals = losses_of(training)
     return [*goals, replace(goals[0], name="random trees", random_cuts=True)]
 
 
-def _losses_of(training: Training) -> list[Goal]:
+def losses_of(training: Training) -> list[Goal]:
+    """A goal for each loss that suits the targets, with the best cuts."""
     if training.classes:
         outputs = training.outputs().astype(np.float32)
         if training.classes > 2:

@@ -13,7 +13,7 @@ from kinwise.engine.features.summaries import Feature, Own, Summary, describe, v
 from kinwise.engine.kernels.trees import Bins, bin_by_rank
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.auto.boosting import Binned, Booster, Size
-from kinwise.learn.auto.losses import goals_of
+from kinwise.learn.auto.losses import losses_of
 from kinwise.learn.auto.validation import Task
 from kinwise.learn.protocol import Training
 from kinwise.learn.validation.samples import balanced
@@ -51,8 +51,8 @@ def screened(task: Task, certain: Encoder) -> list[Feature]:
 
 def _gains(training: Training, values: Bins, split: Split) -> Floats:
     binned, gains = Binned(values, _BINS, np.ones(len(values), np.float32)), np.zeros(len(values))
-    for goal in (goals := [goal for goal in goals_of(training) if not goal.random_cuts]):
-        size = replace(_SIZE, least=min(_SIZE.least, Size.suiting(len(split.train), 1).least))
+    goals, size = losses_of(training), replace(_SIZE, least=min(_SIZE.least, Size.suiting(len(split.train), 1).least))
+    for goal in goals:
         booster = Booster(binned, goal, split, size, training.rng("screening trees"))
         booster.add_trees(size.trees // len(goals))
         gains += booster.gains()

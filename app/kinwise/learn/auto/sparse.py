@@ -38,13 +38,12 @@ def learn_scores(task: Task, params: Params) -> list[Score]:
     found: list[Scorer] = list(filter(None, parallel_map(learner.of_tokens, readings)))
     labels = [*(training.class_names or map(str, range(training.classes)))][training.classes == 2 :]
     singles = [each for each in found if each.bag.is_single]
-    if len(singles) > 1:
+    if len(singles) > 1 and (room := _PAIR_SCORES // max(len(labels), 1)):
         # A pair, such as an airline on one day, is worth only what its two columns do not say alone.
         rest = learner.beyond(singles)
         strongest = sorted(singles, key=learner.strength, reverse=True)[:_PAIRED]
         pairs = [(replace(a.bag, paired=b.bag),) for a, b in combinations(strongest, 2)]
-        tried = pairs[: _PAIR_SCORES // max(len(labels), 1)]
-        found += filter(None, parallel_map(rest.of_tokens, tried))
+        found += filter(None, parallel_map(rest.of_tokens, pairs[:room]))
     links = [bag for node in nodes for bag in _links(training, *node[:2]) if _is_allowed(training, bag)]
     found += filter(None, parallel_map(learner.of_links, links))
     return [Score(scorer, k, label) for scorer in found for k, label in enumerate(labels or [None])]
