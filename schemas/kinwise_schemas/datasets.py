@@ -54,7 +54,9 @@ class SimilaritySchema(Request):
 class ColumnSchema(Request):
     kind: Kind | None = Field(default=None, exclude_if=_is_none)
     levels: Levels | None = Field(default=None, exclude_if=_is_none, description="Ordinal values, lowest first.")
-    format: Label | None = Field(default=None, exclude_if=_is_none, description="Of dates, such as `%d/%m/%Y`.")
+    format: Label | None = Field(
+        default=None, exclude_if=_is_none, description="Of times, such as `%d/%m/%Y`, `epoch_ms` or `excel`."
+    )
     decimal: Literal[".", ","] | None = Field(default=None, exclude_if=_is_none)
     missing: list[Spelt] | None = Field(default=None, exclude_if=_is_none, description="Spellings of no value.")
     similarity: SimilaritySchema | None = Field(default=None, exclude_if=_is_none)
@@ -73,7 +75,9 @@ class TableSchema(Request):
     columns: dict[Label, ColumnSchema] = Field(default_factory=dict)
     encoding: Label | None = Field(default=None, exclude_if=_is_none)
     delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n\x00]$', exclude_if=_is_none)
-    header_row: int | None = Field(default=None, ge=1, exclude_if=_is_none, description="The header's line, from 1.")
+    header_row: int | None = Field(
+        default=None, ge=0, exclude_if=_is_none, description="The header's line, from 1. 0 means that there is none."
+    )
     rows: int | None = Field(default=None, description="Filled in by the service, and unused in a request.")
     reasons: dict[str, str] | None = Field(default=None, exclude_if=_is_none, description=f"By field. {_REASON}")
 

@@ -21,7 +21,7 @@ class ColumnStats(BaseModel):
     The cells have their `forms` under `spelling`, which was learnt given the declaration `asked`. `gaps` are spellings
     of no value that also hold if the column is nominal or a key. `kind` is a guess that goes beyond the forms.
     `alternative` is another spelling that reads every cell, and `ambiguous` says that nothing decided between the two.
-    `convention` is what the column shows of how its file is written.
+    `convention` is what the column shows of how its file is written. `infinite` says that some cell spells infinity.
     """
 
     model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
@@ -37,6 +37,7 @@ class ColumnStats(BaseModel):
     alternative: Spelling | None = Field(default=None, alias="rival")
     ambiguous: bool = Field(default=False, alias="doubtful")
     convention: Convention | None = Field(default=None, alias="habit")
+    infinite: bool = False
     # Whether the cells just read are all short, plain integers. Later rows may not be, so it is not stored.
     plain: bool = Field(default=False, exclude=True)
 
