@@ -6,7 +6,7 @@ from kinwise.ingest.columns.kinds import Address
 from kinwise.ingest.declarations import declared_table
 from kinwise.ingest.keys.evidence import KeyEvidence
 from kinwise.ingest.keys.foreign import ForeignKeySearch
-from kinwise.ingest.keys.primary import NO_KEY, KeyProposal, given_key, link_table_key, named_key
+from kinwise.ingest.keys.primary import KeyProposal, given_key, named_key, settled_key, standing_key
 from kinwise.tables.state import Guesses, Origin
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import DatasetSchema, ForeignKeySchema
@@ -22,7 +22,6 @@ def guess_keys(
     # A declared key that names no column is refused later.
     keys = {table: key if set(key) <= set(evidence.stats[table]) else [] for table, key in keys.items()}
     warnings = {table: notices for table, notices in old.warnings.items() if table not in fresh}
-    warnings |= {table: [each.warning] for table, each in proposals.items() if each.warning and table in fresh}
     links = declared.foreign_keys
     if links is None:
         links = _standing_links(evidence, origins, old, keys)
@@ -44,13 +43,15 @@ def guess_keys(
         for table, notices in search.warnings.items():
             warnings[table] = [*(each for each in warnings.get(table, ()) if each not in notices), *notices]
     referred = {link.references for link in links if link.referenced_columns in (None, keys.get(link.references))}
-    primary = {table: each.guess if each.sure or table in referred else NO_KEY for table, each in proposals.items()}
-    for table in referred & proposals.keys() & warnings.keys():
-        warnings[table] = [each for each in warnings[table] if each != proposals[table].warning]
-    for table in fresh:
-        linked = [column for link in links if link.table == table for column in link.columns]
-        if primary.get(table) == NO_KEY:
-            primary[table] = link_table_key(evidence, table, linked) or NO_KEY
+    primary = {}
+    for table, proposal in proposals.items():
+        own = [link for link in links if link.table == table]
+        news = table in fresh or any(link.references in fresh for link in own)
+        settled = settled_key(evidence, table, proposal, table in referred, own if news else [])
+        primary[table] = settled.guess
+        if settled.warning or settled.guess.columns:
+            others = [each for each in warnings.get(table, ()) if each.code != "doubtful_primary_key"]
+            warnings[table] = [settled.warning, *others] if settled.warning else others
     return Guesses(primary_keys=primary, foreign_keys=links if declared.foreign_keys is None else [], warnings=warnings)
 
 
@@ -70,15 +71,13 @@ def _proposals(
             continue
         proposal = None
         if table not in fresh and before:
-            # A table that came first may have a key that only a later one shows to be so.
-            again = None if before.columns else named_key(evidence, table, evidence.stats)
-            proposal = again if again and not again.sure else KeyProposal(before)
+            proposal = KeyProposal(before) if own and before.columns == own else standing_key(evidence, table, before)
         if not proposal and own:
             proposal = given_key(evidence, table, own, "The file declares it.")
         if not proposal and before and before.columns:
             proposal = given_key(evidence, table, before.columns, before.reason)
         if proposal or infers:
-            found[table] = proposal or named_key(evidence, table, evidence.stats)
+            found[table] = proposal or named_key(evidence, table)
     return found
 
 

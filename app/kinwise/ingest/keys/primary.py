@@ -12,6 +12,7 @@ from kinwise.ingest.keys import names
 from kinwise.ingest.keys.evidence import KeyEvidence
 from kinwise.tables.state import PrimaryGuess
 from kinwise_schemas.common import Notice
+from kinwise_schemas.datasets import ForeignKeySchema
 
 # Fewer rows than this may differ by chance.
 _ENOUGH_ROWS = 20
@@ -36,9 +37,25 @@ def given_key(evidence: KeyEvidence, table: str, columns: list[str], reason: str
     return None
 
 
-def named_key(evidence: KeyEvidence, table: str, tables: Collection[str]) -> KeyProposal:
+def standing_key(evidence: KeyEvidence, table: str, before: PrimaryGuess) -> KeyProposal:
+    """A stored table's key when others arrive. It may have one that only a later table shows to be so."""
+    again = None if before.columns else named_key(evidence, table)
+    return again if again and not again.sure else KeyProposal(before)
+
+
+def settled_key(
+    evidence: KeyEvidence, table: str, proposal: KeyProposal, referred: bool, links: Collection[ForeignKeySchema]
+) -> KeyProposal:
+    """What comes of a proposal once it is known whether the table is `referred` to, and what its own `links` are."""
+    if proposal.guess.columns and (proposal.sure or referred):
+        return KeyProposal(proposal.guess)
+    pair = link_table_key(evidence, table, [column for link in links for column in link.columns])
+    return KeyProposal(pair) if pair else KeyProposal(NO_KEY, warning=proposal.warning)
+
+
+def named_key(evidence: KeyEvidence, table: str) -> KeyProposal:
     """Propose the column that is named like the table's id and is unique, or else no key."""
-    split = names.column_words(evidence.stats[table])
+    tables, split = evidence.stats, names.column_words(evidence.stats[table])
     others = {name for other in tables if other != table for name in names.id_names(other, names.ID_WORDS)}
     ids, codes = names.id_names(table, names.ID_WORDS), names.id_names(table, names.CODE_WORDS)
     first = next(iter(split))
