@@ -53,6 +53,10 @@ class QueueFull(KinwiseError):
     status = 429
 
 
+class OutOfMemory(KinwiseError):
+    status = 503
+
+
 class DiskFull(KinwiseError):
     status = 507
 

@@ -1,4 +1,4 @@
-"""A full disk, on a small file system of the test's own, and damaged files."""
+"""A full disk, on a small file system of the test's own, a lack of memory, and damaged files."""
 
 import io
 import random
@@ -8,6 +8,9 @@ import zipfile
 from contextlib import suppress
 
 import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from kinwise.storage.database import alias
@@ -84,6 +87,58 @@ def test_a_full_disk_refuses_writes_serves_reads_and_deletes_and_recovers(make_c
         assert Shop(client).column("buyer", "id") == [1, 2, 3, 4, 5, 6, 10]
         assert sales_model(client, "new").predict(keys=[3])
         assert client.delete("/v1/datasets/shop?cascade=true").status_code == 204
+
+
+def limit_memory(monkeypatch, limit):
+    """For the next service, as on a small machine."""
+    connect = duckdb.connect
+
+    def limited(*arguments, **options):
+        if "temp_directory" in options.get("config", ()):
+            options["config"] |= {"memory_limit": limit}
+        return connect(*arguments, **options)
+
+    monkeypatch.setattr(duckdb, "connect", limited)
+
+
+def test_an_upload_that_cannot_spill_is_a_507_until_there_is_room(make_client, disk, monkeypatch):
+    limit_memory(monkeypatch, "64MB")
+    # Small as a file, and too large for memory as cells.
+    table, file = pa.table({"note": ["word " * 30] * 300_000}), io.BytesIO()
+    pq.write_table(table, file)
+    with make_client(disk / "data", threads=1) as client:
+        shop = Shop(client)
+        shop.create(t=noise(50))
+        before = shop.describe(), shop.rows("t")
+
+        fill(disk, leaving=1 << 20)
+        full(shop.put_table("large", file.getvalue()))
+        assert (shop.describe(), shop.rows("t")) == before
+
+        subprocess.run(["mount", "-o", "remount,size=256m", disk], check=True)
+        assert accepted(shop.put_table("large", file.getvalue()))["tables"]["large"]["rows"] == len(table)
+
+
+def test_an_upload_that_does_not_fit_in_memory_is_a_503_and_changes_nothing(make_client, monkeypatch):
+    limit_memory(monkeypatch, "20MB")
+    file = io.BytesIO()
+    pq.write_table(pa.table({f"c{n}": range(3) for n in range(300)}), file)
+    with make_client(threads=1) as client:
+        shop = Shop(client)
+        shop.create(t='{"a": 1}')
+        before = shop.describe(), shop.rows("t")
+
+        refused(shop.put_table("t", file.getvalue()), "out_of_memory", 503)
+
+        assert (shop.describe(), shop.rows("t")) == before
+        assert accepted(shop.upsert("t", [{"a": 2}]))["rows"] == 2
+
+
+def test_a_job_that_runs_out_of_memory_fails_with_it(client):
+    job = submit(client.app.state.service.jobs, lambda _: np.empty(1 << 60, np.uint8))
+    client.get(f"/v1/jobs/{job}/events")
+
+    assert client.get(f"/v1/jobs/{job}").json()["error"]["code"] == "out_of_memory"
 
 
 def test_a_job_that_meets_a_full_disk_fails_with_it(make_client, disk):

@@ -9,9 +9,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from kinwise.api.validation import invalid_request
-from kinwise.errors import DiskFull, KinwiseError, QueueFull, Unauthorized
+from kinwise.errors import KinwiseError, QueueFull, Unauthorized
 from kinwise.logs import request_id
-from kinwise.services.problems import problem, problem_of
+from kinwise.services.problems import SHORTAGE_ERRORS, problem, problem_of, shortage_of
 from kinwise_schemas.common import Problem
 
 PROBLEM_JSON = "application/problem+json"
@@ -20,7 +20,8 @@ _HEADERS: dict[type, dict[str, str]] = {Unauthorized: {"WWW-Authenticate": "Bear
 
 def handle_problems(app: FastAPI) -> None:
     app.exception_handler(KinwiseError)(_on_error)
-    app.exception_handler(OSError)(_on_os_error)
+    for kind in SHORTAGE_ERRORS:
+        app.exception_handler(kind)(_on_shortage)
     app.exception_handler(RequestValidationError)(_on_invalid_request)
     app.exception_handler(HTTPException)(_on_http_error)
     app.exception_handler(ClientDisconnect)(_on_disconnect)
@@ -42,11 +43,11 @@ async def _on_error(_: Request, error: Exception) -> Response:
     return reply_to(error)
 
 
-async def _on_os_error(_: Request, error: OSError) -> Response:
-    """Answer a full disk as such, wherever it is met. Any other OSError is a bug."""
-    if (failure := problem_of(error)).status != DiskFull.status:
+async def _on_shortage(_: Request, error: Exception) -> Response:
+    """Answer a lack of disk or memory as such, wherever it is met. Any other error of these kinds is a bug."""
+    if shortage_of(error) is None:
         raise error
-    return _reply(failure)
+    return reply_to(error)
 
 
 async def _on_invalid_request(request: Request, error: RequestValidationError) -> Response:

@@ -3,14 +3,18 @@
 from http import HTTPStatus
 from typing import Any
 
+import duckdb
 from pydantic_core import to_jsonable_python
 
-from kinwise.errors import Conflict, DiskFull, InvalidInput, KinwiseError, NotFound, QueueFull, TooLarge
+from kinwise.errors import Conflict, DiskFull, InvalidInput, KinwiseError, NotFound, OutOfMemory, QueueFull, TooLarge
 from kinwise.storage.disk import disk_full
+from kinwise.storage.memory import out_of_memory
 from kinwise_schemas.common import Problem
 
 # What a job can fail with. Any other status is kept on a plain KinwiseError.
-_KINDS = {kind.status: kind for kind in (NotFound, Conflict, TooLarge, InvalidInput, QueueFull, DiskFull)}
+_KINDS = {kind.status: kind for kind in (NotFound, Conflict, TooLarge, InvalidInput, QueueFull, OutOfMemory, DiskFull)}
+# How the system and the libraries may report a lack of disk or memory.
+SHORTAGE_ERRORS = (OSError, MemoryError, duckdb.Error)
 
 
 def problem(status: int, code: str, detail: str, fields: dict[str, Any] | None = None) -> Problem:
@@ -20,9 +24,14 @@ def problem(status: int, code: str, detail: str, fields: dict[str, Any] | None =
     return Problem.model_validate(plain | standard | {"code": code, "detail": detail})
 
 
+def shortage_of(error: BaseException) -> KinwiseError | None:
+    """The lack of disk or memory that is behind this error, if one is."""
+    return disk_full(error) or out_of_memory(error)
+
+
 def problem_of(error: BaseException) -> Problem:
     """What a client is told. A bug's own message stays in the log: it may hold paths or rows."""
-    error = disk_full(error) or error
+    error = shortage_of(error) or error
     if isinstance(error, KinwiseError):
         return problem(error.status, error.code, error.detail, error.fields)
     return problem(500, "internal_error", "Kinwise failed through a fault of its own. The server's log has the cause.")

@@ -11,6 +11,8 @@ from kinwise.storage.sql import Cursor, confine, copy_statements, fresh_name, li
 
 # Left to itself, DuckDB writes its oldest format, which compresses text far more slowly.
 _NEW_FILE = "(STORAGE_VERSION 'v1.5.0')"
+# Only the disk limits spilling. DuckDB's own limit is the room at the first spill, however much is freed later.
+_SPILL_LIMIT = "1000TiB"
 
 
 class Database:
@@ -34,6 +36,8 @@ class Database:
                 "allocator_bulk_deallocation_flush_threshold": "16MiB",
             }
         )
+        # Given with the rest, this setting would be shown, but not used.
+        self._connection.execute(f"SET GLOBAL max_temp_directory_size = '{_SPILL_LIMIT}'")
         confine(self._connection, [self.directory, self.scratch])
 
     def cursor(self) -> Cursor:

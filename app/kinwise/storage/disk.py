@@ -12,8 +12,10 @@ import duckdb
 from kinwise.errors import DiskFull
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-# DuckDB gives the reason as text only. Its other errors may quote users' rows.
-_FAILED_WRITES = (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
+# DuckDB gives the reason as text only, in the system's words. The last are those of Windows.
+_NO_ROOM_TEXTS = (*map(os.strerror, _NO_ROOM), "not enough space on the disk")
+# Its other errors may quote users' rows.
+FAILED_WRITES = (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
 # Room for the catalog to record a few deletions.
 _RESERVE_BYTES = 2 << 20
 
@@ -28,18 +30,24 @@ def sync_directory(directory: Path) -> None:
             os.close(descriptor)
 
 
-def disk_full(error: BaseException | None) -> DiskFull | None:
-    """What to tell the client, if a lack of room is behind this error, whatever it was since taken for."""
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """The error, and those that led to it."""
     while error is not None:
-        if (isinstance(error, OSError) and error.errno in _NO_ROOM) or (
-            isinstance(error, _FAILED_WRITES) and any(os.strerror(code) in str(error) for code in _NO_ROOM)
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def disk_full(error: BaseException) -> DiskFull | None:
+    """What to tell the client, if a lack of room is behind this error, whatever it was since taken for."""
+    for cause in causes(error):
+        if (isinstance(cause, OSError) and cause.errno in _NO_ROOM) or (
+            isinstance(cause, FAILED_WRITES) and any(text in str(cause) for text in _NO_ROOM_TEXTS)
         ):
             return DiskFull(
                 "The disk of the data directory is full, so this request was not carried out. "
                 "Free some space, or delete a dataset or a model, and send it again.",
                 code="disk_full",
             )
-        error = error.__cause__ or error.__context__
     return None
 
 
