@@ -51,7 +51,10 @@ def registered(cursor: Cursor, data: pa.Table) -> Iterator[str]:
 
 
 def confine(connection: Cursor, directories: Sequence[Path]) -> None:
-    """Forbid a connection's instance to open files outside `directories`, load code, or change a setting."""
+    """Forbid a connection's instance to open files outside `directories`, load code, or change a setting.
+
+    All its cursors then reckon time in UTC, by the Gregorian calendar.
+    """
     # Connections to one file share an instance.
     if connection.execute("SELECT current_setting('lock_configuration')").fetchone() == (True,):
         return
@@ -60,6 +63,8 @@ def confine(connection: Cursor, directories: Sequence[Path]) -> None:
         "autoload_known_extensions = false",
         "python_enable_replacements = false",
         f"allowed_directories = [{literals([str(directory) for directory in directories])}]",
+        # ICU takes both from the environment: a Thai locale would give the Buddhist calendar.
+        "Calendar = 'gregorian'",
         "TimeZone = 'UTC'",
         "enable_external_access = false",
         "lock_configuration = true",
