@@ -1,6 +1,7 @@
 """Settings, each of which is also a `KINWISE_*` environment variable."""
 
 import os
+from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,8 +10,15 @@ from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
+@cache
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """DuckDB's default heeds a cgroup's CPU quota, but not the process's affinity."""
+    # Most commands need no settings, and start sooner without it.
+    import duckdb
+
+    with duckdb.connect() as connection:
+        [(cores,)] = connection.execute("SELECT current_setting('threads')").fetchall()
+    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
 
 
 class Settings(BaseSettings):

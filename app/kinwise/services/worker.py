@@ -3,7 +3,6 @@
 The scheduler imports this module too, so the kernels are imported only on a worker, and data travels as bytes.
 """
 
-import os
 import pickle
 import threading
 from collections.abc import Sequence
@@ -11,7 +10,6 @@ from concurrent.futures import CancelledError
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -23,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from kinwise.engine.features.sentence_files import use_encoder_folder
 from kinwise.engine.threads import use_threads, watched_by
 from kinwise.errors import InvalidInput
-from kinwise.settings import is_loopback
+from kinwise.settings import Settings, is_loopback
 
 # Read at import: they describe the code that is running, whatever is installed later.
 VERSIONS = ", ".join(f"{name} {version(name)}" for name in ("kinwise", "numba", "numpy", "scikit-learn", "scipy"))
@@ -58,11 +56,15 @@ class Parcel:
 
 
 def run_worker(address: str, options: Sequence[str]) -> None:
-    """Run a worker until it is stopped. `options` are those of `dask worker`."""
+    """Run a worker until it is stopped. `options` are those of `dask worker`, and outrank the settings."""
     # Checked here, because Dask passes over a preload's refusal.
     security_for(address, "worker")
     quiet = "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-    dask_worker.main([address, "--preload", __name__, *quiet, *options], "kinwise worker")
+    # Dask itself shares the cores among several processes.
+    cores = (
+        () if any(option.startswith("--nworkers") for option in options) else ("--nthreads", str(Settings().threads))
+    )
+    dask_worker.main([address, "--preload", __name__, *quiet, *cores, *options], "kinwise worker")
 
 
 def dask_setup(worker: Worker) -> None:
@@ -74,7 +76,7 @@ def dask_setup(worker: Worker) -> None:
 def _prepare(threads: int) -> None:
     import_module("kinwise.services.evaluations.cross_validation")
     use_threads(threads)
-    use_encoder_folder(Path(folder) if (folder := os.environ.get("KINWISE_ENCODER_DIR")) else None)
+    use_encoder_folder(Settings().encoder_dir)
     # As on the server: threads inside BLAS would change the last digits.
     threadpool_limits(1, user_api="blas")
 
