@@ -219,7 +219,8 @@ def test_an_interrupt_cancels_the_job_and_exits_with_130(run, reply, monkeypatch
         return real_call(self, method, path, **request)
 
     def result(self, *arguments):
-        if isinstance(value := real_result(self, *arguments), dict) and "job" in value and moment == "POST":
+        value = real_result(self, *arguments)
+        if moment == "POST" and calls[-1:] == ["evaluations"] and isinstance(value, dict) and "job" in value:
             monkeypatch.setattr(Future, "result", real_result)
             raise KeyboardInterrupt
         return value

@@ -1,4 +1,4 @@
-"""RunningServer the service: its socket, and the web server on it."""
+"""Running the service: its socket, and the web server on it."""
 
 import socket
 import sys
@@ -8,11 +8,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from ipaddress import ip_address
-from os import strerror
 
 import uvicorn
 
 from kinwise.api.app import create_app
+from kinwise.client.waiting import result_of
 from kinwise.errors import InvalidInput
 from kinwise.services.service import Service
 from kinwise.settings import Settings
@@ -31,7 +31,7 @@ class RunningServer:
 
     def wait(self) -> None:
         """Block until interrupted, or raise what stopped the web server."""
-        self.serving.result()
+        result_of(self.serving)
 
 
 @contextmanager
@@ -75,10 +75,10 @@ def _listen(settings: Settings) -> socket.socket:
     try:
         listener = socket.create_server(address, family=family, backlog=2048)
     except OSError as error:
-        raise InvalidInput(
-            f"Cannot listen on {where} ({strerror(error.errno or 0).lower()}): choose another --port or --host.",
-            code="cannot_listen",
-        ) from error
+        # Python adds the address to the reason. `os.strerror` does not know the socket errors of Windows.
+        reason = str(error.strerror).partition(" (while")[0].lower()
+        detail = f"Cannot listen on {where} ({reason}): choose another --port or --host."
+        raise InvalidInput(detail, code="cannot_listen") from error
     # asyncio sets this only on sockets that it made. Without it, each reply on a kept connection waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

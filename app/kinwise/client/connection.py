@@ -9,6 +9,7 @@ from typing import IO, Any, cast
 import httpx2
 
 from kinwise.client import DEFAULT_URL
+from kinwise.client.waiting import interruptibly
 from kinwise.errors import KinwiseError
 from kinwise_schemas.queries import WARNINGS_HEADER
 
@@ -28,6 +29,8 @@ class Refused(KinwiseError):
 
 
 class Connection:
+    """An interrupt abandons the request. An upload or a download then stops, as its caller closes the file."""
+
     def __init__(self, http: httpx2.Client) -> None:
         self._http = http
 
@@ -36,15 +39,23 @@ class Connection:
         outgoing = self._http.build_request(method, f"v1/{path}", **request)
         if report:
             outgoing.stream = _ProgressStream(outgoing, report)
-        with self._answer(outgoing, "application/json") as reply:
-            reply.read()
-            return None if reply.status_code == 204 else reply.json()
+
+        def exchange() -> Any:
+            with self._answer(outgoing, "application/json") as reply:
+                reply.read()
+                return None if reply.status_code == 204 else reply.json()
+
+        return interruptibly(exchange)
 
     def download(self, method: str, path: str, file: IO[bytes], media_type: str, **request: Any) -> list[Any]:
         """Write the reply to `file` as it arrives. Returns its warnings."""
-        with self._answer(self._http.build_request(method, f"v1/{path}", **request), media_type) as reply:
-            file.writelines(reply.iter_bytes())
-            return list(json.loads(reply.headers.get(WARNINGS_HEADER, "[]")))
+
+        def exchange() -> list[Any]:
+            with self._answer(self._http.build_request(method, f"v1/{path}", **request), media_type) as reply:
+                file.writelines(reply.iter_bytes())
+                return list(json.loads(reply.headers.get(WARNINGS_HEADER, "[]")))
+
+        return interruptibly(exchange)
 
     @contextmanager
     def _answer(self, outgoing: httpx2.Request, expected: str) -> Iterator[httpx2.Response]:

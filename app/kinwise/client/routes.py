@@ -1,11 +1,11 @@
 """What the command line and the Python client both do with routes: paths, pages, batches and jobs."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
 from kinwise.client.connection import Connection, Refused, Report
+from kinwise.client.waiting import in_background, result_of
 from kinwise.errors import InvalidInput
 
 # Items in a request: few round trips, and replies of a modest size.
@@ -57,14 +57,13 @@ def predict_in_batches(
 
 def start_job(connection: Connection, path: str, **request: Any) -> dict[str, Any]:
     """POST a request that starts a job. An interrupt waits for the reply, and then cancels that job."""
-    with ThreadPoolExecutor(1) as thread:
-        posted = thread.submit(connection.call, "POST", path, **request)
-        try:
-            return dict(posted.result())
-        except KeyboardInterrupt:
-            with suppress(Refused):
-                connection.call("POST", f"jobs/{posted.result()['job']}/cancel")
-            raise
+    posted = in_background(lambda: connection.call("POST", path, **request))
+    try:
+        return dict(result_of(posted))
+    except KeyboardInterrupt:
+        with suppress(Refused):
+            connection.call("POST", f"jobs/{result_of(posted)['job']}/cancel")
+        raise
 
 
 def follow_job(
