@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo serve test lint lock openapi peers wheel-check
+.PHONY: install demo serve test lint lock lowest openapi peers wheel-check
 
 install: $(INSTALLED)
 
@@ -31,6 +31,17 @@ lint: install
 # Builds the wheel, installs it outside the checkout, and runs the demo there.
 wheel-check: install
 	$(BIN)/python .ci/wheel_check.py
+
+# Checks the lower bounds in pyproject.toml, extras included, in a virtualenv of its own. openpyxl writes a workbook.
+# Pydantic only warns of an option of `Field` that it is too old to know.
+lowest:
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/pip install --quiet $$(grep -oE '^(uv|openpyxl)==[0-9.]*' requirements.lock)
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --upgrade \
+		--only-binary :all: --all-extras -r pyproject.toml
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest --no-deps --editable .
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels .venv-lowest/bin/python \
+		-W 'error:Using extra keyword arguments' .ci/lowest_check.py
 
 # Pins what pyproject.toml asks for, on every platform, and keeps the pins that still fit.
 lock:
