@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, crashes, future, speed, stress
+from benchmarks import accuracy, crashes, future, keys, speed, stress
 from benchmarks.business import comparison
 from benchmarks.errors import BenchmarkError
 from benchmarks.papers import lfw, plot, snn, targets
@@ -101,6 +101,15 @@ def predict_overdrafts(
     if year != future.LAST_YEAR and write:
         raise typer.BadParameter("The table in the docs is for the last year. Leave out --year.", param_hint="--write")
     _publish("future", future.run(data, threads, year), "accuracy.md", write)
+
+
+@app.command("keys")
+def find_keys(data: Data, threads: Threads = 1, write: Write = False) -> None:
+    """Upload each set without its schema. Fails if a key is missed with no warning, or a primary key is wrong."""
+    table, faults = keys.run(data, threads)
+    _publish("keys", table, "keys.md", write)
+    if faults:
+        raise BenchmarkError(f"Keys that were missed with no warning, and wrong primary keys: {faults}.")
 
 
 @app.command("papers")

@@ -1,5 +1,6 @@
 """What the values of columns say about keys. It is read from text cells, before any table is typed."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -9,7 +10,8 @@ import pyarrow as pa
 from kinwise.ingest.cells import Cells
 from kinwise.ingest.columns.kinds import Address, DatasetStats, declared_kind, shared_storage
 from kinwise.ingest.columns.parser import USUAL_MISSING, time_sql
-from kinwise.ingest.declarations import declared_column
+from kinwise.ingest.declarations import declared_column, declared_table
+from kinwise.ingest.keys import names
 from kinwise.ingest.keys.checks import all_differ, near_miss
 from kinwise.storage.sql import Cursor, first_row, literals, registered
 from kinwise.tables.layout import Storage
@@ -17,6 +19,18 @@ from kinwise_schemas.datasets import DatasetSchema
 
 # A sample that rules out most keys without a pass over the table.
 _HEAD_ROWS = 200
+# Fewer rows than this may differ by chance.
+ENOUGH_ROWS = 20
+# The share of a child's values that its parent must hold where the name plainly points at it.
+NAMED_SHARE = 0.5
+# The same where the name only hints, or says nothing.
+HINTED_SHARE = 0.9
+# Ids that fill less than this of their range are unlikely to be hit by other numbers.
+SPARSE = 0.1
+# Fewer matching values may be chance.
+_FEWEST_VALUES = 3
+# The most probability that all of a child's values hit sparse ids by chance.
+_LOG_CHANCE = math.log(1e-9)
 
 
 @dataclass(frozen=True)
@@ -50,6 +64,14 @@ class KeyEvidence:
         self.rows = cache(self._rows)
         self.flaw = cache(self._flaw)
         self.span = cache(self._span)
+        self.head = cache(self._head)
+        self.overlap = cache(self._overlap)
+        self.words = cache(lambda table: names.column_words(all_stats[table]))
+
+    def declared_key(self, table: str) -> list[str] | None:
+        """The primary key that the schema gives a table, or else the file that brings it."""
+        said = declared_table(self._declared, table).primary_key
+        return said if said is not None else self._cells[table].origin.primary_key or None
 
     def may_be_key(self, table: str, column: str) -> bool:
         """Whether a column's declared kind, if any, allows it to be a key."""
@@ -80,10 +102,37 @@ class KeyEvidence:
     def is_text(self, table: str, column: str) -> bool:
         return not self.stats[table][column].forms
 
-    def is_unique(self, table: str, column: str) -> bool:
-        """Whether every row has a value of its own. The first rows rule out most columns."""
-        (first,) = self.first_values(table, [column])
-        return len(first) == min(_HEAD_ROWS, self.rows(table)) and not self.flaw(table, (column,))
+    def is_time(self, table: str, column: str) -> bool:
+        return self.stats[table][column].filled and self._storage((table, column)) == "TIMESTAMP"
+
+    def is_unique(self, table: str, *columns: str) -> bool:
+        """Whether the columns can be a key, and every row has values of its own. The first rows rule out most."""
+        first = list(zip(*(self.head(table)[column] for column in columns), strict=True))
+        return (
+            len({row for row in first if None not in row}) == len(first)
+            and all(self.can_be_key(table, column) for column in columns)
+            and not self.flaw(table, columns)
+        )
+
+    def density(self, table: str, column: str) -> float:
+        """How much of its range a column of unique integers fills."""
+        low, high = self.span(table, column)
+        return self.rows(table) / (high - low + 1)
+
+    def is_beyond_chance(self, child: Address, parent: Address) -> bool:
+        """Whether values alone show that one column refers to another: codes, or ids too sparse to be hit by luck."""
+        overlap = self.overlap(child[0], child[1:], parent[0], parent[1:])
+        if overlap.found_values < _FEWEST_VALUES or overlap.share < HINTED_SHARE:
+            return False
+        if not self.is_integer(*child):
+            # Single letters are grades and sizes everywhere, and two lists of names may be the same people twice.
+            repeats = overlap.values < overlap.rows or names.is_like_reference(self.words(child[0])[child[1]])
+            return repeats and max(map(len, self.sample(*child)), default=0) > 1
+        # Ids with gaps may still start with a stretch that holds every small number.
+        low, high = self.span(*child)
+        within = f"WHERE {self._value(*parent, 'BIGINT')} BETWEEN {low} AND {high}"
+        density = self._first(parent[0], "count(*)", within)[0] / (high - low + 1)
+        return 0 < density < SPARSE and overlap.found_values * math.log(density) < _LOG_CHANCE
 
     def _rows(self, table: str) -> int:
         return int(self._first(table, "count(*)")[0])
@@ -119,28 +168,23 @@ class KeyEvidence:
         low, high = self._first(table, f"min({value}), max({value})")
         return low or 0, high or 0
 
-    def count_between(self, table: str, column: str, low: int, high: int) -> int:
-        return int(
-            self._first(table, "count(*)", f"WHERE {self._value(table, column, 'BIGINT')} BETWEEN {low} AND {high}")[0]
-        )
-
-    def overlap(self, child: str, columns: Sequence[str], parent: str, key: Sequence[str]) -> Overlap:
+    def _overlap(self, child: str, columns: tuple[str, ...], parent: str, key: tuple[str, ...]) -> Overlap:
         pairs = list(zip(columns, key, strict=True))
         stored = [self._storage((child, own), (parent, other)) for own, other in pairs]
         # Grouping the bare cells first leaves few to convert.
         bare = ", ".join(f"{self._cells[child].text[own]} AS c{n}" for n, own in enumerate(columns))
         own = ", ".join(f"{self._read(f'c{n}', child, name, stored[n])} AS k{n}" for n, name in enumerate(columns))
         other = ", ".join(f"{self._value(parent, name, stored[n])} AS k{n}" for n, name in enumerate(key))
-        names = [f"k{n}" for n in range(len(key))]
+        parts = [f"k{n}" for n in range(len(key))]
         # A usual spelling of no value counts only where the parent has it.
         valued = " AND ".join(
-            f"lower(coalesce({name}::VARCHAR, '')) NOT IN ({literals(USUAL_MISSING)})" for name in names
+            f"lower(coalesce({name}::VARCHAR, '')) NOT IN ({literals(USUAL_MISSING)})" for name in parts
         )
         counts = first_row(
             self._cursor,
             f"SELECT sum(n), count(*), sum(n) FILTER (found), count(found) FROM (SELECT {own}, n FROM "
             f"(SELECT {bare}, count(*) AS n FROM {self._cells[child].source} s GROUP BY ALL)) LEFT JOIN "
-            f"(SELECT DISTINCT {other}, true AS found FROM {self._cells[parent].source} s) USING ({', '.join(names)}) "
+            f"(SELECT DISTINCT {other}, true AS found FROM {self._cells[parent].source} s) USING ({', '.join(parts)}) "
             f"WHERE found OR ({valued})",
         )
         return Overlap(*(int(count or 0) for count in counts))
@@ -153,14 +197,23 @@ class KeyEvidence:
         )
         return near_miss(self._cursor, next(values), next(values))
 
-    def first_values(self, table: str, columns: Sequence[str]) -> list[set[str]]:
-        """Each column's distinct values in the first rows."""
-        values = ", ".join(self._value(table, column, self._storage((table, column))) for column in columns)
+    def _head(self, table: str) -> dict[str, list[str | None]]:
+        """Each column's values in the first rows."""
+        if not (columns := self.stats[table]):
+            return {}
+        values = ", ".join(f"({self._value(table, name, self._storage((table, name)))})::VARCHAR" for name in columns)
         head = self._cursor.execute(f"SELECT {values} FROM {self._cells[table].source} s LIMIT {_HEAD_ROWS}").fetchall()
-        return [{str(row[n]) for row in head if row[n] is not None} for n in range(len(columns))]
+        return {column: [row[n] for row in head] for n, column in enumerate(columns)}
 
-    def mostly_within(self, samples: Mapping[Address, set[str]], table: str, column: str) -> list[Address]:
-        """The columns most of whose sampled values this one holds, all in one query."""
+    def sample(self, table: str, column: str) -> set[str]:
+        """A column's distinct values in the first rows."""
+        return {value for value in self.head(table)[column] if value is not None}
+
+    def mostly_within(self, children: Sequence[Address], table: str, column: str) -> list[Address]:
+        """The `children` most of whose first values this column holds, all in one query."""
+        samples = {child: sample for child in children if (sample := self.sample(*child))}
+        if not samples:
+            return []
         wanted = pa.table({"value": pa.array(set().union(*samples.values()), pa.string())})
         value = self._value(table, column, self._storage((table, column)))
         with registered(self._cursor, wanted) as name:

@@ -5,27 +5,18 @@ not: for text, and for ids that are sparse. Otherwise a name must point at the p
 """
 
 import json
-import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kinwise.ingest.columns.kinds import Address
+from kinwise.ingest.columns.names import words
 from kinwise.ingest.keys import names
-from kinwise.ingest.keys.evidence import KeyEvidence, Overlap
+from kinwise.ingest.keys.evidence import HINTED_SHARE, NAMED_SHARE, SPARSE, KeyEvidence, Overlap
+from kinwise.ingest.keys.references import claim, comparable, may_extend
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import ForeignKeySchema
 
-# The share of a child's values that its parent must hold where the name plainly points at it.
-_NAMED_SHARE = 0.5
-# The same where the name only hints, or says nothing.
-_HINTED_SHARE = 0.9
-# Fewer matching values may be chance.
-_FEWEST_VALUES = 3
-# Ids that fill less than this of their range are unlikely to be hit by other numbers.
-_SPARSE = 0.1
-# The most probability that all of a child's values hit such ids by chance.
-_LOG_CHANCE = math.log(1e-9)
 # A warning stays one readable sentence.
 _MOST_SUGGESTIONS = 5
 
@@ -42,7 +33,7 @@ class ForeignKeySearch:
 
     def run(self) -> None:
         all_stats = self.evidence.stats
-        self._words = {table: names.column_words(columns) for table, columns in all_stats.items()}
+        self._words = {table: self.evidence.words(table) for table in all_stats}
         self._parents = {table: key[0] for table, key in sorted(self.keys.items()) if len(key) == 1}
         self._called = self._index()
         unnamed = [(table, name) for table in all_stats for name in all_stats[table] if not self._by_name(table, name)]
@@ -56,7 +47,9 @@ class ForeignKeySearch:
         called = defaultdict(list)
         for table, key in self._parents.items():
             own = "".join(self._words[table][key])
-            for name in names.id_names(table, (*names.ID_WORDS, *names.CODE_WORDS, "", own)) | {own} - names.GENERIC:
+            # A prefix that the table's columns share may be all that tells `m_id` from any other id.
+            alike = {own, "".join(words(key))} - names.GENERIC
+            for name in names.id_names(table, (*names.ID_WORDS, *names.CODE_WORDS, "", own)) | alike:
                 called[name].append(table)
         return called
 
@@ -69,7 +62,7 @@ class ForeignKeySearch:
                 return self._choose(table, column, named, start)
         if table in self._parents and names.names_a_superior(split, table) and self._may(table, column, table):
             overlap = self._overlap(table, column, table)
-            if overlap.rows and overlap.share >= _HINTED_SHARE and self._is_hierarchy(table, column, overlap):
+            if overlap.rows and overlap.share >= HINTED_SHARE and self._is_hierarchy(table, column, overlap):
                 return self._link(table, column, table, "Its name speaks of another row of its own table", overlap)
         return False
 
@@ -89,7 +82,7 @@ class ForeignKeySearch:
         fitting = [each for each, overlap in overlaps.items() if self._fits(table, column, each, overlap, plain)]
         if len(fitting) > 1 and len({self._words[each][self._parents[each]] for each in fitting}) == 1:
             # Tables that share their key are linked to the one that the others extend.
-            main = max(fitting, key=self._rank)
+            main = max(fitting, key=lambda each: claim(self.evidence, (each, self._parents[each]), split))
             fitting = [main] if self._words[main][self._parents[main]] == split else fitting
         if len(fitting) == 1:
             return self._link(
@@ -109,54 +102,43 @@ class ForeignKeySearch:
         return None if all(self.evidence.is_integer(*end) for end in ends) else self.evidence.near_miss(*ends)
 
     def _fits(self, table: str, column: str, parent: str, overlap: Overlap, plain: bool) -> bool:
-        if self._parents.get(table) == column and not self._extends(table, parent):
+        is_key = self._parents.get(table) == column
+        if is_key and not may_extend(self.evidence, (table, column), (parent, self._parents[parent])):
             return False
         if plain:
-            return overlap.share >= _NAMED_SHARE
+            return overlap.share >= NAMED_SHARE
         if not overlap.rows:
             return False
         if names.is_like_id(self._words[table][column]):
-            return overlap.share >= _HINTED_SHARE
+            return overlap.share >= HINTED_SHARE
         called = "".join(self._words[table][column]) in names.nouns(parent)
         if not called and overlap.values == overlap.rows:
             return False
         if not self.evidence.is_integer(table, column):
-            return overlap.share >= (_NAMED_SHARE if self.evidence.is_text(table, column) else _HINTED_SHARE)
+            return overlap.share >= (NAMED_SHARE if self.evidence.is_text(table, column) else HINTED_SHARE)
         # A film's `rating` of 1 to 5 is no key to the table `ratings`: it would leave most of that table unused.
         spread = 2 * overlap.values >= min(overlap.rows, self.evidence.rows(parent))
-        return called and spread and overlap.share >= _HINTED_SHARE
-
-    def _extends(self, table: str, parent: str) -> bool:
-        """Of two tables with the same key, whether this is the one that refers to the other.
-
-        Two with the same columns are parts of one table, such as two years' sales, and neither does.
-        """
-        alike = self.evidence.stats[table].keys() == self.evidence.stats[parent].keys()
-        return not alike and self._rank(table) < self._rank(parent)
-
-    def _rank(self, table: str) -> tuple[bool, bool, int, int, str]:
-        key = self._words[table][self._parents[table]]
-        ends, starts = names.abbreviates(key, names.last_word(table)), names.abbreviates(key, table)
-        return ends, starts, self.evidence.rows(table), -len(table), table
+        return called and spread and overlap.share >= HINTED_SHARE
 
     def _by_values(self, columns: list[Address]) -> None:
         evidence = self.evidence
-        samples = self._samples(columns)
         fitting: dict[Address, dict[str, Overlap]] = defaultdict(dict)
         for parent, key in self._parents.items():
             whole = evidence.is_integer(parent, key)
-            tried = {
-                child: sample
-                for child, sample in samples.items()
-                if evidence.is_integer(*child) == whole
+            tried = [
+                child
+                for child in columns
+                if comparable(evidence, child, (parent, key))
                 and self.is_open(child, parent)
-                and (not whole or self._like_id(*child) or self._density(parent) < _SPARSE)
-            }
-            for child in evidence.mostly_within(tried, parent, key) if tried else ():
-                if evidence.can_be_key(*child) and (overlap := self._overlap(*child, parent)).share >= _HINTED_SHARE:
+                and (not whole or self._like_id(*child) or evidence.density(parent, key) < SPARSE)
+            ]
+            for child in evidence.mostly_within(tried, parent, key):
+                if evidence.can_be_key(*child) and (overlap := self._overlap(*child, parent)).share >= HINTED_SHARE:
                     fitting[child][parent] = overlap
         for (table, column), overlaps in fitting.items():
-            telling = [each for each in overlaps if self._values_suffice(table, column, each, overlaps[each], samples)]
+            telling = [
+                each for each in overlaps if evidence.is_beyond_chance((table, column), (each, self._parents[each]))
+            ]
             if len(telling) == 1:
                 self._link(
                     table, column, telling[0], "Its values are unlikely to match by chance", overlaps[telling[0]]
@@ -166,36 +148,6 @@ class ForeignKeySearch:
                 if likeliest != [table]:
                     self._suggest(table, column, likeliest, "its values fit, but its name points at no table")
 
-    def _samples(self, columns: list[Address]) -> dict[Address, set[str]]:
-        by_table = defaultdict(list)
-        for table, column in columns:
-            if self.evidence.is_text(table, column) or self.evidence.is_integer(table, column):
-                by_table[table].append(column)
-        samples: dict[Address, set[str]] = {}
-        for table, own in by_table.items() if self._parents else ():
-            found = self.evidence.first_values(table, own)
-            samples |= {(table, column): sample for column, sample in zip(own, found, strict=True) if sample}
-        return samples
-
-    def _values_suffice(
-        self, table: str, column: str, parent: str, overlap: Overlap, samples: Mapping[Address, set[str]]
-    ) -> bool:
-        """Whether the values alone make the key."""
-        if overlap.found_values < _FEWEST_VALUES:
-            return False
-        if not self.evidence.is_integer(table, column):
-            # Single letters are grades and sizes everywhere, and two lists of names may be the same people twice.
-            repeats = overlap.values < overlap.rows or self._like_id(table, column)
-            return repeats and max(map(len, samples[table, column])) > 1
-        # Ids with gaps may still start with a stretch that holds every small number.
-        low, high = self.evidence.span(table, column)
-        density = self.evidence.count_between(parent, self._parents[parent], low, high) / (high - low + 1)
-        return density < _SPARSE and overlap.found_values * math.log(density) < _LOG_CHANCE
-
-    def _density(self, parent: str) -> float:
-        low, high = self.evidence.span(parent, self._parents[parent])
-        return self.evidence.rows(parent) / (high - low + 1)
-
     def _composite(self, parent: str, key: Sequence[str]) -> None:
         for table, split in self._words.items():
             by_words = {each: column for column, each in split.items()}
@@ -203,8 +155,8 @@ class ForeignKeySearch:
             if not all(columns) or set(columns) == set(self.keys.get(table, ())):
                 continue
             if all(self.is_open((table, column), parent) for column in columns):
-                overlap = self.evidence.overlap(table, columns, parent, key)
-                if overlap.rows and overlap.share >= _HINTED_SHARE:
+                overlap = self.evidence.overlap(table, tuple(columns), parent, tuple(key))
+                if overlap.rows and overlap.share >= HINTED_SHARE:
                     reason = f"Its columns are named like the key of table {parent!r}, and {overlap.words} there."
                     self._add(table, columns, parent, reason)
 
@@ -217,10 +169,10 @@ class ForeignKeySearch:
         )
 
     def _like_id(self, table: str, column: str) -> bool:
-        return bool(split := self._words[table][column]) and len(split) > 1 and split[-1] in (*names.ID_WORDS, "by")
+        return names.is_like_reference(self._words[table][column])
 
     def _overlap(self, table: str, column: str, parent: str) -> Overlap:
-        return self.evidence.overlap(table, [column], parent, [self._parents[parent]])
+        return self.evidence.overlap(table, (column,), parent, (self._parents[parent],))
 
     def _link(self, table: str, column: str, parent: str, why: str, overlap: Overlap) -> bool:
         found = f"{overlap.words} in {parent}.{self._parents[parent]}" if overlap.rows else "it has no values yet"
@@ -239,5 +191,15 @@ class ForeignKeySearch:
         remedy = f"To link it, add {entry} to the schema's `foreign_keys`."
         if cause := self._near_miss(table, column, parents[0]):
             remedy = f"{cause} {remedy}"
-        detail = f"Table {table!r}, column {column!r} may refer to table {shown}, and was not linked: {why}. {remedy}"
+        detail = f"{_opening(table, column)} {shown}, and was not linked: {why}. {remedy}"
         self.warnings[table].append(Notice(code="doubtful_foreign_key", detail=detail))
+
+
+def unanswered(notices: Sequence[Notice], links: Sequence[ForeignKeySchema]) -> list[Notice]:
+    """The warnings that still hold: a column that was in doubt may since have found its parent."""
+    linked = tuple(_opening(link.table, *link.columns) for link in links if len(link.columns) == 1)
+    return [notice for notice in notices if not notice.detail.startswith(linked)]
+
+
+def _opening(table: str, column: str) -> str:
+    return f"Table {table!r}, column {column!r} may refer to table"

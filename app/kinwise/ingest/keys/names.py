@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Collection
+from enum import IntEnum
 from functools import lru_cache
 
-import inflection
-
 from kinwise.ingest.columns.names import Words, words
+from kinwise.ingest.keys import subjects
+from kinwise.ingest.keys.subjects import singular
 
 ID_WORDS = ("id", "uuid", "guid", "key", "pk", "sk", "fk")
 CODE_WORDS = ("code", "no", "nr", "num", "number", "ref", "sku")
@@ -16,16 +17,17 @@ GENERIC = frozenset((*ID_WORDS, *CODE_WORDS, "rowid", "index", "name", "title", 
 _MARKS = ("pk", "sk", "fk")
 _TABLE_AFFIXES = frozenset(("tbl", "t", "dim", "fact", "fct", "stg", "raw", "table", "data", "dataset", "export"))
 _SUPERIORS = re.compile(r"(parent|manager|mgr|supervisor|boss|mentor|referrer|(reports|reply)to|referredby)(id)?")
-_LOGS = re.compile(
-    r"(event|log|click|view|visit|login|reading|measurement|transaction|payment|purchase|sale|order|rating|review|call"
-    r"|message|item|line|detail)s?|history|activity|activities"
-)
-_ENTRIES = frozenset(
-    ("row", "record", "entry", "txn", "tx", "trans", "invoice", "receipt", "ticket", "request", "booking", "trip")
-)
-_STAMPS = re.compile(r"(event|log)?(date|time|datetime|timestamp|ts|at)|occurredat")
-# It tries dozens of patterns, and a table's name is asked about for each column of every other table.
-_singular = lru_cache(inflection.singularize)
+_STAMPS = re.compile(r"(event|log|snapshot)?(date|time|datetime|timestamp|ts|at)|occurredat|asof(date)?")
+_JOINED = re.compile(r"(.+?)(id|key|number|no|code)")
+
+
+class Likeness(IntEnum):
+    """How far an id is named after a table. The examples are for `customer_id`."""
+
+    NONE = 0
+    START = 1  # customer_churn
+    END = 2  # shop_customers, and `customers` for `cust_id`
+    WHOLE = 3  # customers
 
 
 def column_words(columns: Collection[str]) -> dict[str, Words]:
@@ -35,10 +37,17 @@ def column_words(columns: Collection[str]) -> dict[str, Words]:
     split = {column: each[each[0] in _MARKS if "id" in each[1:] else 0 :] for column, each in split.items()}
     starts = {each[0] if len(each) > 1 else "" for each in split.values()}
     prefixed = len(split) > 1 and len(starts) == 1 and 0 < len(min(starts)) <= 2 and min(starts) != "id"
-    return {column: each[prefixed:] for column, each in split.items()}
+    return {column: _parted(each[prefixed:]) for column, each in split.items()}
 
 
-def nouns(table: str) -> set[str]:
+def _parted(column: Words) -> Words:
+    """`userid` is two words, and `valid` is one."""
+    joined = _JOINED.fullmatch(column[-1]) if column else None
+    return (*column[:-1], *joined.groups()) if joined and subjects.is_known(joined[1]) else column
+
+
+@lru_cache(1 << 12)
+def nouns(table: str) -> frozenset[str]:
     """What one row of a table may be called, with no separators. Not all are words.
 
     >>> sorted(nouns("dbo.tblCategories"))
@@ -50,9 +59,9 @@ def nouns(table: str) -> set[str]:
         if kept:
             start, last = "".join(kept[:-1]), kept[-1]
             # The library alone makes `cooky` of `cookies`, and `drife` of `drives`.
-            singulars = {last, _singular(last), last.removesuffix("s"), last.removesuffix("es")}
+            singulars = {last, singular(last), last.removesuffix("s"), last.removesuffix("es")}
             found |= {start + each for each in singulars if each}
-    return found
+    return frozenset(found)
 
 
 def id_names(table: str, endings: Words) -> set[str]:
@@ -76,20 +85,67 @@ def is_like_id(column: Words) -> bool:
     return bool(column) and (column[-1] in (*ID_WORDS, *CODE_WORDS) or column[0] in ("id", *_MARKS))
 
 
-def names_a_log(table: str, key: Words) -> bool:
-    """Whether a table's rows are events or parts of something else that its `key` names, as in `user_events`."""
-    logs = [word for word in words(table) if _LOGS.fullmatch(word)]
-    return bool(logs) and not abbreviates(key, logs[-1]) and not abbreviates(key[-2:], logs[-1])
+def has_id_word(column: Words) -> bool:
+    """Whether a name is an id's, and not just a code's or a number's."""
+    return is_like_id(column) and (column[-1] in ID_WORDS or column[0] in ID_WORDS)
 
 
-def names_an_event(word: str) -> bool:
-    """Whether an id that is called so names one row of a log, as `txn_id` does."""
-    return bool(_LOGS.fullmatch(word)) or word in _ENTRIES
+def is_like_reference(column: Words) -> bool:
+    """Whether a name says that its values are some row's id, as `author_id` and `created_by` do."""
+    return len(column) > 1 and column[-1] in (*ID_WORDS, "by")
+
+
+def subject(column: Words) -> str:
+    """What an id is the id of: `customer` for `old_customer_no`. Empty for a bare `id` or `code`."""
+    return next((singular(word) for word in column[::-1] if word not in (*ID_WORDS, *CODE_WORDS)), "")
+
+
+def likeness(column: Words, table: str) -> Likeness:
+    name, last = "".join(column), last_word(table)
+    if column and column[0] in CODE_WORDS and column[-1] != singular(column[-1]):
+        # `num_orders` counts them.
+        return Likeness.NONE
+    if name in id_names(table, (*ID_WORDS, *CODE_WORDS)):
+        return Likeness.WHOLE
+    if abbreviates(column, last) or "".join(column[-2:]) in id_names(last, ID_WORDS):
+        return Likeness.END
+    return Likeness.START if abbreviates(column, table) else Likeness.NONE
+
+
+def held(table: str) -> str:
+    """What a table's rows are, as far as a known noun says: `order` for `customer_orders_march`."""
+    return next((noun for word in words(table)[::-1] if subjects.is_known(noun := singular(word))), "")
+
+
+def is_log(table: str) -> bool:
+    """Whether a table is named for events or their parts. `order_items` is, and `items` is not."""
+    noun = held(table)
+    return noun in subjects.LOGS and (noun not in subjects.GOODS or last_word(table) not in nouns(table))
+
+
+def is_aspect(table: str) -> bool:
+    """Whether a table is named for more that is known of some rows, as `labels` and `user_profile` are."""
+    return singular(last_word(table)) in subjects.ASPECTS
+
+
+def is_plain(table: str) -> bool:
+    """Whether a table's name says nothing of what its rows are, as `data`, `Sheet1` and `train` do not."""
+    return is_aspect(table) or not subjects.PLAIN.isdisjoint(_bare_forms(last_word(table)))
+
+
+def _bare_forms(word: str) -> tuple[str, str]:
+    bare = word.lower().rstrip("0123456789")
+    return bare, singular(bare)
+
+
+def is_plural(table: str) -> bool:
+    return not is_plain(table) and singular(word := last_word(table)) != word
 
 
 def is_like_stamp(column: Words) -> bool:
-    """Whether a name dates the row itself, as `timestamp` does and `signup_date` does not."""
-    return bool(_STAMPS.fullmatch("".join(column)))
+    """Whether a name dates the row itself, as `timestamp` and `order_date` do, and `signup_date` does not."""
+    own = column[1:] if len(column) > 1 and column[0] in subjects.EVENTS else column
+    return bool(_STAMPS.fullmatch("".join(own)))
 
 
 def names_a_superior(column: Words, table: str) -> bool:

@@ -1,24 +1,25 @@
-"""Guessing a table's primary key.
+"""Guessing a table's primary key, wherever its column stands.
 
 A wrong one would make later rows overwrite earlier ones, so being unique is not enough: the column's name must say
 that it identifies the row, or another table must refer to it.
 """
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+import json
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
-from kinwise.ingest.columns.names import Words, words
-from kinwise.ingest.keys import names
-from kinwise.ingest.keys.evidence import KeyEvidence
+from kinwise.ingest.columns.names import label_of
+from kinwise.ingest.keys import luck, names, pairs, references, subjects
+from kinwise.ingest.keys.evidence import ENOUGH_ROWS, KeyEvidence
+from kinwise.ingest.keys.names import Likeness
+from kinwise.ingest.keys.references import Support
 from kinwise.tables.state import PrimaryGuess
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import ForeignKeySchema
 
-# Fewer rows than this may differ by chance.
-_ENOUGH_ROWS = 20
 _UNIQUE = "and its values are all there and all different"
 
-NO_KEY = PrimaryGuess(columns=[], reason="No column is both named like the table's id and unique.")
+NO_KEY = PrimaryGuess(columns=[], reason="No unique column is named like the table's id, or referred to by another.")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,17 @@ class KeyProposal:
     warning: Notice | None = None
 
 
+@dataclass(frozen=True)
+class _Candidate:
+    """A unique column. It has a `doubt` if it is named like an id that may repeat. The greatest `merit` is best."""
+
+    column: str
+    like_id: bool
+    doubt: str | None
+    support: Support
+    merit: tuple[int, ...]
+
+
 def given_key(evidence: KeyEvidence, table: str, columns: list[str], reason: str) -> KeyProposal | None:
     """A key that the file declares, or that the replaced table had, if the rows bear it out."""
     if all(column in evidence.stats[table] for column in columns) and not evidence.flaw(table, tuple(columns)):
@@ -38,9 +50,43 @@ def given_key(evidence: KeyEvidence, table: str, columns: list[str], reason: str
 
 
 def standing_key(evidence: KeyEvidence, table: str, before: PrimaryGuess) -> KeyProposal:
-    """A stored table's key when others arrive. It may have one that only a later table shows to be so."""
-    again = None if before.columns else named_key(evidence, table)
-    return again if again and not again.sure else KeyProposal(before)
+    """A stored table's key when others arrive. They may refer to a column, or show that its key was theirs."""
+    if not before.columns:
+        return replace(named_key(evidence, table), sure=False)
+    column, *more = before.columns
+    is_own = more or column in references.id_columns(evidence, table) or column not in evidence.stats[table]
+    if not is_own and (parent := _parent(evidence, table, column)):
+        return KeyProposal(NO_KEY, warning=_refers(table, column, parent))
+    return KeyProposal(before)
+
+
+def named_key(evidence: KeyEvidence, table: str) -> KeyProposal:
+    """Propose the unique column that names the table's rows, or else a pair that does, or else no key."""
+    ids = [column for column in references.id_columns(evidence, table) if evidence.can_be_key(table, column)]
+    for column in ids:
+        if not evidence.flaw(table, (column,)):
+            return KeyProposal(_guess(column, f"{column!r} is named like its id"))
+    if ids:
+        return KeyProposal(NO_KEY, warning=_flawed(evidence, table, ids[0]))
+    candidates, warnings = [], []
+    for column in sorted(evidence.stats[table]):
+        if not _may_name_rows(evidence, table, column):
+            continue
+        like_id = _is_like_id(evidence, table, column)
+        if not evidence.is_unique(table, column):
+            warnings += [_flawed(evidence, table, column)] if _is_own_name(evidence, table, column) else []
+        elif parent := _parent(evidence, table, column):
+            warnings += [_refers(table, column, parent)] if like_id else []
+        elif (candidate := _candidate(evidence, table, column, like_id)).support or like_id:
+            candidates.append(candidate)
+    proposal = _best(evidence, table, candidates)
+    if not proposal.guess.columns and (pair := pairs.referred_pair(evidence, table)):
+        reason = f"Another table refers to {pair[0]!r} and {pair[1]!r} together, and no pair comes twice."
+        guess = NO_KEY if names.is_log(table) else PrimaryGuess(columns=pair, reason=reason)
+        return KeyProposal(guess, sure=False, warning=_unsure(table, pair, "that may be luck"))
+    if proposal.guess.columns and proposal.sure:
+        return proposal
+    return replace(proposal, warning=next(iter(warnings), proposal.warning))
 
 
 def settled_key(
@@ -49,91 +95,127 @@ def settled_key(
     """What comes of a proposal once it is known whether the table is `referred` to, and what its own `links` are."""
     if proposal.guess.columns and (proposal.sure or referred):
         return KeyProposal(proposal.guess)
-    pair = link_table_key(evidence, table, [column for link in links for column in link.columns])
-    return KeyProposal(pair) if pair else KeyProposal(NO_KEY, warning=proposal.warning)
+    if pair := pairs.linked_pair(evidence, table, links):
+        reason = "The table holds only two foreign keys, and no pair comes twice."
+        return KeyProposal(PrimaryGuess(columns=pair, reason=reason))
+    if not proposal.warning and (pair := pairs.likely_pair(evidence, table, links)):
+        return KeyProposal(NO_KEY, warning=_unsure(table, pair, "that may be luck"))
+    return KeyProposal(NO_KEY, warning=proposal.warning)
 
 
-def named_key(evidence: KeyEvidence, table: str) -> KeyProposal:
-    """Propose the column that is named like the table's id and is unique, or else no key."""
-    tables, split = evidence.stats, names.column_words(evidence.stats[table])
-    others = {name for other in tables if other != table for name in names.id_names(other, names.ID_WORDS)}
-    ids, codes = names.id_names(table, names.ID_WORDS), names.id_names(table, names.CODE_WORDS)
-    first = next(iter(split))
-
-    def rank(column: str) -> int | None:
-        name = "".join(split[column])
-        tests = (
-            name in ids,
-            name in ("id", "uuid", "guid", "pk"),
-            column == first and name not in others and (name in codes or names.abbreviates(split[column], table)),
-        )
-        return tests.index(True) if any(tests) else None
-
-    def keyed(column: str, reason: str) -> KeyProposal:
-        guess = PrimaryGuess(columns=[column], reason=f"{column!r} {reason}, {_UNIQUE}.")
-        if rank(column) in (0, 1) or "".join(split[column]) in codes or not _is_log(table, column, split, tables):
-            return KeyProposal(guess)
-        return KeyProposal(guess, sure=False, warning=_by_chance(table, column))
-
-    warning = None
-    for _, column in sorted((place, column) for column in split if (place := rank(column)) is not None):
-        if evidence.can_be_key(table, column):
-            if not (flaw := evidence.flaw(table, (column,))):
-                return keyed(column, "is named like its id")
-            if rank(column) in (0, 1) or not names.names_a_log(table, split[column]):
-                warning = warning or _flawed(table, column, flaw)
-    if warning:
-        return KeyProposal(NO_KEY, warning=warning)
-    if not evidence.rows(table) or not evidence.can_be_key(table, first) or not evidence.is_unique(table, first):
+def _best(evidence: KeyEvidence, table: str, candidates: list[_Candidate]) -> KeyProposal:
+    if not candidates:
         return KeyProposal(NO_KEY)
-    like_id = names.is_like_id(split[first]) or (
-        evidence.is_text(table, first) and "".join(split[first]) in names.nouns(table)
-    )
-    if like_id and (evidence.rows(table) >= _ENOUGH_ROWS or (len(tables) == 1 and split[first][-1] in names.ID_WORDS)):
-        return keyed(first, "comes first, is named like an id")
+    best, *rest = sorted(candidates, key=lambda each: each.merit, reverse=True)
+    column, name, doubt = best.column, evidence.words(table)[best.column], best.doubt
+    if best.like_id and not doubt and rest and rest[0].merit == best.merit and not names.likeness(name, table):
+        doubt = f"so do those of {rest[0].column!r}, and nothing says which of the two names the rows"
+    if best.like_id and not doubt:
+        return KeyProposal(_guess(column, f"{column!r} is named like an id"))
+    guess = _guess(column, f"Another table refers to {column!r}")
+    # A warning is for a column that its owner could take for the key.
+    told = doubt and (names.has_id_word(name) or names.likeness(name, table) or evidence.rows(table) >= ENOUGH_ROWS)
     return KeyProposal(
-        PrimaryGuess(columns=[first], reason=f"Another table refers to {first!r}, {_UNIQUE}."), sure=False
+        guess if best.support else NO_KEY,
+        sure=False,
+        warning=_unsure(table, [column], doubt) if doubt and told else None,
     )
 
 
-def _is_log(table: str, column: str, split: Mapping[str, Words], tables: Collection[str]) -> bool:
-    """Whether the rows seem to be events or pairs of whatever the column names, which may then come again."""
-    subject = [word for word in split[column] if word not in (*names.ID_WORDS, *names.CODE_WORDS)]
-    if not subject:
+def _candidate(evidence: KeyEvidence, table: str, column: str, like_id: bool) -> _Candidate:
+    name = evidence.words(table)[column]
+    doubt = luck.doubt(evidence, table, column) if like_id else None
+    trusted, likeness = like_id and not doubt, names.likeness(name, table)
+    support = Support.NONE
+    if len(evidence.stats) > 1 and _may_be_referred_to(evidence, table, column, like_id):
+        support = references.support(evidence, table, column)
+    merit = (
+        trusted and likeness >= Likeness.END,
+        support,
+        trusted,
+        like_id,
+        names.has_id_word(name),
+        likeness,
+        like_id and luck.counts_rows(evidence, table, column),
+        names.subject(name) in subjects.EVENTS | subjects.ENTRIES,
+        not evidence.is_time(table, column),
+        "".join(name) not in ("name", "title", "label"),
+    )
+    return _Candidate(column, like_id, doubt, support, merit)
+
+
+def _may_name_rows(evidence: KeyEvidence, table: str, column: str) -> bool:
+    """Whether a column is worth a look at its values. In a table with no rows, only a name can speak."""
+    if not evidence.rows(table):
+        return names.likeness(evidence.words(table)[column], table) >= Likeness.END
+    return len(evidence.stats) > 1 or _is_like_id(evidence, table, column)
+
+
+def _is_like_id(evidence: KeyEvidence, table: str, column: str) -> bool:
+    """Whether a column is named like some id, or holds the names of the rows, as `country` does in `countries`."""
+    name = evidence.words(table)[column]
+    if "".join(name) in names.nouns(table):
+        is_label = evidence.is_text(table, column) and evidence.stats[table][column].kind != "text"
+        return is_label and not names.is_log(table)
+    return bool(names.is_like_id(name) or names.likeness(name, table)) and label_of(column) != "contact"
+
+
+def _is_own_name(evidence: KeyEvidence, table: str, column: str) -> bool:
+    """Whether a column's name says that it is the table's id, in short or as a code."""
+    name = evidence.words(table)[column]
+    return (
+        names.likeness(name, table) >= Likeness.END
+        and not subjects.names_a_role(name)
+        and names.subject(name) not in subjects.PARTS
+        and not references.named_owner(evidence, table, column)
+        and evidence.can_be_key(table, column)
+    )
+
+
+def _may_be_referred_to(evidence: KeyEvidence, table: str, column: str, like_id: bool) -> bool:
+    """False where the same values in another table would be no surprise: a customer's id in `orders`, or a city."""
+    split = evidence.words(table)
+    name = split[column]
+    if like_id:
+        return not references.is_about(table, name)
+    if names.is_log(table) and (evidence.is_time(table, column) or references.is_about(table, name)):
         return False
-    if any(names.abbreviates(own, names.last_word(table)) for other, own in split.items() if other != column):
-        # `film_category` pairs a `film_id` with a `category_id`.
-        return not names.abbreviates(split[column], names.last_word(table))
-    if names.abbreviates(split[column], table):
-        return names.names_a_log(table, split[column])
-    if names.names_a_log(table, split[column]) and any(
-        names.abbreviates(split[column], word) for word in (*words(table), *map(names.last_word, tables))
-    ):
-        return True
-    is_dated = any(map(names.is_like_stamp, split.values()))
-    return not names.names_an_event(subject[-1]) and (is_dated or names.names_a_log(table, split[column]))
+    is_named = any(each == ("name",) or names.is_like_id(each) for each in split.values())
+    return names.subject(name) not in subjects.GROUPS or not is_named or evidence.rows(table) >= ENOUGH_ROWS
 
 
-def _by_chance(table: str, column: str) -> Notice:
+def _parent(evidence: KeyEvidence, table: str, column: str) -> str | None:
+    """The table that a unique column refers to, unless the column names the rows of both."""
+    parent = references.owner(evidence, table, column)
+    shared = parent and references.describes(evidence, table, column, parent)
+    return None if shared and not luck.doubt(evidence, table, column) else parent
+
+
+def _guess(column: str, reason: str) -> PrimaryGuess:
+    return PrimaryGuess(columns=[column], reason=f"{reason}, {_UNIQUE}.")
+
+
+def _refers(table: str, column: str, parent: str) -> Notice:
+    return _unsure(table, [column], f"it refers to table {parent!r}")
+
+
+def _unsure(table: str, columns: list[str], doubt: str) -> Notice:
+    if len(columns) == 1:
+        found = f"column {columns[0]!r}: its values all differ, but {doubt}, so a value may come again"
+    else:
+        found = f"columns {columns[0]!r} and {columns[1]!r}: no pair comes twice, but {doubt}"
+    entry = json.dumps({"primary_key": columns}, ensure_ascii=False)
     return Notice(
         code="doubtful_primary_key",
-        detail=f"Table {table!r}, column {column!r}: its values all differ, but the rows look like events or "
-        "pairs, so a value may come again. It is not the primary key, and later rows never replace earlier ones. "
-        "Declare `primary_key`: this column, or `[]` for none.",
+        detail=f"Table {table!r}, {found}. The table has no primary key, so a row that is sent again is added again. "
+        f"If this is its key, declare {entry} for the table in the schema; if it has none, `[]`.",
     )
 
 
-def link_table_key(evidence: KeyEvidence, table: str, linked: Collection[str]) -> PrimaryGuess | None:
-    """The key of a table that holds two foreign keys and nothing else."""
-    columns = list(evidence.stats[table])
-    if len(columns) == 2 and set(columns) == set(linked) and not evidence.flaw(table, tuple(columns)):
-        return PrimaryGuess(columns=columns, reason="The table holds only two foreign keys, and no pair comes twice.")
-    return None
-
-
-def _flawed(table: str, column: str, flaw: str) -> Notice:
+def _flawed(evidence: KeyEvidence, table: str, column: str) -> Notice:
     return Notice(
         code="doubtful_primary_key",
-        detail=f"Table {table!r}, column {column!r}: it is named like the primary key, but {flaw}. The table has no "
-        "key, so no other table can refer to it. Correct the file, or declare its `primary_key`: `[]` for none.",
+        detail=f"Table {table!r}, column {column!r}: it is named like the primary key, but "
+        f"{evidence.flaw(table, (column,))}. The table has no key, so no other table can refer to it. Correct the "
+        "file, or declare its `primary_key`: `[]` for none.",
     )
