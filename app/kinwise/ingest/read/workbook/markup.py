@@ -36,8 +36,8 @@ class Markup:
     """One sheet's. `values` has the cells that calamine would misread, by column and row.
 
     `errors`, `unsaved` and `zeros` have rows by column: of errors, of formulas with no value, and of formulas whose 0
-    may only hold a place. `computed` has the columns in which some formula has a true value, and `sums` by column the rows in
-    which one adds up the cells above it. `tables` has each Excel table's name, if it is known, and its cells.
+    may only hold a place. So has `sums`, of formulas that add up the cells above. `computed` has the columns in which
+    some formula has a true value, and `tables` each Excel table's name, if it is known, and its cells.
     """
 
     def __init__(self, grow: Callable[[int], None], is_1904: bool = False) -> None:

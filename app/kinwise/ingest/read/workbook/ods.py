@@ -71,7 +71,7 @@ class _Scan:
 
     def _end_cell(self, cell: dict[str, str], shown: str) -> None:
         markup, top, left = self._markup, self._rows.start, self._columns.start
-        height, width = (int(cell.get(f"table:number-{what}-spanned", 1)) for what in ("rows", "columns"))
+        height, width = (max(int(cell.get(f"table:number-{what}-spanned", 1)), 1) for what in ("rows", "columns"))
         if height * width > 1:
             markup.merged.append(Area(top, left, top + height - 1, left + width - 1))
         kind, formula = cell.get("office:value-type"), cell.get("table:formula")

@@ -69,9 +69,10 @@ class Sheet:
         spans: dict[int, tuple[int, Any]] = {}
         for index, row in enumerate(self.rows()):
             if index >= start and any(map(is_filled, row)):
-                for position, (bottom, value) in spans.items():
-                    if index <= bottom and not is_filled(row[position]):
-                        row[position] = value
+                # In ods, pandas writes spans that are too long.
+                spans = {at: span for at, span in spans.items() if index <= span[0] and not is_filled(row[at])}
+                for position, (_, value) in spans.items():
+                    row[position] = value
                 for area in tall.get(index, ()):
                     spans[area.left] = area.bottom, row[area.left]
                 yield index + 1, row

@@ -56,7 +56,9 @@ def _tiers_at(rows: Sequence[Row], merged: Sequence[Area], top: int, first: int)
     grid = [list(row) for row in rows[top : bottom + 1]]
     for area in near:
         if area.top <= bottom:
-            for position in range(area.left, min(area.right + 1, len(grid[0]))):
+            for position in range(area.left + 1, min(area.right + 1, len(grid[0]))):
+                if rows[area.top][position].strip():
+                    break
                 grid[area.top - top][position] = rows[area.top][area.left]
     names = [".".join(cell.strip() for cell in column if cell.strip()) for column in zip(*grid, strict=True)]
     below = rows[bottom + 1] if bottom + 1 < len(rows) else []
