@@ -232,7 +232,7 @@ def test_a_row_of_totals_is_left_out(shop, formula):
 
     dataset = load(shop, book)
 
-    assert (columns(shop, dataset), codes(dataset)) == ({"id": [1, 2], "n": [5, 6]}, ["totals_row"])
+    assert (columns(shop, dataset), codes(dataset)) == ({"id": [1, 2], "n": [5, 6]}, ["total_row"])
 
 
 def test_several_excel_tables_on_a_sheet_are_each_a_table(shop):

@@ -53,4 +53,4 @@ def rounded_notice(table: str, column: str) -> Notice:
 
 
 def totals_notice(table: str, number: int) -> Notice:
-    return Notice(code="totals_row", detail=f"Table {table!r}: row {number} is left out, since it holds totals.")
+    return Notice(code="total_row", detail=f"Table {table!r}: row {number} is left out, since it holds totals.")

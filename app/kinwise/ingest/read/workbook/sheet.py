@@ -47,7 +47,7 @@ class Sheet:
     def rows(self) -> Iterator[list[Any]]:
         left, width = self.left, self.width
         corrections = [(at - left, values) for at, values in self.markup.values.items() if 0 <= at - left < width]
-        totals = defaultdict(list)
+        totals: dict[int, list[int]] = defaultdict(list)
         for area in self.totals:
             totals[area.bottom] += range(max(area.left - left, 0), min(area.right + 1 - left, width))
         cut = left - (self.cells.start or (0, 0))[1]

@@ -41,7 +41,8 @@ def stage_sheet(workspace: Workspace, sheet: Sheet, warnings: list[Notice], tabl
     workspace.limits.check_columns(table, sheet.width)
     header, names = _header(sheet, declared)
     header_row = header.index + 1
-    numbers, used, repeats = array("q"), set(), set()
+    numbers, repeats = array("q"), set()
+    used: set[int] = set()
     for number, row in sheet.records(header_row):
         if names and row[-1] == names[-1] and repeats_header(row, names):
             repeats.add(number)
