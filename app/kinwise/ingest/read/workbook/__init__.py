@@ -91,6 +91,7 @@ def _markups(workspace: Workspace, part: InputFile, file: IO[bytes]) -> dict[str
         workspace.limits.check_sheet_cells(part.filename, cells)
 
     if part.head.startswith(compound_file.MAGIC):
+        file.seek(0)
         return xls_markup(file.read(), grow)
     with zipfile.ZipFile(file) as archive:
         workspace.quota.foresee(sum(entry.file_size for entry in archive.infolist()))
