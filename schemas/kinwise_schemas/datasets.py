@@ -66,13 +66,12 @@ class ColumnSchema(Request):
     reason: str | None = Field(default=None, exclude_if=_is_none, description=_REASON)
 
 
-class TableSchema(Request):
+class _TableFields(Request):
     primary_key: Labels | None = Field(default=None, exclude_if=_is_none)
     time_column: Label | None = Field(default=None, description="Null means none; left out, it is inferred.")
     end_column: Label | None = Field(
         default=None, description="When a row stops being valid. Null means never; left out, it is inferred."
     )
-    columns: dict[Label, ColumnSchema] = Field(default_factory=dict)
     encoding: Label | None = Field(default=None, exclude_if=_is_none)
     delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n\x00]$', exclude_if=_is_none)
     header_row: int | None = Field(
@@ -80,6 +79,19 @@ class TableSchema(Request):
     )
     rows: int | None = Field(default=None, description="Filled in by the service, and unused in a request.")
     reasons: dict[str, str] | None = Field(default=None, exclude_if=_is_none, description=f"By field. {_REASON}")
+
+
+class TableSchema(_TableFields):
+    columns: dict[Label, ColumnSchema] = Field(default_factory=dict)
+
+
+class TablePatch(_TableFields):
+    """A field that is left out stays, and null withdraws it. For `time_column` and `end_column`, null means none."""
+
+    columns: dict[Label, ColumnSchema | None] = Field(default_factory=dict)
+    infer: list[Literal["primary_key", "time_column", "end_column"]] = Field(
+        default_factory=list, description="Fields to withdraw, so that they are inferred again."
+    )
 
 
 class ForeignKeySchema(Request):
@@ -94,14 +106,31 @@ class ForeignKeySchema(Request):
     reason: str | None = Field(default=None, exclude_if=_is_none, description=_REASON)
 
 
-class DatasetSchema(Request):
-    """What is left out is inferred. A description is a valid schema: the fields that it adds are unused."""
+class _Described(Request):
+    """What a description adds to a schema, so that it can be sent back."""
+
+    name: str | None = None
+    version: int | None = Field(default=None, description="The version that was read. A newer schema is a conflict.")
+    column_order: dict[str, list[str]] | None = Field(default=None, exclude_if=_is_none)
+    warnings: list[Notice] | None = None
+
+
+class DatasetSchema(_Described):
+    """What is left out is inferred. A description is a valid schema."""
 
     tables: dict[Label, TableSchema] = Field(default_factory=dict)
     foreign_keys: list[ForeignKeySchema] | None = None
-    name: str | None = None
-    version: int | None = None
-    warnings: list[Notice] | None = None
+
+
+class SchemaPatch(_Described):
+    """Changes what it names. Null withdraws a declaration, so that it is inferred again."""
+
+    tables: dict[Label, TablePatch | None] = Field(default_factory=dict)
+    foreign_keys: list[ForeignKeySchema] | None = Field(
+        default=None, description="All of today's foreign keys: one that is left out is removed."
+    )
+    add_foreign_keys: list[ForeignKeySchema] = Field(default_factory=list)
+    remove_foreign_keys: list[ForeignKeySchema] = Field(default_factory=list, description="They stay removed.")
 
 
 class Dataset(Reply):
@@ -111,11 +140,14 @@ class Dataset(Reply):
     version: int
     tables: dict[str, TableSchema]
     foreign_keys: list[ForeignKeySchema]
+    column_order: dict[str, list[str]] = Field(description="Each table's columns, in the order of its file.")
     warnings: list[Notice]
 
 
 class RowPage(Page[Row]):
     """A page of a table's rows."""
+
+    columns: list[str] = Field(description="The names in a row, in the order of the table's file.")
 
 
 class DeleteRows(Request):
@@ -125,6 +157,7 @@ class DeleteRows(Request):
 class RowsChanged(Reply):
     inserted: int = 0
     updated: int = 0
+    unchanged: int = Field(default=0, description="Rows that were stored already, with the same values.")
     deleted: int = 0
     rows: int = Field(description="How many the table now holds.")
     version: int

@@ -21,8 +21,14 @@ class Shop:
     def put_schema(self, schema):
         return self.client.put(f"{self.url}/schema", json=schema)
 
-    def put_table(self, table, text):
-        return self.client.put(f"{self.url}/tables/{table}", content=text)
+    def patch(self, **patch):
+        return self.client.patch(f"{self.url}/schema", json=patch)
+
+    def put_table(self, table, text, **params):
+        return self.client.put(f"{self.url}/tables/{table}", content=text, params=params)
+
+    def delete_table(self, table, **params):
+        return self.client.delete(f"{self.url}/tables/{table}", params=params)
 
     def kinds(self, table):
         return {name: column["kind"] for name, column in self.describe()["tables"][table]["columns"].items()}

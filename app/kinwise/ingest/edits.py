@@ -1,14 +1,14 @@
 """Adding, updating and deleting the rows of a stored table."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from kinwise.errors import NotFound
 from kinwise.ingest.cells import Cells, column_error
 from kinwise.ingest.columns.parser import typed_select
 from kinwise.ingest.columns.spellings.ambiguity import USUAL_DECIMALS
 from kinwise.ingest.columns.stats import with_more_rows
-from kinwise.ingest.keys.checks import RowChecks
+from kinwise.ingest.keys.checks import RowChecks, row_values
 from kinwise.ingest.revision import Revision
 from kinwise.storage.sql import first_row, fresh_name, registered
 from kinwise.tables.keys import Key, unknown_key
@@ -18,28 +18,36 @@ from kinwise.tables.snapshots import Draft
 from kinwise.tables.state import Origin, State
 
 
-def upsert_rows(draft: Draft, table: Table, cells: Cells) -> tuple[State, int, int]:
-    """Update the rows whose key is stored and add the others. Returns the state, and the counts added and updated."""
+@dataclass(frozen=True)
+class Counts:
+    inserted: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    deleted: int = 0
+
+
+def upsert_rows(draft: Draft, table: Table, cells: Cells) -> tuple[State, Counts]:
+    """Update the rows whose key is stored and add the others. A row that comes twice under one key counts once."""
     known = [column.name for column in table.shown_columns]
     for name in cells.text:
         if name not in known:
             raise unknown_column(table.name, name, known)
-    revision = Revision(draft, draft.state.declared, {})
+    revision = Revision(draft, draft.state, {})
     # Integer keys may become strings, and a column with no values so far gets a kind.
     revision.stats[table.name] = with_more_rows(draft, table, revision.stats[table.name], cells)
     revision.lay_out()
     table = revision.layout.table(table.name)
     _check_marks(draft, table, cells)
     incoming = _typed(draft, table, cells)
-    updated = _update(draft, table, cells, incoming)
+    updated, unchanged = _update(draft, table, cells, incoming)
     added = _insert(draft, table, incoming)
     revision.resize(table, added=added)
-    return revision.finish(), added, updated
+    return revision.finish(), Counts(added, updated, unchanged)
 
 
-def delete_rows(draft: Draft, table: Table, keys: Sequence[Key]) -> tuple[State, int]:
+def delete_rows(draft: Draft, table: Table, keys: Sequence[Key]) -> tuple[State, Counts]:
     """Delete all these rows, or none if one is unknown. Rows that point at them stay."""
-    revision = Revision(draft, draft.state.declared, {})
+    revision = Revision(draft, draft.state, {})
     source, same_key = draft.source(table), same_key_sql(table, "k", "t")
     with registered(draft.cursor, keys_table(table, keys)) as wanted:
         (unknown,) = first_row(draft.cursor, f"SELECT min(position) FROM {wanted} k ANTI JOIN {source} t ON {same_key}")
@@ -47,7 +55,7 @@ def delete_rows(draft: Draft, table: Table, keys: Sequence[Key]) -> tuple[State,
             raise unknown_key(table, keys[unknown])
         (removed,) = first_row(draft.cursor, f"DELETE FROM {source} t WHERE EXISTS (FROM {wanted} k WHERE {same_key})")
     revision.resize(table, removed=removed)
-    return revision.finish(), removed
+    return revision.finish(), Counts(deleted=removed)
 
 
 def _check_marks(draft: Draft, table: Table, cells: Cells) -> None:
@@ -91,7 +99,8 @@ def _typed(draft: Draft, table: Table, cells: Cells) -> str:
         checks.filled(table.key_columns)
     else:
         _check_row_numbers(draft, table, cells, incoming)
-    checks.unique(table.key_columns, "a key")
+    alike = [*row_values(table.columns), *(f"t.{name}" for name in given)] if table.primary_key else []
+    checks.unique(table.key_columns, "a key", alike)
     return incoming
 
 
@@ -107,18 +116,22 @@ def _check_row_numbers(draft: Draft, table: Table, cells: Cells, incoming: str) 
         raise NotFound(error.detail, code=error.code, **error.fields)
 
 
-def _update(draft: Draft, table: Table, cells: Cells, incoming: str) -> int:
+def _update(draft: Draft, table: Table, cells: Cells, incoming: str) -> tuple[int, int]:
+    """Returns how many stored rows were changed, and how many were sent as they are."""
     source, same_key = draft.source(table), same_key_sql(table, "n", "t")
-    (matched,) = first_row(draft.cursor, f"SELECT count(*) FROM {incoming} n JOIN {source} t ON {same_key}")
-    settings = [
+    given = [column for column in table.columns if column.name in cells.text and column.name not in table.primary_key]
+    changes = " OR ".join(f"({_changes_sql(column)})" for column in given) or "false"
+    matched, changed = first_row(
+        draft.cursor, f"SELECT count(*), count(*) FILTER ({changes}) FROM {incoming} n JOIN {source} t ON {same_key}"
+    )
+    settings = ", ".join(
         f"{part} = CASE WHEN {_changes_sql(column)} THEN n.{part} ELSE t.{part} END"
-        for column in table.columns
-        if column.name in cells.text and column.name not in table.primary_key
+        for column in given
         for part in column.physical
-    ]
-    if matched and settings:
-        draft.cursor.execute(f"UPDATE {source} t SET {', '.join(settings)} FROM {incoming} n WHERE {same_key}")
-    return matched
+    )
+    if changed:
+        draft.cursor.execute(f"UPDATE {source} t SET {settings} FROM {incoming} n WHERE {same_key} AND ({changes})")
+    return changed, matched - changed
 
 
 def _changes_sql(column: Column) -> str:

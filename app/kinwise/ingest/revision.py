@@ -1,6 +1,6 @@
 """One change to a dataset: new tables or declarations in, a checked next version out."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from kinwise.errors import InvalidInput
@@ -10,7 +10,7 @@ from kinwise.ingest.columns.parser import is_plain, typed_select
 from kinwise.ingest.columns.stats import table_stats
 from kinwise.ingest.columns.warnings import table_warnings
 from kinwise.ingest.declarations import declared_table, with_guesses
-from kinwise.ingest.keys.checks import RowChecks, orphan_warning
+from kinwise.ingest.keys.checks import RowChecks, orphan_warning, row_values
 from kinwise.ingest.keys.evidence import KeyEvidence
 from kinwise.ingest.keys.inference import guess_keys
 from kinwise.ingest.keys.links import resolve_links
@@ -24,36 +24,36 @@ from kinwise_schemas.datasets import DatasetSchema, TableSchema
 
 
 class Revision:
-    """One change in the making: `lay_out`, change rows if need be, then `finish`. `incoming` tables are new files."""
+    """One change in the making: `lay_out`, change rows if need be, then `finish`.
 
-    def __init__(self, draft: Draft, declared: DatasetSchema, incoming: Mapping[str, Cells]) -> None:
+    `base` is the draft's state with the declarations that are to hold. `incoming` tables are new files.
+    """
+
+    def __init__(self, draft: Draft, base: State, incoming: Mapping[str, Cells]) -> None:
         self.draft = draft
-        self._declared = declared
+        self._declared = base.declared
+        self._link_edits = base.link_edits
         self._incoming = incoming
-        self._old = {table.name: table for table in draft.layout.tables}
-        self.layout = draft.layout
+        self._old = {table.name: table for table in base.layout.tables}
+        self.layout = base.layout
         self.stats = {
-            name: table_stats(draft, declared, name, incoming.get(name)) for name in {**self._old, **incoming}
+            name: table_stats(draft, base.declared, name, incoming.get(name)) for name in {**self._old, **incoming}
         }
-        self._origins = draft.state.origins | {name: cells.origin for name, cells in incoming.items()}
-        self._guesses = draft.state.guesses
+        self._origins = base.origins | {name: cells.origin for name, cells in incoming.items()}
+        self._guesses = base.guesses
         draft.begin()
 
-    def guess_keys(self) -> None:
-        """Infer the keys of the incoming tables, or with none of all tables. Other changes leave keys alone."""
+    def guess_keys(self, fresh: Collection[str]) -> None:
+        """Infer the keys of the `fresh` tables. Changes to rows leave keys alone."""
         stored = {name: stored_cells(table, self.draft.source(table)) for name, table in self._old.items()}
         evidence = KeyEvidence(self.draft.cursor, stored | dict(self._incoming), self.stats, self._declared)
-        fresh = list(self._incoming or self._old)
-        self._guesses = guess_keys(evidence, self._declared, self._origins, self._guesses, fresh)
+        self._guesses = guess_keys(evidence, self._declared, self._link_edits, self._origins, self._guesses, fresh)
 
     def lay_out(self) -> None:
         """Decide kinds and keys from `stats`, and store the tables accordingly."""
         layout = _build_layout(with_guesses(self._declared, self._guesses), self.stats, self.draft.layout)
-        self.layout = Layout(tuple(map(self._store, layout.tables)), layout.foreign_keys)
-        for table in layout.tables:
-            if self._old.get(table.name) != (stored := self.layout.table(table.name)) and table.primary_key:
-                self._checks(stored).filled(table.key_columns)
-                self._checks(stored).unique(table.key_columns, "a primary key")
+        tables = [self._store(table) for table in layout.tables]
+        self.layout = Layout(tuple(self._settled(self._keyed(table)) for table in tables), layout.foreign_keys)
 
     def resize(self, table: Table, *, added: int = 0, removed: int = 0) -> None:
         resized = replace(table, rows=table.rows + added - removed, last_row=table.last_row + added)
@@ -82,26 +82,44 @@ class Revision:
             stats=self.stats,
             origins=self._origins,
             guesses=self._guesses,
+            link_edits=self._link_edits,
             warnings=warnings,
         )
 
     def _store(self, table: Table) -> Table:
         old = self._old.get(table.name)
         if old is None or table.name in self._incoming:
-            cells = self._incoming[table.name]
-            stored = self._write(table, cells, list(table.columns))
-            stored = replace(stored, last_row=stored.rows)
-        else:
-            changed = [
-                new for new, was in zip(table.columns, old.columns, strict=True) if _reading(new) != _reading(was)
-            ]
-            if not changed:
-                return replace(table, physical=old.physical, rows=old.rows, last_row=old.last_row)
-            cells = stored_cells(old, self.draft.source(old))
-            stored = replace(self._write(table, cells, changed), last_row=old.last_row)
-        if old:
-            self.draft.cursor.execute(f"DROP TABLE {self.draft.source(old)}")
-        return stored
+            stored = self._write(table, self._incoming[table.name], list(table.columns))
+            return replace(stored, last_row=stored.rows)
+        changed = [new for new, was in zip(table.columns, old.columns, strict=True) if _reading(new) != _reading(was)]
+        if not changed:
+            return replace(table, physical=old.physical, rows=old.rows, last_row=old.last_row)
+        return replace(self._write(table, stored_cells(old, self.draft.source(old)), changed), last_row=old.last_row)
+
+    def _keyed(self, table: Table) -> Table:
+        """Check the primary key. A file's repeats of a row are dropped; stored rows never are."""
+        if not table.primary_key or table == self._old.get(table.name):
+            return table
+        checks, alike = self._checks(table), row_values(table.columns) if table.name in self._incoming else []
+        checks.filled(table.key_columns)
+        return replace(table, rows=table.rows - checks.unique(table.key_columns, "a primary key", alike))
+
+    def _settled(self, table: Table) -> Table:
+        """Of a table that was stored anew, keep one copy: the old one, if it is the same."""
+        old = self._old.get(table.name)
+        if old is None or old.physical == table.physical:
+            return table
+        is_same = replace(table, physical=old.physical, last_row=old.last_row) == old and self._hold_the_same(
+            old, table
+        )
+        self.draft.cursor.execute(f"DROP TABLE {self.draft.source(table if is_same else old)}")
+        return old if is_same else table
+
+    def _hold_the_same(self, old: Table, new: Table) -> bool:
+        parts = [part for column in old.shown_columns for part in column.physical]
+        a, b = (f"(FROM {self.draft.source(each)} t ORDER BY {ROW_COLUMN.value_sql('t')})" for each in (old, new))
+        differs = " OR ".join(f"a.{part} IS DISTINCT FROM b.{part}" for part in parts)
+        return not first_row(self.draft.cursor, f"SELECT 1 FROM {a} a POSITIONAL JOIN {b} b WHERE {differs} LIMIT 1")
 
     def _write(self, table: Table, cells: Cells, to_read: list[Column]) -> Table:
         """Store a table anew. The columns that are not `to_read` are copied from a stored `cells.source`."""
@@ -119,10 +137,13 @@ class Revision:
         return RowChecks(self.draft.cursor, table.name, self.draft.source(table), locate)
 
 
-def revise(draft: Draft, declared: DatasetSchema, incoming: Mapping[str, Cells]) -> State:
-    """Apply these declarations, and create or replace the `incoming` tables. The caller commits."""
-    revision = Revision(draft, declared, incoming)
-    revision.guess_keys()
+def revise(draft: Draft, base: State, incoming: Mapping[str, Cells], fresh: Collection[str] | None = None) -> State:
+    """Apply the declarations of `base`, and create or replace the `incoming` tables. The caller commits.
+
+    Keys are looked for in the `fresh` tables: by default the incoming ones, or with none all.
+    """
+    revision = Revision(draft, base, incoming)
+    revision.guess_keys(list(incoming or base.stats) if fresh is None else fresh)
     revision.lay_out()
     return revision.finish()
 

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
@@ -18,6 +19,7 @@ from kinwise.services.datasets import Datasets
 from kinwise.services.evaluations.comparisons import Comparisons
 from kinwise.services.evaluations.evaluations import Evaluations
 from kinwise.services.jobs.queue import Jobs
+from kinwise.services.models.dependants import broken_models
 from kinwise.services.models.registry import Models
 from kinwise.services.models.training import Trainings
 from kinwise.services.queries.serving.cache import ServedModels
@@ -47,6 +49,7 @@ class Service:
             self.jobs = parts.enter_context(closing(Jobs(settings, self.catalog)))
             self.models = Models(settings, self.catalog, self.datasets, self.jobs)
             self.datasets.forget_models = self.models.forget
+            self.datasets.broken_models = partial(broken_models, self.catalog, self.models)
             self.trainings = Trainings(settings, self.catalog, self.datasets, self.jobs, self.models)
             self.served = ServedModels(self.datasets, self.models, settings.max_forest_cells)
             self.evaluations = Evaluations(settings, self.catalog, self.datasets, self.jobs)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from kinwise.tables.layout import Kind, Layout, Spelling
+from kinwise.tables.layout import ForeignKey, Kind, Layout, Spelling
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema, ForeignKeySchema
 
@@ -73,7 +73,7 @@ class PrimaryGuess(BaseModel):
 class Guesses(BaseModel):
     """The inferred keys. They stand until a table or the schema is replaced: new and deleted rows change no key.
 
-    `warnings` are by the table that they are about.
+    `foreign_keys` has those that were added one by one too. `warnings` are by the table that they are about.
     """
 
     model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
@@ -83,8 +83,25 @@ class Guesses(BaseModel):
     warnings: dict[str, list[Notice]] = Field(default={}, alias="doubts")
 
 
+class LinkEdits(BaseModel):
+    """The foreign keys that the user added or removed one by one, while the others are still inferred."""
+
+    model_config = ConfigDict(frozen=True)
+
+    added: list[ForeignKeySchema] = []
+    removed: list[ForeignKeySchema] = []
+
+
+def ends(link: ForeignKey | ForeignKeySchema) -> tuple[str, ...]:
+    """What tells one foreign key from another."""
+    return link.table, link.references, *link.columns
+
+
 class State(BaseModel):
-    """One version's metadata. `declared` is what the user said, and `layout` what was made of the filled tables."""
+    """One version's metadata. `declared` is what the user said, and `layout` what was made of the filled tables.
+
+    `schema_version` is the version that last changed the schema, or 0 if that was not recorded.
+    """
 
     model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
 
@@ -93,7 +110,15 @@ class State(BaseModel):
     stats: dict[str, dict[str, ColumnStats]] = Field(default={}, alias="profiles")
     origins: dict[str, Origin] = {}
     guesses: Guesses = Guesses()
+    link_edits: LinkEdits = LinkEdits()
+    schema_version: int = 0
     warnings: list[Notice] = []
+
+    def redeclared(self, declared: DatasetSchema) -> "State":
+        """The state with these declarations in place of all earlier ones, the edits to foreign keys included."""
+        links = [link for link in self.guesses.foreign_keys if link not in self.link_edits.added]
+        guesses = self.guesses.model_copy(update={"foreign_keys": links})
+        return self.model_copy(update={"declared": declared, "guesses": guesses, "link_edits": LinkEdits()})
 
     def to_json(self) -> str:
         # A `time_column` that was left out differs from one that is null.

@@ -1,8 +1,9 @@
 """Routes for datasets."""
 
+import re
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Header, Query, Response
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
 from kinwise.api.routes.uploads import (
@@ -15,14 +16,36 @@ from kinwise.api.routes.uploads import (
     SchemaBody,
     TableFile,
 )
+from kinwise.errors import InvalidInput
 from kinwise_schemas.common import Page
-from kinwise_schemas.datasets import Dataset, DeleteRows, RowPage, RowsChanged
+from kinwise_schemas.datasets import Dataset, DeleteRows, RowPage, RowsChanged, SchemaPatch
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
 # A `time_column` that is left out must stay left out: null means something else.
 AS_DECLARED: dict[str, Any] = {"response_model_exclude_unset": True}
 CREATED: dict[int | str, dict[str, Any]] = {201: {"model": Dataset, "description": "It is new."}}
+# A proxy that compresses replies marks their tags as weak.
+_TAG = re.compile(r'(?:W/)?"?([0-9]{1,18})"?')
+
+
+def _seen_version(
+    if_match: Annotated[str | None, Header(description="The `ETag` that was read. A newer schema is a 409.")] = None,
+) -> int | None:
+    if if_match is None or if_match == "*":
+        return None
+    if not (found := _TAG.fullmatch(if_match)):
+        detail = f'If-Match is {if_match[:80]!r}, but should be the `ETag` of the schema that was read, such as "3".'
+        raise InvalidInput(detail, code="invalid_value", field="If-Match")
+    return int(found[1])
+
+
+Seen = Annotated[int | None, Depends(_seen_version)]
+
+
+def _tagged(dataset: Dataset, response: Response) -> Dataset:
+    response.headers["ETag"] = f'"{dataset.version}"'
+    return dataset
 
 
 @router.post(
@@ -40,7 +63,8 @@ def create_dataset(
 ) -> Dataset:
     """Make a dataset of the tables in the files. What the schema leaves out is inferred."""
     response.status_code = 200 if dry_run else 201
-    return service.datasets.create(form.name, form.files, form.schema, dry_run=dry_run)
+    dataset = service.datasets.create(form.name, form.files, form.schema, dry_run=dry_run)
+    return dataset if dry_run else _tagged(dataset, response)
 
 
 @router.get("", **AS_DECLARED)
@@ -50,9 +74,9 @@ def list_datasets(service: ServiceDep, limit: Limit, cursor: Cursor) -> Page[Dat
 
 
 @router.get("/{name}", **AS_DECLARED)
-def get_dataset(name: str, service: ServiceDep) -> Dataset:
+def get_dataset(name: str, service: ServiceDep, response: Response) -> Dataset:
     """Describe a dataset."""
-    return service.datasets.get(name)
+    return _tagged(service.datasets.get(name), response)
 
 
 @router.delete("/{name}", status_code=204)
@@ -64,25 +88,49 @@ def delete_dataset(
 
 
 @router.get("/{name}/schema", **AS_DECLARED)
-def get_schema(name: str, service: ServiceDep) -> Dataset:
-    """Read the schema, filled in. `PUT` accepts it back."""
-    return service.datasets.get(name)
+def get_schema(name: str, service: ServiceDep, response: Response) -> Dataset:
+    """Read the schema, filled in. `PUT` and `PATCH` accept it back, and its `ETag` as `If-Match`."""
+    return _tagged(service.datasets.get(name), response)
 
 
 @router.put("/{name}/schema", responses=CREATED, openapi_extra=SCHEMA_BODY, **AS_DECLARED)
-def put_schema(name: str, schema: SchemaBody, service: ServiceDep, response: Response) -> Dataset:
+def put_schema(name: str, schema: SchemaBody, service: ServiceDep, response: Response, seen: Seen) -> Dataset:
     """Replace the schema, as JSON or SQL DDL. Under a new name, make an empty dataset to be filled table by table."""
-    dataset, created = service.datasets.put_schema(name, schema)
+    dataset, created = service.datasets.put_schema(name, schema, seen)
     response.status_code = 201 if created else 200
-    return dataset
+    return _tagged(dataset, response)
+
+
+@router.patch("/{name}/schema", **AS_DECLARED)
+def patch_schema(name: str, patch: SchemaPatch, service: ServiceDep, response: Response, seen: Seen) -> Dataset:
+    """Correct what the body names. Other declarations stand, and what is not declared is still inferred."""
+    return _tagged(service.datasets.patch_schema(name, patch, seen), response)
 
 
 @router.put("/{name}/tables/{table:path}", responses=CREATED, openapi_extra=TABLE_BODY, **AS_DECLARED)
-def put_table(name: str, table: str, file: TableFile, service: ServiceDep, response: Response) -> Dataset:
-    """Create or replace a table from one file."""
-    dataset, created = service.datasets.put_table(name, table, file)
+def put_table(
+    name: str,
+    table: str,
+    file: TableFile,
+    service: ServiceDep,
+    response: Response,
+    force: Annotated[bool, Query(description="Even if that ends a key or breaks a model.")] = False,
+) -> Dataset:
+    """Create or replace a table from one file. It keeps its keys."""
+    dataset, created = service.datasets.put_table(name, table, file, force=force)
     response.status_code = 201 if created else 200
-    return dataset
+    return _tagged(dataset, response)
+
+
+@router.delete("/{name}/tables/{table:path}", status_code=204)
+def delete_table(
+    name: str,
+    table: str,
+    service: ServiceDep,
+    force: Annotated[bool, Query(description="Even if that breaks a model.")] = False,
+) -> None:
+    """Delete a table, and the foreign keys from it and to it."""
+    service.datasets.delete_table(name, table, force=force)
 
 
 @router.get("/{name}/tables/{table:path}/rows")

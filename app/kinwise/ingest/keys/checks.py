@@ -39,14 +39,21 @@ class RowChecks:
             fault = "the primary key has no value. Give it one, or choose another key."
             raise column_error(self._table, found[0].name, fault, "missing_key", self._locate(found[1]))
 
-    def unique(self, key: Sequence[Column], role: str) -> None:
-        """Refuse two rows with one key. Rows with a missing part do not count. `role` says why it must be unique."""
+    def unique(self, key: Sequence[Column], role: str, alike: Sequence[str] = ()) -> int:
+        """Refuse two rows with one key. Rows with a missing part do not count. `role` says why it must be unique.
+
+        A row that repeats an earlier one in all of `alike`, SQL over `t`, is deleted instead. Returns how many.
+        """
         values = ", ".join(column.value_sql("t") for column in key)
         if [column.storage for column in key] == ["BIGINT"] and all_differ(self._cursor, values, f"{self._source} t"):
-            return
+            return 0
         rows = f"FROM {self._source} t WHERE {_all_present(key, 't')} GROUP BY {values} HAVING count(*) > 1"
         if not first_row(self._cursor, f"SELECT 1 {rows} LIMIT 1"):
-            return
+            return 0
+        if alike:
+            firsts = f"SELECT min({self._number}) FROM {self._source} t GROUP BY {', '.join(alike)}"
+            (repeats,) = first_row(self._cursor, f"DELETE FROM {self._source} t WHERE {self._number} NOT IN ({firsts})")
+            return int(repeats) + self.unique(key, role)
         numbers, *parts = first_row(
             self._cursor, f"SELECT min({self._number}, 2) AS n, {values} {rows} ORDER BY n[2] LIMIT 1"
         )
@@ -58,6 +65,7 @@ class RowChecks:
             code="duplicate_key",
             table=self._table,
             column=key[0].name,
+            columns=[column.name for column in key],
             key=shown,
             value=shown,
             **second.fields,
@@ -74,6 +82,12 @@ class RowChecks:
 
     def _at(self, number: int, sql: str) -> tuple[str, ...]:
         return first_row(self._cursor, f"SELECT {sql} FROM {self._source} t WHERE {self._number} = {number}")
+
+
+def row_values(columns: Sequence[Column]) -> list[str]:
+    """SQL over `t` for all that makes two rows the same. How a value was spelt does not count."""
+    times = [column for column in columns if column.storage == "TIMESTAMP"]
+    return [*(column.value_sql("t") for column in columns), *(column.hourless_sql("t") for column in times)]
 
 
 def all_differ(cursor: Cursor, integer: str, source: str) -> bool:

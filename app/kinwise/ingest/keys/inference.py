@@ -7,13 +7,18 @@ from kinwise.ingest.declarations import declared_table
 from kinwise.ingest.keys.evidence import KeyEvidence
 from kinwise.ingest.keys.foreign import ForeignKeySearch
 from kinwise.ingest.keys.primary import KeyProposal, given_key, named_key, settled_key, standing_key
-from kinwise.tables.state import Guesses, Origin
+from kinwise.tables.state import Guesses, LinkEdits, Origin, ends
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import DatasetSchema, ForeignKeySchema
 
 
 def guess_keys(
-    evidence: KeyEvidence, declared: DatasetSchema, origins: Mapping[str, Origin], old: Guesses, fresh: Collection[str]
+    evidence: KeyEvidence,
+    declared: DatasetSchema,
+    edits: LinkEdits,
+    origins: Mapping[str, Origin],
+    old: Guesses,
+    fresh: Collection[str],
 ) -> Guesses:
     """Guess the keys of the `fresh` tables, and those between them and the others. The other `old` guesses stand."""
     proposals = _proposals(evidence, declared, origins, old, fresh)
@@ -24,8 +29,10 @@ def guess_keys(
     warnings = {table: notices for table, notices in old.warnings.items() if table not in fresh}
     links = declared.foreign_keys
     if links is None:
-        links = _standing_links(evidence, origins, old, keys)
-        for table, notice in _dropped_links(origins, links, fresh):
+        decided = set(map(ends, (*edits.added, *edits.removed)))
+        standing = _standing_links(evidence, origins, old, keys)
+        links = [*edits.added, *(link for link in standing if ends(link) not in decided)]
+        for table, notice in _dropped_links(origins, decided | set(map(ends, links)), fresh):
             warnings[table] = [*warnings.get(table, ()), notice]
         taken = {(link.table, column) for link in links for column in link.columns}
         # A database that declares foreign keys has no others among its own tables.
@@ -39,7 +46,8 @@ def guess_keys(
 
         search = ForeignKeySearch(evidence, keys, is_open)
         search.run()
-        links += search.links
+        # A removed key is found again and then left out, so that its column does not go to the next best parent.
+        links += [link for link in search.links if ends(link) not in decided]
         for table, notices in search.warnings.items():
             warnings[table] = [*(each for each in warnings.get(table, ()) if each not in notices), *notices]
     referred = {link.references for link in links if link.referenced_columns in (None, keys.get(link.references))}
@@ -70,12 +78,11 @@ def _proposals(
         if declared_table(declared, table).primary_key is not None or not (table in fresh or before):
             continue
         proposal = None
-        if table not in fresh and before:
-            proposal = KeyProposal(before) if own and before.columns == own else standing_key(evidence, table, before)
+        if before and (before.columns or table not in fresh):
+            # A key outlasts its file. Whether the new rows bear it out is checked as for a declared one.
+            proposal = standing_key(evidence, table, before)
         if not proposal and own:
             proposal = given_key(evidence, table, own, "The file declares it.")
-        if not proposal and before and before.columns:
-            proposal = given_key(evidence, table, before.columns, before.reason)
         if proposal or infers:
             found[table] = proposal or named_key(evidence, table)
     return found
@@ -103,15 +110,15 @@ def _standing_links(
             and (link.table, link.columns) != (link.references, referenced)
             and (referenced == keys[link.references] or not evidence.flaw(link.references, tuple(referenced), True))
         ):
-            links.setdefault((link.table, link.references, *link.columns), link)
+            links.setdefault(ends(link), link)
     return list(links.values())
 
 
 def _dropped_links(
-    origins: Mapping[str, Origin], links: Collection[ForeignKeySchema], fresh: Collection[str]
+    origins: Mapping[str, Origin], settled: Collection[tuple[str, ...]], fresh: Collection[str]
 ) -> Iterator[tuple[str, Notice]]:
     for link in (link for table in fresh if table in origins for link in origins[table].foreign_keys):
-        if link not in links:
+        if ends(link) not in settled:
             detail = (
                 f"Table {link.table!r}: the file declares that {link.columns!r} refers to table {link.references!r}, "
                 "but the columns there are missing or not unique, or these are declared as another kind. It was not "

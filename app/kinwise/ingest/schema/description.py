@@ -8,7 +8,7 @@ from kinwise.ingest.columns.kinds import inferred_kind
 from kinwise.ingest.declarations import declared_column, declared_table, detected_dialect, key_parts, with_guesses
 from kinwise.ingest.schema.time_columns import time_reasons, time_warnings, with_times
 from kinwise.tables.layout import Column, Table
-from kinwise.tables.state import ColumnStats, State
+from kinwise.tables.state import ColumnStats, State, ends
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import ColumnSchema, Dataset, ForeignKeySchema, TableSchema
 
@@ -30,18 +30,16 @@ def describe(name: str, version: int, state: State) -> Dataset:
     unfilled = {
         table: said.model_copy(update={"rows": 0}) for table, said in declared.tables.items() if table not in filled
     }
-    waiting = [link for link in declared.foreign_keys or () if link.table in unfilled or link.references in unfilled]
-    reasons = {(link.table, link.references, *link.columns): link.reason for link in schema.foreign_keys or ()}
-    links = [
-        ForeignKeySchema(**asdict(link), reason=reasons.get((link.table, link.references, *link.columns)))
-        for link in state.layout.foreign_keys
-    ]
+    waiting = [link for link in schema.foreign_keys or () if link.table in unfilled or link.references in unfilled]
+    reasons = {ends(link): link.reason for link in schema.foreign_keys or ()}
+    links = [ForeignKeySchema(**asdict(link), reason=reasons.get(ends(link))) for link in state.layout.foreign_keys]
     times = [warning for table in tables for warning in time_warnings(table, declared_table(declared, table.name))]
     return Dataset(
         name=name,
         version=version,
         tables=filled | unfilled,
         foreign_keys=links + waiting,
+        column_order={table: list(said.columns) for table, said in (filled | unfilled).items()},
         warnings=[*state.warnings, *times, *map(_unfilled_warning, unfilled), *_unlinked_warnings(state)],
     )
 
@@ -73,7 +71,8 @@ def _filled_in(state: State, table: Table, keys: set[tuple[str, str]]) -> TableS
 
 
 def _unlinked_warnings(state: State) -> Iterator[Notice]:
-    linked = {table for link in state.layout.foreign_keys for table in (link.table, link.references)}
+    settled = (*state.layout.foreign_keys, *state.link_edits.removed)
+    linked = {table for link in settled for table in (link.table, link.references)}
     alone = [table.name for table in state.layout.tables if table.name not in linked]
     if alone and len(state.layout.tables) > 1 and state.declared.foreign_keys is None:
         named = ", ".join(map(repr, alone[:_MOST_NAMED])) + (" and more" if len(alone) > _MOST_NAMED else "")
@@ -81,7 +80,7 @@ def _unlinked_warnings(state: State) -> Iterator[Notice]:
             code="unlinked_tables",
             detail=f"No key was found that links {named} to another table, and a model sees only the tables that are "
             "linked to its root. In the schema, give each parent its `primary_key`, and list `foreign_keys` such as "
-            '{"table": "order", "columns": ["user_id"], "references": "user"}. If there are none, give an empty list.',
+            '{"table": "order", "columns": ["user_id"], "references": "user"}. If there are none, `PUT` an empty list.',
         )
 
 

@@ -1,7 +1,7 @@
 """What requests about datasets do. Each change is one transaction, so a refused request changes nothing."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,29 +14,33 @@ from kinwise.errors import Conflict, InvalidInput, NotFound, suggest
 from kinwise.ingest import declarations
 from kinwise.ingest.cells import Cells, stored_cells
 from kinwise.ingest.declarations import declared_table
-from kinwise.ingest.edits import delete_rows, upsert_rows
+from kinwise.ingest.edits import Counts, delete_rows, upsert_rows
 from kinwise.ingest.json_rows import JsonRows, stage_json
 from kinwise.ingest.limits import Limits, UnpackQuota
 from kinwise.ingest.read.staging import Workspace
 from kinwise.ingest.read.tables import Contents, contents, only_table, with_decimal_marks, with_known_columns
 from kinwise.ingest.read.uploads import Upload, check_table_name
+from kinwise.ingest.replacement import drop_table, put_table
 from kinwise.ingest.revision import revise
-from kinwise.ingest.schema.corrections import corrected, declarations_for_new_file
+from kinwise.ingest.schema.changes import is_same_schema
+from kinwise.ingest.schema.corrections import corrected
 from kinwise.ingest.schema.description import describe
+from kinwise.ingest.schema.patches import patched
 from kinwise.services.datasets.files import DatasetFiles
 from kinwise.services.datasets.schema_text import Ddl, read_schema, resolve_schema
+from kinwise.services.datasets.versions import check_versions, commit, commit_rows
 from kinwise.services.jobs.interrupts import interruptible
 from kinwise.services.paging import next_cursor, offset_of, page_of
 from kinwise.settings import Settings
 from kinwise.storage.catalog import Catalog, ModelRecord
 from kinwise.storage.database import Database
 from kinwise.tables.keys import canonical_keys
-from kinwise.tables.layout import Table
+from kinwise.tables.layout import Layout, Table
 from kinwise.tables.rows import page_rows
 from kinwise.tables.snapshots import Draft, Snapshot, Stamp
 from kinwise.tables.state import State
-from kinwise_schemas.common import NAME_PATTERN, Condition, Notice, Page
-from kinwise_schemas.datasets import Dataset, DatasetSchema, RowPage, RowsChanged, TableSchema
+from kinwise_schemas.common import NAME_PATTERN, Condition, Page
+from kinwise_schemas.datasets import Dataset, DatasetSchema, RowPage, RowsChanged, SchemaPatch, TableSchema
 
 __all__ = ["Datasets", "Limits", "Upload"]
 
@@ -44,6 +48,8 @@ __all__ = ["Datasets", "Limits", "Upload"]
 class Datasets:
     # Is told of the models whose records went with their dataset. Whoever owns the models sets it.
     forget_models: Callable[[Sequence[ModelRecord]], None]
+    # Says why each of a dataset's models would break if its layout became another. Set likewise.
+    broken_models: Callable[[str, Layout, Layout], Mapping[str, str]]
 
     def __init__(self, settings: Settings, catalog: Catalog) -> None:
         self.limits = Limits(settings)
@@ -106,30 +112,50 @@ class Datasets:
             schema, notices = resolve_schema(schema, draft.cursor, staged)
             declared = self._first_declared(draft, schema, found)
             incoming = {table: with_decimal_marks(staged[table], declared_table(declared, table)) for table in staged}
-            return _commit(draft, revise(draft, declared, incoming), [*found.warnings, *notices])
+            return commit(draft, revise(draft, State(declared=declared), incoming), [*found.warnings, *notices])
 
-    def put_schema(self, name: str, schema: DatasetSchema | Ddl) -> tuple[Dataset, bool]:
-        """Replace what was declared, or make an empty dataset. Also tells whether it was made."""
-        if name not in self.files.names():
+    def put_schema(self, name: str, schema: DatasetSchema | Ddl, seen: int | None = None) -> tuple[Dataset, bool]:
+        """Replace what was declared, or make an empty dataset. Also tells whether it was made.
+
+        `seen`, like the schema's own `version`, is the version that the client read.
+        """
+        if name not in self.files.names() and seen is None:
             return self.create(name, [], schema), True
         with self._write(name) as draft:
+            check_versions(draft, [seen, None if isinstance(schema, Ddl) else schema.version])
             stored = {table.name: stored_cells(table, draft.source(table)) for table in draft.layout.tables}
             schema, notices = resolve_schema(schema, draft.cursor, stored)
-            declared = corrected(draft.state, schema)
-            known = [*draft.state.stats, *declared.tables]
-            self._check_declared(declared, known)
-            declarations.check_known_tables(declarations.linked_tables(declared), known, "Or declare it in `tables`.")
-            declarations.check_spellings(draft.cursor, declared)
-            return _commit(draft, revise(draft, declared, {}), notices), False
+            base = draft.state.redeclared(corrected(draft.state, schema))
+            self._check_correction(draft, base.declared)
+            return commit(draft, revise(draft, base, {}), notices), False
 
-    def put_table(self, name: str, table: str, upload: Upload) -> tuple[Dataset, bool]:
-        """Create or replace a table. Also tells whether it was created."""
+    def patch_schema(self, name: str, patch: SchemaPatch, seen: int | None = None) -> Dataset:
+        """Change the declarations that the patch names. The others stand, and so does inference."""
+        with self._write(name) as draft:
+            check_versions(draft, [seen, patch.version])
+            base, fresh = patched(draft.state, patch)
+            self._check_correction(draft, base.declared)
+            return commit(draft, revise(draft, base, {}, fresh))
+
+    def put_table(self, name: str, table: str, upload: Upload, *, force: bool = False) -> tuple[Dataset, bool]:
+        """Create or replace a table, and tell whether it is new. Only with `force` may a key or a model break."""
         check_table_name(table)
         with self._write(name) as draft, self._workspace(draft, [upload]) as workspace:
             self.limits.check_tables(len({*draft.state.stats, *draft.state.declared.tables, table}))
-            cells = _stage(workspace, draft, table, upload)
-            declared = declarations_for_new_file(draft.state, table, cells.text)
-            return _commit(draft, revise(draft, declared, {table: cells})), table not in draft.state.stats
+            state = put_table(draft, table, _stage(workspace, draft, table, upload), force=force)
+            if not force:
+                self._check_models(draft, state, table, f"This file for table {table!r}")
+            return commit(draft, state), table not in draft.state.stats
+
+    def delete_table(self, name: str, table: str, *, force: bool = False) -> None:
+        """Delete a table and the foreign keys that it is in. Only with `force` may a model break."""
+        with self._write(name) as draft:
+            if not _is_unfilled(draft, table):
+                _table(draft, table)
+            state = drop_table(draft, table)
+            if not force:
+                self._check_models(draft, state, table, f"Deleting table {table!r}")
+            commit(draft, state)
 
     def rows(
         self,
@@ -144,11 +170,13 @@ class Datasets:
         offset = offset_of(cursor)
         with self.read(name) as snapshot:
             if _is_unfilled(snapshot, table):
-                return RowPage(items=[], total=0, next=None)
-            rows, total = page_rows(
-                snapshot, _table(snapshot, table), where=where, sort=sort, offset=offset, limit=limit
-            )
-        return RowPage(items=rows, total=total, next=next_cursor(offset, limit, total))
+                return RowPage(
+                    items=[], total=0, next=None, columns=list(snapshot.state.declared.tables[table].columns)
+                )
+            stored = _table(snapshot, table)
+            rows, total = page_rows(snapshot, stored, where=where, sort=sort, offset=offset, limit=limit)
+        columns = [column.name for column in stored.shown_columns]
+        return RowPage(items=rows, total=total, next=next_cursor(offset, limit, total), columns=columns)
 
     def upsert(self, name: str, table: str, rows: JsonRows | Upload) -> RowsChanged:
         """Add rows, or update those whose key is stored. The first rows of a declared table give it its columns."""
@@ -163,16 +191,16 @@ class Datasets:
                 self.limits.check_rows(table, rows)
                 cells = stage_json(draft.cursor, table, rows, draft.state)
             if stored:
-                state, inserted, updated = upsert_rows(draft, stored, cells)
-                return _commit_rows(draft, state, table, inserted=inserted, updated=updated)
-            state = revise(draft, draft.state.declared, {table: cells})
-            return _commit_rows(draft, state, table, inserted=state.layout.table(table).rows)
+                state, counts = upsert_rows(draft, stored, cells)
+                return commit_rows(draft, state, table, counts)
+            state = revise(draft, draft.state, {table: cells})
+            return commit_rows(draft, state, table, Counts(inserted=state.layout.table(table).rows))
 
     def delete_rows(self, name: str, table: str, keys: Sequence[Any]) -> RowsChanged:
         with self._write(name) as draft:
             stored = _table(draft, table)
-            state, deleted = delete_rows(draft, stored, canonical_keys(stored, keys))
-            return _commit_rows(draft, state, table, deleted=deleted)
+            state, counts = delete_rows(draft, stored, canonical_keys(stored, keys))
+            return commit_rows(draft, state, table, counts)
 
     def delete(self, name: str, cascade: bool = False) -> None:
         """Delete a dataset, and with `cascade` its models, in one transaction."""
@@ -226,6 +254,26 @@ class Datasets:
         declarations.check_spellings(draft.cursor, declared)
         return declared
 
+    def _check_correction(self, draft: Draft, declared: DatasetSchema) -> None:
+        known = [*draft.state.stats, *declared.tables]
+        self._check_declared(declared, known)
+        declarations.check_known_tables(declarations.linked_tables(declared), known, "Or declare it in `tables`.")
+        declarations.check_spellings(draft.cursor, declared)
+
+    def _check_models(self, draft: Draft, state: State, table: str, change: str) -> None:
+        if is_same_schema(draft.state, state):
+            return
+        if causes := self.broken_models(draft.name, draft.layout, state.layout):
+            named = "; ".join(f"model {model!r}, as {cause}" for model, cause in causes.items())
+            raise Conflict(
+                f"{change} would break {named}. To go ahead all the same, add ?force=true, and then train again.",
+                code="breaks_models",
+                dataset=draft.name,
+                table=table,
+                models=list(causes),
+                forcible=True,
+            )
+
     def _check_declared(self, declared: DatasetSchema, tables: Sequence[str]) -> None:
         self.limits.check_tables(len(set(tables)))
         for table, said in declared.tables.items():
@@ -263,14 +311,3 @@ def _stage(workspace: Workspace, draft: Draft, table: str, upload: Upload, store
     said = declared_table(draft.state.declared, table)
     cells = with_known_columns(only_table(workspace, table, upload)(table, said), draft.state.stats.get(table, ()))
     return with_decimal_marks(cells, said, stored)
-
-
-def _commit(draft: Draft, state: State, notices: Sequence[Notice] = ()) -> Dataset:
-    """Store the next version, and describe it. `notices` are about this request, and last until the next change."""
-    state = state.model_copy(update={"warnings": [*state.warnings, *notices]})
-    return describe(draft.name, draft.commit(state), state)
-
-
-def _commit_rows(draft: Draft, state: State, table: str, **counts: int) -> RowsChanged:
-    version = draft.commit(state)
-    return RowsChanged(**counts, rows=state.layout.table(table).rows, version=version, warnings=state.warnings)
