@@ -98,3 +98,31 @@ def test_a_broken_file_is_refused_in_the_services_words(page):
     expect(page.get_by_role("alert")).to_have_text(refusal.value.json()["detail"])
     button(page, "Remove bad.csv").click()
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_conflict_and_a_lost_key_are_shown_and_columns_keep_their_order(page, site):
+    files = [("files", ("town.csv", "town_id,name,2024,2023\n1,Ayr,5,4\n2,Bath,7,6")), ("files", ("1999.csv", "n\n1"))]
+    site.post("/v1/datasets", data={"name": "years"}, files=files).raise_for_status()
+    page.goto("/#/datasets/years")
+    names, dialog = ["town_id", "name", "2024", "2023"], page.get_by_role("dialog")
+    expect(page.get_by_role("region", name="Rows").get_by_role("columnheader")).to_have_text(names)
+    expect(page.get_by_role("table", name="Columns").get_by_role("rowheader")).to_have_text(names)
+
+    other = {"tables": {"town": {"columns": {"name": {"kind": "ignore"}}}}}
+    site.patch("/v1/datasets/years/schema", json=other).raise_for_status()
+    button(page, "Correct 2024").click()
+    button(page, "Save").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("nothing was saved")
+    confirm(page, "Show the current schema")
+    expect(page.get_by_role("row", name="Correct name")).to_contain_text("ignore")
+
+    button(page, "Replace its rows").click()
+    page.get_by_label("File").set_input_files(csv_file("new.csv", "name,2025\nAyr,6"))
+    button(dialog, "Replace").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("'town_id', which is in its primary key")
+    expect(dialog.get_by_role("alert")).not_to_contain_text("force=true")
+    confirm(page, "Replace anyway")
+    expect(page.get_by_role("region", name="Rows").get_by_role("columnheader")).to_have_text(["_row", "name", "2025"])
+    button(page, "Delete table").click()
+    confirm(page, "Delete")
+    assert list(site.get("/v1/datasets/years").json()["tables"]) == ["1999"]

@@ -10,7 +10,7 @@ from kinwise.logs import printable
 
 def advice(detail: str) -> str:
     """An error or a warning, with what it advises for a request spelt as an option."""
-    detail = re.sub(r"\?(replace|cascade)=true", r"--\1", detail)
+    detail = re.sub(r"\?(replace|cascade|force)=true", r"--\1", detail)
     detail = detail.replace('"as_of": false', "--no-as-of")
     return printable(re.sub(r'"as_of": "(\w+)"', r"--as-of \1", detail))
 

@@ -12,7 +12,7 @@ from kinwise.client.session import File, Progress, Session, Where, reporting
 from kinwise.client.sources import load_dataset, local_files
 from kinwise.client.uploads import is_path, keys_of, scratch, sources_of, upload_of
 from kinwise.frames import Frame, is_frame
-from kinwise_schemas.datasets import Dataset, DatasetSchema, RowsChanged
+from kinwise_schemas.datasets import Dataset, DatasetSchema, RowsChanged, SchemaPatch
 
 Schema = Mapping[str, Any] | DatasetSchema | Dataset | File
 
@@ -55,11 +55,19 @@ class DatasetCalls(Session):
             return Dataset.model_validate(reply)
         return Dataset.model_validate(self.request("PUT", path, json=schema))
 
-    def set_table(self, dataset: str, table: str, rows: Frame | File) -> Dataset:
-        """Add a table, or replace all its rows."""
+    def patch_schema(self, dataset: str, patch: Mapping[str, Any] | SchemaPatch | Dataset) -> Dataset:
+        """Correct what the patch names, and leave the rest. With a `version`, a schema that is newer is a conflict."""
+        return Dataset.model_validate(self.request("PATCH", path_of("datasets", dataset, "schema"), json=patch))
+
+    def set_table(self, dataset: str, table: str, rows: Frame | File, *, force: bool = False) -> Dataset:
+        """Add a table, or replace all its rows. Only with `force` may that end a key or break a model."""
+        path = path_of("datasets", dataset, "tables", table)
         with upload_of(table, rows) as form:
-            reply = self._connection.call("PUT", path_of("datasets", dataset, "tables", table), files=form)
-        return Dataset.model_validate(reply)
+            return Dataset.model_validate(self._connection.call("PUT", path, files=form, params={"force": force}))
+
+    def delete_table(self, dataset: str, table: str, *, force: bool = False) -> None:
+        """Its foreign keys go too. Only with `force` may that break a model."""
+        self.request("DELETE", path_of("datasets", dataset, "tables", table), params={"force": force})
 
     def rows(
         self, dataset: str, table: str, *, where: Where = (), sort: str | None = None, limit: int | None = None

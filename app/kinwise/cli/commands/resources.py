@@ -6,6 +6,7 @@ import typer
 
 from kinwise.cli.command import Misuse
 from kinwise.cli.options import AsJson, Destination, option
+from kinwise.cli.syntax import given
 
 COLLECTIONS = ["datasets", "models", "evaluations", "jobs"]
 _KINDS = "dataset, model, evaluation or job"
@@ -50,29 +51,40 @@ def ls(
 
 
 def rm(
-    kind: Annotated[str, typer.Argument(help=f"{_KINDS}.")],
-    name: Annotated[str, typer.Argument(help="Its name, or the start of its id.")],
+    kind: Annotated[str, typer.Argument(help=f"table, {_KINDS}.")],
+    name: Annotated[str, typer.Argument(help="Its name, or the start of its id. For a table, DATASET/TABLE.")],
     destination: Destination,
     cascade: Annotated[bool, typer.Option("--cascade", help="Delete a dataset's models with it.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Delete a table even if a model reads it.")] = False,
 ) -> None:
-    """Delete a dataset, a model or an evaluation, or cancel a job.
+    """Delete a table, a dataset, a model or an evaluation, or cancel a job.
 
     Examples:
       kinwise rm model risk
+      kinwise rm table bank/card
       kinwise rm dataset bank --cascade
     """
     from kinwise.cli.calls import find
     from kinwise.cli.session import connected
+    from kinwise.client.routes import path_of
 
-    collection = _collection(kind)
+    collection = "tables" if kind in ("table", "tables") else _collection(kind)
     if cascade and collection != "datasets":
         raise Misuse("--cascade is only for a dataset.")
+    if force and collection != "tables":
+        raise Misuse("--force is only for a table.")
+    dataset, _, table = name.partition("/")
+    if collection == "tables" and not (dataset and table):
+        raise Misuse(f"Name a table as DATASET/TABLE, not {name!r}.")
     with connected(destination) as (connection, _):
-        path = "/".join(find(connection, [collection], name))
+        if collection == "tables":
+            path = path_of("datasets", dataset, "tables", table)
+        else:
+            path = "/".join(find(connection, [collection], name))
         if collection == "jobs":
             said = f"The job is {connection.call('POST', f'{path}/cancel')['status']}."
         else:
-            connection.call("DELETE", path, params={"cascade": True} if cascade else {})
+            connection.call("DELETE", path, params=given(cascade=cascade or None, force=force or None))
             said = f"Deleted the {collection.removesuffix('s')} {name}."
     typer.echo(said)
 

@@ -18,9 +18,15 @@ def show_loaded(out: Screen, dataset: dict[str, Any], *, dry_run: bool) -> None:
         out.next(["ls", "dataset", name], ["train", "NAME", "--dataset", name, "--target", "TABLE.COLUMN"])
 
 
-def show_dataset(out: Screen, dataset: dict[str, Any]) -> None:
-    out.title(f"Dataset {_size(dataset)}")
-    _contents(out, dataset, kinds=True)
+def show_dataset(out: Screen, dataset: dict[str, Any], *, kinds: bool = True) -> None:
+    out.title(f"Dataset {_size(dataset)} Version {dataset['version']}.")
+    _contents(out, dataset, kinds=kinds)
+
+
+def show_rows_changed(out: Screen, table: str, reply: dict[str, Any]) -> None:
+    counts = ", ".join(f"{reply[what]:,} {what}" for what in ("inserted", "updated", "unchanged"))
+    out.title(f"Table {table}: {counts}. It has {counted(reply['rows'], 'row')}, at version {reply['version']}.")
+    out.warnings(reply["warnings"])
 
 
 def _size(dataset: dict[str, Any]) -> str:
@@ -41,7 +47,7 @@ def _contents(out: Screen, dataset: dict[str, Any], *, kinds: bool) -> None:
         ends = [(f"{link['table']} ({', '.join(link['columns'])})", link["references"]) for link in links]
         out.table(["foreign key", "references"], ends)
     elif len(tables) > 1:
-        out.say("No foreign key joins these tables. To declare some, give a --schema.", gap=True)
+        out.say("No foreign key joins these tables. To add one, use `kinwise correct` with --link.", gap=True)
     out.warnings(dataset["warnings"])
 
 

@@ -3,6 +3,7 @@
 //   { method, path: ["models", name, "predict"], query: { wait: 5 }, json: {...}, form: [["files", file], ...] }
 
 import { useEffect, useState } from "../vendor/preact-htm.js";
+import { parseInOrder } from "./order.js";
 import { queryText } from "./routes.js";
 
 const KEY = "kinwise-api-key";
@@ -48,10 +49,10 @@ async function send(request, signal) {
   throw problem;
 }
 
-/** The reply's JSON, or null if it has none. Throws a Problem. */
+/** The reply's JSON, with columns and tables in their order, or null if it has none. Throws a Problem. */
 export async function call(request, signal) {
   const reply = await send(request, signal);
-  return reply.status === 204 ? null : reply.json();
+  return reply.status === 204 ? null : parseInOrder(await reply.text());
 }
 
 /** Save the reply as a file. A plain link could not carry the key. */

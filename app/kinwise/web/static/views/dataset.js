@@ -7,7 +7,7 @@ import { questionText } from "../lib/model-frame.js";
 import { Badge, Card, Heading, Warnings } from "../lib/parts.js";
 import { go, to } from "../lib/routes.js";
 import { Empty, Loaded } from "../lib/states.js";
-import { DeleteDataset, Opener, SendTable } from "./dataset/change.js";
+import { DeleteDataset, DeleteTable, Opener, SendTable } from "./dataset/change.js";
 import { Columns } from "./dataset/columns.js";
 import { Diagram } from "./dataset/diagram.js";
 import { Keys } from "./dataset/keys.js";
@@ -18,16 +18,19 @@ const DIAGRAM_NOTE = "An arrow leads from a foreign key to the table that it ref
 
 function TableCard({ dataset, table, onDone }) {
   const { rows, columns } = dataset.tables[table];
-  const replace = html`
+  const actions = html`
     <${Opener} label="Replace its rows">
       ${(close) => html`<${SendTable} dataset=${dataset} table=${table} onDone=${onDone} onClose=${close} />`}
+    <//>
+    <${Opener} label="Delete table" class="danger">
+      ${(close) => html`<${DeleteTable} dataset=${dataset} table=${table} onDone=${onDone} onClose=${close} />`}
     <//>
   `;
   return html`
     <${Card}
       title=${table}
       note=${`${counted(rows, "row")} · ${counted(Object.keys(columns).length, "column")}`}
-      actions=${replace}
+      actions=${actions}
     >
       <div class="stack">
         <${Keys} dataset=${dataset} table=${table} onDone=${onDone} />

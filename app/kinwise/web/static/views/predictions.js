@@ -3,6 +3,7 @@
 import { html } from "../vendor/preact-htm.js";
 import { download, useAction, useReply } from "../lib/api.js";
 import { Conditions } from "../lib/conditions.js";
+import { inOrder } from "../lib/order.js";
 import { Pager } from "../lib/pager.js";
 import { Card, Field, Select, Warnings } from "../lib/parts.js";
 import { go, to, withQuery } from "../lib/routes.js";
@@ -73,7 +74,7 @@ function Filters({ model, root, listing, change }) {
         </label>`
       }
       <${Conditions}
-        columns=${{ ...root.columns, ...outcomes }}
+        columns=${inOrder([root.columns, outcomes].flatMap(Object.entries))}
         where=${conditions}
         onChange=${(where) => change({ where: jsonOut(where) })}
       />

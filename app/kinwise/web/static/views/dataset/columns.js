@@ -4,7 +4,7 @@ import { html, useState } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
 import { Badge, Field, Select } from "../../lib/parts.js";
 import { Change, Opener } from "./change.js";
-import { correction } from "./schema.js";
+import { tableCorrection } from "./schema.js";
 
 const KINDS = {
   numeric: "amounts and measurements",
@@ -42,21 +42,16 @@ function KindForm({ dataset, table, name, ...rest }) {
       .sort(new Intl.Collator("en", { numeric: true }).compare)
       .join("\n");
 
-  const request = correction(dataset, ({ tables: { [table]: said } }) => {
-    const corrected = {
-      kind,
-      missing: column.missing,
-      similarity: kind === column.kind ? column.similarity : undefined,
-      format: (kind === "datetime" && format) || undefined,
-      known_in_advance: (kind === "datetime" && known_in_advance) || undefined,
-      decimal: (kind === "numeric" && decimal) || undefined,
-      levels: kind === "ordinal" ? levels.split("\n").filter(Boolean) : undefined,
-    };
-    said.columns = { ...said.columns, [name]: corrected };
-    // Null would declare that the table has no time.
-    if (kind !== "datetime" && said.time_column === name) said.time_column = said.end_column = undefined;
-    if (kind !== "datetime" && said.end_column === name) said.end_column = undefined;
-  });
+  // Null withdraws a declaration.
+  const corrected = {
+    kind,
+    similarity: kind === column.kind ? undefined : null,
+    format: (kind === "datetime" && format) || null,
+    known_in_advance: (kind === "datetime" && known_in_advance) || null,
+    decimal: (kind === "numeric" && decimal) || null,
+    levels: kind === "ordinal" ? levels.split("\n").filter(Boolean) : null,
+  };
+  const request = tableCorrection(dataset, table, { columns: { [name]: corrected } });
 
   return html`
     <${Change} title=${`Correct ${table}.${name}`} request=${request} ...${rest}>

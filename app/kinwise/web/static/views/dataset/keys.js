@@ -4,13 +4,13 @@ import { html, useState } from "../../vendor/preact-htm.js";
 import { Field, Select } from "../../lib/parts.js";
 import { to } from "../../lib/routes.js";
 import { Change, Opener } from "./change.js";
-import { columnsOf, correction } from "./schema.js";
+import { columnsOf, correction, tableCorrection } from "./schema.js";
 
 function PrimaryKeyForm({ dataset, table, ...rest }) {
   const { columns, primary_key } = dataset.tables[table];
   const [key, setKey] = useState(primary_key ?? []);
   const toggle = (name) => setKey(key.includes(name) ? key.filter((each) => each !== name) : [...key, name]);
-  const request = correction(dataset, ({ tables }) => (tables[table].primary_key = key));
+  const request = tableCorrection(dataset, table, { primary_key: key });
   return html`
     <${Change} title=${`Primary key of ${table}`} request=${request} ...${rest}>
       <p class="muted">The columns that together name each row. With none, rows are numbered.</p>
@@ -32,9 +32,10 @@ function TimeForm({ dataset, table, ...rest }) {
   const times = columnsOf(dataset.tables[table], "datetime");
   const ends = time ? times.filter((name) => name !== time) : [];
   const chosenEnd = ends.includes(end) ? end : "";
-  const request = correction(dataset, ({ tables }) =>
-    Object.assign(tables[table], { time_column: time || null, end_column: ends.length ? chosenEnd || null : undefined }),
-  );
+  const request = tableCorrection(dataset, table, {
+    time_column: time || null,
+    ...(ends.length ? { end_column: chosenEnd || null } : { infer: ["end_column"] }),
+  });
   return html`
     <${Change} title=${`Time column of ${table}`} request=${request} ...${rest}>
       <${Field}
@@ -61,7 +62,7 @@ function AddLinkForm({ dataset, table, ...rest }) {
   const alike = (name) => (parent) => (name !== table && own.includes(parent) ? parent : "");
   const choose = (name) =>
     setLink({ references: name, columns: name ? dataset.tables[name].primary_key.map(alike(name)) : [] });
-  const add = (schema) => (schema.foreign_keys = [...dataset.foreign_keys, { table, columns, references }]);
+  const add = { add_foreign_keys: [{ table, columns, references }] };
   const request = references && columns.every(Boolean) ? correction(dataset, add) : null;
   return html`
     <${Change} title=${`Link ${table} to a table`} verb="Add" request=${request} ...${rest}>
@@ -84,10 +85,8 @@ function AddLinkForm({ dataset, table, ...rest }) {
 }
 
 function RemoveLinkForm({ dataset, table, link, ...rest }) {
-  const request = correction(
-    dataset,
-    (schema) => (schema.foreign_keys = dataset.foreign_keys.filter((each) => each !== link)),
-  );
+  const { columns, references } = link;
+  const request = correction(dataset, { remove_foreign_keys: [{ table, columns, references }] });
   return html`
     <${Change} title="Remove this foreign key?" verb="Remove" danger request=${request} ...${rest}>
       <p>

@@ -15,40 +15,11 @@ export const sizeText = (dataset) =>
 export const columnsOf = ({ columns }, ...kinds) =>
   Object.keys(columns).filter((name) => kinds.includes(columns[name].kind));
 
-const mapValues = (object, change) =>
-  Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value)]));
+/** It names the version that the page shows, so that it cannot undo what someone else has corrected since. */
+export const correction = ({ name, version }, patch) => ({
+  method: "PATCH",
+  path: ["datasets", name, "schema"],
+  json: { version, ...patch },
+});
 
-/** Guessed kinds and times are left out, so that they stay guesses and keep their warnings. */
-function declared(table) {
-  const { primary_key, time_column, end_column, columns, rows, reasons, ...rest } = table;
-  const { time_column: timeIsGuessed, end_column: endIsGuessed, ...otherReasons } = reasons ?? {};
-  const said = Object.entries(columns)
-    .map(([name, column]) => [
-      name,
-      column.reason
-        ? { missing: column.missing, similarity: column.similarity, known_in_advance: column.known_in_advance }
-        : column,
-    ])
-    .filter(([, column]) => Object.values(column).some(Boolean));
-  return {
-    ...rest,
-    primary_key: primary_key?.length ? primary_key : undefined,
-    time_column: timeIsGuessed ? undefined : time_column,
-    end_column: endIsGuessed ? undefined : end_column,
-    reasons: Object.keys(otherReasons).length ? otherReasons : undefined,
-    columns: Object.fromEntries(said),
-  };
-}
-
-/** A PUT replaces all that was declared, so it repeats that. `edit(schema)` changes the schema in place. */
-export function correction(dataset, edit) {
-  // A key that is left out is lost if it was declared, so the list goes unless it surely was not.
-  const undeclared = dataset.warnings.some(({ code }) => code === "unlinked_tables");
-  const alone = Object.keys(dataset.tables).length === 1 && !dataset.foreign_keys.length;
-  const json = {
-    tables: mapValues(dataset.tables, declared),
-    foreign_keys: undeclared || alone ? undefined : dataset.foreign_keys,
-  };
-  edit(json);
-  return { method: "PUT", path: ["datasets", dataset.name, "schema"], json };
-}
+export const tableCorrection = (dataset, table, fields) => correction(dataset, { tables: { [table]: fields } });

@@ -3,13 +3,14 @@
 import { html } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
 import { ModelFrame } from "../../lib/model-frame.js";
+import { inOrder } from "../../lib/order.js";
 import { Empty, Loaded } from "../../lib/states.js";
 
 /** The table's `name`, its `keys`, its `columns` with the keys first, and the `path` of its rows in the API. */
 function rootOf(dataset, name) {
   const table = dataset.tables[name];
   const keys = table.primary_key?.length ? table.primary_key : ["_row"];
-  const columns = { ...Object.fromEntries(keys.map((key) => [key, { kind: "key" }])), ...table.columns };
+  const columns = inOrder([...keys.map((key) => [key, { kind: "key" }]), ...Object.entries(table.columns)]);
   return { name, keys, columns, path: ["datasets", dataset.name, "tables", name, "rows"] };
 }
 
