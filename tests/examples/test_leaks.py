@@ -69,7 +69,7 @@ def test_a_set_with_dates_and_no_time_is_refused_until_its_time_is_declared(shop
     assert warned(model.plan(as_of="opened", ignore=["payment"])) == set()
     for time, rows in (("x", 0), (None, 1)):
         described["tables"]["payment"] |= {"time_column": time, "reasons": {}}
-        accepted(shop.put_schema(described))
+        accepted(shop.put_schema(described | {"version": None}))
         accepted(shop.put_schema(shop.describe()))
         model.train(as_of="opened")
         assert len(model.example(3)["payment"]) == rows

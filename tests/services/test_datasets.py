@@ -178,7 +178,7 @@ def test_a_body_whose_line_ends_curl_stripped_is_refused(shop):
     form = {"content-type": "application/x-www-form-urlencoded"}
 
     refused(shop.client.put(f"{shop.url}/tables/t", content="a,b1,2", headers=form), "invalid_csv")
-    accepted(shop.client.put(f"{shop.url}/tables/t", content="a,b\n1,2", headers=form))
+    accepted(shop.client.put(f"{shop.url}/tables/t", content="id,b\n1,2", headers=form))
 
 
 def test_deleting_a_dataset_with_models_needs_cascade(shop):

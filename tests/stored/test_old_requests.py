@@ -11,7 +11,7 @@ from tests.stored.test_releases import unpack
 def test_a_request_with_no_as_of_reads_all_rows_as_it_did(make_client, tmp_path):
     with make_client(unpack(Path(__file__).with_name("formats-2.tar.xz"), tmp_path)) as client:
         shop, model = Shop(client, "loose"), Model(client, "loose")
-        accepted(shop.put_table("sheet", csv("id,at,ok", [(n, "2024-01-01", n % 2) for n in range(1, 13)])))
+        accepted(shop.put_table("sheet", csv("id,at,ok", [(n, "2024-01-01", n % 2) for n in range(1, 13)]), force=True))
         accepted(shop.put_table("note", csv("sheet_id,at", [(n, "2024-02-01") for n in range(1, 13)])))
         sheet = {"primary_key": ["id"]}
         accepted(shop.put_schema({"tables": {"sheet": sheet}, "foreign_keys": [link("note", "sheet_id", "sheet")]}))

@@ -105,7 +105,7 @@ def test_a_dataset_takes_todays_format_when_it_is_written(make_client, tmp_path)
                 return first_row(snapshot.cursor, f"SELECT format FROM {alias(snapshot.uid)}.meta")[0]
 
         before = stored_format()
-        accepted(Shop(client, "gym").upsert("member", [{"id": 1, "fee": 21}]))
+        accepted(Shop(client, "gym").upsert("member", [{"id": 1, "fee": 22}]))
 
         assert (before, stored_format()) == (1, FORMAT_VERSION)
 
@@ -117,7 +117,7 @@ def test_a_table_from_before_inference_keeps_its_kinds_and_its_row_numbers(make_
         added = accepted(shop.upsert("sheet", [{"id": 1, "zip": 1001, "due": "soon", "ok": 1}]))
         kinds = shop.kinds("sheet")
         predicted = client.post("/v1/models/loose/predict", json={"keys": [13]})
-        replaced = accepted(shop.put_table("sheet", "id,zip,due,ok\n5,1001,soon,1\n"))
+        replaced = accepted(shop.put_table("sheet", "id,zip,due,ok\n5,1001,soon,1\n", force=True))
 
     assert (added["inserted"], predicted.status_code) == (1, 200)
     assert kinds == {"id": "numeric", "zip": "numeric", "due": "nominal", "ok": "numeric"}

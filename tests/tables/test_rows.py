@@ -74,7 +74,7 @@ def test_sort_follows_levels_and_puts_gaps_last(people):
         ([{"id": "R7", "size": "huge"}], "unknown_level"),
         ([{"id": 1, "agee": 5}], "unknown_column"),
         ([{"id": 1, "age": [5]}], "invalid_value"),
-        ([{"id": 9}, {"id": "9"}], "duplicate_key"),
+        ([{"id": 9}, {"id": "9", "age": 1}], "duplicate_key"),
         ([{"age": 5}], "missing_key"),
         ({"id": 1}, "invalid_value"),
         ("[{", "invalid_json"),
@@ -101,7 +101,7 @@ def test_a_file_updates_only_its_columns(shop):
 
     reply = accepted(shop.upsert("t", "age,id\n,1\n007,4\n"))
 
-    assert reply == {"inserted": 1, "updated": 1, "deleted": 0, "rows": 4, "version": 2, "warnings": []}
+    assert reply == {"inserted": 1, "updated": 1, "unchanged": 0, "deleted": 0, "rows": 4, "version": 2, "warnings": []}
     assert shop.column("t", "age") == [None, None, 2.5, 7]
     assert shop.column("t", "size") == ["big", "small", "mid", None]
 
@@ -141,7 +141,7 @@ def test_a_returned_row_is_accepted_back_whatever_the_spelling(shop, day, time_f
     row = {"id": "9007199254740993", "day": "2022-04-03", "n": 1.5}
     assert shop.rows("t") == [row]
 
-    assert accepted(shop.upsert("t", [row, row | {"id": 2}]))["updated"] == 1
+    assert accepted(shop.upsert("t", [row, row | {"id": 2}]))["unchanged"] == 1
     assert shop.rows("t") == [row, row | {"id": 2}]
     accepted(shop.delete_rows("t", [[2, "2022-04-03"]]))
     accepted(shop.put_schema(table_schema(n={"kind": "nominal"})))

@@ -54,7 +54,7 @@ def test_concurrent_writers_take_turns(client):
     shop.create(SCHEMA, t=ROWS)
 
     def write_and_read(index):
-        reply = accepted(shop.upsert("t", [{"id": index % 4, "hue": "tan"}]))
+        reply = accepted(shop.upsert("t", [{"id": index % 4, "hue": f"tan {index}"}]))
         assert len(set(ids := shop.column("t", "id"))) == len(ids)
         return reply["version"]
 

@@ -152,7 +152,7 @@ def _without_links(state: State, is_lost: Callable[[ForeignKey], bool], changed:
         said = declared_table(declared, child)
         column = said.columns.get(name, ColumnSchema())
         if not column.kind and state.layout.table(child).column(name).kind == "key":
-            column = column.model_copy(update={"kind": "key", "reason": f"It referred to table {changed!r}."})
+            column = column.model_copy(update={"kind": "key", "reason": f"It holds ids of table {changed!r}."})
             declared.tables[child] = said.model_copy(update={"columns": said.columns | {name: column}})
     origins = {
         name: origin.model_copy(update={"foreign_keys": kept(origin.foreign_keys)})

@@ -139,7 +139,9 @@ def test_a_model_outlives_changes_to_its_tables(model):
     refused(changing.post("predict", keys=[2]), "empty_table")
     assert changing.predict(keys=[2], at=at)[0]["key"] == 2
 
-    accepted(shop.put_table("invoice", csv("id,customer_id,at,paid", [row[:-1] for row in tables["invoice"]])))
+    accepted(
+        shop.put_table("invoice", csv("id,customer_id,at,paid", [row[:-1] for row in tables["invoice"]]), force=True)
+    )
     refused(changing.get("predictions"), "schema_changed", 409)
     assert "`at`" in refused(changing.post("predict", examples=[example]), "schema_changed", 409)["detail"]
     assert changing.predict(examples=[example], at=at) == predicted

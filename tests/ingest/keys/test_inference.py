@@ -231,7 +231,7 @@ def test_keys_stand_while_rows_and_files_change(shop):
 
     accepted(shop.delete_rows("user", [1, 2, 3, 4]))
     replaced = accepted(shop.put_table("user", "id\n77\n"))
-    without = accepted(shop.put_table("post", numbered("id,n", 5, int)))
+    without = accepted(shop.put_table("post", numbered("id,n", 5, int), force=True))
 
     assert links(replaced) == {("post", "user_id", "user")}
     assert links(without) == set()

@@ -49,7 +49,7 @@ def test_an_inferred_period_has_its_reasons_and_goes_with_its_start(emptied_clie
     assert accepted(shop.put_schema(described))["tables"]["t"]["end_column"] == "valid_to"
 
     table["time_column"] = None
-    changed = accepted(shop.put_schema(described))["tables"]["t"]
+    changed = accepted(shop.put_schema(described | {"version": 2}))["tables"]["t"]
     copied = Shop(emptied_client, "copy").create(described, t=PERIOD)["tables"]["t"]
 
     assert [(each["time_column"], each.get("end_column")) for each in (changed, copied)] == [(None, None)] * 2

@@ -113,7 +113,7 @@ def test_deleted_train_keys_are_dropped_with_a_warning(client, shop):
 def test_retraining_follows_a_new_schema_unless_the_request_no_longer_fits(client):
     model, shop = one_table(client, csv("id,a,b,y", [(n, n, n % 3, n % 2) for n in range(12)])), Shop(client)
     model.train()
-    accepted(shop.put_table("t", csv("id,a,y", [(n, n, n % 2) for n in range(1, 12)])))
+    accepted(shop.put_table("t", csv("id,a,y", [(n, n, n % 2) for n in range(1, 12)]), force=True))
 
     refused(model.get("drift"), "schema_changed", 409)
     assert [row["key"] for row in model.items("deleted-rows")] == [0]

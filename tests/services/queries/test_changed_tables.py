@@ -85,7 +85,7 @@ def test_a_schema_that_no_longer_fits_is_a_conflict_until_it_is_restored(shop, m
     for reply in (model.post("predict", keys=[9]), model.post("similar", example=example), model.get("predictions")):
         assert "visit" in refused(reply, "schema_changed", 409)["detail"]
     assert model.predict(examples=[example]) == before
-    accepted(shop.put_schema(fitting))
+    accepted(shop.put_schema(fitting | {"version": 2}))
     assert model.predict(keys=[9]) == before
 
 

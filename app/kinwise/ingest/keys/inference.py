@@ -40,7 +40,8 @@ def guess_keys(
         closed = {table for table, origin in origins.items() if declares and origin.primary_key is not None}
 
         def is_open(child: Address, parent: str) -> bool:
-            if child in taken or not (child[0] in fresh or parent in fresh) or {child[0], parent} <= closed:
+            is_new = child[0] in fresh or parent in fresh or (child[0], parent, child[1]) in decided
+            if child in taken or not is_new or {child[0], parent} <= closed:
                 return False
             return len(keys[parent]) > 1 or evidence.may_join(child, (parent, keys[parent][0]))
 

@@ -6,7 +6,7 @@ from typing import Any
 from kinwise.ingest.schema.time_columns import drop_time_echoes
 from kinwise.tables.layout import Table
 from kinwise.tables.state import State
-from kinwise_schemas.datasets import ForeignKeySchema, TableSchema
+from kinwise_schemas.datasets import TableSchema
 
 
 def is_same_schema(before: State, after: State) -> bool:
@@ -21,9 +21,10 @@ def is_same_dataset(before: State, after: State) -> bool:
 
 def _schema(state: State) -> object:
     tables = {name: _said(state.declared.tables.get(name)) for name in (*state.stats, *state.declared.tables)}
-    listed = state.declared.foreign_keys
+    said = state.declared.foreign_keys
+    listed = None if said is None else [link.model_dump(exclude={"reason"}) for link in said]
     shapes = list(map(_shape, state.layout.tables))
-    return tables, listed and list(map(_link, listed)), state.link_edits, shapes, set(state.layout.foreign_keys)
+    return tables, listed, state.link_edits, shapes, set(state.layout.foreign_keys)
 
 
 def _said(table: TableSchema | None) -> dict[str, Any]:
@@ -32,10 +33,6 @@ def _said(table: TableSchema | None) -> dict[str, Any]:
     columns = {name: column.model_dump(exclude={"reason"}) for name, column in said.columns.items()}
     fields = said.model_dump(exclude_unset=True, exclude={"rows", "reasons"})
     return fields | {"columns": {name: column for name, column in columns.items() if column}}
-
-
-def _link(link: ForeignKeySchema) -> dict[str, Any]:
-    return link.model_dump(exclude={"reason"})
 
 
 def _shape(table: Table) -> object:

@@ -71,8 +71,8 @@ def _filled_in(state: State, table: Table, keys: set[tuple[str, str]]) -> TableS
 
 
 def _unlinked_warnings(state: State) -> Iterator[Notice]:
-    settled = (*state.layout.foreign_keys, *state.link_edits.removed)
-    linked = {table for link in settled for table in (link.table, link.references)}
+    linked = {table for link in state.layout.foreign_keys for table in (link.table, link.references)}
+    linked |= {table for link in state.link_edits.removed for table in (link.table, link.references)}
     alone = [table.name for table in state.layout.tables if table.name not in linked]
     if alone and len(state.layout.tables) > 1 and state.declared.foreign_keys is None:
         named = ", ".join(map(repr, alone[:_MOST_NAMED])) + (" and more" if len(alone) > _MOST_NAMED else "")
