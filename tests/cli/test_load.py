@@ -1,10 +1,13 @@
 import json
+import shutil
 import socket
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 
+import duckdb
+import pandas as pd
 import pytest
 
 DDL = """
@@ -92,6 +95,47 @@ def test_sqlite_is_copied_whatever_its_columns_hold(load, tmp_path):
 
     assert {name: table["rows"] for name, table in dataset["tables"].items()} == {"Customer": 1, "[red]sale": 2}
     assert [(link["columns"], link["references"]) for link in dataset["foreign_keys"]] == [(["buyer"], "Customer")]
+
+
+def loaded(result):
+    """The rows of each table, and the warnings of what is left out."""
+    assert result.exit_code == 0, result.output
+    dataset = json.loads(result.stdout)
+    left_out = [warning["detail"] for warning in dataset["warnings"] if "left out" in warning["detail"].lower()]
+    return {name: table["rows"] for name, table in dataset["tables"].items()}, left_out
+
+
+def test_folders_of_parts_are_tables(load, tmp_path):
+    lake = tmp_path / "lake"
+    lake.mkdir()
+    pd.DataFrame({"id": range(6), "year": [2023, 2024] * 3}).to_parquet(lake / "sale.parquet", partition_cols=["year"])
+    with duckdb.connect() as database:
+        database.execute(f"COPY (SELECT range id, id % 2 k FROM range(4)) TO '{lake}/visit' (PARTITION_BY k)")
+    (lake / "visit" / "_SUCCESS").touch()
+    (lake / "town.csv").write_text("name\nLyon\n")
+
+    assert loaded(load("a", lake, "--json")) == ({"town": 1, "sale": 6, "visit": 4}, [])
+    assert loaded(load("b", lake / "visit", "--json")) == ({"visit": 4}, [])
+    assert loaded(load("c", *lake.glob("*/*/*"), "--json")) == ({"sale": 6, "visit": 4}, [])
+
+    (lake / "visit" / "_delta_log").mkdir()
+    (lake / "visit" / "_delta_log" / "0.json").touch()
+    for sources in ([lake], [lake / "visit" / "k=0"], lake.glob("visit/k*/*")):
+        assert "Delta Lake" in load("d", *sources).stderr
+
+
+def test_a_databases_log_is_read_with_it(load, tmp_path):
+    live, copied = tmp_path / "live", tmp_path / "copied"
+    live.mkdir()
+    with closing(sqlite3.connect(live / "app")) as lite, duckdb.connect(live / "shop.duckdb") as duck:
+        lite.executescript("PRAGMA journal_mode = WAL; CREATE TABLE a (id); INSERT INTO a VALUES (1), (2)")
+        duck.execute("CREATE TABLE b (id INT); CHECKPOINT; INSERT INTO b VALUES (1), (2), (3)")
+        shutil.copytree(live, copied, ignore=shutil.ignore_patterns("*-shm"))
+
+        assert loaded(load("a", live / "app", "--json")) == ({"a": 2}, [])
+    before = {path: path.read_bytes() for path in copied.iterdir()}
+    assert loaded(load("b", copied, "--json")) == ({"a": 2, "b": 3}, [])
+    assert {path: path.read_bytes() for path in copied.iterdir()} == before
 
 
 def test_help_imports_nothing_heavy():

@@ -5,7 +5,10 @@ import io
 import sqlite3
 import zipfile
 from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import duckdb
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -57,3 +60,17 @@ def sqlite(script):
     with closing(sqlite3.connect(":memory:")) as database:
         database.executescript(script)
         return database.serialize()
+
+
+def duckdb_file(script):
+    with TemporaryDirectory() as folder:
+        with duckdb.connect(f"{folder}/x.duckdb", config={"storage_compatibility_version": "latest"}) as database:
+            database.execute(script)
+        return Path(folder, "x.duckdb").read_bytes()
+
+
+def duckdb_parquet(query):
+    """A query's rows as DuckDB writes them to Parquet."""
+    with TemporaryDirectory() as folder, duckdb.connect() as database:
+        database.execute(f"COPY ({query}) TO '{folder}/x.parquet'")
+        return Path(folder, "x.parquet").read_bytes()

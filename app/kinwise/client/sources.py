@@ -1,6 +1,7 @@
 """Making a dataset from files, folders and a database."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -9,16 +10,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from kinwise.client.bundles import SIDECAR_ENDINGS, all_bundled, bundled, files_below, is_database, parts_in
 from kinwise.client.connection import Connection, Report
 from kinwise.errors import InvalidInput
+from kinwise.folders import is_bookkeeping, is_partition
 
-_DATA_FILE = re.compile(r"\.((csv|tsv|jsonl?|ndjson)(\.gz)?|parquet|xlsx|zip|sqlite3?|db)$", re.IGNORECASE)
+_DATA_FILE = re.compile(r"\.((csv|tsv|jsonl?|ndjson)(\.gz)?|parquet|xlsx|zip|sqlite3?|db|duckdb|ddb)$", re.IGNORECASE)
 _SCHEMA_FILES = ("schema.json", "schema.sql")
 
 
 @dataclass
 class Sources:
-    """What to upload. `renamed` are files under another name; `declared` is a schema that `schema` is laid over."""
+    """What to upload. A folder of part files counts as a file.
+
+    `renamed` are files with their tables' names, and `declared` is a schema that `schema` is laid over.
+    """
 
     files: list[Path] = field(default_factory=list)
     schema: Path | None = None
@@ -55,7 +61,9 @@ def find_sources(
         raise InvalidInput(f"{schemas[0]} and {schemas[1]} are both schemas. Choose one.", code="bad_source")
     sources.schema = schema or next(iter(schemas), None)
     skipped = {path.resolve() for path in [*schemas, sources.schema] if path}
-    sources.files = [path for path in dict.fromkeys(found) if path.resolve() not in skipped]
+    sources.files = [
+        path for path in dict.fromkeys(found) if path.resolve() not in skipped and not _is_sidecar(path, found)
+    ]
     return sources
 
 
@@ -66,7 +74,9 @@ def load_dataset(
     # A wrong address or key is found before the copying and the upload, which may be long.
     connection.call("GET", "datasets", params={"limit": 1})
     with local_files(), ExitStack() as stack:
-        files = [(path.name, path) for path in sources.files] + sources.renamed
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="kinwise-load-")))
+        files = all_bundled(sources.files, folder)
+        files += [bundled(path, folder, table) for table, path in sources.renamed]
         schema = sources.schema.read_bytes() if sources.schema else None
         if sources.declared:
             schema = _with_corrections(sources.declared, schema)
@@ -74,7 +84,6 @@ def load_dataset(
         if sources.database:
             from kinwise.client.database.snapshot import copy_database
 
-            folder = Path(stack.enter_context(TemporaryDirectory(prefix="kinwise-load-")))
             copy = copy_database(sources.database, folder, sources.tables, sources.db_schema, report)
             files += copy.files
             warnings += copy.warnings
@@ -89,15 +98,53 @@ def load_dataset(
 
 
 def _in_folder(folder: Path, warnings: list[dict[str, str]]) -> list[Path]:
-    """A folder's data files. Others get a warning, but for hidden files and office programs' lock files."""
-    shown = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
-    taken = [p for p in shown if p.is_file() and (_DATA_FILE.search(p.name) or p.name.lower() in _SCHEMA_FILES)]
+    """A folder's data files and folders of part files, and itself if it is such a one. Other files get a warning."""
+    own = _unread(folder)
+    taken = [] if own is None else [folder]
+    others = []
+    for path in sorted(folder.iterdir()):
+        if not _is_shown(path) or (own is not None and path.is_file() and path.name not in own):
+            continue
+        if path.is_file():
+            is_data = _DATA_FILE.search(path.name) or path.name.lower() in _SCHEMA_FILES or _is_database(path)
+            (taken if is_data else others).append(path)
+        elif own is not None and is_partition(path.name):
+            others += [folder / name for name in own if name.startswith(f"{path.name}/")]
+        elif path.is_dir() and os.access(path, os.R_OK | os.X_OK) and (unread := _unread(path)) is not None:
+            taken.append(path)
+            others += [path / name for name in unread]
+        else:
+            others.append(path)
     if not taken:
         raise InvalidInput(f"The folder {str(folder)!r} holds no data file. Name the files.", code="bad_source")
-    if others := [path.name for path in shown if path not in taken]:
-        detail = f"Left out of {folder}: {', '.join(others)}. To load one, name it as a source."
+    if names := [path.relative_to(folder).as_posix() for path in others if not _is_sidecar(path, taken)]:
+        detail = f"Left out of {folder}: {', '.join(names)}. To load one, name it as a source."
         warnings.append({"code": "files_left_out", "detail": detail})
     return taken
+
+
+def _unread(folder: Path) -> list[str] | None:
+    """What a folder of part files holds besides them. None if it is no such folder."""
+    folder = folder.resolve()
+    if not (parts := set(parts_in(folder).values())):
+        return None
+    held = {*files_below(folder), *(path for path in folder.iterdir() if not is_partition(path.name))}
+    return sorted(path.relative_to(folder).as_posix() for path in held - parts if _is_shown(path))
+
+
+def _is_shown(path: Path) -> bool:
+    """Whether it is neither hidden, nor an office program's lock file, nor what a table's writer keeps for itself."""
+    return not (path.name.startswith((".", "~$")) or is_bookkeeping(path.name + "/" * path.is_dir()))
+
+
+def _is_database(path: Path) -> bool:
+    """Phone apps give their databases any name."""
+    return os.access(path, os.R_OK) and is_database(path)
+
+
+def _is_sidecar(path: Path, files: list[Path]) -> bool:
+    """Whether it is a log or the like of a database among the files, and so is read with that."""
+    return any(path.name.endswith(end) and Path(str(path).removesuffix(end)) in files for end in SIDECAR_ENDINGS)
 
 
 def _with_corrections(reflected: dict[str, Any], given: bytes | None) -> bytes:

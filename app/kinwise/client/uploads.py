@@ -10,8 +10,9 @@ from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from narwhals.dependencies import is_pandas_series
+from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
+from kinwise.client.bundles import bundled
 from kinwise.client.sources import Sources, find_sources, local_files
 from kinwise.errors import InvalidInput
 from kinwise.frames import Frame, is_frame, jsonable, levels_of, text_column, to_arrow
@@ -45,7 +46,7 @@ def sources_of(tables: Any, schema: Any, folder: Path) -> Sources:
         path = Path(table) if is_path(table) else folder / f"{number}.parquet"
         if not is_path(table) and (columns := _write(name, table, path)):
             sources.declared.setdefault("tables", {})[name] = {"columns": columns}
-        sources.renamed.append((name + "".join(path.suffixes[-2 if path.suffix == ".gz" else -1 :]), path))
+        sources.renamed.append((name, path))
     return sources
 
 
@@ -56,8 +57,9 @@ def upload_of(name: str, table: Any) -> Iterator[dict[str, tuple[str, IO[bytes]]
         path = Path(table) if is_path(table) else folder / "rows.parquet"
         if not is_path(table):
             _write(name, table, path)
+        filename, path = bundled(path, folder)
         with path.open("rb") as file:
-            yield {"file": (path.name, file)}
+            yield {"file": (filename, file)}
 
 
 def keys_of(keys: Any) -> list[Any]:
@@ -84,22 +86,15 @@ def _write(name: str, frame: Frame, path: Path) -> dict[str, Any]:
     for at, (column, values) in enumerate(zip(table.column_names, table.columns, strict=True)):
         if not pa.types.is_dictionary(values.type):
             continue
-        texts = text_column(values)
-        table = table.set_column(at, column, texts.dictionary_decode())
+        table = table.set_column(at, column, text_column(values).dictionary_decode().dictionary_encode())
         if levels := levels_of(values):
             declared[column.strip()] = {"kind": "ordinal", "levels": levels}
-        elif _are_fractions(texts.dictionary):
-            declared[column.strip()] = {"kind": "nominal"}
+    if is_pandas_dataframe(frame) and None not in frame.index.names:
+        # As pandas notes its index in a file, so that it is the key if it can be.
+        notes = {"index_columns": list(map(str, frame.index.names)), "columns": []}
+        table = table.replace_schema_metadata({"pandas": json.dumps(notes)})
     try:
         pq.write_table(table, path)
     except pa.ArrowException as error:
         raise InvalidInput(f"Table {name!r} cannot be sent: {error}", code="bad_source", table=name) from error
     return declared
-
-
-def _are_fractions(texts: pa.Array) -> bool:
-    """Whether categories are fractions. Others are inferred to be nominal or keys, and need no declaration."""
-    try:
-        return any(not number.is_integer() for number in texts.drop_null().cast(pa.float64()).to_pylist())
-    except pa.ArrowInvalid:
-        return False

@@ -109,7 +109,7 @@ def test_an_update_from_json_lines_keeps_what_a_row_leaves_out(shop):
 def test_parquet_types_are_read_exactly(shop):
     columns = {
         "big": (pa.array([2**63 + 1], pa.uint64()), str(2**63 + 1)),
-        "code": (["12"], "12"),
+        "code": (["012"], "012"),
         "money": ([Decimal("1.250")], 1.25),
         "single": (pa.array([0.1], pa.float32()), 0.1),
         "zoned": ([datetime(2024, 1, 1, 12, 30, tzinfo=timezone(timedelta(hours=2)))], "2024-01-01T10:30:00"),

@@ -25,6 +25,7 @@ def load(
 
     Examples:
       kinwise load bank ./csv
+      kinwise load shop shop.duckdb
       kinwise load shop postgresql://me@db.example.com/shop
     """
     from kinwise.cli.session import connected

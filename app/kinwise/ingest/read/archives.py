@@ -5,12 +5,15 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 from isal import igzip, isal_zlib
 
 from kinwise.errors import InvalidInput
+from kinwise.folders import Part, find_parts, is_bookkeeping
+from kinwise.ingest.read.logs import with_logs
 from kinwise.ingest.read.signatures import foreign_format, format_of
 from kinwise.ingest.read.staging import Workspace, unreadable
 from kinwise.ingest.read.uploads import InputFile, Upload, base_name
@@ -26,26 +29,45 @@ _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
 _PERHAPS_DELIMITED = (".txt", ".dat", ".data", "")
 # Stops an archive that holds itself, whatever nesting the settings allow.
 _MAX_ARCHIVE_DEPTH = 8
+# What a part file costs of the quota besides its bytes, which bounds their number.
+_PART_BYTES = 64 << 10
 
 
 def unpack(workspace: Workspace, uploads: Sequence[Upload]) -> tuple[list[InputFile], list[InputFile], list[str]]:
     """The files that may hold tables, the schema files, and the names of the files that are neither."""
-    kept: list[InputFile] = []
+    sent: list[list[InputFile]] = []
     schemas: list[InputFile] = []
-    skipped = []
+    count, places = 0, _loose_parts([upload.filename for upload in uploads])
     for upload in uploads:
+        if is_bookkeeping(upload.filename) or (places and _LITTER.search(upload.filename)):
+            continue
         parts: list[InputFile] = []
-        for part in _leaves(workspace, InputFile(upload.filename, upload.file), 0):
+        for part in _leaves(workspace, InputFile(upload.filename, upload.file, place=places.get(upload.filename)), 0):
             (schemas if base_name(part.filename).lower() in _SCHEMAS else parts).append(part)
+            count += not part.place
             # Stop unpacking early, with room for the files that will turn out not to be tables.
-            workspace.limits.check_tables((len(kept) + len(parts)) // 2)
-        has_evident = any(map(_is_evident_table, parts))
-        for part in parts:
-            if not part.is_packed or _is_evident_table(part) or _is_likely_table(part, has_evident):
+            workspace.limits.check_tables(count // 2)
+        sent.append(parts)
+    # Which of an archive's files are tables is judged among its own. The other files were each chosen.
+    loose = [part for parts in sent for part in parts if not part.is_packed]
+    kept, skipped = with_logs(workspace, loose), []
+    for parts in sent:
+        packed = with_logs(workspace, [part for part in parts if part.is_packed])
+        has_evident = any(map(_is_evident_table, packed))
+        for part in packed:
+            if _is_evident_table(part) or _is_likely_table(part, has_evident):
                 kept.append(part)
             else:
                 skipped.append(part.filename)
     return kept, schemas, skipped
+
+
+def _loose_parts(filenames: list[str]) -> dict[str, Part]:
+    """The parts among files that were sent one by one. With no folder to name it, their table is `data`."""
+    places = find_parts(filenames)
+    if len(filenames) == 1:
+        return {name: place for name, place in places.items() if place.folder}
+    return {name: replace(place, folder=place.folder or "data") for name, place in places.items()}
 
 
 def _leaves(workspace: Workspace, part: InputFile, depth: int) -> Iterator[InputFile]:
@@ -73,20 +95,25 @@ def _gunzipped(workspace: Workspace, part: InputFile) -> Iterator[InputFile]:
             code="invalid_gzip",
             table=part.table,
         ) from error
-    yield InputFile(re.sub(r"(?i)\.gz(ip)?$", "", part.filename), path, part.is_packed)
+    yield replace(part, filename=re.sub(r"(?i)\.gz(ip)?$", "", part.filename), content=path)
 
 
 def _unzipped(workspace: Workspace, part: InputFile) -> Iterator[InputFile]:
     try:
         with part.open() as file, zipfile.ZipFile(file) as archive:
-            entries = [e for e in archive.infolist() if not e.is_dir() and not _LITTER.search(e.filename)]
+            paths = {entry: entry.filename.replace("\\", "/") for entry in archive.infolist() if not entry.is_dir()}
+            places = find_parts(paths.values())
+            entries = [entry for entry, name in paths.items() if not (_LITTER.search(name) or is_bookkeeping(name))]
+            workspace.quota.spend(_PART_BYTES * len(places))
             workspace.quota.foresee(sum(entry.file_size for entry in entries))
             for entry in entries:
                 if entry.flag_bits & 1:
                     raise encrypted(part.filename)
                 with archive.open(entry) as data:
                     path = _copy(workspace, data)
-                yield InputFile(entry.filename, path, is_packed=True)
+                if (place := places.get(paths[entry])) and not place.folder:
+                    place = replace(place, folder=re.sub(r"(?i)\.zip$", "", base_name(part.filename)))
+                yield InputFile(entry.filename, path, is_packed=True, place=place)
     except ZIP_FAULTS as error:
         raise unreadable(part.filename, "a zip archive", error, "invalid_zip") from error
 
@@ -109,7 +136,7 @@ def _copy(workspace: Workspace, data: IO[bytes] | igzip.GzipFile) -> Path:
 
 
 def _is_evident_table(part: InputFile) -> bool:
-    return part.suffix in _DELIMITED or format_of(part) not in ("text", "document")
+    return bool(part.place) or part.suffix in _DELIMITED or format_of(part) not in ("text", "document")
 
 
 def _is_likely_table(part: InputFile, has_evident: bool) -> bool:

@@ -7,17 +7,28 @@ from datetime import date, datetime
 from typing import Any, Literal
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kinwise.tables.values import text_of
 
-Type = Literal["integer", "fraction", "infinite", "text", "time", "binary", "nested", "other"]
+# What a column's values were, and then what else was found of them.
+Type = (
+    Literal["integer", "fraction", "text", "time", "binary", "nested", "other"]
+    | Literal["category", "infinite", "far", "nanoseconds", "months"]
+)
+Spelt = tuple[pa.Array, set[Type]]
 
 
 class Number(str):
     """A number as a JSON file spells it."""
 
 
-def spell_column(values: Sequence[Any]) -> tuple[pa.Array, set[Type]]:
+def found_types(tests: dict[Type, pa.Array]) -> set[Type]:
+    """The types whose test some cell passes."""
+    return {held for held, cells in tests.items() if pc.any(cells).as_py()}
+
+
+def spell_column(values: Sequence[Any]) -> Spelt:
     types: set[Type] = set()
     cells: list[str | None] = []
     for value in values:

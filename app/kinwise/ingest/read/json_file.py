@@ -13,17 +13,13 @@ import pyarrow as pa
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, at_row, table_error
 from kinwise.ingest.limits import Limits
+from kinwise.ingest.read.json_layouts import Record, described_table, object_tables, unwrapped
 from kinwise.ingest.read.json_stream import JsonStream
-from kinwise.ingest.read.staging import Reader, Staging, Workspace, batch_rows, check_names
+from kinwise.ingest.read.staging import Reader, Staging, Workspace, batch_rows, check_names, with_key_if_unique
 from kinwise.ingest.read.uploads import InputFile
 from kinwise.storage.sql import fresh_name
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import TableSchema
-
-Record = dict[str, Any]
-
-# What web services call the one list in a reply.
-_WRAPPERS = ("data", "rows", "records", "items", "results", "value")
 
 
 def json_tables(workspace: Workspace, part: InputFile) -> dict[str, Reader]:
@@ -32,20 +28,21 @@ def json_tables(workspace: Workspace, part: InputFile) -> dict[str, Reader]:
             return _stage(workspace, stream.records(), [], table)
 
     with _stream(workspace, part) as stream:
-        if stream.peek() != "{" or part.suffix in (".jsonl", ".ndjson"):
+        if stream.peek() != "{" or part.suffix in (".jsonl", ".ndjson") or part.place:
             return {part.table: read}
         document = stream.value()
         if stream.peek():
             return {part.table: read}
     workspace.limits.check_depth(f"The file {part.filename!r}", document)
-    lists = _lists(document, part.table)
+    is_chosen = part.is_alone and not part.is_packed
+    if described := described_table(document):
+        return {part.table: partial(_stage_described, workspace, *described)}
+    lists, rest = object_tables(document, part.table, is_chosen)
     if not lists:
-        return {part.table: read} if part.is_alone and not part.is_packed else {}
-    warnings = []
-    if any(map(_is_records, document.values())) and (rest := [n for n in document if not _is_records(document[n])]):
-        names = ", ".join(repr(name[:80]) for name in rest[:12])
-        detail = f"In the file {part.filename!r}, what is not a list of objects is left out: {names}."
-        warnings.append(Notice(code="skipped_values", detail=detail))
+        return {part.table: read} if is_chosen else {}
+    names = ", ".join(repr(name[:80]) for name in rest[:12])
+    detail = f"In the file {part.filename!r}, what is not a list of objects is left out: {names}."
+    warnings = [Notice(code="skipped_values", detail=detail)] if rest else []
     return {
         name: partial(_stage, workspace, records, [] if index else warnings)
         for index, (name, records) in enumerate(lists.items())
@@ -65,29 +62,8 @@ def _stream(workspace: Workspace, part: InputFile) -> Iterator[JsonStream]:
             text.detach()
 
 
-def _lists(document: Record, name: str) -> dict[str, list[Record]]:
-    """The tables in an object: its lists of objects, or itself where it holds columns as pandas writes them."""
-    if lists := {key: value for key, value in document.items() if _is_records(value)}:
-        first = next(iter(lists))
-        return {name: lists[first]} if len(lists) == 1 and first.lower() in _WRAPPERS else lists
-    columns = list(document.values())
-    header, rows = document.get("columns"), document.get("data")
-    if isinstance(header, list) and isinstance(rows, list):
-        header = list(map(str, header))
-        check_names(name, header)
-        if all(isinstance(row, list) and len(row) == len(header) for row in rows):
-            return {name: [dict(zip(header, row, strict=True)) for row in rows]}
-    if columns and all(isinstance(cells, dict) and cells.keys() == columns[0].keys() for cells in columns):
-        if not all(label.isdigit() for label in columns[0]):
-            return {}
-        columns = [[cells[label] for label in columns[0]] for cells in columns]
-    if columns and all(isinstance(cells, list) and len(cells) == len(columns[0]) for cells in columns):
-        return {name: [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]}
-    return {}
-
-
-def _is_records(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+def _stage_described(workspace: Workspace, records: list[Record], key: list[str], table: str, _: TableSchema) -> Cells:
+    return with_key_if_unique(workspace, _stage(workspace, records, [], table), key)
 
 
 def _stage(workspace: Workspace, records: Iterable[Any], warnings: list[Notice], table: str, _: object = None) -> Cells:
@@ -148,8 +124,8 @@ def _batches(table: str, records: Iterable[Any], limits: Limits) -> Iterator[tup
 
 def _flattened(record: Record, prefix: str, depth: int, where: str, limits: Limits) -> Iterator[tuple[str, Any]]:
     limits.check_nesting(where, depth)
-    for key, value in record.items():
-        name = prefix + key.strip()
+    for key, given in record.items():
+        name, value = prefix + key.strip(), unwrapped(given) if isinstance(given, dict) else given
         if isinstance(value, dict) and value:
             yield from _flattened(value, f"{name}.", depth + 1, where, limits)
         elif isinstance(value, dict):

@@ -1,32 +1,99 @@
-"""Reading a Parquet file. A struct becomes dotted columns, and a list or map becomes JSON text."""
+"""Reading a Parquet file, with what pandas notes in it of a frame's index and categories."""
 
-from collections.abc import Iterator
-from typing import Any
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import IO
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kinwise.ingest.cells import Cells
-from kinwise.ingest.read.cell_text import Type, spell_column
-from kinwise.ingest.read.staging import Reader, Staging, Workspace, batch_rows, unreadable
+from kinwise.ingest.read.arrow_values import CATEGORIES, INTERVALS, add_columns, marked
+from kinwise.ingest.read.duckdb_file import duckdb_tables
+from kinwise.ingest.read.staging import Reader, Staging, Workspace, batch_rows, unreadable, with_key_if_unique
 from kinwise.ingest.read.uploads import InputFile
+from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import TableSchema
+
+# What pandas and Dask call an index that has no name.
+_UNNAMED = re.compile(r"__index_level_\d+__|__null_dask_index__")
+# How Arrow fails on a missing list of fixed size, as DuckDB and as older Arrow write one. DuckDB reads both.
+_NULL_ARRAY = re.compile(r"Length spanned by list offsets|Expected all lists to be of size")
+
+
+@dataclass
+class _Frame:
+    """What pandas noted. `index` names its levels; one that counts evenly is in `ranges`, and is not a column."""
+
+    index: list[str] = field(default_factory=list)
+    ranges: dict[str, range] = field(default_factory=dict)
+    categories: set[str] = field(default_factory=set)
 
 
 def parquet_tables(workspace: Workspace, part: InputFile) -> dict[str, Reader]:
-    def read(table: str, _: TableSchema) -> Cells:
+    def read(table: str, declared: TableSchema) -> Cells:
         try:
             with part.open() as file:
-                return _stage(workspace, table, file)
-        except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
-            raise unreadable(part.filename, "Parquet", error, "invalid_parquet") from error
+                metadata = pq.read_metadata(file)
+                if not _has_variants(metadata):
+                    return _stage(workspace, table, declared, file, metadata)
+        except (pa.ArrowException, OSError, ValueError, OverflowError, KeyError, TypeError) as error:
+            if not _NULL_ARRAY.search(str(error)):
+                raise unreadable(part.filename, "Parquet", error, "invalid_parquet") from error
+        (by_duckdb,) = duckdb_tables(workspace, part).values()
+        return by_duckdb(table, declared)
 
     return {part.table: read}
 
 
-def _stage(workspace: Workspace, table: str, file: Any) -> Cells:
-    metadata = pq.read_metadata(file)
+def _has_variants(metadata: pq.FileMetaData) -> bool:
+    """Whether it holds the VARIANT type. Arrow shows that only in the schema's text, and does not decode it."""
+    return bool(re.search(r"\(Variant\(\d+\)\) \{$", str(metadata.schema), re.MULTILINE))
+
+
+def _stage(
+    workspace: Workspace, table: str, declared: TableSchema, file: IO[bytes], metadata: pq.FileMetaData
+) -> Cells:
+    parquet = _open(workspace, table, file, metadata)
+    written = metadata.schema.to_arrow_schema()
+    frame, warnings = _frame(written), []
+    for name, labels in list(frame.ranges.items()):
+        if len(labels) != metadata.num_rows:
+            del frame.ranges[name]
+            detail = (
+                f"Table {table!r}: pandas' index {name!r} is left out, since the file notes it for another number of "
+                "rows than it holds. Save the frame with `index=True`."
+            )
+            warnings.append(Notice(code="skipped_column", detail=detail))
+    fields = _marked_fields(parquet, written, frame)
+    staging, done, levels = Staging(workspace, table), 0, {}
+
+    def add(batch: pa.RecordBatch) -> None:
+        columns = [
+            (pa.field(name, pa.int64()), pa.array(labels[done : done + len(batch)], pa.int64()))
+            for name, labels in frame.ranges.items()
+        ]
+        columns += zip(fields, batch.columns, strict=True)
+        add_columns(workspace, staging, sorted(columns, key=lambda column: column[0].name not in frame.index))
+
+    add(pa.RecordBatch.from_arrays([pa.nulls(0, each.type) for each in fields], schema=parquet.schema_arrow))
+    for batch in parquet.iter_batches(batch_rows(metadata.num_columns), use_threads=False):
+        add(batch)
+        done += len(batch)
+        for own, array in zip(written, batch.columns, strict=True):
+            if pa.types.is_dictionary(own.type) and own.type.ordered and own.name.strip() not in declared.columns:
+                levels[own.name] = array.dictionary[:12].to_pylist()
+    cells = staging.cells(warnings=warnings + [_order_notice(table, *each) for each in levels.items()])
+    # Unnamed numbers only label the rows, whereas unnamed times or words are data.
+    numbers = [each.name for each in written if _UNNAMED.fullmatch(each.name) and pa.types.is_integer(each.type)]
+    cells.origin.kinds.update(dict.fromkeys(numbers, "ignore"))
+    key = [name.strip() for name in frame.index]
+    return cells if any(map(_UNNAMED.fullmatch, key)) else with_key_if_unique(workspace, cells, key)
+
+
+def _open(workspace: Workspace, table: str, file: IO[bytes], metadata: pq.FileMetaData) -> pq.ParquetFile:
     workspace.limits.check_columns(table, metadata.num_columns)
     chunks = [
         metadata.row_group(group).column(index)
@@ -36,87 +103,44 @@ def _stage(workspace: Workspace, table: str, file: Any) -> Cells:
     workspace.quota.foresee(sum(max(chunk.total_uncompressed_size, chunk.num_values) for chunk in chunks))
     # Left as dictionaries, long values that repeat can be measured before they are written out.
     coded = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
-    parquet = pq.ParquetFile(file, metadata=metadata, read_dictionary=sorted(coded))
-    staging = Staging(workspace, table)
-
-    def add(batch: pa.RecordBatch) -> None:
-        workspace.quota.foresee(sum(map(_decoded_bytes, batch.columns)))
-        columns = [
-            column
-            for name, array in zip(batch.schema.names, batch.columns, strict=True)
-            for column in _flattened(workspace, name, array)
-        ]
-        if columns:
-            staging.add([name for name, _ in columns], [_spell(array) for _, array in columns])
-
-    add(pa.RecordBatch.from_pylist([], parquet.schema_arrow))
-    for batch in parquet.iter_batches(batch_rows(metadata.num_columns), use_threads=False):
-        add(batch)
-    cells = staging.cells()
-    # The row labels that pandas saves beside a frame.
-    cells.origin.kinds.update({name: "ignore" for name in cells.text if name.startswith("__index_level_")})
-    return cells
+    # As nanoseconds, Spark's INT96 times would wrap round outside the years 1677 to 2262.
+    return pq.ParquetFile(file, metadata=metadata, read_dictionary=sorted(coded), coerce_int96_timestamp_unit="us")
 
 
-def _flattened(workspace: Workspace, name: str, array: pa.Array, depth: int = 1) -> Iterator[tuple[str, pa.Array]]:
-    workspace.limits.check_nesting(f"Column {name[:80]!r}", depth)
-    if pa.types.is_struct(array.type):
-        for field, child in zip(array.type, array.flatten(), strict=True):
-            yield from _flattened(workspace, f"{name}.{field.name}", child, depth + 1)
-    else:
-        yield name.strip(), array
+def _marked_fields(parquet: pq.ParquetFile, written: pa.Schema, frame: _Frame) -> list[pa.Field]:
+    """The fields as they are read, with what only the `written` schema or Parquet's own tells of them."""
+    leaves = [(f"{leaf.path}.", leaf.logical_type.type) for leaf in parquet.schema]
+    intervals = [path for path, logical in leaves if logical == "INTERVAL"]
+    enums = {path for path, logical in leaves if logical == "ENUM"}
+    fields = []
+    for read, own in zip(parquet.schema_arrow, written, strict=True):
+        if pa.types.is_dictionary(own.type) or own.name in frame.categories or f"{own.name}." in enums:
+            fields.append(marked(read, CATEGORIES))
+        else:
+            is_interval = any(path.startswith(f"{own.name}.") for path in intervals)
+            fields.append(marked(read, INTERVALS) if is_interval else read)
+    return fields
 
 
-def _decoded_bytes(array: pa.Array) -> int:
-    if pa.types.is_dictionary(array.type) and _holds_bytes(array.type.value_type):
-        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
-    if pa.types.is_struct(array.type):
-        return sum(map(_decoded_bytes, array.flatten()))
-    return _decoded_bytes(array.values) if hasattr(array, "values") else array.nbytes
+def _frame(schema: pa.Schema) -> _Frame:
+    frame = _Frame()
+    # Most files have no such notes, and the columns do not depend on them.
+    with suppress(ValueError, LookupError, TypeError, OverflowError, RecursionError):
+        notes = json.loads(schema.metadata[b"pandas"])
+        for level in notes["index_columns"]:
+            if isinstance(level, str):
+                frame.index.append(level)
+            elif level["name"] is not None:
+                frame.index.append(name := str(level["name"]))
+                if name not in schema.names:
+                    frame.ranges[name] = range(level["start"], level["stop"], level["step"])
+        frame.categories = {each["field_name"] for each in notes["columns"] if each["pandas_type"] == "categorical"}
+    return frame
 
 
-def _holds_bytes(held: pa.DataType) -> bool:
-    return held in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
-
-
-def _spell(array: pa.Array) -> tuple[pa.Array, set[Type]]:
-    if pa.types.is_dictionary(array.type):
-        if _holds_bytes(array.type.value_type):
-            text, types = _spell(array.dictionary)
-            return text.take(array.indices), types
-        array = array.dictionary_decode()
-    held = array.type
-    if held in (pa.string(), pa.large_string()):
-        array.validate(full=True)
-        return _text(array), {"text"}
-    if pa.types.is_integer(held):
-        return _text(array), {"integer"}
-    if pa.types.is_boolean(held) or pa.types.is_date(held):
-        return _text(array), {"other"}
-    if pa.types.is_decimal(held):
-        return _text(array), {"fraction" if held.scale > 0 else "integer"}
-    if pa.types.is_floating(held):
-        return _floats(array)
-    if pa.types.is_timestamp(held) or pa.types.is_time(held):
-        # A zoned time is stored in UTC, as Kinwise keeps it.
-        plain = array.view(pa.timestamp(held.unit)) if pa.types.is_timestamp(held) else array
-        return pc.replace_substring_regex(_text(plain), r"\.0+$", ""), {"time"}
-    if pa.types.is_duration(held):
-        per_second = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[held.unit]
-        return _floats(pc.divide(array.view(pa.int64()).cast(pa.float64(), safe=False), per_second))
-    return spell_column(array.to_pylist())
-
-
-def _floats(array: pa.Array) -> tuple[pa.Array, set[Type]]:
-    """Spell floats, and whole ones as integers: pandas saves a key column that has a gap as floats."""
-    wide = array.cast(pa.float64())
-    finite = pc.is_finite(wide)
-    whole = pc.and_(pc.equal(pc.floor(wide), wide), pc.less_equal(pc.abs(wide), 2.0**53))
-    integers = _text(pc.if_else(whole, wide, None).cast(pa.int64()))
-    text = pc.if_else(finite, pc.coalesce(integers, _text(array)), None)
-    found: dict[Type, pa.Array] = {"integer": whole, "fraction": pc.and_not(finite, whole), "infinite": pc.is_inf(wide)}
-    return text, {held for held, cells in found.items() if pc.any(cells).as_py()}
-
-
-def _text(array: pa.Array) -> pa.Array:
-    return array.cast(pa.large_string())
+def _order_notice(table: str, column: str, levels: list[object]) -> Notice:
+    detail = (
+        f"Table {table!r}, column {column!r} holds ordered categories, which are read with no order. "
+        f"To use it, declare them as its `levels`: {', '.join(repr(str(level)[:80]) for level in levels)}"
+    )
+    return Notice(code="ordered_categories", detail=detail + ("…" if len(levels) == 12 else "."))

@@ -9,13 +9,14 @@ from typing import Literal
 from kinwise.errors import InvalidInput
 from kinwise.ingest.read.uploads import InputFile
 
-Format = Literal["text", "json", "parquet", "sqlite", "workbook", "document", "gzip", "zip"]
+Format = Literal["text", "json", "parquet", "sqlite", "duckdb", "workbook", "document", "gzip", "zip"]
 
 _MAGIC: dict[Format, bytes] = {
     "gzip": rb"\x1f\x8b",
     "zip": rb"PK(\x03\x04|\x05\x06)",
-    "parquet": rb"PAR1\x15",
+    "parquet": rb"PAR1[\x15\x19]",
     "sqlite": rb"SQLite format 3\x00",
+    "duckdb": rb"(?s).{8}DUCK.\x00",
     "workbook": rb"\xd0\xcf\x11\xe0",
 }
 _JSON = re.compile(r'\s*(\[\s*([\[{]|\]\s*$)|\{\s*["}])')
@@ -25,7 +26,9 @@ _UNPACK = "Unpack it and send the files, plain, gzipped or in a zip archive."
 _FOREIGN = (
     (rb"BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|.{257}ustar(\x00|  \x00)", "an archive", _UNPACK),
     (rb"ARROW1\x00", "Arrow", _EXPORT),
-    (rb".{8}DUCK.\x00", "a DuckDB database", _EXPORT),
+    (rb"Obj\x01", "Avro", _EXPORT),
+    (rb"ORC[\x00-\x08\x0b\x0c\x0e-\x1f]|ORC\n.?[\x00-\x08]", "ORC", _EXPORT),
+    (rb"PARE.{0,3}\x00", "encrypted Parquet", "Save it with no encryption, and send it again."),
     (rb"%PDF-", "a PDF", _EXPORT),
     (rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)[\s>]", "XML or HTML", _EXPORT),
 )

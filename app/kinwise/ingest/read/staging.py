@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, Location, at_row, table_error
 from kinwise.ingest.limits import Limits, UnpackQuota
-from kinwise.ingest.read.cell_text import Type, spell_column
+from kinwise.ingest.read.cell_text import Spelt, Type, spell_column
 from kinwise.ingest.read.uploads import check_column_name
 from kinwise.storage.sql import Cursor, first_row, fresh_name, registered
 from kinwise.tables.state import Origin
@@ -30,8 +30,16 @@ _WARNINGS: dict[Type, tuple[str, str]] = {
         "holds lists, which are kept as JSON text. To learn from their items, send them as a table of their own.",
     ),
     "binary": ("binary_values", "holds binary data, which is kept as hexadecimal text and ignored."),
-    "infinite": ("infinite_values", "holds infinite numbers, which are read as missing."),
+    "infinite": ("infinite_values", "holds infinite values, which are read as missing."),
+    "far": ("far_times", "holds times outside the years 1 to 9999, which are read as missing."),
+    "nanoseconds": ("nanoseconds", "holds times with nanoseconds, which are cut to microseconds."),
+    "months": (
+        "month_intervals",
+        "holds intervals of months, which are read as seconds at 30 days a month and 365.25 days a year.",
+    ),
 }
+# Whether the bytes that a cell spells are UTF-8 with no control character.
+_IS_TEXT = r"({0} IS NULL OR coalesce(NOT regexp_matches(try(decode(unhex({0}))), '[\x00-\x08\x0e-\x1f]'), false))"
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,7 @@ class Staging:
     def add_values(self, names: Sequence[str], columns: Iterable[Sequence[Any]]) -> None:
         self.add(names, [spell_column(values) for values in columns])
 
-    def add(self, names: Sequence[str], columns: Sequence[tuple[pa.Array, set[Type]]]) -> None:
+    def add(self, names: Sequence[str], columns: Sequence[Spelt]) -> None:
         """Append rows, given each column as text with the types that it held."""
         self._widen(names)
         data = {}
@@ -82,9 +90,15 @@ class Staging:
                 code="no_columns",
                 table=self._table,
             )
+        # Impala, Hive and older writers do not mark their strings as text.
+        for name in self._throughout({"binary"}, _IS_TEXT):
+            slot, self._types[name] = self._slots[name], self._types[name] - {"binary"} | {"text"}
+            self._workspace.cursor.execute(f"UPDATE {self._source} SET {slot} = decode(unhex({slot}))")
         text = {name: f"s.{slot}" for name, slot in self._slots.items()}
         kinds = {name: kind for name, types in self._types.items() if (kind := _kind(types))}
-        kinds |= dict.fromkeys(self._throughout({"text"}, "regexp_full_match({}, '[+-]?[0-9]+')"), "nominal")
+        # Categories that are words or dates are left to inference, which also finds their spellings of no value.
+        categories = [name for name, types in self._types.items() if "category" in types]
+        kinds |= dict.fromkeys(self._passing(categories, "{0} IS NULL OR try_cast({0} AS DOUBLE) NOTNULL"), "nominal")
         # Files that have no type for dates hold them as midnights.
         for name in self._throughout({"time"}, "ends_with({}, ' 00:00:00')"):
             text[name] = f"left({text[name]}, -9)"
@@ -99,7 +113,9 @@ class Staging:
 
     def _throughout(self, types: set[Type], test: str) -> list[str]:
         """The columns of just these types whose every cell passes a test."""
-        names = [name for name in self._slots if self._types[name] == types]
+        return self._passing([name for name in self._slots if self._types[name] - {"category"} == types], test)
+
+    def _passing(self, names: list[str], test: str) -> list[str]:
         if not names:
             return []
         tests = ", ".join(f"bool_and({test.format(self._slots[name])})" for name in names)
@@ -129,6 +145,17 @@ class Staging:
         quota.spend((pc.sum(lengths).as_py() or 0) + len(text))
 
 
+def with_key_if_unique(workspace: Workspace, cells: Cells, key: list[str]) -> Cells:
+    """Take a frame's index as the primary key if it can be one. Unlike a database, a frame does not promise that."""
+    is_key = bool(key) and all(name in cells.text and cells.origin.kinds.get(name) != "numeric" for name in key)
+    if is_key:
+        values = [cells.text[name] for name in key]
+        gaps = " OR ".join(f"{value} IS NULL" for value in values)
+        sql = f"SELECT 1 FROM {cells.source} s GROUP BY {', '.join(values)} HAVING count(*) > 1 OR {gaps} LIMIT 1"
+        is_key = not first_row(workspace.cursor, sql)
+    return replace(cells, origin=cells.origin.model_copy(update={"primary_key": key if is_key else None}))
+
+
 def check_names(table: str, names: Sequence[str]) -> None:
     seen = set()
     for name in names:
@@ -153,4 +180,4 @@ def _kind(types: set[Type]) -> Kind | None:
         return "ignore"
     if "nested" in types:
         return "text"
-    return "numeric" if "fraction" in types and types <= {"integer", "fraction", "infinite"} else None
+    return "numeric" if "fraction" in types and types <= {"integer", "fraction", "infinite", "months"} else None

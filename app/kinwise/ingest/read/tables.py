@@ -1,20 +1,23 @@
 """From a request's files to their tables, whatever their formats."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from kinwise.errors import InvalidInput, suggest
 from kinwise.ingest.cells import Cells
 from kinwise.ingest.limits import UnpackQuota
 from kinwise.ingest.read.archives import unpack
 from kinwise.ingest.read.csv.file import stage_csv
+from kinwise.ingest.read.duckdb_file import duckdb_tables
 from kinwise.ingest.read.json_file import json_tables
 from kinwise.ingest.read.parquet import parquet_tables
+from kinwise.ingest.read.parts import stage_parts
 from kinwise.ingest.read.signatures import format_of, refuse_other_formats
 from kinwise.ingest.read.sqlite import sqlite_tables
 from kinwise.ingest.read.staging import Reader, Workspace
-from kinwise.ingest.read.uploads import InputFile, Upload, check_table_name
+from kinwise.ingest.read.uploads import InputFile, Upload, check_table_name, table_name
 from kinwise.ingest.read.workbook import workbook_tables
 from kinwise.tables.layout import Table
 from kinwise_schemas.common import Notice
@@ -33,8 +36,7 @@ class Contents:
 def contents(workspace: Workspace, uploads: Sequence[Upload]) -> Contents:
     parts, schemas, skipped = unpack(workspace, uploads)
     tables: dict[str, Reader] = {}
-    parts = [replace(part, is_alone=len(parts) == 1) for part in parts]
-    held = [(part, _FORMATS[format_of(part)](workspace, part)) for part in parts]
+    held = _held(workspace, [replace(part, is_alone=len(parts) == 1) for part in parts])
     uses = Counter(table for _, found in held for table in found)
     for part, found in held:
         if not found:
@@ -55,13 +57,30 @@ def contents(workspace: Workspace, uploads: Sequence[Upload]) -> Contents:
     if uploads and not tables:
         raise InvalidInput(
             f"There is no table in {', '.join(repr(upload.filename) for upload in uploads[:12])}. "
-            "Send CSV, Parquet, JSON, workbook or SQLite files that hold rows.",
+            "Send CSV, Parquet, JSON, workbook, SQLite or DuckDB files that hold rows.",
             code="no_tables",
         )
     warnings = [
         Notice(code="skipped_file", detail=f"The file {name!r} is left out: it is no table.") for name in skipped
     ]
     return Contents(tables, schemas, warnings)
+
+
+def _held(workspace: Workspace, files: list[InputFile]) -> list[tuple[InputFile, dict[str, Reader]]]:
+    """The tables of each file. A folder of parts stands as one file, which has the folder's name."""
+    held = [(file, _open(workspace, file)) for file in files if not file.place]
+    folders = defaultdict(list)
+    for file in files:
+        if file.place:
+            folders[file.place.folder].append(file)
+    for folder, parts in folders.items():
+        reader = partial(stage_parts, workspace, _open, parts)
+        held.append((replace(parts[0], filename=folder), {table_name(folder): reader}))
+    return held
+
+
+def _open(workspace: Workspace, file: InputFile) -> dict[str, Reader]:
+    return _FORMATS[format_of(file)](workspace, file)
 
 
 def only_table(workspace: Workspace, table: str, upload: Upload) -> Reader:
@@ -114,6 +133,7 @@ _FORMATS: dict[str, Callable[[Workspace, InputFile], dict[str, Reader]]] = {
     "json": json_tables,
     "parquet": parquet_tables,
     "sqlite": sqlite_tables,
+    "duckdb": duckdb_tables,
     "workbook": workbook_tables,
     "document": _refuse_document,
 }

@@ -10,13 +10,15 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from kinwise.errors import InvalidInput
+from kinwise.folders import Part
 from kinwise.ingest.cells import table_error
 from kinwise.storage.sql import fresh_name
 
 # Holds every format's signature, and the start of a text's first line.
 _HEAD_BYTES = 4096
 _EXTENSIONS = re.compile(
-    r"(\.(csv|tsv|txt|dat|(snappy\.|zstd\.)?parquet|pq|jsonl?|ndjson|xls[xmb]?|ods))?(\.gz(ip)?)?$", re.IGNORECASE
+    r"(\.(csv|tsv|txt|dat|((snappy|zstd|gz|gzip|lz4)\.)?parquet|pq|jsonl?|ndjson|xls[xmb]?|ods))?(\.gz(ip)?)?$",
+    re.IGNORECASE,
 )
 
 
@@ -35,13 +37,16 @@ class Upload:
 class InputFile:
     """An upload, or a file that was unpacked from one. It `is_packed` if it came in a zip archive.
 
-    One that is not `is_alone` came with other files, and so may be no table.
+    One that is not `is_alone` came with other files, and so may be no table. One with a `place` is a part of a
+    folder's table, and a DuckDB file may have a `log`.
     """
 
     filename: str
     content: IO[bytes] | Path
     is_packed: bool = False
     is_alone: bool = True
+    place: Part | None = None
+    log: "InputFile | None" = None
 
     @property
     def table(self) -> str:

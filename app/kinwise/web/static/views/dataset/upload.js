@@ -47,7 +47,7 @@ function DropZone({ onFiles }) {
       ondrop=${drop}
     >
       <h3>Drop your files here, all of them together</h3>
-      <p class="muted">CSV, Excel, Parquet, JSON or SQLite, also in zip or gzip</p>
+      <p class="muted">CSV, Excel, Parquet, JSON, SQLite or DuckDB, also in zip or gzip</p>
       <button type="button" onClick=${() => input.current.click()}>Choose files</button>
       <input type="file" multiple hidden ref=${input} onChange=${choose} />
     </div>

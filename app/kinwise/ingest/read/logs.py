@@ -1,0 +1,45 @@
+"""Joining a database to its write-ahead log, the file beside it that holds its latest rows."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+from kinwise.errors import InvalidInput
+from kinwise.folders import LOG_ENDINGS
+from kinwise.ingest.read.signatures import format_of
+from kinwise.ingest.read.staging import Workspace, unreadable
+from kinwise.ingest.read.uploads import InputFile
+from kinwise.storage.sql import fresh_name
+
+
+def with_logs(workspace: Workspace, files: list[InputFile]) -> list[InputFile]:
+    """The files, with each database's log joined to it, and less SQLite's index of that log."""
+    named = {file.filename: file for file in files}
+    joined, taken = [], set()
+    for file in files:
+        if (form := format_of(file)) not in ("sqlite", "duckdb"):
+            joined.append(file)
+            continue
+        own = {file.filename + ending for ending in (*LOG_ENDINGS, "-shm")} & named.keys()
+        taken |= own
+        log = next((named[name] for name in own if name.endswith(LOG_ENDINGS) and named[name].head), None)
+        joined.append(_checkpointed(workspace, file, log) if log and form == "sqlite" else replace(file, log=log))
+    for file in files:
+        if file.filename not in taken and not file.is_packed and file.filename.endswith((*LOG_ENDINGS, "-shm")):
+            detail = f"The file {file.filename!r} is only a part of a database. Send {file.filename[:-4]!r} with it."
+            raise InvalidInput(detail, code="unsupported_format", file=file.filename)
+    return [file for file in joined if file.filename not in taken]
+
+
+def _checkpointed(workspace: Workspace, file: InputFile, log: InputFile) -> InputFile:
+    path = workspace.scratch / fresh_name("database")
+    shutil.move(file.on_disk(workspace.scratch), path)
+    shutil.move(log.on_disk(workspace.scratch), f"{path}-wal")
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            database.execute("PRAGMA trusted_schema = OFF")
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    except sqlite3.Error as error:
+        raise unreadable(log.filename, "a SQLite database's log", error, "invalid_sqlite") from error
+    return replace(file, content=path)
