@@ -64,7 +64,7 @@ def find_parts(paths: Collection[str]) -> dict[str, Part]:
         if not re.search(r"(^|/)(\.[^./]|__MACOSX/)", path):
             folder, _, name = path.rpartition("/")
             folders[folder].append(name)
-    parts = {}
+    parts: dict[str, Part] = {}
     for folder, names in folders.items():
         place, prefix = _place(folder), folder and f"{folder}/"
         data = [name for name in names if _DATA.fullmatch(name) and not is_bookkeeping(prefix + name)]

@@ -101,7 +101,7 @@ def _in_folder(folder: Path, warnings: list[dict[str, str]]) -> list[Path]:
     """A folder's data files and folders of part files, and itself if it is such a one. Other files get a warning."""
     own = _unread(folder)
     taken = [] if own is None else [folder]
-    others = []
+    others: list[Path] = []
     for path in sorted(folder.iterdir()):
         if not _is_shown(path) or (own is not None and path.is_file() and path.name not in own):
             continue

@@ -109,9 +109,9 @@ def _open(workspace: Workspace, table: str, file: IO[bytes], metadata: pq.FileMe
 
 def _marked_fields(parquet: pq.ParquetFile, written: pa.Schema, frame: _Frame) -> list[pa.Field]:
     """The fields as they are read, with what only the `written` schema or Parquet's own tells of them."""
-    leaves = [(f"{leaf.path}.", leaf.logical_type.type) for leaf in parquet.schema]
-    intervals = [path for path, logical in leaves if logical == "INTERVAL"]
-    enums = {path for path, logical in leaves if logical == "ENUM"}
+    leaves = [(f"{leaf.path}.", leaf.converted_type) for leaf in parquet.schema]
+    intervals = [path for path, held in leaves if held == "INTERVAL"]
+    enums = {path for path, held in leaves if held == "ENUM"}
     fields = []
     for read, own in zip(parquet.schema_arrow, written, strict=True):
         if pa.types.is_dictionary(own.type) or own.name in frame.categories or f"{own.name}." in enums:

@@ -24,7 +24,8 @@ def stage_parts(
 ) -> Cells:
     source, cursor = fresh_name("staged"), workspace.cursor
     slots: dict[str, str] = {}
-    origins, shapes, rows = [], [], 0
+    shapes: list[set[str]] = []
+    origins, rows = [], 0
     for part, cells in _read(workspace, open_file, parts, table, declared):
         partition = part.place.partition if part.place else {}
         values = {name: value for name, value in partition.items() if name not in cells.text}
