@@ -9,9 +9,11 @@ from pyarrow import csv, parquet
 
 Format = Literal["csv", "parquet"]
 
-# What a spreadsheet would run as a formula: not a signed number, and not a sign alone.
-_FORMULA = r"(?s)^(\s*[=@]|\s*[-+].|[\t\r])"
-_NUMBER = r"^[-+]?[0-9.,]+([eE][-+]?[0-9]+)?$"
+# What a spreadsheet would run as a formula: not a signed number, and not a sign alone. Text that looks guarded
+# already is guarded too, so that taking one apostrophe off always gives the text back.
+FORMULA = r"'*(?:\s*[=@]|\s*[-+](?s:.)|[\t\r])"
+_UNIT = r"(\s?(%|(US|[RCA])?\p{Sc})\s?)?"
+_NUMBER = rf"^ *(-{_UNIT}[0-9.,][0-9.,'\pZ]*|\+{_UNIT}[0-9.,]+)([eE][-+]?[0-9]+)?{_UNIT} *$"
 
 
 def write_rows(batches: pa.RecordBatchReader, names: Sequence[str], file: IO[bytes], form: Format) -> None:
@@ -27,5 +29,5 @@ def write_rows(batches: pa.RecordBatchReader, names: Sequence[str], file: IO[byt
 def _as_text(column: pa.Array) -> pa.Array:
     if not pa.types.is_string(column.type):
         return column
-    risky = pc.and_not(pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _NUMBER))
+    risky = pc.and_not(pc.match_substring_regex(column, f"^{FORMULA}"), pc.match_substring_regex(column, _NUMBER))
     return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column)

@@ -57,7 +57,7 @@ def test_what_a_person_would_send_is_read(snapshot):
         ({"n": 10**400}, "not_a_number"),
         ({"n": float("inf")}, "invalid_value"),
         ({"gain": 9}, "unknown_level"),
-        ({"day": "infinity"}, "not_a_time"),
+        ({"day": "epoch"}, "not_a_time"),
         ({"town": {}}, "invalid_value"),
     ],
 )

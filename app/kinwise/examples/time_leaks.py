@@ -12,7 +12,7 @@ from kinwise.engine.data.shape import Field
 from kinwise.errors import InvalidInput
 from kinwise.examples.fetch.reach import Reached, Tables, reach
 from kinwise.examples.plan import Plan, Step
-from kinwise.ingest.columns.spellings.lookalikes import is_like_date, mostly
+from kinwise.ingest.columns.lookalikes import is_like_date, mostly
 from kinwise.ingest.declarations import declared_column, declared_table
 from kinwise.ingest.schema.time_columns import declares_time
 from kinwise.ingest.schema.time_names import is_birth, is_overwritten, marks_current_row

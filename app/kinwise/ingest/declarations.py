@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import duckdb
@@ -9,6 +10,7 @@ import duckdb
 from kinwise.errors import InvalidInput, suggest
 from kinwise.ingest.cells import column_error, table_error
 from kinwise.storage.sql import Cursor, first_row, literal
+from kinwise.tables.counted_times import COUNTINGS
 from kinwise.tables.layout import Spelling
 from kinwise.tables.state import Guesses, Origin, State
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema, TableSchema
@@ -84,8 +86,13 @@ def _check_encoding(table: str, encoding: str) -> None:
 
 
 def _check_format(cursor: Cursor, table: str, column: str, time_format: str) -> None:
-    try:
-        first_row(cursor, f"SELECT try_strptime('', {literal(time_format)})")
-    except duckdb.InvalidInputException as error:
-        fault = f"{time_format!r} is not a date format. Write it as strptime does, such as '%d/%m/%Y %H:%M'."
-        raise column_error(table, column, fault, "invalid_format", value=time_format) from error
+    with suppress(duckdb.InvalidInputException):
+        if time_format in COUNTINGS or (
+            "%" in time_format and first_row(cursor, f"SELECT try_strptime('', {literal(time_format)})")
+        ):
+            return
+    fault = (
+        f"{time_format!r} is not a date format. Write it as strptime does, such as '%d/%m/%Y %H:%M', "
+        f"or for numbers give one of {', '.join(map(repr, COUNTINGS))}."
+    )
+    raise column_error(table, column, fault, "invalid_format", value=time_format)

@@ -127,8 +127,9 @@ class Table:
 
 
 def unknown_column(table: str, name: str, known: Iterable[str]) -> InvalidInput:
+    headerless = " If the file has no header, add one." if name == "column_1" else ""
     return InvalidInput(
-        f"Table {table!r} has no column {name!r}. {suggest(name, known)}",
+        f"Table {table!r} has no column {name!r}. {suggest(name, known)}{headerless}",
         code="unknown_column",
         table=table,
         column=name,

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from kinwise.tables.counted_times import COUNT_PATTERN, COUNTINGS
 from kinwise.tables.layout import Spelling, Storage
 from kinwise.tables.spellings import NEGATIVE, kindred_formats, styled_pattern, tidied
 
@@ -89,6 +90,12 @@ def _number(text: str, spelling: Spelling) -> float:
 
 
 def _time(text: str, time_format: str | None) -> datetime:
+    # Digits alone may read as ISO 8601 too, but the column's own format comes first.
+    if time_format and re.fullmatch(COUNT_PATTERN, text):
+        if counting := COUNTINGS.get(time_format):
+            return counting.read(text)
+        with suppress(ValueError):
+            return _formatted_time(text, time_format)
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

@@ -85,7 +85,7 @@ def test_usual_spellings_are_read_found_by_filters_and_kept(shop, cases, kind):
         ("x\n03/04/2022\n25/04/2022\n", ["2022-04-03", "2022-04-25"], None),
         ("x\n03/04/2022\n", ["2022-04-03"], "ambiguous_dates"),
         ("x,y\n03/04/2022,12/25/2022\n", ["2022-03-04"], None),
-        ("x\n03.04.2022\n", ["2022-04-03"], None),
+        ("x\n03.04.2022\n", ["2022-04-03"], "ambiguous_dates"),
         ("x\n25/04/55\n", ["2055-04-25"], "ambiguous_century"),
         ("x,y\n1.234,a\n", [1.234], None),
         ('x,y\n"1,234",a\n', [1234], "ambiguous_numbers"),

@@ -179,12 +179,6 @@ def test_what_is_declared_wins(read):
     assert origin.model_dump(exclude_defaults=True) == {}
 
 
-def test_a_file_with_no_header_is_warned_of(emptied_client):
-    warnings = Shop(emptied_client).create(t="1,Ann,2.5\n2,Bob,3\n")["warnings"]
-
-    assert "data_as_header" in [warning["code"] for warning in warnings]
-
-
 @pytest.mark.parametrize(("text", "lines"), [("id,n\n1,a\n,\n1,b\n", [2, 4]), ('T\n\nid;n\n1;"a\n"\n1;b\n', [4, 6])])
 def test_a_later_fault_names_the_line_of_the_upload(emptied_client, text, lines):
     assert refused(Shop(emptied_client).upload(table_schema(["id"]), t=text), "duplicate_key")["lines"] == lines

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import pairwise, takewhile
 from statistics import fmean
 
+from kinwise.ingest.columns.lookalikes import is_code
 from kinwise.ingest.columns.names import label_of
-from kinwise.ingest.columns.spellings.lookalikes import is_code
 from kinwise.tables.layout import Kind
 from kinwise.tables.state import Form
 

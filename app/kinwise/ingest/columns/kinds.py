@@ -6,6 +6,7 @@ from dataclasses import replace
 from kinwise.engine.data.shape import Expert
 from kinwise.ingest.cells import column_error
 from kinwise.ingest.declarations import declared_column, declared_spelling, declared_table, key_parts
+from kinwise.tables.counted_times import COUNTINGS
 from kinwise.tables.layout import Column, ForeignKey, Kind, Spelling, Storage
 from kinwise.tables.state import FORM_OF_KIND, ColumnStats
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
@@ -95,6 +96,10 @@ def _key_storage(group: Sequence[Address], kinds: Mapping[Address, Kind | None],
             f"which is {kinds[other]}. Give both the kind 'key'."
         )
         raise column_error(table, name, fault, "key_kinds_differ")
+    members = [all_stats[table][name] for table, name in group]
+    counted = all("time" in stats.forms and stats.spelling.format in COUNTINGS for stats in members)
+    if counted and not any(kinds[address] for address in group):
+        return "TIMESTAMP"
     return next(iter(fixed)) if fixed else shared_storage(all_stats, *group)
 
 

@@ -33,6 +33,10 @@ def is_named_like_date(name: str) -> bool:
     return split[-1] in _DATES or (split[0] == "date" and split[-1] not in ("id", "key"))
 
 
+def is_named_like_birth(name: str) -> bool:
+    return not {"birth", "birthday", "birthdate", "born", "dob"}.isdisjoint(words(name))
+
+
 def label_of(name: str) -> Label | None:
     """The sort of label that a name stands for. None for what may be a measurement.
 

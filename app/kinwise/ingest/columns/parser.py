@@ -9,16 +9,24 @@ from dataclasses import replace
 
 from kinwise.errors import suggest
 from kinwise.ingest.cells import Cells
+from kinwise.ingest.columns.lookalikes import date_formats, is_like_date
 from kinwise.storage.sql import literal, literals
+from kinwise.tables.counted_times import COUNT_PATTERN, COUNTINGS, USUAL_TIMES
 from kinwise.tables.layout import Column, Spelling, Storage
 from kinwise.tables.spellings import NEGATIVE, SPACES, TIDYING, day_of, kindred_formats, number_pattern, styled_pattern
 from kinwise.tables.state import Form
 from kinwise.tables.values import EXPECTED, FALSE_WORDS, INTEGER_PATTERN, TRUE_WORDS
 
+INFINITIES = tuple(
+    sign + word
+    for word in ("inf", "infinity", "∞", ".inf", "1.#inf", "inf%", "∞%")
+    for sign in ("", "+", "-", "\u2212")
+)
 # Missing among numbers, times and booleans, in any letter case. In text they are values: NA is also Namibia.
 USUAL_MISSING = (
     *("", "?", "-", "--", "\u2013", "\u2014", ".", "na", "n/a", "n.a.", "n.a", "<na>", "null", "(null)", "none", "nil"),
     *("nan", "nat", r"\n", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+    *INFINITIES,
 )
 
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
@@ -97,12 +105,28 @@ def unread_fault(column: Column, text: str) -> tuple[str, str]:
         remedy = "its `decimal` or another kind"
     if column.storage == "TIMESTAMP":
         expected += f" in the format {column.spelling.format or 'of ISO 8601'}"
-        remedy = "its `format` or another kind"
+        remedy = f"its `format`{_other_formats(text.strip(), column.spelling)} or another kind"
     return (
         _FAULT_CODES[column.storage],
         f"{shown} is not {expected}. Correct the value, or in the schema give the column {remedy}, "
         "or list the value as `missing`.",
     )
+
+
+def _other_formats(text: str, spelling: Spelling) -> str:
+    """What a cell that its column cannot read might be written in."""
+    if re.fullmatch(COUNT_PATTERN, text):
+        return f" (for numbers: {', '.join(str(name) for name in COUNTINGS if name != spelling.format)})"
+    formats = date_formats([text]) if spelling.format and is_like_date(text) else []
+    return f" ({' or '.join(formats)}, if all its rows are written so)" if formats else ""
+
+
+def infinite_sql(text: str) -> str:
+    return f"(lower(trim({text}, {literal(SPACES)})) IN ({literals(INFINITIES)}))"
+
+
+def is_infinite(text: str) -> bool:
+    return text.strip(SPACES).lower() in INFINITIES
 
 
 def missing_sql(text: str, spelling: Spelling, *, usual: bool) -> str:
@@ -123,6 +147,9 @@ def has_form_sql(text: str, form: Form, spelling: Spelling, *, evident: bool = T
         return f"({_integer_sql(text)} IS NOT NULL)"
     if form == "number":
         return _matches(text, number_pattern(spelling, evident=evident))
+    if form == "time" and evident and (counting := COUNTINGS.get(spelling.format)):
+        first, last = (f"'{moment}'::TIMESTAMP" for moment in USUAL_TIMES)
+        return f"coalesce({counting.read_sql(text)} BETWEEN {first} AND {last}, {_matches(text, ISO_PATTERN)})"
     if form == "time":
         return f"({time_sql(text, spelling, iso_first=False)} IS NOT NULL)"
     return f"(lower(trim({text})) IN ({literals(boolean_words(evident=evident))}))"
@@ -199,6 +226,8 @@ def time_sql(text: str, spelling: Spelling, iso_first: bool) -> str:
     )
     if spelling.format is None:
         return iso
+    if counting := COUNTINGS.get(spelling.format):
+        return f"coalesce({counting.read_sql(text)}, {iso})"
     own = _formatted_time_sql(text, spelling.format)
     if iso_first:
         return f"coalesce({iso}, {own})"
@@ -222,6 +251,8 @@ def _formatted_time_sql(text: str, time_format: str) -> str:
 
 
 def _hourless_sql(text: str, spelling: Spelling) -> str:
+    if counting := COUNTINGS.get(spelling.format):
+        return _matches(text, f" *({_DATE}|[0-9]+([.,]0*)?) *" if counting.counts_days else f" *{_DATE} *")
     if spelling.format is None or day_of(spelling.format):
         return f"NOT contains({text}, ':')"
     if re.search(r"%-?[HIMSTXc]", spelling.format):

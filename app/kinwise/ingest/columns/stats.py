@@ -8,12 +8,17 @@ from typing import get_args
 from kinwise.ingest.cells import Cells, stored_cells
 from kinwise.ingest.columns.guesses import guess, holds_row_numbers
 from kinwise.ingest.columns.kinds import declared_kind
-from kinwise.ingest.columns.spellings.ambiguity import Choice, SpellingHints, choose, convention_of
+from kinwise.ingest.columns.later_dates import check_order, settled
+from kinwise.ingest.columns.names import words
+from kinwise.ingest.columns.numbered_times import may_name_a_time
+from kinwise.ingest.columns.spellings.ambiguity import Choice, SpellingHints, choose, convention_of, plausible_formats
 from kinwise.ingest.columns.spellings.readings import Reading, nearest_spelling
 from kinwise.ingest.columns.spellings.search import ColumnSearch, Trials, search_columns
 from kinwise.ingest.declarations import declared_column, declared_spelling, declared_table
+from kinwise.tables.counted_times import COUNTINGS
 from kinwise.tables.layout import Column, Kind, Spelling, Table
 from kinwise.tables.snapshots import Snapshot
+from kinwise.tables.spellings import day_of
 from kinwise.tables.state import FORM_OF_KIND, ColumnStats, Convention, Form, Origin
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
 
@@ -49,20 +54,28 @@ def with_more_rows(
     empty = [column.name for column in given if not old[column.name].filled]
     readings = {column.name: _open_readings(column, old[column.name]) for column in given if column.name not in empty}
     all_stats = dict(old)
-    for name, results in Trials(snapshot.cursor, cells).attempt(readings).items():
+    trials = Trials(snapshot.cursor, cells)
+    for name, results in trials.attempt(readings).items():
         lost = {
             reading.form
             for reading, met in results.items()
             if met.misfit or (reading.form == "integer" and not met.has_only_gaps(()))
         }
         all_stats[name] = old[name].model_copy(update={"forms": old[name].forms - lost})
+    measured = [column for column in given if column.name in readings and column.storage in ("DOUBLE", "TIMESTAMP")]
+    for name in trials.with_infinities([column.name for column in measured]):
+        all_stats[name] = all_stats[name].model_copy(update={"infinite": True})
+    for column in measured:
+        if column.spelling.format and not declared_column(snapshot.state.declared, table.name, column.name).format:
+            all_stats[column.name] = settled(trials, column, all_stats[column.name])
+            check_order(snapshot, table, column, all_stats[column.name], cells)
     return all_stats | _learn(snapshot, snapshot.state.declared, table.name, cells, empty, old)
 
 
 def _open_readings(column: Column, stats: ColumnStats) -> list[Reading]:
     """The readings that new rows may still rule out."""
     spelling = replace(stats.spelling, missing=column.spelling.missing)
-    return [Reading(form, spelling) for form in stats.forms - {FORM_OF_KIND.get(column.kind)}]
+    return [Reading(form, spelling, form != "time") for form in stats.forms - {FORM_OF_KIND.get(column.kind)}]
 
 
 def _asked(declared: DatasetSchema, table: str, column: str) -> ColumnSchema:
@@ -103,13 +116,16 @@ def _learn(
     )
     conventions = {name: _convention(search) for name, search in searches.items() if name not in typed}
     shown = {*conventions.values(), *(stats.convention for name, stats in kept.items() if name not in searches)}
+    formats = [_spellings(searches[name])[0].format for name, convention in conventions.items() if convention]
+    formats += [stats.spelling.format for name, stats in kept.items() if stats.convention and name not in searches]
+    days = {day_of(each) for each in formats if each}
     delimiter = declared_table(declared, table).delimiter or cells.origin.delimiter or ","
     writes_na = any("NA" in search.gaps and _spellings(search) for search in searches.values())
     resaved = cells.origin.delimiter != snapshot.state.origins.get(table, Origin()).delimiter
     all_stats = {}
     for name, search in searches.items():
         earlier = snapshot.state.stats.get(table, {}).get(name)
-        hints = SpellingHints(shown, delimiter, name in typed or cells.iso_first, earlier, resaved)
+        hints = SpellingHints(shown, days, delimiter, name in typed or cells.iso_first, earlier, resaved)
         stats = _column_stats(trials, cells.text, search, hints, typed.get(name), writes_na)
         all_stats[name] = stats.model_copy(update={"asked": asked[name], "convention": conventions.get(name)})
     return all_stats
@@ -118,7 +134,7 @@ def _learn(
 def _spellings(search: ColumnSearch) -> list[Spelling]:
     """The spellings that read a column as times or as numbers, less those that change no value."""
     if times := search.fitting("time"):
-        return [reading.spelling for reading in times]
+        return plausible_formats([reading.spelling for reading in times], search.sample)
     if search.is_plain_integers:
         return [declared_spelling(search.asked)]
     numbers = search.fitting("number")
@@ -149,6 +165,8 @@ def _column_stats(
             kind=typed,
             reason=reason,
         )
+    if search.only_infinite:
+        return _infinite_stats(search)
     spellings = _spellings(search)
     choice = choose(spellings or [nearest_spelling(search.name, search.asked, search.sample)], hints, search.sample)
     gaps = () if typed in ("nominal", "text") else _gaps(search, writes_na)
@@ -162,7 +180,7 @@ def _column_stats(
     variety = partial(trials.variety, search.name, gaps)
     if typed != "ignore" and holds_row_numbers(search.name, names, forms, search.sample, variety):
         kind, reason = "key", "It holds row numbers, so it is not learnt from."
-    elif typed and FORM_OF_KIND.get(typed) in (None, *forms):
+    elif typed and FORM_OF_KIND.get(typed) in (None, *forms) and choice.spelling.format not in COUNTINGS:
         kind, reason = typed, "Its file gives it this type."
     elif guessed := guess(search.name, forms, search.sample, variety):
         kind, reason = guessed
@@ -176,8 +194,23 @@ def _column_stats(
         reason=reason,
         alternative=choice.alternative,
         ambiguous=choice.ambiguous,
+        infinite=any(result.infinite for result in search.tried.values()),
         plain=search.is_plain_integers
         and all(search.tried[each].has_only_gaps(()) for each in search.fitting("integer")),
+    )
+
+
+def _infinite_stats(search: ColumnSearch) -> ColumnStats:
+    """The stats of a column that has no value but infinity, as the ends of periods have while all are open."""
+    is_time = may_name_a_time(search.name) or words(search.name)[-1:] in (("to",), ("until",), ("end",))
+    return ColumnStats(
+        filled=True,
+        forms=frozenset(("number", "time")),
+        asked=search.asked,
+        spelling=search.formless.spelling,
+        kind="datetime" if is_time else "numeric",
+        reason="Every value is infinite.",
+        infinite=True,
     )
 
 
@@ -191,6 +224,8 @@ def _gaps(search: ColumnSearch, writes_na: bool) -> tuple[str, ...]:
 
 def _spelling_reason(choice: Choice) -> str | None:
     spelling, why = choice.spelling, f", {choice.why}" if choice.why else ""
+    if counting := COUNTINGS.get(spelling.format):
+        return f"By its name and its range, it holds {counting.words}."
     if spelling.format:
         return f"Every value is a date or time in the format {spelling.format}{why}."
     if spelling.decimal == "." and not spelling.styled:

@@ -4,15 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from kinwise.ingest.cells import Location, table_error
+from kinwise.ingest.columns.first_rows import Row, is_value, legends, likeness
 from kinwise_schemas.common import Notice
 
 # Room for the most titles, and for the rows that a header is compared with.
 HEAD_ROWS = 200
 INDEX_NAME = "index"
-
-Row = Sequence[str]
 
 # A header is not looked for further down.
 _MAX_TITLES = 100
@@ -26,10 +26,14 @@ _NO_NAME = re.compile(
 
 @dataclass(frozen=True)
 class Header:
-    """Where the header is, counting from 0. It is not `sure` where a row above might be the header instead."""
+    """Where the header is, counting from 0. It is not `sure` where a row above might be the header instead.
+
+    It is `like_data` where its words may as well be a first row.
+    """
 
     index: int
     sure: bool = True
+    like_data: bool = False
 
 
 def find_header(rows: Sequence[Row]) -> Header | None:
@@ -38,7 +42,7 @@ def find_header(rows: Sequence[Row]) -> Header | None:
     It is the first row that holds anything, unless a later one names every column and has only titles above it.
 
     >>> find_header([["Sales", ""], [], ["id", "n"], ["1", "2"]])
-    Header(index=2, sure=True)
+    Header(index=2, sure=True, like_data=False)
     """
     indexes = [index for index, row in enumerate(rows) if filled(row)]
     if not indexes:
@@ -53,10 +57,51 @@ def find_header(rows: Sequence[Row]) -> Header | None:
         if (plain or lone) and all(_is_title(title, row, contrast, gap) for title in above):
             contested = any(_holds_names(title) and len(title) == len(row) < 2 * len(filled(title)) for title in above)
             return Header(index, sure=plain and ((contrast or gap) if lone else (contrast and not contested)))
-    return Header(indexes[0])
+    first, *below = (rows[index] for index in indexes)
+    # Names that look like values are warned of for as long as the table has them.
+    return Header(indexes[0], like_data=not any(map(is_value, first)) and likeness(first, below) != "names")
+
+
+def lacks_header(rows: Sequence[Row]) -> bool:
+    """Whether the first of these rows is clearly data."""
+    return bool(rows) and likeness(rows[0], rows[1:]) == "data"
+
+
+def numbered_names(width: int, declared: Collection[str]) -> list[str]:
+    """The names for a file with no header: the `declared` ones if they are as many, or else `column_1` and so on."""
+    numbered = [f"column_{position}" for position in range(1, width + 1)]
+    return list(declared) if len(declared) == width and set(declared).isdisjoint(numbered) else numbered
+
+
+def no_header_notice(table: str, at: Location) -> Notice:
+    detail = (
+        f"Table {table!r}: {at} looks like the other rows, so it was read as a row, and the columns are taken by "
+        'position. Declare {"header_row": 0} to confirm that there is no header, or if that is the header, '
+        f'declare {{"header_row": {at.number}}} and send the file again.'
+    )
+    return Notice(code="no_header", detail=detail)
+
+
+def units_rows(below: Sequence[Row]) -> list[Row]:
+    """The first of the rows below a header, as far as they are sure to hold units or descriptions."""
+    return [row for row, _ in takewhile(lambda legend: legend[1], legends(below))]
+
+
+def units_notice(table: str, row: Row, at: Location) -> Notice:
+    detail = (
+        f"Table {table!r}: {at} ({', '.join(cell[:30] for cell in row[:8])!r}) was left out as units or descriptions. "
+        "If it is a row, move it down or empty its cells that stand for no number, and send the file again."
+    )
+    return Notice(code="units_row", detail=detail)
 
 
 def header_warnings(table: str, header: Header, at: Location) -> list[Notice]:
+    if header.like_data:
+        detail = (
+            f"Table {table!r}: {at} was taken as the header, but it looks like the other rows. If there is no header, "
+            f'declare {{"header_row": 0}}, or else {{"header_row": {at.number}}}, and send the file again.'
+        )
+        return [Notice(code="data_as_header", detail=detail)]
     detail = (
         f"Table {table!r}: {at} was taken as the header, and what is above it as titles. "
         "Declare `header_row` to confirm or correct that."
@@ -93,10 +138,10 @@ def name_columns(table: str, header: Row, used: Collection[int], at: Location) -
 
 
 def repeats_header(row: Sequence[object], header: Row) -> bool:
-    """Whether a row repeats the header, perhaps with a byte-order mark, as where files were joined."""
-    cells = [str(cell).strip().removeprefix("\ufeff").strip('"') for cell in row[: len(header)]]
-    names = [name.strip() for name in header]
-    return cells == names and sum(map(_is_word, names)) > 1
+    """Whether a row repeats the header, in any letter case or with a byte-order mark, as where files were joined."""
+    cells = [str(cell).strip().removeprefix("\ufeff").strip('"').lower() for cell in row[: len(header)]]
+    names = [name.strip().lower() for name in header]
+    return cells == names and len(names) > 1 and any(map(_is_word, names))
 
 
 def repeat_notice(table: str, at: Location) -> Notice:

@@ -16,11 +16,15 @@ from kinwise.ingest.limits import Limits, UnpackQuota
 
 _CHUNK_BYTES = 1 << 20
 _UTF_8 = "utf-8"
+_EXPORTED_HEADER = re.compile(r'"[^"]*+"(?:,?"[^"]*+")*+[\r\n]*')
 
 
 @dataclass
 class TextFile:
-    """A UTF-8 copy of an upload that was in `encoding`. `line_end` is None where there are several kinds."""
+    """A UTF-8 copy of an upload that was in `encoding`. `line_end` is None where there are several kinds.
+
+    It `has_guards` if it is quoted as Kinwise's exports are, and may have apostrophes that keep formulas from running.
+    """
 
     table: str
     path: Path
@@ -29,6 +33,7 @@ class TextFile:
     has_quotes: bool = False
     has_formulas: bool = False
     has_backslash_quotes: bool = False
+    has_guards: bool = False
 
     def open(self) -> IO[str]:
         return self.path.open(encoding=_UTF_8, newline="")
@@ -79,6 +84,9 @@ def write_text(table: str, file: IO[bytes], encoding: str | None, path: Path, qu
                 target.truncate(target.tell() - len(marks[0]))
     except UnicodeError as error:
         raise _undecodable(text, encoding or text.encoding, error) from error
+    if text.has_guards:
+        with text.open() as copy:
+            text.has_guards = bool(_EXPORTED_HEADER.fullmatch(copy.readline()))
     kinds = [end for end, count in ends.items() if count] or ["\n"]
     text.line_end = kinds[0] if len(kinds) == 1 else None
     return text
@@ -99,6 +107,7 @@ def _note_marks(text: TextFile, ends: dict[str, int], last: bytes, chunk: bytes)
     if b'"' in chunk:
         text.has_quotes = True
         text.has_formulas |= (last == b"=" or b"=" in chunk) and b'="' in last + chunk
+        text.has_guards |= b"'" in chunk and b"\"'" in last + chunk
         text.has_backslash_quotes |= (last == b"\\" or b"\\" in chunk) and b'\\"' in last + chunk
 
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
+from kinwise.ingest.columns.lookalikes import date_formats, is_like_date, is_like_number
 from kinwise.ingest.columns.names import is_named_like_date
+from kinwise.ingest.columns.numbered_times import evident_format
 from kinwise.ingest.columns.parser import ISO_PATTERN, boolean_words
-from kinwise.ingest.columns.spellings.lookalikes import date_formats, is_like_date, is_like_number
 from kinwise.ingest.declarations import declared_spelling
 from kinwise.tables.layout import Spelling
 from kinwise.tables.spellings import UNIT, number_pattern
@@ -14,7 +15,7 @@ from kinwise.tables.state import FORM_OF_KIND, Form
 from kinwise.tables.values import INTEGER_PATTERN
 from kinwise_schemas.datasets import ColumnSchema
 
-_COMPACT_DATE = r" *(1[89]|2[01])\d\d(0[1-9]|1[0-2])[0-3]\d *"
+_COMPACT_DATE = r" *(1[89]|2[01])\d\d(0[1-9]|1[0-2])[0-3]\d(\.0+)? *"
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,8 @@ def possible_readings(name: str, asked: ColumnSchema, texts: Collection[str]) ->
     for decimal in asked.decimal or ".,":
         if spelling := _number_spelling(replace(base, decimal=decimal), texts, evident=wanted != "number"):
             yield Reading("number", spelling, wanted != "number")
-    for time_format in (
-        [asked.format] if asked.format else _formats(texts, wanted == "time" or is_named_like_date(name))
-    ):
-        yield Reading("time", replace(base, format=time_format))
+    for time_format in [asked.format] if asked.format else _formats(name, texts, declared=wanted == "time"):
+        yield Reading("time", replace(base, format=time_format), not asked.format)
     if all(text.strip().lower() in boolean_words(evident=wanted != "boolean") for text in texts):
         yield Reading("boolean", base, wanted != "boolean")
 
@@ -61,11 +60,13 @@ def _number_spelling(plain: Spelling, texts: Collection[str], *, evident: bool) 
     return styled if _all_match(number_pattern(styled, evident=evident), texts) else None
 
 
-def _formats(texts: Collection[str], compact: bool) -> list[str | None]:
+def _formats(name: str, texts: Collection[str], *, declared: bool) -> list[str | None]:
     others = [text for text in texts if not re.fullmatch(ISO_PATTERN, text)]
     if not others:
         return [None]
-    if compact and _all_match(_COMPACT_DATE, others):
+    if counted := evident_format(name, others, declared=declared):
+        return [counted]
+    if (declared or is_named_like_date(name)) and _all_match(_COMPACT_DATE, others):
         return ["%Y%m%d"]
     return [*date_formats(others)] if all(map(is_like_date, others)) else []
 

@@ -5,7 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kinwise.ingest.cells import Cells
-from kinwise.ingest.columns.parser import has_form_sql, is_usually_missing, missing_sql, plain_integer_sql
+from kinwise.ingest.columns.parser import (
+    has_form_sql,
+    infinite_sql,
+    is_infinite,
+    is_usually_missing,
+    missing_sql,
+    plain_integer_sql,
+)
 from kinwise.ingest.columns.spellings.readings import Reading, possible_readings
 from kinwise.ingest.declarations import declared_spelling
 from kinwise.storage.sql import Cursor, first_row, literals
@@ -23,7 +30,8 @@ _MATCH = 1
 _MISFIT = 2
 _NOTABLE = 4
 _OTHER_GAP = 8
-_FIRST_GAP = 16
+_INFINITE = 16
+_FIRST_GAP = 32
 # Bounds the passes over a column whose later rows keep ruling readings out.
 _ROUNDS = 6
 
@@ -50,6 +58,10 @@ class TrialResult:
     def notable(self) -> bool:
         """Whether some integer is long or not plain, or some number has a point or a comma."""
         return bool(self.bits & _NOTABLE)
+
+    @property
+    def infinite(self) -> bool:
+        return bool(self.bits & _INFINITE)
 
     @property
     def gaps(self) -> tuple[str, ...]:
@@ -88,6 +100,18 @@ class Trials:
         count, distinct = first_row(self._cursor, f"SELECT count(*), count(DISTINCT cell) FROM ({first})")
         return count, distinct
 
+    def with_infinities(self, names: Sequence[str]) -> list[str]:
+        """Those of these columns in which some cell spells infinity."""
+        if not names:
+            return []
+        texts = ", ".join(self._cells.text[name] for name in names)
+        stacked = (
+            f"SELECT unnest(range({len(names)})) AS position, unnest([{texts}]) AS cell FROM {self._cells.source} s"
+        )
+        test = f"CASE WHEN cell[-1] BETWEEN '0' AND '9' THEN false ELSE {infinite_sql('cell')} END"
+        found = self._cursor.execute(f"SELECT DISTINCT position FROM ({stacked}) WHERE {test}").fetchall()
+        return [names[position] for (position,) in found]
+
     def attempt(self, readings: Mapping[str, Sequence[Reading]]) -> dict[str, dict[Reading, TrialResult]]:
         alike = defaultdict(list)
         for name, tried in readings.items():
@@ -124,18 +148,23 @@ def _trial_sql(reading: Reading) -> str:
     gap = f"{_FIRST_GAP} << (list_position([{literals(GAPS)}], cell) - 1)"
     cases.append((f"strlen(cell) < 5 AND cell IN ({literals(GAPS)})", gap))
     if form:
-        cases.append((missing_sql("cell", spelling, usual=True), str(_OTHER_GAP)))
+        other = f"CASE WHEN {infinite_sql('cell')} THEN {_OTHER_GAP | _INFINITE} ELSE {_OTHER_GAP} END"
+        cases.append((missing_sql("cell", spelling, usual=True), other))
     return f"bit_or(CASE {' '.join(f'WHEN {test} THEN {bits}' for test, bits in cases)} ELSE {_MISFIT} END)"
 
 
 @dataclass
 class ColumnSearch:
-    """The readings tried on one column. `sample` holds its first values, then those that ruled a reading out."""
+    """The readings tried on one column. `sample` holds its first values, then those that ruled a reading out.
+
+    It is `only_infinite` if it has no values, but spells infinity.
+    """
 
     name: str
     asked: ColumnSchema
     sample: list[str]
     tried: dict[Reading, TrialResult] = field(default_factory=dict)
+    only_infinite: bool = False
 
     @property
     def formless(self) -> Reading:
@@ -169,6 +198,7 @@ def search_columns(trials: Trials, asked: Mapping[str, ColumnSchema]) -> dict[st
         searches[name] = search = ColumnSearch(name, asked[name], values)
         if not values and trials.rows > SAMPLE_ROWS:
             search.sample = trials.misfits(name, search.formless)
+        search.only_infinite = not search.sample and any(map(is_infinite, set(head) - {*(search.asked.missing or ())}))
     going = list(searches)
     for _ in range(_ROUNDS):
         found = trials.attempt({name: searches[name].untried() for name in going})

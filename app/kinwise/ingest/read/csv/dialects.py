@@ -10,11 +10,22 @@ from itertools import islice, pairwise
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import at_line, table_error
 from kinwise.ingest.limits import Limits
-from kinwise.ingest.read.header import HEAD_ROWS, Header, filled, find_header, header_warnings
+from kinwise.ingest.read.header import (
+    HEAD_ROWS,
+    Header,
+    filled,
+    find_header,
+    header_warnings,
+    lacks_header,
+    no_header_notice,
+    numbered_names,
+    repeats_header,
+    units_rows,
+)
 from kinwise.ingest.read.text_file import TextFile
 from kinwise.tables.state import Origin
 from kinwise_schemas.common import Notice
-from kinwise_schemas.datasets import TableSchema
+from kinwise_schemas.datasets import ColumnSchema, TableSchema
 
 # In order of preference: a comma is the likeliest to be part of a cell.
 _DELIMITERS = "\t;|,"
@@ -30,7 +41,8 @@ _SEP_LINE = re.compile(r'"?sep=([^"\r\n\0])"?[,;\t]*[\r\n]*', re.IGNORECASE)
 class Dialect:
     """How a file is laid out. With no `delimiter`, each row is one cell. `padded` spaces round cells are layout.
 
-    With `row_names`, the header has no cell for the first column.
+    With `row_names`, the header has no cell for the first column. A file with no header is given `names`, and its
+    `header_line` is that of its first row. The first `units` rows below the header hold units or descriptions.
     """
 
     delimiter: str | None
@@ -38,6 +50,8 @@ class Dialect:
     padded: bool = False
     backslashes: bool = False
     row_names: bool = False
+    names: tuple[str, ...] = ()
+    units: int = 0
 
 
 @dataclass(frozen=True)
@@ -71,7 +85,7 @@ def find_dialect(text: TextFile, declared: TableSchema, limits: Limits) -> tuple
     if not given and lines and _SPACED_NAMES.fullmatch(lines[0]):
         given = " "
     readings = {
-        delimiter: _read(lines, first, delimiter, bool(declared.header_row), limits)
+        delimiter: _read(lines, first, delimiter, declared.header_row, limits)
         for delimiter in dict.fromkeys(_DELIMITERS + (given or ""))
         if delimiter in (",", given) or any(delimiter in line for line in lines)
     }
@@ -81,14 +95,20 @@ def find_dialect(text: TextFile, declared: TableSchema, limits: Limits) -> tuple
     best = readings[given] if given else tables[0] if tables else readings[","]
     delimiter = best.delimiter if given or tables else None
 
-    reasons, warnings = {}, header_warnings(text.table, best.header, at_line(best.line))
+    names = _missing_names(best.rows if delimiter else [[",".join(row)] for row in best.rows], declared)
+    reasons, warnings = {}, []
+    if names and declared.header_row is None:
+        reasons["header_row"] = "The first row looks like the others, so there is no header."
+        warnings.append(no_header_notice(text.table, at_line(best.line)))
+    elif declared.header_row is None:
+        warnings += header_warnings(text.table, best.header, at_line(best.line))
     if not declared.delimiter and best.delimiter != ",":
         reasons["delimiter"] = "The first line names it." if named else "It splits the header and the rows alike."
-    if not declared.header_row and best.line > 1:
+    if declared.header_row is None and not names and best.line > 1:
         reasons["header_row"] = "The lines above it are titles, notes or empty."
     if not given:
         warnings += _delimiter_warnings(text.table, best, tables)
-    if row_names := _has_row_names(best, lines[best.line - first :]):
+    if row_names := not names and _has_row_names(best, lines[best.line - first :]):
         detail = (
             f"Table {text.table!r}: the header is one name short, so each row's first cell was read as its name, as R "
             "writes it. If another column lacks its name, add that to the header."
@@ -96,12 +116,33 @@ def find_dialect(text: TextFile, declared: TableSchema, limits: Limits) -> tuple
         warnings.append(Notice(code="row_names", detail=detail))
     origin = Origin(
         delimiter=best.delimiter if "delimiter" in reasons else None,
-        header_row=best.line if "header_row" in reasons else None,
+        header_row=0 if names else best.line if "header_row" in reasons else None,
         reasons=reasons,
         warnings=warnings,
     )
     padded = delimiter is not None and _is_padded(best.rows)
-    return Dialect(delimiter, best.line, padded, row_names=row_names), origin
+    units = 0 if names or not delimiter else _count_units(best.rows, declared)
+    return Dialect(delimiter, best.line, padded, row_names=row_names, names=names, units=units), origin
+
+
+def _missing_names(rows: Sequence[list[str]], declared: TableSchema) -> tuple[str, ...]:
+    """The columns' names, if the file has no header. A first row of the declared names is a header even so."""
+    if not rows or declared.header_row:
+        return ()
+    first = rows[0]
+    if declared.header_row is None:
+        is_named = not set(declared.columns).isdisjoint(cell.strip() for cell in first)
+        return tuple(numbered_names(len(first), ())) if not is_named and lacks_header(rows) else ()
+    names = numbered_names(len(first), declared.columns)
+    return () if repeats_header(first, names) else tuple(names)
+
+
+def _count_units(rows: Sequence[list[str]], declared: TableSchema) -> int:
+    """How many rows of units follow the header. A word that is declared `missing` in its column is no unit."""
+    gaps = [(declared.columns.get(name.strip()) or ColumnSchema()).missing or () for name in rows[0]] if rows else []
+    body = (row for row in rows[1:] if not repeats_header(row, rows[0]))
+    below = [["" if cell in missing else cell for cell, missing in zip(row, gaps, strict=False)] for row in body]
+    return len(units_rows(below))
 
 
 def _has_row_names(reading: _Split, lines: Sequence[str]) -> bool:
@@ -114,7 +155,7 @@ def _has_row_names(reading: _Split, lines: Sequence[str]) -> bool:
     return named and all(reading.rows[0]) and quoted
 
 
-def _read(lines: Sequence[str], first: int, delimiter: str, header_first: bool, limits: Limits) -> _Split:
+def _read(lines: Sequence[str], first: int, delimiter: str, header_row: int | None, limits: Limits) -> _Split:
     # Only the shape counts here, so other ways to quote are made the usual one, and padding moves inside the quotes.
     mark = re.escape(delimiter)
     lines = [re.sub(rf'\\"(?![{mark}\r\n])', "'", line) for line in lines]
@@ -130,7 +171,10 @@ def _read(lines: Sequence[str], first: int, delimiter: str, header_first: bool, 
             row = next(csv.reader([lines[start]], delimiter=delimiter))
         rows.append(row[: limits.columns + 1])
         starts.append(first + start)
-    header = (None if header_first else find_header(rows)) or Header(0)
+    if header_row is None:
+        header = find_header(rows) or Header(0)
+    else:
+        header = Header(0 if header_row else next((at for at, row in enumerate(rows) if filled(row)), 0))
     kept = [at for at in range(header.index, len(rows)) if at == header.index or filled(rows[at])][:_ROWS_COMPARED]
     if not kept:
         return _Split(delimiter, header, first, [], 0)

@@ -16,7 +16,9 @@ from typing import IO
 import duckdb
 
 from kinwise.errors import InvalidInput
+from kinwise.exports import FORMULA
 from kinwise.ingest.cells import Cells, Location, at_line, at_row, table_error
+from kinwise.ingest.columns.totals import total_row
 from kinwise.ingest.limits import UnpackQuota
 from kinwise.ingest.read.csv.dialects import find_dialect
 from kinwise.ingest.read.csv.rows import BLANKS, RowReader, is_empty
@@ -32,6 +34,9 @@ _TAIL_BYTES = 4096
 # DuckDB's read buffer, which must hold a whole row.
 _BUFFER_BYTES = 4 << 20
 _TEXT_FORMULA = '^="([^"]*)"$'
+_GUARDED = f"^'({FORMULA})"
+# A total's label and a few of its numbers are among the first columns.
+_TOTAL_COLUMNS = 30
 
 
 def stage_csv(
@@ -49,9 +54,24 @@ def stage_csv(
                 return at_line(line)
         return at_row(number)
 
-    origin = origin.model_copy(update={"warnings": origin.warnings + rows.warnings})
+    warnings = [*origin.warnings, *rows.warnings, *_drop_total(cursor, source, text, list(columns.values()))]
+    origin = origin.model_copy(update={"warnings": warnings})
     origin = origin if declared.encoding else _with_encoding(origin, text)
     return Cells(source, {name: f"s.c{at}" for name, at in columns.items()}, "s.rowid + 1", locate, origin=origin)
+
+
+def _drop_total(cursor: Cursor, source: str, text: TextFile, positions: list[int]) -> list[Notice]:
+    """Leave out a last row that is labelled as a total and adds up. A less certain one is warned of once stored."""
+    (last,) = first_row(cursor, f"SELECT count(*) FROM {source}")
+    total = total_row(cursor, source, [f"c{at}" for at in positions[:_TOTAL_COLUMNS]], "rowid + 1", last)
+    if not (total and total.label and total.adds_up):
+        return []
+    cursor.execute(f"DELETE FROM {source} WHERE rowid = {last - 1}")
+    detail = (
+        f"Table {text.table!r}: the last row, row {last}, was left out: it is labelled {total.label!r} and sums the "
+        "others. If it is a row like them, move it up and send the file again."
+    )
+    return [Notice(code="total_row", detail=detail)]
 
 
 def _stage_with_quoting(cursor: Cursor, source: str, usual: RowReader) -> tuple[RowReader, dict[str, int]]:
@@ -83,6 +103,7 @@ def _stage(cursor: Cursor, source: str, rows: RowReader) -> dict[str, int]:
         fault = "the header holds NUL bytes. Send text, or declare its `encoding`, such as 'utf-16-le'."
         raise table_error(text.table, fault, "invalid_encoding", location)
     header = [re.sub(_TEXT_FORMULA, r"\1", name) for name in header]
+    header = [re.sub(_GUARDED, r"\1", name) for name in header] if text.has_guards else header
     named = name_columns(text.table, header, (), location).values()
     width = max(named) + 1
     rows.limits.check_columns(text.table, width)
@@ -99,7 +120,7 @@ def _stage(cursor: Cursor, source: str, rows: RowReader) -> dict[str, int]:
 def _is_regular(rows: RowReader, width: int) -> bool:
     """Whether the file has one kind of line end, no padding, and nothing above or below its rows."""
     dialect = rows.dialect
-    if dialect.row_names:
+    if dialect.row_names or dialect.units:
         return False
     if width == 1 or dialect.header_line > 1 or dialect.padded or dialect.backslashes or not rows.text.line_end:
         return False
@@ -117,13 +138,16 @@ def _load_as_is(cursor: Cursor, source: str, rows: RowReader, header: list[str])
     cells = ", ".join(f"c{at}" for at in range(width))
     not_empty = f"CASE WHEN c0 >= '!' THEN true ELSE trim(concat({cells}), {literal(BLANKS)}) <> '' END"
     row_bytes = min(rows.limits.cell_length, _BUFFER_BYTES // 4)
-    sql = _load_sql(source, text, text.path, width, rows.dialect.delimiter or ",", text.line_end or "\n", row_bytes)
+    layout = _layout_sql(rows.dialect.delimiter or ",", text.line_end or "\n", has_header=not rows.dialect.names)
+    sql = _load_sql(source, text, text.path, width, layout, row_bytes)
     try:
         cursor.execute(f"{sql} WHERE {not_empty}")
     # DuckDB's message quotes the row, and may cut it inside a character.
     except (duckdb.InvalidInputException, duckdb.NotImplementedException, UnicodeDecodeError):
         return False
-    if first_row(cursor, f"SELECT 1 FROM {source} WHERE c{width - 1} = {literal(header[-1])} LIMIT 1"):
+    spellings = dict.fromkeys(case(header[-1]) for case in (str, str.lower, str.upper, str.title))
+    again = " OR ".join(f"c{width - 1} = {literal(name)}" for name in spellings)
+    if first_row(cursor, f"SELECT 1 FROM {source} WHERE {again} LIMIT 1"):
         cursor.execute(f"DROP TABLE {source}")
         return False
     return True
@@ -136,19 +160,26 @@ def _load_rewritten(cursor: Cursor, source: str, rows: RowReader, width: int) ->
         writer.writerow(range(width))
         for _, row in rows.body():
             longest = max(longest, writer.writerow(row))
-    cursor.execute(_load_sql(source, rows.text, path, width, ",", "\n", 4 * longest + 16 * width))
+    layout = _layout_sql(",", "\n", has_header=True)
+    cursor.execute(_load_sql(source, rows.text, path, width, layout, 4 * longest + 16 * width))
     path.unlink()
 
 
-def _load_sql(source: str, text: TextFile, path: Path, width: int, delimiter: str, end: str, row_bytes: int) -> str:
+def _layout_sql(delimiter: str, end: str, *, has_header: bool) -> str:
+    return f"delim={literal(delimiter)}, new_line={literal(end.encode('unicode_escape').decode())}, header={has_header}"
+
+
+def _load_sql(source: str, text: TextFile, path: Path, width: int, layout: str, row_bytes: int) -> str:
     types = ", ".join(f"'c{at}': 'VARCHAR'" for at in range(width))
-    # Spreadsheets write ="007" to keep a cell as text.
-    unwrapped = rf"nullif(regexp_replace(COLUMNS(*), {literal(_TEXT_FORMULA)}, '\1'), '') AS '\0'"
-    new_line = literal(end.encode("unicode_escape").decode())
+    cell = "COLUMNS(*)"
+    # Spreadsheets write ="007" to keep a cell as text, and exports write '=1+1.
+    for pattern, is_used in ((_TEXT_FORMULA, text.has_formulas), (_GUARDED, text.has_guards)):
+        if is_used:
+            cell = rf"nullif(regexp_replace({cell}, {literal(pattern)}, '\1'), '')"
     return (
-        f"CREATE TEMP TABLE {source} AS SELECT {unwrapped if text.has_formulas else '*'} "
-        f"FROM read_csv({literal(str(path))}, columns={{{types}}}, auto_detect=false, header=true, "
-        f"delim={literal(delimiter)}, quote='\"', escape='\"', new_line={new_line}, "
+        rf"CREATE TEMP TABLE {source} AS SELECT {cell} AS '\0' "
+        f"FROM read_csv({literal(str(path))}, columns={{{types}}}, auto_detect=false, {layout}, "
+        "quote='\"', escape='\"', "
         f"hive_partitioning=false, max_line_size={row_bytes}, buffer_size={max(_BUFFER_BYTES, 2 * row_bytes)})"
     )
 

@@ -9,7 +9,7 @@ from itertools import islice
 from kinwise.ingest.cells import at_line, table_error
 from kinwise.ingest.limits import Limits
 from kinwise.ingest.read.csv.dialects import Dialect
-from kinwise.ingest.read.header import filled, name_columns, repeat_notice, repeats_header
+from kinwise.ingest.read.header import filled, name_columns, repeat_notice, repeats_header, units_notice
 from kinwise.ingest.read.text_file import TextFile, row_limit, row_too_long
 from kinwise_schemas.common import Notice
 
@@ -38,16 +38,16 @@ class RowReader:
     warnings: list[Notice] = field(default_factory=list)
 
     def header(self) -> list[str]:
-        return next(self._records(), (0, []))[1]
+        return list(self.dialect.names) or next(self._records(), (0, []))[1]
 
     def body(self) -> Iterator[Record]:
         """The rows below the header, each cut after the last column that has a name."""
         records = self._records()
-        header = next(records)[1]
+        header = list(self.dialect.names) or next(records)[1]
         width = max(filled(header)) + 1
         self.warnings = []
         kept = self._without_empty_end(records) if width == 1 else self._without_repeats(records, header[:width])
-        for line, row in self._without_notes(kept, width):
+        for line, row in self._without_notes(self._without_units(kept) if self.dialect.units else kept, width):
             if len(row) != width:
                 self._check_width(line, row, header, width)
             yield line, row[:width]
@@ -95,12 +95,21 @@ class RowReader:
                 raise table_error(self.text.table, fault, "invalid_csv", at_line(line)) from error
 
     def _without_repeats(self, records: Iterator[Record], header: list[str]) -> Iterator[Record]:
-        at, name = len(header) - 1, header[-1].strip()
+        at, name = len(header) - 1, header[-1].strip().lower()
+        warned = False
         for line, row in records:
-            if len(row) <= at or name not in row[at] or not repeats_header(row, header):
+            if len(row) <= at or name not in row[at].lower() or not repeats_header(row, header):
                 yield line, row
-            elif not self.warnings:
+            elif not warned:
+                warned = True
                 self.warnings.append(repeat_notice(self.text.table, at_line(line)))
+
+    def _without_units(self, records: Iterator[Record]) -> Iterator[Record]:
+        """Drop the rows of units, which come again with the header where files were joined."""
+        units = list(islice((record for record in records if filled(record[1])), self.dialect.units))
+        self.warnings += [units_notice(self.text.table, row, at_line(line)) for line, row in units]
+        rows = [row for _, row in units]
+        return (record for record in records if record[1] not in rows)
 
     def _without_empty_end(self, records: Iterator[Record]) -> Iterator[Record]:
         """Drop the empty lines that end a file of one column. Its other empty lines are missing values."""
@@ -153,8 +162,9 @@ class RowReader:
 
     def _check_width(self, line: int, row: list[str], header: list[str], width: int) -> None:
         if len(row) < width or not is_empty(row[len(header) :]):
+            first = "first row" if self.dialect.names else "header"
             fault = (
-                f"the header has {width} columns, but this row has {len(row)}. "
+                f"the {first} has {width} columns, but this row has {len(row)}. "
                 f"Correct the row, and put quotes round any cell that holds {self.dialect.delimiter!r}."
             )
             raise table_error(self.text.table, fault, "ragged_row", at_line(line))

@@ -65,8 +65,7 @@ def date_formats(texts: Sequence[str]) -> list[str]:
         if not left:
             longest = max(tidy, key=len)
             found.append(next((each for each in kindred_formats(day) if _reads(each, longest)), day))
-    # A short year comes first only where nothing else fits, or between dashes, as in ISO 8601.
-    return [each for each in found if each == found[0] or not each.startswith(("%y/", "%y."))]
+    return found
 
 
 def _shape(text: str) -> str:
