@@ -27,7 +27,9 @@ def table(header, count):
     ("name", "header", "count", "key"),
     [
         *((name, "name,customer_id,x,y", 3, "customer_id") for name in ("customers", "data", "t", "export", "clients")),
-        ("q3_leads_final", "name,customer_id,signup_date", 25, "customer_id"),
+        ("q3_crm_final", "name,customer_id,signup_date", 25, "customer_id"),
+        ("customer_details", "name,customer_id", 3, "customer_id"),
+        ("data", "name,customer_id,loaded_at", 3, "customer_id"),
         ("Sheet1", "name,userid", 3, "userid"),
         ("customers", "name,cust_no", 3, "cust_no"),
         ("data", "customer_id,amount,order_id", 25, "order_id"),
@@ -50,6 +52,7 @@ def test_a_row_that_is_sent_again_replaces_itself(shop, name, header, count, key
         ("pets", "name,customer_id", 25, "customer_id"),
         ("export", "order_date,customer_id", 25, "customer_id"),
         ("t", "created_at,amount,customer_id", 25, "customer_id"),
+        ("data", "page,seen_at,user_id", 5, "user_id"),
         ("data", "stars,user_id,movie_id", 25, "movie_id"),
         ("data", "title,author_id", 25, "author_id"),
         ("data", "name,region_id", 4, "region_id"),

@@ -119,6 +119,11 @@ class KeyEvidence:
         low, high = self.span(table, column)
         return self.rows(table) / (high - low + 1)
 
+    def days(self, table: str, column: str) -> int:
+        """How many days lie between the first and the last of a column of times."""
+        value = self._value(table, column, "TIMESTAMP")
+        return int(self._first(table, f"date_diff('day', min({value}), max({value}))")[0] or 0)
+
     def is_beyond_chance(self, child: Address, parent: Address) -> bool:
         """Whether values alone show that one column refers to another: codes, or ids too sparse to be hit by luck."""
         overlap = self.overlap(child[0], child[1:], parent[0], parent[1:])

@@ -8,7 +8,9 @@ from kinwise.ingest.keys.names import Likeness
 _EVENTS = "the rows look like events or pairs"
 _OTHERS = "it seems to name something other than the rows"
 _FEW = "there are few rows"
-_QUANTITIES = (("amount",), ("quantity",), ("qty",))
+_OF_EVENTS = (("amount",), ("quantity",), ("qty",), ("action",), ("event",), ("event", "type"), ("event", "name"))
+# Rows whose times lie this close together are taken for one batch of a log.
+_BATCH_DAYS = 7
 
 
 def doubt(evidence: KeyEvidence, table: str, column: str) -> str | None:
@@ -74,8 +76,14 @@ def _holds_events(evidence: KeyEvidence, table: str, noun: str, others: list[Wor
         return False
     nouns = {names.subject(other) for other in others if _is_id(other)}
     partners = subjects.GOODS if noun in subjects.PEOPLE else subjects.PEOPLE if noun in subjects.GOODS else set()
-    is_dated = any(evidence.is_time(table, column) for column in evidence.stats[table])
-    return bool(nouns & (subjects.EVENTS | partners)) or (is_dated and any(other in _QUANTITIES for other in others))
+    if nouns & (subjects.EVENTS | partners):
+        return True
+    times = [column for column in evidence.stats[table] if evidence.is_time(table, column)]
+    if times and any(other in _OF_EVENTS for other in others):
+        return True
+    # A list of people or things may have one date too, that of its export, but it has their names.
+    is_named = any(other[-1:] == ("name",) for other in others)
+    return not is_named and any(evidence.days(table, column) <= _BATCH_DAYS for column in times)
 
 
 def _is_named_for_role(table: str, column: Words) -> bool:

@@ -114,7 +114,9 @@ def likeness(column: Words, table: str) -> Likeness:
 
 def held(table: str) -> str:
     """What a table's rows are, as far as a known noun says: `order` for `customer_orders_march`."""
-    return next((noun for word in words(table)[::-1] if subjects.is_known(noun := singular(word))), "")
+    *before, last = ["", *filter(subjects.is_known, map(singular, words(table)))]
+    # A customer's details are one row, and an order's are many.
+    return before[-1] if last == "detail" and before[-1] in subjects.ACTORS else last
 
 
 def is_log(table: str) -> bool:

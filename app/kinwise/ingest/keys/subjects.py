@@ -31,7 +31,7 @@ _KINDS_OF_EVENT = (
 )
 PEOPLE = _nouns(
     "customer cust client user member person patient employee emp staff student subscriber buyer shopper player "
-    "passenger applicant visitor guest donor driver contact"
+    "passenger applicant visitor guest donor driver contact lead prospect"
 )
 GOODS = _nouns("product item article sku movie film book song track")
 _KIN = (*_KINDS_OF_EVENT, PEOPLE, GOODS, _nouns("store shop branch"), _nouns("device sensor machine"))
@@ -51,11 +51,11 @@ GROUPS = _nouns(
 )
 # A table that is called so says more of the rows of another, or says nothing of what it holds.
 ASPECTS = _nouns(
-    "label target outcome churn feature attribute profile demographic info score prediction train training test"
+    "label target outcome churn feature attribute profile detail demographic info score prediction train training test"
 )
 PLAIN = _nouns(
     "t tbl table data dataset df export extract dump file sheet upload import input output report result row record "
-    "list sample main raw"
+    "list sample main raw thing entity"
 )
 # An id with one of these words points at a row other than its own.
 _ROLES = _nouns(
