@@ -1,6 +1,10 @@
 """Keys are found by names and values, wherever their columns stand and whenever their tables come."""
 
+import json
 import random
+import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -102,6 +106,34 @@ def test_a_unique_column_that_refers_to_another_table_is_no_key(shop, parent, ke
     assert accepted(shop.upsert("permit", [{"fee": 6, column: ids[0]}]))["rows"] == 26
 
 
+def test_a_shared_key_stands_when_the_rows_no_longer_match(shop):
+    shop.create(user=numbered("id,age", 30, int), label=numbered("user_id,left", 30, int))
+
+    accepted(shop.put_table("label", numbered("user_id,left", 25, int)))
+    accepted(shop.put_table("user", numbered("id,age", 40, int)))
+
+    assert keys(accepted(shop.put_table("plan", numbered("id", 3))))["label"] == ["user_id"]
+
+
+def test_a_key_that_its_file_declares_may_refer_to_a_later_table(shop, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a.db")) as database:
+        database.executescript("CREATE TABLE permit(customer_id PRIMARY KEY, fee); INSERT INTO permit VALUES (1, 5);")
+    files = [("files", ("a.db", (tmp_path / "a.db").read_bytes()))]
+    accepted(shop.client.post("/v1/datasets", data={"name": shop.name}, files=files))
+
+    dataset = accepted(shop.put_table("customer", numbered("id", 3)))
+
+    assert (keys(dataset)["permit"], links(dataset)) == (["customer_id"], {("permit", "customer_id", "customer")})
+
+
+def test_the_entry_in_a_warning_declares_the_key(shop):
+    (warning,) = warned(shop.create(pets=table("name,customer_id", 3)), "doubtful_primary_key")
+
+    dataset = accepted(shop.patch(tables={"pets": json.loads(re.search("{.*}", warning)[0])}))
+
+    assert (keys(dataset), dataset["warnings"]) == ({"pets": ["customer_id"]}, [])
+
+
 def test_other_events_of_the_same_customers_do_not_make_them_a_key(shop):
     dataset = shop.create(
         orders=numbered("customer_id,sum", 25, int), visits=text("customer_id", [[n % 25 + 1] for n in range(40)])
@@ -151,7 +183,7 @@ def test_link_tables_and_their_parents_may_come_in_any_order(shop, seed):
         dataset = accepted(shop.put_table(name, rows))
 
     outcome = compare(schema, dataset)
-    assert outcome.warned | outcome.missed | outcome.extra == set()
+    assert (outcome.warned | outcome.missed | outcome.extra, dataset["warnings"]) == (set(), [])
 
 
 def test_the_comparison_tells_each_outcome_apart(shop):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from kinwise.ingest.columns.kinds import Address
 from kinwise.ingest.declarations import declared_table
 from kinwise.ingest.keys.evidence import KeyEvidence
-from kinwise.ingest.keys.foreign import ForeignKeySearch
+from kinwise.ingest.keys.foreign import ForeignKeySearch, unanswered
 from kinwise.ingest.keys.primary import KeyProposal, given_key, named_key, settled_key, standing_key
 from kinwise.tables.state import Guesses, LinkEdits, Origin, ends
 from kinwise_schemas.common import Notice
@@ -21,7 +21,7 @@ def guess_keys(
     fresh: Collection[str],
 ) -> Guesses:
     """Guess the keys of the `fresh` tables, and those between them and the others. The other `old` guesses stand."""
-    proposals = _proposals(evidence, declared, origins, old, fresh)
+    proposals = _proposals(evidence, declared, edits, origins, old, fresh)
     keys = {table: declared_table(declared, table).primary_key or [] for table in evidence.stats}
     keys |= {table: proposal.guess.columns for table, proposal in proposals.items()}
     # A declared key that names no column is refused later.
@@ -51,6 +51,7 @@ def guess_keys(
         links += [link for link in search.links if ends(link) not in decided]
         for table, notices in search.warnings.items():
             warnings[table] = [*(each for each in warnings.get(table, ()) if each not in notices), *notices]
+    warnings = {table: unanswered(notices, links) for table, notices in warnings.items()}
     referred = {link.references for link in links if link.referenced_columns in (None, keys.get(link.references))}
     primary = {}
     for table, proposal in proposals.items():
@@ -65,7 +66,12 @@ def guess_keys(
 
 
 def _proposals(
-    evidence: KeyEvidence, declared: DatasetSchema, origins: Mapping[str, Origin], old: Guesses, fresh: Collection[str]
+    evidence: KeyEvidence,
+    declared: DatasetSchema,
+    edits: LinkEdits,
+    origins: Mapping[str, Origin],
+    old: Guesses,
+    fresh: Collection[str],
 ) -> dict[str, KeyProposal]:
     """A proposal for each table whose primary key is left to inference."""
     # A list of foreign keys turns inference off, unless it leaves a parent's key to be found.
@@ -73,6 +79,8 @@ def _proposals(
         not link.referenced_columns and declared_table(declared, link.references).primary_key is None
         for link in declared.foreign_keys
     )
+    newcomers = set(fresh) - old.primary_keys.keys() - {link.references for link in old.foreign_keys}
+    relied_on = {link.references for link in (*(declared.foreign_keys or ()), *edits.added)}
     found = {}
     for table in evidence.stats:
         before, own = old.primary_keys.get(table), origins.get(table, Origin()).primary_key
@@ -81,7 +89,8 @@ def _proposals(
         proposal = None
         if before and (before.columns or table not in fresh):
             # A key outlasts its file. Whether the new rows bear it out is checked as for a declared one.
-            proposal = standing_key(evidence, table, before)
+            is_guess = before.columns != own and table not in relied_on
+            proposal = standing_key(evidence, table, before, newcomers if is_guess else ())
         if not proposal and own:
             proposal = given_key(evidence, table, own, "The file declares it.")
         if proposal or infers:

@@ -49,13 +49,13 @@ def given_key(evidence: KeyEvidence, table: str, columns: list[str], reason: str
     return None
 
 
-def standing_key(evidence: KeyEvidence, table: str, before: PrimaryGuess) -> KeyProposal:
-    """A stored table's key when others arrive. They may refer to a column, or show that its key was theirs."""
+def standing_key(evidence: KeyEvidence, table: str, before: PrimaryGuess, newcomers: Collection[str]) -> KeyProposal:
+    """A stored table's key. Others may now refer to a column, or `newcomers` show that its key was theirs."""
     if not before.columns:
         return replace(named_key(evidence, table), sure=False)
     column, *more = before.columns
-    is_own = more or column in references.id_columns(evidence, table) or column not in evidence.stats[table]
-    if not is_own and (parent := _parent(evidence, table, column)):
+    is_open = not more and column in evidence.stats[table] and column not in references.id_columns(evidence, table)
+    if newcomers and is_open and (parent := _parent(evidence, table, column)) and parent in newcomers:
         return KeyProposal(NO_KEY, warning=_refers(table, column, parent))
     return KeyProposal(before)
 
