@@ -101,7 +101,7 @@ def loaded(result):
     """The rows of each table, and the warnings of what is left out."""
     assert result.exit_code == 0, result.output
     dataset = json.loads(result.stdout)
-    left_out = [warning["detail"] for warning in dataset["warnings"] if "left out" in warning["detail"].lower()]
+    left_out = [each for each in dataset["warnings"] if each["code"] in ("files_left_out", "skipped_file", "wal_mode")]
     return {name: table["rows"] for name, table in dataset["tables"].items()}, left_out
 
 
@@ -133,6 +133,7 @@ def test_a_databases_log_is_read_with_it(load, tmp_path):
         shutil.copytree(live, copied, ignore=shutil.ignore_patterns("*-shm"))
 
         assert loaded(load("a", live / "app", "--json")) == ({"a": 2}, [])
+    assert loaded(load("closed", live / "app", "--json")) == ({"a": 2}, [])
     before = {path: path.read_bytes() for path in copied.iterdir()}
     assert loaded(load("b", copied, "--json")) == ({"a": 2, "b": 3}, [])
     assert {path: path.read_bytes() for path in copied.iterdir()} == before

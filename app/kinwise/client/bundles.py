@@ -12,6 +12,7 @@ from kinwise.folders import LOG_ENDINGS, MARKERS, find_parts, is_partition, refu
 
 SIDECAR_ENDINGS = (*LOG_ENDINGS, "-shm", "-journal")
 
+_SQLITE = b"SQLite format 3\0"
 # The folders in which Delta Lake, Iceberg and Hudi say which of a table's files are current.
 _VERSION_FOLDERS = ("_delta_log", "metadata", ".hoodie")
 
@@ -37,7 +38,7 @@ def files_below(folder: Path) -> Iterator[Path]:
 
 def is_database(path: Path) -> bool:
     head = _head(path)
-    return head.startswith(b"SQLite format 3\0") or head[8:12] == b"DUCK"
+    return head.startswith(_SQLITE) or head[8:12] == b"DUCK"
 
 
 def all_bundled(paths: Sequence[Path], scratch: Path) -> list[tuple[str, Path]]:
@@ -63,11 +64,16 @@ def bundled(path: Path, scratch: Path, name: str | None = None) -> tuple[str, Pa
     filename = name + "".join(path.suffixes[-2 if path.suffix == ".gz" else -1 :]) if name else path.name
     sidecars = {ending: Path(f"{path.resolve()}{ending}") for ending in SIDECAR_ENDINGS}
     sidecars = {ending: file for ending, file in sidecars.items() if file.is_file() and file.stat().st_size}
-    if not sidecars or not is_database(path):
+    # A SQLite file's header tells that it keeps a log. An empty one shows the service that no row is missing.
+    keeps_log = (head := _head(path)).startswith(_SQLITE) and head[18:20] == b"\2\2"
+    if not keeps_log and not (sidecars and is_database(path)):
         return filename, path
     # These show that a program may have it open, and then only SQLite can copy it as it is at one moment.
     if sidecars.keys() & {"-shm", "-journal"}:
         return filename, _backed_up(path, target)
+    if not sidecars:
+        sidecars["-wal"] = target.with_suffix(".empty")
+        sidecars["-wal"].touch()
     files = {filename: path} | {filename + ending: file for ending, file in sidecars.items()}
     return f"{filename}.zip", _zipped(files, target)
 
@@ -85,8 +91,11 @@ def _check_unversioned(top: Path) -> None:
 
 
 def _head(path: Path) -> bytes:
+    # What is read from a pipe would be missing from the upload.
+    if not path.is_file():
+        return b""
     with path.open("rb") as file:
-        return file.read(16)
+        return file.read(20)
 
 
 def _zipped(files: dict[str, Path], target: Path) -> Path:
@@ -106,6 +115,7 @@ def _backed_up(path: Path, target: Path) -> Path:
             source.execute("BEGIN")
             source.execute("PRAGMA schema_version")
             source.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
     except sqlite3.Error as error:
         detail = f"Cannot copy the SQLite database {str(path)!r}: {error}. Try again when no program is writing to it."
         raise InvalidInput(detail, code="bad_file") from error

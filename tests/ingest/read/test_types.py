@@ -237,6 +237,15 @@ def test_pandas_and_polars_own_types_arrive(read):
     assert read("t.parquet", data.getvalue())[1] == shared
 
 
+def test_polars_widest_integers_are_named(read):
+    data = io.BytesIO()
+    pl.DataFrame({"n": [1], "sum": [2**100]}, {"n": pl.Int8, "sum": pl.Int128}).write_parquet(data)
+
+    _, columns, named = read("t.parquet", data.getvalue())
+
+    assert (columns["n"], named) == ([1], {("binary_values", "sum")})
+
+
 @pytest.mark.parametrize("frequency", ["Y", "Y-JUN", "Q", "Q-MAR", "2M", "W", "W-WED", "D", "h", "min", "s", "ms"])
 def test_a_period_starts_when_pandas_says(frequency):
     periods = pd.PeriodIndex(["1931-02-11 10:20:30", "2024-08-29 23:59:59"], freq=frequency)

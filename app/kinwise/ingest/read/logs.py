@@ -1,5 +1,6 @@
 """Joining a database to its write-ahead log, the file beside it that holds its latest rows."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -12,6 +13,8 @@ from kinwise.ingest.read.staging import Workspace, unreadable
 from kinwise.ingest.read.uploads import InputFile
 from kinwise.storage.sql import fresh_name
 
+_SIDECAR = re.compile(r"(.+)(-wal|\.wal|-shm|-journal)")
+
 
 def with_logs(workspace: Workspace, files: list[InputFile]) -> list[InputFile]:
     """The files, with each database's log joined to it, and less SQLite's index of that log."""
@@ -22,12 +25,17 @@ def with_logs(workspace: Workspace, files: list[InputFile]) -> list[InputFile]:
             joined.append(file)
             continue
         own = {file.filename + ending for ending in (*LOG_ENDINGS, "-shm")} & named.keys()
-        taken |= own
-        log = next((named[name] for name in own if name.endswith(LOG_ENDINGS) and named[name].head), None)
+        journal = named.get(f"{file.filename}-journal")
+        # A journal that starts with zeros is spent.
+        taken |= own | ({journal.filename} if journal and not any(journal.head[:8]) else set())
+        log = next((named[name] for name in own if name.endswith(LOG_ENDINGS)), None)
         joined.append(_checkpointed(workspace, file, log) if log and form == "sqlite" else replace(file, log=log))
     for file in files:
-        if file.filename not in taken and not file.is_packed and file.filename.endswith((*LOG_ENDINGS, "-shm")):
-            detail = f"The file {file.filename!r} is only a part of a database. Send {file.filename[:-4]!r} with it."
+        if file.filename not in taken and not file.is_packed and (found := _SIDECAR.fullmatch(file.filename)):
+            detail = (
+                f"The file {file.filename!r} is only a part of a database. Give {found[1]!r} to `kinwise load`, "
+                "or send that with its log."
+            )
             raise InvalidInput(detail, code="unsupported_format", file=file.filename)
     return [file for file in joined if file.filename not in taken]
 
@@ -39,7 +47,8 @@ def _checkpointed(workspace: Workspace, file: InputFile, log: InputFile) -> Inpu
     try:
         with closing(sqlite3.connect(path)) as database:
             database.execute("PRAGMA trusted_schema = OFF")
-            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            # Leaving WAL mode writes the log into the file, whose header then shows that it is whole.
+            database.execute("PRAGMA journal_mode = DELETE")
     except sqlite3.Error as error:
         raise unreadable(log.filename, "a SQLite database's log", error, "invalid_sqlite") from error
     return replace(file, content=path)

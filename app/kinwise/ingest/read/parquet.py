@@ -19,8 +19,8 @@ from kinwise_schemas.datasets import TableSchema
 
 # What pandas and Dask call an index that has no name.
 _UNNAMED = re.compile(r"__index_level_\d+__|__null_dask_index__")
-# How Arrow fails on a missing list of fixed size, as DuckDB and as older Arrow write one. DuckDB reads both.
-_NULL_ARRAY = re.compile(r"Length spanned by list offsets|Expected all lists to be of size")
+# How Arrow fails on sound files that DuckDB reads: on a missing list of fixed size, and on Polars' 128-bit integers.
+_BEYOND_ARROW = re.compile(r"Length spanned by list offsets|Expected all lists to be of size|more than 64 bits")
 
 
 @dataclass
@@ -40,7 +40,7 @@ def parquet_tables(workspace: Workspace, part: InputFile) -> dict[str, Reader]:
                 if not _has_variants(metadata):
                     return _stage(workspace, table, declared, file, metadata)
         except (pa.ArrowException, OSError, ValueError, OverflowError, KeyError, TypeError) as error:
-            if not _NULL_ARRAY.search(str(error)):
+            if not _BEYOND_ARROW.search(str(error)):
                 raise unreadable(part.filename, "Parquet", error, "invalid_parquet") from error
         (by_duckdb,) = duckdb_tables(workspace, part).values()
         return by_duckdb(table, declared)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, at_row, table_error
+from kinwise.ingest.read.signatures import format_of
 from kinwise.ingest.read.staging import Reader, Workspace, check_names, with_key_if_unique
 from kinwise.ingest.read.uploads import InputFile
 from kinwise.storage.sql import first_row, fresh_name
@@ -31,12 +32,7 @@ def stage_parts(
         values = {name: value for name, value in partition.items() if name not in cells.text}
         names = [*cells.text, *values]
         check_names(table, names)
-        if shapes and shapes[0].isdisjoint(cells.text) and part.suffix not in (".json", ".jsonl", ".ndjson"):
-            fault = (
-                f"the part {part.filename!r} has none of the first part's columns. Write each part with a header "
-                "row, and keep other tables out of the folder."
-            )
-            raise table_error(table, fault, "parts_differ")
+        _check_alike(table, part, set(cells.text), shapes[0] if shapes else set(cells.text))
         new = {name: f"c{at}" for at, name in enumerate((name for name in names if name not in slots), len(slots))}
         workspace.limits.check_columns(table, len(slots) + len(new))
         if not slots:
@@ -61,7 +57,7 @@ def stage_parts(
         if not first_row(cursor, f"SELECT 1 FROM {source} WHERE {slots[parent]} NOTNULL LIMIT 1"):
             del slots[parent]
     # JSON leaves out what is null, so its parts differ as a matter of course.
-    is_json = all(part.suffix in (".json", ".jsonl", ".ndjson") for part in parts)
+    is_json = all(format_of(part) == "json" for part in parts)
     uneven = [] if is_json else [name for name in slots if 0 < sum(name in shape for shape in shapes) < len(shapes)]
     whole = Cells(source, {name: f"s.{slot}" for name, slot in slots.items()}, "s.rowid + 1", at_row)
     whole = replace(whole, origin=_merged(table, origins, uneven))
@@ -77,11 +73,27 @@ def _read(
             continue
         try:
             for read in open_file(workspace, part).values():
-                yield part, read(table, declared)
+                yield part, (cells := read(table, declared))
+                # Spark writes no header unless asked to, and a short part may not show that.
+                if any(notice.code == "no_header" for notice in cells.origin.warnings):
+                    declared = declared.model_copy(update={"header_row": 0})
         except InvalidInput as error:
             if error.code != "no_columns":
                 detail = error.detail if part.filename in error.detail else f"In {part.filename!r}: {error.detail}"
                 raise type(error)(detail, code=error.code, **error.fields | {"file": part.filename}) from error
+
+
+def _check_alike(table: str, part: InputFile, own: set[str], first: set[str]) -> None:
+    """Refuse a part of another table. Text parts may only add or drop columns: a row may be taken for a header."""
+    match format_of(part):
+        case "text" if not (own <= first or own >= first):
+            remedy = 'If the parts have no header, declare {"header_row": 0}. Otherwise keep'
+        case "parquet" if own.isdisjoint(first):
+            remedy = "Keep"
+        case _:
+            return
+    fault = f"the part {part.filename!r} has other columns than the first. {remedy} other tables out of the folder."
+    raise table_error(table, fault, "parts_differ")
 
 
 def _merged(table: str, origins: list[Origin], uneven: list[str]) -> Origin:
