@@ -67,6 +67,14 @@ def test_partitions_become_columns_and_uneven_parts_are_named(shop):
     assert "parts_differ" in warned(description)
 
 
+def test_parts_with_no_header_lose_no_row(shop):
+    first = "".join(f"{n},Lyon,2024-01-0{n},{n}.5\n" for n in range(1, 7))
+    files = {"sale/part-00000.csv": first, "sale/part-00001.csv": "7,Nice,2024-01-07,7.5\n"}
+
+    assert "no_header" in warned(accepted(send(shop, {"x.zip": zipped(files)})))
+    assert shop.column("sale", "column_1") == [1, 2, 3, 4, 5, 6, 7]
+
+
 def test_a_bad_part_is_named(shop):
     files = {"sale/part-0.csv": "id,x\n1,2\n", "sale/part-1.csv": "name,town\nAl,Lyon\n"}
 
