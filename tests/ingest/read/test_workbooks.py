@@ -224,15 +224,30 @@ def test_a_header_that_names_every_column_stands_alone(shop):
     assert list(load(shop, book)["tables"]["t"]["columns"]) == ["id", "a", "b", "c"]
 
 
-@pytest.mark.parametrize("formula", ["=SUBTOTAL(109,sales[n])", "=SUM(B2:B3)"])
+@pytest.mark.parametrize("formula", ["=SUBTOTAL(109,sales[n])", "=SUM(B2:B3)", 11])
 def test_a_row_of_totals_is_left_out(shop, formula):
     book = book_of([["id", "n"], [1, 5], [2, 6], ["Total", formula]])
-    if "sales" in formula:
+    if "sales" in str(formula):
         book.active.add_table(Table(displayName="sales", ref="A1:B4", totalsRowCount=1))
 
     dataset = load(shop, book)
 
     assert (columns(shop, dataset), codes(dataset)) == ({"id": [1, 2], "n": [5, 6]}, ["total_row"])
+
+
+@pytest.mark.parametrize(("schema", "warnings"), [(None, ["no_header"]), ('{"tables": {"t": {"header_row": 0}}}', [])])
+def test_a_sheet_with_no_header_keeps_its_first_row(shop, schema, warnings):
+    dataset = load(shop, book_of([[], [7, "Ann"], [2, "Bo"], [2, "Cy"]]), schema=schema)
+
+    assert columns(shop, dataset) == {"column_1": [7, 2, 2], "column_2": ["Ann", "Bo", "Cy"]}
+    assert codes(dataset) == warnings
+
+
+def test_a_row_of_units_is_left_out(shop):
+    dataset = load(shop, book_of([["id", "name", "height"], [None, "-", "cm"], [1, "Ann", 170], [2, "Bo", 180]]))
+
+    assert shop.column("t", "height") == [170, 180]
+    assert "row 2" in warned(dataset, "units_row")[0]
 
 
 def test_several_excel_tables_on_a_sheet_are_each_a_table(shop):

@@ -2,100 +2,100 @@
 
 import sys
 from array import array
-from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-from kinwise.ingest.cells import Cells, at_row, table_error
-from kinwise.ingest.read.cell_text import spell
+from kinwise.ingest.cells import Cells, at_row
+from kinwise.ingest.columns.totals import total_row
 from kinwise.ingest.read.header import (
-    HEAD_ROWS,
-    Header,
-    find_header,
-    header_warnings,
     name_columns,
     repeat_notice,
     repeats_header,
 )
 from kinwise.ingest.read.staging import Staging, Workspace, batch_rows
+from kinwise.ingest.read.workbook.heading import Heading, find_heading
 from kinwise.ingest.read.workbook.markup import LONG
 from kinwise.ingest.read.workbook.notices import (
-    RECALCULATE,
     column_notices,
     rounded_notice,
     sheet_notices,
     totals_notice,
 )
 from kinwise.ingest.read.workbook.sheet import Sheet, is_filled
-from kinwise.ingest.read.workbook.tiers import find_tiers
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import TableSchema
 
 # No identifier is longer, while a measure may be.
 _MAX_IDENTIFIER = 10**21
+# A total's label and a few of its numbers are among the first columns.
+_TOTAL_COLUMNS = 30
+_BELOW_TITLES = "The rows above it are titles, groups of columns, or empty."
+_NO_HEADER = "The first row looks like the others, so there is no header."
 
 
 def stage_sheet(workspace: Workspace, sheet: Sheet, warnings: list[Notice], table: str, declared: TableSchema) -> Cells:
     workspace.limits.check_columns(table, sheet.width)
-    header, names = _header(sheet, declared)
-    header_row = header.index + 1
-    numbers, repeats = array("q"), set()
-    used: set[int] = set()
-    for number, row in sheet.records(header_row):
-        if names and row[-1] == names[-1] and repeats_header(row, names):
+    heading = find_heading(table, sheet, declared)
+    numbers, repeats, used = _survey(sheet, heading)
+    totals = {area.bottom + 1 for area in sheet.totals}
+    if numbers and any(numbers[-1] - 1 in sheet.markup.sums.get(sheet.left + at, ()) for at in range(sheet.width)):
+        totals.add(numbers.pop())
+    columns = name_columns(table, heading.names, used, at_row(heading.header_row or heading.above + 1))
+    staging = Staging(workspace, table, lambda number: at_row(numbers[number - 1]))
+    staging.add_values(list(columns), [[] for _ in columns])
+    readers = {name: _Column(sheet, position) for name, position in columns.items()}
+    body = islice((row for number, row in sheet.records(heading.above) if number not in repeats), len(numbers))
+    while rows := list(islice(body, batch_rows(sheet.width))):
+        staging.add_values(list(columns), [reader.read(rows) for reader in readers.values()])
+    cells = staging.cells()
+    if not totals and _drop_total(workspace, cells, len(numbers)):
+        totals.add(numbers.pop())
+    end = sheet.area.bottom + 1 if len(sheet.markup.tables) > 1 else sys.maxsize
+    if totals and min(totals) > max(numbers[-1:], default=0):
+        end = min(totals) - 1
+    origin: dict[str, Any] = {
+        "warnings": [
+            *warnings,
+            *heading.warnings,
+            *([repeat_notice(table, at_row(min(repeats)))] if repeats else []),
+            *(totals_notice(table, number) for number in sorted(totals)),
+            *sheet_notices(table, sheet, columns, numbers),
+            *column_notices(table, sheet, columns, range(heading.above, end)),
+            *(rounded_notice(table, name) for name, reader in readers.items() if reader.is_rounded),
+            *cells.origin.warnings,
+        ]
+    }
+    if declared.header_row is None and heading.header_row != 1:
+        reason = _BELOW_TITLES if heading.header_row else _NO_HEADER
+        origin |= {"header_row": heading.header_row, "reasons": {"header_row": reason}}
+    return replace(cells, origin=cells.origin.model_copy(update=origin))
+
+
+def _survey(sheet: Sheet, heading: Heading) -> tuple["array[int]", set[int], set[int]]:
+    """The numbers of the rows of data and of those that repeat the header, and the positions that hold values."""
+    numbers, repeats, used = array("q"), set(), set[int]()
+    last = heading.names[-1].lower() if heading.names else None
+    for number, row in sheet.records(heading.above):
+        if isinstance(row[-1], str) and row[-1].lower() == last and repeats_header(row, heading.names):
             repeats.add(number)
         else:
             numbers.append(number)
             if len(used) < len(row):
                 used.update(position for position, cell in enumerate(row) if is_filled(cell))
-    totals = {area.bottom + 1 for area in sheet.totals}
-    if numbers and any(numbers[-1] - 1 in sheet.markup.sums.get(sheet.left + at, ()) for at in range(sheet.width)):
-        totals.add(numbers.pop())
-    if any(header.index in sheet.markup.unsaved.get(sheet.left + at, ()) for at in range(sheet.width)):
-        fault = f"the header holds formulas with no saved value. {RECALCULATE}"
-        raise table_error(table, fault, "unsaved_formulas", at_row(header_row))
-    columns = name_columns(table, names, used, at_row(header_row))
-    staging = Staging(workspace, table, lambda number: at_row(numbers[number - 1]))
-    staging.add_values(list(columns), [[] for _ in columns])
-    readers = {name: _Column(sheet, position) for name, position in columns.items()}
-    body = islice((row for number, row in sheet.records(header_row) if number not in repeats), len(numbers))
-    while rows := list(islice(body, batch_rows(sheet.width))):
-        staging.add_values(list(columns), [reader.read(rows) for reader in readers.values()])
-    is_last = bool(totals) and min(totals) > max(numbers[-1:], default=0)
-    end = sheet.area.bottom + 1 if len(sheet.markup.tables) > 1 else sys.maxsize
-    warnings = [
-        *warnings,
-        *header_warnings(table, header, at_row(header_row)),
-        *([repeat_notice(table, at_row(min(repeats)))] if repeats else []),
-        *(totals_notice(table, number) for number in sorted(totals)),
-        *sheet_notices(table, sheet, columns, numbers),
-        *column_notices(table, sheet, columns, range(header_row, min(totals) - 1 if is_last else end)),
-        *(rounded_notice(table, name) for name, reader in readers.items() if reader.is_rounded),
-    ]
-    if declared.header_row or header_row == 1:
-        return staging.cells(warnings=warnings)
-    reasons = {"header_row": "The rows above it are titles, groups of columns, or empty."}
-    return staging.cells(warnings=warnings, header_row=header_row, reasons=reasons)
+    return numbers, repeats, used
 
 
-def _header(sheet: Sheet, declared: TableSchema) -> tuple[Header, Sequence[str]]:
-    """The header's last row in the sheet, and the names that it gives."""
-    start = sheet.area.top
-    head = _head(sheet, start)
-    merged = [area._replace(top=area.top - start, bottom=area.bottom - start) for area in sheet.merged]
-    tiers = find_tiers(head, [area for area in merged if area.top >= 0])
-    if tiers and (not declared.header_row or declared.header_row == start + tiers.bottom + 1):
-        return Header(start + tiers.bottom), tiers.names
-    if declared.header_row:
-        return Header(declared.header_row - 1), next(iter(_head(sheet, declared.header_row - 1)), [])
-    header = find_header(head) or Header(0)
-    return Header(start + header.index, header.sure), head[header.index]
-
-
-def _head(sheet: Sheet, top: int) -> list[list[str]]:
-    return [[spell(cell)[0] or "" for cell in row] for row in islice(sheet.rows(), top, top + HEAD_ROWS)]
+def _drop_total(workspace: Workspace, cells: Cells, last: int) -> bool:
+    """Leave out a last row that no formula marks, if it is labelled as a total and adds up."""
+    texts = list(cells.text.values())[:_TOTAL_COLUMNS]
+    total = total_row(workspace.cursor, f"{cells.source} s", texts, cells.number, last)
+    if not (total and total.label and total.adds_up):
+        return False
+    workspace.cursor.execute(f"DELETE FROM {cells.source} s WHERE {cells.number} = {last}")
+    return True
 
 
 class _Column:
