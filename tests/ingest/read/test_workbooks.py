@@ -148,6 +148,7 @@ def test_each_type_of_cell_arrives(shop, layout):
         "clock": (time(9, 30), "09:30:00"),
         "span": (timedelta(hours=26), 93600),
         "lap": ((90 / 86400, "mm:ss"), 90),
+        "stamp": ((datetime(2024, 3, 1, 10, 20), "mm:ss.0"), "2024-03-01T10:20:00"),
         "paid": (True, True),
         "share": ((0.17, "0%"), 0.17),
         "code": ((5011234, "00000\\-0000"), "00501-1234"),

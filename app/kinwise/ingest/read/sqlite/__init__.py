@@ -44,8 +44,8 @@ def sqlite_tables(workspace: Workspace, part: InputFile) -> dict[str, Reader]:
 
 def _wal_warnings(part: InputFile) -> list[Notice]:
     detail = (
-        f"The file {part.filename!r} is in WAL mode. If a `-wal` file lay beside it, its latest rows are there, and "
-        "were not read. Use `kinwise load`, or send a copy made with VACUUM INTO."
+        f"The file {part.filename!r} is in WAL mode. If it has a `-wal` file that was not sent with it, its latest "
+        "rows are missing. Send both files, as `kinwise load` does, or a copy made with VACUUM INTO."
     )
     return [Notice(code="wal_mode", detail=detail)] if part.head[18:20] == b"\x02\x02" else []
 

@@ -16,7 +16,7 @@ from kinwise.ingest.read.workbook.number_formats import NumberFormat
 
 # A spreadsheet keeps 15 digits of a number.
 LONG = 10**15
-# Shown as a time of day, a number above this is a date whose day is not shown.
+# Shown as a time of day or as minutes, a number above this is a date whose day is not shown.
 _MAX_CLOCK_DAYS = 1000
 
 
@@ -69,7 +69,7 @@ class Markup:
             if form.shows == "code":
                 if number >= 0 and number == int(number) < LONG:
                     self.values[column][row] = form.padded(int(number))
-            elif form.shows == "duration" or (form.shows == "clock" and not 0 <= number < 1):
+            elif form.shows in ("duration", "minutes") or (form.shows == "clock" and not 0 <= number < 1):
                 is_span = form.shows == "duration" or number < _MAX_CLOCK_DAYS
                 self.values[column][row] = _span(number) if is_span else self._date(number)
             elif form.shows == "clock" or (0 < number < 1 and not self._is_1904):

@@ -52,5 +52,6 @@ def rounded_notice(table: str, column: str) -> Notice:
     return Notice(code="rounded_numbers", detail=detail)
 
 
-def totals_notice(table: str, number: int) -> Notice:
-    return Notice(code="total_row", detail=f"Table {table!r}: row {number} is left out, since it holds totals.")
+def totals_notice(table: str, number: int, label: str) -> Notice:
+    detail = f"Table {table!r}: row {number}{label and f' ({label!r})'} is left out, since it holds totals."
+    return Notice(code="total_row", detail=detail)

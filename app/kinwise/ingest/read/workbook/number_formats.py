@@ -14,7 +14,7 @@ class NumberFormat:
     A date that `is_regional` has a built-in format of an East Asian or Thai edition, which calamine takes for a number.
     """
 
-    shows: Literal["date", "clock", "duration", "code"]
+    shows: Literal["date", "clock", "minutes", "duration", "code"]
     pattern: str = ""
     is_regional: bool = False
 
@@ -32,7 +32,8 @@ _BUILT_IN: dict[int, NumberFormat] = {
     **dict.fromkeys((14, 15, 16, 17, 22), NumberFormat("date")),
     **dict.fromkeys((*range(27, 32), 36, *range(50, 59), 71, 72, 73, 74, 77, 81), NumberFormat("date", "", True)),
     **dict.fromkeys((18, 19, 20, 21, 32, 33, 34, 35, 75, 76), NumberFormat("clock")),
-    **dict.fromkeys((45, 46, 47, 78, 79, 80), NumberFormat("duration")),
+    **dict.fromkeys((45, 47, 78, 80), NumberFormat("minutes")),
+    **dict.fromkeys((46, 79), NumberFormat("duration")),
 }
 
 
@@ -45,7 +46,7 @@ def number_formats(styles: list[int], codes: dict[int, str]) -> dict[int, Number
 def number_format(code: str) -> NumberFormat | None:
     """
     >>> [number_format(code).shows for code in ("d/m/yy h:mm", "h:mm AM/PM", "[h]:mm", "mm:ss", "00000")]
-    ['date', 'clock', 'duration', 'duration', 'code']
+    ['date', 'clock', 'duration', 'minutes', 'code']
     >>> number_format('[Red]0.0 "days"')
     """
     if re.fullmatch(r"0[0-]*0", pattern := code.split(";")[0].replace("\\", "").replace('"', "")):
@@ -58,5 +59,5 @@ def number_format(code: str) -> NumberFormat | None:
     if "h" in marks:
         return NumberFormat("clock")
     if "s" in marks:
-        return NumberFormat("duration")
+        return NumberFormat("minutes")
     return NumberFormat("date") if "m" in marks else None

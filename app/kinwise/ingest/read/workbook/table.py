@@ -40,9 +40,9 @@ def stage_sheet(workspace: Workspace, sheet: Sheet, warnings: list[Notice], tabl
     workspace.limits.check_columns(table, sheet.width)
     heading = find_heading(table, sheet, declared)
     numbers, repeats, used = _survey(sheet, heading)
-    totals = {area.bottom + 1 for area in sheet.totals}
+    totals = {area.bottom + 1: "" for area in sheet.totals}
     if numbers and any(numbers[-1] - 1 in sheet.markup.sums.get(sheet.left + at, ()) for at in range(sheet.width)):
-        totals.add(numbers.pop())
+        totals[numbers.pop()] = ""
     columns = name_columns(table, heading.names, used, at_row(heading.header_row or heading.above + 1))
     staging = Staging(workspace, table, lambda number: at_row(numbers[number - 1]))
     staging.add_values(list(columns), [[] for _ in columns])
@@ -51,8 +51,8 @@ def stage_sheet(workspace: Workspace, sheet: Sheet, warnings: list[Notice], tabl
     while rows := list(islice(body, batch_rows(sheet.width))):
         staging.add_values(list(columns), [reader.read(rows) for reader in readers.values()])
     cells = staging.cells()
-    if not totals and _drop_total(workspace, cells, len(numbers)):
-        totals.add(numbers.pop())
+    if not totals and (label := _drop_total(workspace, cells, len(numbers))):
+        totals[numbers.pop()] = label
     end = sheet.area.bottom + 1 if len(sheet.markup.tables) > 1 else sys.maxsize
     if totals and min(totals) > max(numbers[-1:], default=0):
         end = min(totals) - 1
@@ -61,7 +61,7 @@ def stage_sheet(workspace: Workspace, sheet: Sheet, warnings: list[Notice], tabl
             *warnings,
             *heading.warnings,
             *([repeat_notice(table, at_row(min(repeats)))] if repeats else []),
-            *(totals_notice(table, number) for number in sorted(totals)),
+            *(totals_notice(table, number, totals[number]) for number in sorted(totals)),
             *sheet_notices(table, sheet, columns, numbers),
             *column_notices(table, sheet, columns, range(heading.above, end)),
             *(rounded_notice(table, name) for name, reader in readers.items() if reader.is_rounded),
@@ -88,14 +88,14 @@ def _survey(sheet: Sheet, heading: Heading) -> tuple["array[int]", set[int], set
     return numbers, repeats, used
 
 
-def _drop_total(workspace: Workspace, cells: Cells, last: int) -> bool:
-    """Leave out a last row that no formula marks, if it is labelled as a total and adds up."""
+def _drop_total(workspace: Workspace, cells: Cells, last: int) -> str | None:
+    """Leave out a last row that no formula marks, if it is labelled as a total and adds up. Give its label."""
     texts = list(cells.text.values())[:_TOTAL_COLUMNS]
     total = total_row(workspace.cursor, f"{cells.source} s", texts, cells.number, last)
     if not (total and total.label and total.adds_up):
-        return False
+        return None
     workspace.cursor.execute(f"DELETE FROM {cells.source} s WHERE {cells.number} = {last}")
-    return True
+    return total.label
 
 
 class _Column:

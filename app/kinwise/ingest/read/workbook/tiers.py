@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kinwise.ingest.read.header import Row, filled
+from kinwise.ingest.columns.first_rows import Row
+from kinwise.ingest.read.header import filled
 from kinwise.ingest.read.workbook.markup import Area
 
 # A header of several rows is not looked for further down, and has no more.
