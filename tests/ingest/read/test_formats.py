@@ -76,12 +76,12 @@ def test_a_table_is_replaced_and_updated_from_any_format(clean, shop, name):
 
     accepted(shop.put_table("t", SAVED[name]))
 
-    assert accepted(shop.upsert("t", SAVED[name]))["updated"] == 2
+    assert accepted(shop.upsert("t", SAVED[name]))["unchanged"] == 2
     assert content(shop) == clean
 
 
 def test_of_several_tables_the_one_so_named_is_taken(shop):
-    shop.create(t=CSV)
+    shop.create(t="n\n5\n5\n")
     book = workbook(T=[["n"], [1]], u=[["n"], [2]])
 
     accepted(shop.put_table("t", book))
