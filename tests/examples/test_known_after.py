@@ -150,7 +150,11 @@ def test_queries_see_what_training_saw(shop):
     assert Model(shop.client, "copy").predict(keys=[4]) == [stored]
     assert accepted(shop.client.post(f"{model.url}/retrain?wait=120"))["request"]["known_after"] == "closed"
 
-    accepted(shop.put_table("ticket", csv("id,customer_id,parent_id,opened,y", [[*r[:4], r[5]] for r in tickets()])))
+    accepted(
+        shop.put_table(
+            "ticket", csv("id,customer_id,parent_id,opened,y", [[*r[:4], r[5]] for r in tickets()]), force=True
+        )
+    )
     assert "'closed'" in refused(model.post("predict", keys=[4]), "schema_changed", 409)["detail"]
 
 

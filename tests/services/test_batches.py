@@ -118,3 +118,15 @@ def test_replies_give_the_order_of_columns(shop):
 
     assert described["column_order"] == {"t": ["name", "2024", "2023"]}
     assert accepted(shop.page("t"))["columns"] == ["_row", "name", "2024", "2023"]
+
+
+def test_a_guessed_key_is_not_reconsidered_for_a_new_file(shop):
+    def stock(first):
+        return "sku_code,price\n" + "".join(f"{first}{n},{n % 4}\n" for n in range(30))
+
+    before = shop.create(stock=stock("A"), item="id,size\n" + "".join(f"B{n},{n % 3}\n" for n in range(60)))
+
+    replaced = accepted(shop.put_table("stock", stock("B")))
+    patched = accepted(shop.patch(tables={"item": {"primary_key": ["id"]}}))
+
+    assert keys(before) == keys(replaced) == keys(patched) == {"stock": ["sku_code"], "item": ["id"]}

@@ -47,7 +47,8 @@ class Revision:
         """Infer the keys of the `fresh` tables. Changes to rows leave keys alone."""
         stored = {name: stored_cells(table, self.draft.source(table)) for name, table in self._old.items()}
         evidence = KeyEvidence(self.draft.cursor, stored | dict(self._incoming), self.stats, self._declared)
-        self._guesses = guess_keys(evidence, self._declared, self._link_edits, self._origins, self._guesses, fresh)
+        new = self._incoming.keys() - self._old.keys()
+        self._guesses = guess_keys(evidence, self._declared, self._link_edits, self._origins, self._guesses, fresh, new)
 
     def lay_out(self) -> None:
         """Decide kinds and keys from `stats`, and store the tables accordingly."""

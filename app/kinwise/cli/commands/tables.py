@@ -12,7 +12,7 @@ from kinwise.cli.syntax import assignments, given, parse_json, parts
 
 DatasetName = Annotated[str, typer.Argument(metavar="DATASET", help="The dataset's name.")]
 TableName = Annotated[str, typer.Argument(metavar="TABLE", help="The table's name.")]
-RowsFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="One table's rows, in any format.")]
+RowsFile = Annotated[Path, typer.Argument(exists=True, help="One table's file, or its folder of part files.")]
 
 
 def correct(

@@ -19,9 +19,13 @@ def guess_keys(
     origins: Mapping[str, Origin],
     old: Guesses,
     fresh: Collection[str],
+    newcomers: Collection[str],
 ) -> Guesses:
-    """Guess the keys of the `fresh` tables, and those between them and the others. The other `old` guesses stand."""
-    proposals = _proposals(evidence, declared, edits, origins, old, fresh)
+    """Guess the keys of the `fresh` tables, and those between them and the others. The other `old` guesses stand.
+
+    Only `newcomers`, the tables that were not stored before, can take a guessed primary key from another.
+    """
+    proposals = _proposals(evidence, declared, edits, origins, old, fresh, newcomers)
     keys = {table: declared_table(declared, table).primary_key or [] for table in evidence.stats}
     keys |= {table: proposal.guess.columns for table, proposal in proposals.items()}
     # A declared key that names no column is refused later.
@@ -72,6 +76,7 @@ def _proposals(
     origins: Mapping[str, Origin],
     old: Guesses,
     fresh: Collection[str],
+    newcomers: Collection[str],
 ) -> dict[str, KeyProposal]:
     """A proposal for each table whose primary key is left to inference."""
     # A list of foreign keys turns inference off, unless it leaves a parent's key to be found.
@@ -79,7 +84,6 @@ def _proposals(
         not link.referenced_columns and declared_table(declared, link.references).primary_key is None
         for link in declared.foreign_keys
     )
-    newcomers = set(fresh) - old.primary_keys.keys() - {link.references for link in old.foreign_keys}
     relied_on = {link.references for link in (*(declared.foreign_keys or ()), *edits.added)}
     found = {}
     for table in evidence.stats:
