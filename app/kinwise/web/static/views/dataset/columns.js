@@ -67,7 +67,7 @@ function KindForm({ dataset, table, name, ...rest }) {
         kind === "datetime" &&
         html`<${Field}
           label="Date format"
-          hint="Such as %d/%m/%Y for 25/04/2022, or %m/%d/%Y for 04/25/2022. Leave it empty to work it out."
+          hint="Such as %d/%m/%Y for 25/04/2022, %m/%d/%Y for 04/25/2022, epoch_s or epoch_ms for Unix times, or excel for day numbers. Leave it empty to work it out."
         >
           <input class="mono" value=${format ?? ""} onInput=${typed("format")} />
         <//>`
