@@ -57,12 +57,14 @@ def styled_pattern(spelling: Spelling) -> str:
     indian = "|[1-9][0-9]?(,[0-9]{2}){1,5},[0-9]{3}" if spelling.decimal == "." else ""
     digits = f"((0|[1-9][0-9]{{0,14}}|{grouped}{indian})({point}[0-9]+)?|{point}[0-9]+)"
     unit = f"([{SPACES}]{{0,12}}{re.escape(spelling.unit)}[{SPACES}]{{0,12}})?" if spelling.unit else ""
-    signed = rf"{gap}{unit}([{MINUS}+]?{unit}{digits}|{digits}{unit}[{MINUS}]|\({unit}{digits}{unit}\)){unit}{gap}"
+    # Exports put an apostrophe before a sign, lest a spreadsheet take the cell for a formula.
+    sign = f"('?[{MINUS}+])?"
+    signed = rf"{gap}{unit}({sign}{unit}{digits}|{digits}{unit}[{MINUS}]|\({unit}{digits}{unit}\)){unit}{gap}"
     if spelling.unit in ("", "%"):
         return signed
     # Accounts write zero as a dash beside the currency.
-    sign = re.escape(spelling.unit)
-    return f"({signed}|{gap}({sign}{gap}[{MINUS}]|[{MINUS}]{gap}{sign}){gap})"
+    currency = re.escape(spelling.unit)
+    return f"({signed}|{gap}({currency}{gap}[{MINUS}]|[{MINUS}]{gap}{currency}){gap})"
 
 
 @cache

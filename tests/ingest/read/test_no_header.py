@@ -22,6 +22,8 @@ def test_the_first_row_is_read_as_data_names_or_with_a_warning(shop):
         "5\n6\n7\n": (3, "no_header"),
         "7,Ann,2.5\n": (1, "no_header"),
         "Ann,Lyon\nBob,Nice\nCy,Metz\n": (2, "data_as_header"),
+        "?,Ann,x\n2,Bob,y\n": (1, "data_as_header"),
+        "1,Ann,2.5\n\nx,Bob,y\n3,Cy,4\n": (1, "guessed_header"),
         "red\ntan\nred\n": (2, "data_as_header"),
         "7,pending,2.5\n8,3,1\n9,4,2\n": (2, "data_as_header"),
         "2023,2024\n5,6\n7,8\n": (2, "data_as_header"),

@@ -64,7 +64,8 @@ def likeness(first: Row, below: Sequence[Row]) -> Likeness:
     if alike > 1 and 2 * alike > len(named) and not _has_name_word(named):
         return "data"
     unmarked = bool(named) and all(_is_written_like(cell, cells) for cell, cells in named)
-    return "doubtful" if (alike or unmarked) and not _has_name_word(named) else "names"
+    has_gaps = any(cell.strip() and is_usually_missing(cell) for cell in first)
+    return "doubtful" if (alike or unmarked or has_gaps) and not _has_name_word(named) else "names"
 
 
 def legends(rows: Sequence[Row]) -> Iterator[tuple[Row, bool]]:

@@ -56,7 +56,9 @@ def find_header(rows: Sequence[Row]) -> Header | None:
         lone = all(len(filled(title)) == 1 or _is_comment(title) for title in above)
         if (plain or lone) and all(_is_title(title, row, contrast, gap) for title in above):
             contested = any(_holds_names(title) and len(title) == len(row) < 2 * len(filled(title)) for title in above)
-            return Header(index, sure=plain and ((contrast or gap) if lone else (contrast and not contested)))
+            has_data = any(len(title) == len(row) and sum(map(is_value, title)) > 1 for title in above)
+            sure = (contrast or gap) if lone else (contrast and not contested)
+            return Header(index, sure=plain and sure and not has_data)
     first, *below = (rows[index] for index in indexes)
     # Names that look like values are warned of for as long as the table has them.
     return Header(indexes[0], like_data=not any(map(is_value, first)) and likeness(first, below) != "names")
