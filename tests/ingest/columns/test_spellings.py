@@ -267,7 +267,8 @@ def test_a_respelt_file_gives_the_clean_one_s_predictions(shop):
 
 
 def test_a_file_s_own_types_outrank_guesses_and_yield_to_declarations(shop):
-    pq.write_table(pa.table({"blob": [b"a", b"b"], "grade": ["1", "2"], "n": [1.234, 2.345]}), file := io.BytesIO())
+    grades = pa.array(["1", "2"]).dictionary_encode()
+    pq.write_table(pa.table({"blob": [b"\xff", b"\0"], "grade": grades, "n": [1.234, 2.345]}), file := io.BytesIO())
 
     shop.create(table_schema(), t=file.getvalue())
     assert shop.kinds("t") == {"blob": "ignore", "grade": "nominal", "n": "numeric"}
