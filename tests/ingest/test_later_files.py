@@ -24,3 +24,12 @@ def test_a_file_saved_another_way_does_not_turn_fractions_into_thousands_unnotic
     assert refused(shop.upsert("t", "id,x\n3,1.250\n"), "not_a_number")["line"] == 2
     assert shop.column("t", "x") == [1000.5, 1250]
     assert codes(accepted(shop.put_table("t", "id,x\n1,1.250\n"))) == ["ambiguous_numbers"]
+
+
+def test_a_batch_with_no_header_has_the_tables_columns_and_says_what_was_left_out(shop):
+    shop.create(t="id,name,height\n1,Ann,170\n")
+
+    assert codes(accepted(shop.upsert("t", "2,Bob,180\n"))) == ["no_header"]
+    batch = "id,name,height\n,,cm\n3,Cy,160\n4,Di,150\n,Total,310\n"
+    assert codes(accepted(shop.upsert("t", batch))) == ["units_row", "total_row"]
+    assert (shop.column("t", "height"), codes(shop.describe())) == ([170, 180, 160, 150], [])

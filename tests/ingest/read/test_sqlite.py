@@ -1,5 +1,6 @@
 """SQLite files as apps write them."""
 
+import random
 import sqlite3
 from contextlib import closing
 
@@ -203,3 +204,19 @@ def test_other_errors_name_their_own_cause(tmp_path):
     with pytest.raises(Exception, match="server failed"), connect("gone.db", tmp_path / "gone.db"):
         pass
     assert refusal("app.db", full.value).status == 507
+
+
+def test_a_log_is_joined_to_a_database_with_a_generated_column(shop, tmp_path):
+    path = tmp_path / "app.db"
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(
+            "PRAGMA journal_mode = WAL; CREATE TABLE t (n, body, size AS (json_extract(body, '$.size')));"
+            "PRAGMA wal_checkpoint; INSERT INTO t VALUES (7, '{}')"
+        )
+        accepted(send(shop, {each.name: each.read_bytes() for each in (path, tmp_path / "app.db-wal")}))
+
+    assert shop.column("t", "n") == [7]
+
+
+def test_an_encrypted_file_is_named_as_such(shop):
+    refused(send(shop, {"app.db": random.Random(0).randbytes(8192)}), "encrypted_file")

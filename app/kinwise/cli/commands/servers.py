@@ -56,6 +56,7 @@ def worker(
         raise InvalidInput(detail, code="missing_extra")
     from kinwise.services.worker import run_worker
 
+    read_settings()
     run_worker(scheduler, options or [])
 
 

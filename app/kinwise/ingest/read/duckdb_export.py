@@ -29,6 +29,8 @@ def export(most_tables: int, most_columns: int, most_bytes: int) -> dict[str, An
             "autoinstall_known_extensions = false",
             "autoload_known_extensions = false",
             "python_enable_replacements = false",
+            "Calendar = 'gregorian'",
+            "TimeZone = 'UTC'",
             "arrow_large_buffer_size = true",
             f"allowed_directories = [{_literal(str(Path.cwd()))}]",
             "enable_external_access = false",

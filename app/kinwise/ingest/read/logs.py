@@ -9,7 +9,8 @@ from dataclasses import replace
 from kinwise.errors import InvalidInput
 from kinwise.folders import LOG_ENDINGS
 from kinwise.ingest.read.signatures import format_of
-from kinwise.ingest.read.staging import Workspace, unreadable
+from kinwise.ingest.read.sqlite.connection import refusal
+from kinwise.ingest.read.staging import Workspace
 from kinwise.ingest.read.uploads import InputFile
 from kinwise.storage.sql import fresh_name
 
@@ -46,9 +47,10 @@ def _checkpointed(workspace: Workspace, file: InputFile, log: InputFile) -> Inpu
     shutil.move(log.on_disk(workspace.scratch), f"{path}-wal")
     try:
         with closing(sqlite3.connect(path)) as database:
-            database.execute("PRAGMA trusted_schema = OFF")
+            # No table is read, so the parts of a schema that this SQLite cannot parse do not matter.
+            database.execute("PRAGMA writable_schema = ON")
             # Leaving WAL mode writes the log into the file, whose header then shows that it is whole.
             database.execute("PRAGMA journal_mode = DELETE")
     except sqlite3.Error as error:
-        raise unreadable(log.filename, "a SQLite database's log", error, "invalid_sqlite") from error
+        raise refusal(file.filename, error) from error
     return replace(file, content=path)

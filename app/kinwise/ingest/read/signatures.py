@@ -19,6 +19,8 @@ _MAGIC: dict[Format, bytes] = {
     "duckdb": rb"(?s).{8}DUCK.\x00",
     "workbook": rb"\xd0\xcf\x11\xe0",
 }
+# An encrypted database has no signature, and more different bytes than any text.
+_SQLITE_SUFFIXES, _RANDOM_BYTES = (".db", ".db3", ".sqlite", ".sqlite3", ".sqlcipher"), 200
 _JSON = re.compile(r'\s*(\[\s*([\[{]|\]\s*$)|\{\s*["}])')
 
 _EXPORT = "Export each table as CSV or Parquet, and send those files."
@@ -40,6 +42,8 @@ def format_of(part: InputFile) -> Format:
             if form == "workbook" and part.suffix in (".doc", ".ppt", ".msg"):
                 return "document"
             return _zip_format(part) if form == "zip" else form
+    if part.suffix in _SQLITE_SUFFIXES and len(set(part.head)) > _RANDOM_BYTES:
+        return "sqlite"
     text = part.head.decode(json.detect_encoding(part.head), errors="replace")
     if _JSON.match(text) or part.suffix in (".json", ".jsonl", ".ndjson"):
         return "json"

@@ -192,7 +192,10 @@ class Datasets:
                 cells = stage_json(draft.cursor, table, rows, draft.state)
             if stored:
                 state, counts = upsert_rows(draft, stored, cells)
-                return commit_rows(draft, state, table, counts)
+                changed = commit_rows(draft, state, table, counts)
+                # What was left out of this file is said once, and is not kept with the table.
+                notices = [each for each in cells.origin.warnings if each not in changed.warnings]
+                return changed.model_copy(update={"warnings": [*changed.warnings, *notices]})
             state = revise(draft, draft.state, {table: cells})
             return commit_rows(draft, state, table, Counts(inserted=state.layout.table(table).rows))
 
@@ -309,5 +312,9 @@ def _table(snapshot: Snapshot, table: str) -> Table:
 def _stage(workspace: Workspace, draft: Draft, table: str, upload: Upload, stored: Table | None = None) -> Cells:
     """Read one table's file, with the column names and decimal marks that the dataset has for it."""
     said = declared_table(draft.state.declared, table)
-    cells = with_known_columns(only_table(workspace, table, upload)(table, said), draft.state.stats.get(table, ()))
+    known = draft.state.stats.get(table, {})
+    # A file with no header has the table's columns, in their order.
+    listed = {name: declarations.declared_column(draft.state.declared, table, name) for name in known}
+    read = only_table(workspace, table, upload)
+    cells = with_known_columns(read(table, said.model_copy(update={"columns": listed or said.columns})), known)
     return with_decimal_marks(cells, said, stored)

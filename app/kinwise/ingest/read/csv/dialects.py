@@ -132,7 +132,7 @@ def _missing_names(rows: Sequence[list[str]], declared: TableSchema) -> tuple[st
     first = rows[0]
     if declared.header_row is None:
         is_named = not set(declared.columns).isdisjoint(cell.strip() for cell in first)
-        return tuple(numbered_names(len(first), ())) if not is_named and lacks_header(rows) else ()
+        return tuple(numbered_names(len(first), declared.columns)) if not is_named and lacks_header(rows) else ()
     names = numbered_names(len(first), declared.columns)
     return () if repeats_header(first, names) else tuple(names)
 

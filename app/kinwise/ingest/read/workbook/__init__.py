@@ -9,13 +9,14 @@ from functools import partial
 from typing import IO
 from xml.parsers.expat import ExpatError
 
+import olefile
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from kinwise.errors import InvalidInput
 from kinwise.ingest.read.archives import ZIP_FAULTS, encrypted
 from kinwise.ingest.read.staging import Reader, Workspace, unreadable
 from kinwise.ingest.read.uploads import InputFile
-from kinwise.ingest.read.workbook import compound_file, xlsb, xlsx
+from kinwise.ingest.read.workbook import xlsb, xlsx
 from kinwise.ingest.read.workbook.markup import Markup
 from kinwise.ingest.read.workbook.notices import RECALCULATE
 from kinwise.ingest.read.workbook.ods import ods_markup
@@ -90,7 +91,7 @@ def _markups(workspace: Workspace, part: InputFile, file: IO[bytes]) -> dict[str
         cells += count
         workspace.limits.check_sheet_cells(part.filename, cells)
 
-    if part.head.startswith(compound_file.MAGIC):
+    if part.head.startswith(olefile.MAGIC):
         file.seek(0)
         return xls_markup(file.read(), grow)
     with zipfile.ZipFile(file) as archive:

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from io import BytesIO
 from itertools import pairwise
 from struct import iter_unpack, pack, unpack, unpack_from
 
+from olefile import OleFileIO
 from python_calamine import PasswordError
 
-from kinwise.ingest.read.workbook.compound_file import CompoundFile
 from kinwise.ingest.read.workbook.markup import Area, Markup
 from kinwise.ingest.read.workbook.number_formats import NumberFormat, number_formats
 
@@ -21,12 +22,11 @@ _ERROR, _BLANK = 2, 3
 
 def xls_markup(data: bytes, grow: Callable[[int], None]) -> list[Markup]:
     """Each sheet's markup, in order. Before Excel 97, their names are in a code page that only calamine decodes."""
-    file = CompoundFile(data)
-    if "encryptedpackage" in file.streams:
-        raise PasswordError
-    if not (names := sorted(file.streams.keys() & {"workbook", "book"})):
-        raise ValueError("it holds no workbook")
-    stream, is_1904, is_biff8 = file.read(names[-1]), False, True
+    with OleFileIO(BytesIO(data)) as file:
+        if file.exists("EncryptedPackage"):
+            raise PasswordError
+        stream = file.openstream("Workbook" if file.exists("Workbook") else "Book").read()
+    is_1904, is_biff8 = False, True
     codes, styles, starts = {}, [], []
     for kind, record in _records(stream):
         if kind == _FILE_PASS:
