@@ -5,19 +5,36 @@ from typing import Annotated
 from pydantic import Field
 
 from kinwise_schemas.common import Cutoff, Key, Reply, Row
-from kinwise_schemas.models import Attribute
+from kinwise_schemas.models import Named
 
-# An explanation scores many mixtures of its example, so it costs far more than a prediction.
-MOST_EXPLAINED = 100
+# A reply is held whole, and an explanation takes about 10 KB. A file has the reasons of any number of rows.
+MOST_EXPLAINED = 5000
+# Each has a part for every attribute.
+MOST_EXPLAINED_NEIGHBORS = 100
 Shown = Annotated[float | str | None, Field(description="Null if it is missing, or for a whole set.")]
 
 
-class Reason(Attribute):
-    """A column's effect, under the name of its most telling attribute."""
+class ChildRow(Reply):
+    table: str
+    key: Key | None = Field(description="Null for a row that was sent inline without one.")
+    row: Row = Field(description="Its key, and the columns that the model reads.")
 
-    value: Shown
-    typical: float | str | None = Field(description="The training median, or the most frequent level.")
+
+class Reason(Named):
+    """The effect of one value being what it is and not the typical one, with that of others that tell the same."""
+
+    text: str = Field(description="One sentence, with the value and the typical one.")
+    value: float | str | None = Field(description="Null if it is missing. For a text or for keys, the `words`.")
+    typical: float | str | None = Field(description="The training median or commonest level; null if most have none.")
     effect: float
+    words: list[str] = Field(default=[], description="The words, levels or keys that carry the effect.")
+    rows: list[ChildRow] = Field(default=[], description="For a set: the row of it that shows the reason best.")
+
+
+class Alike(Named):
+    text: str
+    value: Shown
+    example_value: Shown
 
 
 class Precedent(Reply):
@@ -25,6 +42,24 @@ class Precedent(Reply):
     at: Cutoff = None
     label: str | float | None = Field(description="Its target in training.")
     similarity: float
+    alike: list[Alike] = Field(description="Up to three values, as of training, in which it is like the example.")
+
+
+class Evidence(Reply):
+    """The targets of the nearest training examples."""
+
+    rows: int
+    agrees: bool = Field(description="False if they are far from what the score leads one to expect.")
+
+
+class ClassEvidence(Evidence):
+    classes: dict[str, int] = Field(description="The rows of each class that any has, the most first.")
+
+
+class NumberEvidence(Evidence):
+    mean: float
+    low: float = Field(description="The least.")
+    high: float = Field(description="The greatest.")
 
 
 class Explanation(Reply):
@@ -32,15 +67,16 @@ class Explanation(Reply):
 
     label: str | None = Field(alias="for", description="The predicted class; null for regression.")
     score: float = Field(description="The probability of `for`, the predicted value, or the similarity to a segment.")
-    base: float = Field(description="The mean score of a sample of training examples.")
-    rest: float = Field(description="The effect of all other columns.")
+    base: float = Field(description="The score of an example whose every value is the typical one.")
+    rest: float = Field(description="The effect of all else.")
     novelty: float = Field(description="The share of training examples that are closer to their nearest neighbour.")
     reasons: list[Reason] = Field(description="The largest effect first, whatever its sign.")
-    precedents: list[Precedent] = Field(description="The nearest training examples of the class `for`.")
-    rival: Precedent | None = Field(description="The nearest of another class.")
+    precedents: list[Precedent] = Field(description="The nearest training examples, whatever their outcome.")
+    rival: Precedent | None = Field(description="The nearest of another class than `for`.")
+    evidence: ClassEvidence | NumberEvidence | None = Field(description="Null if no training example can be shown.")
 
 
-class Part(Attribute):
+class Part(Named):
     distance: float = Field(description="This attribute's term of the distance.")
     value: Shown
     neighbor_value: Shown
@@ -56,6 +92,7 @@ class Match(Reply):
     weight: float = Field(description="How much of the pair's distance counts in that of the examples.")
 
 
-class Trait(Attribute):
+class Trait(Named):
+    text: str = Field(description="One sentence, with the members' value and the others'.")
     value: float | str | None = Field(description="The members' median, or the level that they have most in excess.")
     typical: float | str | None = Field(description="The other examples' median, or most frequent level.")

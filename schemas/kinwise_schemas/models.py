@@ -11,6 +11,7 @@ from kinwise_schemas.jobs import JobResult
 Algorithm = Literal["auto", "lfw-rnpc", "snn", "knn"]
 Task = Literal["classification", "regression", "clustering"]
 SetDistance = Literal["profile", "chamfer", "ribl", "hausdorff", "single", "average"]
+Unit = Literal["share", "days", "days ago", "time", "times", "per day", "hour", "weekday", "month"]
 TextEncoder = Literal["all-MiniLM-L6-v2"]
 DURATION = r"^[1-9][0-9]{0,4}(h|d|w|mo)$"
 Duration = Annotated[str, Field(pattern=DURATION, examples=["180d"])]
@@ -142,12 +143,17 @@ class ModelRequest(Question):
 
 
 class Attribute(Reply):
-    attribute: str = Field(description="A name for people.")
+    attribute: str = Field(description="Its short name, such as `account.trans.min(balance)`.")
     path: list[str]
     column: str | None = Field(description="Null for a whole set, or its count.")
     summary: str | None = None
     level: str | None = Field(default=None, description="The level or word that a share counts.")
     window: str | None = Field(default=None, description="The recent rows that a summary covers.")
+
+
+class Named(Attribute):
+    name: str = Field(description="What it is, in words from the names of the tables and columns.")
+    unit: Unit | None = Field(description="That of its values, if it is not the column's own.")
 
 
 class Input(Attribute):

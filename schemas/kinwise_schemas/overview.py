@@ -3,12 +3,14 @@
 from pydantic import Field
 
 from kinwise_schemas.common import Cutoff, Key, Reply
-from kinwise_schemas.models import Attribute
+from kinwise_schemas.models import Named
 
 
-class Importance(Attribute):
-    """A column, under the name of its most telling attribute."""
+class Importance(Named):
+    """A column with all its summaries; or, with no `column`, the number of a set's rows, or a key."""
 
+    text: str = Field(description="The same as `name`: it has no value to state.")
+    mostly: str | None = Field(description="In a set: the summary that the changes in the predictions followed best.")
     importance: float = Field(description="The held-out log loss, or squared error, that shuffling it adds.")
 
 

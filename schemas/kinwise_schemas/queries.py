@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from kinwise_schemas.common import Condition, Cutoff, Key, Moment, Notice, Page, Reply, Request, Row
 from kinwise_schemas.explanations import Explanation, Match, Part, Trait
-from kinwise_schemas.models import Attribute, WeightedPlace
+from kinwise_schemas.models import Named, WeightedPlace
 
 # A row's columns, an object under each look-up's name, and a list under each set's.
 Example = dict[str, Any]
@@ -61,6 +61,9 @@ class PredictedRow(Reply):
     interval: tuple[float, float] | None
     actual: str | float | None
     in_training: bool
+    explanation: Explanation | None = Field(
+        default=None, exclude_if=lambda why: why is None, description="With `explain`."
+    )
 
 
 class PredictionPage(Page[PredictedRow]):
@@ -123,7 +126,7 @@ class DistancesReply(Reply):
     warnings: list[Notice] = []
 
 
-class AttributeWeight(Attribute):
+class AttributeWeight(Named):
     weight: float
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from kinwise_schemas.common import Cutoff, Key, Notice, Page, Reply
-from kinwise_schemas.models import Attribute
+from kinwise_schemas.models import Named
 
 Verdict = Literal["large", "moderate", "growing", "stable"]
 
@@ -22,7 +22,8 @@ class Spread(Reply):
     missing: float = Field(description="The share of rows with no value.")
 
 
-class AttributeDrift(Attribute):
+class AttributeDrift(Named):
+    text: str = Field(description="One sentence, with its typical value now and in training.")
     psi: float = Field(description="The population stability index.")
     noise: float = Field(description="The `psi` that chance alone may reach with this many rows.")
     verdict: Verdict = Field(description="`growing` has moved, but does so as time passes.")

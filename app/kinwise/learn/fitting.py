@@ -48,7 +48,7 @@ class Predictor:
             part = examples.take(positions[block])
             return [part.encoded(encoder) for encoder in self.encoders], known[block]
 
-        # Examples with no forest are the mixtures of an explanation, which stay here.
+        # Examples with no forest are the mixtures of importances, which stay here.
         large = len(examples) >= DISTRIBUTE_FROM and examples.forest.size > 0
         return joined(distribute(_predict_block, self, blocks(len(examples), _BLOCK), large=large, cut=cut))
 

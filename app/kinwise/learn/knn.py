@@ -36,9 +36,18 @@ class Neighbours:
         return [(self.measure.encoder, self.rows)]
 
     def scores(self, examples: Examples, own: Indices) -> Floats:
-        own = own if self.places is None else np.append(self.places, -1)[own]
         others = examples.side(self.measure.encoder)
-        return self.vote(*nearest(self.measure.between, Side.of(self.rows), others, self.k, own))
+        return self.vote(*nearest(self.measure.between, Side.of(self.rows), others, self.k, self.places_of(own)))
+
+    def places_of(self, own: Indices) -> Indices:
+        """The row of each of these training examples, or −1."""
+        return own if self.places is None else np.append(self.places, -1)[own]
+
+    def read_out(self, among: Indices, matrix: Floats) -> Floats:
+        """Scores from the (rows, examples) distances of the rows at the sorted positions `among`."""
+        distances = np.maximum(matrix.T, 0).astype(np.float32)
+        found = np.argsort(distances, axis=1, kind="stable")[:, : self.k]
+        return self.vote(among[found], np.take_along_axis(distances, found, axis=1))
 
     def vote(self, found: Indices, distances: Singles) -> Floats:
         weights = 1 / (distances.astype(np.float64) + _CLOSEST)

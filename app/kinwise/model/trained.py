@@ -1,22 +1,27 @@
 """A trained model, as it is stored."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from kinwise.engine.arrays import Floats, Indices
 from kinwise.engine.data import shape
 from kinwise.engine.features import scales
+from kinwise.engine.features.summaries import Feature, describe
 from kinwise.engine.measures.measure import Measure, Weighted
 from kinwise.examples import plan
 from kinwise.examples.targets import Outcome
 from kinwise.learn import fitting, protocol
 from kinwise.learn.drift import Reference
+from kinwise.learn.explain.background import Background
 from kinwise.learn.explain.cases import Cases
 from kinwise.learn.explain.importances import Importance
 from kinwise.learn.explain.maps import Map
-from kinwise.learn.explain.reasons import Background
+from kinwise.learn.explain.reasons import Reasoner
 from kinwise.learn.explain.traits import Trait
 from kinwise.learn.held_out import HeldOut
+from kinwise.model.wording.labels import Labels
+from kinwise.model.wording.sentences import Sentences
 from kinwise.tables.keys import Key
 
 
@@ -50,3 +55,24 @@ class Trained:
     reference: Reference | None = None
     end: int | None = None
     set_levels: tuple[tuple[shape.Field, scales.LevelScale], ...] = ()
+
+    @cached_property
+    def reasoner(self) -> Reasoner:
+        assert self.predictor is not None
+        assert self.background is not None
+        return Reasoner(self.predictor, self.background)
+
+    @cached_property
+    def labels(self) -> Labels:
+        return Labels(self.plan)
+
+    @cached_property
+    def features(self) -> dict[shape.Attribute, Feature]:
+        """What each attribute that the model reads, or counts for drift, is made of."""
+        encoders = self.background.encoders if self.background else [self.measure.encoder]
+        found = [feature for encoder in encoders for feature in encoder.features]
+        found += [bins.feature for bins in (self.reference.bins if self.reference else ())]
+        return {describe(self.labels.root, feature): feature for feature in found}
+
+    def sentences(self, attribute: shape.Attribute, beside: str) -> Sentences:
+        return Sentences(self.labels, self.features.get(attribute, attribute), beside)

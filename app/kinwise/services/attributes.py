@@ -11,6 +11,8 @@ from kinwise.engine.features.scores import Score
 from kinwise.engine.features.summaries import Own
 from kinwise.engine.measures.measure import Examples
 from kinwise.learn.explain.values import Raw, attribute_at, feature_at, raw_values, source_field
+from kinwise.model.wording.labels import Label, Labels
+from kinwise.model.wording.names import capitalised
 from kinwise.tables.values import json_value
 from kinwise_schemas.models import Input
 
@@ -20,8 +22,13 @@ _MOST_LEVELS = 200
 _EPOCH = datetime(1970, 1, 1)
 
 
-def named(attribute: Attribute) -> dict[str, Any]:
-    """Return the fields that name an attribute in any reply."""
+def named(attribute: Attribute, label: Label) -> dict[str, Any]:
+    """Return the fields that name an attribute in a reply, for programs and for people."""
+    return located(attribute) | {"name": capitalised(str(label)), "unit": label.unit}
+
+
+def located(attribute: Attribute) -> dict[str, Any]:
+    """Return those for programs."""
     return {
         "attribute": attribute.name,
         "path": list(attribute.path),
@@ -30,6 +37,14 @@ def named(attribute: Attribute) -> dict[str, Any]:
         "level": attribute.level,
         "window": attribute.window,
     }
+
+
+def named_at(labels: Labels, encoder: Encoder, k: int) -> dict[str, Any]:
+    """Name attribute k of any node's encoder."""
+    attribute, feature = attribute_at(encoder, k), feature_at(encoder, k)
+    if feature is None or encoder.node.path:
+        return named(attribute, labels.of_column(attribute.path, attribute.column))
+    return named(attribute, labels.of(feature))
 
 
 def shown_value(field: Field | None, value: Raw) -> Raw:
@@ -62,7 +77,7 @@ def node_inputs(encoder: Encoder) -> list[Input]:
         attribute = attribute_at(encoder, k)
         if isinstance(feature, Score) and isinstance(feature_at(encoder, k), Own):
             continue
-        entry = found.setdefault(attribute, Input(**named(attribute), kind=attribute.kind))
+        entry = found.setdefault(attribute, Input(**located(attribute), kind=attribute.kind))
         field = encoder.node.fields[feature.field] if isinstance(feature, Own) else None
         if isinstance(feature, Indicator):
             entry.levels = list(dict.fromkeys([*(entry.levels or ()), feature.level]))
@@ -73,7 +88,7 @@ def node_inputs(encoder: Encoder) -> list[Input]:
         else:
             entry.min, entry.max = shown_value(field, float(scale.low)), shown_value(field, float(scale.high))
     structured = encoder.attributes[len(encoder.features) :]
-    return [*found.values(), *(Input(**named(attribute), kind=attribute.kind) for attribute in structured)]
+    return [*found.values(), *(Input(**located(attribute), kind=attribute.kind) for attribute in structured)]
 
 
 def inputs_of(encoder: Encoder) -> list[Input]:

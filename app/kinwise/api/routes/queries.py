@@ -67,14 +67,17 @@ def list_predictions(
     sort: Annotated[str | None, Query(description="A column, or `-column` for the largest first.")] = None,
     format: Literal["json", "csv", "parquet"] = "json",
     at: At = None,
+    explain: Annotated[bool, Query(description="An `explanation` for each row; in a file, its three reasons.")] = False,
 ) -> Any:
     """Predict every root row. As `csv` or `parquet`, all rows come in one file."""
     with service.served.open(name) as opened:
         served = opened.at(at)
         if format == "json":
-            return listing.page_predictions(served, where=where, sort=sort, limit=limit, cursor=cursor)
+            return listing.page_predictions(served, where=where, sort=sort, limit=limit, cursor=cursor, explain=explain)
         return download(
-            lambda file: warning_header(listing.export_predictions(served, file, format, where=where, sort=sort)),
+            lambda file: warning_header(
+                listing.export_predictions(served, file, format, where=where, sort=sort, explain=explain)
+            ),
             service.datasets.scratch,
             filename=f"{name}-predictions.{format}",
             media_type=MEDIA_TYPES[format],

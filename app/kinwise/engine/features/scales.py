@@ -8,11 +8,11 @@ from itertools import chain
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats
+from kinwise.engine.arrays import Floats, Singles
 from kinwise.engine.data.forest import Labels
 from kinwise.engine.data.levels import Ignoring, level_key, merged_levels, what_to_ignore
 from kinwise.engine.features.outliers import robust_range
-from kinwise.engine.kernels import MISSING
+from kinwise.engine.kernels import MISSING, MISSING_GAP
 
 _KNOTS = 64  # A ranked scale interpolates between this many quantiles, so that its size does not grow with the rows.
 # On a ranked scale, outliers lie this share of the range beyond it.
@@ -53,6 +53,14 @@ class NumberScale:
             scaled = np.zeros(len(values))
         scaled[np.isnan(values)] = MISSING
         return scaled
+
+    def decode(self, scaled: Singles) -> Floats:
+        """The values that were encoded, to single precision and within a ranked scale's range."""
+        if self.knots is not None and self.heights is not None:
+            values = np.interp(scaled, self.heights, self.knots)
+        else:
+            values = self.low + np.minimum(scaled, _FARTHEST).astype(np.float64) * (self.high - self.low)
+        return np.where(scaled > MISSING_GAP, np.nan, values)
 
 
 def learn_numbers(values: Floats, *, ranked: bool, robust: bool = True, levels: int = 0) -> NumberScale | None:

@@ -82,10 +82,15 @@ class LinkedOutcomes:
     def op(self) -> str:
         return "outcomes"
 
-    def scores(self, forest: Forest, rows: Indices) -> Singles:
+    def links(self, forest: Forest, rows: Indices) -> csr_array:
+        """How often each example holds each training example's key."""
         links = self.vocabulary.select(self.bag.counts(forest, rows))
         own = np.repeat(forest.numbers_in(forest.identifiers[0], rows), np.diff(links.indptr))
         links.data[self.vocabulary.tokens[links.indices] == own] = 0
+        return links
+
+    def scores(self, forest: Forest, rows: Indices) -> Singles:
+        links = self.links(forest, rows)
         return (links @ self.outcomes + self.usual) / (links.sum(axis=1)[:, None] + 1)
 
 

@@ -1,5 +1,6 @@
 """Tokens: the words, levels or keys that an example holds, as a sparse matrix with a column for each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
@@ -24,10 +25,11 @@ _LONGEST_WORD = 24  # Only this much of a word is cut up. A longer one is a code
 
 @dataclass(frozen=True)
 class Counts:
-    """matrix[i, j] is how often row i has the token whose hash is tokens[j]."""
+    """matrix[i, j] is how often row i has the token whose hash is tokens[j]. Words and levels have `names` too."""
 
     matrix: csr_array
     tokens: Floats
+    names: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Bag:
         flat = below.matrix
         merged = csr_array((flat.data, flat.indices, flat.indptr[offsets]), shape=(len(held), flat.shape[1]))
         merged.sum_duplicates()
-        return Counts(merged[index], below.tokens)
+        return replace(below, matrix=merged[index])
 
     def _own(self, forest: Forest, rows: Indices) -> Counts:
         if self.reads in ("key", "date"):
@@ -84,7 +86,7 @@ class Bag:
             return _counted(tokens, forest.numbers_in(column, rows))
         labels = forest.labels(self.column, rows)
         by_value = forest.remember(replace(self, most=1, paired=None), lambda: self._read(labels.values))
-        return Counts(by_value.matrix[labels.codes], by_value.tokens)
+        return replace(by_value, matrix=by_value.matrix[labels.codes])
 
     def _read(self, values: list[str]) -> Counts:
         """A row for each value. One more, empty row at the end serves the code −1."""
@@ -92,7 +94,9 @@ class Bag:
             vectors = np.pad(sentences.embed(self.encoder, values), ((0, 1), (0, 0)))
             return Counts(csr_array(vectors), np.arange(vectors.shape[1], dtype=np.float64))
         if self.reads == "level":
-            return _numbered([*([level_key(value, self.ignoring)] for value in values), []])
+            keys = [level_key(value, self.ignoring) for value in values]
+            counts, spellings = _numbered([*([key] for key in keys), []]), dict(zip(keys, values, strict=True))
+            return replace(counts, names=[spellings[key] for key in counts.names])
         return _of_words([*(WORD.findall(value.lower()) for value in values), []], self.reads)
 
     def attribute(self, node: Node, op: str, level: str | None) -> Attribute:
@@ -141,7 +145,8 @@ def _of_words(words: list[list[str]], reads: Reading) -> Counts:
 def _numbered(bags: list[list[str]]) -> Counts:
     vocabulary, matrix = _indexed(bags)
     spelt = [token.encode(errors="replace") for token in vocabulary]
-    return Counts(matrix, hash_texts(np.frombuffer(b"".join(spelt), np.uint8), offsets_of([*map(len, spelt)])))
+    hashes = hash_texts(np.frombuffer(b"".join(spelt), np.uint8), offsets_of([*map(len, spelt)]))
+    return Counts(matrix, hashes, vocabulary)
 
 
 def _indexed(bags: list[list[str]]) -> tuple[list[str], csr_array]:

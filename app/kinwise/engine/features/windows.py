@@ -15,6 +15,11 @@ def is_window(name: str | None) -> bool:
     return name in (None, LATEST) or bool(_WINDOW.fullmatch(name or ""))
 
 
+def period_of(window: str | None) -> str | None:
+    """The window if it is a length of time. Only such a one can be empty while its set is not."""
+    return window if window and window[-1] in "hd" else None
+
+
 def window_of(days: float) -> str:
     """The window of about this length.
 

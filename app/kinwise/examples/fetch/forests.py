@@ -11,9 +11,9 @@ from kinwise.engine.arrays import Flags, Floats, Indices, indices
 from kinwise.engine.data.forest import Forest, Labels, Sets
 from kinwise.engine.data.ranges import Dated, Ranges
 from kinwise.engine.data.shape import Field, Identifier
-from kinwise.engine.kernels.hashes import hash_texts
 from kinwise.examples.budget import CellBudget
 from kinwise.examples.fetch.cuts import cut
+from kinwise.examples.fetch.key_names import key_hashes
 from kinwise.examples.fetch.reach import Reached
 from kinwise.tables.times import DAY, NEVER
 
@@ -95,15 +95,8 @@ def _forest(reached: Reached, ranges: Ranges, budget: CellBudget) -> Forest:
 
 def _identifier(part: _Part, identifier: Identifier, parts: list[_Part]) -> Floats | Dated:
     """The hash of each row's key. It is hidden for as long as the row that it names is."""
-    reached = part.reached
-    texts = [reached.values(reached.table.column(name)).cast(pa.large_string()) for name in identifier.columns]
-    joined = pc.binary_join_element_wise(*texts, pa.scalar("\0", pa.large_string())).combine_chunks()
-    _, offsets, data = joined.buffers()
-    ends = np.frombuffer(offsets or bytes(8), np.int64)[joined.offset :][: len(joined) + 1]
-    hashes = hash_texts(np.frombuffer(data or b"", np.uint8), ends)
-    hashes[joined.is_null().to_numpy(zero_copy_only=False)] = np.nan
     named = next((each for each in parts if each.reached.step.path == identifier.path), part)
-    values = part.pick(hashes, np.nan)
+    values = part.pick(key_hashes(part.reached, identifier), np.nan)
     return values if named.known_from is None else Dated(values, named.known_from)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from kinwise.engine.arrays import Flags, Floats, Indices, indices
+from kinwise.engine.data.shape import Path
 from kinwise.engine.threads import checkpoint
 from kinwise.examples.budget import CellBudget
 from kinwise.examples.known_after import latest_asked
@@ -93,6 +94,9 @@ class Reached:
         yield self
         for reached in self.below:
             yield from reached.walk()
+
+    def at(self, path: Path) -> "Reached":
+        return next(each for each in self.walk() if each.step.path == path)
 
     def values(self, column: Column) -> pa.ChunkedArray:
         """A column of `data`."""

@@ -17,7 +17,7 @@ from kinwise.learn.medoids import short_list
 from kinwise.learn.protocol import Exemplars, Prototypes, Training
 from kinwise.learn.ridge import Layer
 
-_LARGEST_LOG = 30  # No amount is this many e-folds above the mean.
+LARGEST_LOG = 30  # No amount is this many e-folds above the mean.
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,12 @@ class Regional:
         parallel_map(score, np.unique(regions).tolist())
         return out
 
+    def read_out(self, matrix: Floats) -> Floats:
+        """Scores from the distances of all its (rows, examples)."""
+        regions = np.repeat(np.arange(len(self.centres)), np.diff(self.offsets))
+        inside = regions[:, None] == matrix[self.centres].argmin(axis=0)
+        return (inside * activate(matrix[self.members].astype(np.float32), self.neurons.gamma)).T @ self.weights
+
 
 @dataclass(frozen=True)
 class Boosted:
@@ -108,7 +114,7 @@ class Boosted:
         side = examples.side(self.encoder)
         pieces = blocks(len(side), BLOCK_PAIRS // (4 * len(self.trees.roots))) or [slice(0)]
         sums = np.concatenate(parallel_map(lambda part: sum_leaves(self.trees.leaves(side[part]), self.steps), pieces))
-        return np.exp(np.minimum(self.start + sums, _LARGEST_LOG)) if self.is_log else self.start + sums
+        return np.exp(np.minimum(self.start + sums, LARGEST_LOG)) if self.is_log else self.start + sums
 
 
 @dataclass(frozen=True)

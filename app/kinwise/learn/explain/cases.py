@@ -1,10 +1,11 @@
 """The training examples as a model's measure reads them: its precedents, and the yardstick of novelty."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, Singles, sample
+from kinwise.engine.arrays import Floats, Indices, Singles, blocks, sample
 from kinwise.engine.data.rows import Rows
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import Examples, Measure, nearest
@@ -13,6 +14,8 @@ from kinwise.learn.knn import Neighbours
 from kinwise.learn.protocol import Scorer, Training
 
 PRECEDENTS = 3  # The nearest training examples that an explanation shows: few enough to read.
+EVIDENCE = 25  # The nearest that it sums up: enough for a share to within about ten points.
+_HELD = 2**23  # The distances that are held at once.
 _BUDGET = 5e9  # Attribute comparisons for finding the nearest neighbours of the sample that novelty is ranked in.
 _FEWEST = 50  # That sample's least size, so that novelty has steps of at most 2 %.
 _MOST = 1000  # Its greatest size, since finer steps than 0.1 % tell nothing more.
@@ -26,22 +29,25 @@ class Cases:
     owners: Indices | None
     gaps: Singles
 
-    def distances(self, measure: Measure, example: Examples, own: int) -> Floats:
-        """The distance from each training example to this one, and ∞ from itself."""
-        found = measure.between(Side.of(self.rows, self.owners), example.side(measure.encoder))[:, 0].astype(np.float64)
-        if own >= 0:
-            found[own] = np.inf
-        return found
+    def distances(self, measure: Measure, examples: Examples, own: Indices) -> Iterator[Floats]:
+        """For each example, the distance from each training example to it, and ∞ from itself."""
+        anchors, side = Side.of(self.rows, self.owners), examples.side(measure.encoder)
+        for block in blocks(len(side), _HELD // len(anchors)):
+            for column, position in zip(measure.between(anchors, side[block]).T, own[block].tolist(), strict=True):
+                found = column.astype(np.float64)
+                found[position : position + 1] = np.inf
+                yield found
 
     def novelty(self, distances: Floats) -> float:
         """The share of training examples that are closer to their nearest neighbour."""
         return float(np.searchsorted(self.gaps, distances.min()) / len(self.gaps))
 
 
-def closest(distances: Floats, among: Indices, count: int) -> Indices:
-    """At most `count` of the positions `among`, the nearest first."""
-    found = among[np.argsort(distances[among], kind="stable")[:count]]
-    return found[np.isfinite(distances[found])]
+def closest(distances: Floats, count: int) -> Indices:
+    """The positions of at most `count` finite distances: the least first, and the earlier of equals."""
+    limit = np.partition(distances, min(count, len(distances)) - 1)[:count].max()
+    among = np.flatnonzero((distances <= limit) & np.isfinite(distances))
+    return among[np.argsort(distances[among], kind="stable")[:count]]
 
 
 def learn_cases(scorer: Scorer, training: Training) -> Cases:

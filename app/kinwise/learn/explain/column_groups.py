@@ -1,14 +1,16 @@
 """An example's attributes grouped by column, and the model's outputs when a group is taken from another example."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeGuard
 
 import numpy as np
 
 from kinwise.engine.arrays import Flags, Floats, Indices, blocks, indices
 from kinwise.engine.data.rows import Rows
-from kinwise.engine.data.shape import Attribute
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.features.mixtures import mix
+from kinwise.engine.features.summaries import Feature
+from kinwise.engine.measures.landmarks import Nearest
 from kinwise.engine.measures.measure import Examples
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.fitting import Predictor
@@ -61,6 +63,6 @@ class ColumnGroups:
         return np.concatenate(found)
 
 
-def is_landmark(attribute: Attribute) -> bool:
-    """Whether it stands for a whole set's many landmarks. A witness has a column, and a value of its own."""
-    return attribute.summary == "nearest" and attribute.column is None
+def is_landmark(feature: Feature) -> TypeGuard[Nearest]:
+    """Whether it is one of the many landmarks that stand for a whole set. A witness has a column."""
+    return isinstance(feature, Nearest) and feature.column is None

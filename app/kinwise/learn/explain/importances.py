@@ -84,8 +84,8 @@ def _fits(groups: ColumnGroups, rows: dict[Encoder, Rows], hosts: Indices, donor
     for encoder, encoded in rows.items():
         changes = encoded.values[donors].astype(np.float64) - encoded.values[hosts]
         changes[np.abs(changes) > MISSING_GAP] = 0
-        for a, change in zip(groups.numbers[encoder], changes.T, strict=False):
-            if not is_landmark(groups.attributes[a]):
+        for a, feature, change in zip(groups.numbers[encoder], encoder.features, changes.T, strict=False):
+            if not is_landmark(feature):
                 move = moves[groups.owners[a]]
                 sizes = np.abs(change), np.abs(move)
                 fits[a] = _followed(change, move) + _followed(*(size - size.mean(axis=0) for size in sizes))

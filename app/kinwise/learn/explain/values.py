@@ -7,7 +7,7 @@ from kinwise.engine.data.forest import Forest, Labels
 from kinwise.engine.data.shape import Attribute, Field, Node
 from kinwise.engine.features.derived import Indicator
 from kinwise.engine.features.encoder import Encoder
-from kinwise.engine.features.scales import LevelScale
+from kinwise.engine.features.scales import LevelScale, NumberScale
 from kinwise.engine.features.scores import Score
 from kinwise.engine.features.summaries import Feature, Own, Summary, describe, values_of
 
@@ -38,24 +38,17 @@ def attribute_at(encoder: Encoder, k: int) -> Attribute:
 def raw_values(forest: Forest, feature: Feature | None, rows: Indices) -> list[Raw]:
     if feature is None:
         return [None] * len(rows)
-    if isinstance(feature, Own) and isinstance(labels := forest.columns[feature.field], Labels):
-        return [None if code < 0 else labels.values[code] for code in labels.codes[rows]]
+    if isinstance(feature, Own) and isinstance(labels := forest.gather(forest.columns[feature.field], rows), Labels):
+        return [None if code < 0 else labels.values[code] for code in labels.codes.tolist()]
     return [value if np.isfinite(value) else None for value in values_of(forest, feature, rows).tolist()]
 
 
-def typical_value(encoder: Encoder, k: int) -> Raw:
-    """The training median, or the most frequent level. A text or a matched set has none."""
-    if k >= len(encoder.scales):
-        return None
-    scale, feature = encoder.scales[k], encoder.features[k]
-    if isinstance(feature, Score) and isinstance(column := feature_at(encoder, k), Own):
-        return typical_value(encoder, encoder.features.index(column)) if column in encoder.features else None
-    if isinstance(feature, Indicator):
-        # A column's indicators are in the order of its levels.
-        return next(
-            each.level for each in encoder.features if isinstance(each, Indicator) and each.field == feature.field
-        )
-    return scale.levels[0] if isinstance(scale, LevelScale) else scale.typical
+def decoded(scale: NumberScale | LevelScale, encoded: np.float32) -> Raw:
+    """A training example's value from its encoded one, which keeps about six digits."""
+    if isinstance(scale, LevelScale):
+        return scale.levels[int(encoded)] if 0 <= encoded < len(scale.levels) else None
+    value, size = float(scale.decode(np.array([encoded]))[0]), scale.high / 2 - scale.low / 2
+    return round(value, 5 - int(np.log10(size or 1))) + 0.0 if np.isfinite(value) else None
 
 
 def source_field(node: Node, feature: Feature | None) -> Field | None:

@@ -62,8 +62,12 @@ class Network:
         side, leaders = examples.side(self.similarity.encoder), Side.of(self.leaders)
         out = np.empty((len(side), len(self.layer.bias)))
         for block in blocks(len(side), BLOCK_PAIRS // len(leaders)):
-            out[block] = self.layer.apply(activation(self.similarity.between(leaders, side[block]).T, self.p))
+            out[block] = self.read_out(self.similarity.between(leaders, side[block]))
         return out
+
+    def read_out(self, similarities: Singles | Floats) -> Floats:
+        """Scores from the (leaders, examples) similarities."""
+        return self.layer.apply(activation(similarities.T, self.p))
 
     def prototypes(self, training: Training) -> Prototypes:
         rows = self.similarity.encoder.encode(training.forest, training.rows)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from kinwise.engine.data.levels import Ignoring
 from kinwise.learn import calibration, drift, held_out
-from kinwise.learn.explain import cases, importances, maps, reasons, traits
+from kinwise.learn.explain import background, cases, importances, maps, traits
 from kinwise.learn.explain.values import Raw, source_field
 from kinwise.model.format.arrays import Count, Floats, Indices, Values, array_of, between
 from kinwise.model.format.attributes import Attribute, Encoder, Rows, can_show
@@ -19,18 +19,18 @@ from kinwise.model.format.rules import ANY, EXAMPLES, OUTPUTS, SOME, SORTED, enc
 from kinwise.tables.values import Scalar
 
 
-class Background(Part, tag="background", builds=reasons.Background):
-    encoders: Annotated[tuple[Encoder, ...], Field(max_length=MOST_NETWORKS + 1)]
+class Background(Part, tag="background", builds=background.Background):
+    encoders: Annotated[tuple[Encoder, ...], Field(max_length=MOST_NETWORKS + 2)]
     rows: Annotated[tuple[Rows, ...], shape("encoders")]
     positions: Annotated[Indices, shape(SOME), within(EXAMPLES)]
     seed: Count
 
     def is_consistent(self, built: Any, builder: Builder) -> bool:
-        """It has rows for exactly the encoders that scoring reads."""
+        """It has rows for all the encoders that scoring reads, and only for those of the root."""
         networks = builder.model.networks
         read = [builder.model.attributes.encoder, *(networks.encoders if isinstance(networks, Blend) else ())]
-        return set(map(id, read)) == set(map(id, self.encoders)) and all(
-            encoder.encodes(rows) and len(rows) == len(self.positions)
+        return set(map(id, read)) <= set(map(id, self.encoders)) and all(
+            not encoder.path and encoder.encodes(rows) and len(rows) == len(self.positions)
             for encoder, rows in zip(self.encoders, self.rows, strict=True)
         )
 

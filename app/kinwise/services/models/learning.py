@@ -19,6 +19,7 @@ from kinwise.learn.protocol import Prototypes, Training
 from kinwise.learn.segments import find_segments
 from kinwise.learn.validation.copies import originals
 from kinwise.learn.validation.splits import Split, held_out
+from kinwise.model.wording.labels import Labels
 from kinwise.services.jobs.live_job import Report
 from kinwise.services.models.baselines import baselines
 from kinwise_schemas.common import Notice
@@ -101,7 +102,7 @@ def _learn_target(study: Study, training: Training, report: Report) -> Learnt:
     if folds:
         findings.metrics = held_out_figures(training, folds, decision, alike=training.times is None)
         findings.baseline = baseline_figures(training, folds, decision, alike=training.times is None)
-        findings.baselines = baselines(training, splits, study.outcome)
+        findings.baselines = baselines(training, splits, study.outcome, Labels(study.plan))
         findings.metrics_method = method
     else:
         findings.warnings.append(_no_metrics(study))

@@ -10,10 +10,12 @@ from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.features.scales import LevelScale
 from kinwise.examples.targets import Outcome
 from kinwise.learn.rules.search import Rule
+from kinwise.model.wording.labels import Labels
+from kinwise.model.wording.names import quoted
 from kinwise.services.attributes import shown_value, value_field
+from kinwise_schemas.models import Unit
 
 _MOST_LEVELS = 5  # That one branch names.
-_LONGEST = 60  # Characters of a level or a class.
 # Smaller numbers get no separator, so that a year looks like one.
 _SEPARATED_FROM = 10_000
 
@@ -21,36 +23,38 @@ _SEPARATED_FROM = 10_000
 _Case = tuple[int, str]
 
 
-def rule_words(rule: Rule, encoder: Encoder, outcome: Outcome, *, missing: bool) -> str:
+def rule_words(rule: Rule, encoder: Encoder, labels: Labels, outcome: Outcome, *, missing: bool) -> str:
     """Such as `If age is under 30, "leaves" (78% of 41); otherwise "stays" (93% of 641).`
 
     The first case that holds decides. `missing` is whether any example lacks the attribute.
     """
-    scale = encoder.scales[rule.attribute]
+    scale, label = encoder.scales[rule.attribute], labels.of(encoder.features[rule.attribute])
     if isinstance(scale, LevelScale):
         cases, rest = _level_cases(rule, scale.levels, missing)
     else:
-        cases, rest = _number_cases(rule, value_field(encoder, rule.attribute), missing)
+        cases, rest = _number_cases(rule, value_field(encoder, rule.attribute), label.unit, missing)
     verdicts = _verdicts(rule, outcome)
-    subjects = [f"If {encoder.attributes[rule.attribute].name} is", *["else if"] * (len(cases) - 1)]
+    subjects = [f"If {label} is", *["else if"] * (len(cases) - 1)]
     clauses = [f"{subject} {case}, {verdicts[branch]}" for subject, (branch, case) in zip(subjects, cases, strict=True)]
     return "; ".join([*clauses, f"otherwise {verdicts[rest]}."])
 
 
-def caveat(rule: Rule, scored: Sequence[Rule | None], encoder: Encoder) -> str:
+def caveat(rule: Rule, scored: Sequence[Rule | None], encoder: Encoder, labels: Labels) -> str:
     """A sentence to follow the rule, if the rules that were `scored` in its place are not all on its attribute."""
     others = [each for each in scored if each is None or each.attribute != rule.attribute]
     if not others:
         return ""
-    names = Counter("no attribute" if each is None else encoder.attributes[each.attribute].name for each in others)
+    names = Counter(
+        "no attribute" if each is None else str(labels.of(encoder.features[each.attribute])) for each in others
+    )
     instead = names.most_common(1)[0][0] + (" or another" if len(names) > 1 else "")
     folds = f"in {len(others)} of {len(scored)} folds it was" if len(scored) > 1 else "it was"
     return f" For the metrics, the rule was chosen without their rows, and {folds} on {instead}."
 
 
-def _number_cases(rule: Rule, field: Field | None, missing: bool) -> tuple[list[_Case], int]:
+def _number_cases(rule: Rule, field: Field | None, unit: Unit | None, missing: bool) -> tuple[list[_Case], int]:
     assert rule.thresholds is not None
-    cases = [(branch, _under(float(threshold), field)) for branch, threshold in enumerate(rule.thresholds)]
+    cases = [(branch, _under(float(threshold), field, unit)) for branch, threshold in enumerate(rule.thresholds)]
     rest, if_missing = len(cases), int(rule.branches[-1])
     if if_missing > rest:
         cases.insert(0, (if_missing, "missing"))
@@ -59,12 +63,15 @@ def _number_cases(rule: Rule, field: Field | None, missing: bool) -> tuple[list[
     return cases, rest
 
 
-def _under(threshold: float, field: Field | None) -> str:
+def _under(threshold: float, field: Field | None, unit: Unit | None) -> str:
     if field and field.kind == "ordinal":
-        return f"below {_quoted(field.levels[int(threshold)])}"
+        return f"below {quoted(field.levels[int(threshold)])}"
     if field and field.kind == "datetime" and not field.is_age:
         return f"before {shown_value(field, threshold)}"
-    return f"under {_number(threshold)}" + (f" day{'s' * (threshold != 1)}" if field and field.is_age else "")
+    if unit == "share":
+        return f"under {_number(float(f'{100 * threshold:.12g}'))}%"
+    days = f" day{'s' * (threshold != 1)}{' ago' * (unit == 'days ago')}" if unit in ("days", "days ago") else ""
+    return f"under {_number(threshold)}{days}"
 
 
 def _level_cases(rule: Rule, levels: Sequence[str], missing: bool) -> tuple[list[_Case], int]:
@@ -72,7 +79,7 @@ def _level_cases(rule: Rule, levels: Sequence[str], missing: bool) -> tuple[list
     *own, rest, if_missing = rule.branches.tolist()
     cases = []
     for branch in sorted(set(range(len(rule.counts))) - {rest}):
-        names = [_quoted(level) for level, leads in zip(levels, own, strict=False) if leads == branch]
+        names = [quoted(level) for level, leads in zip(levels, own, strict=False) if leads == branch]
         if len(names) > _MOST_LEVELS + 1:
             names[_MOST_LEVELS:] = [f"one of {len(names) - _MOST_LEVELS} more"]
         *first, last = names + ["missing"] * (missing and branch == if_missing)
@@ -88,12 +95,12 @@ def _verdicts(rule: Rule, outcome: Outcome) -> list[str]:
     said, positive = outcome.decision.of(rule.outputs), outcome.decision.positive
     if positive is not None and not np.ptp(said):
         # Every branch predicts the same, so only the share of the class of interest tells them apart.
-        name = _quoted(outcome.classes[positive])
+        name = quoted(outcome.classes[positive])
         return [
             f"{_share(hits, count)} are {name}" for hits, count in zip(rule.sums[:, positive], rule.counts, strict=True)
         ]
     return [
-        f"{_quoted(outcome.classes[label])} ({_share(sums[label], count)})"
+        f"{quoted(outcome.classes[label])} ({_share(sums[label], count)})"
         for label, sums, count in zip(said, rule.sums, rule.counts, strict=True)
     ]
 
@@ -111,7 +118,3 @@ def _share(hits: float, count: int) -> str:
 
 def _number(value: float) -> str:
     return f"{value:{',' * (abs(value) >= _SEPARATED_FROM)}}".removesuffix(".0")
-
-
-def _quoted(text: str) -> str:
-    return f'"{text}"' if len(text) <= _LONGEST else f'"{text[: _LONGEST - 1]}…"'

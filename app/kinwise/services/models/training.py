@@ -10,10 +10,10 @@ from kinwise.examples.fetch.roots import fingerprints
 from kinwise.examples.parameters import check_encoder, check_texts
 from kinwise.examples.study import Study, examine, prepare
 from kinwise.learn.drift import learn_reference
+from kinwise.learn.explain.background import learn_background
 from kinwise.learn.explain.cases import learn_cases
 from kinwise.learn.explain.maps import draw_map
 from kinwise.learn.explain.parts import learn_matcher
-from kinwise.learn.explain.reasons import learn_background
 from kinwise.learn.protocol import Training
 from kinwise.model.deleted_rows import deleted_rows
 from kinwise.model.known_levels import set_levels
@@ -80,7 +80,7 @@ class Trainings:
             learnt = learn(study, training, job.report)
             job.report(0.93, "Preparing the explanations")
             model = _assemble(snapshot, study, training, learnt)
-            encoders = model.background.encoders if model.background else [model.measure.encoder]
+            encoders = model.predictor.encoders if model.predictor else [model.measure.encoder]
             warnings.extend(input_warnings(study, training, list(encoders)))
         job.report(0.97, "Saving the model")
         self._models.publish(job, record, _described(queued, study, learnt, warnings), model)

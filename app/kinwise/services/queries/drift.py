@@ -12,6 +12,9 @@ from kinwise.errors import Conflict
 from kinwise.examples.plan import Plan
 from kinwise.learn.drift import Reference, Tally, stability
 from kinwise.learn.explain.values import source_field
+from kinwise.model.wording.names import capitalised
+from kinwise.model.wording.quantities import pair
+from kinwise.model.wording.sentences import Sentences
 from kinwise.services.attributes import named, shown_value
 from kinwise.services.paging import page_of
 from kinwise.services.queries.serving.batch import Batch
@@ -77,19 +80,32 @@ def _attributes(served: ServedModel, reference: Reference, batch: Batch) -> list
         now = bins.tally(forest, rows)
         psi, noise = stability(then, now, len(reference.bins))
         growing = plan.future is not None and _grows(plan, forest.node, bins.feature)
+        sentences = Sentences(served.model.labels, bins.feature, "typical in training")
+        spreads = _spread(field, then), _spread(field, now)
         found.append(
             AttributeDrift(
-                **named(attribute),
+                **named(attribute, sentences.label),
+                text=_text(sentences, *spreads),
                 psi=psi,
                 noise=noise,
                 verdict=_verdict(psi, noise, growing),
-                then=_spread(field, then),
-                now=_spread(field, now),
+                then=spreads[0],
+                now=spreads[1],
                 new_levels=bins.new_levels(forest, rows)[:_MOST_NEW_LEVELS],
                 importance=importances.get((attribute.path, attribute.column)),
             )
         )
     return found
+
+
+def _text(sentences: Sentences, then: Spread, now: Spread) -> str:
+    """Of the typical value, unless mainly the share of rows that have none has moved."""
+    name = capitalised(str(sentences.label))
+    if abs(now.missing - then.missing) >= _MODERATE or now.typical is None:
+        ours, theirs = pair("share", now.missing, then.missing)
+        return f"{name} is missing for {ours} of rows (in training: {theirs})"
+    said = sentences.of(now.typical, then.typical)
+    return f"{said}, as in training" if now.typical == then.typical else said
 
 
 def _grows(plan: Plan, node: Node, feature: Feature) -> bool:

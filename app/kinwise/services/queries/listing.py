@@ -13,7 +13,9 @@ from kinwise.examples.targets import known_label
 from kinwise.exports import Format, write_rows
 from kinwise.learn.calibration import Estimates
 from kinwise.services.paging import next_cursor, offset_of
+from kinwise.services.queries.explanations import FILE_REMEDY, check_explainable, explanations
 from kinwise.services.queries.predictions import estimates_of_all, predicted
+from kinwise.services.queries.reasons import explained
 from kinwise.services.queries.serving.batch import Batch
 from kinwise.services.queries.serving.reader import read_all
 from kinwise.services.queries.serving.served_model import ServedModel, shown_key
@@ -24,10 +26,17 @@ from kinwise.tables.layout import unknown_column
 from kinwise.tables.rows import row_select, rows_from_arrow
 from kinwise.tables.values import stored_value
 from kinwise_schemas.common import Condition, Notice, Value
+from kinwise_schemas.explanations import MOST_EXPLAINED
 from kinwise_schemas.queries import PredictedRow, PredictionPage
 
 # Rows are exported this many at a time, so that a large file needs little memory.
 _EXPORTED_ROWS = 65_536
+_FILE_REASONS = 3
+_REASON_COLUMNS = pa.schema(
+    column
+    for n in range(1, _FILE_REASONS + 1)
+    for column in ((f"_reason_{n}", pa.string()), (f"_reason_{n}_effect", pa.float64()))
+)
 
 
 @dataclass(frozen=True)
@@ -52,11 +61,14 @@ def page_predictions(
     sort: str | None = None,
     limit: int = 100,
     cursor: str | None = None,
+    explain: bool = False,
 ) -> PredictionPage:
     """Return one page of the root's rows, each with its prediction."""
     offset = offset_of(cursor)
     with _listing(served, where, sort) as listing:
         rows, total = listing.rows, listing.total
+        if explain:
+            check_explainable(min(limit, total - offset), MOST_EXPLAINED, "predictions", FILE_REMEDY)
         extras = {"probability": "_probability", "actual": "_actual", "in_training": "_in_training"}
         shown = ", ".join(f"{listing.fields[field].sql} AS {name}" for name, field in extras.items())
         query = f"SELECT p.position, {shown}, {row_select(served.root, 't')} {listing.sql}"
@@ -64,7 +76,11 @@ def page_predictions(
             served.tables.cursor, f"{query} LIMIT {limit:d} OFFSET {min(offset, total):d}", listing.params
         )
     positions = indices(page["position"].to_pylist())
-    answers = predicted(served.model.outcome, estimates_of_all(served, rows).take(positions))
+    estimates = estimates_of_all(served, rows).take(positions)
+    answers = predicted(served.model.outcome, estimates)
+    if explain:
+        for answer, why in zip(answers, explanations(served, rows.take(positions), estimates), strict=True):
+            answer["explanation"] = why
     found = zip(positions, rows_from_arrow(served.root, page), answers, page.select(extras).to_pylist(), strict=True)
     items = [
         PredictedRow(key=shown_key(rows.keys[position]), at=served.time, row=row, **answer, **extra)
@@ -74,9 +90,15 @@ def page_predictions(
 
 
 def export_predictions(
-    served: ServedModel, file: IO[bytes], form: Format, *, where: Sequence[Condition] = (), sort: str | None = None
+    served: ServedModel,
+    file: IO[bytes],
+    form: Format,
+    *,
+    where: Sequence[Condition] = (),
+    sort: str | None = None,
+    explain: bool = False,
 ) -> list[Notice]:
-    """Write the root's columns, and after them those of the prediction. Returns the warnings."""
+    """Write the root's columns, then those of the prediction, then any reasons. Returns the warnings."""
     with _listing(served, where, sort) as listing:
         own = {
             column.name: column.text_sql("t") if form == "csv" else column.value_sql("t")
@@ -84,9 +106,31 @@ def export_predictions(
         }
         columns = own | {name: field.sql for name, field in listing.fields.items()}
         selected = ", ".join(f"{sql} AS c{number}" for number, sql in enumerate(columns.values()))
-        result = served.tables.cursor.execute(f"SELECT {selected} {listing.sql}", listing.params)
-        write_rows(result.to_arrow_reader(_EXPORTED_ROWS), list(columns), file, form)
+        result = served.tables.cursor.execute(
+            f"SELECT {selected}{', p.position' * explain} {listing.sql}", listing.params
+        )
+        batches, names = result.to_arrow_reader(_EXPORTED_ROWS), list(columns)
+        if explain:
+            batches, names = _with_reasons(served, listing.rows, batches), [*names, *_REASON_COLUMNS.names]
+        write_rows(batches, names, file, form)
     return listing.warnings
+
+
+def _with_reasons(served: ServedModel, rows: Batch, batches: pa.RecordBatchReader) -> pa.RecordBatchReader:
+    """The batches, with the reasons of their examples in place of the last column, which has those ones' positions."""
+    schema = pa.schema([*list(batches.schema)[:-1], *_REASON_COLUMNS])
+    outputs = served.model.outcome.decision.of(estimates_of_all(served, rows).values)
+
+    def extended(batch: pa.RecordBatch) -> pa.RecordBatch:
+        positions = indices(batch.columns[-1])
+        found = list(explained(served, rows.take(positions), outputs[positions], _FILE_REASONS, with_rows=False))
+        columns = batch.columns[:-1]
+        for n in range(_FILE_REASONS):
+            columns.append([each.told[n].text if n < len(each.told) else None for each in found])
+            columns.append([each.effects[n] if n < len(each.told) else None for each in found])
+        return pa.record_batch(columns, schema=schema)
+
+    return pa.RecordBatchReader.from_batches(schema, map(extended, batches))
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from kinwise.examples.fetch.nested import nested_examples
 from kinwise.examples.targets import Outcome
 from kinwise.learn.calibration import Estimates
 from kinwise.model.deleted_rows import NO_KEY
-from kinwise.services.queries.explanations import check_explainable, explanations
+from kinwise.services.queries.explanations import FILE_REMEDY, check_explainable, explanations
 from kinwise.services.queries.prototypes import prototype_identities
 from kinwise.services.queries.serving.batch import Batch, Precomputed
 from kinwise.services.queries.serving.reader import prefetch, read_inline, read_keys
@@ -17,6 +17,7 @@ from kinwise.services.queries.serving.served_model import ServedModel, shown_key
 from kinwise.services.queries.what_if import changed_examples, changed_rows, check_changes
 from kinwise.tables.keys import canonical_keys
 from kinwise_schemas.common import Notice
+from kinwise_schemas.explanations import MOST_EXPLAINED
 from kinwise_schemas.queries import Example, Prediction, PredictReply, PredictRequest
 
 # A cached reply is put together on the event loop, which more keys would hold up.
@@ -40,7 +41,7 @@ def predict(served: ServedModel, request: PredictRequest) -> PredictReply:
     if not (asked := request.keys or request.examples):
         return PredictReply(predictions=[], warnings=[*warnings, *served.time_warnings()])
     if request.explain:
-        check_explainable(len(asked), "predictions")
+        check_explainable(len(asked), MOST_EXPLAINED, "predictions", FILE_REMEDY)
     batch = _read_examples(served, request)
     if _is_cacheable(request) and (rows := _precompute(served)):
         # Scored alone, a row could differ in its last digits from the cached replies that will follow.

@@ -4,10 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from kinwise.engine.features.encoder import Encoder
 from kinwise.errors import InvalidInput, NotFound
+from kinwise.learn.explain import traits
+from kinwise.learn.explain.values import attribute_at
 from kinwise.learn.protocol import Prototypes
 from kinwise.model.deleted_rows import keys_now
-from kinwise.services.attributes import named, shown_value
+from kinwise.model.trained import Trained
+from kinwise.model.wording.labels import Labels
+from kinwise.model.wording.names import quoted
+from kinwise.services.attributes import named, named_at, shown_value
 from kinwise.services.paging import page_of
 from kinwise.services.queries.serving.served_model import ServedModel, shown_key
 from kinwise.tables.keys import key_from_query
@@ -23,7 +29,7 @@ def prototypes(served: ServedModel, *, limit: int = 100, cursor: str | None = No
     regions, targets = held.regions[served.present], model.targets[served.present]
     sizes = np.bincount(regions, minlength=len(held.positions))
     agreeing = np.bincount(regions, targets == held.labels[regions], minlength=len(sizes))
-    names = [named(attribute) for node in model.measure.encoder.walk() for attribute in node.attributes]
+    names = [_weighed(model.labels, node, k) for node in model.measure.encoder.walk() for k in range(node.width)]
     identities = prototype_identities(served)
     page = page_of(sorted(identities, key=lambda i: -sizes[i]), limit, cursor)
 
@@ -36,17 +42,26 @@ def prototypes(served: ServedModel, *, limit: int = 100, cursor: str | None = No
             purity=agreeing[i] / sizes[i] if model.outcome.task == "classification" and sizes[i] else None,
             weights=[AttributeWeight(**names[k], weight=weights[k]) for k in np.argsort(-weights, kind="stable")],
             row=model.prototype_rows[i],
-            distinctive=[
-                Trait(
-                    **named(each.attribute),
-                    value=shown_value(each.field, each.value),
-                    typical=shown_value(each.field, each.typical),
-                )
-                for each in (model.traits[i] if model.traits else ())
-            ],
+            distinctive=[_trait(model, each) for each in (model.traits[i] if model.traits else ())],
         )
 
     return Page(items=list(map(describe, page.items)), total=page.total, next=page.next)
+
+
+def _weighed(labels: Labels, encoder: Encoder, k: int) -> dict[str, Any]:
+    """Each indicator of a column has a weight of its own, so it is named with its level."""
+    found, attribute = named_at(labels, encoder, k), encoder.attributes[k]
+    if (attribute.kind == "boolean" and attribute != attribute_at(encoder, k)) or attribute.summary == "missing":
+        found["name"] += f" being {'missing' if attribute.level is None else quoted(attribute.level)}"
+    return found | {"attribute": attribute.name, "summary": attribute.summary, "level": attribute.level}
+
+
+def _trait(model: Trained, trait: traits.Trait) -> Trait:
+    value, typical = shown_value(trait.field, trait.value), shown_value(trait.field, trait.typical)
+    sentences = model.sentences(trait.attribute, "others")
+    return Trait(
+        **named(trait.attribute, sentences.label), text=sentences.of(value, typical), value=value, typical=typical
+    )
 
 
 def members(

@@ -5,11 +5,16 @@ from typing import Any
 import numpy as np
 
 from kinwise.engine.arrays import Floats, indices
+from kinwise.engine.data.shape import Attribute
+from kinwise.engine.features.derived import Comparison
+from kinwise.engine.features.summaries import Summary
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.examples.targets import known_label
 from kinwise.learn.held_out import HeldOut
 from kinwise.learn.validation.curves import POINTS, from_the_top
 from kinwise.learn.validation.metrics import calibration_bins
+from kinwise.model.trained import Trained
+from kinwise.model.wording.names import capitalised
 from kinwise.services.attributes import named
 from kinwise.services.paging import page_of
 from kinwise.services.queries.prototypes import prototype_identities
@@ -31,8 +36,22 @@ from kinwise_schemas.overview import (
 def importances(served: ServedModel, *, limit: int = 100, cursor: str | None = None) -> Page[Importance]:
     """List the columns by the held-out loss that shuffling each adds."""
     _held_out(served)
-    found = [Importance(**named(each.attribute), importance=each.importance) for each in served.model.importances]
+    found = [_importance(served.model, each.attribute, each.importance) for each in served.model.importances]
     return page_of(found, limit, cursor)
+
+
+def _importance(model: Trained, telling: Attribute, importance: float) -> Importance:
+    """A column goes by its own name, and not by one of its levels."""
+    path, column, feature = telling.path, telling.column, model.features.get(telling)
+    is_summary = isinstance(feature, Summary | Comparison)
+    whole = Attribute(".".join(filter(None, [*path, column])), telling.kind, path, column)
+    identity = named(whole, model.labels.of_column(path, column))
+    return Importance(
+        **identity | ({"summary": telling.summary, "window": telling.window} if is_summary else {}),
+        text=identity["name"],
+        mostly=capitalised(str(model.labels.of(feature))) if feature and is_summary else None,
+        importance=importance,
+    )
 
 
 def curves(served: ServedModel, label: str | None = None) -> Curves:

@@ -15,6 +15,7 @@ from kinwise.services.queries.serving.served_model import ServedModel, shown_key
 from kinwise.services.queries.serving.stored_rows import passing, rows_at
 from kinwise.tables.keys import canonical_keys
 from kinwise.tables.times import shown_time
+from kinwise_schemas.explanations import MOST_EXPLAINED_NEIGHBORS
 from kinwise_schemas.queries import DistancesReply, DistancesRequest, ExampleKey, Neighbor, SimilarReply, SimilarRequest
 
 # As JSON, with their similarities, that many distances take about 150 MB.
@@ -27,7 +28,7 @@ def similar(served: ServedModel, request: SimilarRequest) -> SimilarReply:
     The neighbours stand on the prototype's side, so each distance is that of `distances` with the query in `a`.
     """
     if request.explain:
-        check_explainable(request.k, "neighbours")
+        check_explainable(request.k, MOST_EXPLAINED_NEIGHBORS, "neighbours")
     served = served.at(request.at)
     measure, searched = served.model.measure, read_searched(served)
     anchors = searched.anchors.get(lambda: measure.anchor(searched.examples.encoded(measure.encoder)))
@@ -54,7 +55,7 @@ def similar(served: ServedModel, request: SimilarRequest) -> SimilarReply:
     neighbors = _neighbors(served, searched, chosen, distances[0].tolist())
     if request.explain:
         theirs = searched.take(chosen)
-        parts = parts_of(measure, query, theirs, anchors[chosen])
+        parts = parts_of(served.model.labels, measure, query, theirs, anchors[chosen])
         matcher = served.model.matcher
         matching = measure if matcher is None else matcher.reweighted(matcher.encoder.weights(rules))
         sides = anchors[chosen] if matcher is None else theirs.examples.side(matcher.encoder)

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import pyarrow as pa
 
 from kinwise.engine.arrays import Flags, Indices, indices
+from kinwise.engine.data.shape import Path
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import Examples
 from kinwise.engine.measures.pruning import Pruner
+from kinwise.examples.fetch.nested import seen_rows
 from kinwise.examples.fetch.reach import Reached
 from kinwise.learn.calibration import Estimates
 from kinwise.model.known_levels import KnownLevels
@@ -85,6 +88,11 @@ class Batch:
     def cells(self) -> int:
         """How many stored values were read for it."""
         return sum(len(step.data) * step.data.num_columns for step in self.reached.walk())
+
+    def rows_at(self, path: Path, rows: Indices) -> list[dict[str, Any]]:
+        """Return rows of one node of the forest, as the tables have them."""
+        ranges = next(sets.rows.ranges for sets in self.examples.forest.walk() if sets.rows.node.path == path)
+        return seen_rows(self.reached.at(path), *((rows,) if ranges is None else ranges.originals(rows)))
 
     def take(self, positions: Indices) -> "Batch":
         keys, cutoffs = [self.keys[p] for p in positions], None if self.cutoffs is None else self.cutoffs[positions]

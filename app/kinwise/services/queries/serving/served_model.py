@@ -107,7 +107,7 @@ class ServedModel:
     @property
     def encoders(self) -> Sequence[Encoder]:
         """Every encoder that the model reads an example with."""
-        return self.model.background.encoders if self.model.background else [self.model.measure.encoder]
+        return self.model.predictor.encoders if self.model.predictor else [self.model.measure.encoder]
 
     @property
     def levels(self) -> KnownLevels:
