@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, crashes, future, keys, speed, stress
+from benchmarks import accuracy, crashes, future, keys, reasons, speed, stress
 from benchmarks.business import comparison
 from benchmarks.errors import BenchmarkError
 from benchmarks.papers import lfw, plot, snn, targets
@@ -86,6 +86,18 @@ def compare_on_business_data(
     if only and write:
         raise typer.BadParameter("The table in the docs shows every set. Leave out --only.", param_hint="--write")
     _publish("business", comparison.run(data, peer, only or []), "accuracy.md", write)
+
+
+@app.command("reasons")
+def measure_explanations(
+    data: Data,
+    only: Annotated[list[str] | None, typer.Option(help="Run this set alone. Repeat it for several.")] = None,
+    write: Write = False,
+) -> None:
+    """On the ten business sets: how well the evidence alone predicts, and what a file with reasons costs."""
+    if only and write:
+        raise typer.BadParameter("The table in the docs shows every set. Leave out --only.", param_hint="--write")
+    _publish("reasons", reasons.run(data, only or []), "explanations.md", write)
 
 
 @app.command("future")

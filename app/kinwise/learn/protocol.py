@@ -1,6 +1,6 @@
 """What every algorithm is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -13,6 +13,9 @@ from kinwise.engine.data.shape import Attribute, WeightRule
 from kinwise.engine.features.encoder import MAX_SET_SIZE, PROFILE, Encoder, Recipe, matching_work
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import Examples, Measure
+
+# What is done with a distance, once it is known, costs about as much as this many attributes.
+_READ_OUT = 100
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,15 @@ class Training:
         """About how many attribute comparisons it takes to match the sets of all pairs of examples."""
         rows = self.served.rows
         return len(rows) ** 2 * matching_work(self.forest, rows, params.max_set_size, owned=owned)
+
+    def pair_work(self, encoders: Sequence[Encoder]) -> tuple[float, float]:
+        """The work of comparing two examples: by their flat attributes, and by matching their sets.
+
+        Budgets count attribute comparisons and not time, so that results repeat.
+        """
+        sizes = [encoder.recipe.max_set_size for encoder in encoders if encoder.sets]
+        matching = sum(matching_work(self.forest, self.rows, size) for size in sizes)
+        return sum(encoder.width + _READ_OUT for encoder in encoders), matching
 
     def recipes(self, params: Params, matching_budget: float, *, owned: bool = False) -> list[Recipe]:
         """The set distance asked for or, if left out, the ones to choose from.

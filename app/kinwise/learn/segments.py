@@ -11,7 +11,6 @@ from kinwise.engine.data.rows import Rows
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import Examples, Measure
 from kinwise.engine.threads import checkpoint
-from kinwise.learn.explain.work import pair_work
 from kinwise.learn.medoids import gather_around, medoids
 from kinwise.learn.papers.leader import pick_leaders, visiting_order
 from kinwise.learn.papers.snn import too_many_leaders
@@ -46,7 +45,7 @@ class Segments:
 def find_segments(measure: Measure, training: Training, params: Params) -> tuple[Segments, dict[str, Any]]:
     """The segments, and their `silhouette` on a sample: None with one segment, or with no shared one."""
     rows = measure.encoder.encode(training.forest, training.rows)
-    size = int(np.clip(np.sqrt(_BUDGET / sum(pair_work([measure.encoder], training))), _FEWEST, _MOST))
+    size = int(np.clip(np.sqrt(_BUDGET / sum(training.pair_work([measure.encoder]))), _FEWEST, _MOST))
     some = sample(np.arange(len(rows)), max(size, 3 * (params.segments or 0)), training.rng("segments"))
     matrix = measure.between(Side(rows, some), Side(rows, some))
     if params.s0 is not None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ import pytest
 from kinwise.examples.targets import Outcome
 from kinwise.learn.held_out import Decision
 from kinwise.learn.validation.splits import splits_of
+from kinwise.model.wording.labels import Labels
 from kinwise.services.models.baselines import baselines
+from kinwise.tables.layout import Layout
 from tests.helpers.forests import forest, training
 from tests.helpers.models import open_shop, sales_model
 
@@ -22,7 +25,9 @@ def rules(rows, ys):
     task = "classification" if classes else "regression"
     outcome = Outcome(task, classes, {}, Decision(0 if len(classes) == 2 else None))
     examples = training(rows, [classes.index(y) for y in ys] if classes else ys, len(classes))
-    return baselines(examples, splits_of(np.arange(len(ys)) % 5), outcome)
+    root = SimpleNamespace(node=lambda: rows.node, walk=list)
+    labels = Labels(SimpleNamespace(root=root, layout=Layout((), ())))
+    return baselines(examples, splits_of(np.arange(len(ys)) % 5), outcome, labels)
 
 
 @pytest.mark.parametrize(
@@ -30,7 +35,7 @@ def rules(rows, ys):
     [
         ([512.3, 100] * 10 + [527.9, 900] * 10, HALVES, {}, f"If x is under 520, {SAID}"),
         ([19_783] * 20 + [19_787] * 20, HALVES, {"kind": "datetime"}, f"If x is before 2024-03-03, {SAID}"),
-        ([27] * 20 + [34] * 20, HALVES, {"kind": "datetime", "is_age": True}, f"If age(x) is under 30 days, {SAID}"),
+        ([27] * 20 + [34] * 20, HALVES, {"kind": "datetime", "is_age": True}, f"If x is under 30 days ago, {SAID}"),
         ([0, 1] * 10 + [2] * 20, HALVES, {"kind": "ordinal", "levels": ("S", "M", "L")}, f'If x is below "L", {SAID}'),
         ([np.nan] * 20 + [3, 4] * 10, HALVES, {}, f"If x is missing, {SAID}"),
         (

@@ -1,10 +1,20 @@
 """Explanations of predictions, importances, curves and what-if."""
 
+import io
+import re
+from collections import Counter
+
 import numpy as np
+import pyarrow.csv
+import pyarrow.parquet
 import pytest
 
+from kinwise.examples.targets import Outcome
+from kinwise.learn.explain import reasons
+from kinwise.learn.held_out import Decision
+from kinwise.services.queries.precedents import evidence_of
 from tests.helpers.datasets import accepted, refused
-from tests.helpers.models import ALGORITHMS, csv, one_table, open_shop, sales_model, warned
+from tests.helpers.models import ALGORITHMS, condition, csv, one_table, open_shop, sales_model, warned
 from tests.helpers.planted import CAUSES, bank_model, open_bank, place
 
 TASKS = [
@@ -35,7 +45,10 @@ def effects(explanation):
 
 
 @pytest.mark.parametrize(("algorithm", "target", "set_distance"), TASKS)
-def test_reasons_add_up_and_precedents_are_the_nearest(module_client, accounts, algorithm, target, set_distance):
+def test_reasons_add_up_and_precedents_are_the_nearest(
+    module_client, accounts, monkeypatch, algorithm, target, set_distance
+):
+    monkeypatch.setattr(reasons, "REASONS", 1000)
     params = {"set_distance": set_distance} | ({"iterations": 3, "z": 0.5} if algorithm == "lfw-rnpc" else {})
     model = bank_model(module_client, target, algorithm=algorithm, params=params, train_keys=list(range(60)))
     model.train()
@@ -44,14 +57,21 @@ def test_reasons_add_up_and_precedents_are_the_nearest(module_client, accounts, 
         why = answer["explanation"]
         assert why["score"] == (answer["prediction"] if target == "worth" else max(answer["probabilities"].values()))
         assert why["base"] + sum(effects(why).values()) + why["rest"] == pytest.approx(why["score"])
-        # There are few enough columns for all to be listed.
         assert why["rest"] == pytest.approx(0, abs=1e-4 * why["score"])
+        assert all(reason["value"] != reason["typical"] for reason in why["reasons"])
+        assert not [reason["text"] for reason in why["reasons"] if re.search(r"\w\(|landmark|distance", reason["text"])]
         distances = np.array(model.distances([answer["key"]], list(range(60)))[0])
         nearest = [key for key in np.argsort(distances, kind="stable") if key != answer["key"]]
-        alike = [key for key in nearest if why["for"] in (None, str(accounts[key][target]).lower())]
-        assert [each["key"] for each in why["precedents"]] == alike[:3]
-        assert why["precedents"][0]["similarity"] == pytest.approx(1 - distances[alike[0]], abs=1e-6)
-        assert (why["rival"] or {}).get("key") == next((key for key in nearest if key not in alike), None)
+        outcomes = {key: str(accounts[key][target]).lower() for key in nearest}
+        assert [each["key"] for each in why["precedents"]] == nearest[:3]
+        assert why["precedents"][0]["similarity"] == pytest.approx(1 - distances[nearest[0]], abs=1e-6)
+        if target == "worth":
+            worths = [accounts[key]["worth"] for key in nearest[:25]]
+            expected = {"mean": pytest.approx(np.mean(worths)), "low": min(worths), "high": max(worths)}
+        else:
+            expected = {"classes": Counter(outcomes[key] for key in nearest[:25])}
+            assert why["rival"]["key"] == next(key for key in nearest if outcomes[key] != why["for"])
+        assert why["evidence"] == expected | {"rows": 25, "agrees": why["evidence"]["agrees"]}
 
 
 @pytest.mark.parametrize("target", CAUSES)
@@ -89,6 +109,59 @@ def test_an_explanation_is_the_same_by_key_inline_and_in_a_batch(sales):
     assert sales.predict(keys=[3])[0]["explanation"] is None
 
 
+@pytest.mark.parametrize(("form", "read"), [("csv", pyarrow.csv.read_csv), ("parquet", pyarrow.parquet.read_table)])
+def test_pages_and_files_have_the_reasons_of_predict(sales, form, read):
+    asked = {"where": condition("price", ">", 5), "sort": "-_probability", "explain": True}
+
+    page, rows = (
+        sales.items("predictions", **asked),
+        read(io.BytesIO(sales.get("predictions", **asked, format=form).content)),
+    )
+
+    whys = explained(sales, keys=[item["key"] for item in page])
+    assert len(whys) == 20
+    for item, row, why in zip(page, rows.to_pylist(), whys, strict=True):
+        assert effects(item["explanation"]) == pytest.approx(effects(why), abs=1e-6)
+        assert item["explanation"]["evidence"] == why["evidence"]
+        for n, reason in enumerate(why["reasons"][:3], 1):
+            assert (row[f"_reason_{n}"], row[f"_reason_{n}_effect"]) == (
+                reason["text"],
+                pytest.approx(reason["effect"]),
+            )
+    assert "explanation" not in sales.items("predictions")[0]
+    assert sales.items("predictions", condition("price", ">", 500), explain=True) == []
+
+
+def test_a_precedent_is_alike_in_values_that_its_row_has(module_client, accounts):
+    model = bank_model(module_client, "old", algorithm="auto", params={"set_distance": "profile"})
+    model.train()
+    oldest = max(accounts, key=lambda account: account["age"])
+
+    (why,) = explained(model, keys=[oldest["id"]])
+
+    for precedent in why["precedents"]:
+        first, age = precedent["alike"][0], accounts[precedent["key"]]["age"]
+        assert (first["column"], first["value"], first["example_value"]) == ("age", age, oldest["age"])
+        assert first["text"] == f"Age is {age}" + f" (this one: {oldest['age']})" * (age != oldest["age"])
+
+
+@pytest.mark.parametrize(
+    ("outcome", "targets", "score", "agrees"),
+    [
+        (("a", "b"), [0] * 19 + [1] * 6, 0.83, True),
+        (("a", "b"), [0] * 8 + [1] * 17, 0.83, False),
+        (("a", "b"), [0] * 22 + [1] * 3, 0.999, True),
+        ((), range(100, 125), 110, True),
+        ((), range(100, 125), 140, False),
+        ((), [0] * 24 + [500], 15, True),
+    ],
+)
+def test_evidence_disagrees_where_it_is_far_from_the_score(outcome, targets, score, agrees):
+    outcome = Outcome("classification" if outcome else "regression", outcome, {}, Decision())
+
+    assert evidence_of(outcome, np.array(targets, float), 0, score).agrees is agrees
+
+
 def test_a_restart_changes_no_answer(make_client, tmp_path):
     def answers(model):
         return explained(model, keys=[6]), [accepted(model.get(route)) for route in ("importances", "curves", "map")]
@@ -109,7 +182,8 @@ def test_text_is_a_reason_and_an_outlier_is_novel(client):
 
     usual, odd = explained(model, examples=[{"x": 1, "note": "a rude note 1"}, {"x": 500, "note": "what"}])
 
-    assert (usual["reasons"][0]["column"], usual["reasons"][0]["value"]) == ("note", "a rude note 1")
+    assert (usual["reasons"][0]["column"], usual["reasons"][0]["value"]) == ("note", "rude")
+    assert usual["reasons"][0]["text"] == 'Note has "rude"'
     assert (usual["novelty"], odd["novelty"]) == (0, 1)
 
 
@@ -125,7 +199,7 @@ def test_set_equals_sending_the_changed_row(sales, changes):
 
 
 def test_mistakes_in_explaining_and_what_if(sales):
-    refused(sales.post("predict", keys=[1] * 101, explain=True), "too_many_explanations", 413)
+    refused(sales.post("predict", keys=[1] * 5001, explain=True), "too_many_explanations", 413)
     refused(sales.post("predict", keys=[1], set={"prize": 1}), "unknown_column", 422)
     refused(sales.post("predict", keys=[1], set={"day": None}), "missing_time", 422)
     refused(sales.get("curves", **{"class": "fine"}), "unknown_class", 422)

@@ -9,7 +9,6 @@ from kinwise.engine.arrays import Floats, Indices, Singles, blocks, sample
 from kinwise.engine.data.rows import Rows
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import Examples, Measure, nearest
-from kinwise.learn.explain.work import pair_work
 from kinwise.learn.knn import Neighbours
 from kinwise.learn.protocol import Scorer, Training
 
@@ -59,7 +58,7 @@ def learn_cases(scorer: Scorer, training: Training) -> Cases:
     elif isinstance(scorer, Neighbours) and scorer.places is None:
         rows = scorer.rows
     anchors = measure.anchor(rows)
-    count = int(np.clip(_BUDGET / (len(rows) * sum(pair_work([measure.encoder], training))), _FEWEST, _MOST))
+    count = int(np.clip(_BUDGET / (len(rows) * sum(training.pair_work([measure.encoder]))), _FEWEST, _MOST))
     some = sample(np.arange(len(rows)), count, training.rng("novelty"))
     _, gaps = nearest(measure.between, anchors, Side(rows, some), 1, some)
     return Cases(rows, anchors.owners, np.sort(gaps[:, 0]))

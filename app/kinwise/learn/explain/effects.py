@@ -194,12 +194,12 @@ class _Votes(_Walk):
 
     def __init__(self, scorer: Neighbours, terms: Terms) -> None:
         super().__init__(scorer.measure, Side.of(scorer.rows), lambda matrix: matrix, terms)
-        self._scorer, self._near = scorer, self._nearest(self._usual)
+        self._scorer = scorer
+        self._near = self._nearest(self._usual)
 
     def starts(self, own: Indices) -> Floats:
-        places, inverse = np.unique(
-            np.where(np.isin(found := self._scorer.places_of(own), self._near), found, -1), return_inverse=True
-        )
+        found = self._scorer.places_of(own)
+        places, inverse = np.unique(np.where(np.isin(found, self._near), found, -1), return_inverse=True)
         voters = (self._near[self._near != place] for place in places)
         return np.vstack([self._scorer.read_out(each, self._usual[each, None]) for each in voters])[inverse]
 

@@ -12,8 +12,8 @@ from kinwise.engine.data.shape import Attribute
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.kernels import MISSING_GAP
 from kinwise.learn.explain.column_groups import ColumnGroups, is_landmark
-from kinwise.learn.explain.work import scoring_work
 from kinwise.learn.fitting import Predictor
+from kinwise.learn.knn import Neighbours
 from kinwise.learn.protocol import Training
 from kinwise.learn.validation.samples import stratified_sample
 from kinwise.learn.validation.splits import Split
@@ -22,6 +22,7 @@ _BUDGET = 5e9  # Attribute comparisons for all folds together.
 _BUDGET_PER_EXAMPLE = 3e5  # Larger data takes longer to learn, so it can afford this many more.
 _FEWEST_ROWS = 100  # The rows that are scored for each column whatever the cost, since fewer give mostly noise.
 _MOST_ROWS = 4000  # The most that are scored, since only the order of the columns is needed.
+_MOST_NEURONS = 1000  # Only nearest neighbours compare an example with many more rows than this.
 _MOST_SHUFFLES = 4  # A small fold is shuffled up to this often, to average out the luck of one shuffle.
 _MOST_OUTPUTS = 2**24  # The outputs for all columns, rows and classes are held at once: 128 MB.
 # A whole set has no number to correlate. It speaks for itself unless its count follows the outputs better than this.
@@ -49,7 +50,8 @@ def shuffle_columns(predictor: Predictor, training: Training, split: Split, fold
     """Shuffle each column in turn among the split's test rows. `predictor` was fitted on its training part."""
     encoders = predictor.encoders
     groups = ColumnGroups(encoders)
-    mixed, matching = scoring_work(predictor, encoders, training.take(split.train))
+    anchors = len(split.train) if isinstance(predictor.scorer, Neighbours) else min(len(split.train), _MOST_NEURONS)
+    mixed, matching = (anchors * work for work in training.take(split.train).pair_work(encoders))
     affordable = (_BUDGET + _BUDGET_PER_EXAMPLE * len(training)) / ((len(groups) + 1) * mixed + matching)
     most = min(_MOST_ROWS, _MOST_OUTPUTS // ((len(groups) + 1) * max(training.classes, 1)))
     count = int(max(min(affordable, most), _FEWEST_ROWS) / folds)

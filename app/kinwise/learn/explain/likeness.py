@@ -29,9 +29,10 @@ class SharedValues:
         self._weights = (
             np.atleast_2d(measure.weights).mean(axis=0)[: len(self._terms)] * reasoner.plainness[self._terms]
         )
-        self._is_level, self._is_gap, self._is_inner = map(self._are, (Indicator, MissingIndicator, (Score, Nearest)))
+        self._is_level, self._is_gap = self._are(Indicator), self._are(MissingIndicator)
+        self._is_inner = self._are(Score) | self._are(Nearest)
 
-    def _are(self, kind: type | tuple[type, ...]) -> Flags:
+    def _are(self, kind: type) -> Flags:
         return np.array([isinstance(feature, kind) for feature in self._encoder.features], bool)
 
     def of(self, ours: Singles, positions: Indices, first: Sequence[int]) -> Iterator[list[tuple[int, Raw]]]:

@@ -6,7 +6,6 @@ import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, sample
 from kinwise.engine.measures.measure import Measure
-from kinwise.learn.explain.work import pair_work
 from kinwise.learn.protocol import Training
 
 _EXAMPLES = 2000  # More points than this only cover each other on a screen.
@@ -28,7 +27,7 @@ def draw_map(measure: Measure, training: Training, prototypes: Indices) -> Map:
     rng = training.rng("map")
     positions = np.union1d(sample(np.arange(len(training)), _EXAMPLES, rng), prototypes)
     side = measure.anchor(measure.encoder.encode(training.forest, training.rows[positions]))
-    count = int(np.clip(_BUDGET / (len(side) * sum(pair_work([measure.encoder], training))), _FEWEST, _MOST))
+    count = int(np.clip(_BUDGET / (len(side) * sum(training.pair_work([measure.encoder]))), _FEWEST, _MOST))
     landmarks = sample(np.arange(len(side)), count, rng)
     matrix = measure.between(side[landmarks], side).astype(np.float64)
     if side.owners is not None or measure.encoder.recipe.set_distance == "ribl":

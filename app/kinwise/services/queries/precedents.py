@@ -58,11 +58,11 @@ def precedents_of(
             "novelty": novelty,
             "precedents": found[: len(shown)],
             "rival": next(iter(found[len(shown) :]), None),
-            "evidence": _evidence(model.outcome, model.targets[nearest], int(outputs[n]), scores[n]),
+            "evidence": evidence_of(model.outcome, model.targets[nearest], int(outputs[n]), scores[n]),
         }
 
 
-def _evidence(outcome: Outcome, targets: Floats, output: int, score: float) -> ClassEvidence | NumberEvidence | None:
+def evidence_of(outcome: Outcome, targets: Floats, output: int, score: float) -> ClassEvidence | NumberEvidence | None:
     if not (rows := len(targets)):
         return None
     if not outcome.classes:

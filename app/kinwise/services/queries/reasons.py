@@ -13,7 +13,6 @@ from kinwise.engine.features.summaries import Feature, Own, Summary, describe
 from kinwise.engine.measures.landmarks import Nearest
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.explain.child_rows import rows_showing
-from kinwise.learn.explain.reasons import REASONS
 from kinwise.learn.explain.terms import WholeSet
 from kinwise.learn.explain.values import raw_values, source_field
 from kinwise.model.wording.names import capitalised
@@ -38,9 +37,9 @@ class Explained:
 
 
 def explained(
-    served: ServedModel, batch: Batch, outputs: Indices, count: int = REASONS, *, with_rows: bool = True
+    served: ServedModel, batch: Batch, outputs: Indices, count: int | None = None, *, with_rows: bool = True
 ) -> Iterator[Explained]:
-    """The first `count` reasons for each example's score for its output. Finding their child rows takes longer."""
+    """The reasons, or the first `count`, of each example's score for its output. Finding child rows takes longer."""
     reasoner = served.model.reasoner
     for encoder in reasoner.terms.numbers if len(batch) > _BLOCK else ():
         batch.examples.encoded(encoder)
