@@ -14,7 +14,7 @@ import pytest
 
 import kinwise
 from kinwise import Client, KinwiseError
-from kinwise.client import query_calls, routes, session
+from kinwise.client import prediction_calls, routes, session
 from kinwise_schemas.models import EventTarget, Params
 from tests.helpers.future import BUYS, CUTOFFS, HEADERS, SCHEMA, history
 
@@ -49,7 +49,7 @@ def refusal(call, *arguments, **named):
 
 @pytest.mark.parametrize("model", ["spend", "buys"])
 def test_keys_are_predicted_as_all_rows_are(shop, monkeypatch, model):
-    monkeypatch.setattr(query_calls, "BATCH", 7)
+    monkeypatch.setattr(prediction_calls, "BATCH", 7)
     everyone = shop.predict_all(model, where=[{"column": "id", "op": "<=", "value": np.int64(20)}], sort="-id")
 
     some = shop.predict(model, everyone["id"])
@@ -74,7 +74,7 @@ def test_new_rows_and_nested_examples_are_predicted(shop):
 
 
 def test_explanations_add_up(shop, monkeypatch):
-    monkeypatch.setattr(query_calls, "MOST_EXPLAINED", 2)
+    monkeypatch.setattr(prediction_calls, "MOST_EXPLAINED", 2)
 
     why = shop.explain("buys", [4, 3, 2], at=date(2023, 12, 1))
 

@@ -36,9 +36,14 @@ SCENES = {
     "explanations.md": scenes.risk,
     "files.md": scenes.shop_files,
     "future.md": scenes.demo,
+    "held-out.md": scenes.risk,
+    "look-alikes.md": scenes.risk,
     "models.md": scenes.bank,
+    "prototypes.md": scenes.risk,
     "queries.md": scenes.risk,
+    "segments.md": scenes.demo,
     "upkeep.md": scenes.risk,
+    "what-if.md": scenes.risk,
 }
 # These have tests of their own, which also check what the page says of the answers.
 WALKS = ("README.md", "tutorial.md", "future.md")

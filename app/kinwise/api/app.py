@@ -14,7 +14,19 @@ from kinwise.api.deps import check_parameters
 from kinwise.api.metrics import Metrics
 from kinwise.api.problems import PROBLEM_JSON, handle_problems
 from kinwise.api.request_log import RequestLog
-from kinwise.api.routes import backups, datasets, evaluations, jobs, models, queries, transfer, upkeep
+from kinwise.api.routes import (
+    backups,
+    datasets,
+    evaluations,
+    jobs,
+    models,
+    predictions,
+    prototypes,
+    reports,
+    similar,
+    transfer,
+    upkeep,
+)
 from kinwise.services.datasets import Limits
 from kinwise.services.service import Service
 from kinwise.settings import Settings
@@ -26,7 +38,10 @@ ROUTERS = (
     models.router,
     upkeep.router,
     transfer.router,
-    queries.router,
+    predictions.router,
+    similar.router,
+    prototypes.router,
+    reports.router,
     evaluations.router,
     jobs.router,
     backups.router,

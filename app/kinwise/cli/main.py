@@ -7,7 +7,7 @@ import typer
 
 from kinwise import __version__
 from kinwise.cli.command import as_command
-from kinwise.cli.commands import data, models, neighbours, predictions, resources, servers, tables
+from kinwise.cli.commands import data, models, neighbours, predictions, prototypes, reports, resources, servers, tables
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -18,7 +18,7 @@ def _add(panel: str, *commands: Callable[..., None]) -> None:
 
 
 _add("Learn", data.load, models.train, models.evaluate)
-_add("Ask", predictions.predict, neighbours.similar, neighbours.prototypes)
+_add("Ask", predictions.predict, *neighbours.COMMANDS, *prototypes.COMMANDS, *reports.COMMANDS)
 _add("Change data", tables.correct, tables.put, tables.upsert)
 _add("Look after", resources.ls, resources.rm, data.backup, data.restore)
 _add("Run", servers.serve, servers.worker, servers.demo)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Wait, Where
-from kinwise.api.routes.queries import At
+from kinwise.api.routes.asking import At
 from kinwise.api.routes.waiting import accepted_or_ready, ready_within_wait
 from kinwise.services.paging import page_of
 from kinwise.services.queries.drift import drift

@@ -20,7 +20,7 @@ from kinwise.tables.keys import key_from_query
 from kinwise.tables.rows import rows_by_key
 from kinwise_schemas.common import Page
 from kinwise_schemas.explanations import Trait
-from kinwise_schemas.queries import AttributeWeight, Member, Prototype
+from kinwise_schemas.prototypes import AttributeWeight, Member, Prototype
 
 
 def prototypes(served: ServedModel, *, limit: int = 100, cursor: str | None = None) -> Page[Prototype]:

@@ -16,7 +16,7 @@ from kinwise.services.queries.serving.stored_rows import passing, rows_at
 from kinwise.tables.keys import canonical_keys
 from kinwise.tables.times import shown_time
 from kinwise_schemas.explanations import MOST_EXPLAINED_NEIGHBORS
-from kinwise_schemas.queries import DistancesReply, DistancesRequest, ExampleKey, Neighbor, SimilarReply, SimilarRequest
+from kinwise_schemas.similar import DistancesReply, DistancesRequest, ExampleKey, Neighbor, SimilarReply, SimilarRequest
 
 # As JSON, with their similarities, that many distances take about 150 MB.
 MOST_DISTANCES = 4_000_000

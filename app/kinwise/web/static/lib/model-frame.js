@@ -31,9 +31,10 @@ export const StatusBadges = ({ model }) => html`
 /** Why a model does not have this tab, if it does not. */
 function lack(model, tab) {
   if (tab && model.status !== "ready") return `The model is not ready: its status is ${model.status}.`;
-  if (!model.dataset && ["predictions", "record", "drift"].includes(tab))
+  if (!model.dataset && ["predictions", "record", "groups", "duplicates", "outliers", "drift"].includes(tab))
     return "It was imported without a dataset, so it cannot read tables. Import it again with one.";
   if (!model.task && tab === "prototypes") return "It has no target and no segments, so it has no prototypes.";
+  if (!model.metrics && tab === "groups") return "It has no held-out predictions to compare.";
 }
 
 /** Shows `children(model, reply)` under the tabs. `actions(model, reply)` stand beside the title. */
@@ -51,6 +52,9 @@ export function ModelFrame({ name, tab, actions, children }) {
       [model.task === "clustering" ? "Segments" : "Prototypes", "prototypes"],
       ["Map", "map"],
       [model.task ? "Predictions" : "Rows", "predictions"],
+      ["Groups", "groups"],
+      ["Duplicates", "duplicates"],
+      ["Outliers", "outliers"],
       ["Drift", "drift"],
     ]
       .filter(([, each]) => !lack(model, each))

@@ -8,7 +8,10 @@ import { go, to } from "../lib/routes.js";
 import { Empty, Failure } from "../lib/states.js";
 import { Actions } from "./model/actions.js";
 import { Drift } from "./model/drift.js";
+import { Duplicates } from "./model/duplicates.js";
+import { Groups } from "./model/groups.js";
 import { ModelMap } from "./model/map.js";
+import { Outliers } from "./model/outliers.js";
 import { Overview, Settings } from "./model/overview.js";
 import { Prototypes } from "./model/prototypes.js";
 
@@ -16,6 +19,9 @@ const TABS = new Map([
   [undefined, Overview],
   ["prototypes", Prototypes],
   ["map", ModelMap],
+  ["groups", Groups],
+  ["duplicates", Duplicates],
+  ["outliers", Outliers],
   ["drift", Drift],
 ]);
 

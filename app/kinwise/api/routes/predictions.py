@@ -1,0 +1,61 @@
+"""Routes that predict."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+
+from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
+from kinwise.api.routes.asking import MEDIA_TYPES, At, KeyParts, answer
+from kinwise.api.routes.downloads import download
+from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
+from kinwise.services.queries import listing, predictions
+from kinwise_schemas.queries import Example, PredictionPage, PredictReply, PredictRequest
+
+router = APIRouter(prefix="/v1/models/{name}", tags=["queries"])
+
+
+@router.post("/predict")
+async def predict(name: str, request: PredictRequest, service: ServiceDep) -> PredictReply:
+    """Predict stored rows by key, or examples sent inline; with other values, or with explanations."""
+    known = predictions.cached_reply(service.served.peek(name), request)
+    return known or await answer(service, name, predictions.predict, request)
+
+
+@router.get(
+    "/predictions",
+    response_model=PredictionPage,
+    responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}, **DOCUMENTED}},
+)
+def list_predictions(
+    name: str,
+    service: ServiceDep,
+    where: Where,
+    limit: Limit,
+    cursor: Cursor,
+    sort: Annotated[str | None, Query(description="A column, or `-column` for the largest first.")] = None,
+    format: Literal["json", "csv", "parquet"] = "json",
+    at: At = None,
+    explain: Annotated[bool, Query(description="An `explanation` for each row; in a file, its three reasons.")] = False,
+) -> Any:
+    """Predict every root row. As `csv` or `parquet`, all rows come in one file."""
+    with service.served.open(name) as opened:
+        served = opened.at(at)
+        if format == "json":
+            return listing.page_predictions(served, where=where, sort=sort, limit=limit, cursor=cursor, explain=explain)
+        return download(
+            lambda file: warning_header(
+                listing.export_predictions(served, file, format, where=where, sort=sort, explain=explain)
+            ),
+            service.datasets.scratch,
+            filename=f"{name}-predictions.{format}",
+            media_type=MEDIA_TYPES[format],
+        )
+
+
+@router.get("/examples", responses={200: DOCUMENTED})
+def get_example(name: str, key: KeyParts, service: ServiceDep, response: Response, at: At = None) -> Example:
+    """Show a nested example as the model sees it. Predicting it equals predicting its key."""
+    with service.served.open(name) as served:
+        example, warnings = predictions.example(served.at(at), key)
+    response.headers.update(warning_header(warnings))
+    return example

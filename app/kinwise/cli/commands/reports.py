@@ -1,0 +1,3 @@
+"""`held-out` and `groups`."""
+
+COMMANDS = ()

@@ -1,0 +1,68 @@
+"""The Python client's calls that predict."""
+
+from collections.abc import Mapping
+from io import BytesIO
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from kinwise.client import answers
+from kinwise.client.answers import Explanations, Item
+from kinwise.client.query_calls import Examples, Moment, QueryCalls, warn
+from kinwise.client.routes import BATCH, path_of, predict_in_batches
+from kinwise.client.session import Where, query_of
+from kinwise.client.uploads import examples_of, keys_of
+from kinwise.errors import InvalidInput
+from kinwise.frames import Frame, jsonable
+from kinwise_schemas.explanations import MOST_EXPLAINED
+
+
+class PredictionCalls(QueryCalls):
+    def predict(
+        self,
+        model: str,
+        keys: Any = None,
+        *,
+        examples: Examples = None,
+        set: Mapping[str, Any] | None = None,
+        at: Moment = None,
+    ) -> Frame:
+        """A row for each of the stored `keys`, or of the `examples`: a frame of new rows, or nested dicts.
+
+        `set` has values of the root's columns to try instead. `at` is when a question about the future is asked.
+        """
+        items = self._predict_items(model, keys, examples, BATCH, {"set": set or {}, "at": at})
+        return self._frame(pa.table(answers.predictions(items, *self._model_and_root(model))))
+
+    def predict_all(self, model: str, *, where: Where = (), sort: str | None = None, at: Moment = None) -> Frame:
+        """Every root row, beside its prediction. `where` and `sort` take any column of the result."""
+        file, query = BytesIO(), query_of({"format": "parquet", "where": where, "sort": sort, "at": at})
+        path = path_of("models", model, "predictions")
+        warn(self._connection.download("GET", path, file, "application/vnd.apache.parquet", params=query))
+        return self._frame(pq.ParquetFile(pa.BufferReader(file.getvalue())).read())
+
+    def explain(
+        self,
+        model: str,
+        keys: Any = None,
+        *,
+        examples: Examples = None,
+        set: Mapping[str, Any] | None = None,
+        at: Moment = None,
+    ) -> Explanations:
+        """As `predict`, with each prediction's reasons and precedents."""
+        items = self._predict_items(
+            model, keys, examples, MOST_EXPLAINED, {"set": set or {}, "at": at, "explain": True}
+        )
+        tables = answers.explanations(items, *self._model_and_root(model))
+        return Explanations(*(self._frame(pa.table(columns)) for columns in tables))
+
+    def _predict_items(self, model: str, keys: Any, examples: Examples, batch: int, rest: Item) -> list[Item]:
+        if (keys is None) == (examples is None):
+            detail = "Give either `keys` or `examples`. For every row, call `predict_all`."
+            raise InvalidInput(detail, code="invalid_value")
+        field, asked = ("keys", keys_of(keys)) if examples is None else ("examples", examples_of(examples))
+        reply = predict_in_batches(self._connection, model, {field: asked, **jsonable(rest)}, batch=batch)
+        warn(reply["warnings"], depth=2)
+        return list(reply["predictions"])
