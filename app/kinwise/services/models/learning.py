@@ -13,8 +13,9 @@ from kinwise.examples.study import Study
 from kinwise.examples.targets import Outcome
 from kinwise.learn.explain.importances import Importance, Shuffled, rank_columns, shuffle_columns
 from kinwise.learn.explain.traits import Trait, traits_of
-from kinwise.learn.fitting import Fit, Predictor, fit, plain_measure
+from kinwise.learn.fitting import Fit, Predictor, fit
 from kinwise.learn.held_out import HeldOut, baseline_figures, figures, held_out_figures, hold_out, pool
+from kinwise.learn.likeness import own_measure
 from kinwise.learn.protocol import Prototypes, Training
 from kinwise.learn.segments import find_segments
 from kinwise.learn.validation.copies import originals
@@ -45,16 +46,16 @@ def learn(study: Study, training: Training, report: Report) -> Learnt:
     if study.question.target is not None:
         return _learn_target(study, training, report)
     algorithm = study.question.algorithm
-    measure = plain_measure(algorithm, training, study.params)
+    measure = own_measure(algorithm, training, study.params)
     if study.outcome.task == "clustering":
         return _learn_segments(study, training, measure)
     params = params_used(algorithm, study.params, {"set_distance": measure.encoder.recipe.set_distance})
     return Learnt(Findings(params=params), study.outcome, study.targets, measure)
 
 
-def _learn_segments(study: Study, training: Training, measure: Measure) -> Learnt:
-    segments, validation = find_segments(measure, training, study.params)
-    held, count = segments.held, len(segments.held.positions)
+def _learn_segments(study: Study, training: Training, likeness: Measure) -> Learnt:
+    segments, validation = find_segments(likeness, training, study.params)
+    measure, held, count = segments.measure, segments.held, len(segments.held.positions)
     outcome = replace(study.outcome, classes=tuple(map(str, range(1, count + 1))))
     chosen = {
         "set_distance": measure.encoder.recipe.set_distance,
