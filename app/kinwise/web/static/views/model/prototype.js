@@ -6,7 +6,6 @@ import { cell, counted, number, percent } from "../../lib/format.js";
 import { Curl, Dialog } from "../../lib/parts.js";
 import { go, to, withQuery } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
-import { AttributeName, attributeValue } from "../../lib/attribute-words.js";
 import { Bars, Facts, identity, Label, labelColor, limitOf, More, RecordLink, rowText } from "./parts.js";
 
 const MEMBERS = 20;
@@ -40,14 +39,12 @@ export function Weights({ model, prototype: { weights, label }, count }) {
 }
 
 export function Traits({ prototype: { distinctive } }) {
-  const trait = (each) => [
-    html`<${AttributeName} item=${each} />`,
-    html`<b>${attributeValue(each, each.value)}</b> <small>others: ${attributeValue(each, each.typical)}</small>`,
-  ];
   return (
     distinctive.length > 0 &&
     html`<h4>What sets it apart</h4>
-      <${Facts} facts=${distinctive.map(trait)} />`
+      <ul class="traits">
+        ${distinctive.map(({ text, attribute }) => html`<li title=${attribute}>${text}</li>`)}
+      </ul>`
   );
 }
 
