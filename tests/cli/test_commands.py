@@ -86,8 +86,10 @@ def test_three_commands_lead_from_a_folder_to_explanations_with_no_server(folder
 
     for words in ("baseline", "AUC", "amount", f"kinwise predict churn --explain --data-dir '{data}'"):
         assert words in trained
-    assert re.search(r"baseline +one rule.*The best rule on one attribute: If \S+ is .*; otherwise", trained, re.DOTALL)
-    assert explained.count("precedent") / 3 == explained.count("rival") == explained.count("typical") == 3
+    assert re.search(r"baseline +one rule.*The best rule on one attribute: If .+ is .*; otherwise", trained, re.DOTALL)
+    assert explained.count("precedent") / 3 == explained.count("alike in") == explained.count("A typical example") == 3
+    assert explained.count("Evidence, from the 25 nearest training examples: ") == 3
+    assert re.search(r"amount.* \(typical: [\d.]+\) +\+[\d.]+%.*\n +see sale \d+: amount \d+, ", explained)
     assert "=[red]\\x1b[2J:smile:" in explained
 
 
@@ -171,6 +173,21 @@ def test_examples_come_as_json_or_csv_and_leave_as_files(run, reply, tmp_path):
     assert set(top.column_names) == set(everyone.column_names)
 
 
+def test_every_way_to_a_file_gives_the_same_reasons(run, tmp_path):
+    def written(*arguments):
+        run("predict", "churn", *arguments, "--explain", "--output", tmp_path / "why.parquet")
+        return pq.read_table(tmp_path / "why.parquet").to_pylist()
+
+    everyone, top = written(), written("--limit", 4)
+    (one,) = written(everyone[0]["customer_id"])
+
+    assert (len(everyone), len(top), set(top[0])) == (46, 4, set(everyone[0]))
+    reasons = {name: value for name, value in everyone[0].items() if name.startswith("_reason_")}
+    assert len(reasons) == 6
+    for row in (top[0], one):
+        assert {name: row[name] for name in reasons} == pytest.approx(reasons, abs=1e-5)
+
+
 def test_a_file_guards_against_formulas_as_the_service_does(tmp_path):
     write_rows([{"=name": text, "n": -1} for text in (" =1+1", "-5", "-a", None)], tmp_path / "out.csv")
 
@@ -204,7 +221,7 @@ def test_a_narrow_terminal_drops_columns_and_says_so(run):
 
     assert max(map(len, narrow.splitlines())) <= 60
     assert "in a wider terminal" in narrow
-    assert "sale." in run("predict", "churn", 3, "--explain", COLUMNS="40").stdout
+    assert "amount" in run("predict", "churn", 3, "--explain", COLUMNS="40").stdout
     assert "created" in run("ls", "models", COLUMNS="200").stdout
 
 

@@ -1,5 +1,6 @@
 """The Python client: models, connections and errors."""
 
+import json
 import pickle
 import re
 from concurrent.futures import Future
@@ -82,7 +83,24 @@ def test_explanations_add_up(shop, monkeypatch):
     assert list(told["id"]) == [4, 3, 2]
     assert list(told["_base"] + effects + told["_rest"]) == pytest.approx(list(told["_score"]), abs=1e-4)
     cases = why.precedents.merge(told, on="_example")
-    assert list(cases["_rival"]) == list(cases["_label"] != cases["_prediction"])
+    assert (cases["_label"] != cases["_prediction"])[cases["_rival"]].tolist() == [True] * 3
+
+
+@pytest.mark.parametrize("model", ["spend", "buys"])
+def test_the_frames_carry_the_words_of_the_reply(shop, model):
+    reply = shop.request("POST", f"models/{model}/predict", json={"keys": [3], "explain": True})
+    told, why = reply["predictions"][0]["explanation"], shop.explain(model, 3)
+    listed = shop.predict_all(model, where=[{"column": "id", "op": "=", "value": 3}], explain=True)
+
+    for name in ("name", "text"):
+        assert list(why.reasons[name]) == [reason[name] for reason in told["reasons"]]
+    rows = [json.loads(child["row"]) for children in why.reasons["rows"] for child in children]
+    assert rows == [child["row"] for reason in told["reasons"] for child in reason["rows"]]
+    assert list(why.precedents["_alike"][0]) == [alike["text"] for alike in told["precedents"][0]["alike"]]
+    counts = {f"rows_{label}": count for label, count in told["evidence"].pop("classes", {}).items()}
+    for name, value in (told["evidence"] | counts).items():
+        assert why.predictions[f"_evidence_{name}"][0] == value
+    assert listed["_reason_1"][0] == told["reasons"][0]["text"]
 
 
 def test_lists_are_whole(shop, monkeypatch):

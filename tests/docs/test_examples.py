@@ -113,7 +113,7 @@ def test_the_readme_goes_from_files_to_explained_predictions(follow):
     site, (_, loaded, _, explained, predicted, similar, prototypes, buyers) = follow("README.md")
 
     assert "Loaded shop: 4 tables" in loaded
-    assert explained.count("an average example") == 3
+    assert explained.count("A typical example") == 3
     model = accepted(site.get("/v1/models/churn"))
     assert model["metrics"]["accuracy"] > model["baseline"]["accuracy"] + 0.2
     assert predicted["predictions"][0]["explanation"]["reasons"][0]["path"][0] == "purchase"
@@ -128,9 +128,11 @@ def test_the_tutorial_shows_what_it_says(follow):
 
     assert len(re.findall(r"\(\w+_id\)", loaded)) == 3
     assert plan.count("Warning:") == 2
-    assert re.search(r"importance ─+ purchase\S+delivery_days\S+ [\d.]+ █+ purchase\S+returned", trained)
+    assert re.search(r"importance mostly ─+ [^█]*delivery days[^█]* [\d.]+ █+ [^█]*returned", trained)
     assert ranked.count("leaves") >= 5
-    assert re.search(r"customer 235: leaves .* precedent \d+ leaves .* rival \d+ stays", explained)
+    assert re.search(
+        r"customer 235: leaves .* see purchase \d+: .* precedent \d+ leaves .* rival \d+ stays .* Evidence", explained
+    )
     assert "paired" in similar
     assert "the largest 4 of" in prototypes
     assert new["predictions"][0]["prediction"] == "leaves"

@@ -12,7 +12,7 @@ from kinwise.errors import NotFound, suggest
 from kinwise_schemas.explanations import MOST_EXPLAINED
 
 TOP_IMPORTANCES = 8
-# Explaining is slow, and small batches keep the progress bar moving.
+# Explanations are large, and small batches keep the progress bar moving.
 _EXPLAINED_BATCH = MOST_EXPLAINED // 10
 
 

@@ -16,6 +16,7 @@ from rich.text import Text
 
 from kinwise.cli import demo_data
 from kinwise.cli.server import running
+from kinwise.cli.show.explanations import evidence_text, precedent_lines, reason_lines
 from kinwise.client.connection import Connection, connect
 from kinwise.errors import Conflict
 from kinwise.services.datasets import Upload
@@ -70,6 +71,7 @@ class Tour:
         self._upload()
         self._train()
         self._predict()
+        self._explain()
         self._neighbours()
         self._prototypes()
         self._future()
@@ -100,6 +102,15 @@ class Tour:
             for row, found in zip(rows, predictions, strict=True):
                 row.append(f"{found['prediction']} ({found['probabilities'][found['prediction']]:.0%})")
         self._show("Predictions", "POST /v1/models/{name}/predict", ["customer", "actual", *ALGORITHMS], rows)
+
+    def _explain(self) -> None:
+        query = {"sort": "-_probability_leaves", "limit": 1, "explain": True}
+        (found,) = self._call("GET", "models/snn/predictions", params=query)["items"]
+        why, route = found["explanation"], "GET /v1/models/snn/predictions?explain=true"
+        title = f"Why customer {found['key']} {why['for']} ({why['score']:.0%})"
+        self._show(title, route, ["reason", "effect"], [line[:2] for line in reason_lines(found)])
+        self._show("Its precedents", "", ["", "customer", "outcome", "similarity", "alike in"], precedent_lines(why))
+        self._console.print(evidence_text(why["evidence"]))
 
     def _neighbours(self) -> None:
         neighbors = self._call("POST", "models/snn/similar", json={"key": 1, "k": SHOWN})["neighbors"]
@@ -135,4 +146,4 @@ def _heaviest(prototype: dict[str, Any]) -> str:
     weights = prototype["weights"]
     if len({entry["weight"] for entry in weights}) < 2:
         return "all weigh the same"
-    return str(max(weights, key=lambda entry: entry["weight"])["attribute"])
+    return str(max(weights, key=lambda entry: entry["weight"])["name"])

@@ -1,5 +1,6 @@
 """The service's replies as tables. Beside a user's own columns, those of a reply begin with an underscore."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ Columns = dict[str, pa.Array]
 
 _TIME = pa.timestamp("us")
 _TYPES = {"numeric": pa.float64(), "boolean": pa.bool_(), "datetime": _TIME}
+_TEXTS = pa.list_(pa.string())
+# The rows of one column come from several tables, so a key's parts are text, and the row is JSON.
+_CHILD_ROWS = pa.list_(pa.struct({"table": pa.string(), "key": _TEXTS, "row": pa.string()}))
 
 
 @dataclass(frozen=True)
@@ -110,15 +114,20 @@ def predictions(items: Sequence[Item], model: Item, shape: TableShape) -> Column
 
 
 def attributes(items: Sequence[Item]) -> Columns:
-    return fields(items, attribute=pa.string(), path=pa.list_(pa.string()), column=pa.string())
+    return fields(items, attribute=pa.string(), path=_TEXTS, column=pa.string(), name=pa.string(), text=pa.string())
 
 
 def explanations(items: Sequence[Item], model: Item, shape: TableShape) -> list[Columns]:
     """The tables of `Explanations`."""
     told = [item["explanation"] | {"example": at} for at, item in enumerate(items)]
-    reasons = [reason | {"example": one["example"]} for one in told for reason in one["reasons"]]
+    reasons = [
+        reason | {"example": one["example"], "rows": list(map(_child_row, reason["rows"]))}
+        for one in told
+        for reason in one["reasons"]
+    ]
     cases = [
-        case | {"example": one["example"], "rival": case is one["rival"]}
+        case
+        | {"example": one["example"], "rival": case is one["rival"], "alike": [each["text"] for each in case["alike"]]}
         for one in told
         for case in filter(None, [*one["precedents"], one["rival"]])
     ]
@@ -126,16 +135,33 @@ def explanations(items: Sequence[Item], model: Item, shape: TableShape) -> list[
     return [
         fields(told, "_", example=pa.int64())
         | predictions(items, model, shape)
-        | fields(told, "_", score=number, base=number, rest=number, novelty=number),
+        | fields(told, "_", score=number, base=number, rest=number, novelty=number)
+        | _evidence([one["evidence"] or {} for one in told], model),
         fields(reasons, "_", example=pa.int64())
         | attributes(reasons)
-        | fields(reasons, value=text, typical=text, effect=number),
+        | fields(reasons, value=text, typical=text, unit=text, effect=number, words=_TEXTS, rows=_CHILD_ROWS),
         fields(cases, "_", example=pa.int64())
         | shape.keys([case["key"] for case in cases])
         | cutoffs(cases, model)
         | labels(cases, model, "label")
-        | fields(cases, "_", similarity=number, rival=pa.bool_()),
+        | fields(cases, "_", similarity=number, rival=pa.bool_(), alike=_TEXTS),
     ]
+
+
+def _child_row(child: Item) -> Item:
+    key = child["key"]
+    parts = None if key is None else list(map(as_text, key if isinstance(key, list) else [key]))
+    return {"table": child["table"], "key": parts, "row": json.dumps(child["row"], ensure_ascii=False)}
+
+
+def _evidence(found: Sequence[Item], model: Item) -> Columns:
+    columns = fields(found, "_evidence_", rows=pa.int64(), agrees=pa.bool_())
+    if model["task"] == "regression":
+        return columns | fields(found, "_evidence_", mean=pa.float64(), low=pa.float64(), high=pa.float64())
+    counts = [one.get("classes", {}) for one in found]
+    for label in model["classes"] or sorted({label for one in counts for label in one}):
+        columns[f"_evidence_rows_{label}"] = pa.array([one.get(label, 0) for one in counts], pa.int64())
+    return columns
 
 
 def _typed(values: list[Any], held: pa.DataType) -> pa.Array:

@@ -35,9 +35,15 @@ class PredictionCalls(QueryCalls):
         items = self._predict_items(model, keys, examples, BATCH, {"set": set or {}, "at": at})
         return self._frame(pa.table(answers.predictions(items, *self._model_and_root(model))))
 
-    def predict_all(self, model: str, *, where: Where = (), sort: str | None = None, at: Moment = None) -> Frame:
-        """Every root row, beside its prediction. `where` and `sort` take any column of the result."""
+    def predict_all(
+        self, model: str, *, where: Where = (), sort: str | None = None, at: Moment = None, explain: bool = False
+    ) -> Frame:
+        """Every root row, beside its prediction. `where` and `sort` take any column of those.
+
+        `explain` adds the three main reasons: `_reason_1`, `_reason_1_effect` and so on.
+        """
         file, query = BytesIO(), query_of({"format": "parquet", "where": where, "sort": sort, "at": at})
+        query |= {"explain": "true"} if explain else {}
         path = path_of("models", model, "predictions")
         warn(self._connection.download("GET", path, file, "application/vnd.apache.parquet", params=query))
         return self._frame(pq.ParquetFile(pa.BufferReader(file.getvalue())).read())
@@ -51,7 +57,7 @@ class PredictionCalls(QueryCalls):
         set: Mapping[str, Any] | None = None,
         at: Moment = None,
     ) -> Explanations:
-        """As `predict`, with each prediction's reasons and precedents."""
+        """As `predict`, with each prediction's reasons, precedents and evidence."""
         items = self._predict_items(
             model, keys, examples, MOST_EXPLAINED, {"set": set or {}, "at": at, "explain": True}
         )

@@ -18,7 +18,7 @@ def predict(
     name: ModelName,
     destination: Destination,
     keys: Annotated[list[str] | None, typer.Argument(help="Stored rows. A composite key is written as 7,a.")] = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Give the reasons and the precedents.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Give the reasons, precedents and evidence.")] = False,
     examples: Annotated[
         Path | None,
         option(None, "FILE", "New rows, as JSON or CSV. - reads stdin.", exists=True, dir_okay=False, allow_dash=True),
@@ -38,6 +38,7 @@ def predict(
     Examples:
       kinwise predict risk --where 'status is null' --explain
       kinwise predict risk 4961 --set amount=50000
+      kinwise predict risk --explain --output reasons.csv
       kinwise predict risk --examples new.csv --output scored.csv
     """
     from kinwise.cli import calls
@@ -58,13 +59,13 @@ def predict(
         report("Predicting", 0, None)
         if keys:
             request["keys"] = calls.keys_of(connection, model, keys)
-        elif output and not (examples or limit or explain or values):
+        elif output and not (examples or limit or values):
             suffix, reply = output.suffix.lower(), None
             with files.atomic_file(output) as file:
-                params = query | {"format": suffix[1:]}
+                params = query | {"format": suffix[1:], "explain": explain}
                 warn(connection.download("GET", route, file, files.MEDIA_TYPES[suffix], params=params))
         elif not examples:
-            usual = None if output and not explain else TOP_EXPLAINED if explain else TOP_ROWS
+            usual = None if output else TOP_EXPLAINED if explain else TOP_ROWS
             reply = page = fetch_pages(connection, route, limit or usual, **query)
             if explain or values:
                 request["keys"] = [item["key"] for item in page["items"]]
@@ -72,6 +73,10 @@ def predict(
             reply = calls.predict(connection, name, request, report)
     if output and reply:
         items = reply["predictions" if asked else "items"]
+        if page and not values:
+            items = [
+                row | {"explanation": item.get("explanation")} for row, item in zip(page["items"], items, strict=True)
+            ]
         files.write_rows(file_rows(items, request.get("examples")), output)
         warn(reply["warnings"])
     if output:

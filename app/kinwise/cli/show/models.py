@@ -57,8 +57,12 @@ def show_model(out: Screen, model: dict[str, Any], importances: list[dict[str, A
     _scores(out, model, model["metrics_method"])
     if telling := [one for one in importances if one["importance"] > 0]:
         most = telling[0]["importance"]
-        rows = [(one["attribute"], f"{one['importance']:.3g}", out.bar(one["importance"] / most)) for one in telling]
-        out.table(["depends most on", "importance", ""], rows, needed=2)
+        rows = [
+            (one["text"], f"{one['importance']:.3g}", out.bar(one["importance"] / most), one["mostly"] or "")
+            for one in telling
+        ]
+        headings = ["depends most on", "importance", "", *["mostly"] * any(one["mostly"] for one in telling)]
+        out.table(headings, [row[: len(headings)] for row in rows], needed=2)
     out.warnings(model["warnings"])
     steps = [["predict", name, "--explain"], ["prototypes", name]] if model["task"] else []
     out.next(*steps, ["similar", name, "KEY"])

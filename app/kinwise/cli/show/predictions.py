@@ -1,13 +1,13 @@
 """Predictions and their explanations."""
 
+from itertools import chain, repeat
 from typing import Any
 
+from kinwise.cli.show.explanations import show_explanation
 from kinwise.cli.show.terminal import Screen
 from kinwise.cli.text import counted, key_text, percent, row_label, shown
 
 _REASONS_IN_A_FILE = 3
-# Only one training example in twenty is as unusual, so it is worth a remark.
-_NOVEL = 0.95
 
 
 def show_ranking(out: Screen, model: dict[str, Any], page: dict[str, Any], sort: str | None) -> None:
@@ -37,7 +37,8 @@ def show_predictions(out: Screen, model: dict[str, Any], reply: dict[str, Any], 
         out.say("No row matches.")
     elif items[0]["explanation"]:
         for number, item in enumerate(items, 1):
-            _explain(out, model, item, number)
+            out.title(_verdict(model, item, number))
+            show_explanation(out, model["request"]["root"], item)
     else:
         out.table(*_prediction_table(model, items))
     _note_training(out, model, items)
@@ -67,9 +68,9 @@ def file_rows(items: list[dict[str, Any]], examples: list[dict[str, Any]] | None
         row |= {f"_{name}": item[name] for name in ("at", "probability", "actual", "in_training") if name in item}
         row |= {f"_probability_{label}": share for label, share in (item["probabilities"] or {}).items()}
         row |= dict(zip(("_low", "_high"), item["interval"] or (), strict=False))
-        for rank, reason in enumerate((item.get("explanation") or {}).get("reasons", [])[:_REASONS_IN_A_FILE], 1):
-            row |= {f"_reason_{rank}": reason["attribute"], f"_value_{rank}": reason["value"]}
-            row[f"_effect_{rank}"] = reason["effect"]
+        if why := item.get("explanation"):
+            for rank, reason in zip(range(1, _REASONS_IN_A_FILE + 1), chain(why["reasons"], repeat({})), strict=False):
+                row |= {f"_reason_{rank}": reason.get("text"), f"_reason_{rank}_effect": reason.get("effect")}
         rows.append(row)
     return rows
 
@@ -102,29 +103,9 @@ def _note_training(out: Screen, model: dict[str, Any], items: list[dict[str, Any
         out.say(f"The model learnt from {which}, which flatters it.", "dim", gap=True)
 
 
-def _explain(out: Screen, model: dict[str, Any], item: dict[str, Any], number: int) -> None:
+def _verdict(model: dict[str, Any], item: dict[str, Any], number: int) -> str:
     why, shares = item["explanation"], bool(item["probabilities"])
     who = f"Example {number}" if item["key"] is None else f"{model['request']['root']} {row_label(item)}"
     sure = percent(why["score"]) if shares else f"90% within {_interval(item)}" if item["interval"] else ""
     kind = "segment " if model["task"] == "clustering" else ""
-    out.title(f"{who}: {kind}{shown(item['prediction'])}" + (f" ({sure})" if sure else ""))
-
-    def level(value: float) -> str:
-        return percent(value) if shares else shown(value)
-
-    def effect(value: float) -> str:
-        return f"{value:+.1%}" if shares else "+" * (value >= 0) + shown(value)
-
-    most = max((abs(reason["effect"]) for reason in why["reasons"]), default=0) or 1
-    rows: list[list[object]] = [["an average example", "", "", level(why["base"]), ""]]
-    for reason in why["reasons"]:
-        bar = out.bar(abs(reason["effect"]) / most, "cyan" if reason["effect"] > 0 else "magenta")
-        rows.append([reason["attribute"], reason["value"], reason["typical"], effect(reason["effect"]), bar])
-    rows.append(["all else", "", "", effect(why["rest"]), ""])
-    out.table(["reason", "value", "typical", "effect", ""], rows, needed=4)
-    cases = [("precedent", one) for one in why["precedents"]] + [("rival", one) for one in [why["rival"]] if one]
-    if cases:
-        rows = [[role, row_label(one), one["label"], f"{one['similarity']:.3f}"] for role, one in cases]
-        out.table(["nearest", model["request"]["root"], "label", "similarity"], rows)
-    if why["novelty"] >= _NOVEL:
-        out.say(f"It is more unusual than {why['novelty']:.0%} of the training examples.", "yellow", gap=True)
+    return f"{who}: {kind}{shown(item['prediction'])}" + (f" ({sure})" if sure else "")
