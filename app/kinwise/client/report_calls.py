@@ -1,12 +1,18 @@
 """The Python client's calls that report on a model."""
 
+from collections.abc import Sequence
+from datetime import date
+from io import BytesIO
+
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from kinwise.client import answers
-from kinwise.client.query_calls import Moment, QueryCalls
+from kinwise.client.query_calls import Moment, QueryCalls, warn
 from kinwise.client.routes import path_of
-from kinwise.client.session import Where
-from kinwise.frames import Frame
+from kinwise.client.session import Where, query_of
+from kinwise.frames import Frame, array_of
+from kinwise_schemas.held_out import GroupFigures
 from kinwise_schemas.upkeep import Drift
 
 
@@ -14,7 +20,48 @@ class ReportCalls(QueryCalls):
     def importances(self, model: str) -> Frame:
         """The columns that held-out predictions depend on, the most important first."""
         items = self._all_pages(path_of("models", model, "importances"))["items"]
-        return self._frame(pa.table(answers.attributes(items) | answers.fields(items, importance=pa.float64())))
+        words = answers.fields(items, name=pa.string(), text=pa.string(), mostly=pa.string())
+        return self._frame(pa.table(answers.attributes(items) | words | answers.fields(items, importance=pa.float64())))
+
+    def held_out(self, model: str, *, where: Where = (), sort: str | None = None) -> Frame:
+        """The out-of-sample predictions behind `metrics`, beside their rows. `sort="-_error"` puts the worst first."""
+        file, query = BytesIO(), query_of({"format": "parquet", "where": where, "sort": sort})
+        path = path_of("models", model, "held-out")
+        warn(self._connection.download("GET", path, file, "application/vnd.apache.parquet", params=query))
+        return self._frame(pq.ParquetFile(pa.BufferReader(file.getvalue())).read())
+
+    def groups(
+        self,
+        model: str,
+        by: str,
+        *,
+        where: Where = (),
+        edges: Sequence[float | str | date] = (),
+        label: str | None = None,
+    ) -> Frame:
+        """Held-out figures for each value of the column `by`, and in a last row, which is `overall`, for all rows.
+
+        `edges` say where to cut numbers or times. `label` is the class that the rates are about.
+        """
+        query = {"by": by, "where": where, "edges": list(edges) or None, "class": label}
+        reply = self._all_pages(path_of("models", model, "groups"), None, **query)
+        warn(reply["warnings"])
+        lines = [*reply["items"], reply["overall"] | {"text": "(all)"}]
+        columns = answers.fields(lines, text=pa.string()) | {
+            "value": array_of(line.get("value") for line in lines),
+            "overall": pa.array(["value" not in line for line in lines]),
+        }
+        columns |= answers.fields(lines, rows=pa.int64())
+        for name in GroupFigures.model_fields:
+            if isinstance(reply["overall"][name], float):
+                columns |= answers.fields(lines, "", **{name: pa.float64()})
+            if name in reply["overall"]["intervals"]:
+                ends = [line["intervals"].get(name, (None, None)) for line in lines]
+                columns |= {
+                    f"{name}_{end}": pa.array([each[n] for each in ends], pa.float64())
+                    for n, end in enumerate(("low", "high"))
+                }
+        return self._frame(pa.table(columns))
 
     def drift(self, model: str, *, where: Where = (), new: bool = False, at: Moment = None) -> Drift:
         """How far each attribute has moved since training. With `new`, only in the rows that were not trained on."""

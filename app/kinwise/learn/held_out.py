@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -37,6 +38,19 @@ class HeldOut:
     estimates: Estimates
     baseline: Floats
 
+    @property
+    def folds(self) -> Indices:
+        """Each example's fold, in a model's `pool`, which begins with the fold that learnt from most examples.
+
+        That one gets the last number, so folds by time count up with time. Within a fold, positions rise and the
+        baseline is constant; so a model's file need not store them.
+
+        >>> HeldOut(indices([4, 5, 2, 3]), Estimates(np.zeros((4, 1))), np.ones((4, 1))).folds.tolist()
+        [1, 1, 0, 0]
+        """
+        ends = (np.diff(self.positions) < 0) | np.diff(self.baseline, axis=0).any(axis=1)
+        return np.append(np.cumsum(ends[::-1])[::-1], 0)
+
 
 def hold_out(predictor: Predictor, training: Training, split: Split) -> HeldOut:
     """Score the test part of a split with a predictor that was fitted on its training part."""
@@ -46,6 +60,9 @@ def hold_out(predictor: Predictor, training: Training, split: Split) -> HeldOut:
 
 
 def pool(parts: Sequence[HeldOut]) -> HeldOut:
+    """The parts end to end: in their order, unless `folds` could then not tell where one ends."""
+    if any(a.positions[-1] < b.positions[0] and (a.baseline[-1] == b.baseline[0]).all() for a, b in pairwise(parts)):
+        parts = sorted(parts, key=lambda part: -part.positions[0])
     positions, estimates = np.concatenate([part.positions for part in parts]), joined([p.estimates for p in parts])
     return HeldOut(positions, estimates, np.concatenate([part.baseline for part in parts]))
 

@@ -1,15 +1,20 @@
 """Routes that report on a model's training."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 
-from kinwise.api.deps import Cursor, Limit, ServiceDep
-from kinwise.services.queries import reports
+from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
+from kinwise.api.routes.asking import MEDIA_TYPES
+from kinwise.api.routes.downloads import download
+from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
+from kinwise.services.queries import groups, held_out, reports
 from kinwise_schemas.common import Page
+from kinwise_schemas.held_out import MOST_EDGES, Groups, HeldOutPage
 from kinwise_schemas.overview import Curves, Importance, ModelMap
 
 router = APIRouter(prefix="/v1/models/{name}", tags=["queries"])
+Label = Annotated[str | None, Query(alias="class", description="By default `positive`, else the rarest.")]
 
 
 @router.get("/importances")
@@ -20,14 +25,58 @@ def list_importances(name: str, service: ServiceDep, limit: Limit, cursor: Curso
 
 
 @router.get("/curves")
-def get_curves(
-    name: str,
-    service: ServiceDep,
-    label: Annotated[str | None, Query(alias="class", description="By default `positive`, else the rarest.")] = None,
-) -> Curves:
+def get_curves(name: str, service: ServiceDep, label: Label = None) -> Curves:
     """Show ROC, precision-recall, lift and calibration points on held-out rows."""
     with service.served.open(name) as served:
         return reports.curves(served, label)
+
+
+@router.get(
+    "/held-out",
+    response_model=HeldOutPage,
+    responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}, **DOCUMENTED}},
+)
+def list_held_out(
+    name: str,
+    service: ServiceDep,
+    where: Where,
+    limit: Limit,
+    cursor: Cursor,
+    sort: Annotated[str | None, Query(description="A column; `-_error` puts the worst mistakes first.")] = None,
+    format: Literal["json", "csv", "parquet"] = "json",
+) -> Any:
+    """List the out-of-sample predictions behind `metrics`. As `csv` or `parquet`, all come in one file."""
+    with service.served.open(name) as served:
+        if format == "json":
+            metrics = service.models.get(name).metrics
+            return held_out.page_held_out(served, metrics, where=where, sort=sort, limit=limit, cursor=cursor)
+        return download(
+            lambda file: warning_header(held_out.export_held_out(served, file, format, where=where, sort=sort)),
+            service.datasets.scratch,
+            filename=f"{name}-held-out.{format}",
+            media_type=MEDIA_TYPES[format],
+        )
+
+
+@router.get("/groups")
+def compare_groups(
+    name: str,
+    service: ServiceDep,
+    by: Annotated[str, Query(description="A column, as `gender`, `client.gender` or `account.district.region`.")],
+    where: Where,
+    limit: Limit,
+    cursor: Cursor,
+    edges: Annotated[
+        list[str] | None, Query(max_length=MOST_EDGES, description="Where to cut numbers or times. Repeat it.")
+    ] = None,
+    label: Label = None,
+) -> Groups:
+    """Compare the held-out predictions for each value of a column, which the model need not read."""
+    with service.served.open(name) as served:
+        metrics = service.models.get(name).metrics
+        return groups.groups(
+            served, metrics, by, where=where, edges=edges or (), label=label, limit=limit, cursor=cursor
+        )
 
 
 @router.get("/map")

@@ -1,4 +1,4 @@
-"""The predictions of every root row: filtered, sorted, and paged or exported."""
+"""Root rows beside their predictions: filtered, sorted, and paged or exported."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from kinwise.engine.arrays import indices
+from kinwise.engine.arrays import Indices, indices
 from kinwise.examples.targets import known_label
 from kinwise.exports import Format, write_rows
 from kinwise.learn.calibration import Estimates
@@ -40,18 +40,60 @@ _REASON_COLUMNS = pa.schema(
 
 
 @dataclass(frozen=True)
-class _Listing:
+class Listing:
     """The SQL, from FROM on, for the rows `t` that pass beside their predictions `p`, and the `fields` of the latter.
 
-    `total` and `warnings` are about all those rows, on any page.
+    `positions` are those of all these predictions, on any page.
     """
 
+    served: ServedModel
     sql: str
     params: list[Any]
     fields: dict[str, SqlField]
-    rows: Batch
-    total: int
-    warnings: list[Notice]
+    positions: Indices
+
+    @property
+    def total(self) -> int:
+        return len(self.positions)
+
+    def page(self, offset: int, limit: int, *names: str) -> tuple[Indices, list[dict[str, Any]]]:
+        """Return a page's positions, and for each its `row` and these fields, named without their underscore."""
+        root, shown = self.served.root, "".join(f"{self.fields[f'_{name}'].sql} AS {name}, " for name in names)
+        query = f"SELECT p.position, {shown}{row_select(root, 't')} {self.sql}"
+        page = fetch_arrow(
+            self.served.tables.cursor, f"{query} LIMIT {limit:d} OFFSET {min(offset, self.total):d}", self.params
+        )
+        found = zip(rows_from_arrow(root, page), page.select(names).to_pylist(), strict=True)
+        return indices(page["position"].to_pylist()), [{"row": row, **fields} for row, fields in found]
+
+    def batches(self, form: Format, *more: str) -> tuple[pa.RecordBatchReader, list[str]]:
+        """Return all the rows for a file, with the SQL in `more` as last columns; and the names of the others."""
+        own = {
+            column.name: column.text_sql("t") if form == "csv" else column.value_sql("t")
+            for column in self.served.root.shown_columns
+        }
+        columns = own | {name: field.sql for name, field in self.fields.items()}
+        selected = ", ".join(f"{sql} AS c{number}" for number, sql in enumerate([*columns.values(), *more]))
+        result = self.served.tables.cursor.execute(f"SELECT {selected} {self.sql}", self.params)
+        return result.to_arrow_reader(_EXPORTED_ROWS), list(columns)
+
+
+def listing_of(
+    served: ServedModel, source: str, fields: dict[str, SqlField], where: Sequence[Condition], sort: str | None
+) -> Listing:
+    """Filter and sort a `source`: SQL for the root's rows `t` beside `p`, which has a `position` and the `fields`."""
+    stored, own = table_fields(served.root, "t"), [column.name for column in served.root.shown_columns]
+
+    def resolve(name: str) -> SqlField:
+        if name not in fields and name not in own:
+            raise unknown_column(served.root.name, name, [*own, *fields])
+        return fields.get(name) or stored(name)
+
+    predicate, params = where_sql([with_labels(served, condition) for condition in where], resolve)
+    order = [*([order_sql(sort, resolve)] if sort else []), *(key.value_sql("t") for key in served.root.key_columns)]
+    sql = f"FROM {source} WHERE {predicate}"
+    positions = indices(fetch_arrow(served.tables.cursor, f"SELECT p.position {sql}", params)[0])
+    return Listing(served, f"{sql} ORDER BY {', '.join(order)}, p.position", params, fields, positions)
 
 
 def page_predictions(
@@ -65,28 +107,21 @@ def page_predictions(
 ) -> PredictionPage:
     """Return one page of the root's rows, each with its prediction."""
     offset = offset_of(cursor)
-    with _listing(served, where, sort) as listing:
-        rows, total = listing.rows, listing.total
+    with _all_rows(served, where, sort) as (listing, rows, warnings):
         if explain:
-            check_explainable(min(limit, total - offset), MOST_EXPLAINED, "predictions", FILE_REMEDY)
-        extras = {"probability": "_probability", "actual": "_actual", "in_training": "_in_training"}
-        shown = ", ".join(f"{listing.fields[field].sql} AS {name}" for name, field in extras.items())
-        query = f"SELECT p.position, {shown}, {row_select(served.root, 't')} {listing.sql}"
-        page = fetch_arrow(
-            served.tables.cursor, f"{query} LIMIT {limit:d} OFFSET {min(offset, total):d}", listing.params
-        )
-    positions = indices(page["position"].to_pylist())
+            check_explainable(min(limit, listing.total - offset), MOST_EXPLAINED, "predictions", FILE_REMEDY)
+        positions, stored = listing.page(offset, limit, "probability", "actual", "in_training")
     estimates = estimates_of_all(served, rows).take(positions)
     answers = predicted(served.model.outcome, estimates)
     if explain:
         for answer, why in zip(answers, explanations(served, rows.take(positions), estimates), strict=True):
             answer["explanation"] = why
-    found = zip(positions, rows_from_arrow(served.root, page), answers, page.select(extras).to_pylist(), strict=True)
     items = [
-        PredictedRow(key=shown_key(rows.keys[position]), at=served.time, row=row, **answer, **extra)
-        for position, row, answer, extra in found
+        PredictedRow(key=shown_key(rows.keys[position]), at=served.time, **answer, **fields)
+        for position, answer, fields in zip(positions, answers, stored, strict=True)
     ]
-    return PredictionPage(items=items, total=total, next=next_cursor(offset, limit, total), warnings=listing.warnings)
+    total = listing.total
+    return PredictionPage(items=items, total=total, next=next_cursor(offset, limit, total), warnings=warnings)
 
 
 def export_predictions(
@@ -99,21 +134,12 @@ def export_predictions(
     explain: bool = False,
 ) -> list[Notice]:
     """Write the root's columns, then those of the prediction, then any reasons. Returns the warnings."""
-    with _listing(served, where, sort) as listing:
-        own = {
-            column.name: column.text_sql("t") if form == "csv" else column.value_sql("t")
-            for column in served.root.shown_columns
-        }
-        columns = own | {name: field.sql for name, field in listing.fields.items()}
-        selected = ", ".join(f"{sql} AS c{number}" for number, sql in enumerate(columns.values()))
-        result = served.tables.cursor.execute(
-            f"SELECT {selected}{', p.position' * explain} {listing.sql}", listing.params
-        )
-        batches, names = result.to_arrow_reader(_EXPORTED_ROWS), list(columns)
+    with _all_rows(served, where, sort) as (listing, rows, warnings):
+        batches, names = listing.batches(form, *["p.position"] * explain)
         if explain:
-            batches, names = _with_reasons(served, listing.rows, batches), [*names, *_REASON_COLUMNS.names]
+            batches, names = _with_reasons(served, rows, batches), [*names, *_REASON_COLUMNS.names]
         write_rows(batches, names, file, form)
-    return listing.warnings
+    return warnings
 
 
 def _with_reasons(served: ServedModel, rows: Batch, batches: pa.RecordBatchReader) -> pa.RecordBatchReader:
@@ -134,34 +160,25 @@ def _with_reasons(served: ServedModel, rows: Batch, batches: pa.RecordBatchReade
 
 
 @contextmanager
-def _listing(served: ServedModel, where: Sequence[Condition], sort: str | None) -> Iterator[_Listing]:
+def _all_rows(
+    served: ServedModel, where: Sequence[Condition], sort: str | None
+) -> Iterator[tuple[Listing, Batch, list[Notice]]]:
     """Predict all the rows, and join the predictions to the root table so that SQL can filter and sort by both."""
     # A model that cannot predict is refused before its rows are read.
     _, rows = served.predictor, read_all(served)
-    columns, fields = _columns(served, estimates_of_all(served, rows))
+    columns, fields = estimate_columns(served, estimates_of_all(served, rows))
     columns["trained"] = served.in_training(rows)
     fields |= {"_actual": _actual(served), "_in_training": SqlField("p.trained", "BOOLEAN")}
     if rows.actuals is not None:
         columns["actual"], fields["_actual"] = rows.actuals, replace(fields["_actual"], sql="p.actual")
     if served.time is not None:
         fields["_at"] = SqlField(f"{literal(served.time)}::TIMESTAMP", "TIMESTAMP")
-    stored, own = table_fields(served.root, "t"), [column.name for column in served.root.shown_columns]
-
-    def resolve(name: str) -> SqlField:
-        if name not in fields and name not in own:
-            raise unknown_column(served.root.name, name, [*own, *fields])
-        return fields.get(name) or stored(name)
-
-    predicate, params = where_sql([_with_labels(served, condition) for condition in where], resolve)
-    order = [*([order_sql(sort, resolve)] if sort else []), *(key.value_sql("t") for key in served.root.key_columns)]
     with joined(served, rows, **columns) as source:
-        sql = f"FROM {source} WHERE {predicate}"
-        listed = indices(fetch_arrow(served.tables.cursor, f"SELECT p.position {sql}", params)[0])
-        warnings = [*served.time_warnings(), *served.levels.warnings(rows.examples.take(listed))]
-        yield _Listing(f"{sql} ORDER BY {', '.join(order)}", params, fields, rows, len(listed), warnings)
+        listing = listing_of(served, source, fields, where, sort)
+        yield listing, rows, [*served.time_warnings(), *served.levels.warnings(rows.examples.take(listing.positions))]
 
 
-def _with_labels(served: ServedModel, condition: Condition) -> Condition:
+def with_labels(served: ServedModel, condition: Condition) -> Condition:
     """Spell the class in a condition as replies do. A typing slip must not pass as "no rows"."""
     outcome, given = served.model.outcome, condition.value
     if not outcome.classes or condition.column not in ("_prediction", "_actual") or condition.op == "is_null":
@@ -178,7 +195,7 @@ def _with_labels(served: ServedModel, condition: Condition) -> Condition:
     return condition.model_copy(update={"value": list(map(label, given)) if isinstance(given, list) else label(given)})
 
 
-def _columns(served: ServedModel, estimates: Estimates) -> tuple[dict[str, Any], dict[str, SqlField]]:
+def estimate_columns(served: ServedModel, estimates: Estimates) -> tuple[dict[str, Any], dict[str, SqlField]]:
     """Return the estimates as columns, and the names that clients know them by."""
     outcome, values = served.model.outcome, estimates.values
     if estimates.interval is not None:

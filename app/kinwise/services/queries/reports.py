@@ -35,7 +35,7 @@ from kinwise_schemas.overview import (
 
 def importances(served: ServedModel, *, limit: int = 100, cursor: str | None = None) -> Page[Importance]:
     """List the columns by the held-out loss that shuffling each adds."""
-    _held_out(served)
+    held_out_of(served)
     found = [_importance(served.model, each.attribute, each.importance) for each in served.model.importances]
     return page_of(found, limit, cursor)
 
@@ -56,18 +56,25 @@ def _importance(model: Trained, telling: Attribute, importance: float) -> Import
 
 def curves(served: ServedModel, label: str | None = None) -> Curves:
     """Return the held-out curves. For classes, of one against the rest: `label`, else `positive`, else the rarest."""
-    model, held = served.model, _held_out(served)
+    model, held = served.model, held_out_of(served)
     outcome, truth, values = model.outcome, model.targets[held.positions], held.estimates.values
-    if not outcome.classes:
-        if label is not None:
-            raise InvalidInput(f"Model {served.name!r} predicts a number, so leave out `class`.", code="unknown_class")
+    if (c := class_of_interest(served, label)) is None:
         some = np.argsort(values[:, 0], kind="stable")[:: -(-len(truth) // POINTS)]
         scatter = [ScatterPoint(predicted=values[at, 0], actual=truth[at]) for at in some]
         return _ranking(None, values[:, 0], truth).model_copy(update={"scatter": scatter})
+    return _ranking(outcome.classes[c], values[:, c], (truth == c).astype(np.float64))
+
+
+def class_of_interest(served: ServedModel, label: str | None) -> int | None:
+    """Return the position of `label`, else of `positive`, else of the rarest class. A number has none."""
+    model, outcome = served.model, served.model.outcome
+    if not outcome.classes:
+        if label is not None:
+            raise InvalidInput(f"Model {served.name!r} predicts a number, so leave out `class`.", code="unknown_class")
+        return None
     if label is None:
         label = outcome.positive or outcome.classes[np.bincount(indices(model.targets)).argmin()]
-    c = outcome.classes.index(known_label(outcome, label, "`class`", model.plan.target_name))
-    return _ranking(outcome.classes[c], values[:, c], (truth == c).astype(np.float64))
+    return outcome.classes.index(known_label(outcome, label, "`class`", model.plan.target_name))
 
 
 def _ranking(label: str | None, scores: Floats, actuals: Floats) -> Curves:
@@ -91,7 +98,8 @@ def _ranking(label: str | None, scores: Floats, actuals: Floats) -> Curves:
     return found
 
 
-def _held_out(served: ServedModel) -> HeldOut:
+def held_out_of(served: ServedModel) -> HeldOut:
+    """Return the predictions behind a model's metrics, or say why it has none."""
     if served.model.plan.target_name is None:
         raise served.no_target("has no held-out figures", "Train one with a `target`.")
     if served.model.held_out is None:

@@ -1,0 +1,101 @@
+"""Held-out predictions, row by row and by group."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rich.text import Text
+
+from kinwise.cli.show.terminal import Screen
+from kinwise.cli.text import counted, percent, row_label, shown
+
+# A table's columns: the heading, the figure, and how to write it.
+Figures = list[tuple[str, str, Callable[[Any], str]]]
+
+
+def show_held_out(out: Screen, model: dict[str, Any], page: dict[str, Any], sort: str) -> None:
+    if not (items := page["items"]):
+        out.say("No row matches.")
+        out.warnings(page["warnings"])
+        return
+    order = "the worst mistakes first" if sort == "-_error" else f"by {sort.lstrip('-_')}"
+    out.title(f"{len(items):,} of {counted(page['total'], 'held-out prediction')}, {order}")
+    if model["task"] == "regression":
+        headings = ["90% interval", "error"]
+        scores = [[" to ".join(map(shown, item["interval"])), item["error"]] for item in items]
+    else:
+        headings = [f"P({model['positive']})" if model["positive"] else "probability"]
+        scores = [[percent(item["probability"])] for item in items]
+    headings = [model["request"]["root"], "actual", "prediction", *headings, "fold"]
+    columns = [
+        column
+        for column in items[0]["row"]
+        if column != model["request"]["target"] and any(item["row"][column] != item["key"] for item in items)
+    ]
+    rows = [
+        [row_label(item), item["actual"], item["prediction"], *score, item["fold"], *map(item["row"].get, columns)]
+        for item, score in zip(items, scores, strict=True)
+    ]
+    out.table([*headings, *columns], rows, needed=len(headings))
+    out.say(f"Method: {model['metrics_method']}.", "dim", gap=True)
+    out.warnings(page["warnings"])
+
+
+def show_groups(out: Screen, reply: dict[str, Any]) -> None:
+    items, overall = reply["items"], reply["overall"]
+    if not items:
+        out.say("No row matches.")
+        out.warnings(reply["warnings"])
+        return
+    out.title(f"{counted(overall['rows'], 'held-out prediction')} by {reply['by']}")
+    lines = [*items, overall | {"text": "(all)"}]
+    for figures in _tables(reply["class"]):
+        rows = [
+            [line["text"], line["rows"], *(_figure(line, name, write) for _, name, write in figures)] for line in lines
+        ]
+        out.table(["group", "rows", *(heading for heading, _, _ in figures)], rows)
+    out.say(
+        "In brackets: 95% confidence. Where those of two groups overlap widely, chance may part them.", "dim", gap=True
+    )
+    if reply["next"]:
+        out.say(f"The first {len(items):,} of {reply['total']:,} groups. For more, give --limit.", "dim")
+    out.warnings(reply["warnings"])
+
+
+def _tables(label: str | None) -> list[Figures]:
+    """Two tables, so that each fits a terminal: what happened beside the scores, and then the errors."""
+    if label is None:
+        return [
+            [("mean actual", "mean_outcome", shown), ("mean prediction", "mean_score", shown), ("bias", "bias", shown)],
+            [
+                ("mean error", "error", shown),
+                ("calibration error", "calibration_error", shown),
+                ("R²", "r2", _fraction),
+                ("in 90% interval", "coverage", percent),
+            ],
+        ]
+    return [
+        [
+            (f"are {label}", "outcome_rate", percent),
+            ("mean score", "mean_score", percent),
+            ("calibration error", "calibration_error", percent),
+            (f"predicted {label}", "predicted_rate", percent),
+        ],
+        [
+            ("error", "error", percent),
+            ("true positive rate", "true_positive_rate", percent),
+            ("false positive rate", "false_positive_rate", percent),
+            ("AUC", "auc", _fraction),
+        ],
+    ]
+
+
+def _fraction(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
+
+
+def _figure(line: dict[str, Any], name: str, write: Callable[[Any], str]) -> Text:
+    text = Text(write(line[name]))
+    if ends := line["intervals"].get(name):
+        within = "–".join(f"{100 * end:.0f}" for end in ends) if write is percent else " to ".join(map(write, ends))
+        text.append(f" ({within})", "dim")
+    return text
