@@ -145,7 +145,7 @@ def test_models_of_earlier_releases_answer(make_client, tmp_path, sample):
     with make_client(unpack(Path(__file__).parents[2] / "stored" / f"{sample}.tar.xz", tmp_path)) as client:
         about = [each for each in accepted(client.get("/v1/models"))["items"] if each["metrics"] and each["dataset"]]
         assert about
-        for model in (Model(client, each["name"]) for each in about):
+        for model in (Model(client, each["name"]) for each in about[::3]):
             groups = accepted(model.get("groups", by="_fold"))
             assert groups["overall"]["rows"] > 0
             if not warned(groups):

@@ -77,7 +77,7 @@ def rate(hits: Flags, owners: Indices) -> Figure | None:
     """
     if not len(hits):
         return None
-    p, (variance, count) = float(hits.mean()), _variance_of_mean(hits * 1.0, owners)
+    p, (variance, count) = float(hits.mean()), _variance_of_mean(hits.astype(np.float64), owners)
     n = min(p * (1 - p) / variance, len(hits)) if variance > 0 else count
     middle, half = p + _Z**2 / (2 * n), _Z * (p * (1 - p) / n + _Z**2 / (4 * n**2)) ** 0.5
     low, high = ((middle + side * half) / (1 + _Z**2 / n) for side in (-1, 1))

@@ -17,9 +17,8 @@ const DEPTH = 3;
 const FEW_ROWS = 3;
 
 const fraction = (value) => (value == null ? MISSING : value.toFixed(2));
-const between = (format) => (ends) => ends.map(format).join(" to ");
 const SHARE = [percent, (ends) => `${ends.map((end) => (100 * end).toFixed(0)).join("–")}%`];
-const AMOUNT = [number, between(number)];
+const AMOUNT = [number, (ends, value) => `± ${number(ends[1] - value)}`];
 const FRACTION = [fraction, (ends) => ends.map(fraction).join("–")];
 
 /** The table's columns, as [figure, heading, what it means, how to write it and its interval]. */
@@ -62,13 +61,12 @@ function columnsOf({ tables, foreign_keys: keys }, root) {
   );
 }
 
-function Line({ group, text, figures, overall }) {
+function Line({ group, text, figures }) {
   function figure([name, , , [write, writeEnds]]) {
     const ends = group.intervals[name];
-    const apart = ends && (overall[name] < ends[0] || overall[name] > ends[1]);
-    return html`<td class="number">
-      ${apart ? html`<mark title="Further from all rows than chance explains">${write(group[name])}</mark>` : write(group[name])}
-      <small class="line">${ends ? writeEnds(ends) : "\u00a0"}</small>
+    return html`<td class="number" style=${{ whiteSpace: "nowrap" }}>
+      ${write(group[name])}
+      <small class="line">${ends ? writeEnds(ends, group[name]) : "\u00a0"}</small>
     </td>`;
   }
   return html`<tr>
@@ -81,7 +79,7 @@ function Line({ group, text, figures, overall }) {
 function Report({ reply }) {
   const { items, overall, warnings } = reply;
   const figures = figuresOf(reply.class);
-  const line = (group, text) => html`<${Line} group=${group} text=${text} figures=${figures} overall=${overall} />`;
+  const line = (group, text) => html`<${Line} group=${group} text=${text} figures=${figures} />`;
   const heading = ([, text, meaning]) =>
     html`<th scope="col" class="number" style=${{ whiteSpace: "normal" }} title=${meaning}>${text}</th>`;
   if (!items.length) return html`<${Warnings} warnings=${warnings} /><${Empty} title="No rows match" />`;
@@ -102,8 +100,7 @@ function Report({ reply }) {
       </table>
     </div>
     <small>
-      Under a figure is its 95% confidence interval. A figure is marked if that leaves out the figure of all rows, which
-      chance alone does to about one in twenty.
+      Under a figure is its 95% confidence interval. Where those of two groups overlap widely, chance may part them.
     </small>
     <${More} page=${reply} step=${4 * PAGE} />
   `;
@@ -151,7 +148,12 @@ function Comparison({ model, columns, query }) {
       <div class="stack">
         <div class="filters">
           <${Field} label="Group by">
-            <${Select} options=${options} value=${by} onChange=${(by) => choose({ by, edges: null, limit: null })} />
+            <${Select}
+              style=${{ maxWidth: "320px", width: "auto" }}
+              options=${options}
+              value=${by}
+              onChange=${(by) => choose({ by, edges: null, limit: null })}
+            />
           <//>
           ${["numeric", "datetime"].includes(kind) && html`<${Edges} edges=${edges} />`}
           <${Conditions}

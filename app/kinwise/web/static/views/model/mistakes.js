@@ -66,7 +66,7 @@ export function Mistakes({ model, query }) {
   );
   const list = (page) =>
     page.total ? html`<${List} model=${model} page=${page} />` : html`<${Empty} title="No held-out row was wrong" />`;
-  const note = "A row's own page scores it with the final model, which learnt from it. The files have every held-out row.";
+  const note = "The files have every held-out row. A row's own page shows the final model's score.";
   return html`
     <${Card} title="Worst mistakes" note=${note} actions=${actions} request=${reply.request}>
       <${Failure} error=${saving.error} />
