@@ -41,6 +41,7 @@ def site(make_site):
     links += [link("loan", f"{name}_id", "branch", name=name, reverse_name=name) for name in ("seller", "payer")]
     schema = keyed("loan", "person", "holder", "home", "branch", links=[*links, link("holder", "loan_id", "loan")])
     schema["tables"]["home"] |= {"time_column": "since", "end_column": "until"}
+    schema["tables"]["person"]["columns"] = {"age": {"kind": "ignore"}}
     with make_site() as http:
         Shop(http).create(
             schema,
@@ -162,7 +163,7 @@ def test_ranges_edges_and_pages(risk):
     assert sizes(risk, "day", edges=[day(0)]) == [("2023 or later", 120)]
     first = accepted(risk.get("groups", by="sex", limit=2))
     assert (first["total"], sizes(risk, "sex", cursor=first["next"])) == (3, [(None, 20)])
-    for by in ("sex", "age", "day"):
+    for by in ("sex", "x", "day"):
         assert sizes(risk, by, condition("x", ">", 99)) == []
         refused(risk.get("groups", by=by, edges="old"), "invalid_parameter")
 

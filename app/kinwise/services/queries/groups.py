@@ -13,7 +13,7 @@ from kinwise.services.paging import next_cursor, offset_of
 from kinwise.services.queries.held_out import HeldRows, held_rows, is_ranked_within_folds
 from kinwise.services.queries.joins import Joins
 from kinwise.services.queries.listing import with_labels
-from kinwise.services.queries.partitions import partition
+from kinwise.services.queries.partitions import as_quantities, partition
 from kinwise.services.queries.reports import class_of_interest
 from kinwise.services.queries.serving.batch import KeyIndex
 from kinwise.services.queries.serving.served_model import ServedModel
@@ -40,7 +40,10 @@ def groups(
         found = joins.values(by, [with_labels(served, condition) for condition in where])
     stored, positions = joins.column(by), indices(found["position"])
     is_key = stored is not None and (stored.column.kind == "key" or stored.column.name in stored.table.primary_key)
-    headings, codes = partition(found["value"].combine_chunks(), joins.field(by), is_key=is_key, edges=edges)
+    values, field = found["value"].combine_chunks(), joins.field(by)
+    if stored and stored.column.kind == "ignore":
+        values, field = as_quantities(values, field)
+    headings, codes = partition(values, field, is_key=is_key, edges=edges)
     members, offsets = positions[np.argsort(codes, kind="stable")], offsets_of(np.bincount(codes))
     judge = _Judge(served, held, c, held.folds * is_ranked_within_folds(served, metrics), len(positions))
     return Groups(

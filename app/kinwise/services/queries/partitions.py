@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
@@ -15,8 +16,9 @@ from kinwise.engine.arrays import Indices, indices
 from kinwise.engine.data.levels import level_key, merged_levels, what_to_ignore
 from kinwise.errors import InvalidInput
 from kinwise.tables.filters import SqlField
+from kinwise.tables.layout import Storage
 from kinwise.tables.times import shown_time
-from kinwise.tables.values import EXPECTED, json_value, stored_value, text_of
+from kinwise.tables.values import ARROW_TYPES, EXPECTED, json_value, stored_value, text_of
 from kinwise_schemas.common import Value
 
 # Numbers or times with no more values than the months of a year are not cut.
@@ -57,6 +59,20 @@ def partition(
     order = np.arange(len(used)) if is_quantity or field.levels else np.argsort(-sizes, kind="stable")
     headings.append(_MISSING)
     return [headings[code] for code in used[order]], np.argsort(order)[codes]
+
+
+def as_quantities(values: pa.Array, field: SqlField) -> tuple[pa.Array, SqlField]:
+    """Return the texts of a column of the kind `ignore` as numbers or times, if all are plainly so.
+
+    >>> [as_quantities(pa.array([text]), SqlField("x", "VARCHAR"))[1].storage for text in ("41", "1970-12-13", "007")]
+    ['DOUBLE', 'TIMESTAMP', 'VARCHAR']
+    """
+    patterns: dict[Storage, str] = {"DOUBLE": r"^-?(0|[1-9]\d{0,14})(\.\d+)?$", "TIMESTAMP": r"^\d{4}-\d\d-\d\d"}
+    for storage, pattern in patterns.items() if field.storage == "VARCHAR" else ():
+        if pc.all(pc.match_substring_regex(values, pattern)).as_py():
+            with suppress(pa.ArrowInvalid):
+                return values.cast(ARROW_TYPES[storage]), SqlField(field.sql, storage)
+    return values, field
 
 
 def _levels(values: pa.Array, field: SqlField, *, is_key: bool) -> tuple[list[Heading], Indices]:
