@@ -10,12 +10,13 @@ from kinwise.engine.features.tokens import Bag
 from kinwise.engine.features.windows import LATEST, period_of
 from kinwise.engine.measures.landmarks import Nearest
 from kinwise.examples.plan import Plan
-from kinwise.model.wording.names import Names, compound, quoted, spoken
+from kinwise.model.wording.names import Names, compound, level_words, participle, spoken
 from kinwise_schemas.models import Unit
 
 _OF_NUMBERS = {"min": "lowest", "max": "highest", "mean": "average", "sum": "total", "spread": "spread of"}
 _OF_TIMES = _OF_NUMBERS | {"min": "earliest", "max": "latest"}
 _OF_AGES = _OF_NUMBERS | {"min": "latest", "max": "earliest"}
+_ALL_TIME = {"count": "number", "sum": "total", "mean": "average"}
 _PARTS: dict[str, tuple[str, Unit | None]] = {
     "hour": ("time of day", "hour"),
     "weekday": ("weekday", "weekday"),
@@ -29,9 +30,10 @@ _PARTS: dict[str, tuple[str, Unit | None]] = {
 class Label:
     """A phrase in three parts, as in "the account's ", "lowest trans balance" and " in the last 90 days".
 
-    `counts` names the rows that it counts, and `past` says that it tells what happened. A summary such as the
-    "average" has that as its `word`, and is missing where there is none of what follows it. One that `needs`
-    several rows names those.
+    `counts` names the rows that it counts, and `one` a single one, if it is their number. `past` says that it tells
+    what happened. A summary that is missing where there are no such rows as it `lacks` is then told by those, and its
+    typical value by its `word`. One that `needs` several rows names those. A share is one `among` some rows, of those
+    that pass its `test`.
     """
 
     owner: str
@@ -42,6 +44,10 @@ class Label:
     past: bool = False
     word: str = ""
     needs: str = ""
+    lacks: str = ""
+    among: str = ""
+    test: str = ""
+    one: str = ""
 
     def __str__(self) -> str:
         return f"{'the ' * bool(self.owner)}{self.owner}{self.subject}{self.when}"
@@ -64,8 +70,11 @@ class Labels:
 
     def _of(self, feature: Feature, node: Node) -> Label:
         match feature:
-            case Own() | Indicator() | MissingIndicator():
+            case Own() | Indicator():
                 return self._column(node, node.fields[feature.field])
+            case MissingIndicator():
+                column = self._column(node, node.fields[feature.field])
+                return replace(column, subject=f"lack of {column.subject}", unit=None)
             case Where():
                 number = self._column(node, node.fields[feature.field])
                 return replace(number, when=f" where {self._test(node, feature.by, feature.level)}")
@@ -101,7 +110,7 @@ class Labels:
         name = self.names.key(path) if column is None else spoken(column)
         end = known if column is not None else path[:-1]
         if not sets:
-            return Label(self.names.owner((), end), name)
+            return self._owned(end, name)
         nouns = " ".join(self.names.way(path[: sets[0]], end))
         return Label(self.names.owner((), path[: sets[0]]), compound(nouns, name), self.names.role(path[: sets[0] + 1]))
 
@@ -123,17 +132,26 @@ class Labels:
     def _looked_up(self, node: Node, path: Path, name: str, unit: Unit | None = None) -> Label:
         """In the root, a look-up owns its columns. In a set, its noun only goes before them."""
         if not node.path:
-            return Label(self.names.owner((), path), name, unit=unit)
+            return self._owned(path, name, unit)
         return Label("", compound(" ".join(self.names.way(node.path, path)), name), unit=unit)
+
+    def _owned(self, path: Path, name: str, unit: Unit | None = None) -> Label:
+        """A driver's `driver_ref` is the driver's ref."""
+        rest = name.removeprefix(f"{self.names.one(path)} ") if path else name
+        return Label(self.names.owner((), path), rest, unit=unit)
 
     def _column(self, node: Node, field: Field) -> Label:
         unit: Unit | None = "days ago" if field.is_age else "time" if field.kind == "datetime" else None
         return self._looked_up(node, field.path, spoken(field.column), unit)
 
     def _test(self, node: Node, position: int, level: str) -> str:
+        return "{} {} {}".format(*self._test_parts(node, position, level))
+
+    def _test_parts(self, node: Node, position: int, level: str | None) -> tuple[str, str, str]:
+        """A column, a verb and a level. With no level, the test is for being below zero."""
         field = node.fields[position]
-        value = level if field.kind == "boolean" else quoted(level)
-        return f"{self._column(node, field)} {'has' if field.kind == 'text' else 'is'} {value}"
+        value = "below zero" if level is None else level if field.kind == "boolean" else level_words(level)
+        return str(self._column(node, field)), "has" if field.kind == "text" else "is", value
 
     def _calendar(self, node: Node, feature: Calendar) -> Label:
         part, unit = _PARTS[feature.part]
@@ -155,7 +173,8 @@ class Labels:
     def _summary(self, node: Node, summary: Summary) -> Label:
         child = node.sets[summary.set]
         found = self._within(child, summary)
-        when = found.when + self.names.role(child.path) + self._window(child.path, summary)
+        scope = self.names.role(child.path) + self._window(child.path, summary)
+        when, found = found.when + scope, replace(found, among=found.among and found.among + scope)
         above = self.names.owner(node.path, child.path[:-1])
         if node.path:
             return replace(found, subject=above + found.subject, when=when)
@@ -164,25 +183,30 @@ class Labels:
     def _window(self, path: Path, summary: Summary) -> str:
         if period := period_of(summary.window):
             count, name = int(period[:-1]), "hour" if period.endswith("h") else "day"
+            if name == "day" and count > 365 and count % 365 == 0:
+                count, name = count // 365, "year"
             return f" in the last {name}" if count == 1 else f" in the last {count:,} {name}s"
         if summary.window is None or (_is_last(summary) and summary.op in ("mean", "min", "max")):
             return ""
         if _is_last(summary):
             return " at the latest time" if summary.window == LATEST else " in the last one"
-        return f" in the last {summary.window.split()[0]} {self.names.many(path)}"
+        rows = f"the last {summary.window.split()[0]}"
+        return f" among {rows}" if self._is_first(path, summary) else f" in {rows} {self.names.many(path)}"
+
+    def _is_first(self, path: Path, summary: Summary) -> bool:
+        """Whether it is the time of the first row, whose noun is said already."""
+        child = next(node for node in self.root.walk() if node.path == path)
+        return summary.op in ("min", "max") and self._is_own_time(child, summary.of)
 
     def _within(self, child: Node, summary: Summary) -> Label:
         """A summary, whoever owns its set and whatever its window."""
         one, many, op, inner = self.names.one(child.path), self.names.many(child.path), summary.op, summary.of
         if inner is None:
-            return Label("", f"number of {many}", counts=many)
+            return Label("", f"number of {many}", counts=many, one=one)
         value = self.of(inner, child)
         if summary.level is not None or op in (SINCE, BELOW_ZERO):
             assert isinstance(inner, Own)
-            test = f"{value} is below zero" if summary.level is None else self._test(child, inner.field, summary.level)
-            if op == SINCE:
-                return Label("", f"last {one}", f" where {test}", "days ago", past=True, word="last")
-            return Label("", f"share of {many}", f" where {test}", "share")
+            return self._tested(child, summary, inner.field)
         if op == DISTINCT:
             if isinstance(inner, Calendar):
                 return Label("", f"number of days with {many}", counts=many)
@@ -194,26 +218,50 @@ class Labels:
                 return Label("", f"average time between {many}", unit="days", needs=many)
             if op in ("min", "max"):
                 word = "last" if (op == "min") == (value.unit == "days ago") else "first"
-                return Label("", f"{word} {one}", unit=value.unit, past=True, word=word)
-        return _moment(summary, replace(value, subject=compound(one, value.subject)))
+                return Label("", f"{word} {one}", unit=value.unit, past=True, word=f"the {word} one", lacks=many)
+        if _is_last(summary):
+            return replace(value, subject=f"last {one}'s {value.subject}", past=True)
+        # A window of some rows names them, so their noun is not said twice.
+        found = _moment(
+            summary, value if _is_counted(summary) else replace(value, subject=compound(one, value.subject))
+        )
+        if op not in ("min", "max", "mean"):
+            return found
+        word = f"{found.subject.split()[0]} {value.subject}"
+        return replace(found, word=word, lacks=f"{many} with known {value.subject}")
+
+    def _tested(self, child: Node, summary: Summary, position: int) -> Label:
+        """The share of the rows that have a level or are below zero, or the time since the last one."""
+        one, many = self.names.one(child.path), self.names.many(child.path)
+        column, verb, value = self._test_parts(child, position, summary.level)
+        where, test = f" where {column} {verb} {value}", f"have {column} {'with ' * (verb == 'has')}{value}"
+        if child.fields[position].kind == "boolean" and value in ("true", "false") and (done := participle(column)):
+            done = f"{'not ' * (value == 'false')}{done}"
+            where, test = f" {done}", f"were {done}"
+        if summary.op == SINCE:
+            return Label("", f"last {one}", where, "days ago", past=True, word="the last one", lacks=many)
+        return Label("", f"share of {many}", where, "share", among=many, test=test)
 
     def _nested(self, child: Node, summary: Summary, inner: Summary, value: Label) -> Label:
         """The lowest of the lowest is the lowest, and the sum of counts is a count."""
         one, below = self.names.one(child.path), child.sets[inner.set]
         same = summary.op == "sum" if inner.op == "count" else summary.op == inner.op and inner.op != "mean"
         if _is_last(summary):
-            return replace(value, when=f"{value.when} in the last {one}", counts=None, past=True)
+            return replace(value, when=f"{value.when} in the last {one}", counts=None, past=True, among="")
         if same and summary.op != "spread":
             is_alone = sum(node.table == below.table for node in self.root.walk()) == 1
             whose = "" if is_alone else f" of {self.names.many(child.path)}"
             return replace(value, when=whose + value.when)
-        return _moment(summary, replace(value, when=f"{value.when} per {one}", counts=None))
+        per_row = replace(value, when=f"{value.when} per {one}")
+        if summary.op == inner.op == "mean" and not _is_last(inner):
+            return Label("", per_row.subject, per_row.when, per_row.unit)
+        return _moment(summary, per_row)
 
     def _comparison(self, node: Node, feature: Comparison) -> Label:
         first, second = self.sides(feature, node)
-        joint = "less" if feature.op == "difference" else "over"
+        joint = "minus" if feature.op == "difference" else "relative to"
         unit = "times" if feature.op == "ratio" else "days" if first.unit in ("days ago", "time") else first.unit
-        return Label(first.owner, first.subject + first.when, f", {joint} {second}", unit)
+        return Label(first.owner, first.subject + first.when, f" {joint} {second}", unit)
 
     def sides(self, feature: Comparison, node: Node | None = None) -> tuple[Label, str]:
         """What is compared, and the words for what it is compared with."""
@@ -221,11 +269,14 @@ class Labels:
         if feature.op == "ratio" and first.unit == "days ago":
             first = replace(first, subject=f"time since the {first.subject}", unit="days")
         path = (node or self.root).sets[feature.second.set].path
+        window = self._window(path, feature.second)
         if replace(feature.first, window=feature.second.window) == feature.second:
-            return first, f"that{self._window(path, feature.second) or ' of all time'}"
-        # A window that both share is said once.
-        shared = self._window(path, feature.second) if feature.first.window == feature.second.window else ""
-        return first, f"the {second.subject}{second.when.removesuffix(shared)}"
+            return first, f"that{window}" if window else f"the all-time {_ALL_TIME.get(feature.first.op, 'one')}"
+        if replace(feature.first, op="spread") == feature.second:
+            return first, "its spread"
+        if window and feature.first.window == feature.second.window:
+            return first, f"the {second.subject}{second.when.removesuffix(window)} in that time"
+        return first, f"the {second.subject}{second.when}"
 
     def _score(self, score: Score) -> Label:
         bag = score.scorer.bag
@@ -245,19 +296,20 @@ def _is_last(summary: Summary) -> bool:
     return summary.window in (LATEST, "1 rows")
 
 
+def _is_counted(summary: Summary) -> bool:
+    """Whether its window is a number of rows."""
+    return summary.window is not None and period_of(summary.window) is None
+
+
 def _moment(summary: Summary, value: Label) -> Label:
     """Of the values of a set's rows."""
     is_time = value.unit in ("days ago", "time")
-    if _is_last(summary):
-        return replace(value, subject=f"last {value.subject}", past=True, word="")
     if summary.op == TREND:
-        return replace(value, subject=f"trend of {value.subject}", unit="per day")
+        return Label("", f"trend of {value.subject}", value.when, "per day")
     if summary.op == GAP:
-        return replace(value, subject=f"average step of {value.subject}", unit="days" if is_time else value.unit)
+        return Label("", f"average step of {value.subject}", value.when, "days" if is_time else value.unit)
     words = _OF_AGES if value.unit == "days ago" else _OF_TIMES if value.unit == "time" else _OF_NUMBERS
     unit = value.unit
     if summary.op in ("spread", "sum") and unit != "share":
         unit = "days" if is_time else None
-    # One value has a spread of 0, and none has a total of 0.
-    word = words[summary.op] if summary.op in ("min", "max", "mean") and not isinstance(summary.of, Summary) else ""
-    return Label("", f"{words[summary.op]} {value.subject}", value.when, unit, None, summary.op in ("min", "max"), word)
+    return Label("", f"{words[summary.op]} {value.subject}", value.when, unit, past=summary.op in ("min", "max"))

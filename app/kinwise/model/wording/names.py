@@ -11,20 +11,45 @@ from kinwise.examples.plan import Plan, Step
 from kinwise.tables.layout import Layout
 
 _LONGEST = 60  # Characters of a quoted level.
-_KEY_ENDING = re.compile(r"(?<=.)(?:[ ](?:id|key|code)|Id|ID)$")
+_KEY_ENDING = re.compile(r"(?<=.)(?: (?i:id|key|code)|Id|ID)$")
+# Where a word starts in camel case. One small letter before it is no word: `pH`, `kWh`.
+_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_PARTICIPLE = re.compile(r"(?:is )?((?:last |first )?[a-z]{2,}[a-df-z]ed|paid|sent|sold)(?: at| on)?", re.IGNORECASE)
 
 
 def spoken(name: str) -> str:
+    """A name as words. One that has separators keeps its capitals.
+
+    >>> spoken("delivery_days"), spoken("UnitPrice"), spoken("customerID"), spoken("pressure_mmHg")
+    ('delivery days', 'unit price', 'customer ID', 'pressure mmHg')
+    """
+    if name.isalnum() and len(words := _HUMP.split(name)) > 1:
+        return " ".join(word.lower() if word.istitle() else word for word in words)
     return " ".join(name.replace("_", " ").split()) or name
+
+
+def participle(name: str) -> str | None:
+    """What was done, if a spoken name says only that.
+
+    >>> participle("created at"), participle("is returned"), participle("speed"), participle("date")
+    ('created', 'returned', None, None)
+    """
+    return found[1].lower() if (found := _PARTICIPLE.fullmatch(name)) else None
 
 
 def quoted(text: str) -> str:
     text = " ".join(text.split())
-    return f'"{text}"' if len(text) <= _LONGEST else f'"{text[: _LONGEST - 1]}…"'
+    shown = text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+    return f"“{shown}”" if '"' in shown else f'"{shown}"'
+
+
+def level_words(level: str) -> str:
+    return quoted(level) if level.strip() else "blank"
 
 
 def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """A word such as `pH` stays as it is."""
+    return text if text[1:2].isupper() else text[:1].upper() + text[1:]
 
 
 def listed(items: Sequence[str]) -> str:
@@ -50,7 +75,8 @@ def compound(noun: str, name: str) -> str:
 class Names:
     """Tables are made singular only where most are named in the plural: `trans` is no plural of `tran`.
 
-    The rows of a table that only links two others go by the rows that they lead to.
+    A name that cannot take an English plural gets "rows" after it. The rows of a table that only links
+    two others go by the rows that they lead to.
     """
 
     def __init__(self, plan: Plan) -> None:
@@ -71,7 +97,7 @@ class Names:
             name = _parts(link)[0] if link else spoken(self.steps[path].table)
             plural = one.removesuffix(self._singular(name)) + name
         else:
-            plural = inflection.pluralize(one)
+            plural = inflection.pluralize(one) if one.isascii() and one[-1:].islower() else one
         return f"{plural} rows" if plural == one else plural
 
     def role(self, path: Path) -> str:
