@@ -70,12 +70,25 @@ def test_the_list_is_ranked_paged_sorted_and_filtered_and_its_url_remembers(page
     expect(listed_keys(page)).to_have_text(["32", "31"])
     with page.expect_download() as saved:
         button(page, "Download CSV").click()
-    assert [row["id"] for row in DictReader(saved.value.path().read_text().splitlines())] == ["32", "31"]
+    plain = list(DictReader(saved.value.path().read_text().splitlines()))
+    assert [(row["id"], "_reason_1" in row) for row in plain] == [("32", False), ("31", False)]
 
     page.get_by_role("combobox", name="Predicted").select_option("<i>bad</i>")
     expect(page.get_by_text("No rows match")).to_be_visible()
     button(page, "Remove: amount < 34").click()
     expect(listed_keys(page)).to_have_text(["36", "33"])
+
+    page.get_by_label("With reasons").click()
+    first = loans.predict(keys=[36], explain=True)[0]["explanation"]["reasons"][0]
+    said = rf"{100 * first['effect']:.1f}\s*{re.escape(first['text'])}"
+    reason = page.get_by_role("table").get_by_role("listitem").first
+    expect(reason).to_have_text(re.compile(rf"\+{said}"))
+    assert_text_stays_text_and_fits(page)
+    with page.expect_download() as saved:
+        button(page, "Download CSV").click()
+    assert next(DictReader(saved.value.path().read_text().splitlines()))["_reason_1"] == first["text"]
+    page.goto(f"{page.url}&of=good")
+    expect(reason).to_have_text(re.compile(f"−{said}"))
 
     page.get_by_label("Go to id").fill("nine")
     button(page, "Open").click()
@@ -84,19 +97,25 @@ def test_the_list_is_ranked_paged_sorted_and_filtered_and_its_url_remembers(page
 
 def test_a_record_shows_its_reasons_precedents_and_matching_rows(page, loans):
     explanation = loans.predict(keys=[9], explain=True)[0]["explanation"]
-    named = [*explanation["precedents"], explanation["rival"]]
+    named, first = [*explanation["precedents"], explanation["rival"]], explanation["reasons"][0]
     page.goto("/#/models/loans/record?key=9")
 
     reasons = page.get_by_role("table", name="Reasons").get_by_role("row")
     expect(reasons).to_have_count(len(explanation["reasons"]) + 4)
     expect(reasons.nth(1)).to_contain_text(f"{explanation['base']:.1%}")
-    expect(reasons.nth(2)).to_have_text(re.compile(rf"amount\s*109.*\+{100 * explanation['reasons'][0]['effect']:.1f}"))
+    expect(reasons.nth(2)).to_have_text(re.compile(rf"Amount is 109 \(typical: .*\+{100 * first['effect']:.1f}"))
+    expect(page.get_by_role("region", name="Evidence").get_by_role("listitem")).to_have_text(
+        [f"{label} {count}" for label, count in explanation["evidence"]["classes"].items()]
+    )
     beside = page.get_by_role("table", name="Side by side")
     expect(beside.get_by_role("link")).to_have_text([f"loan {each['key']}" for each in named])
     expect(beside.get_by_role("row", name="Similarity").get_by_role("cell")).to_have_text(
         ["", *(f"{each['similarity']:.1%}" for each in named)]
     )
-    expect(beside.get_by_role("row", name="<u>note</u>").first).to_contain_text("=1+1")
+    expect(beside.get_by_role("row", name="Alike in").get_by_role("listitem")).to_have_text(
+        [alike["text"] for each in named for alike in each["alike"]]
+    )
+    expect(beside.get_by_role("row", name=re.compile("^<u>note")).first).to_contain_text("=1+1")
 
     rival = named[-1]["key"]
     button(page, f"Compare rows with {rival}").click()
@@ -110,6 +129,36 @@ def test_a_record_shows_its_reasons_precedents_and_matching_rows(page, loans):
 
     beside.get_by_role("link").last.click()
     expect(page.get_by_role("heading", name=f"loan {rival}", exact=True)).to_be_visible()
+
+
+def test_a_record_shows_the_row_and_the_words_behind_reasons_and_evidence_that_disagrees(page, site):
+    """Only four of 40 machines fail, so most of the 25 nearest to one of them cannot agree."""
+    notes = ("it runs well", "<b>x</b> it Rattles loudly")
+    machines = [(n, notes[n <= 4], "fails" if n <= 4 else "fine") for n in range(1, 41)]
+    readings = [(n, n // 2, 95 if n in (2, 4, 6, 8) else 60 + n % 3) for n in range(2, 82)]
+    schema = keyed("machine", "reading", links=[link("reading", "machine_id", "machine")])
+    schema["tables"]["machine"]["columns"] = {"note": {"kind": "text"}}
+    Shop(site, "plant").create(
+        schema, machine=csv("id,note,state", machines), reading=csv("id,machine_id,heat", readings)
+    )
+    model = Model(site, "plant", dataset="plant", root="machine", target="state", params={"k": 3})
+    model.train()
+    explanation = model.predict(keys=[1], explain=True)[0]["explanation"]
+    reasons = {reason["column"]: reason for reason in reversed(explanation["reasons"])}
+    page.goto("/#/models/plant/record?key=1")
+
+    rows = page.get_by_role("table", name="Reasons").get_by_role("row")
+    expect(rows.filter(has_text=reasons["heat"]["text"])).to_contain_text("reading 2 heat 95")
+    noted = rows.filter(has_text=reasons["note"]["text"])
+    expect(noted).to_contain_text(notes[1])
+    assert {each.lower() for each in noted.locator("mark").all_inner_texts()} == set(reasons["note"]["words"]) != set()
+    failed = explanation["evidence"]["classes"]["fails"]
+    expect(page.get_by_role("note")).to_contain_text(re.compile(f"disagrees.*only {failed} of the 25 nearest"))
+    assert_text_stays_text_and_fits(page)
+
+    page.goto("/#/models/plant/record?key=20")
+    expect(page.get_by_role("region", name="Evidence")).to_contain_text("fine 25")
+    expect(page.get_by_role("note")).to_have_count(0)
 
 
 def test_what_if_shows_the_changed_prediction_beside_the_original_until_reset(page, loans):
@@ -142,6 +191,7 @@ def test_a_regression_with_a_composite_key_shows_its_range_and_no_deleted_preced
 
     expect(page.get_by_role("heading", name="t a/b&1 · 007")).to_be_visible()
     expect(page.get_by_text("Likely range")).to_be_visible()
+    expect(page.get_by_role("region", name="Evidence")).to_contain_text("Range 0 to 38")
     expect(page.get_by_role("table", name="Side by side").get_by_role("link")).to_have_count(3)
     expect(page.get_by_text("a/b&0 · 007")).to_have_count(0)
 

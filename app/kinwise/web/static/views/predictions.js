@@ -26,12 +26,16 @@ function listingOf(model, root, query) {
     ...(label === null ? [] : [{ column: "_prediction", op: "=", value: label }]),
     ...(fresh ? [{ column: "_in_training", op: "=", value: false }] : []),
   ]);
-  const all = { path: model.task ? ["models", model.name, "predictions"] : root.path, query: { where, sort, at } };
-  return { at, label, fresh, interest, outcomes, sort, conditions, all, cursors: query.getAll("cursor") };
+  const explain = model.task && query.has("reasons") ? true : null;
+  const path = model.task ? ["models", model.name, "predictions"] : root.path;
+  const all = { path, query: { where, sort, at, explain } };
+  return { at, label, fresh, explain, interest, outcomes, sort, conditions, all, cursors: query.getAll("cursor") };
 }
 
 function Filters({ model, root, listing, change }) {
-  const { at, label, fresh, interest, outcomes, conditions } = listing;
+  const { at, label, fresh, explain, interest, outcomes, conditions } = listing;
+  // The same rows are listed with and without reasons, so the page is kept.
+  const toggleReasons = () => change({ reasons: explain ? null : 1, cursor: listing.cursors });
   const pickTime = (event) => {
     event.preventDefault();
     change({ at: event.target.elements.at.value.trim() });
@@ -68,10 +72,16 @@ function Filters({ model, root, listing, change }) {
       }
       ${
         model.task &&
-        html`<label class="row tick">
-          <input type="checkbox" checked=${Boolean(fresh)} onChange=${() => change({ fresh: fresh ? null : 1 })} />
-          Only rows not trained on
-        </label>`
+        html`
+          <label class="row tick">
+            <input type="checkbox" checked=${Boolean(fresh)} onChange=${() => change({ fresh: fresh ? null : 1 })} />
+            Only rows not trained on
+          </label>
+          <label class="row tick">
+            <input type="checkbox" checked=${Boolean(explain)} onChange=${toggleReasons} />
+            With reasons, here and in downloads
+          </label>
+        `
       }
       <${Conditions}
         columns=${inOrder([root.columns, outcomes].flatMap(Object.entries))}

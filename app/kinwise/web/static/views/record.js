@@ -1,4 +1,4 @@
-// One record: its prediction, the reasons, its precedents, and what other values would give.
+// One record: its prediction, the reasons, the evidence, its precedents, and what other values would give.
 
 import { html, useEffect } from "../vendor/preact-htm.js";
 import { useReply } from "../lib/api.js";
@@ -6,6 +6,7 @@ import { keyText } from "../lib/format.js";
 import { Card, Warnings } from "../lib/parts.js";
 import { go, to, withQuery } from "../lib/routes.js";
 import { Empty, Loaded } from "../lib/states.js";
+import { Disagreement } from "./record/evidence.js";
 import { Neighbours } from "./record/neighbours.js";
 import { jsonIn, jsonOut, RootFrame } from "./record/root-table.js";
 import { Verdict } from "./record/verdict.js";
@@ -14,8 +15,9 @@ import { WhatIf } from "./record/what-if.js";
 
 function Explained({ model, root, record, request, prediction, changes, onChange, children }) {
   const { explanation } = prediction;
-  const note = `How each value moves the ${scoreName(model, explanation)} away from the average.`;
+  const note = `How each value moves the ${scoreName(model, explanation)} away from that of a typical ${root.name}.`;
   return html`
+    <${Disagreement} model=${model} explanation=${explanation} />
     <div class="record-top">
       <${Card}
         title=${`${root.name} ${keyText(record.key)}`}
@@ -24,7 +26,9 @@ function Explained({ model, root, record, request, prediction, changes, onChange
         <${Verdict} model=${model} prediction=${prediction} actual=${record.label} />
       <//>
       <${Card} title="Why" note=${note} request=${request}>
-        <div class="scroll"><${Waterfall} model=${model} explanation=${explanation} label="Reasons" /></div>
+        <div class="scroll">
+          <${Waterfall} model=${model} explanation=${explanation} row=${record.row} label="Reasons" />
+        </div>
       <//>
     </div>
     <${WhatIf} ...${{ model, root, prediction, request, changes, onChange }} row=${record.row} />

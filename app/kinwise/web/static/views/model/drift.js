@@ -2,10 +2,9 @@
 
 import { html } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
-import { counted, MISSING, number, percent } from "../../lib/format.js";
+import { counted, measured, MISSING, number, percent } from "../../lib/format.js";
 import { Badge, Card, Select, Warnings } from "../../lib/parts.js";
 import { Empty, Loaded } from "../../lib/states.js";
-import { AttributeName, attributeValue } from "../../lib/attribute-words.js";
 import { choose, Label, limitOf, More, Tile } from "./parts.js";
 
 const PAGE = 25;
@@ -23,7 +22,7 @@ const ROWS = [
 
 const Spread = ({ item, spread: { typical, missing } }) =>
   html`<td class="number clip">
-    ${attributeValue(item, typical)}${missing > 0 && html`<small class="line">${percent(missing)} missing</small>`}
+    ${measured(typical, item.unit)}${missing > 0 && html`<small class="line">${percent(missing)} missing</small>`}
   </td>`;
 
 function Attribute({ item }) {
@@ -31,7 +30,7 @@ function Attribute({ item }) {
   return html`
     <tr>
       <th scope="row" class="question">
-        <${AttributeName} item=${item} />
+        <span title=${item.text}>${item.name}</span>
         ${item.new_levels.length > 0 && html`<small class="line">New values: ${item.new_levels.join(", ")}</small>`}
       </th>
       <td><${Badge} tone=${tone}>${verdict}<//></td>

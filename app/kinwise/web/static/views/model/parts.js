@@ -5,7 +5,6 @@ import { classColor, COLORS } from "../../lib/chart.js";
 import { keyText, number } from "../../lib/format.js";
 import { Select } from "../../lib/parts.js";
 import { go, to, withQuery } from "../../lib/routes.js";
-import { AttributeName } from "../../lib/attribute-words.js";
 
 /** Change the page's query, and keep the rest of it. */
 export const choose = (changes) => go(withQuery(changes));
@@ -35,7 +34,10 @@ export function Bars({ bars, label, format, color = COLORS[0] }) {
   const style = (value) => ({ width: `${(100 * Math.max(value, 0)) / most}%`, background: color });
   const bar = ([attribute, value]) => html`
     <li>
-      <${AttributeName} item=${attribute} /><span class="muted">${format(value)}</span>
+      <span class="attribute" title=${attribute.attribute}>
+        ${attribute.name}${attribute.mostly && html`<small class="line">Mostly: ${attribute.mostly}</small>`}
+      </span>
+      <span class="muted">${format(value)}</span>
       <span class="track"><span style=${style(value)}></span></span>
     </li>
   `;

@@ -11,18 +11,18 @@ import { SideBySide } from "./side-by-side.js";
 const SIMILAR = 4;
 const idOf = ({ key, at }) => keyText(at ? [key, at].flat() : key);
 
+/** The rival is often one of the precedents, and is then shown once. */
 function precedentsOf({ precedents, rival }) {
-  return [
-    ...precedents.map((each) => ({ ...each, role: "Precedent" })),
-    ...(rival ? [{ ...rival, role: "Rival" }] : []),
-  ];
+  const isRival = (each) => Boolean(rival) && idOf(each) === idOf(rival);
+  const all = !rival || precedents.some(isRival) ? precedents : [...precedents, rival];
+  return all.map((each) => ({ ...each, role: isRival(each) ? "Rival" : "Precedent" }));
 }
 
 function noteOf(model, explanation) {
   if (!explanation) return "The nearest rows, judged by their own columns and by their related tables.";
   if (model.task === "regression") return "The training examples most like it.";
   const what = model.task === "clustering" ? "segment" : "outcome";
-  return `The training examples most like it with the predicted ${what}, and its rival: the nearest with another.`;
+  return `The training examples most like it, whatever their ${what}. The rival is the nearest whose ${what} is not the predicted one.`;
 }
 
 /** `chosen` names the neighbour whose related rows are shown. */
@@ -34,8 +34,8 @@ export function Neighbours({ model, root, record, explanation, chosen, onChoose 
   const found = reply.data?.neighbors ?? [];
   const neighbors = !named
     ? found
-    : named.flatMap((each) =>
-        found.filter((one) => idOf(one) === idOf(each)).map((one) => ({ ...one, role: each.role, label: each.label })),
+    : named.flatMap(({ role, label, alike, ...each }) =>
+        found.filter((one) => idOf(one) === idOf(each)).map((one) => ({ ...one, role, label, alike })),
       );
   const paired = neighbors.some(({ matches }) => matches.length);
   const neighbor = paired && (neighbors.find((each) => idOf(each) === chosen) ?? neighbors[0]);

@@ -6,6 +6,10 @@ import { cell, keyText, number } from "../../lib/format.js";
 import { Badge } from "../../lib/parts.js";
 import { to } from "../../lib/routes.js";
 import { chance, Meter, Outcome } from "./outcomes.js";
+import { Said } from "./reason.js";
+import { effectColor, effectText, explanationFor, scoreName } from "./waterfall.js";
+
+const FIRST_REASONS = 3;
 
 /** The columns that predictions add, by the API's names. They are described as a table's are, and `show` an item. */
 export function outcomeColumns(model, interest) {
@@ -42,7 +46,27 @@ export function outcomeColumns(model, interest) {
 
 const alignment = ({ kind }) => (kind === "numeric" ? "number" : "");
 
-export function PredictionTable({ model, root, items, listing: { outcomes, sort, at }, change }) {
+/** With two classes, their effects are on the probability that the list shows. */
+function FirstReasons({ model, item, interest }) {
+  const explanation = explanationFor(model, item.explanation, interest ?? item.explanation.for);
+  const line = ({ text, effect }) =>
+    html`<li>
+      <b
+        style=${{ color: effectColor(model, explanation, effect) }}
+        title="Effect on the ${scoreName(model, explanation)}"
+      >
+        ${effectText(model, effect)}
+      </b>
+      <span><${Said} text=${text} /></span>
+    </li>`;
+  return html`<ol class="first-reasons">
+    ${explanation.reasons.slice(0, FIRST_REASONS).map(line)}
+    ${!explanation.reasons.length && html`<li class="muted">No single value stands out</li>`}
+    ${explanation.evidence?.agrees === false && html`<li><${Badge} tone="warn">The evidence disagrees<//></li>`}
+  </ol>`;
+}
+
+export function PredictionTable({ model, root, items, listing: { outcomes, interest, sort, at }, change }) {
   const trained = {
     label: "Trained on",
     show: (item) => (item.in_training ? html`<span class="muted">yes</span>` : html`<${Badge} tone="info">no<//>`),
@@ -51,9 +75,15 @@ export function PredictionTable({ model, root, items, listing: { outcomes, sort,
   const own = Object.entries(root.columns)
     .filter(([name]) => !root.keys.includes(name) && name !== model.request.target)
     .map(([name, { kind }]) => [name, { kind, show: (item) => cell(rowOf(item)[name]), own: true }]);
-  const columns = [...Object.entries(model.task ? { ...outcomes, _in_training: trained } : {}), ...own];
+  const reasons = {
+    label: "Main reasons",
+    show: (item) => html`<${FirstReasons} model=${model} item=${item} interest=${interest} />`,
+  };
+  const added = { ...outcomes, ...(items[0].explanation && { _reasons: reasons }), _in_training: trained };
+  const columns = [...Object.entries(model.task ? added : {}), ...own];
 
   function heading([name, column]) {
+    if (column === reasons) return html`<th scope="col">${column.label}</th>`;
     const order = { __proto__: null, [name]: "ascending", [`-${name}`]: "descending" }[sort];
     const descend = order ? order === "ascending" : column.kind === "numeric";
     return html`<th scope="col" class=${alignment(column)} aria-sort=${order}>
@@ -69,6 +99,7 @@ export function PredictionTable({ model, root, items, listing: { outcomes, sort,
       <th scope="row" class="clip"><a href=${to.record(model.name, key, at)}>${keyText(key)}</a></th>
       ${columns.map(([, column]) => {
         const content = column.show(item, items);
+        if (column === reasons) return html`<td>${content}</td>`;
         return html`<td class="clip ${alignment(column)}" title=${column.own && content}>${content}</td>`;
       })}
     </tr>`;

@@ -1,11 +1,11 @@
-// A record beside its neighbours: their outcomes, their own columns, and what sets them apart.
+// A record beside its neighbours: their outcomes, what they share, their own columns, and what sets them apart.
 
 import { html, useState } from "../../vendor/preact-htm.js";
-import { cell, keyText, percent } from "../../lib/format.js";
+import { cell, keyText, measured, percent } from "../../lib/format.js";
 import { Badge } from "../../lib/parts.js";
 import { to } from "../../lib/routes.js";
-import { AttributeName, attributeValue } from "../../lib/attribute-words.js";
 import { Outcome } from "./outcomes.js";
+import { Said } from "./reason.js";
 
 const FEW = { columns: 6, reasons: 3, parts: 4 };
 const MOST_PARTS = 30;
@@ -22,7 +22,7 @@ function partsByAttribute(neighbors) {
   return [...parts.values()].filter((each) => each.length === neighbors.length).sort((a, b) => total(b) - total(a));
 }
 
-/** A neighbour may have a `role`. `chosen` is the one whose related rows are shown, if there are any. */
+/** A neighbour may have a `role`, and values that are `alike`. `chosen` is the one whose related rows are shown, if there are any. */
 export function SideBySide({ model, root, record, neighbors, reasons, chosen, onChoose }) {
   const [all, setAll] = useState(false);
   const first = (items, few) => (all ? items : items.slice(0, few));
@@ -58,14 +58,18 @@ export function SideBySide({ model, root, record, neighbors, reasons, chosen, on
       row[name] === record.row[name] ? cell(row[name]) : html`<mark title=${cell(row[name])}>${cell(row[name])}</mark>`,
     );
   const attribute = (each, withShare) => {
-    const value = (part, field) => (part.column || part.summary ? attributeValue(part, part[field]) : "");
-    return line(html`<${AttributeName} item=${each[0]} />`, value(each[0], "value"), (_, n) => {
+    const value = (part, field) => (part.column || part.summary ? measured(part[field], part.unit) : "");
+    return line(html`<span title=${each[0].attribute}>${each[0].name}</span>`, value(each[0], "value"), (_, n) => {
       const theirs = value(each[n], "neighbor_value");
       const share = withShare && html`<small class="badge">${percent(each[n].share, 0)}</small>`;
       return html`<div class="row"><span class="clip" title=${theirs}>${theirs}</span>${share}</div>`;
     });
   };
   const outcome = (value) => html`<${Outcome} model=${model} value=${value} />`;
+  const shared = ({ alike }) =>
+    html`<ul class="shared-values">
+      ${alike.map(({ text }) => html`<li><${Said} text=${text} /></li>`)}
+    </ul>`;
   const choice = (neighbor) =>
     html`<button
       aria-pressed=${String(neighbor === chosen)}
@@ -102,6 +106,7 @@ export function SideBySide({ model, root, record, neighbors, reasons, chosen, on
             )
           }
           ${line("Similarity", "", ({ similarity }) => html`<b>${percent(similarity)}</b>`)}
+          ${neighbors.some(({ alike }) => alike?.length) && line("Alike in", "", shared)}
         </tbody>
         ${group(
           "The main reasons",

@@ -4,9 +4,11 @@ import { html } from "../../vendor/preact-htm.js";
 import { classColor } from "../../lib/chart.js";
 import { keyText, number, percent } from "../../lib/format.js";
 import { to } from "../../lib/routes.js";
+import { Evidence } from "./evidence.js";
 import { chance, Meter, Outcome } from "./outcomes.js";
 
 const MOST_CLASSES = 5;
+const LONG_LABEL = 10;
 
 function noveltyWords(novelty) {
   const closer = `${percent(novelty, 0)} of training examples have a closer neighbour`;
@@ -32,6 +34,7 @@ function Probabilities({ model, probabilities }) {
 
 export function Verdict({ model, prediction, actual }) {
   const { probabilities, interval, prototype, prototype_at, explanation } = prediction;
+  const isLong = model.classes && String(prediction.prediction).length > LONG_LABEL;
   const fact = (name, value, note) =>
     html`<div>
       <dt>${name}</dt>
@@ -39,8 +42,9 @@ export function Verdict({ model, prediction, actual }) {
     </div>`;
   return html`
     <div class="stack">
-      <p class="verdict"><${Outcome} model=${model} value=${prediction.prediction} /></p>
+      <p class="verdict ${isLong ? "long" : ""}"><${Outcome} model=${model} value=${prediction.prediction} /></p>
       ${probabilities && html`<${Probabilities} model=${model} probabilities=${probabilities} />`}
+      ${explanation.evidence && html`<${Evidence} model=${model} evidence=${explanation.evidence} />`}
       <dl class="verdict-facts">
         ${interval && fact("Likely range", interval.map(number).join(" to "), "Such ranges hold 90% of outcomes.")}
         ${prediction.at && fact("Asked at", prediction.at, `About the ${model.request.target.within} that follow.`)}

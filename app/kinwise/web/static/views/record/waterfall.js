@@ -1,10 +1,10 @@
-// A prediction's reasons, as steps from the average score to its own.
+// A prediction's reasons, as steps from the score of a typical example to its own.
 
 import { html } from "../../vendor/preact-htm.js";
 import { classColor, COLORS } from "../../lib/chart.js";
 import { number } from "../../lib/format.js";
-import { AttributeName, attributeValue } from "../../lib/attribute-words.js";
 import { chance } from "./outcomes.js";
+import { Behind, Said } from "./reason.js";
 
 const NEGLIGIBLE = 0.0005;
 
@@ -32,39 +32,53 @@ export function extentOf(...explanations) {
   return [Math.min(...scores), Math.max(...scores)];
 }
 
-/** When `compact`, the typical values are left out. */
-export function Waterfall({ model, explanation, label, extent = extentOf(explanation), compact }) {
+/** An effect with its sign: in points, unless a number is predicted. One of `least` or less is 0. */
+export function effectText({ task }, effect, least = 0) {
+  const size = task === "regression" ? number(Math.abs(effect)) : (100 * Math.abs(effect)).toFixed(1);
+  return Math.abs(effect) <= least ? "0" : `${effect < 0 ? "−" : "+"}${size}`;
+}
+
+export function effectColor(model, explanation, effect) {
+  const up = model.task === "classification" ? classColor(model, explanation.for) : COLORS[1];
+  if (effect > 0) return up;
+  return up === COLORS[0] ? COLORS[1] : COLORS[0];
+}
+
+/** `row` is the record's own. When `compact`, the rows and texts behind the reasons are left out. */
+export function Waterfall({ model, explanation, label, row, extent = extentOf(explanation), compact }) {
   const [low, high] = extent;
   const place = (score) => (high > low ? (100 * (score - low)) / (high - low) : 50);
-  const [level, size] =
-    model.task === "regression" ? [number, number] : [chance, (effect) => (100 * effect).toFixed(1)];
+  const level = model.task === "regression" ? number : chance;
   const least = model.task === "regression" ? NEGLIGIBLE * (high - low) : NEGLIGIBLE;
-  const signed = (effect) => (Math.abs(effect) <= least ? "0" : `${effect < 0 ? "−" : "+"}${size(Math.abs(effect))}`);
-  const up = model.task === "classification" ? classColor(model, explanation.for) : COLORS[1];
-  const down = up === COLORS[0] ? COLORS[1] : COLORS[0];
-  const values = compact ? 1 : 2;
 
+  // Rows differ in height, so each draws its own half of the lines to its neighbours.
+  const lines = (from, to) =>
+    html`<i class="started" style=${{ left: `${place(from)}%` }} /><i
+        class="reached"
+        style=${{ left: `${place(to)}%` }}
+      />`;
   const end = (name, score) =>
     html`<tr class="end">
-      <th scope="row" colspan=${1 + values}>${name}</th>
+      <th scope="row">${name}</th>
       <td class="track">
-        <div><i style=${{ left: `${place(score)}%` }} /></div>
+        <div>${lines(score, score)}</div>
       </td>
       <td class="number">${level(score)}</td>
     </tr>`;
 
   function step({ reason, from, to }) {
     const [left, right] = [place(Math.min(from, to)), place(Math.max(from, to))];
-    const bar = { left: `${left}%`, width: `${right - left}%`, background: to > from ? up : down };
-    const value = (field) => (reason.column || reason.summary ? attributeValue(reason, reason[field]) : "");
+    const background = effectColor(model, explanation, reason.effect);
+    const bar = { left: `${left}%`, width: `${right - left}%`, background };
     return html`<tr>
-      <th scope="row">${reason.attribute ? html`<${AttributeName} item=${reason} />` : "Everything else"}</th>
-      <td class="number clip value" title=${value("value")}>${value("value")}</td>
-      ${!compact && html`<td class="number clip muted" title=${value("typical")}>${value("typical")}</td>`}
+      <th scope="row" title=${reason.attribute}>
+        <${Said} text=${reason.text ?? "Everything else"} />
+        ${reason.text && !compact && html`<${Behind} reason=${reason} row=${row} />`}
+      </th>
       <td class="track">
-        <div><span style=${bar} /><i style=${{ left: `${place(to)}%` }} /></div>
+        <div>${lines(from, to)}<span style=${bar} /></div>
       </td>
-      <td class="number">${signed(reason.effect)}</td>
+      <td class="number">${effectText(model, reason.effect, least)}</td>
     </tr>`;
   }
 
@@ -73,15 +87,13 @@ export function Waterfall({ model, explanation, label, extent = extentOf(explana
       <thead>
         <tr>
           <th scope="col">Reason</th>
-          <th scope="col" class="number">Value</th>
-          ${!compact && html`<th scope="col" class="number">Typical</th>`}
           <th scope="col" colspan="2" class="number">
             ${model.task === "regression" ? "Effect" : "Effect, in points"}
           </th>
         </tr>
       </thead>
       <tbody>
-        ${end(`An average ${model.request.root}`, explanation.base)} ${stepsOf(explanation).map(step)}
+        ${end("With typical values throughout", explanation.base)} ${stepsOf(explanation).map(step)}
         ${end(`This ${model.request.root}: ${scoreName(model, explanation)}`, explanation.score)}
       </tbody>
     </table>
