@@ -12,6 +12,11 @@ import { OneRule, Scores } from "./scores.js";
 
 const FIRST_IMPORTANCES = 10;
 
+function noteOf({ column, mostly }) {
+  if (mostly) return `Mostly: ${mostly}`;
+  return column === null && "The rows themselves, not their columns";
+}
+
 function Importances({ model, query }) {
   const limit = limitOf(query, FIRST_IMPORTANCES);
   const reply = useReply({ path: ["models", model.name, "importances"], query: { limit } });
@@ -24,7 +29,7 @@ function Importances({ model, query }) {
     }
     <${Bars}
       label="Importances"
-      bars=${page.items.map((each) => [each, each.importance])}
+      bars=${page.items.map((each) => [each, each.importance, noteOf(each)])}
       format=${(value) => number(Number(value.toPrecision(2)))}
     />
     <${More} page=${page} step=${20} />

@@ -28,14 +28,14 @@ export function More({ page: { items, total }, step, name = "limit" }) {
   );
 }
 
-/** `bars` lists [attribute, value]. The longest bar is the largest value. */
+/** `bars` lists [attribute, value, note]. The longest bar is the largest value. */
 export function Bars({ bars, label, format, color = COLORS[0] }) {
   const most = Math.max(...bars.map(([, value]) => value), Number.MIN_VALUE);
   const style = (value) => ({ width: `${(100 * Math.max(value, 0)) / most}%`, background: color });
-  const bar = ([attribute, value]) => html`
+  const bar = ([attribute, value, note]) => html`
     <li>
       <span class="attribute" title=${attribute.attribute}>
-        ${attribute.name}${attribute.mostly && html`<small class="line">Mostly: ${attribute.mostly}</small>`}
+        ${attribute.name}${note && html`<small class="line">${note}</small>`}
       </span>
       <span class="muted">${format(value)}</span>
       <span class="track"><span style=${style(value)}></span></span>
