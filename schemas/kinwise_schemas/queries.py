@@ -11,6 +11,9 @@ from kinwise_schemas.explanations import Explanation
 Example = dict[str, Any]
 # A request is answered whole, in memory. GET /predictions serves more rows.
 MOST_QUERIES = 100_000
+# Where related rows are changed, each example is read by itself, and each edit is a query.
+MOST_EDITED = 200
+MOST_EDITS = 100
 # A reply with no room for `warnings`, such as a file, has them in this header as a JSON list.
 WARNINGS_HEADER = "Kinwise-Warnings"
 At = Annotated[
@@ -19,10 +22,36 @@ At = Annotated[
 ]
 
 
+class Edit(Request):
+    """A related row to try otherwise: `set` values in the row with this `key`, `remove` that row, or `add` one."""
+
+    path: Annotated[str, Field(min_length=1, max_length=1000)] | Annotated[list[str], Field(min_length=1)] = Field(
+        description="The look-ups and sets that lead from the root to the row, as a list or joined by dots."
+    )
+    key: Key | None = Field(default=None, description="The row's primary key, or its `_row` if the table has none.")
+    set: Row | None = None
+    remove: bool = False
+    add: Example | None = Field(
+        default=None, description="The new row, with any sets of its own. Its time is by default just before."
+    )
+
+    @model_validator(mode="after")
+    def _one_action(self) -> Self:
+        if [self.set is not None, self.add is not None, self.remove].count(True) != 1:
+            raise ValueError("give one of `set`, `add` and `remove`")
+        if self.add is not None and self.key is not None:
+            raise ValueError("a new row has its key among its columns, so leave out `key`")
+        return self
+
+
 class PredictRequest(Request):
     keys: list[Key] | None = Field(default=None, max_length=MOST_QUERIES)
     examples: list[Example] | None = Field(default=None, max_length=MOST_QUERIES)
-    set: Row = Field(default={}, description="Values of the root's columns to try instead, in every example.")
+    set: Row = Field(
+        default={},
+        description="Values to try in every example: of its columns, or looked-up ones as `account.frequency`.",
+    )
+    edits: list[Edit] = Field(default=[], max_length=MOST_EDITS, description="Made in order, after `set`.")
     at: At = None
     explain: bool = False
 

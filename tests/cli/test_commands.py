@@ -188,6 +188,16 @@ def test_every_way_to_a_file_gives_the_same_reasons(run, tmp_path):
         assert {name: row[name] for name in reasons} == pytest.approx(reasons, abs=1e-5)
 
 
+def test_related_rows_are_tried_otherwise(run, reply):
+    larger = ["--change", "sale[37]:amount=95", "--remove", "sale[41]", "--remove", "sale[45]"]
+    larger += ["--add", "sale:amount=96,day=2024-05-10", "--add", 'sale:{"amount": 99, "day": "2024-09-10"}']
+
+    assert reply("predict", "churn", 3, *larger)["predictions"][0]["prediction"] == "stays"
+    assert re.search(r"without the changes.* stays .*smile:, P", run("predict", "churn", 3, *larger).stdout, re.DOTALL)
+    assert "Without the changes: =[red]" in run("predict", "churn", 3, *larger, "--explain").stdout
+    assert "PATH[KEY]" in run("predict", "churn", 3, "--remove", "sale", code=2).stderr
+
+
 def test_a_file_guards_against_formulas_as_the_service_does(tmp_path):
     write_rows([{"=name": text, "n": -1} for text in (" =1+1", "-5", "-a", None)], tmp_path / "out.csv")
 

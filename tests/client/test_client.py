@@ -103,6 +103,17 @@ def test_the_frames_carry_the_words_of_the_reply(shop, model):
     assert listed["_reason_1"][0] == told["reasons"][0]["text"]
 
 
+def test_edits_are_sent_in_parts(shop, monkeypatch):
+    monkeypatch.setattr(routes, "MOST_EDITED", 2)
+    monkeypatch.setattr("kinwise.services.queries.what_if.MOST_EDITED", 2)
+    edit = {"path": "line", "add": {"units": np.int64(9)}}
+
+    tried = shop.predict("spend", [1, 2, 3], edits=[edit])["_prediction"]
+
+    assert (tried != shop.predict("spend", [1, 2, 3])["_prediction"]).all()
+    assert shop.explain("spend", 3, edits=edit).predictions["_prediction"][0] == tried[2]
+
+
 def test_lists_are_whole(shop, monkeypatch):
     drift, prototypes = shop.drift("buys"), shop.prototypes("spend")
     monkeypatch.setattr(routes, "PAGE", 1)

@@ -12,6 +12,8 @@ from kinwise.cli.command import Misuse
 _COMPARISON = re.compile(r"(.+?)\s*(!=|<=|>=|==?|<|>)\s*(.+)")
 _MISSING = re.compile(r"(.+?) +is +(not +)?null")
 _AMONG = re.compile(r"(.+) in +(.+)")
+_EDIT = re.compile(r"(?P<path>[^\[:]+)(\[(?P<key>.+?)\])?(:(?P<values>.*))?", re.DOTALL)
+_EDIT_FORMS = {"--change": "PATH[KEY]:COLUMN=X,…", "--remove": "PATH[KEY]", "--add": "PATH:COLUMN=X,…"}
 
 
 def given(**fields: Any) -> dict[str, Any]:
@@ -50,6 +52,27 @@ def assignments(texts: Iterable[str] | None, option: str) -> dict[str, str | Non
             raise Misuse(f"{option} takes NAME=VALUE, not {text!r}.")
         found[name] = value or None
     return found
+
+
+def edits(texts: Iterable[str] | None, option: str) -> list[dict[str, Any]]:
+    """Parse `--change`, `--remove` or `--add`. The values may also be a JSON object.
+
+    >>> edits(["shelf[7,a]:width=2,note="], "--change")
+    [{'path': 'shelf', 'key': ['7', 'a'], 'set': {'width': '2', 'note': None}}]
+    """
+    return [_edit(text, option) for text in texts or ()]
+
+
+def _edit(text: str, option: str) -> dict[str, Any]:
+    match, adds, removes = _EDIT.fullmatch(text), option == "--add", option == "--remove"
+    if not match or bool(match["key"]) == adds or (not adds and bool(match["values"]) == removes):
+        raise Misuse(f"{option} takes {_EDIT_FORMS[option]}, not {text!r}.")
+    path, cells = match["path"], match["values"] or ""
+    row = {"path": path.split("/") if "/" in path else path} | given(key=match["key"] and parts(match["key"]))
+    if removes:
+        return row | {"remove": True}
+    values = parse_json(cells.encode(), option) if cells.startswith("{") else assignments(parts(cells), option)
+    return row | {"add" if adds else "set": values}
 
 
 def parameters(texts: Iterable[str] | None) -> dict[str, str | None]:

@@ -1,6 +1,6 @@
 """The Python client's calls that predict."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from typing import Any
 
@@ -16,6 +16,9 @@ from kinwise.client.uploads import examples_of, keys_of
 from kinwise.errors import InvalidInput
 from kinwise.frames import Frame, jsonable
 from kinwise_schemas.explanations import MOST_EXPLAINED
+from kinwise_schemas.queries import Edit
+
+Edits = Edit | Mapping[str, Any] | Sequence[Edit | Mapping[str, Any]]
 
 
 class PredictionCalls(QueryCalls):
@@ -26,13 +29,15 @@ class PredictionCalls(QueryCalls):
         *,
         examples: Examples = None,
         set: Mapping[str, Any] | None = None,
+        edits: Edits = (),
         at: Moment = None,
     ) -> Frame:
         """A row for each of the stored `keys`, or of the `examples`: a frame of new rows, or nested dicts.
 
-        `set` has values of the root's columns to try instead. `at` is when a question about the future is asked.
+        `set` has values to try instead, of the root's columns or of looked-up ones such as `account.frequency`.
+        `edits` change, add or remove related rows. `at` is when a question about the future is asked.
         """
-        items = self._predict_items(model, keys, examples, BATCH, {"set": set or {}, "at": at})
+        items = self._predict_items(model, keys, examples, BATCH, {"set": set or {}, "edits": _listed(edits), "at": at})
         return self._frame(pa.table(answers.predictions(items, *self._model_and_root(model))))
 
     def predict_all(
@@ -55,11 +60,16 @@ class PredictionCalls(QueryCalls):
         *,
         examples: Examples = None,
         set: Mapping[str, Any] | None = None,
+        edits: Edits = (),
         at: Moment = None,
     ) -> Explanations:
         """As `predict`, with each prediction's reasons, precedents and evidence."""
         items = self._predict_items(
-            model, keys, examples, MOST_EXPLAINED, {"set": set or {}, "at": at, "explain": True}
+            model,
+            keys,
+            examples,
+            MOST_EXPLAINED,
+            {"set": set or {}, "edits": _listed(edits), "at": at, "explain": True},
         )
         tables = answers.explanations(items, *self._model_and_root(model))
         return Explanations(*(self._frame(pa.table(columns)) for columns in tables))
@@ -72,3 +82,7 @@ class PredictionCalls(QueryCalls):
         reply = predict_in_batches(self._connection, model, {field: asked, **jsonable(rest)}, batch=batch)
         warn(reply["warnings"], depth=2)
         return list(reply["predictions"])
+
+
+def _listed(edits: Edits) -> list[Edit | Mapping[str, Any]]:
+    return [edits] if isinstance(edits, Edit | Mapping) else list(edits)

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from kinwise.client.connection import Connection, Refused, Report
 from kinwise.client.waiting import in_background, result_of
 from kinwise.errors import InvalidInput
+from kinwise_schemas.queries import MOST_EDITED
 
 # Items in a request: few round trips, and replies of a modest size.
 PAGE = 10_000
@@ -45,6 +46,8 @@ def predict_in_batches(
     """One reply, however many requests of `batch` keys or examples it takes."""
     field = "keys" if "keys" in request else "examples"
     path, subjects = path_of("models", model, "predict"), request[field]
+    if request.get("edits") or any("." in name for name in request.get("set", ())):
+        batch = min(batch, MOST_EDITED)
     reply: dict[str, Any] = {"predictions": [], "warnings": []}
     for start in range(0, len(subjects) or 1, batch):
         if report:

@@ -16,7 +16,7 @@ router = APIRouter(prefix="/v1/models/{name}", tags=["queries"])
 
 @router.post("/predict")
 async def predict(name: str, request: PredictRequest, service: ServiceDep) -> PredictReply:
-    """Predict stored rows by key, or examples sent inline; with other values, or with explanations."""
+    """Predict stored rows by key, or examples sent inline; with other values or related rows, or with explanations."""
     known = predictions.cached_reply(service.served.peek(name), request)
     return known or await answer(service, name, predictions.predict, request)
 

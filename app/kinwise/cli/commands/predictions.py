@@ -12,6 +12,7 @@ from kinwise.cli.options import AsJson, At, Destination, ModelName, Where, optio
 # As many rows, or explained rows, as fill about a screen.
 TOP_ROWS = 20
 TOP_EXPLAINED = 3
+_WHAT_IF = "What if (each is repeatable, and nothing is stored)"
 
 
 def predict(
@@ -23,7 +24,13 @@ def predict(
         Path | None,
         option(None, "FILE", "New rows, as JSON or CSV. - reads stdin.", exists=True, dir_okay=False, allow_dash=True),
     ] = None,
-    changes: Annotated[list[str] | None, option(None, "COLUMN=X", "Try another value. Repeatable.", "--set")] = None,
+    changes: Annotated[
+        list[str] | None,
+        option(_WHAT_IF, "COLUMN=X", "Try another value; a looked-up one as account.region=X.", "--set"),
+    ] = None,
+    change: Annotated[list[str] | None, option(_WHAT_IF, "EDIT", "Change a related row: 'sale[17]:amount=5'.")] = None,
+    remove: Annotated[list[str] | None, option(_WHAT_IF, "EDIT", "Remove a related row: 'sale[17]'.")] = None,
+    add: Annotated[list[str] | None, option(_WHAT_IF, "EDIT", "Add a related row: 'sale:amount=5,units=2'.")] = None,
     where: Where = None,
     sort: Annotated[str | None, option(None, "COLUMN", "Rank by this; -COLUMN puts the largest first.")] = None,
     limit: Annotated[
@@ -37,7 +44,7 @@ def predict(
 
     Examples:
       kinwise predict risk --where 'status is null' --explain
-      kinwise predict risk 4961 --set amount=50000
+      kinwise predict risk 4961 --set amount=50000 --add account.trans:balance=900
       kinwise predict risk --explain --output reasons.csv
       kinwise predict risk --examples new.csv --output scored.csv
     """
@@ -52,14 +59,16 @@ def predict(
     if output and (as_json or output.suffix.lower() not in files.MEDIA_TYPES):
         raise Misuse("--output takes a file that ends in .csv or .parquet, and no --json.")
     conditions, values = syntax.conditions(where), syntax.assignments(changes, "--set")
-    request = syntax.given(examples=examples and files.read_examples(examples), set=values, at=at, explain=explain)
+    edits = [*syntax.edits(change, "--change"), *syntax.edits(remove, "--remove"), *syntax.edits(add, "--add")]
+    tried = syntax.given(set=values, edits=edits)
+    request = syntax.given(examples=examples and files.read_examples(examples), at=at, explain=explain) | tried
     with connected(destination) as (connection, report):
         model = connection.call("GET", path_of("models", name))
         route, query, page = f"models/{name}/predictions", calls.ranking(model, conditions, sort, at), None
         report("Predicting", 0, None)
         if keys:
             request["keys"] = calls.keys_of(connection, model, keys)
-        elif output and not (examples or limit or values):
+        elif output and not (examples or limit or tried):
             suffix, reply = output.suffix.lower(), None
             with files.atomic_file(output) as file:
                 params = query | {"format": suffix[1:], "explain": explain}
@@ -67,13 +76,19 @@ def predict(
         elif not examples:
             usual = None if output else TOP_EXPLAINED if explain else TOP_ROWS
             reply = page = fetch_pages(connection, route, limit or usual, **query)
-            if explain or values:
+            if explain or tried:
                 request["keys"] = [item["key"] for item in page["items"]]
         if asked := "keys" in request or "examples" in request:
             reply = calls.predict(connection, name, request, report)
+        if reply and tried and "keys" in request and not (output or as_json):
+            stored = calls.predict(
+                connection, name, syntax.given(at=at) | {"keys": request["keys"], "explain": False}, report
+            )
+            for item, before in zip(reply["predictions"], stored["predictions"], strict=True):
+                item["before"] = before
     if output and reply:
         items = reply["predictions" if asked else "items"]
-        if page and not values:
+        if page and not tried:
             items = [
                 row | {"explanation": item.get("explanation")} for row, item in zip(page["items"], items, strict=True)
             ]

@@ -10,7 +10,7 @@ from kinwise.cli.text import counted, key_text, percent, row_label, shown
 # Only one training example in twenty is as unusual, so it is worth a remark.
 _NOVEL = 0.95
 # A child row and the evidence each stay about a line long.
-_MOST_CELLS = 6
+_MOST_CELLS = 5
 _MOST_CLASSES = 4
 _LONGEST_CELL = 40
 

@@ -1,6 +1,5 @@
 """Predictions and their explanations."""
 
-from itertools import chain, repeat
 from typing import Any
 
 from kinwise.cli.show.explanations import show_explanation
@@ -32,15 +31,25 @@ def show_ranking(out: Screen, model: dict[str, Any], page: dict[str, Any], sort:
 
 
 def show_predictions(out: Screen, model: dict[str, Any], reply: dict[str, Any], page: dict[str, Any] | None) -> None:
-    """Show predictions, explained or as a table. `page` is the ranking that the rows were taken from, if any."""
+    """Show predictions, explained or as a table. `page` is the ranking that the rows were taken from, if any.
+
+    In a what-if, an item may hold its prediction from `before` the changes.
+    """
     if not (items := reply["predictions"]):
         out.say("No row matches.")
     elif items[0]["explanation"]:
         for number, item in enumerate(items, 1):
             out.title(_verdict(model, item, number))
+            if "before" in item:
+                out.say(f"Without the changes: {_outcome(item['before'])}.")
             show_explanation(out, model["request"]["root"], item)
     else:
-        out.table(*_prediction_table(model, items))
+        headings, rows = _prediction_table(model, items)
+        if "before" in items[0]:
+            headings.append("without the changes")
+            for row, item in zip(rows, items, strict=True):
+                row.append(_outcome(item["before"], model["positive"]))
+        out.table(headings, rows)
     _note_training(out, model, items)
     if page and page["next"]:
         out.say(f"The top {len(items):,} of {page['total']:,} rows. For others, give keys or --limit.", "dim", gap=True)
@@ -69,7 +78,8 @@ def file_rows(items: list[dict[str, Any]], examples: list[dict[str, Any]] | None
         row |= {f"_probability_{label}": share for label, share in (item["probabilities"] or {}).items()}
         row |= dict(zip(("_low", "_high"), item["interval"] or (), strict=False))
         if why := item.get("explanation"):
-            for rank, reason in zip(range(1, _REASONS_IN_A_FILE + 1), chain(why["reasons"], repeat({})), strict=False):
+            for rank in range(1, _REASONS_IN_A_FILE + 1):
+                reason = why["reasons"][rank - 1] if rank <= len(why["reasons"]) else {}
                 row |= {f"_reason_{rank}": reason.get("text"), f"_reason_{rank}_effect": reason.get("effect")}
         rows.append(row)
     return rows
@@ -91,6 +101,14 @@ def _prediction_table(model: dict[str, Any], items: list[dict[str, Any]]) -> tup
     elif items[0]["interval"]:
         headings.append("90% interval")
     return headings, rows
+
+
+def _outcome(item: dict[str, Any], of: str | None = None) -> str:
+    """A prediction, with the probability of the class `of`, or else its own."""
+    if not (shares := item["probabilities"]):
+        return shown(item["prediction"])
+    share = f"P({of}) {percent(shares[of])}" if of else percent(shares[item["prediction"]])
+    return f"{shown(item['prediction'])}, {share}"
 
 
 def _interval(item: dict[str, Any]) -> str:

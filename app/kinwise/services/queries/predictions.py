@@ -1,5 +1,6 @@
 """Predictions for the examples that a request names."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from kinwise.engine.arrays import indices
@@ -14,7 +15,8 @@ from kinwise.services.queries.prototypes import prototype_identities
 from kinwise.services.queries.serving.batch import Batch, Precomputed
 from kinwise.services.queries.serving.reader import prefetch, read_inline, read_keys
 from kinwise.services.queries.serving.served_model import ServedModel, shown_key
-from kinwise.services.queries.what_if import changed_examples, changed_rows, check_changes
+from kinwise.services.queries.what_if import changed_batches
+from kinwise.services.queries.what_if.changes import Changes, changes_of
 from kinwise.tables.keys import canonical_keys
 from kinwise_schemas.common import Notice
 from kinwise_schemas.explanations import MOST_EXPLAINED
@@ -37,22 +39,25 @@ _NUMBERS_PER_PREDICTION = 20
 def predict(served: ServedModel, request: PredictRequest) -> PredictReply:
     """Read the request's examples, score them, and explain the scores if it asks."""
     served = served.at(request.at)
-    predictor, warnings = served.predictor, check_changes(served, request.set)
+    predictor, changes = served.predictor, changes_of(served, request)
     if not (asked := request.keys or request.examples):
-        return PredictReply(predictions=[], warnings=[*warnings, *served.time_warnings()])
+        return PredictReply(predictions=[], warnings=[*changes.warnings, *served.time_warnings()])
     if request.explain:
         check_explainable(len(asked), MOST_EXPLAINED, "predictions", FILE_REMEDY)
-    batch = _read_examples(served, request)
-    if _is_cacheable(request) and (rows := _precompute(served)):
-        # Scored alone, a row could differ in its last digits from the cached replies that will follow.
-        estimates = estimates_of_all(served, rows).take(rows.index.last(batch.keys))
-    else:
-        estimates = predictor.predict(batch.examples, batch.own)
-    predictions = _predictions(served, batch, estimates)
-    if request.explain:
-        for prediction, explanation in zip(predictions, explanations(served, batch, estimates), strict=True):
-            prediction.explanation = explanation
-    return PredictReply(predictions=predictions, warnings=[*warnings, *served.warnings(batch)])
+    reply = PredictReply(predictions=[], warnings=changes.warnings)
+    for batch in _read_examples(served, request, changes):
+        if _is_cacheable(request) and (rows := _precompute(served)):
+            # Scored alone, a row could differ in its last digits from the cached replies that will follow.
+            estimates = estimates_of_all(served, rows).take(rows.index.last(batch.keys))
+        else:
+            estimates = predictor.predict(batch.examples, batch.own)
+        predictions = _predictions(served, batch, estimates)
+        if request.explain:
+            for prediction, explanation in zip(predictions, explanations(served, batch, estimates), strict=True):
+                prediction.explanation = explanation
+        reply.predictions += predictions
+        reply.warnings += [warning for warning in served.warnings(batch) if warning not in reply.warnings]
+    return reply
 
 
 def cached_reply(rows: Batch | None, request: PredictRequest) -> PredictReply | None:
@@ -93,17 +98,16 @@ def example(served: ServedModel, key: list[str]) -> tuple[Example, list[Notice]]
     return nested_examples(batch.reached, batch.examples.rows)[0], served.warnings(batch)
 
 
-def _read_examples(served: ServedModel, request: PredictRequest) -> Batch:
+def _read_examples(served: ServedModel, request: PredictRequest, changes: Changes) -> Iterable[Batch]:
+    if changes.own or changes.related:
+        return changed_batches(served, request, changes)
     if request.examples is None:
-        stored = read_keys(served, request.keys or [])
-        return changed_rows(served, stored, request.set) if request.set else stored
-    if request.set:
-        return changed_examples(served, request.examples, request.set)
-    return read_inline(served, request.examples, [f"examples[{n}]" for n in range(len(request.examples))])
+        return [read_keys(served, request.keys or [])]
+    return [read_inline(served, request.examples, [f"examples[{n}]" for n in range(len(request.examples))])]
 
 
 def _is_cacheable(request: PredictRequest) -> bool:
-    is_plain = not (request.set or request.explain) and request.at is None
+    is_plain = not (request.set or request.edits or request.explain) and request.at is None
     return is_plain and 0 < len(request.keys or ()) <= _MOST_CACHED_KEYS
 
 

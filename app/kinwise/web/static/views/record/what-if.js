@@ -1,54 +1,74 @@
-// Trying other values in a record's own columns, and the prediction that they would give.
+// Trying other values in a record and the rows around it, and the prediction that they would give.
 
-import { html, useState } from "../../vendor/preact-htm.js";
+import { html, useEffect, useState } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
-import { typedValue, ValueInput } from "../../lib/conditions.js";
+import { ValueInput } from "../../lib/conditions.js";
 import { cell, number } from "../../lib/format.js";
 import { Card, Field, Warnings } from "../../lib/parts.js";
+import { go, useLocation, withQuery } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
 import { chance, Outcome } from "./outcomes.js";
+import { EditList, placesOf, RelatedRows, textOf, valueOf } from "./related-rows.js";
+import { jsonIn, jsonOut } from "./root-table.js";
 import { explanationFor, extentOf, scoreName, Waterfall } from "./waterfall.js";
 
 const FEW = 10;
-const textOf = (value) => String(value ?? "");
 
-/** The columns that can be changed: the reasons first, then the model's other inputs. */
-function editable(model, root, reasons) {
+/** The root's columns that can be changed, each with its `name` and `value`: the reasons first. */
+function ownFields(model, root, row, reasons) {
   const own = [...reasons, ...model.inputs].filter(({ path, column }) => !path.length && column in root.columns);
   const fixed = (name) => root.keys.includes(name) || name === model.request.target;
   const rereads = (name) => root.columns[name].kind === "key" || name === model.request.as_of;
   const names = new Set([...own.map(({ column }) => column), ...Object.keys(root.columns).filter(rereads)]);
-  return [...names].filter((name) => !fixed(name));
+  return [...names]
+    .filter((name) => !fixed(name))
+    .map((name) => {
+      const column = root.columns[name];
+      const input = model.inputs.find((each) => !each.path.length && each.column === name && each.levels);
+      return { ...column, name, value: row[name], levels: column.levels ?? (column.kind === "nominal" && input?.levels) };
+    });
 }
 
-function Editor({ model, root, row, names, changes, onChange }) {
+/** The same of the rows that it looks up, named as `set` names them. */
+function lookedUpFields(places, reasons) {
+  const fields = places
+    .filter(({ many, rows }) => !many && rows.length)
+    .flatMap(({ path, columns, rows: [row] }) =>
+      columns.map((column) => ({ ...column, name: [...path, column.name].join("."), value: row[column.name] })),
+    );
+  const isReason = ({ name }) => reasons.some(({ path, column }) => [...path, column].join(".") === name);
+  return [...fields.filter(isReason), ...fields.filter((field) => !isReason(field))];
+}
+
+/** `groups` are lists of fields, of each of which a few are shown at first. */
+function Editor({ groups, changes, onChange, onReset, children }) {
   const [typed, setTyped] = useState({});
   const [all, setAll] = useState(false);
-  const text = (name) => textOf({ ...row, ...changes, ...typed }[name]);
-  const changed = names.filter((name) => text(name) !== textOf(row[name]));
+  const fields = groups.flat();
+  const text = ({ name, value }) => textOf({ [name]: value, ...changes, ...typed }[name]);
+  const changed = fields.filter((field) => text(field) !== textOf(field.value));
 
   function submit(event) {
     event.preventDefault();
-    const value = (name) => (text(name) === "" ? null : typedValue(root.columns[name], text(name)));
-    onChange(Object.fromEntries(changed.map((name) => [name, value(name)])));
+    onChange(Object.fromEntries(changed.map((field) => [field.name, valueOf(field, text(field))])));
     setTyped({});
   }
 
   function reset() {
     setTyped({});
-    onChange({});
+    onReset();
   }
 
-  function field(name) {
-    const column = root.columns[name];
-    const input = model.inputs.find((each) => !each.path.length && each.column === name && each.levels);
-    return html`<${Field} key=${name} label=${name} hint=${changed.includes(name) && `was ${cell(row[name])}`}>
+  function input(field) {
+    const { name } = field;
+    return html`<${Field} key=${name} label=${name} hint=${changed.includes(field) && `was ${cell(field.value)}`}>
       <${ValueInput}
         aria-label=${name}
-        column=${{ ...column, levels: column.levels ?? (column.kind === "nominal" && input?.levels) }}
+        title=${name}
+        column=${field}
         blank="(missing)"
         placeholder="(missing)"
-        value=${text(name)}
+        value=${text(field)}
         onChange=${(value) => setTyped({ ...typed, [name]: value })}
       />
     <//>`;
@@ -56,16 +76,17 @@ function Editor({ model, root, row, names, changes, onChange }) {
 
   return html`
     <form class="what-if" onSubmit=${submit}>
-      ${names.filter((name, n) => all || n < FEW || changed.includes(name)).map(field)}
-      <div class="row">
-        <button class="primary">Predict again</button>
+      ${groups.flatMap((group) => group.filter((field, n) => all || n < FEW || changed.includes(field))).map(input)}
+      <div class="row wrap">
+        ${fields.length > 0 && html`<button class="primary">Predict again</button>`}
         <button type="button" onClick=${reset}>Reset</button>
         ${
-          names.length > FEW &&
+          groups.some((group) => group.length > FEW) &&
           html`<button type="button" class="quiet" onClick=${() => setAll(!all)}>
-            ${all ? "Show fewer columns" : `Show all ${names.length} columns`}
+            ${all ? "Show fewer columns" : `Show all ${fields.length} columns`}
           </button>`
         }
+        ${children}
       </div>
     </form>
   `;
@@ -99,16 +120,48 @@ function BeforeAndAfter({ model, before, after }) {
   </div>`;
 }
 
-/** `request` is the one that gave `prediction`. A model that reads only related rows has nothing to change. */
+/** `request` is the one that gave `prediction`. The related rows can be many, so they are read only when asked for. */
 export function WhatIf({ model, root, row, prediction, request, changes, onChange }) {
-  const tried = Object.keys(changes).length > 0 ? { ...request, json: { ...request.json, set: changes } } : null;
+  const edits = jsonIn(useLocation().query, "edits", []);
+  const { reasons } = prediction.explanation;
+  const [opened, setOpened] = useState(false);
+  const open = opened || edits.length > 0 || Object.keys(changes).some((name) => !(name in root.columns));
+  useEffect(() => setOpened(open), [open]);
+  const [key, at] = [request.json.keys[0], request.json.at];
+  const dataset = useReply(open ? { path: ["datasets", model.dataset] } : null);
+  const example = useReply(open ? { path: ["models", model.name, "examples"], query: { key, at } } : null);
+  const places = dataset.data && example.data ? placesOf(dataset.data, model, example.data) : [];
+  const sets = places.filter((place) => place.many);
+
+  const set = Object.keys(changes).length > 0 ? changes : undefined;
+  const asked = { ...request.json, set, edits: edits.length > 0 ? edits : undefined };
+  const tried = asked.set || asked.edits ? { ...request, json: asked } : null;
   const reply = useReply(tried);
-  const names = editable(model, root, prediction.explanation.reasons);
-  if (!names.length) return null;
+  const onEdit = (changed) => go(withQuery({ edits: jsonOut(changed) }));
+  const onReset = () => go(withQuery({ set: null, edits: null }));
+  const groups = [ownFields(model, root, row, reasons), lookedUpFields(places, reasons)];
+  const hasRelated = model.inputs.some(({ path }) => path.length);
+  const dated = Boolean(model.cutoffs || model.request.as_of);
+  if (!groups[0].length && !hasRelated) return null;
+  const note = `Try other values${hasRelated ? ", in its own columns or in related rows" : ""}. Nothing is stored.`;
   return html`
-    <${Card} title="What if…" note="Try other values in its own columns. Nothing is stored." request=${tried}>
+    <${Card} title="What if…" note=${note} request=${tried}>
       <div class="stack">
-        <${Editor} ...${{ model, root, row, names, changes, onChange }} />
+        <${Editor} ...${{ groups, changes, onChange, onReset }}>
+          ${
+            hasRelated &&
+            !open &&
+            html`<button type="button" onClick=${() => setOpened(true)}>Change related rows</button>`
+          }
+        <//>
+        ${
+          open &&
+          html`<${Loaded} reply=${dataset.error ? dataset : example} label="Reading the related rows">
+            ${() =>
+              sets.length > 0 && html`<${RelatedRows} places=${sets} onChange=${onEdit} ...${{ dated, reasons, edits }} />`}
+          <//>`
+        }
+        <${EditList} edits=${edits} onChange=${onEdit} />
         ${
           tried &&
           html`<${Loaded} reply=${reply} label="Predicting">
