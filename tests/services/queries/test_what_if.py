@@ -78,14 +78,19 @@ CASES = {
         {"set": {"region.wealth": 25, "region_id": 1}},
         [("region", {"id": 1, "wealth": 25}), ("customer", {"id": 5, "region_id": 1})],
     ),
-    "a look-up below a set, and a child's key to it": (
+    "a look-up below a set, and rows that move between sets": (
         {
             "edits": [
                 {"path": "order.store", "key": 2, "set": {"size": 9}},
                 {"path": ["order"], "key": "41", "set": {"store_id": 2, "total": None}},
+                {"path": "order", "key": 61, "set": {"store_id": 3}},
             ]
         },
-        [("store", {"id": 2, "size": 9}), ("order", {"id": 41, "store_id": 2, "total": None})],
+        [
+            ("store", {"id": 2, "size": 9}),
+            ("order", {"id": 41, "store_id": 2, "total": None}),
+            ("order", {"id": 61, "store_id": 3}),
+        ],
     ),
     "nested rows with a composite key": (
         {

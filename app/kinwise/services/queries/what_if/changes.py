@@ -53,7 +53,13 @@ def changes_of(served: ServedModel, request: PredictRequest) -> Changes:
     changes.warnings += _unused(served, [served.model.plan.root], changes.own, "")
     # Nearer rows come first, since a changed key leads to another row.
     for links in sorted(looked_up, key=len):
-        _note(served, changes, f"`set` of {_dotted(links)!r}", links, Edit(path=[link.name for link in links], set=looked_up[links]))
+        _note(
+            served,
+            changes,
+            f"`set` of {_dotted(links)!r}",
+            links,
+            Edit(path=[link.name for link in links], set=looked_up[links]),
+        )
     for number, edit in enumerate(request.edits):
         _note(served, changes, f"`edits[{number}]`", _links(layout, root, edit.path), edit)
     return changes

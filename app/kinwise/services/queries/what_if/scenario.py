@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from kinwise.errors import InvalidInput
-from kinwise.examples.places import Link, links_of
+from kinwise.examples.places import links_of
 from kinwise.examples.plan import Step
 from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.services.queries.what_if.changes import Change, check_columns, invalid_edit
@@ -77,9 +77,34 @@ class Scenario:
             changed = with_values(each.step, each.row, change.values)
             each.row.clear()
             each.row.update(changed)
+        if key is not None:
+            self._move_inline(change, inline, before | change.values)
         if stored is not None:
             self._overlay.change(table, stored, change.values, change.place)
         return Touched(key)
+
+    def _move_inline(self, change: Change, rows: Sequence[_Inline], cells: Example) -> None:
+        """Take a row out of the inline sets that a changed key leaves, and put it in those that now hold it."""
+        table = change.table
+        for step, parent in self._inline_sets(table):
+            assert step.link is not None
+            if change.values.keys().isdisjoint([*step.link.far_columns, step.time_column]):
+                continue
+            held = [each for each in rows if each.parent is parent.row and each.step is step]
+            if not self._holds(step, parent.cells, cells):
+                self._remove_inline(change, [] if change.values.keys().isdisjoint(step.link.far_columns) else held)
+            elif not held:
+                own = {column.name: cells[column.name] for column in table.shown_columns if column.name in cells}
+                _set_of(parent.row, step, change.place).append(own)
+
+    def _inline_sets(self, table: Table) -> list[tuple[Step, _Inline]]:
+        """Each set of a table's rows that was sent inline: its step, and the row that holds it."""
+        return [
+            (step, each)
+            for each in self._inline()
+            for step in each.step.steps
+            if step.table == table.name and not step.is_lookup and step.path[-1] in each.row
+        ]
 
     def _remove_inline(self, change: Change, rows: Sequence[_Inline]) -> None:
         for each in rows:
@@ -111,14 +136,15 @@ class Scenario:
         tie = _joined(parent.cells, step.link.near_columns, step.link.far_columns)
         cells = self._completed(step, {name: value for name, value in values.items() if name not in sets}, tie, place)
         self._check_references(table, cells, cells.keys() - set(step.link.far_columns), place)
-        row: Example = cells | {below.path[-1]: [] for below in step.steps if not below.is_lookup and not self._served.fits}
+        row: Example = cells | {
+            below.path[-1]: [] for below in step.steps if not below.is_lookup and not self._served.fits
+        }
         if tie is None:
             # No key leads from the parent to stored rows, so its set is what is sent inline.
             _set_of(parent.row, step, place).append(row)
-        for each in list(self._inline()):
-            for below in each.step.steps:
-                if below.table == table.name and below.path[-1] in each.row and self._holds(below, each.cells, cells):
-                    _set_of(each.row, below, place).append(deepcopy(row))
+        for holder, each in self._inline_sets(table):
+            if self._holds(holder, each.cells, cells):
+                _set_of(each.row, holder, place).append(deepcopy(row))
         if self._served.fits:
             self._overlay.add(table, cells, place)
         for below in (below for below in step.steps if below.path[-1] in sets):
@@ -183,8 +209,8 @@ class Scenario:
 
     def _holds(self, step: Step, parent: Example, cells: Example) -> bool:
         """Whether a row belongs to this set of this parent."""
-        link: Link | None = step.link
-        tie = link and link.is_set and _joined(parent, link.near_columns, link.far_columns)
+        assert step.link is not None
+        tie = _joined(parent, step.link.near_columns, step.link.far_columns)
         return bool(tie and _same(self._layout.table(step.table), tie, cells))
 
     def _looked_up(self, steps: Sequence[Step]) -> _Inline | None:
