@@ -82,6 +82,7 @@ def shop_files(site):
     tables = {"customer.csv": CUSTOMERS, "sale.csv": SALES}
     stock = workbook(stock=[["item", "count"], ["nails", 40], ["screws", 7]])
     write(tables | {"export.zip": zipped(tables), "stock.xlsx": stock, "schema.sql": CUSTOMER_DDL + SALE_DDL})
+    write({"bare.csv": "1,2024-03-01,9.5\n2,2024-03-02,7\n"})
 
 
 def everything_for_the_commands(site):

@@ -154,35 +154,54 @@ class _Walk:
     """Shapley values of any scores that are `read_out` from the distances to some anchors.
 
     The terms take the example's values one by one, in seeded orders. Each is also walked backwards, which makes the
-    effects exact up to interactions of two.
+    effects exact up to interactions of two. Every typical row starts as many walks: the mean of their distances would
+    be that of no text or set, and would leave a vote to be decided by ties.
     """
 
     def __init__(self, measure: Measure, anchors: Side, read_out: Callable[[Floats], Floats], terms: Terms) -> None:
         self._measure, self._anchors, self._read_out, self._terms = measure, anchors, read_out, terms
-        self._parts = _typical_parts(measure, anchors, terms.typical_rows[measure.encoder])
-        self._usual = self._parts.sum(axis=1, dtype=np.float64)
+        typical, flat, wholes = terms.typical_rows[measure.encoder], len(measure.encoder.features), []
+        for n in range(len(typical)):
+            parts = _typical_parts(measure, anchors, typical.take(indices([n])))
+            wholes.append(parts[:, flat:].copy())
+        # The typical rows differ only in their texts and sets.
+        self._flat, self._wholes = parts[:, :flat], np.stack(wholes)
+        self._usual = (self._flat.sum(axis=1, dtype=np.float64) + self._wholes.sum(axis=2, dtype=np.float64)).T
         self._orders = np.random.default_rng(0).random((_MOST_ORDERS, len(terms))).argsort(axis=1)
 
     def starts(self, own: Indices) -> Floats:
-        return self._read_out(self._usual[:, None])
+        return self._read_out(self._usual).mean(axis=0, keepdims=True)
 
     def effects(self, examples: Examples, own: Indices, directions: Floats) -> Floats:
         side, out = examples.side(self._measure.encoder), np.zeros((len(examples), len(self._terms)))
+        rows = len(self._wholes)
         for n, direction in enumerate(directions):
             checkpoint()
             among, read_out = self._within_reach(side[n : n + 1], int(own[n]))
-            parts = distance_parts(self._measure, self._anchors[among], side[n : n + 1]).astype(np.float32)
-            changes = self._terms.summed(self._measure.encoder, parts - self._parts[among])
-            moving = np.abs(changes).max(axis=0, initial=0) > 1e-9
+            changes = self._changes(among, side[n : n + 1])
+            moving = np.abs(changes).max(axis=(0, 1), initial=0) > 1e-9
             if count := np.count_nonzero(moving):
-                some = self._orders[: max(int(_WALKED / (2 * count * len(among))), 1)]
+                affordable = min(int(_WALKED / (2 * count * len(among))), _MOST_ORDERS)
+                some = self._orders[: rows * max(affordable // rows, 1)]
                 orders = some[moving[some]].reshape(-1, count)
                 orders = np.vstack([orders, orders[:, ::-1]])
-                ways = np.pad(changes[:, orders], ((0, 0), (0, 0), (1, 0))).cumsum(axis=2)
-                scores = read_out(self._usual[among, None] + ways.reshape(len(among), -1)) @ direction
+                starts = np.arange(len(orders))[:, None] % rows
+                ways = np.concatenate([self._usual[among][:, starts], changes[:, starts, orders]], axis=2)
+                scores = read_out(ways.cumsum(axis=2).reshape(len(among), -1)) @ direction
                 steps = np.diff(scores.reshape(len(orders), -1))
                 out[n] = np.bincount(orders.ravel(), steps.ravel(), out.shape[1]) / len(orders)
         return out
+
+    def _changes(self, among: Indices, example: Side) -> Floats:
+        """The (anchors, typical rows, terms) changes of distance when a term takes the example's value."""
+        parts, flat = distance_parts(self._measure, self._anchors[among], example), self._flat.shape[1]
+        changes = np.repeat(parts.astype(np.float32)[:, None], len(self._wholes), axis=1)
+        changes[:, :, :flat] -= self._flat[among, None]
+        changes[:, :, flat:] -= self._wholes[:, among].swapaxes(0, 1)
+        summed = self._terms.summed(
+            self._measure.encoder, changes.reshape(len(among) * len(self._wholes), parts.shape[1])
+        )
+        return summed.reshape(*changes.shape[:2], len(self._terms))
 
     def _within_reach(self, example: Side, own: int) -> tuple[Indices, Callable[[Floats], Floats]]:
         """The anchors that count on the way to this example, and the scores from their distances."""
@@ -195,17 +214,18 @@ class _Votes(_Walk):
     def __init__(self, scorer: Neighbours, terms: Terms) -> None:
         super().__init__(scorer.measure, Side.of(scorer.rows), lambda matrix: matrix, terms)
         self._scorer = scorer
-        self._near = self._nearest(self._usual)
+        self._near = np.unique(np.concatenate([self._nearest(each) for each in self._usual.T]))
 
     def starts(self, own: Indices) -> Floats:
         found = self._scorer.places_of(own)
         places, inverse = np.unique(np.where(np.isin(found, self._near), found, -1), return_inverse=True)
         voters = (self._near[self._near != place] for place in places)
-        return np.vstack([self._scorer.read_out(each, self._usual[each, None]) for each in voters])[inverse]
+        return np.vstack([self._scorer.read_out(each, self._usual[each]).mean(axis=0) for each in voters])[inverse]
 
     def _within_reach(self, example: Side, own: int) -> tuple[Indices, Callable[[Floats], Floats]]:
         distances = self._measure.between(self._anchors, example)[:, 0]
-        near = np.concatenate([self._near, self._nearest(distances), self._nearest(distances + self._usual)])
+        halfway = distances + self._usual.mean(axis=1)
+        near = np.concatenate([self._near, self._nearest(distances), self._nearest(halfway)])
         among = np.setdiff1d(near, self._scorer.places_of(indices([own])))
         return among, lambda matrix: self._scorer.read_out(among, matrix)
 

@@ -15,7 +15,7 @@ from kinwise.learn.fitting import Predictor
 MOST_NAMED = 3
 _WORTH = 0.25  # A token is named if it does at least this part of what the strongest does.
 _COMMON = 0.2  # The lack of a token can be a reason if this share of the training examples has it.
-_MOST_TRIED = 60  # The words of one text that are left out in turn.
+_MOST_TRIED = 60  # The words of one text that are tried in turn.
 
 
 @dataclass(frozen=True)
@@ -63,21 +63,23 @@ def weighed_tokens(scorer: TokenWeights, examples: Examples, outputs: Indices, s
 
 
 def tried_words(predictor: Predictor, example: Examples, own: int, field: int, output: int, sign: float) -> list[Token]:
-    """The words of one example's text whose removal takes back most of an effect with this sign."""
+    """The words of one example's text that do most of an effect with this sign: when left out, and when left alone."""
     labels = example.forest.labels(field, example.rows)
     text = labels.values[labels.codes[0]] if labels.codes[0] >= 0 else ""
     if not (words := list(dict.fromkeys(WORD.findall(text.lower())))[:_MOST_TRIED]):
         return []
-    hashes, copies = [zlib.crc32(word.encode()) for word in words], example.take(np.zeros(len(words) + 1, np.int64))
+    hashes, copies = [zlib.crc32(word.encode()) for word in words], example.take(np.zeros(2 * len(words), np.int64))
     mixed = {}
     for encoder in predictor.encoders:
         rows, texts = copies.encoded(encoder), list(copies.encoded(encoder).texts)
         if field in encoder.texts:
             whole = example.encoded(encoder).texts[encoder.texts.index(field)].words
-            bags = [whole, *(whole[whole != hashed] for hashed in hashes)]
+            bags = [whole[(whole == hashed) == is_alone] for is_alone in (True, False) for hashed in hashes]
             texts[encoder.texts.index(field)] = Bags(np.concatenate(bags), offsets_of([*map(len, bags)]))
         mixed[encoder] = replace(rows, texts=tuple(texts))
     scores = predictor.predict(Examples.of(mixed), np.full(len(copies), own)).values[:, output]
-    pushes = sign * (scores[0] - scores[1:])
+    pushes = sign * (scores[: len(words)] - scores[len(words) :])
+    # Most words tell nothing, so the middle one shows what any word gains or loses.
+    pushes -= np.median(pushes) if len(words) > 2 else pushes.min() - 1e-9
     best = np.argsort(-pushes, kind="stable")[:MOST_NAMED]
     return [Token(hashes[k], words[k]) for k in best.tolist() if pushes[k] > _WORTH * max(pushes.max(), 0)]
