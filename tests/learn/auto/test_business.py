@@ -40,7 +40,7 @@ def test_deliveries_are_late_by_the_hour_of_their_order(emptied_client, timing):
     model = one_table(emptied_client, csv("id,placed,weight,y", rows), algorithm="auto", **timing)
 
     assert model.train()["metrics"]["auc"] > 0.99
-    assert (top(model)["attribute"], top(model)["column"]) == ("hour(placed)", "placed")
+    assert (top(model)["column"], top(model)["summary"]) == ("placed", "hour")
     asked = model.predict(examples=[{"placed": f"2025-03-01T{hour}:30:00"} for hour in ("06", "15")])
     assert [each["prediction"] for each in asked] == ["late", "fine"]
 
@@ -60,7 +60,7 @@ def test_a_habit_that_lapses_is_told_from_a_slow_one(emptied_client):
     described = model.train()
 
     assert described["metrics"]["auc"] > 0.98
-    assert top(model)["attribute"] == "order.min(age(at)) / gap(age(at))"
+    assert (top(model)["column"], top(model)["summary"]) == ("at", "min / gap")
     assert len(described["inputs"]) < 40
     assert warned(described) <= {"possible_leak"}
 
