@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.stats import binom
+from scipy.special import bdtr, bdtrc
 
 from kinwise.engine.arrays import Floats, Indices, indices
 from kinwise.engine.data.forest import WORD
@@ -76,7 +76,7 @@ def evidence_of(outcome: Outcome, targets: Floats, output: int, score: float) ->
     if outcome.task == "clustering":
         agrees = hits == counts.max()
     else:
-        chance = min(binom.cdf(hits, rows, score), binom.sf(hits - 1, rows, score))
+        chance = min(bdtr(hits, rows, score), bdtrc(hits - 1, rows, score))
         agrees = chance >= _UNLIKELY or abs(hits / rows - score) < _WIDE_GAP
     return ClassEvidence(rows=rows, classes={outcome.classes[c]: counts[c] for c in order}, agrees=agrees)
 
