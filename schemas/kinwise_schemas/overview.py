@@ -10,7 +10,7 @@ class Importance(Named):
     """A column with all its summaries; or, with no `column`, the number of a set's rows, or a key."""
 
     text: str = Field(description="The same as `name`: it has no value to state.")
-    mostly: str | None = Field(description="In a set: the summary that the changes in the predictions followed best.")
+    mostly: str | None = Field(description="The summary, or part of a time, that the predictions followed best.")
     importance: float = Field(description="The held-out log loss, or squared error, that shuffling it adds.")
 
 

@@ -14,7 +14,9 @@ def test_the_demo_finds_the_planted_signal_and_leaves_nothing_behind(kinwise, tm
     for algorithm in ("lfw-rnpc", "snn"):
         accuracy, baseline = re.search(rf"{algorithm} +([\d.]+)% +([\d.]+)%", result.stdout).groups()
         assert float(accuracy) > float(baseline) + 15
-    assert [title for title in ("Why customer", "Evidence", "Neighbours", "Prototypes") if title not in result.stdout] == []
+    assert [
+        title for title in ("Why customer", "Evidence", "Neighbours", "Prototypes") if title not in result.stdout
+    ] == []
     assert float(re.search(r"On later quarters, AUC is (0\.\d+)", result.stdout)[1]) > 0.75
     assert list(tmp_path.iterdir()) == []
 

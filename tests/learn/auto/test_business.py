@@ -60,7 +60,7 @@ def test_a_habit_that_lapses_is_told_from_a_slow_one(emptied_client):
     described = model.train()
 
     assert described["metrics"]["auc"] > 0.98
-    assert (top(model)["column"], top(model)["summary"]) == ("at", "min / gap")
+    assert (top(model)["column"], top(model)["summary"]) == ("at", "ratio(min)")
     assert len(described["inputs"]) < 40
     assert warned(described) <= {"possible_leak"}
 

@@ -3,6 +3,8 @@
 A model spreads one cause over all of them. A reason has a family's whole effect, under the name of one of its terms.
 """
 
+from collections import defaultdict
+
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
@@ -10,7 +12,7 @@ from scipy.stats import rankdata
 
 from kinwise.engine.arrays import Floats, Indices, indices
 from kinwise.engine.data.shape import Node
-from kinwise.engine.features.derived import Comparison
+from kinwise.engine.features.derived import Comparison, Where
 from kinwise.engine.features.scores import Score
 from kinwise.engine.features.summaries import Summary, describe
 from kinwise.engine.measures.landmarks import Nearest
@@ -67,6 +69,22 @@ def _clusters(node: Node, terms: list[Term], correlated: Floats) -> Indices:
     gaps = (1 - np.abs(correlated)) / (1 - np.where(subject[:, None] == subject, _SAME_COLUMN, _OTHER_COLUMN))
     tree = linkage(squareform(np.maximum(gaps, 0), checks=False), "average")
     return fcluster(tree, 1, "distance")
+
+
+def twins_of(terms: Terms) -> list[tuple[list[int], bool]]:
+    """Groups of summaries that may state one fact in a single example, whatever their correlation in all.
+
+    Either they are one extreme in several windows, and are equal; or they read the rows of one level, and there is
+    none. With each group comes whether it is of the second kind.
+    """
+    groups: dict[tuple[object, ...], list[int]] = defaultdict(list)
+    for t, term in enumerate(terms.terms):
+        summary = term.first if isinstance(term, Comparison) else term
+        if isinstance(summary, Summary) and isinstance(summary.of, Where):
+            groups[True, summary.set, summary.of.by, summary.of.level].append(t)
+        if isinstance(term, Summary) and term.op in ("min", "max"):
+            groups[False, term.set, term.op, term.of].append(t)
+    return [(members, bool(key[0])) for key, members in groups.items() if len(members) > 1]
 
 
 def plainness(term: Term) -> float:

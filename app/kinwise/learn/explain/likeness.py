@@ -60,11 +60,17 @@ class SharedValues:
         for k in close.tolist():
             term, value = int(self._terms[k]), None
             if k < self._flat and ours[k] != theirs[k]:
-                own, value = (decoded(self._encoder.scales[k], each[k]) for each in (ours, theirs))
-                # In a long tail, a debt and a credit can be close on the scale.
-                if isinstance(own, float) and isinstance(value, float) and own * value < 0:
+                own, value, usual = (
+                    decoded(self._encoder.scales[k], each[k]) for each in (ours, theirs, self._typical)
+                )
+                if isinstance(own, float) and isinstance(value, float) and not _reads_alike(own, value, usual):
                     continue
             found.setdefault(int(self._families[term]), (term, value))
             if len(found) == _SHARED:
                 break
         return list(found.values())
+
+
+def _reads_alike(own: float, value: float, usual: Raw) -> bool:
+    """In a long tail, values are close on the scale that nobody would call alike: a debt and a credit, 1 and 6."""
+    return own * value >= 0 and abs(own - value) <= abs(own - (usual if isinstance(usual, float) else 0)) / 3

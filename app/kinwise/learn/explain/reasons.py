@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
@@ -14,7 +15,7 @@ from kinwise.engine.measures.measure import Examples
 from kinwise.learn.calibration import Softmax
 from kinwise.learn.explain.background import Background
 from kinwise.learn.explain.effects import source_of, through
-from kinwise.learn.explain.families import correlations, families_of, plainness, set_of, standardised
+from kinwise.learn.explain.families import correlations, families_of, plainness, set_of, standardised, twins_of
 from kinwise.learn.explain.terms import Terms, WholeSet
 from kinwise.learn.fitting import Predictor
 from kinwise.learn.intervals import Intervals, keep_sign
@@ -51,6 +52,7 @@ class Reasoner:
         self._members = np.eye(self.families.max(initial=-1) + 1)[self.families]
         self.plainness = np.array([plainness(term) for term in self.terms.terms])
         self._scorer, self._positions = predictor.scorer, background.positions
+        self._twins = twins_of(self.terms)
         self._links: dict[int, Floats] = {}
 
     def reasons(self, examples: Examples, own: Indices, outputs: Indices) -> Reasons:
@@ -65,6 +67,7 @@ class Reasoner:
         clarity = self.plainness * np.nan_to_num(np.minimum(np.abs(offsets) / _CLEAR_OFFSET, 1), nan=_MISSING)
         self._name_whole_sets(effects, np.nan_to_num(offsets) * is_unusual, outputs, directions.shape[1])
         self._name_empty_sets(effects, is_unusual, examples)
+        self._join_twins(effects, is_unusual, examples)
         totals = through(link, starts, effects @ self._members)
         top = np.argsort(-np.abs(totals), axis=1, kind="stable")[:, :REASONS]
         found, terms = np.take_along_axis(totals, top, axis=1), np.empty(top.shape, np.int64)
@@ -133,6 +136,20 @@ class Reasoner:
             totals = effects[cells].sum(axis=1)
             effects[cells] = 0
             effects[rows, t] = totals
+
+    def _join_twins(self, effects: Floats, is_unusual: np.ndarray, examples: Examples) -> None:
+        """Of summaries that state one fact, the strongest takes the others' effects, and they name nothing."""
+        terms = self.terms.terms
+        for members, by_absence in self._twins:
+            features = (each for t in members if not isinstance(each := terms[t], WholeSet))
+            values = [values_of(examples.forest, each, examples.rows) for each in features]
+            for (a, first), (b, second) in combinations(zip(members, values, strict=True), 2):
+                same = np.isnan(first) & np.isnan(second) if by_absence else first == second
+                rows = np.flatnonzero(same & is_unusual[:, a] & is_unusual[:, b])
+                leads = np.abs(effects[rows, a]) * self.plainness[a] >= np.abs(effects[rows, b]) * self.plainness[b]
+                kept, dropped = np.where(leads, a, b), np.where(leads, b, a)
+                effects[rows, kept] += effects[rows, dropped]
+                effects[rows, dropped], is_unusual[rows, dropped] = 0, False
 
 
 def _period(term: object) -> str | None:

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtr, bdtrc
+from scipy.special import bdtr
 
 from kinwise.engine.arrays import Floats, Indices, indices
 from kinwise.engine.data.forest import WORD
@@ -26,9 +26,9 @@ from kinwise.services.queries.serving.batch import Batch
 from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise_schemas.explanations import Alike, ClassEvidence, NumberEvidence, Precedent
 
-_UNLIKELY = 0.01  # Evidence disagrees if the score gives a count as far off this little chance,
-_WIDE_GAP = 0.2  # and its share is this far from the score.
-_USUAL = (0.1, 0.9)  # A predicted number agrees if it is between these quantiles of the evidence, or its mean.
+_UNLIKELY = 0.01  # Evidence disagrees if the score gives so few rows of its class this little chance,
+_WIDE_GAP = 0.2  # and their share is this far below the score;
+_WIDER_GAP = 0.35  # or this far if they are still the most, since the neighbours of a clear case are less clear.
 
 
 def precedents_of(
@@ -66,18 +66,15 @@ def evidence_of(outcome: Outcome, targets: Floats, output: int, score: float) ->
     if not (rows := len(targets)):
         return None
     if not outcome.classes:
-        mean, (low, high) = targets.mean(), np.quantile(targets, _USUAL)
         # Where all have one value, a score that is off by a hair of that is no other.
-        slack = max(np.ptp(targets) / 20, abs(mean) / 1000)
-        agrees = min(low, mean) - slack <= score <= max(high, mean) + slack
-        return NumberEvidence(rows=rows, mean=mean, low=targets.min(), high=targets.max(), agrees=agrees)
+        low, high, slack = targets.min(), targets.max(), max(np.ptp(targets) / 20, abs(targets.mean()) / 1000)
+        agrees = low - slack <= score <= high + slack
+        return NumberEvidence(rows=rows, mean=targets.mean(), low=low, high=high, agrees=agrees)
     counts = np.bincount(indices(targets), minlength=len(outcome.classes))
     hits, order = counts[output], np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    if outcome.task == "clustering":
-        agrees = hits == counts.max()
-    else:
-        chance = min(bdtr(hits, rows, score), bdtrc(hits - 1, rows, score))
-        agrees = chance >= _UNLIKELY or abs(hits / rows - score) < _WIDE_GAP
+    agrees = hits == counts.max()
+    if outcome.task != "clustering":
+        agrees = bdtr(hits, rows, score) >= _UNLIKELY or score - hits / rows < (_WIDER_GAP if agrees else _WIDE_GAP)
     return ClassEvidence(rows=rows, classes={outcome.classes[c]: counts[c] for c in order}, agrees=agrees)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from kinwise.engine.arrays import Floats, indices
 from kinwise.engine.data.shape import Attribute
-from kinwise.engine.features.derived import Comparison
+from kinwise.engine.features.derived import Calendar, Comparison
 from kinwise.engine.features.summaries import Summary
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.examples.targets import known_label
@@ -43,7 +43,7 @@ def importances(served: ServedModel, *, limit: int = 100, cursor: str | None = N
 def _importance(model: Trained, telling: Attribute, importance: float) -> Importance:
     """A column goes by its own name, and not by one of its levels."""
     path, column, feature = telling.path, telling.column, model.features.get(telling)
-    is_summary = isinstance(feature, Summary | Comparison)
+    is_summary = isinstance(feature, Summary | Comparison | Calendar)
     whole = Attribute(".".join(filter(None, [*path, column])), telling.kind, path, column)
     identity = named(whole, model.labels.of_column(path, column))
     return Importance(
