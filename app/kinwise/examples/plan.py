@@ -1,7 +1,7 @@
 """The plan of a model: which keys its examples follow, and which columns are attributes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import cast
 
@@ -43,7 +43,13 @@ class Step:
     @property
     def inputs(self) -> tuple[Field, ...]:
         """Its fields in a node: those that are columns, then those that are worked out."""
-        return (*self.fields, *(Field(self.path, each.name, "numeric") for each in self.event_fields))
+        aged = self.time_column if self.is_aged else None
+        stored = (replace(field, is_age=True) if field.column == aged else field for field in self.fields)
+        return (*stored, *(Field(self.path, each.name, "numeric") for each in self.event_fields))
+
+    @property
+    def is_aged(self) -> bool:
+        return isinstance(self, AgedStep)
 
     @property
     def is_lookup(self) -> bool:
@@ -76,6 +82,10 @@ class Step:
         return Node(self.path, self.table, fields, sets, key, identifiers, self.as_of)
 
 
+class AgedStep(Step):
+    """With no `as_of`, a step whose time is read as an age at the data's end. None of its rows is cut."""
+
+
 @dataclass(frozen=True)
 class Plan:
     """The steps that an example follows from its root, in the `layout` that the dataset had when it was made."""
@@ -90,6 +100,11 @@ class Plan:
     @property
     def is_dated(self) -> bool:
         return self.as_of is not None or self.future is not None
+
+    @property
+    def has_ages(self) -> bool:
+        """Whether ages count back from the data's end."""
+        return any(step.is_aged for step in self.root.walk())
 
     @property
     def known_after(self) -> KnownAfter | None:
@@ -196,9 +211,14 @@ class _Planner:
         self._as_of = question.as_of_column
         self._dated = self._as_of is not None or future is not None
         self._steps = 0
+        is_plain = question.algorithm != "auto" or question.params.set_distance not in (None, "profile")
+        self._by_behaviour = question.target is None and not is_plain
+        self._in_sets: set[Path] = set()
 
     def step(self, table: Table, path: Path, came_by: Link | None) -> Step:
         self._count()
+        if came_by is not None and (came_by.is_set or path[:-1] in self._in_sets):
+            self._in_sets.add(path)
         below = []
         for link in links_of(self._layout, table.name) if len(path) < self._question.max_depth else ():
             if self._follows(link, table, path, came_by):
@@ -211,10 +231,16 @@ class _Planner:
         identifiers = tuple(self._identifiers(table, path, came_by, below))
         known = self._known_after if table.name == self._question.root else None
         events, as_of = self._event_fields(table, path), None if path else self._seen_at(table)
-        return Step(
+        return (AgedStep if self._is_aged(table, path) else Step)(
             path, table.name, came_by, tuple(fields), time_column, tuple(below), end, ahead, identifiers, known, events,
             as_of,
         )  # fmt: skip
+
+    def _is_aged(self, table: Table, path: Path) -> bool:
+        if self._dated or not self._by_behaviour or path not in self._in_sets:
+            return False
+        time = self._time_column(table, path)
+        return time is not None and not self._is_left_out(table, path, time)
 
     def _seen_at(self, root: Table) -> str | None:
         if self._as_of is not None:
@@ -233,11 +259,16 @@ class _Planner:
         return tuple(event_fields(self._future, table, may_read))
 
     def _identifiers(self, table: Table, path: Path, came_by: Link | None, below: list[Step]) -> Iterator[Identifier]:
-        """The keys that `auto` learns from: which root row this is, and which rows it refers to."""
+        """The keys that `auto` learns from: which root row this is, and which rows it refers to.
+
+        With no target, look-alikes read those of sets, as tastes.
+        """
         question = self._question
-        if question.algorithm != "auto" or question.target is None or not question.max_depth:
+        has_taste = self._by_behaviour and question.task is None and path in self._in_sets
+        learns = question.algorithm == "auto" and question.target is not None and question.max_depth
+        if not (learns or has_taste):
             return
-        if table.name == question.root and table.primary_key and (came_by is None or came_by.is_set):
+        if learns and table.name == question.root and table.primary_key and (came_by is None or came_by.is_set):
             yield Identifier(path, table.name, table.primary_key)
         for link in links_of(self._layout, table.name):
             if not link.is_set and self._follows(link, table, path, came_by):
@@ -313,7 +344,8 @@ class _Planner:
             column.name in link.near_columns for link in links_of(self._layout, table.name)
         )
         # A history is often keyed by its time. As an age, that says how recent a row is, not which row it is.
-        return not in_key or (self._dated and column.name == self._time_column(table, path))
+        is_age = self._dated or self._is_aged(table, path)
+        return not in_key or (is_age and column.name == self._time_column(table, path))
 
     def _field(self, column: Column, path: Path) -> Field:
         levels = (column.levels or ()) if column.kind == "ordinal" else ()

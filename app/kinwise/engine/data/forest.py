@@ -87,13 +87,13 @@ class Forest:
 
     There is a column for each of the node's fields: `Labels` for nominal, boolean and text ones, and otherwise
     numbers, with NaN for missing and an ordinal's rank for its level. `timed` says that each set is in order of
-    time; under `as_of`, `ages` are then the rows' ages in days.
+    time; under `as_of` or an `end`, `ages` are then the rows' ages in days.
 
     With `ranges`, which only a node below the root has, sets overlap: the columns hold each stored row once, and
     `size` may be far beyond any array's. The sets at the positions `by_stored` are then indexed by stored row too.
 
     `identifiers` has a column for each of the node's: a hash of the key, or NaN. The root of dated examples has the
-    day that each is seen `as_of`.
+    day that each is seen `as_of`. Another may have the `end` of the data, in microseconds, that its ages count from.
     """
 
     node: Node
@@ -106,6 +106,7 @@ class Forest:
     by_stored: frozenset[int] = frozenset()
     identifiers: tuple[Floats | Dated, ...] = ()
     as_of: Floats | None = None
+    end: int | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:

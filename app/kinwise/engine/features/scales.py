@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
@@ -17,6 +17,9 @@ from kinwise.engine.kernels import MISSING, MISSING_GAP
 _KNOTS = 64  # A ranked scale interpolates between this many quantiles, so that its size does not grow with the rows.
 # On a ranked scale, outliers lie this share of the range beyond it.
 _OUTLIER_STEP = 0.25
+_LONG_TAIL = 8  # A tail is long if it reaches this many times the median size.
+_BY_LOG = 0.8  # The part of its scale that goes by the logarithm.
+_KNEE = 2  # Below this many times the median, the logarithm gives way to proportion.
 # Far below the gap that signals a missing value, and far above any real one.
 _FARTHEST = 1e15
 # Codes are float32, whose whole numbers are exact up to 2²⁴.
@@ -83,6 +86,22 @@ def learn_numbers(values: Floats, *, ranked: bool, robust: bool = True, levels: 
     places = np.clip(NumberScale(*inner, typical).encode(knots), -_OUTLIER_STEP, 1 + _OUTLIER_STEP)
     by_range = (places - places[0]) / (places[-1] - places[0])
     return NumberScale(low, high, typical, knots, (by_rank + by_range) / 2)
+
+
+def learn_tailed(values: Floats) -> NumberScale | None:
+    """As a ranked scale, but a long tail goes mostly by its logarithm, so that neither it nor the bulk is squeezed."""
+    scale = learn_numbers(values, ranked=True)
+    if scale is None or scale.knots is None or scale.heights is None or len(scale.knots) < 4:
+        return scale
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    with np.errstate(over="ignore"):
+        logs = np.arcsinh(np.clip(scale.knots / (_KNEE * np.median(sizes)), -_FARTHEST, _FARTHEST))
+    if np.abs(logs).max() < np.arcsinh(_LONG_TAIL / _KNEE) or logs[-2] == logs[1]:
+        return scale
+    # The outermost knots are single values, which must not set the range.
+    places = np.clip((logs - logs[1]) / (logs[-2] - logs[1]), -_OUTLIER_STEP / 2, 1 + _OUTLIER_STEP / 2)
+    by_log = (places - places[0]) / (places[-1] - places[0])
+    return replace(scale, heights=np.minimum(_BY_LOG * by_log + (1 - _BY_LOG) * scale.heights, 1))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Scores: what a bag of tokens says of the target, as a few numbers. A learner finds their weights."""
+"""Scores: what a bag of tokens says of the target or of taste, as a few numbers. A learner finds their weights."""
 
 from dataclasses import dataclass
 
@@ -94,12 +94,40 @@ class LinkedOutcomes:
         return (links @ self.outcomes + self.usual) / (links.sum(axis=1)[:, None] + 1)
 
 
-Scorer = TokenWeights | LinkedOutcomes
+@dataclass(frozen=True, eq=False)
+class Taste:
+    """A bag's TF-IDF vector, projected onto the `axes` along which training rows differ most, at length 1.
+
+    Tokens that are held together lie close, so two rows can be alike in taste with few tokens in common.
+    """
+
+    axes: TokenWeights
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.axes.vocabularies[0]
+
+    @property
+    def bag(self) -> Bag:
+        return self.vocabulary.bag
+
+    @property
+    def op(self) -> str:
+        return "taste"
+
+    def scores(self, forest: Forest, rows: Indices) -> Singles:
+        """NaN for a row that holds none of the vocabulary."""
+        places = self.axes.scores(forest, rows)
+        lengths = np.linalg.norm(places, axis=1, keepdims=True)
+        return (places / np.where(lengths > 1e-6, lengths, np.nan)).astype(np.float32)
+
+
+Scorer = TokenWeights | LinkedOutcomes | Taste
 
 
 @dataclass(frozen=True)
 class Score(Derived):
-    """One of a scorer's outputs: that for the class `label`, or for a numeric target."""
+    """One of a scorer's outputs: that for the class `label`, for a numeric target, or one axis of a taste."""
 
     scorer: Scorer
     output: int

@@ -13,6 +13,7 @@ from kinwise.engine.data.ranges import Dated, Ranges
 from kinwise.engine.data.shape import Field, Identifier
 from kinwise.examples.budget import CellBudget
 from kinwise.examples.fetch.cuts import cut
+from kinwise.examples.fetch.data_end import span_of
 from kinwise.examples.fetch.key_names import key_hashes
 from kinwise.examples.fetch.reach import Reached
 from kinwise.tables.times import DAY, NEVER
@@ -53,23 +54,27 @@ class _Part:
         return own if self.known_from is None else np.maximum(own, self.known_from)
 
 
-def forest_of(root: Reached) -> Forest:
-    forest = _forest(root, Ranges(root.all_rows, root.offsets, root.as_of), CellBudget(root.max_cells))
+def forest_of(root: Reached, end: int | None = None) -> Forest:
+    """With no `as_of`, ages count back from `end`: by default, that of the tables."""
+    if end is None and any(step.is_aged for step in root.step.walk()):
+        assert root.tables is not None
+        end = span_of(root.tables, root.step).end
+    forest = _forest(root, Ranges(root.all_rows, root.offsets, root.as_of), CellBudget(root.max_cells), end)
     # Each root row is seen at one time, so its columns are plain.
     rows = root.all_rows
     columns = tuple(forest.gather(each, rows) if isinstance(each, Dated) else each for each in forest.columns)
     keys = tuple(forest.numbers_in(each, rows) for each in forest.identifiers)
     as_of = None if root.as_of is None else root.as_of / DAY
-    return Forest(forest.node, forest.size, columns, forest.sets, forest.timed, identifiers=keys, as_of=as_of)
+    return Forest(forest.node, forest.size, columns, forest.sets, forest.timed, identifiers=keys, as_of=as_of, end=end)
 
 
-def _forest(reached: Reached, ranges: Ranges, budget: CellBudget) -> Forest:
+def _forest(reached: Reached, ranges: Ranges, budget: CellBudget, end: int | None) -> Forest:
     step, size = reached.step, int(ranges.offsets[-1])
     parts = list(_Part(reached, ranges.source).with_lookups())
     if reached.cut_by and len(parts) > 1:
         seen_from = parts[0].known(reached.cut_by)
         parts = [part.given(seen_from) for part in parts]
-    columns = tuple(column for part in parts for column in _columns(part, own=part is parts[0]))
+    columns = tuple(column for part in parts for column in _columns(part, end, own=part is parts[0]))
     if step.link:
         budget.pass_over(step, size, sum(isinstance(each, Dated) and not each.is_always_known for each in columns))
     below = [(part, each) for part in parts for each in part.reached.below if not each.step.is_lookup]
@@ -84,8 +89,10 @@ def _forest(reached: Reached, ranges: Ranges, budget: CellBudget) -> Forest:
             parents = np.where(_covered(ranges, len(parents)), parents, -1)
         index, held = cut(child, parents, as_of, budget)
         budget.hold_profiles(child.step, len(held.starts))
-        sets.append(Sets(index, held.offsets, _forest(child, held, budget)))
-    ages = Dated(parts[0].pick(reached.times(reached.cut_by), NEVER), day=DAY) if reached.cut_by else None
+        sets.append(Sets(index, held.offsets, _forest(child, held, budget, end)))
+    ages: Floats | Dated | None = _ages_at_end(parts[0], end) if step.is_aged else None
+    if reached.cut_by:
+        ages = Dated(parts[0].pick(reached.times(reached.cut_by), NEVER), day=DAY)
     plain = ranges.as_of is None and size == len(reached.data)
     timed = step.time_column is not None
     keys = tuple(_identifier(part, each, parts) for part in parts for each in part.reached.step.identifiers)
@@ -115,10 +122,12 @@ def _covered(ranges: Ranges, count: int) -> Flags:
     return np.cumsum(opened - closed)[:-1] > 0
 
 
-def _columns(part: _Part, *, own: bool) -> Iterator[Floats | Labels | Dated]:
+def _columns(part: _Part, end: int | None, *, own: bool) -> Iterator[Floats | Labels | Dated]:
     """A column for each of the step's `inputs`."""
-    for field in part.reached.step.fields:
-        yield _column(part, field, own=own)
+    step = part.reached.step
+    for field in step.fields:
+        is_aged = step.is_aged and field.column == step.time_column
+        yield _ages_at_end(part, end) if is_aged else _column(part, field, own=own)
     for stored in part.reached.event_values():
         values = part.pick(stored, np.nan)
         yield values if part.known_from is None else Dated(values, part.known_from)
@@ -144,6 +153,12 @@ def _column(part: _Part, field: Field, *, own: bool) -> Floats | Labels | Dated:
     if known_from is not None:
         return Dated(values, known_from, names)
     return values if names is None else Labels(values, names)
+
+
+def _ages_at_end(part: _Part, end: int | None) -> Floats:
+    assert end is not None
+    times = part.reached.times(part.reached.step.time_column or "")
+    return part.pick(np.where(times == NEVER, np.nan, end / DAY - times / DAY), np.nan)
 
 
 def _ages(part: _Part, field: Field, *, own: bool) -> Dated:

@@ -58,6 +58,7 @@ class Reached:
     that is one row or none. `data` has the stored columns that the step needs, and `given`: an inline row's position,
     or −1. If `dated`, what is seen here or below depends on the example's time. Only the root's rows have an `as_of`.
     An inline example may be a stored row at another time: `asked` is then the latest such time of each row.
+    The root has the `tables` that all was read from.
     """
 
     step: Step
@@ -70,6 +71,7 @@ class Reached:
     max_cells: int
     as_of: Indices | None = None
     asked: Indices | None = None
+    tables: Tables | None = None
     below: list["Reached"] = field(default_factory=list)
 
     @property
@@ -168,7 +170,8 @@ def reach(tables: Tables, plan: Plan, roots: pa.Table, given: Given | None = Non
     time = AT if plan.future else plan.as_of and f"v{table.column(plan.as_of).slot}"
     as_of = microseconds(roots[time]) if time else None
     offsets = np.arange(len(roots) + 1)
-    root = Reached(plan.root, table, roots, offsets[:-1], offsets, as_of is not None, None, tables.max_cells, as_of)
+    dated = as_of is not None
+    root = Reached(plan.root, table, roots, offsets[:-1], offsets, dated, None, tables.max_cells, as_of, tables=tables)
     _Follower(tables, plan, None if given is None else root).descend(
         root, _Seen(np.ones(len(roots), bool), as_of, as_of), given
     )

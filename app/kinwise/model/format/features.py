@@ -23,6 +23,7 @@ _GIVES: dict[str, Gives] = {"nominal": "labels", "boolean": "labels", "text": "w
 _READS = {"level": "nominal", "date": "datetime"} | dict.fromkeys(("words", "phrases", "letters", "meaning"), "text")
 _MOST_ROWS = 4096  # Far more rows of a set than any bag reads.
 _MOST_READINGS = 8
+_MOST_AXES = 256  # Far more than any taste has. Each is held for every row.
 
 # Far beyond any that is learnt, and far below any whose sums overflow.
 Moderate = Annotated[np.ndarray, array_of(np.float32, bounds=(-1e9, 1e9))]
@@ -161,7 +162,7 @@ class TokenWeights(Part, tag="token_weights", builds=scores.TokenWeights):
         return self.weights.shape[1]
 
     def is_consistent(self, built: Any, builder: Builder) -> bool:
-        return self.outputs <= builder.model.outputs
+        return self.outputs <= (_MOST_AXES if builder.model.networks is None else builder.model.outputs)
 
 
 class LinkedOutcomes(Part, tag="linked_outcomes", builds=scores.LinkedOutcomes):
@@ -178,8 +179,20 @@ class LinkedOutcomes(Part, tag="linked_outcomes", builds=scores.LinkedOutcomes):
         return is_key and self.outputs <= builder.model.outputs
 
 
+class Taste(Part, tag="taste", builds=scores.Taste):
+    axes: TokenWeights
+
+    @property
+    def outputs(self) -> int:
+        return self.axes.outputs
+
+    def is_consistent(self, built: Any, builder: Builder) -> bool:
+        """Only a model that just compares has one, since nothing could give it as a reason."""
+        return bool(built.bag.trail) and builder.model.networks is None
+
+
 class Score(Part, tag="score", builds=scores.Score):
-    scorer: TokenWeights | LinkedOutcomes
+    scorer: TokenWeights | LinkedOutcomes | Taste
     output: Annotated[int, within("scorer.outputs")]
     label: str | None
 

@@ -13,8 +13,9 @@ from kinwise.engine.arrays import Indices, indices
 from kinwise.engine.measures.measure import Examples
 from kinwise.errors import InvalidInput, TooLarge
 from kinwise.examples.budget import check_matching
+from kinwise.examples.fetch.data_end import span_of
 from kinwise.examples.fetch.forests import forest_of
-from kinwise.examples.fetch.reach import AT, Given, reach
+from kinwise.examples.fetch.reach import AT, Given, Reached, reach
 from kinwise.examples.fetch.references import reference_warnings
 from kinwise.examples.fetch.roots import inline_roots, keys_in, stored_roots
 from kinwise.examples.future.labels import roots_at
@@ -106,12 +107,22 @@ def _encoded(served: ServedModel, roots: pa.Table) -> Batch:
 def _batch(served: ServedModel, roots: pa.Table, given: Given | None = None) -> Batch:
     """Read all that these root rows reach."""
     reached = reach(served.tables, served.model.plan, roots, given)
-    forest, cutoffs = forest_of(reached), reached.as_of if served.model.plan.future else None
+    forest, cutoffs = forest_of(reached, _end(served, reached)), reached.as_of if served.model.plan.future else None
     for encoder in served.encoders:
         if encoder.sets:
             check_matching(forest, encoder.recipe.max_set_size, served.max_cells)
     keys = [None if isinstance(key, tuple) and None in key else key for key in keys_in(served.root, roots)]
     return Batch(Examples(forest, reached.all_rows), reached, keys, _training_positions(served, keys, cutoffs), cutoffs)
+
+
+def _end(served: ServedModel, reached: Reached) -> int | None:
+    """Return the time that ages count back from: the data's end as it is now or, with no data, as it was."""
+    plan = served.model.plan
+    if not plan.has_ages:
+        return None
+    end = served.memory.history.get(lambda: span_of(served.tables, plan.root)).end if served.fits else None
+    given = (each.times(each.step.time_column or "") for each in reached.walk() if each.step.is_aged)
+    return end or served.model.end or max(int(times.max(initial=0)) for times in given)
 
 
 def _training_positions(served: ServedModel, keys: Sequence[Key | None], cutoffs: Indices | None) -> Indices:

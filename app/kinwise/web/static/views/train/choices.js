@@ -82,8 +82,9 @@ export function eventPaths(dataset, { root, path }) {
 
 export const targetsOf = (table) => columnsOf(table, "nominal", "boolean", "ordinal", "numeric");
 
-/** A column; "" if every row was chosen; or null if nothing was chosen and the root has no time. */
-export const asOf = (dataset, { as_of, root }) => as_of ?? dataset.tables[root].time_column ?? null;
+/** A column; "" to use every row, as is usual with no target; or null if nothing was chosen and the root has no time. */
+export const asOf = (dataset, { as_of, root, goal }) =>
+  as_of ?? (["segments", "similar"].includes(goal) ? "" : (dataset.tables[root].time_column ?? null));
 
 /** The root's times at which a target may have become known. */
 export const laterTimes = (dataset, choices) =>
@@ -135,7 +136,7 @@ export function fieldsOf(dataset, choices) {
   const question = choices.root && QUESTIONS[choices.goal]?.(choices);
   if (!question) return null;
   const time = choices.goal === "future" ? null : asOf(dataset, choices);
-  const as_of = time === "" ? false : given(time);
+  const as_of = time === "" && question.target ? false : given(time);
   const known = knownAfter(dataset, choices);
   return {
     dataset: dataset.name,

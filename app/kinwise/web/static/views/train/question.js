@@ -75,7 +75,7 @@ export function Question({ dataset, choices, set }) {
               type="radio"
               name="goal"
               checked=${choices.goal === goal}
-              onChange=${() => set({ ...NEW_QUESTION, goal })}
+              onChange=${() => set({ ...NEW_QUESTION, goal, as_of: null })}
             />
             <b>${title}</b><small>${text}</small>
           </label>
