@@ -151,6 +151,9 @@ def test_a_precedent_is_alike_in_values_that_its_row_has(module_client, accounts
         (("a", "b"), [0] * 19 + [1] * 6, 0.83, True),
         (("a", "b"), [0] * 8 + [1] * 17, 0.83, False),
         (("a", "b"), [0] * 22 + [1] * 3, 0.999, True),
+        (("a", "b"), [0] * 19 + [1] * 6, 0.999, True),
+        (("a", "b"), [0] * 14 + [1] * 11, 0.999, False),
+        (("a", "b"), [0] * 25, 0.55, True),
         ((), range(100, 125), 110, True),
         ((), range(100, 125), 140, False),
         ((), [0] * 24 + [500], 15, True),
@@ -178,7 +181,7 @@ def test_a_restart_changes_no_answer(make_client, tmp_path):
 def test_text_is_a_reason_and_an_outlier_is_novel(client):
     rows = [(n, n % 7, f"a {'rude' if n % 2 else 'kind'} note {n % 5}", "ab"[n % 2]) for n in range(40)]
     model = one_table(client, csv("id,x,note,y", rows), columns={"note": {"kind": "text"}})
-    model.train()
+    model.train(params={"k": 5})
 
     usual, odd = explained(model, examples=[{"x": 1, "note": "a rude note 1"}, {"x": 500, "note": "what"}])
 
