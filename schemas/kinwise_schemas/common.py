@@ -1,5 +1,7 @@
 """Types that every resource shares."""
 
+import reprlib
+from collections.abc import Iterator
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
@@ -25,10 +27,39 @@ class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
+class _Brief(reprlib.Repr):
+    """Writes a field in a few lines at most. A list or mapping that would take more is given by its length."""
+
+    LONGEST = 300
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxdict = self.maxlist = 16
+        self.maxstring = self.maxother = self.LONGEST
+
+    def repr_float(self, value: float, _level: int) -> str:
+        return repr(float(f"{value:.6g}"))
+
+    def of(self, value: object) -> str:
+        text = self.repr(value)
+        if len(text) > self.LONGEST and isinstance(value, list | dict):
+            return f"<{len(value):,} item{'s' * (len(value) != 1)}>"
+        return text
+
+
+class _Written(str):
+    __slots__ = ()
+    __repr__ = str.__str__
+
+
 class Reply(BaseModel):
     """NaN and infinity in a reply are written as null."""
 
     model_config = ConfigDict(ser_json_inf_nan="null", serialize_by_alias=True, validate_by_name=True)
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        """Every way of printing a reply fits a screen. Its fields, and `model_dump`, have it all."""
+        return ((name, _Written(_Brief().of(value))) for name, value in super().__repr_args__())
 
 
 class Page(Reply, Generic[T]):

@@ -1,4 +1,4 @@
-"""Why a prediction was made, why a neighbour is near, and what sets a segment apart."""
+"""Why a prediction was made, why a neighbour is near, and what sets a prototype's members apart."""
 
 from typing import Annotated
 
@@ -94,5 +94,8 @@ class Match(Reply):
 
 class Trait(Named):
     text: str = Field(description="One sentence, with the members' value and the others'.")
-    value: float | str | None = Field(description="The members' median, or the level that they have most in excess.")
+    value: float | str | None = Field(description="The members' median, or most frequent level.")
     typical: float | str | None = Field(description="The other examples' median, or most frequent level.")
+    share: float | None = Field(
+        description="Of the members, those that have the level, or are on its side of `typical`."
+    )

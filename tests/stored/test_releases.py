@@ -51,7 +51,8 @@ def without_faults(reply):
 
 def check_answer(client, path, body, then):
     """The request is answered as it was `then`, but for explanations, which must add up to the recorded score."""
-    now = ask(client, path, body)
+    # A list of prototypes had all their weights.
+    now = ask(client, path + "?weights=1000" * path.endswith("/prototypes"), body)
     assert now.keys() >= then.keys(), path
     if not path.endswith(EXPLAINING_ROUTES):
         kept = without_faults(less_explanations(then))

@@ -94,8 +94,11 @@ def test_each_prototype_shows_its_own_weights(page, site, kinds):
     page.goto("/#/models/local/prototypes")
     expect(page.get_by_role("heading", name="What counts near it")).to_have_count(len(prototypes))
     for card, prototype in zip(page.get_by_role("article").all(), prototypes, strict=True):
-        weights = [each["weight"] for each in prototype["weights"]]
-        expect(card.get_by_role("listitem").first).to_contain_text(f"{weights[0] / sum(weights):.1%}")
+        heaviest = prototype["weights"][0]
+        first = card.get_by_role("list", name="Weights").get_by_role("listitem").first
+        expect(first).to_contain_text(re.compile(f"{re.escape(heaviest['name'])}.*{heaviest['share']:.1%}", re.DOTALL))
+        traits = card.get_by_role("list", name="What sets it apart").get_by_role("listitem")
+        expect(traits).to_have_text([each["text"] for each in prototype["distinctive"]])
     assert_tidy(page)
 
 
@@ -109,6 +112,11 @@ def test_each_kind_of_model_shows_what_it_has(page, site, kinds):
     page.goto("/#/models/groups")
     page.get_by_role("link", name="See the segments").click()
     expect(page.get_by_role("heading", name="What sets it apart")).to_have_count(3)
+    page.get_by_role("button", name="Rename segment 2").click()
+    page.get_by_role("textbox").fill(IMAGE)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("article").nth(1).get_by_role("heading").first).to_have_text(IMAGE)
+    assert_tidy(page)
     page.goto("/#/models/alike/prototypes")
     expect(page.get_by_text("so it has no prototypes")).to_be_visible()
     page.get_by_role("link", name="Map", exact=True).click()

@@ -7,6 +7,7 @@ import numpy as np
 from kinwise.engine.arrays import Flags, Indices, indices
 from kinwise.engine.measures.distance import Side
 from kinwise.learn.explain.maps import Map
+from kinwise.learn.explain.traits import FEW_MEMBERS, Trait
 from kinwise.learn.protocol import Prototypes
 from kinwise.model.deleted_rows import NO_KEY, keys_now, root_now
 from kinwise.model.trained import Trained
@@ -34,7 +35,8 @@ def without_rows(model: Trained, present: Flags, snapshot: Snapshot) -> Trained:
         for i in moved:
             # The map may be of a sample that lacks it. No member is nearer to the place that it takes.
             points.setdefault(int(positions[i]), points[held.positions[i]])
-        model = replace(model, prototypes=replace(held, positions=positions), prototype_rows=tuple(rows))
+        traits = _traits_left(model, held, present)
+        model = replace(model, prototypes=replace(held, positions=positions), prototype_rows=tuple(rows), traits=traits)
     drawn = sorted(position for position in points if present[position])
     return replace(
         model,
@@ -42,6 +44,13 @@ def without_rows(model: Trained, present: Flags, snapshot: Snapshot) -> Trained:
         fingerprints=None if model.fingerprints is None else np.where(present, model.fingerprints, -1),
         map=Map(indices(drawn), np.array([points[position] for position in drawn]).reshape(-1, 2)),
     )
+
+
+def _traits_left(model: Trained, held: Prototypes, present: Flags) -> tuple[tuple[Trait, ...], ...]:
+    """Return no traits where the members, or the others, lost rows and have few left: a value could be a lost row's."""
+    left, lost = (np.bincount(held.regions[side], minlength=len(held.positions)) for side in (present, ~present))
+    telling = ((lost > 0) & (left < FEW_MEMBERS)) | ((lost.sum() > lost) & (left.sum() - left < FEW_MEMBERS))
+    return tuple(() if telling[i] else traits for i, traits in enumerate(model.traits))
 
 
 def _stand_ins(model: Trained, held: Prototypes, present: Flags) -> Indices:

@@ -62,9 +62,12 @@ class Trait(Part, tag="trait", builds=traits.Trait):
     field: Input | None
     value: Raw
     typical: Raw
+    feature: Own | Summary | None
+    share: Annotated[float, Field(ge=0, le=1)] | None
 
     def is_consistent(self, built: traits.Trait, builder: Builder) -> bool:
-        return can_show(built.field, self.value) and can_show(built.field, self.typical)
+        is_read = self.feature is None or self.feature.gives(builder.nodes[()]) in ("numbers", "labels")
+        return is_read and can_show(built.field, self.value) and can_show(built.field, self.typical)
 
 
 class Explanations(Part, tag="explanations"):

@@ -48,6 +48,8 @@ _ADDED_IN_3: dict[str, Plain] = {
     "Summary": {"ignoring": "nothing"},
     "Table": {"end_column": None, "known_in_advance": []},
 }
+# By tag. Files of format 3 that were written before its release may lack these too.
+_ADDED_TO_PARTS: dict[str, Plain] = {"trait": {"feature": None, "share": None}}
 
 
 def upgrade(document: Plain, array: Callable[[Plain], np.ndarray]) -> Plain:
@@ -56,7 +58,8 @@ def upgrade(document: Plain, array: Callable[[Plain], np.ndarray]) -> Plain:
         document = _with_defaults(document, _ADDED_IN_2) | {"format": 2}
     if document["format"] == 2:
         document = _tagged(_with_defaults(document, _ADDED_IN_3), array)
-    return document
+    parts = [each and _ADDED_TO_PARTS.get(each["tag"], {}) | each for each in document["objects"]]
+    return document | {"objects": parts}
 
 
 def upgrade_request(request: Plain, model_format: int) -> Plain:

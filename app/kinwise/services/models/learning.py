@@ -66,7 +66,7 @@ def _learn_segments(study: Study, training: Training, likeness: Measure) -> Lear
     if count < (study.params.segments or 0):
         detail = f"Too few examples differ to make {study.params.segments} segments."
         findings.warnings.append(Notice(code="fewer_segments", detail=detail))
-    traits = traits_of(measure.encoder, training, held.regions, count)
+    traits = traits_of(measure.encoder, training, held)
     return Learnt(
         findings, outcome, held.regions.astype(np.float64), measure, Predictor(segments, None), held, traits=traits
     )
@@ -108,15 +108,17 @@ def _learn_target(study: Study, training: Training, report: Report) -> Learnt:
     else:
         findings.warnings.append(_no_metrics(study))
     report(0.9, "Describing the prototypes")
+    prototypes = predictor.scorer.prototypes(training)
     return Learnt(
         findings,
         study.outcome,
         study.targets,
         predictor.scorer.measure,
         predictor,
-        predictor.scorer.prototypes(training),
+        prototypes,
         pool(folds) if folds else None,
         rank_columns([shuffled for _, shuffled in judged], predictor.encoders),
+        traits_of(predictor.scorer.measure.encoder, training, prototypes),
     )
 
 

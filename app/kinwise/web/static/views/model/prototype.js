@@ -1,8 +1,8 @@
-// One prototype: its region, weights, row and members.
+// One prototype: its region, traits, weights, row and members.
 
 import { html } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
-import { cell, counted, number, percent } from "../../lib/format.js";
+import { cell, counted, measured, number, percent } from "../../lib/format.js";
 import { Curl, Dialog } from "../../lib/parts.js";
 import { go, to, withQuery } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
@@ -11,42 +11,48 @@ import { Bars, Facts, identity, Label, labelColor, limitOf, More, RecordLink, ro
 const MEMBERS = 20;
 const MEMBER_COLUMNS = 6;
 
-/** In regression, a prototype's label is its members' mean. */
+/** In regression, a prototype's label is its members' mean. A segment's name stands beside it already. */
 export const PrototypeLabel = ({ model, prototype: { label } }) =>
   model.task === "regression"
     ? html`<span class="class-label">mean ${number(label)}</span>`
-    : html`<${Label} model=${model} label=${label} />`;
+    : html`<${Label} model=${{ ...model, segments: [] }} label=${label} />`;
 
 export function Region({ model, prototype: { size, purity } }) {
-  const parts = [counted(size, "member")];
-  if (purity != null) parts.push(`${percent(purity, 0)} share its class`);
-  else parts.push(`${percent(size / model.examples, 0)} of all`);
+  const share = size / model.examples;
+  const parts = [counted(size, "member"), `${share < 0.01 ? "under 1%" : percent(share, 0)} of all`];
+  if (purity != null && size > 1) parts.push(`${percent(purity, 0)} share its class`);
   return html`<p class="muted region">${parts.join(" · ")}</p>`;
 }
 
-export function Weights({ model, prototype: { weights, label }, count }) {
-  const total = weights.reduce((sum, { weight }) => sum + weight, 0);
+/** With `values`, each attribute has the prototype's own. */
+export function Weights({ model, prototype: { weights, attributes, label }, values = true }) {
   const used = weights.filter(({ weight }) => weight > 0);
-  if (used.length > 1 && used[0].weight === used.at(-1).weight)
-    return html`<p class="muted">${number(used.length)} attributes count equally.</p>`;
-  const bars = used.slice(0, count).map((each) => [each, each.weight / total]);
+  if (attributes > 1 && used[0].share * attributes < 1.00001)
+    return html`<p class="muted">${number(attributes)} attributes count equally.</p>`;
+  const named = ({ name, value, unit }) =>
+    values && value != null ? html`${name}: <b>${measured(value, unit)}</b>` : name;
   return html`<${Bars}
     label="Weights"
-    bars=${bars}
+    bars=${used.map((each) => [{ ...each, name: named(each) }, each.share])}
     format=${percent}
     color=${label == null ? undefined : labelColor(model, label)}
   />`;
 }
 
-export function Traits({ prototype: { distinctive } }) {
-  return (
-    distinctive.length > 0 &&
-    html`<h4>What sets it apart</h4>
-      <ul class="traits">
-        ${distinctive.map(({ text, attribute }) => html`<li title=${attribute}>${text}</li>`)}
-      </ul>`
-  );
+function Trait({ trait: { text, attribute, share } }) {
+  const others = text.lastIndexOf(" (others: ");
+  const agreeing = share == null ? "" : `: ${percent(share, 0)} of the members differ in this way`;
+  return html`<li title=${attribute + agreeing}>
+    ${others < 0 ? text : html`${text.slice(0, others)} <span class="muted">${text.slice(others + 1)}</span>`}
+  </li>`;
 }
+
+export const Traits = ({ prototype: { distinctive } }) =>
+  distinctive.length > 0
+    ? html`<ul class="traits" aria-label="What sets it apart">
+        ${distinctive.map((trait) => html`<${Trait} trait=${trait} />`)}
+      </ul>`
+    : html`<p class="muted region">Nothing stands out.</p>`;
 
 /** The root's columns, those that weigh most first. */
 function columnsOf({ row, weights }) {
@@ -54,9 +60,8 @@ function columnsOf({ row, weights }) {
   return [...new Set([...weighed.map(({ column }) => column), ...Object.keys(row)])];
 }
 
-export function RowValues({ prototype, count }) {
-  const columns = columnsOf(prototype).slice(0, count);
-  return html`<${Facts} facts=${columns.map((column) => [column, cell(prototype.row[column])])} />`;
+function RowValues({ prototype }) {
+  return html`<${Facts} facts=${columnsOf(prototype).map((column) => [column, cell(prototype.row[column])])} />`;
 }
 
 function Members({ model, prototype, query }) {
@@ -66,10 +71,11 @@ function Members({ model, prototype, query }) {
     query: { key: prototype.key, at: prototype.at, limit },
   });
   const columns = model.dataset ? columnsOf(prototype).slice(0, MEMBER_COLUMNS) : [];
+  const hasTarget = model.task !== "clustering";
   const member = (each) => html`
     <tr>
       <th scope="row" class="clip"><${RecordLink} model=${model} row=${each} /></th>
-      <td><${Label} model=${model} label=${each.label} /></td>
+      ${hasTarget && html`<td><${Label} model=${model} label=${each.label} /></td>`}
       ${columns.map((column) => html`<td class="clip">${cell(each.row?.[column])}</td>`)}
     </tr>
   `;
@@ -78,7 +84,7 @@ function Members({ model, prototype, query }) {
       <table aria-label="Members">
         <thead>
           <tr>
-            ${["Row", "In training", ...columns].map((name) => html`<th class="clip">${name}</th>`)}
+            ${["Row", ...(hasTarget ? ["In training"] : []), ...columns].map((name) => html`<th class="clip">${name}</th>`)}
           </tr>
         </thead>
         <tbody>
@@ -102,7 +108,11 @@ function Members({ model, prototype, query }) {
 export function PrototypeDialog({ model, prototype, local, query }) {
   const close = () => go(withQuery({ open: null, members: null }), { replace: true });
   const onMap = to.model(model.name, "map", { around: identity(prototype.key, prototype.at) });
-  const weights = html`<${Weights} model=${model} prototype=${prototype} />`;
+  const whole = useReply({
+    path: ["models", model.name, "prototype"],
+    query: { key: prototype.key, at: prototype.at },
+  });
+  const weights = html`<${Loaded} reply=${whole}>${(all) => html`<${Weights} model=${model} prototype=${all} />`}<//>`;
   const pane = (title, content) => html`
     <section>
       <h3>${title}</h3>
@@ -110,7 +120,7 @@ export function PrototypeDialog({ model, prototype, local, query }) {
     </section>
   `;
   return html`
-    <${Dialog} title=${rowText(model, prototype)} onClose=${close}>
+    <${Dialog} title=${prototype.name ?? rowText(model, prototype)} onClose=${close}>
       <div class="row spread">
         <div class="row">
           <${PrototypeLabel} model=${model} prototype=${prototype} /><${Region} model=${model} prototype=${prototype} />
@@ -121,8 +131,9 @@ export function PrototypeDialog({ model, prototype, local, query }) {
         </div>
       </div>
       <div class="prototype-detail">
+        ${pane("What sets it apart", html`<${Traits} prototype=${prototype} />`)}
         ${pane(local ? "Its local weights" : "Weights shared by all", weights)}
-        ${pane("Its row", html`<${RowValues} prototype=${prototype} />`)}
+        ${pane(`Its row: ${rowText(model, prototype)}`, html`<${RowValues} prototype=${prototype} />`)}
       </div>
       <${Members} model=${model} prototype=${prototype} query=${query} />
     <//>

@@ -7,38 +7,35 @@ import { Card, Curl } from "../../lib/parts.js";
 import { withQuery } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
 import { ClassChooser, identity, limitOf, More, RecordLink, rowText } from "./parts.js";
-import { PrototypeDialog, PrototypeLabel, Region, RowValues, Traits, Weights } from "./prototype.js";
+import { PrototypeDialog, PrototypeLabel, Region, Traits, Weights } from "./prototype.js";
+import { Rename } from "./rename.js";
 
 const PAGE = 120;
-const ON_A_CARD = 5;
 
-/** Whether prototypes weigh the attributes each in their own way. */
-function hasLocalWeights([first, ...others]) {
-  const differs = (each, n) => each.attribute !== first.weights[n].attribute || each.weight !== first.weights[n].weight;
-  return others.some(({ weights }) => weights.some(differs));
-}
-
-function PrototypeCard({ model, prototype, local }) {
-  const name = rowText(model, prototype);
+function PrototypeCard({ model, prototype, local, onRenamed }) {
+  const row = html`
+    <${RecordLink} model=${model} row=${prototype}>${rowText(model, { key: prototype.key })}<//>
+    ${prototype.at && html`<small class="line">at ${prototype.at}</small>`}
+  `;
   return html`
-    <article class="card prototype" aria-label=${name}>
+    <article class="card prototype" aria-label=${prototype.name ?? rowText(model, prototype)}>
       <div class="row spread">
-        <h3>
-          <${RecordLink} model=${model} row=${prototype}>${rowText(model, { key: prototype.key })}<//>
-          ${prototype.at && html`<small class="line">at ${prototype.at}</small>`}
-        </h3>
+        <h3>${prototype.name ?? row}</h3>
         <${PrototypeLabel} model=${model} prototype=${prototype} />
       </div>
       <${Region} model=${model} prototype=${prototype} />
+      <h4>What sets it apart</h4>
       <${Traits} prototype=${prototype} />
       ${
         local &&
         html`<h4>What counts near it</h4>
-          <${Weights} model=${model} prototype=${prototype} count=${ON_A_CARD} />`
+          <${Weights} model=${model} prototype=${prototype} />`
       }
-      <h4>Its row</h4>
-      <${RowValues} prototype=${prototype} count=${ON_A_CARD} />
-      <a class="open" href=${withQuery({ open: identity(prototype.key, prototype.at) })}>Members and details</a>
+      ${prototype.name && html`<p class="muted region">A typical member: ${row}</p>`}
+      <div class="row spread open">
+        <a href=${withQuery({ open: identity(prototype.key, prototype.at) })}>Members and details</a>
+        ${prototype.name && html`<${Rename} model=${model} segment=${prototype} onRenamed=${onRenamed} />`}
+      </div>
     </article>
   `;
 }
@@ -50,19 +47,21 @@ function SharedWeights({ model, prototype }) {
       : "This model measures likeness in the same way everywhere. With lfw-rnpc, each prototype can learn its own.";
   return html`
     <${Card} title="Weights shared by all" note=${note} class="shared-weights">
-      <${Weights} model=${model} prototype=${{ weights: prototype.weights }} count=${6} />
+      <${Weights} model=${model} prototype=${{ ...prototype, label: null }} values=${false} />
     <//>
   `;
 }
 
-function Gallery({ model, page, query, request }) {
+function Gallery({ model, page, query, reply }) {
   const label = query.get("class") ?? "";
-  const local = hasLocalWeights(page.items);
+  const local = page.local_weights;
   const segments = model.task === "clustering";
   const shared = !local && !segments && page.items.length > 1;
   const cards = page.items.filter((each) => !label || each.label === label);
   const none = page.total ? "None of these prototypes has that class." : "Its training rows are no longer in the table.";
   const opened = page.items.find(({ key, at }) => identity(key, at) === query.get("open"));
+  const card = (each) =>
+    html`<${PrototypeCard} model=${model} prototype=${each} local=${local} onRenamed=${reply.reload} />`;
   const count = (each) => page.items.filter((prototype) => prototype.label === each).length;
   const options = model.task === "classification" && [
     ["", "All classes"],
@@ -73,19 +72,20 @@ function Gallery({ model, page, query, request }) {
       <div>
         <h2>${counted(page.total, segments ? "segment" : "prototype")}</h2>
         <p class="muted">
-          Each is a real row that stands for the rows nearest to it, the largest group first.
-          ${local && " Each has its own local weights: what makes a row similar to it."}
+          ${segments ? "Groups of rows that are alike" : "Each is a real row that stands for the rows nearest to it"},
+          the largest group first. ${local && "Each has its own local weights: what makes a row similar to it."}
+          A trait gives the members' median, or their commonest value.
         </p>
       </div>
       <div class="row">
         ${options && html`<${ClassChooser} options=${options} value=${label} />`}
-        <${Curl} request=${request} about="Prototypes" />
+        <${Curl} request=${reply.request} about="Prototypes" />
       </div>
     </div>
     ${shared && html`<${SharedWeights} model=${model} prototype=${page.items[0]} />`}
     ${cards.length === 0 && html`<p class="notice">${none}</p>`}
     <div class="grid prototypes">
-      ${cards.map((each) => html`<${PrototypeCard} model=${model} prototype=${each} local=${local} />`)}
+      ${cards.map(card)}
     </div>
     <${More} page=${page} step=${PAGE} />
     ${opened && html`<${PrototypeDialog} model=${model} prototype=${opened} local=${local} query=${query} />`}
@@ -94,6 +94,6 @@ function Gallery({ model, page, query, request }) {
 
 export function Prototypes({ model, query }) {
   const reply = useReply({ path: ["models", model.name, "prototypes"], query: { limit: limitOf(query, PAGE) } });
-  const gallery = (page) => html`<${Gallery} model=${model} page=${page} query=${query} request=${reply.request} />`;
+  const gallery = (page) => html`<${Gallery} model=${model} page=${page} query=${query} reply=${reply} />`;
   return html`<${Loaded} reply=${reply}>${gallery}<//>`;
 }
