@@ -58,7 +58,7 @@ def forest_of(root: Reached, end: int | None = None) -> Forest:
     """With no `as_of`, ages count back from `end`: by default, that of the tables."""
     if end is None and any(step.is_aged for step in root.step.walk()):
         assert root.tables is not None
-        end = span_of(root.tables, root.step).end
+        _, end = span_of(root.tables, root.step)
     forest = _forest(root, Ranges(root.all_rows, root.offsets, root.as_of), CellBudget(root.max_cells), end)
     # Each root row is seen at one time, so its columns are plain.
     rows = root.all_rows

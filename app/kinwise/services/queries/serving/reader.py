@@ -18,6 +18,7 @@ from kinwise.examples.fetch.forests import forest_of
 from kinwise.examples.fetch.reach import AT, Given, Reached, reach
 from kinwise.examples.fetch.references import reference_warnings
 from kinwise.examples.fetch.roots import inline_roots, keys_in, stored_roots
+from kinwise.examples.future.history import History
 from kinwise.examples.future.labels import roots_at
 from kinwise.examples.future.training_rows import shown_outcomes
 from kinwise.examples.inline import Example, given_examples, inline_warnings
@@ -120,7 +121,12 @@ def _end(served: ServedModel, reached: Reached) -> int | None:
     plan = served.model.plan
     if not plan.has_ages:
         return None
-    end = served.memory.history.get(lambda: span_of(served.tables, plan.root)).end if served.fits else None
+
+    def history() -> History:
+        start, end = span_of(served.tables, plan.root)
+        return History(start, end, end, pause=0, warnings=())
+
+    end = served.memory.history.get(history).end if served.fits else None
     given = (each.times(each.step.time_column or "") for each in reached.walk() if each.step.is_aged)
     return end or served.model.end or max(int(times.max(initial=0)) for times in given)
 
