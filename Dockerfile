@@ -21,8 +21,8 @@ ENV PATH=/opt/kinwise/bin:$PATH \
     KINWISE_PORT=8000
 USER 10001
 WORKDIR /home/kinwise
-# Compiles the kernels. On another kind of processor, the first start compiles them again.
-RUN python -c "import kinwise.api.app"
+# Compiles the kernels. On another kind of processor, each is compiled again at its first use.
+RUN python -m kinwise.services.warm_up
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=120s CMD ["python", "-c", "import http.client, os; \

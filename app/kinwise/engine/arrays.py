@@ -65,6 +65,16 @@ def distinct(positions: Indices, count: int) -> tuple[Indices, Indices]:
     return np.flatnonzero(present), (np.cumsum(present) - 1)[positions]
 
 
+def ranks(values: np.ndarray) -> Floats:
+    """Each value's rank, from 1. Equal values share their mean rank.
+
+    >>> ranks(np.array([5, 0, 5, 9])).tolist()
+    [2.5, 1.0, 2.5, 4.0]
+    """
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts - 1) / 2)[places]
+
+
 def sample(rows: Indices, size: int, rng: np.random.Generator) -> Indices:
     """At most `size` of the rows, in their order."""
     return rows if len(rows) <= size else rows[np.sort(rng.choice(len(rows), size, replace=False))]

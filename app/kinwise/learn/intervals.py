@@ -9,10 +9,11 @@ tell large errors from small ones beyond that.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import rankdata
-from sklearn.tree import DecisionTreeRegressor
 
-from kinwise.engine.arrays import Floats, Indices, Singles, indices
+from kinwise.engine.arrays import Floats, Indices, Singles, indices, ranks
+from kinwise.engine.deferred import Deferred
+
+tree = Deferred("sklearn.tree")
 
 COVERAGE = 0.9  # The share of targets that an interval is to hold. A higher one needs far more errors to learn.
 # With fewer errors, their 90th percentile is too uncertain to have a radius or a factor of its own.
@@ -102,9 +103,9 @@ def _widened(widening: Widening, values: Singles, errors: Floats) -> Widening | 
     if not values.size or len(errors) < 2 * _FEWEST:
         return None
     some = slice(None, None, -(-values.size // _MOST_VALUES))
-    ranks = rankdata(errors[some])
-    stump = DecisionTreeRegressor(max_depth=1, min_samples_leaf=_FEWEST, random_state=0).fit(values[some], ranks)
-    if stump.tree_.node_count == 1 or len(ranks) * stump.score(values[some], ranks) < _SIGNIFICANT:
+    ranked = ranks(errors[some])
+    stump = tree.DecisionTreeRegressor(max_depth=1, min_samples_leaf=_FEWEST, random_state=0).fit(values[some], ranked)
+    if stump.tree_.node_count == 1 or len(ranked) * stump.score(values[some], ranked) < _SIGNIFICANT:
         return None
     column, threshold = stump.tree_.feature[0], stump.tree_.threshold[0]
     over = values[:, column] > threshold

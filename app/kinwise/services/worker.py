@@ -1,6 +1,6 @@
 """What runs on a Dask worker, and how both ends secure their connection. Start one with `kinwise worker ADDRESS`.
 
-The scheduler imports this module too, so the kernels are imported only on a worker, and data travels as bytes.
+The scheduler imports this module too, so the learners are imported only on a worker, and data travels as bytes.
 """
 
 import pickle
@@ -19,6 +19,7 @@ from distributed.comm.addressing import parse_address, parse_host_port
 from threadpoolctl import threadpool_limits
 
 from kinwise.engine.features.sentence_files import use_encoder_folder
+from kinwise.engine.kernels import every_kernel
 from kinwise.engine.threads import use_threads, watched_by
 from kinwise.errors import InvalidInput
 from kinwise.settings import Settings, is_loopback
@@ -75,6 +76,8 @@ def dask_setup(worker: Worker) -> None:
 @cache
 def _prepare(threads: int) -> None:
     import_module("kinwise.services.evaluations.cross_validation")
+    for kernel in every_kernel():
+        kernel.compiled()
     use_threads(threads)
     use_encoder_folder(Settings().encoder_dir)
     # As on the server: threads inside BLAS would change the last digits.

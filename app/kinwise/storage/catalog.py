@@ -6,20 +6,14 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-# Alembic comes first: the DuckDB dialect registers itself with it only if it is already imported.
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import JSON, URL, Double, create_engine, event
+from sqlalchemy import JSON, URL, Connection, Double, create_engine, event
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 from sqlalchemy.pool import StaticPool
 
-from kinwise.errors import Conflict
 from kinwise.storage.disk import Reserve, needing_room, sync_directory
 from kinwise.storage.sql import confine, copy_statements, literal
 
@@ -28,6 +22,8 @@ log = logging.getLogger(__name__)
 # DuckDB would checkpoint inside a commit, which could then fail after it had taken effect.
 _CONFIG = {"threads": 1, "checkpoint_threshold": "1TB"}
 _CHECKPOINT_BYTES = 4 << 20
+# The last revision in `kinwise_migrations`, which the records below describe.
+REVISION = "0004"
 
 
 def now() -> datetime:
@@ -106,6 +102,19 @@ def on_commit(session: Session, action: Callable[[], object]) -> None:
     session.info.setdefault("on_commit", []).append(action)
 
 
+def _make_current(connection: Connection, path: Path) -> None:
+    """Only a catalog of another release needs Alembic, which is slow to import."""
+    connection.exec_driver_sql("CREATE TABLE IF NOT EXISTS alembic_version (version_num VARCHAR(32) PRIMARY KEY)")
+    revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    if revision is None:
+        Record.metadata.create_all(connection, checkfirst=False)
+        connection.exec_driver_sql(f"INSERT INTO alembic_version VALUES ({literal(REVISION)})")
+    elif revision != REVISION:
+        from kinwise.storage.migration import migrate
+
+        migrate(connection, path)
+
+
 class Catalog:
     """Its format version is its Alembic revision."""
 
@@ -115,22 +124,10 @@ class Catalog:
             URL.create("duckdb", database=str(path)), poolclass=StaticPool, connect_args={"config": dict(_CONFIG)}
         )
         event.listen(self._engine, "connect", lambda connection, _: confine(connection, [path.resolve().parent]))
-        self._migrate(path)
+        with self._engine.begin() as connection:
+            _make_current(connection, path)
         self._wal, self._wal_bytes = path.with_name(f"{path.name}.wal"), -1
         self._reserve = Reserve(path.with_name("reserve"))
-
-    def _migrate(self, path: Path) -> None:
-        config = Config()
-        config.set_main_option("script_location", str(files("kinwise_migrations")).replace("%", "%%"))
-        with self._engine.begin() as connection:
-            config.attributes["connection"] = connection
-            try:
-                command.upgrade(config, "head")
-            except CommandError as error:
-                raise Conflict(
-                    f"The catalog {path} was written by a newer Kinwise ({error}). Upgrade Kinwise to open it.",
-                    code="newer_format",
-                ) from error
 
     @contextmanager
     def transaction(self, *, urgent: bool = False) -> Iterator[Session]:

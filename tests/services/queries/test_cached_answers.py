@@ -1,11 +1,6 @@
 """What is kept in memory makes queries quick, and changes no answer."""
 
-import os
-import subprocess
-import sys
-
 import pytest
-from numba.core.dispatcher import Dispatcher
 
 from kinwise.engine.measures import pruning
 from kinwise.services.queries import predictions
@@ -68,33 +63,3 @@ def test_neighbours_are_the_same_with_a_pruner_and_with_rows_from_sql(shop, mode
 
     assert [model.similar(**query) for query in asked] == before
     assert model.client.app.state.service.served.peek("m").pruner.value
-
-
-def test_no_request_compiles(client, shop, monkeypatch):
-    def signatures():
-        modules = [module for name, module in list(sys.modules.items()) if name.startswith("kinwise.")]
-        found = [each for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)]
-        return {each: len(each.signatures) for each in found}
-
-    monkeypatch.setattr(pruning, "FEWEST_ROWS", 1)
-    before = signatures()
-    for algorithm in ("auto", "knn", "lfw-rnpc", "snn"):
-        model = sales_model(client, algorithm, algorithm=algorithm)
-        model.train()
-        model.predict(keys=[1], explain=True)
-        model.predict(examples=[model.example(2)])
-        model.similar(key=3, explain=True)
-        model.items("predictions")
-
-    assert before
-    assert signatures() == before
-
-
-def test_kernels_compile_where_no_cache_can_be_written(tmp_path):
-    # Told to look only at NUMBA_CACHE_DIR, which is not set, Numba finds no place, as on a read-only system.
-    environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "TMPDIR": str(tmp_path)}
-    environment.pop("NUMBA_CACHE_DIR", None)
-
-    subprocess.run([sys.executable, "-c", "import kinwise.engine.kernels.cells"], env=environment, check=True)
-
-    assert not list(tmp_path.iterdir())

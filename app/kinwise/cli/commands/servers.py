@@ -33,8 +33,9 @@ def serve(
         with _frozen_from_gc():
             from kinwise.cli.demo import commands_to_try, load_demo
             from kinwise.cli.server import running
+            from kinwise.services.warm_up import compiling
 
-        with running(settings, prepare=load_demo if demo else None) as server:
+        with running(settings, prepare=load_demo if demo else None) as server, compiling(settings.threads):
             typer.echo(f"Kinwise is serving {server.url} from {settings.data_dir}. Ctrl-C stops it.")
             if demo:
                 typer.echo("The dataset demo is loaded. Train a model, and ask it which customers leave:")

@@ -8,9 +8,8 @@ from collections import defaultdict
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
-from scipy.stats import rankdata
 
-from kinwise.engine.arrays import Floats, Indices, indices
+from kinwise.engine.arrays import Floats, Indices, indices, ranks
 from kinwise.engine.data.shape import Node
 from kinwise.engine.features.derived import Comparison, Where
 from kinwise.engine.features.scores import Score
@@ -45,8 +44,9 @@ def standardised(values: np.ndarray) -> Floats:
 
 def correlations(terms: Terms) -> Floats:
     """The (terms, terms) rank correlations in the background. A missing value counts as the typical one."""
-    ranks = standardised(rankdata(np.nan_to_num(terms.offsets(terms.background)), axis=0))
-    return ranks.T @ ranks
+    offsets = np.nan_to_num(terms.offsets(terms.background))
+    ranked = standardised(np.reshape([ranks(column) for column in offsets.T], offsets.T.shape).T)
+    return ranked.T @ ranked
 
 
 def families_of(terms: Terms, correlated: Floats) -> Indices:

@@ -1,11 +1,13 @@
-"""Scores of predictions against the truth."""
+"""Scores of predictions against the truth.
+
+Every training needs these, and importing scikit-learn for them would take longer than a small training does.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn import metrics
 
-from kinwise.engine.arrays import Flags, Floats, Indices
+from kinwise.engine.arrays import Flags, Floats, Indices, ranks
 
 Figures = dict[str, float | None]
 _BINS = 10  # The usual number for a calibration error, so that figures can be compared.
@@ -30,12 +32,10 @@ def classification_metrics(
     everyone = np.arange(len(labels))
     claimed = np.full(len(labels), positive or 0) if binary else probabilities.argmax(axis=1)
     return {
-        "accuracy": float(metrics.accuracy_score(labels, decided)),
-        "balanced_accuracy": float(metrics.recall_score(labels, decided, labels=np.unique(labels), average="macro")),
+        "accuracy": float(np.mean(labels == decided)),
+        "balanced_accuracy": float(np.mean([np.mean(decided[labels == c] == c) for c in np.unique(labels)])),
         **ranking_metrics(ranked or [(labels, probabilities)], positive),
-        # scikit-learn clips at 2e-16, so a certain mistake would cost 36.0 and not 34.5.
         "log_loss": float(-np.log(np.maximum(probabilities[everyone, labels], 1e-15)).mean()),
-        # scikit-learn's sums in another order, which changes the last digit.
         "brier": float(((probabilities - truth)[:, scored] ** 2).sum(axis=1).mean()),
         "calibration_error": calibration_error(probabilities[everyone, claimed], truth[everyone, claimed] * 1.0),
     }
@@ -59,10 +59,13 @@ def ranking_metrics(folds: Sequence[tuple[Indices, Floats]], positive: int | Non
 
 
 def _ranking(truth: Flags, scores: Floats) -> tuple[float, float]:
-    """AUC and average precision. Those of a constant, such as every baseline, need no computing."""
+    """AUC, the share of pairs that are ranked rightly, and the mean precision down to each row of the class."""
     if not np.ptp(scores):
         return 0.5, float(truth.mean())
-    return metrics.roc_auc_score(truth, scores), metrics.average_precision_score(truth, scores)
+    hits = np.sort(scores[truth])
+    auc = (ranks(scores)[truth].sum() - len(hits) * (len(hits) + 1) / 2) / (len(hits) * (len(scores) - len(hits)))
+    precisions = (len(hits) - np.searchsorted(hits, hits)) / (len(scores) - np.searchsorted(np.sort(scores), hits))
+    return auc, precisions.mean()
 
 
 def calibration_bins(probabilities: Floats, happened: Floats) -> list[tuple[float, float, int]]:
@@ -81,12 +84,11 @@ def calibration_error(probabilities: Floats, happened: Floats) -> float:
 
 def regression_metrics(targets: Floats, estimates: Floats, interval: Floats | None) -> Figures:
     """The figures of numeric estimates. `coverage` is the share of targets that lie within their interval."""
-    mse, variance = float(metrics.mean_squared_error(targets, estimates)), float(np.var(targets))
+    mse, variance = float(np.mean((targets - estimates) ** 2)), float(np.var(targets))
     inside = None if interval is None else (interval[:, 0] <= targets) & (targets <= interval[:, 1])
     return {
         "mse": mse,
-        "mae": float(metrics.mean_absolute_error(targets, estimates)),
-        # scikit-learn's is 0 for a constant target, and else may differ in the last digit.
+        "mae": float(np.mean(np.abs(targets - estimates))),
         "r2": 1 - mse / variance if variance else None,
         "coverage": None if inside is None else float(inside.mean()),
     }

@@ -6,10 +6,12 @@ from itertools import chain
 from typing import Protocol
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
 from kinwise.engine.arrays import Floats, Indices, indices
+from kinwise.engine.deferred import Deferred
 from kinwise.learn.protocol import Training
+
+model_selection = Deferred("sklearn.model_selection")
 
 # With more examples, one fifth of them gives precise enough metrics.
 LARGE = 5000
@@ -64,7 +66,8 @@ def stratified(training: Targets, count: int, rng: np.random.Generator, original
 def grouped(training: Targets, groups: Indices, count: int, rng: np.random.Generator) -> Indices:
     """Each example's fold, with each group whole in one. Classes are spread too, unless the groups are very many."""
     by_class = training.classes and groups.max() < LARGE and np.bincount(indices(training.targets)).max() >= count
-    splitter = (StratifiedGroupKFold if by_class else GroupKFold)(count, shuffle=True, random_state=rng.integers(2**32))
+    kind = model_selection.StratifiedGroupKFold if by_class else model_selection.GroupKFold
+    splitter = kind(count, shuffle=True, random_state=rng.integers(2**32))
     folds = np.empty(len(groups), np.int64)
     for fold, (_, test) in enumerate(splitter.split(groups, training.targets, groups)):
         folds[test] = fold
