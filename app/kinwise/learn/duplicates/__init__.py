@@ -1,0 +1,1 @@
+"""Finding the rows of one table that are probably one record."""
