@@ -66,6 +66,7 @@ def check_answers() -> None:
     kinwise("train", "late", *QUESTION, "--data-dir", "data")
     kinwise("predict", "late", "3", "--explain", "--data-dir", "data")
     kinwise("predict", "late", "--output", "scored.parquet", "--data-dir", "data")
+    kinwise("duplicates", "late", "--data-dir", "data")
     kinwise("backup", "backup.zip", "--data-dir", "data")
 
 

@@ -22,6 +22,7 @@ from kinwise.services.jobs.queue import Jobs
 from kinwise.services.models.dependants import broken_models
 from kinwise.services.models.registry import Models
 from kinwise.services.models.training import Trainings
+from kinwise.services.queries.duplicates import Duplicates
 from kinwise.services.queries.serving.cache import ServedModels
 from kinwise.settings import Settings
 from kinwise.storage.catalog import Catalog
@@ -52,6 +53,7 @@ class Service:
             self.datasets.broken_models = partial(broken_models, self.catalog, self.models)
             self.trainings = Trainings(settings, self.catalog, self.datasets, self.jobs, self.models)
             self.served = ServedModels(self.datasets, self.models, settings.max_forest_cells)
+            self.duplicates = Duplicates()
             self.evaluations = Evaluations(settings, self.catalog, self.datasets, self.jobs)
             self.comparisons = Comparisons(settings, self.catalog, self.datasets, self.jobs)
             self._parts = parts.pop_all()

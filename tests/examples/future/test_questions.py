@@ -140,7 +140,7 @@ def test_precedents_and_neighbours_are_other_rows_whose_outcome_was_known(model,
         for key in range(1, 25 if then > "2023-06-01" else 21)
         if key != 2 and window_end(then) <= at
     }
-    assert {(each["key"], each["at"]) for each in neighbors} == known
+    assert sorted(each["key"] for each in neighbors) == sorted({key for key, _ in known})
     assert len(explanation["precedents"]) == 3
     for each in (*explanation["precedents"], explanation["rival"], *neighbors):
         assert (each["key"], each["at"]) in known
@@ -270,7 +270,7 @@ def test_rows_with_no_key_are_learnt_in_one_order_and_are_not_their_own_preceden
         noted.train(target=BUYS | {"path": ["customer", "invoice"]})
         labels.append([(each["at"], each["label"]) for each in accepted(noted.get("map"))["examples"]])
 
-        assert len(others := [each["key"] for each in noted.similar(key=3, k=1000)]) == 19 * len(CUTOFFS)
+        assert len(others := [each["key"] for each in noted.similar(key=3, k=1000)]) == 19
         assert 3 not in others + [
             each["key"] for each in noted.predict(keys=[3], explain=True)[0]["explanation"]["precedents"]
         ]

@@ -1,19 +1,100 @@
 """Routes that compare rows."""
 
-from fastapi import APIRouter
+from collections.abc import Callable, Sequence
+from typing import IO, Annotated, Any, Literal
 
-from kinwise.api.deps import ServiceDep
-from kinwise.api.routes.asking import answer
-from kinwise.services.queries import similar
-from kinwise_schemas.similar import DistancesReply, DistancesRequest, SimilarReply, SimilarRequest
+from fastapi import APIRouter, Query, Response
+
+from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
+from kinwise.api.routes.asking import MEDIA_TYPES, At, answer
+from kinwise.api.routes.downloads import download
+from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
+from kinwise.exports import Format
+from kinwise.services.queries import outliers, similar
+from kinwise.services.service import Service
+from kinwise_schemas.common import Notice
+from kinwise_schemas.similar import (
+    MIN_SIMILARITY,
+    MOST_KEYS,
+    DistancesReply,
+    DistancesRequest,
+    DuplicatePage,
+    OutlierPage,
+    SimilarBatchReply,
+    SimilarReply,
+    SimilarRequest,
+)
 
 router = APIRouter(prefix="/v1/models/{name}", tags=["queries"])
+_FILES: dict[int | str, dict[str, Any]] = {200: {"content": {each: {} for each in MEDIA_TYPES.values()}, **DOCUMENTED}}
 
 
 @router.post("/similar")
-async def find_similar(name: str, request: SimilarRequest, service: ServiceDep) -> SimilarReply:
-    """List the rows most like one example, nearest first."""
+async def find_similar(name: str, request: SimilarRequest, service: ServiceDep) -> SimilarReply | SimilarBatchReply:
+    """List the rows most like one example, like each of `keys`, or like several together; nearest first."""
     return await answer(service, name, similar.similar, request)
+
+
+@router.get("/neighbors", response_class=Response, responses=_FILES)
+def export_neighbors(
+    name: str,
+    service: ServiceDep,
+    where: Where,
+    k: Annotated[int, Query(ge=1, le=MOST_KEYS, description="The neighbours of each row.")] = 10,
+    format: Format = "csv",
+    at: At = None,
+) -> Response:
+    """Give every root row's nearest rows in one file. `where` is about the neighbours."""
+    with service.served.open(name) as opened:
+        served = opened.at(at)
+        return _file(
+            service,
+            f"{name}-neighbors",
+            format,
+            lambda file: similar.export_neighbors(served, file, format, k=k, where=where),
+        )
+
+
+@router.get("/duplicates", response_model=DuplicatePage, responses=_FILES)
+def list_duplicates(
+    name: str,
+    service: ServiceDep,
+    where: Where,
+    limit: Limit,
+    cursor: Cursor,
+    min_similarity: Annotated[float, Query(ge=0, le=1, description="None under 0.1 is listed.")] = MIN_SIMILARITY,
+    column: Annotated[list[str] | None, Query(description="Compare only this column. Repeat it for more.")] = None,
+    format: Literal["json", "csv", "parquet"] = "json",
+) -> Any:
+    """List the pairs of root rows that are probably one record, the likeliest first. Either row may pass `where`."""
+    with service.served.open(name) as served:
+        listing = service.duplicates.listing(served, where=where, least=min_similarity, names=column or ())
+        if format == "json":
+            return listing.page(limit, cursor)
+        return _file(service, f"{name}-duplicates", format, lambda file: listing.export(file, format))
+
+
+@router.get("/outliers", response_model=OutlierPage, responses=_FILES)
+def list_outliers(
+    name: str,
+    service: ServiceDep,
+    where: Where,
+    limit: Limit,
+    cursor: Cursor,
+    format: Literal["json", "csv", "parquet"] = "json",
+    at: At = None,
+) -> Any:
+    """List the root's rows, the most unusual first, each with what is unusual about it."""
+    with service.served.open(name) as opened:
+        served = opened.at(at)
+        if format == "json":
+            return outliers.page_outliers(served, where=where, limit=limit, cursor=cursor)
+        return _file(
+            service,
+            f"{name}-outliers",
+            format,
+            lambda file: outliers.export_outliers(served, file, format, where=where),
+        )
 
 
 @router.post("/distances")
@@ -21,3 +102,12 @@ def measure_distances(name: str, request: DistancesRequest, service: ServiceDep)
     """Measure each row of `a` against each row of `b`."""
     with service.served.open(name) as served:
         return similar.distances(served, request)
+
+
+def _file(service: Service, stem: str, form: Format, write: Callable[[IO[bytes]], Sequence[Notice] | None]) -> Response:
+    return download(
+        lambda file: warning_header(write(file) or ()),
+        service.datasets.scratch,
+        filename=f"{stem}.{form}",
+        media_type=MEDIA_TYPES[form],
+    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from kinwise.engine.arrays import Flags, Indices, indices
@@ -15,6 +16,7 @@ from kinwise.engine.measures.pruning import Pruner
 from kinwise.examples.fetch.nested import seen_rows
 from kinwise.examples.fetch.reach import Reached
 from kinwise.learn.calibration import Estimates
+from kinwise.learn.isolation import Isolation
 from kinwise.model.known_levels import KnownLevels
 from kinwise.services.cache import Cache, Lazy
 from kinwise.tables.keys import Key
@@ -73,6 +75,7 @@ class Batch:
     precomputed: Lazy[Precomputed] = field(default_factory=Lazy, init=False)
     anchors: Lazy[Side] = field(default_factory=Lazy, init=False)
     pruner: Lazy[Pruner] = field(default_factory=Lazy, init=False)
+    isolation: Lazy[Isolation] = field(default_factory=Lazy, init=False)
     root_rows: Lazy[pa.Table] = field(default_factory=Lazy, init=False)
     row_numbers: Lazy[Indices] = field(default_factory=Lazy, init=False)
     filters: Cache[str, Flags] = field(default_factory=lambda: Cache(_CACHED_FILTERS), init=False)
@@ -83,6 +86,11 @@ class Batch:
     @cached_property
     def index(self) -> KeyIndex:
         return KeyIndex(self.keys)
+
+    @cached_property
+    def lasts(self) -> Indices:
+        """The position of the last example of each example's row."""
+        return np.arange(len(self)) if self.cutoffs is None else self.index.last(self.keys)
 
     @cached_property
     def cells(self) -> int:

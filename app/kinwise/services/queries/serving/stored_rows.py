@@ -8,9 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from kinwise.engine.arrays import Flags, Indices, indices
+from kinwise.exports import Format
 from kinwise.services.queries.serving.batch import Batch
 from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.storage.sql import fetch_arrow, registered
+from kinwise.tables.keys import keys_to_arrow
 from kinwise.tables.layout import ROW_COLUMN
 from kinwise.tables.rows import Row, numbers_passing, row_select, rows_by_key, rows_from_arrow, same_key_sql
 from kinwise_schemas.common import Condition
@@ -41,10 +43,32 @@ def passing(served: ServedModel, batch: Batch, where: Sequence[Condition]) -> Fl
 
     def find() -> Flags:
         # A join for each new filter takes twice as long as a scan and these numbers do.
-        numbers = batch.row_numbers.get(lambda: indices(_select(served, batch, ROW_COLUMN.value_sql("t"))[0]))
-        return np.isin(numbers, numbers_passing(served.snapshot, served.root, where))
+        return np.isin(row_numbers(served, batch), numbers_passing(served.snapshot, served.root, where))
 
     return batch.filters.get(repr(where), find) if where else np.ones(len(batch), bool)
+
+
+def row_numbers(served: ServedModel, batch: Batch) -> Indices:
+    """Return the number that the table gave each example's row."""
+    return batch.row_numbers.get(lambda: indices(_select(served, batch, ROW_COLUMN.value_sql("t"))[0]))
+
+
+def key_arrays(served: ServedModel, batch: Batch) -> list[pa.Array]:
+    """Return each example's key, as an array for each of its columns."""
+    return keys_to_arrow(served.root, [key for key in batch.keys if key is not None])
+
+
+def file_columns(served: ServedModel, form: Format) -> dict[str, str]:
+    """Return SQL for each column of a stored row `t` in a file. CSV has the values as they were spelt."""
+    columns = served.root.shown_columns
+    return {column.name: column.text_sql("t") if form == "csv" else column.value_sql("t") for column in columns}
+
+
+def select_numbered(served: ServedModel, numbers: Indices, columns: str) -> pa.Table:
+    """Return these columns of the stored rows `t` that have these numbers, in their order."""
+    with registered(served.tables.cursor, pa.table({"position": np.arange(len(numbers)), "number": numbers})) as name:
+        rows = f"{served.source(served.root)} t JOIN {name} p ON p.number = {ROW_COLUMN.value_sql('t')}"
+        return fetch_arrow(served.tables.cursor, f"SELECT {columns} FROM {rows} ORDER BY p.position")
 
 
 def _select(served: ServedModel, batch: Batch, columns: str) -> pa.Table:

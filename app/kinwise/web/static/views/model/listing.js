@@ -1,0 +1,64 @@
+// What the lists of a model's rows share: conditions and pages that the URL holds, and files to download.
+
+import { html } from "../../vendor/preact-htm.js";
+import { download, useAction, useReply } from "../../lib/api.js";
+import { Conditions } from "../../lib/conditions.js";
+import { keyText } from "../../lib/format.js";
+import { Pager } from "../../lib/pager.js";
+import { Card, Warnings } from "../../lib/parts.js";
+import { go, to, withQuery } from "../../lib/routes.js";
+import { Failure, Loaded } from "../../lib/states.js";
+import { jsonIn, jsonOut } from "../record/root-table.js";
+
+const PAGE = 20;
+
+/** Go to the first page of the list, with these changes to its query. */
+export const change = (changes) => go(withQuery({ cursor: null, ...changes }));
+
+/** The description of the model's root table, once it has come. */
+export const useRoot = (model) => useReply({ path: ["datasets", model.dataset] }).data?.tables[model.request.root];
+
+export const RecordLink = ({ model, of }) => html`<a href=${to.record(model.name, of)}>${keyText(of)}</a>`;
+
+export const Where = ({ root, query }) =>
+  root &&
+  html`<${Conditions}
+    columns=${root.columns}
+    where=${jsonIn(query, "where", [])}
+    onChange=${(where) => change({ where: jsonOut(where) })}
+  />`;
+
+/** `saving` is a `useAction`. The file is named after the request's model and route. */
+export const Downloads = ({ request, saving }) =>
+  ["CSV", "Parquet"].map((label) => {
+    const format = label.toLowerCase();
+    const filename = `${request.path.slice(1).join("-")}.${format}`;
+    const save = () => saving.run(() => download({ ...request, query: { ...request.query, format } }, filename));
+    return html`<button aria-label=${`Download ${label}`} disabled=${saving.busy} onClick=${save}>↓ ${label}</button>`;
+  });
+
+/** A paged list from one of the model's routes. It shows `children(page)`, or `empty(page)` if that has no items. */
+export function Listing({ model, query, route, params, title, note, noun, filters, empty, children }) {
+  const cursors = query.getAll("cursor");
+  const all = { path: ["models", model.name, route], query: { where: query.get("where"), ...params } };
+  const reply = useReply({ ...all, query: { ...all.query, limit: PAGE, cursor: cursors.at(-1) } });
+  const [root, saving] = [useRoot(model), useAction()];
+  const list = (page) =>
+    page.items.length
+      ? html`
+          <div class="scroll">${children(page)}</div>
+          <${Pager} reply=${reply} size=${PAGE} noun=${noun} cursors=${cursors} onChange=${(cursor) => change({ cursor })} />
+        `
+      : empty(page);
+  const actions = html`<${Downloads} request=${all} saving=${saving} />`;
+  return html`
+    <${Card} title=${title} note=${note} actions=${actions} request=${reply.request}>
+      <div class="stack">
+        <div class="filters">${filters}<${Where} root=${root} query=${query} /></div>
+        <${Failure} error=${saving.error} />
+        <${Warnings} warnings=${reply.data?.warnings} />
+        <${Loaded} reply=${reply} label="Comparing the rows">${list}<//>
+      </div>
+    <//>
+  `;
+}
