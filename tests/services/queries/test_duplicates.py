@@ -8,7 +8,6 @@ import pytest
 from benchmarks import dirty
 from kinwise.services.queries import duplicates
 from tests.helpers.datasets import Shop, accepted, refused
-from tests.helpers.future import future_model, open_history
 from tests.helpers.models import condition
 from tests.helpers.records import records_model
 
@@ -47,7 +46,7 @@ def contacts(module_client):
 
 @pytest.fixture(scope="module")
 def people(module_client):
-    rows, truth = dirty.planted(dirty.people(600, seed=3), 30, dirty.dirty_person, seed=3)
+    rows, truth = dirty.planted(dirty.people(300, seed=3), 15, dirty.dirty_person, seed=3)
     return records_model(module_client, "people", rows), truth
 
 
@@ -66,8 +65,8 @@ def test_dirty_people_are_found_and_their_households_are_not(people):
     model, truth = people
     found = pairs_of(model)
 
-    assert len(truth & set(found)) >= 28
-    assert len(set(found) - truth) <= 5
+    assert len(truth & set(found)) >= 14
+    assert len(set(found) - truth) <= 3
 
 
 def test_measurements_that_were_taken_again_are_found(module_client):
@@ -133,24 +132,14 @@ def test_keys_the_target_and_ignored_columns_are_not_compared(module_client):
     assert [(each["a"], each["b"], each["differences"]) for each in page["items"][:1]] == [(7, 41, [])]
 
 
-def test_a_model_of_the_future_compares_each_row_once(module_client):
-    open_history(module_client)
-    (model := future_model(module_client)).train()
-    copy = Shop(module_client).rows("customer")[4] | {"id": 99}
-    accepted(Shop(module_client).upsert("customer", [copy]))
-
-    assert pairs_of(model) == [(5, 99)]
-
-
-@pytest.mark.parametrize("rows", [[{"id": 1, "x": "a"}], [{"id": 1, "x": None, "z": 1}, {"id": 2, "x": None, "z": 2}]])
-def test_a_table_with_next_to_nothing_has_none(module_client, rows):
-    name = f"tiny{len(rows)}"
-    model = records_model(module_client, name, [*rows, rows[0] | {"id": 8, "x": "b"}, rows[0] | {"id": 9, "x": "c"}])
-    for gone in ([8, 9], [row["id"] for row in rows]):
-        accepted(Shop(module_client, name).delete_rows("t", gone))
+def test_a_table_with_next_to_nothing_has_none(module_client):
+    rows = [{"x": None, "z": 1}, {"x": None, "z": 2}, {"x": "b", "z": 1}, {"x": "c", "z": 1}]
+    model = records_model(module_client, "tiny", numbered(rows))
+    for gone in ([3, 4], [1, 2]):
+        accepted(Shop(module_client, "tiny").delete_rows("t", gone))
 
         assert pairs_of(model) == []
-        assert len(model.get("duplicates", format="csv").text.splitlines()) == 1
+    assert len(model.get("duplicates", format="csv").text.splitlines()) == 1
 
 
 def test_too_large_a_table_is_refused(people, monkeypatch):

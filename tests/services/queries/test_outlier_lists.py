@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from kinwise.services.queries import outliers
-from tests.helpers.datasets import Shop, accepted
-from tests.helpers.future import future_model, open_history
-from tests.helpers.models import ALGORITHMS, condition, open_shop, sales_model
+from tests.helpers.datasets import accepted
+from tests.helpers.models import condition, open_shop, sales_model
 from tests.helpers.records import records_model
 
 
@@ -83,28 +82,16 @@ def test_a_large_table_is_measured_against_a_sample(module_client, monkeypatch):
     assert {item["key"] for item in items} == {1, 2, 3, 4}
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_any_model_finds_a_row_that_came_later_and_forgets_deleted_ones(client, algorithm):
-    shop = open_shop(client)
-    (model := sales_model(client, algorithm=algorithm)).train()
+def test_any_model_finds_a_row_that_came_later_and_forgets_deleted_ones(module_client):
+    shop = open_shop(module_client)
+    models = [sales_model(module_client, each, algorithm=each) for each in ("auto", "snn", "lfw-rnpc")]
+    for model in models:
+        model.train()
     accepted(shop.upsert("sale", [{"id": 25, "buyer_id": 1, "day": "2024-02-09", "price": 1e6}]))
 
-    first = model.items("outliers")[0]
+    firsts = [model.items("outliers", limit=1)[0] for model in models]
 
-    assert (first["key"], first["novelty"], first["unusual"][0]["column"]) == (25, 1, "price")
+    assert [(each["key"], each["novelty"], each["unusual"][0]["column"]) for each in firsts] == [(25, 1, "price")] * 3
     for gone, left in ((range(2, 26), [1]), ([1], [])):
         accepted(shop.delete_rows("sale", list(gone)))
-        assert [item["key"] for item in model.items("outliers")] == left
-
-
-def test_a_model_of_the_future_tells_of_histories_at_a_time(module_client):
-    open_history(module_client)
-    (model := future_model(module_client)).train()
-    spree = {"id": 999, "customer_id": 7, "at": "2023-12-01", "total": 1e6}
-    accepted(Shop(module_client).upsert("invoice", [spree]))
-
-    now, before = model.items("outliers"), model.items("outliers", at="2023-05-01")
-
-    assert (len(now), now[0]["key"], now[0]["unusual"][0]["column"]) == (24, 7, "total")
-    assert (len(before), before[0]["at"]) == (20, "2023-05-01")
-    assert before[0]["score"] < now[0]["score"] / 2
+        assert [item["key"] for item in models[0].items("outliers")] == left

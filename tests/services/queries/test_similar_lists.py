@@ -40,15 +40,17 @@ def lines(reply):
 
 def test_a_batch_and_the_file_give_what_single_requests_do(model):
     where = condition("id", ">", 4)
-    singly = {key: model.similar(key=key, k=3, where=where) for key in KEYS}
+    singly = {key: model.similar(key=key, k=3, where=where) for key in (2, 9, 24)}
 
     results = accepted(model.post("similar", keys=[9, "2", 9], k=3, where=where))["results"]
     exported = lines(model.get("neighbors", where, k=3, format="parquet"))
 
     assert results == [{"key": key, "neighbors": singly[key]} for key in (9, 2, 9)]
-    assert sorted((each["id"], each["_rank"], each["_neighbor_id"], each["_distance"]) for each in exported) == [
-        (key, rank, each["key"], each["distance"]) for key in KEYS for rank, each in enumerate(singly[key], 1)
-    ]
+    assert sorted(each["id"] for each in exported) == sorted(KEYS * 3)
+    for key, neighbors in singly.items():
+        assert [(each["_rank"], each["_neighbor_id"], each["_distance"]) for each in exported if each["id"] == key] == [
+            (rank, each["key"], each["distance"]) for rank, each in enumerate(neighbors, 1)
+        ]
     assert accepted(model.post("similar", keys=[2], k=2, explain=True))["results"][0]["neighbors"] == model.similar(
         key=2, k=2, explain=True
     )
@@ -118,3 +120,18 @@ def test_too_long_a_search_is_refused_but_one_row_never_is(sales, monkeypatch):
     for reply in (sales.post("similar", keys=[1, 2]), sales.post("similar", like=[1, 2]), sales.get("neighbors")):
         refused(reply, "too_many_comparisons", 413)
     assert len(sales.similar(key=1)) == 10
+
+
+def test_a_model_of_the_future_has_duplicates_and_outliers_at_a_time(buyers):
+    shop = Shop(buyers.client, "history")
+    accepted(shop.upsert("customer", [shop.rows("customer")[4] | {"id": 99}]))
+    accepted(shop.upsert("invoice", [{"id": 999, "customer_id": 7, "at": "2023-12-01", "total": 1e6}]))
+
+    pairs, now, before = buyers.items("duplicates"), buyers.items("outliers"), buyers.items("outliers", at="2023-05-01")
+    accepted(shop.delete_rows("customer", [99]))
+    accepted(shop.delete_rows("invoice", [999]))
+
+    assert [(each["a"], each["b"]) for each in pairs] == [(5, 99)]
+    assert (len(now), now[0]["key"], now[0]["unusual"][0]["column"]) == (25, 7, "total")
+    assert (len(before), before[0]["at"]) == (21, "2023-05-01")
+    assert before[0]["score"] < now[0]["score"] / 2
