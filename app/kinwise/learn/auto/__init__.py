@@ -5,13 +5,12 @@ from itertools import chain
 import numpy as np
 
 from kinwise.engine.features.encoder import Recipe
-from kinwise.engine.measures.measure import Weighted
-from kinwise.engine.measures.trees import Likeness
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.attributes import learn_attributes
 from kinwise.learn.auto.blending import Member, mix
+from kinwise.learn.auto.distance import distance_of
 from kinwise.learn.auto.members import fit_members
-from kinwise.learn.auto.network import Blend, Boosted, Network
+from kinwise.learn.auto.network import Blend
 from kinwise.learn.auto.sparse import learn_scores
 from kinwise.learn.auto.validation import Task, validation_of
 from kinwise.learn.auto.views import Views
@@ -19,8 +18,6 @@ from kinwise.learn.auto.witnesses import find_witnesses
 from kinwise.learn.protocol import Candidate, Params, Training
 
 _WITNESS_FREEDOM = 6  # A witness counts as this many fitted parameters, since its row and weights were searched for.
-_LIKENESS_TREES = 16  # The first trees learn the most, and every search for neighbours pays for each.
-_MOST_LEAF_SHARE = 0.75  # The rest of the distance tells apart the rows that share all leaves.
 
 
 def candidates(training: Training, params: Params) -> list[Candidate]:
@@ -40,7 +37,7 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
         used = np.flatnonzero(mixed.shares)
         built = parallel_map(lambda m: members[m].build(), used)
         in_leaves = mixed.shares[used] * [members[m].in_leaves for m in used]
-        measure = _likeness(fitted.measure, built[in_leaves.argmax()][-1], float(in_leaves.sum()))
+        measure = distance_of(task, fitted.measure, built[in_leaves.argmax()][-1], float(in_leaves.sum()))
         factors = np.repeat(mixed.factors[used], list(map(len, built)))
         return Blend(measure, tuple(chain.from_iterable(built)), factors, mixed.centre)
 
@@ -49,11 +46,3 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
         {"name": name, "share": 0.0, "left_out": why} for name, why in further.items() if isinstance(why, str)
     ]
     return [Candidate({}, task.validation.scored, mixed.scores, build, tuple(described), slope=1.0)]
-
-
-def _likeness(measure: Weighted, strongest: Network, share: float) -> Weighted:
-    """The model's distance: its network's, and its trees' in the `share` that they have of its predictions."""
-    if not (share and isinstance(strongest, Boosted)):
-        return measure
-    trees, factors = strongest.trees.first(_LIKENESS_TREES), np.ones(len(measure.encoder.features), np.float32)
-    return Likeness(measure.encoder, measure.weights, trees, min(share, _MOST_LEAF_SHARE), factors)
