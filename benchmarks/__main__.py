@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, crashes, future, keys, reasons, speed, stress
+from benchmarks import accuracy, crashes, future, keys, likeness, look_alikes, reasons, speed, stress
 from benchmarks.business import comparison
 from benchmarks.errors import BenchmarkError
 from benchmarks.papers import lfw, plot, snn, targets
@@ -98,6 +98,18 @@ def measure_explanations(
     if only and write:
         raise typer.BadParameter("The table in the docs shows every set. Leave out --only.", param_hint="--write")
     _publish("reasons", reasons.run(data, only or []), "explanations.md", write)
+
+
+@app.command("likeness")
+def measure_segments(data: Data, write: Write = False) -> None:
+    """The default segments of real customers, and how far their neighbours share their taste."""
+    _publish("likeness", likeness.run(data), "segments.md", write)
+
+
+@app.command("look-alikes")
+def measure_look_alikes(data: Data, write: Write = False) -> None:
+    """Neighbours in a batch, and planted duplicates and outliers."""
+    _publish("look-alikes", look_alikes.run(data), "look-alikes.md", write)
 
 
 @app.command("future")

@@ -38,7 +38,6 @@ REQUESTS = {
     ("accuracy.md", "root"): evaluate,
     ("csv.md", "tables"): upload_sales,
     ("datasets.md", "tables"): upload_loans,
-    ("explanations.md", "key"): lambda client, body: model(client).post("similar", **body),
     ("queries.md", "examples"): lambda client, body: model(client).post("predict", **body),
 }
 REPLIES = {

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import silhouette_score
 
 from kinwise.engine.arrays import Flags, Floats, Indices, Singles, sample
 from kinwise.engine.data.rows import Rows
+from kinwise.engine.deferred import Deferred
 from kinwise.engine.features.summaries import Summary
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import Examples, Measure
@@ -17,6 +17,8 @@ from kinwise.learn.medoids import gather_around, medoids
 from kinwise.learn.papers.leader import pick_leaders, visiting_order
 from kinwise.learn.papers.snn import too_many_leaders
 from kinwise.learn.protocol import Exemplars, Params, Prototypes, Training
+
+metrics = Deferred("sklearn.metrics")
 
 MOST_SEGMENTS = 200  # The most that `s0` may make, since each is described against all the others.
 _MOST_CHOSEN = 12  # The most where the silhouette chooses their number: few enough to read.
@@ -138,4 +140,4 @@ def _silhouette(matrix: Singles, regions: Indices) -> float | None:
         return None
     symmetric = np.maximum(matrix + matrix.T, 0)
     np.fill_diagonal(symmetric, 0)
-    return float(silhouette_score(symmetric, regions, metric="precomputed"))
+    return float(metrics.silhouette_score(symmetric, regions, metric="precomputed"))

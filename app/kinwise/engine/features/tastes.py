@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.utils.extmath import randomized_svd
 
 from kinwise.engine.arrays import Indices, sample
 from kinwise.engine.data.forest import Forest
 from kinwise.engine.data.levels import pairs_of, what_to_ignore
+from kinwise.engine.deferred import Deferred
 from kinwise.engine.features.habits import describes, is_own
 from kinwise.engine.features.scores import Taste, TokenWeights, Vocabulary
 from kinwise.engine.features.tokens import Bag
+
+extmath = Deferred("sklearn.utils.extmath")
 
 _MOST_ROWS = 1024  # The latest rows of each set that are read.
 _MOST_TOKENS = 2**15  # The tokens of one vocabulary. Those that the fewest rows hold give way.
@@ -62,6 +64,6 @@ def learn_taste(vocabulary: Vocabulary, holdings: csr_array, width: int, rng: np
     They are turned at random, so that all vary alike and the sum of their gaps follows the angle between two rows.
     """
     width = min(width, *holdings.shape)
-    axes = randomized_svd(holdings, width, n_iter=3, random_state=int(rng.integers(2**31)))[2].T
+    axes = extmath.randomized_svd(holdings, width, n_iter=3, random_state=int(rng.integers(2**31)))[2].T
     turn = np.linalg.qr(rng.normal(size=(width, width)))[0]
     return Taste(TokenWeights((vocabulary,), np.ascontiguousarray(axes @ turn, np.float32)))
