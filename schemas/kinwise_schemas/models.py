@@ -9,7 +9,7 @@ from kinwise_schemas.common import Condition, Key, Moment, Name, Notice, Reply, 
 from kinwise_schemas.jobs import JobResult
 
 Algorithm = Literal["auto", "lfw-rnpc", "snn", "knn"]
-Task = Literal["classification", "regression", "clustering"]
+Task = Literal["classification", "regression", "clustering", "recommendation"]
 SetDistance = Literal["profile", "chamfer", "ribl", "hausdorff", "single", "average"]
 Unit = Literal["share", "days", "days ago", "time", "times", "per day", "hour", "weekday", "month"]
 TextEncoder = Literal["all-MiniLM-L6-v2"]
@@ -48,7 +48,12 @@ class Params(Request):
     a: float | None = Field(default=None, gt=0, le=20, description="snn: the squash is x^a / (x^a + 1).")
     p: float | None = Field(default=None, ge=1e-6, le=1e3, description="snn: the bend of a neuron's output.")
     penalty: float | None = Field(default=None, alias="lambda", ge=1e-9, le=1e9, description="snn: the ridge penalty.")
-    k: int | None = Field(default=None, ge=1, le=1000, description="knn: the number of neighbours.")
+    k: int | None = Field(
+        default=None,
+        ge=1,
+        le=1000,
+        description="knn: the number of neighbours. A recommender: the length of the lists in `metrics`.",
+    )
     text_encoder: TextEncoder | None = Field(
         default=None, description="auto: a frozen sentence encoder that also reads texts. Needs the `text` extra."
     )
@@ -72,6 +77,15 @@ class EventTarget(Request):
         return self
 
 
+class ListTarget(Request):
+    """Which items each row will choose from a cut-off to the end of `within`; without that, which links it lacks."""
+
+    path: list[str] = Field(min_length=1, max_length=8, description="Through a set of events to a look-up, the items.")
+    aggregate: Literal["list"]
+    where: list[Condition] = Field(default=[], description="Conditions on the events: the path's last set.")
+    within: Duration | None = None
+
+
 class Cutoffs(Request):
     """Regular ones, or a list. Those whose window is not over are left out."""
 
@@ -89,10 +103,16 @@ class Cutoffs(Request):
         return self
 
 
+def _form_of(target: Any) -> str:
+    if isinstance(target, dict):
+        return "ListTarget" if target.get("aggregate") == "list" else "EventTarget"
+    return type(target).__name__ if isinstance(target, EventTarget | ListTarget) else "str"
+
+
 # With the form chosen first, a mistake in an object is not reported as its failing to be a string.
 Target = Annotated[
-    Annotated[str, Tag("str")] | Annotated[EventTarget, Tag("EventTarget")],
-    Discriminator(lambda value: "EventTarget" if isinstance(value, dict | EventTarget) else "str"),
+    Annotated[str, Tag("str")] | Annotated[EventTarget, Tag("EventTarget")] | Annotated[ListTarget, Tag("ListTarget")],
+    Discriminator(_form_of),
 ]
 
 
@@ -128,6 +148,12 @@ class Question(Request):
     seed: int = Field(default=0, ge=0, lt=2**63)
     algorithm: Algorithm = "auto"
     params: Params = Params()
+
+    @model_validator(mode="after")
+    def _task_suits_a_list(self) -> Self:
+        if self.task and (self.task == "recommendation") != isinstance(self.target, ListTarget):
+            raise ValueError('the task is "recommendation" if, and only if, the target\'s `aggregate` is "list"')
+        return self
 
     @property
     def as_of_column(self) -> str | None:
@@ -184,7 +210,7 @@ class CutoffExamples(Reply):
     at: str
     examples: int
     classes: dict[str, int] | None = Field(description="The number of examples of each class.")
-    mean: float | None = Field(description="For regression: the mean target.")
+    mean: float | None = Field(description="For regression: the mean target. For a recommender: the items chosen.")
 
 
 class ModelPlan(Reply):
@@ -209,6 +235,7 @@ class ModelView(Reply):
 class Baseline(Attribute):
     """A rule on one attribute, for comparison."""
 
+    name: str = Field(default="one rule", description='For a recommender, "most popular" or "own most chosen".')
     rule: str = Field(description="In words.")
     metrics: Figures = Field(description="On the same rows as the model's, by rules that were chosen without them.")
 
@@ -233,6 +260,7 @@ class Setup(Reply):
     positive: str | None
     threshold: float | None
     cutoffs: list[CutoffExamples] | None = Field(default=None, description="For a question about the future.")
+    item_table: str | None = Field(default=None, description="For a recommender: the table that it recommends from.")
 
 
 class Findings(Reply):
@@ -242,7 +270,7 @@ class Findings(Reply):
     metrics: Figures | None = Field(default=None, description="On rows that took no part in fitting or choosing.")
     metrics_method: str | None = None
     baseline: Figures | None = Field(default=None, description="The majority class or the mean, on the same rows.")
-    baselines: list[Baseline] = Field(default=[], description="The best rule on one attribute.")
+    baselines: list[Baseline] = Field(default=[], description="The best rule on one attribute, or two plain lists.")
     validation: Figures | None = Field(default=None, description="The scores that chose the parameters.")
     views: list[ModelView] = []
     inputs: list[Input] = []

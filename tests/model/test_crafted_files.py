@@ -12,6 +12,7 @@ import pytest
 
 from kinwise.engine.measures import distance
 from kinwise.model.format.parts import BY_TAG
+from tests.helpers import baskets
 from tests.helpers.forgery import Export
 from tests.stored import networks, sample
 from tests.stored.test_releases import unpack
@@ -51,6 +52,8 @@ def server(make_client, tmp_path_factory):
     unpack(STORED / "formats-2-networks.tar.xz", other)
     with make_client(unpack(STORED / "formats-3.tar.xz", folder)) as client:
         sample.import_copy(client, "regional", (other / "exports" / "regional-copy.kinwise").read_bytes())
+        baskets.open_baskets(client, baskets.tables(customers=12, days=100), "baskets")
+        baskets.recommender(client, "lists", dataset="baskets").train()
         yield client
 
 
@@ -101,6 +104,7 @@ def outcome(client, model, content):
     asks = [(part, None) for part in ("prototypes", "map", "curves", "drift")] + [
         ("predict", {"examples": [example.get(model["dataset"], {})], "explain": True}),
         ("predict", {"keys": [1, 2]}),
+        ("recommend", {"keys": [1, 2], "explain": True}),
         ("similar", {"key": 3, "k": 2, "explain": True}),
     ]
     for path, body in asks:

@@ -17,7 +17,7 @@ from kinwise.settings import Settings, is_loopback
 
 KEYED = ("/v1", "/metrics")
 HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d*)?")
-QUERIES = re.compile(r"/v1/(model-plans|models/[^/]+/(predict|similar|distances))")
+QUERIES = re.compile(r"/v1/(model-plans|models/[^/]+/(predict|recommend|audience|similar|distances))")
 
 
 def guard(app: FastAPI, settings: Settings) -> None:

@@ -7,7 +7,18 @@ import typer
 
 from kinwise import __version__
 from kinwise.cli.command import as_command
-from kinwise.cli.commands import data, models, neighbours, predictions, prototypes, reports, resources, servers, tables
+from kinwise.cli.commands import (
+    data,
+    models,
+    neighbours,
+    predictions,
+    prototypes,
+    recommendations,
+    reports,
+    resources,
+    servers,
+    tables,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -18,7 +29,9 @@ def _add(panel: str, *commands: Callable[..., None]) -> None:
 
 
 _add("Learn", data.load, models.train, models.evaluate)
-_add("Ask", predictions.predict, *neighbours.COMMANDS, *prototypes.COMMANDS, *reports.COMMANDS)
+_add(
+    "Ask", predictions.predict, recommendations.recommend, *neighbours.COMMANDS, *prototypes.COMMANDS, *reports.COMMANDS
+)
 _add("Change data", tables.correct, tables.put, tables.upsert)
 _add("Look after", resources.ls, resources.rm, data.backup, data.restore)
 _add("Run", servers.serve, servers.worker, servers.demo)

@@ -48,7 +48,7 @@ class QuestionOptions:
 
     events: Annotated[Text, option(_FUTURE, "PATH", "From the root to the events, as account/trans.")] = None
     within: Annotated[Text, option(_FUTURE, "SPAN", "How far ahead to look, as 90d.")] = None
-    aggregate: Annotated[Text, option(_FUTURE, "HOW", "count (the default), sum, mean, min or max.")] = None
+    aggregate: Annotated[Text, option(_FUTURE, "HOW", "count (the default), sum, mean, min, max or list.")] = None
     of: Annotated[Text, option(_FUTURE, "COLUMN", "The events' column to aggregate.")] = None
     event_where: Annotated[Texts, option(_FUTURE, "TEST", "Only events that pass. Repeatable.")] = None
     above: Annotated[Text, option(_FUTURE, "X", "Ask whether the aggregate is greater than this.")] = None
@@ -95,7 +95,7 @@ class QuestionOptions:
             above=self.above,
             below=self.below,
         )
-        if target and (self.target or not (self.events and self.within)):
+        if target and (self.target or not (self.events and (self.within or self.aggregate == "list"))):
             raise Misuse("A question about the future needs --events and --within, and takes no --target.")
         return target
 

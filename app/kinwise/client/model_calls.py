@@ -15,6 +15,7 @@ from kinwise_schemas.models import (
     Algorithm,
     Cutoffs,
     EventTarget,
+    ListTarget,
     Model,
     ModelPlan,
     Params,
@@ -23,7 +24,7 @@ from kinwise_schemas.models import (
     WeightedPlace,
 )
 
-Target = str | EventTarget | Mapping[str, Any] | None
+Target = str | EventTarget | ListTarget | Mapping[str, Any] | None
 
 
 class Options(TypedDict, total=False):
@@ -62,7 +63,7 @@ class ModelCalls(Session):
         progress: Progress = True,
         **options: Unpack[Options],
     ) -> Model:
-        """Train a model, and wait for it. `target` is a column of `root`, or a question about the future.
+        """Train a model, and wait for it. `target` is a column of `root`, a question about the future, or a list.
 
         An interrupt cancels the training.
         """

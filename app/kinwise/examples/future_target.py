@@ -13,6 +13,10 @@ from kinwise_schemas.models import EventTarget
 Where = tuple[tuple[str, str, Any], ...]
 
 
+def frozen(conditions: list[Condition]) -> Where:
+    return tuple((each.column, each.op, tuple(v) if isinstance(v := each.value, list) else v) for each in conditions)
+
+
 def conditions_of(where: Where) -> list[Condition]:
     return [
         Condition.model_validate({"column": name, "op": op, "value": list(value) if op == "in" else value})
@@ -63,16 +67,16 @@ class Future:
 def make_future(layout: Layout, root: str, target: EventTarget) -> Future:
     links = follow(layout, root, target.path)
     tables = [layout.table(link.table) for link in links]
-    timed = _dating_step(links, tables, target.path)
+    timed = dating_step(links, tables, target.path)
     _check_column(tables[-1], target)
     where_sql(target.where, table_fields(tables[-1], "t"))
-    where = tuple((each.column, each.op, tuple(v) if isinstance(v := each.value, list) else v) for each in target.where)
+    where = frozen(target.where)
     time = tables[timed].time_column
     assert time is not None
     return Future(links, timed, time, target.aggregate, target.column, where, target.within, target.above, target.below)
 
 
-def _dating_step(links: tuple[Link, ...], tables: list[Table], path: list[str]) -> int:
+def dating_step(links: tuple[Link, ...], tables: list[Table], path: list[str]) -> int:
     """Which link dates the events: the last set with a time, else the first look-up from a set with one."""
     sets = [n for n, link in enumerate(links) if link.is_set]
     if not sets:

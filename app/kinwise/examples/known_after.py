@@ -10,7 +10,7 @@ from kinwise.engine.arrays import Indices
 from kinwise.errors import InvalidInput, suggest
 from kinwise.tables.layout import Table
 from kinwise.tables.times import NEVER, earlier_from, microseconds, shifted
-from kinwise_schemas.models import DURATION, EventTarget, Question
+from kinwise_schemas.models import DURATION, EventTarget, ListTarget, Question
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def make_known_after(root: Table, question: Question) -> KnownAfter | None:
     name, target, as_of = question.known_after, question.target, question.as_of_column
     if name is None:
         return None
-    if isinstance(target, EventTarget):
+    if isinstance(target, EventTarget | ListTarget):
         raise _invalid("A question about the future knows when each window is over. Leave out `known_after`.")
     if target is None:
         raise _invalid("`known_after` says when the `target` is known. Give one, or leave it out.")

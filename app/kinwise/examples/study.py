@@ -27,7 +27,7 @@ from kinwise.tables.layout import Column
 from kinwise.tables.snapshots import Snapshot
 from kinwise.tables.times import DAY, microseconds, shifted
 from kinwise_schemas.common import Notice
-from kinwise_schemas.models import Question, Setup
+from kinwise_schemas.models import ListTarget, Question, Setup
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,12 @@ def examine(
     A study has the cut-offs of one that it is `like`, though it may read other tables, which end at another time.
     `positive` is the class of interest of the model that this one is to replace.
     """
+    if isinstance(question.target, ListTarget):
+        raise InvalidInput(
+            "A list of items is not cross-validated. Train it as a model: its `metrics` come from the latest of its "
+            "`cutoffs`, or from held-out links, beside two `baselines`.",
+            code="unsupported_task",
+        )
     declared = snapshot.state.declared
     layout = with_times(snapshot.layout, declared)
     tables = Tables(snapshot.cursor, layout, snapshot.source, max_cells)

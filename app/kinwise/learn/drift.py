@@ -117,10 +117,10 @@ def _learn_bins(training: Training, feature: Own | Summary, rows: Indices) -> Bi
         bins = Bins(feature, seen=tuple(merged_levels(counts, ignoring)), ignoring=ignoring)
         common = [level for level, count in bins.level_counts(forest, rows).items() if count >= _LEVEL_ROWS]
         return replace(bins, levels=tuple(common[:_MOST_LEVELS]))
-    return Bins(feature, _edges(_numbers(forest, feature, rows)))
+    return Bins(feature, edges_of(_numbers(forest, feature, rows)))
 
 
-def _edges(present: Floats) -> Floats:
+def edges_of(present: Floats) -> Floats:
     """Where to cut sorted numbers: just above each quantile, and just below a value that fills a bin alone."""
     if not len(present):
         return present

@@ -56,6 +56,10 @@ class Trained:
     end: int | None = None
     set_levels: tuple[tuple[shape.Field, scales.LevelScale], ...] = ()
 
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.outcome.classes
+
     @cached_property
     def reasoner(self) -> Reasoner:
         assert self.predictor is not None

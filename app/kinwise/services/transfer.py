@@ -17,13 +17,14 @@ from kinwise.model.format.export import check_export, chunks, damaged_export, ex
 from kinwise.model.format.files import NewerFormat, read_model, write_model
 from kinwise.model.format.parts import InvalidManifest
 from kinwise.model.format.upgrades import upgrade_request
+from kinwise.model.stored import Stored
 from kinwise.model.trained import Trained
 from kinwise.services.models.staleness import LIVE_FIELDS, UNREADABLE
 from kinwise.services.service import Service
 from kinwise.storage.disk import needing_room
 from kinwise.tables.snapshots import NO_DATASET
 from kinwise.tables.times import parse_time
-from kinwise_schemas.models import Imported, Model, ModelRequest
+from kinwise_schemas.models import Imported, ListTarget, Model, ModelRequest
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +40,8 @@ class Description(BaseModel):
 def export_model(service: Service, name: str) -> Iterator[bytes]:
     version, at, shown = service.models.load(name)[0], None, None
     # A model outlives its dataset's file and schema, and then has no default time.
-    with suppress(*UNREADABLE), service.served.open(name) as served:
-        shown = None if served.present.all() else served.shown
-        at = served.time
+    with suppress(*UNREADABLE), service.served.open_any(name) as served:
+        shown, at = served.for_export()
     described, file = service.models.open_file(name)
     if service.models.ready(name) != (version, described.dataset):
         file.close()
@@ -53,7 +53,7 @@ def export_model(service: Service, name: str) -> Iterator[bytes]:
     return exported(description.model_dump_json(exclude={"model": LIVE_FIELDS}).encode(), file)
 
 
-def _written(service: Service, model: Trained) -> IO[bytes]:
+def _written(service: Service, model: Stored) -> IO[bytes]:
     """A file of this model, which lasts until it is closed."""
     with needing_room(), ExitStack() as unless_written:
         write_model(file := unless_written.enter_context(TemporaryFile(dir=service.datasets.scratch)), model)
@@ -81,7 +81,7 @@ def import_model(service: Service, file: IO[bytes], name: str, dataset: str | No
     return service.models.adopt(was.model_copy(update=here), model, replace=replace)
 
 
-def _opened(service: Service, file: IO[bytes], name: str) -> tuple[Description, Trained]:
+def _opened(service: Service, file: IO[bytes], name: str) -> tuple[Description, Stored]:
     limits = service.datasets.limits
     described, packed = check_export(file)
     limits.check_json("The model's description", described)
@@ -100,8 +100,11 @@ def _opened(service: Service, file: IO[bytes], name: str) -> tuple[Description, 
             model, model_format = read_model(model_file)
             description = Description.model_validate_json(text)
             description.model.request = upgrade_request(description.model.request, model_format)
-            ModelRequest.model_validate(description.model.request)
-            model = replace(model, end=None if description.at is None else parse_time(description.at, "`at`"))
+            lists = isinstance(ModelRequest.model_validate(description.model.request).target, ListTarget)
+            if not lists == (description.model.task == "recommendation") != isinstance(model, Trained):
+                raise InvalidManifest("it describes another kind of model than it holds")
+            if isinstance(model, Trained):
+                model = replace(model, end=None if description.at is None else parse_time(description.at, "`at`"))
         except TooLarge:
             raise
         except NewerFormat as error:
@@ -115,7 +118,7 @@ def _opened(service: Service, file: IO[bytes], name: str) -> tuple[Description, 
     return description, model
 
 
-def _fitting_version(service: Service, model: Trained, dataset: str) -> int:
+def _fitting_version(service: Service, model: Stored, dataset: str) -> int:
     with service.datasets.read(dataset) as snapshot:
         if misfit := model.plan.misfit(snapshot.layout):
             raise Conflict(

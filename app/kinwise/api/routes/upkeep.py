@@ -11,7 +11,8 @@ from kinwise.api.routes.asking import At
 from kinwise.api.routes.waiting import accepted_or_ready, ready_within_wait
 from kinwise.services.paging import page_of
 from kinwise.services.queries.drift import drift
-from kinwise.services.queries.serving.served_model import shown_key
+from kinwise.services.queries.recommend.drift import recommender_drift
+from kinwise.services.queries.serving.served_model import ServedModel, shown_key
 from kinwise_schemas.common import Page
 from kinwise_schemas.models import Model
 from kinwise_schemas.upkeep import DeletedRow, Drift
@@ -37,8 +38,10 @@ def get_drift(
     at: At = None,
 ) -> Drift:
     """List the attributes by how far they have moved from training, the most moved first."""
-    with service.served.open(name) as served:
-        return drift(served.at(at), where=where, new=new, limit=limit, cursor=cursor)
+    with service.served.open_any(name) as served:
+        if isinstance(served, ServedModel):
+            return drift(served.at(at), where=where, new=new, limit=limit, cursor=cursor)
+        return recommender_drift(served.at(at), where=where, new=new, limit=limit, cursor=cursor)
 
 
 @router.get("/deleted-rows")

@@ -26,10 +26,11 @@ def train(
       kinwise train risk --target loan.status --as-of date
       kinwise train kinds --root client --segments 5
       kinwise train again --root client --events sale --within 90d --above 0
+      kinwise train next --root client --events sale/product --aggregate list --within 30d
     """
     from kinwise.cli import calls
     from kinwise.cli.session import connected
-    from kinwise.cli.show.models import show_model, show_plan
+    from kinwise.cli.show.kinds import recommends, shower
     from kinwise.cli.show.terminal import screen
     from kinwise.client.routes import follow_job, start_job
 
@@ -42,12 +43,12 @@ def train(
         else:
             queued = start_job(connection, "models", json=body, params={"replace": replace})
             reply = follow_job(connection, queued, f"models/{name}", report)
-            importances = calls.importances(connection, reply)
+            importances = [] if recommends(body) else calls.importances(connection, reply)
     if out := screen(destination, reply, as_json=as_json):
         if plan:
-            show_plan(out, body, reply)
+            shower(body).show_plan(out, body, reply)
         else:
-            show_model(out, reply, importances)
+            shower(body).show_model(out, reply, importances)
 
 
 def evaluate(

@@ -42,7 +42,8 @@ def ls(
         else:
             collection, full = calls.find(connection, collections, name)
             reply = connection.call("GET", f"{collection}/{full}")
-            importances = calls.importances(connection, reply) if collection == "models" else []
+            has_them = collection == "models" and reply["task"] != "recommendation"
+            importances = calls.importances(connection, reply) if has_them else []
     if out := screen(destination, reply, as_json=as_json):
         if name is None:
             show_lists(out, pages)

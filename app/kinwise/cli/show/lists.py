@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from kinwise.cli.show.datasets import show_dataset, total_rows
-from kinwise.cli.show.models import headline, question_text, show_evaluation, show_model
+from kinwise.cli.show.kinds import shower
+from kinwise.cli.show.models import show_evaluation
 from kinwise.cli.show.terminal import Screen
 
 # The first columns of a list are shown however narrow the terminal is.
@@ -23,8 +24,8 @@ def _dataset(one: dict[str, Any]) -> dict[str, object]:
 def _learnt(one: dict[str, Any]) -> dict[str, object]:
     return {
         "status": "stale" if one.get("stale") else one["status"],
-        "question": question_text(one["request"]),
-        "score": headline(one),
+        "question": shower(one["request"]).question_text(one["request"]),
+        "score": shower(one["request"]).headline(one),
         "dataset": one["dataset"],
         "algorithm": one["request"].get("algorithm", "auto"),
         "created": _when(one),
@@ -71,7 +72,7 @@ def show_one(out: Screen, collection: str, one: dict[str, Any], importances: lis
     if collection == "datasets":
         show_dataset(out, one)
     elif collection == "models":
-        show_model(out, one, importances)
+        shower(one["request"]).show_model(out, one, importances)
     elif collection == "evaluations":
         show_evaluation(out, one)
     else:

@@ -82,12 +82,16 @@ class Hours:
 
 
 def history_of(tables: Tables, plan: Plan) -> History:
-    """Find when the events begin and end, and where the tables that the question reads end.
+    assert plan.future is not None
+    read = {(step.table, step.time_column) for step in plan.root.walk() if step.time_column}
+    return history_in(tables, (plan.future.links[plan.future.timed].table, plan.future.time), read, plan.future.within)
+
+
+def history_in(tables: Tables, dating: tuple[str, str], read: set[tuple[str, str]], within: str) -> History:
+    """Find when the events begin and end, and where the tables that the question reads end. Each is (table, column).
 
     The events set the pace. Other tables move the end on only as far as the events may just have paused.
     """
-    assert plan.future is not None
-    dating = plan.future.links[plan.future.timed].table, plan.future.time
     all_events = _hours(tables, *dating)
     if not len(all_events):
         raise InvalidInput(
@@ -95,13 +99,13 @@ def history_of(tables: Tables, plan: Plan) -> History:
             code="empty_table",
             table=dating[0],
         )
-    shortest = min(int(shifted(indices([0]), plan.future.within)[0]), _MONTH)
+    shortest = min(int(shifted(indices([0]), within)[0]), _MONTH)
     usual = usual_hours(all_events, shortest)
     events, strays = all_events[usual], {dating: all_events[~usual]}
     start, events_end, pause = int(events.firsts[0]), int(events.overs.max()), int(events.silences.max(initial=0))
     horizon = events_end + max(shortest, _UNUSUAL * pause)
     end, going_on = events_end, []
-    for address in sorted({(step.table, step.time_column) for step in plan.root.walk() if step.time_column} - {dating}):
+    for address in sorted(read - {dating}):
         hours = _hours(tables, *address)
         beyond = hours.firsts >= horizon
         if beyond.any() and hours.rows[beyond & usual_hours(hours, shortest)].sum() > hours.few:

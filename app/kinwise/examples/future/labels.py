@@ -95,7 +95,13 @@ def arrivals_of(tables: Tables, plan: Plan, cutoffs: Indices) -> pa.Table | None
 
 
 def _events_sql(tables: Tables, root: Table, links: Sequence[Link], timed: int, time: str) -> tuple[str, str]:
-    """The root `e0` joined to the tables `e1`, `e2`, … of a path, and each event's time, as in a `Future`."""
+    """The tables of a path joined, and each event's time, as in a `Future`."""
+    dated = tables.layout.table(links[timed].table).column(time)
+    return joined_sql(tables, root, links), f"epoch_us({dated.value_sql(f'e{timed + 1}')})"
+
+
+def joined_sql(tables: Tables, root: Table, links: Sequence[Link]) -> str:
+    """The root `e0` joined to the tables `e1`, `e2`, … of a path."""
     joins, near = [f"{tables.source(root)} e0"], root
     for n, link in enumerate(links, 1):
         far = tables.layout.table(link.table)
@@ -105,8 +111,7 @@ def _events_sql(tables: Tables, root: Table, links: Sequence[Link], timed: int, 
         )
         joins.append(f"{tables.source(far)} e{n} ON {' AND '.join(same)}")
         near = far
-    dated = tables.layout.table(links[timed].table).column(time)
-    return " JOIN ".join(joins), f"epoch_us({dated.value_sql(f'e{timed + 1}')})"
+    return " JOIN ".join(joins)
 
 
 def _outcomes_sql(tables: Tables, root: Table, future: Future, cuts: str) -> tuple[str, list[Any]]:

@@ -24,8 +24,9 @@ from numpy.lib.npyio import NpzFile
 from kinwise.errors import Conflict
 from kinwise.model.format.manifest import Manifest
 from kinwise.model.format.parts import BY_CLASS, BY_TAG, Builder, InvalidManifest, is_flat
+from kinwise.model.format.recommender import RecommenderManifest
 from kinwise.model.format.upgrades import Plain, upgrade
-from kinwise.model.trained import Trained
+from kinwise.model.stored import Stored
 from kinwise.storage.folder import Folder
 
 log = logging.getLogger(__name__)
@@ -47,11 +48,11 @@ class ModelFiles(Folder):
     def __init__(self, data_dir: Path) -> None:
         super().__init__(data_dir / "models", ".npz")
 
-    def write(self, uid: str, model: Trained) -> None:
+    def write(self, uid: str, model: Stored) -> None:
         with self.writing(uid) as file:
             write_model(file, model)
 
-    def read(self, uid: str, name: str) -> Trained:
+    def read(self, uid: str, name: str) -> Stored:
         try:
             with self.path(uid).open("rb") as file:
                 return read_model(file)[0]
@@ -80,7 +81,7 @@ def _damaged(name: str, error: Exception) -> Conflict:
     )
 
 
-def write_model(file: IO[bytes], model: Trained) -> None:
+def write_model(file: IO[bytes], model: Stored) -> None:
     """Raises InvalidManifest, and writes nothing, if the file would not open again."""
     packer = _Packer()
     text = json.dumps({"format": FORMAT_VERSION, "model": packer.pack(model), "objects": packer.objects})
@@ -89,7 +90,7 @@ def write_model(file: IO[bytes], model: Trained) -> None:
     np.savez(file, allow_pickle=False, **arrays)
 
 
-def read_model(file: IO[bytes]) -> tuple[Trained, int]:
+def read_model(file: IO[bytes]) -> tuple[Stored, int]:
     """The model, checked whole, and the format that the file has."""
     with NpzFile(file, allow_pickle=False) as arrays:
         document = json.loads(arrays["document"].tobytes())
@@ -132,7 +133,7 @@ class _Packer:
         return {"object": len(self.objects) - 1}
 
 
-def _unpack(document: Plain, named: Callable[[str], np.ndarray]) -> Trained:
+def _unpack(document: Plain, named: Callable[[str], np.ndarray]) -> Stored:
     objects: list[Any] = []
 
     def array(value: Plain) -> np.ndarray:
@@ -161,6 +162,6 @@ def _unpack(document: Plain, named: Callable[[str], np.ndarray]) -> Trained:
     document = upgrade(document, array)
     for entry in document["objects"]:
         objects.append(entry and part(entry))
-    if not isinstance(manifest := unpack(document["model"]), Manifest):
+    if not isinstance(manifest := unpack(document["model"]), Manifest | RecommenderManifest):
         raise InvalidManifest("it holds no model")
     return Builder(manifest).build(manifest)

@@ -12,7 +12,8 @@ from sqlalchemy.orm import Session
 from kinwise.errors import Conflict, NotFound
 from kinwise.model.deleted_rows import Deleted, deleted_rows
 from kinwise.model.format.files import ModelFiles
-from kinwise.model.trained import Trained
+from kinwise.model.recommender import Recommender
+from kinwise.model.stored import Stored
 from kinwise.services.cache import Cache
 from kinwise.services.datasets import Datasets
 from kinwise.services.jobs.live_job import Cancelled, LiveJob
@@ -29,7 +30,7 @@ from kinwise.services.models.versions import next_version, refuse_unknown, versi
 from kinwise.services.paging import page_of
 from kinwise.settings import Settings
 from kinwise.storage.catalog import Catalog, JobRecord, ModelRecord, now, on_commit
-from kinwise.tables.snapshots import NO_DATASET
+from kinwise.tables.snapshots import NO_DATASET, Snapshot
 from kinwise_schemas.common import Page
 from kinwise_schemas.models import Model
 
@@ -47,7 +48,7 @@ class Models:
     def __init__(self, settings: Settings, catalog: Catalog, datasets: Datasets, jobs: Jobs) -> None:
         self._max_cells, self._catalog, self._datasets, self._jobs = settings.max_forest_cells, catalog, datasets, jobs
         self._files = ModelFiles(settings.data_dir)
-        self._loaded: Cache[str, Trained] = Cache(_LOADED_MODELS, lambda uid, _: self._files.size(uid), _LOADED_BYTES)
+        self._loaded: Cache[str, Stored] = Cache(_LOADED_MODELS, lambda uid, _: self._files.size(uid), _LOADED_BYTES)
         # Each is told the uid of a version that is gone, so that it can free what it kept for it.
         self.on_discard: list[Callable[[str], None]] = []
         with catalog.transaction() as session:
@@ -59,7 +60,7 @@ class Models:
         self._ready = {record.name: (record.uid, record.dataset) for record in records if record.is_ready}
         self._files.sweep({uid for uid, _ in self._ready.values()})
 
-    def publish(self, job: LiveJob, record: ModelRecord, described: Model, model: Trained) -> None:
+    def publish(self, job: LiveJob, record: ModelRecord, described: Model, model: Stored) -> None:
         """End a training: write its file, and make it the version that serves, in the job's own commit."""
         self._files.write(record.uid, model)
         with self._jobs.commit(job) as session:
@@ -69,7 +70,7 @@ class Models:
         for uid in replaced:
             self._discard(uid)
 
-    def adopt(self, described: Model, model: Trained, *, replace: bool) -> Model:
+    def adopt(self, described: Model, model: Stored, *, replace: bool) -> Model:
         """Store a model that was trained elsewhere. Its job is the import, which has ended."""
         name, uid, job, time = described.name, uuid4().hex, uuid4().hex, now()
         try:
@@ -98,7 +99,7 @@ class Models:
                 return self.describe(record), self._files.open(uid, name)
         return self.open_file(name)
 
-    def _take_over(self, session: Session, record: ModelRecord, described: Model, model: Trained) -> list[str]:
+    def _take_over(self, session: Session, record: ModelRecord, described: Model, model: Stored) -> list[str]:
         """From the commit on, this version serves under its name. Returns the uids of those that it replaces."""
         replaced = [other.uid for other in versions_of(session, record.name) if other.uid != record.uid]
         session.execute(delete(ModelRecord).where(ModelRecord.uid.in_(replaced)))
@@ -139,11 +140,17 @@ class Models:
         return model
 
     def deleted(self, name: str) -> Deleted:
-        _, dataset, model = self.load(name)
+        dataset = self.load(name)[1]
         if dataset == NO_DATASET:
             raise without_dataset(name)
         with self._datasets.read(dataset) as snapshot:
-            return deleted_rows(name, model, snapshot, self._max_cells)
+            return self.deleted_in(name, snapshot)
+
+    def deleted_in(self, name: str, snapshot: Snapshot) -> Deleted:
+        """The training rows that a model still holds, and the snapshot does not. A recommender holds none."""
+        if isinstance(model := self.load(name)[2], Recommender):
+            return Deleted([], set())
+        return deleted_rows(name, model, snapshot, self._max_cells)
 
     def follow(self, queued: Model) -> Model:
         """What has become of the version that was queued."""
@@ -193,7 +200,7 @@ class Models:
         """The uid and dataset of a ready model. It never waits."""
         return self._ready.get(name)
 
-    def load(self, name: str) -> tuple[str, str, Trained]:
+    def load(self, name: str) -> tuple[str, str, Stored]:
         """The uid, dataset and contents of a ready model."""
         if (ready := self._ready.get(name)) is None:
             model = self.get(name)

@@ -22,11 +22,14 @@ def current_version(datasets: Datasets, name: str) -> int | None:
     return None
 
 
-def without_dataset(name: str) -> Conflict:
+def without_dataset(name: str, *, recommends: bool = False) -> Conflict:
+    inline = (
+        ", or predict whole nested examples: where one gives a key, it must also give the look-ups and sets that the "
+        "key leads to"
+    )
     return Conflict(
         f"Model {name!r} was imported without a dataset, so it cannot read tables. Import it again with a `dataset` "
-        "and ?replace=true, or predict whole nested examples: where one gives a key, it must also give the look-ups "
-        "and sets that the key leads to.",
+        f"and ?replace=true{'' if recommends else inline}.",
         code="no_dataset",
         model=name,
     )
@@ -36,7 +39,8 @@ def with_staleness(model: Model, version: int | None) -> Model:
     if model.status != "ready":
         return model
     if model.dataset == NO_DATASET:
-        return _warned(model, "no_dataset", without_dataset(model.name).detail, stale=False)
+        refusal = without_dataset(model.name, recommends=model.task == "recommendation")
+        return _warned(model, "no_dataset", refusal.detail, stale=False)
     if version is None:
         detail = f"Dataset {model.dataset!r} cannot be read, so it may have changed. Restore its file, or delete it."
         return _warned(model, "unreadable_dataset", detail)

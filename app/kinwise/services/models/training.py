@@ -1,11 +1,14 @@
 """Training a model: the request, which is checked at once and queued, and its job."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
 from kinwise.engine.arrays import indices
 from kinwise.errors import Conflict
+from kinwise.examples.choices.study import ChoiceStudy, study_choices
 from kinwise.examples.fetch.roots import fingerprints
 from kinwise.examples.parameters import check_encoder, check_texts
 from kinwise.examples.study import Study, examine, prepare
@@ -15,15 +18,16 @@ from kinwise.learn.explain.cases import learn_cases
 from kinwise.learn.explain.maps import draw_map
 from kinwise.learn.explain.parts import learn_matcher
 from kinwise.learn.protocol import Training
-from kinwise.model.deleted_rows import deleted_rows
 from kinwise.model.known_levels import set_levels
+from kinwise.model.stored import Stored
 from kinwise.model.trained import Trained
 from kinwise.services.attributes import inputs_of
 from kinwise.services.datasets import Datasets
-from kinwise.services.jobs.live_job import Cancelled, LiveJob
+from kinwise.services.jobs.live_job import Cancelled, LiveJob, Report
 from kinwise.services.jobs.queue import Jobs
 from kinwise.services.models.learning import Learnt, learn
 from kinwise.services.models.preview import input_warnings, plan_model
+from kinwise.services.models.recommenders import plan_recommender, train_recommender
 from kinwise.services.models.registry import Models
 from kinwise.services.models.retraining import renewed
 from kinwise.services.models.staleness import without_dataset
@@ -33,8 +37,38 @@ from kinwise.storage.catalog import Catalog, ModelRecord, now
 from kinwise.tables.keys import Key
 from kinwise.tables.rows import rows_by_key
 from kinwise.tables.snapshots import NO_DATASET, Snapshot
-from kinwise_schemas.common import Notice
-from kinwise_schemas.models import Model, ModelPlan, ModelRequest, Question
+from kinwise_schemas.models import Findings, ListTarget, Model, ModelPlan, ModelRequest, Question
+
+AnyStudy = Study | ChoiceStudy
+S = TypeVar("S", Study, ChoiceStudy)
+
+
+@dataclass(frozen=True)
+class Kind(Generic[S]):
+    """All that differs between the kinds of model, from a question to what is stored.
+
+    `prepare` is given the class of interest of the model that is to be replaced. `check` may wait, so nothing is held.
+    """
+
+    plan: Callable[[Snapshot, Question, int], ModelPlan]
+    prepare: Callable[[Snapshot, Question, int, str | None], S]
+    train: Callable[[Snapshot, S, Report], tuple[Stored, Findings]]
+    check: Callable[[S], None] = lambda _: None
+
+
+def _kind_of(question: Question) -> Kind[Any]:
+    if isinstance(question.target, ListTarget):
+        return Kind(
+            lambda *asked: plan_recommender(study_choices(*asked)),
+            lambda snapshot, question, max_cells, _: study_choices(snapshot, question, max_cells),
+            train_recommender,
+        )
+    return Kind(
+        _plan,
+        lambda snapshot, question, max_cells, positive: prepare(snapshot, question, max_cells, positive=positive),
+        _train,
+        lambda study: check_encoder(study.params, study.plan.root.node()),
+    )
 
 
 class Trainings:
@@ -47,13 +81,11 @@ class Trainings:
 
     def plan(self, question: Question) -> ModelPlan:
         with self._datasets.read(question.dataset) as snapshot:
-            study = examine(snapshot, question, self._max_cells)
-            check_texts(study.params, study.plan.root.node())
-            return plan_model(study)
+            return _kind_of(question).plan(snapshot, question, self._max_cells)
 
     def start(self, request: ModelRequest, *, replace: bool = False) -> Model:
         with self._datasets.read(request.dataset) as snapshot:
-            study = prepare(snapshot, request, self._max_cells)
+            study = _kind_of(request).prepare(snapshot, request, self._max_cells, None)
         return self._queue(request, study, replace=replace)
 
     def retrain(self, name: str) -> Model:
@@ -74,36 +106,29 @@ class Trainings:
         with self._datasets.read(record.dataset) as snapshot:
             study = job.prepared and job.prepared.resumed(snapshot)
             study = study or self._prepare(snapshot, queued, again=job.arguments["again"])
-            job.report(0.02, "Reading the related rows")
-            training, warnings = study.fetch()
-            job.report(0.1, "Learning")
-            learnt = learn(study, training, job.report)
-            job.report(0.93, "Preparing the explanations")
-            model = _assemble(snapshot, study, training, learnt)
-            encoders = model.predictor.encoders if model.predictor else [model.measure.encoder]
-            warnings.extend(input_warnings(study, training, list(encoders)))
+            model, findings = _kind_of(study.question).train(snapshot, study, job.report)
         job.report(0.97, "Saving the model")
-        self._models.publish(job, record, _described(queued, study, learnt, warnings), model)
+        self._models.publish(job, record, _described(queued, study, model, findings), model)
 
     def clean_up(self, job: LiveJob) -> None:
         self._models.tidy(job.arguments["uid"])
 
-    def _prepare(self, snapshot: Snapshot, stored: Model, *, again: bool) -> Study:
+    def _prepare(self, snapshot: Snapshot, stored: Model, *, again: bool) -> AnyStudy:
         """The study of a stored request. To train it `again`, it keeps its class of interest and is `renewed`."""
         request = ModelRequest.model_validate(stored.request)
         if not again:
-            return prepare(snapshot, request, self._max_cells)
+            return _kind_of(request).prepare(snapshot, request, self._max_cells, None)
         deleted: list[Key] = []
         if request.train_keys and not snapshot.layout.table(request.root).primary_key:
             with suppress(Conflict):
-                deleted = deleted_rows(stored.name, self._models.load(stored.name)[2], snapshot, self._max_cells).keys
+                deleted = self._models.deleted_in(stored.name, snapshot).keys
         request, warnings = renewed(request, snapshot, deleted)
-        study = prepare(snapshot, request, self._max_cells, positive=stored.positive)
+        study: AnyStudy = _kind_of(request).prepare(snapshot, request, self._max_cells, stored.positive)
         return replace(study, warnings=[*warnings, *study.warnings])
 
-    def _queue(self, request: ModelRequest, study: Study, *, replace: bool, earlier: str | None = None) -> Model:
+    def _queue(self, request: ModelRequest, study: AnyStudy, *, replace: bool, earlier: str | None = None) -> Model:
         """Store the model's record and its job. In retraining, the version `earlier` must still be there."""
-        check_encoder(study.params, study.plan.root.node())
+        _kind_of(request).check(study)
         name = request.name
         record = ModelRecord(uid=uuid4().hex, name=name, dataset=request.dataset, created_at=now())
         record.description = study.setup.model_dump(mode="json") | {
@@ -123,6 +148,24 @@ class Trainings:
             if (record := session.get(ModelRecord, job.arguments["uid"])) is None:
                 raise Cancelled
             return record
+
+
+def _plan(snapshot: Snapshot, question: Question, max_cells: int) -> ModelPlan:
+    study = examine(snapshot, question, max_cells)
+    check_texts(study.params, study.plan.root.node())
+    return plan_model(study)
+
+
+def _train(snapshot: Snapshot, study: Study, report: Report) -> tuple[Trained, Findings]:
+    report(0.02, "Reading the related rows")
+    training, warnings = study.fetch()
+    report(0.1, "Learning")
+    learnt = learn(study, training, report)
+    report(0.93, "Preparing the explanations")
+    model = _assemble(snapshot, study, training, learnt)
+    encoders = model.predictor.encoders if model.predictor else [model.measure.encoder]
+    warnings += [*input_warnings(study, training, list(encoders)), *learnt.findings.warnings]
+    return model, learnt.findings.model_copy(update={"inputs": inputs_of(learnt.measure.encoder), "warnings": warnings})
 
 
 def _assemble(snapshot: Snapshot, study: Study, training: Training, learnt: Learnt) -> Trained:
@@ -152,13 +195,11 @@ def _assemble(snapshot: Snapshot, study: Study, training: Training, learnt: Lear
     )
 
 
-def _described(queued: Model, study: Study, learnt: Learnt, warnings: list[Notice]) -> Model:
+def _described(queued: Model, study: AnyStudy, model: Stored, findings: Findings) -> Model:
     """The description of the ready model. The study may be of later data than the one that was queued."""
     ready = {
         "status": "ready",
         "request": study.question.model_dump(mode="json", exclude_unset=True),
-        "classes": list(learnt.outcome.classes) or None,
-        "inputs": inputs_of(learnt.measure.encoder),
-        "warnings": [*warnings, *learnt.findings.warnings],
+        "classes": list(model.classes) or None,
     }
-    return Model.model_validate(dict(queued) | dict(study.setup) | dict(learnt.findings) | ready)
+    return Model.model_validate(dict(queued) | dict(study.setup) | dict(findings) | ready)

@@ -58,16 +58,31 @@ def drift(
         chosen = chosen & (served.training_index.last(rows.keys) < 0)
     batch = rows.take(np.flatnonzero(chosen))
     found = _attributes(served, reference, batch) if chosen.any() else []
-    found.sort(key=lambda each: (get_args(Verdict).index(each.verdict), -each.psi))
+    shift = _shift(served, reference.positions, batch) if served.model.predictor and chosen.any() else None
+    sizes, times = (len(reference.positions), len(batch)), (served.training_time(reference.positions[0]), served.time)
+    return drift_report(found, sizes, times, shift, served.time_warnings(), limit, cursor)
+
+
+def drift_report(
+    found: list[AttributeDrift],
+    sizes: tuple[int, int],
+    times: tuple[str | None, str | None],
+    shift: PredictionShift | None,
+    warnings: list[Notice],
+    limit: int,
+    cursor: str | None,
+) -> Drift:
+    """A page of the attributes, the most moved first. `sizes` and `times` are those of the rows then, and now."""
+    found = sorted(found, key=lambda each: (get_args(Verdict).index(each.verdict), -each.psi))
     return Drift(
         **dict(page_of(found, limit, cursor)),
-        rows_then=len(reference.positions),
-        rows_now=len(batch),
-        trained_at=served.training_time(reference.positions[0]),
-        at=served.time,
+        rows_then=sizes[0],
+        rows_now=sizes[1],
+        trained_at=times[0],
+        at=times[1],
         moved=sum(each.verdict in ("large", "moderate") for each in found),
-        predictions=_shift(served, reference.positions, batch) if served.model.predictor and chosen.any() else None,
-        warnings=[*served.time_warnings(), *_warnings(len(reference.positions), len(batch))],
+        predictions=shift,
+        warnings=[*warnings, *_warnings(*sizes)],
     )
 
 
@@ -88,7 +103,7 @@ def _attributes(served: ServedModel, reference: Reference, batch: Batch) -> list
                 text=_text(sentences, *spreads),
                 psi=psi,
                 noise=noise,
-                verdict=_verdict(psi, noise, growing),
+                verdict=verdict_of(psi, noise, growing),
                 then=spreads[0],
                 now=spreads[1],
                 new_levels=bins.new_levels(forest, rows)[:_MOST_NEW_LEVELS],
@@ -124,7 +139,7 @@ def _grows(plan: Plan, node: Node, feature: Feature) -> bool:
     return True
 
 
-def _verdict(psi: float, noise: float, growing: bool) -> Verdict:
+def verdict_of(psi: float, noise: float, growing: bool) -> Verdict:
     if psi < max(noise, _MODERATE):
         return "stable"
     if growing:

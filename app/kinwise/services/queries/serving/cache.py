@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from kinwise.errors import Conflict
+from kinwise.model.recommender import Recommender
 from kinwise.services.cache import Cache
 from kinwise.services.datasets import Datasets
 from kinwise.services.models.registry import Models
 from kinwise.services.queries.serving.batch import Batch
 from kinwise.services.queries.serving.served_model import Memory, ServedModel
+from kinwise.services.queries.serving.served_recommender import ServedRecommender
 from kinwise.tables.snapshots import NO_DATASET
 
 # A service is rarely asked about more models at a time, and each may hold all its rows.
@@ -19,9 +22,7 @@ class ServedModels:
 
     def __init__(self, datasets: Datasets, models: Models, max_cells: int) -> None:
         self._datasets, self._models, self._max_cells = datasets, models, max_cells
-        self._memories: Cache[str, Memory] = Cache(
-            _CACHED_MODELS, lambda _, memory: sum(batch.cells for batch in memory.batches.values()), max_cells
-        )
+        self._memories: Cache[str, Memory] = Cache(_CACHED_MODELS, lambda _, memory: memory.cells, max_cells)
         models.on_discard.append(self._memories.drop)
 
     def peek(self, name: str) -> Batch | None:
@@ -32,6 +33,31 @@ class ServedModels:
 
     @contextmanager
     def open(self, name: str) -> Iterator[ServedModel]:
+        """Yield a model that predicts or compares examples. Every such query refuses a recommender here."""
+        with self.open_any(name) as served:
+            if not isinstance(served, ServedModel):
+                raise Conflict(
+                    f"Model {name!r} is a recommender: it lists items, and neither predicts nor compares examples. "
+                    f"Ask it with POST /v1/models/{name}/recommend, or `kinwise recommend {name}`.",
+                    code="is_recommender",
+                    model=name,
+                )
+            yield served
+
+    @contextmanager
+    def recommender(self, name: str) -> Iterator[ServedRecommender]:
+        with self.open_any(name) as served:
+            if not isinstance(served, ServedRecommender):
+                raise Conflict(
+                    f"Model {name!r} is no recommender. Train one with a `target` such as "
+                    '{"path": ["line", "product"], "aggregate": "list", "within": "30d"}.',
+                    code="not_a_recommender",
+                    model=name,
+                )
+            yield served
+
+    @contextmanager
+    def open_any(self, name: str) -> Iterator[ServedModel | ServedRecommender]:
         """Yield a ready model with a snapshot of its dataset. One imported without a dataset gets a blank one."""
         uid, dataset, model = self._models.load(name)
         # Taken first: a write that the snapshot misses then changes it.
@@ -48,7 +74,10 @@ class ServedModels:
                     self._memories.drop(uid)
                     self._memories.put(uid, memory)
                 memory.stamp = stamp
-                yield ServedModel(name, model, snapshot, memory, self._max_cells)
+                if isinstance(model, Recommender):
+                    yield ServedRecommender(name, model, snapshot, memory, self._max_cells)
+                else:
+                    yield ServedModel(name, model, snapshot, memory, self._max_cells)
         finally:
             # If this version was discarded meanwhile, nobody else would drop what the query has put back.
             if self._models.ready(name) != (uid, dataset):

@@ -11,15 +11,17 @@ import numpy as np
 from kinwise.engine.arrays import Flags, Indices, indices
 from kinwise.engine.features.encoder import Encoder
 from kinwise.errors import Conflict, InvalidInput
+from kinwise.examples.choices.ledger import Ledger
 from kinwise.examples.fetch.reach import Tables
 from kinwise.examples.future.history import History, history_of
 from kinwise.learn.fitting import Predictor
+from kinwise.learn.recommend.scene import Scene
 from kinwise.model.deleted_rows import NO_KEY, is_renumbered, keys_now, named_examples, present_examples
 from kinwise.model.known_levels import KnownLevels
 from kinwise.model.redaction import without_rows
 from kinwise.model.trained import Trained
 from kinwise.services.cache import Cache, Lazy
-from kinwise.services.models.staleness import without_dataset
+from kinwise.services.models.staleness import UNREADABLE, without_dataset
 from kinwise.services.queries.serving.batch import Batch, KeyIndex
 from kinwise.tables.keys import Key
 from kinwise.tables.layout import Table
@@ -29,6 +31,10 @@ from kinwise_schemas.common import Notice
 
 # All the rows at the default time, at training's cut-offs, and at two other times that a user compares.
 _CACHED_BATCHES = 4
+# The default time, and one other.
+_CACHED_SCENES = 2
+# A scene holds about this many times as much as its events.
+_SCENE_SIZE = 5
 
 
 def shown_key(key: Key | None) -> Any:
@@ -40,7 +46,8 @@ class Memory:
     """All that is cached for one model while its dataset stays at one `version`.
 
     `misfit` says why the model cannot read that version, and `stamp` is the dataset's when it was last opened.
-    `batches` holds all the rows, under the time that they were `asked` at.
+    `batches` holds all the rows, under the time that they were `asked` at. A recommender keeps only its `ledger`, and
+    its `scenes` by their time.
     """
 
     version: tuple[str, int]
@@ -52,6 +59,26 @@ class Memory:
     redacted: Lazy[Trained] = field(default_factory=Lazy)
     levels: Lazy[KnownLevels] = field(default_factory=Lazy)
     history: Lazy[History] = field(default_factory=Lazy)
+    ledger: Lazy[Ledger] = field(default_factory=Lazy)
+    scenes: Cache[int | None, Scene] = field(default_factory=lambda: Cache(_CACHED_SCENES))
+
+    @property
+    def cells(self) -> int:
+        events = self.ledger.value.cells if self.ledger.value else 0
+        scenes = _SCENE_SIZE * events * len(self.scenes.values())
+        return sum(batch.cells for batch in self.batches.values()) + events + scenes
+
+
+def time_warnings(history: History, within: str, cutoff: int) -> list[Notice]:
+    """Return what is doubtful about asking at this cut-off."""
+    if cutoff <= shifted(indices([history.end]), within)[0]:
+        return list(history.warnings)
+    detail = (
+        f"`at` is {shown_time(cutoff)}, but the data ends at {shown_time(history.end)}, more than one window of "
+        f"{within} earlier. Stored rows are seen as if nothing had happened in between. Add the newer rows, or leave "
+        "out `at`."
+    )
+    return [*history.warnings, Notice(code="at_past_end", detail=detail)]
 
 
 @dataclass(frozen=True)
@@ -127,6 +154,13 @@ class ServedModel:
         """The model as replies show it: other rows stand in for the prototypes that were deleted."""
         return self.memory.redacted.get(lambda: without_rows(self.model, self.present, self.snapshot))
 
+    def for_export(self) -> tuple[Trained | None, str | None]:
+        """Return the model without its deleted rows, if it has any; and the time that it is asked at by default."""
+        shown = None if self.present.all() else self.shown
+        with suppress(*UNREADABLE):
+            return shown, self.time
+        return shown, None
+
     @property
     def training_index(self) -> KeyIndex:
         """The training examples' positions, by their keys as the table has them now."""
@@ -198,15 +232,7 @@ class ServedModel:
             return []
         # Whole examples with an `at` need no tables, and then there is no end to compare it with.
         with suppress(Conflict, InvalidInput):
-            history = self.history
-            if self.cutoff <= shifted(indices([history.end]), future.within)[0]:
-                return list(history.warnings)
-            detail = (
-                f"`at` is {self.time}, but the data ends at {shown_time(history.end)}, more than one window of "
-                f"{future.within} earlier. Stored rows are seen as if nothing had happened in between. Add the newer "
-                "rows, or leave out `at`."
-            )
-            return [*history.warnings, Notice(code="at_past_end", detail=detail)]
+            return time_warnings(self.history, future.within, self.cutoff)
         return []
 
     def _is_over(self, cutoffs: Indices) -> Flags:

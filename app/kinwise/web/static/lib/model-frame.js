@@ -8,9 +8,10 @@ import { to } from "./routes.js";
 import { Empty, Loaded } from "./states.js";
 
 /** What a model answers, in a few words. */
-export function questionText({ request: { root, target }, task }) {
+export function questionText({ request: { root, target }, task, item_table }) {
   if (typeof target === "string") return `${target} of each ${root}`;
   if (!target) return task === "clustering" ? `segments of ${root}` : `similar rows of ${root}`;
+  if (item_table) return `${target.within ? `${item_table} within ${target.within}` : `missing ${item_table}`}, for each ${root}`;
   const measured = target.column
     ? `${target.aggregate ?? "count"} of ${target.path.at(-1)}.${target.column}`
     : `number of ${target.path.at(-1)} rows`;
@@ -28,10 +29,14 @@ export const StatusBadges = ({ model }) => html`
   ${model.imported && html`<${Badge}>imported<//>`}
 `;
 
+const LIST_TABS = ["recommendations", "audience"];
+
 /** Why a model does not have this tab, if it does not. */
 function lack(model, tab) {
   if (tab && model.status !== "ready") return `The model is not ready: its status is ${model.status}.`;
-  if (!model.dataset && ["predictions", "record", "groups", "duplicates", "outliers", "drift"].includes(tab))
+  if (model.item_table && tab && ![...LIST_TABS, "drift"].includes(tab)) return "It is a recommender: it lists items.";
+  if (!model.item_table && LIST_TABS.includes(tab)) return "It is no recommender.";
+  if (!model.dataset && [...LIST_TABS, "predictions", "record", "groups", "duplicates", "outliers", "drift"].includes(tab))
     return "It was imported without a dataset, so it cannot read tables. Import it again with one.";
   if (!model.task && tab === "prototypes") return "It has no target and no segments, so it has no prototypes.";
   if (!model.metrics && tab === "groups") return "It has no held-out predictions to compare.";
@@ -49,6 +54,8 @@ export function ModelFrame({ name, tab, actions, children }) {
   const tabs = () =>
     [
       ["Overview", undefined],
+      ["Recommendations", "recommendations"],
+      ["Audience", "audience"],
       [model.task === "clustering" ? "Segments" : "Prototypes", "prototypes"],
       ["Map", "map"],
       [model.task ? "Predictions" : "Rows", "predictions"],

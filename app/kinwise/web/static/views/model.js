@@ -14,6 +14,8 @@ import { ModelMap } from "./model/map.js";
 import { Outliers } from "./model/outliers.js";
 import { Overview, Settings } from "./model/overview.js";
 import { Prototypes } from "./model/prototypes.js";
+import { Audience, Recommendations } from "./recommender/lists.js";
+import { RecommenderOverview } from "./recommender/overview.js";
 
 const TABS = new Map([
   [undefined, Overview],
@@ -23,6 +25,8 @@ const TABS = new Map([
   ["duplicates", Duplicates],
   ["outliers", Outliers],
   ["drift", Drift],
+  ["recommendations", Recommendations],
+  ["audience", Audience],
 ]);
 
 function Unready({ model, reload }) {
@@ -54,9 +58,9 @@ function Retraining({ model, job, reload }) {
 }
 
 export function ModelPage({ model: name, tab, query }) {
-  const Tab = TABS.get(tab);
   const job = query.get("job");
   function content(model, { reload }) {
+    const Tab = model.item_table && !tab ? RecommenderOverview : TABS.get(tab);
     if (!Tab) return html`<${Empty} title="There is no such page" />`;
     if (model.status !== "ready") return html`<${Unready} model=${model} reload=${reload} />`;
     return html`

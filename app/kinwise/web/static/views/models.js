@@ -10,6 +10,7 @@ import { Empty, Loaded } from "../lib/states.js";
 import { ImportDialog } from "./model/import.js";
 import { limitOf, More } from "./model/parts.js";
 import { headline } from "./model/scores.js";
+import { listHeadline } from "./recommender/overview.js";
 
 const PAGE = 100;
 const POLL_MS = 1000;
@@ -28,7 +29,7 @@ function Progress({ model, onChange }) {
 }
 
 function Score({ model }) {
-  const score = headline(model);
+  const score = (model.item_table ? listHeadline : headline)(model);
   if (!score) return html`<span class="muted">${MISSING}</span>`;
   return html`<strong>${score.value}</strong> ${score.short}
     ${score.baseline && html`<small class="line">baseline ${score.baseline}</small>`}`;
@@ -87,7 +88,7 @@ export function ModelsPage({ query }) {
   const reply = useReply({ path: ["models"], query: { limit: limitOf(query, PAGE) } });
   const [importing, setImporting] = useState(false);
   return html`
-    <${Heading} title="Models" note="A baseline is what always guessing the commonest class, or the mean, would score.">
+    <${Heading} title="Models" note="A baseline is what always guessing the commonest class, the mean, or a plain list would score.">
       <${Curl} request=${reply.request} about="Models" />
       <button type="button" onClick=${() => setImporting(true)}>Import a model</button>
     <//>

@@ -8,6 +8,7 @@ import { go, to } from "../lib/routes.js";
 import { Empty, Failure, Loaded } from "../lib/states.js";
 import { freeName, NameField } from "./dataset/names.js";
 import { choicesIn, fieldsOf, queryOf } from "./train/choices.js";
+import { isList, listFields } from "./train/lists.js";
 import { Options } from "./train/options.js";
 import { Plan } from "./train/plan.js";
 import { Question, sentence } from "./train/question.js";
@@ -37,7 +38,7 @@ function Training({ dataset, query }) {
   const [ended, setEnded] = useState(null);
   const models = useReply({ path: ["models"], query: { limit: 1000 } });
   const starting = useAction();
-  const fields = fieldsOf(dataset, choices);
+  const fields = (isList(choices) ? listFields : fieldsOf)(dataset, choices);
   const plan = usePlan(fields);
   const name = choices.name ?? suggestedName(choices, models.data?.items ?? []);
   const request = fields && { path: ["models"], json: { name, ...fields } };

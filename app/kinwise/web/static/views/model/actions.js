@@ -61,8 +61,12 @@ export function Actions({ model, reload }) {
         request=${{ path: [...path, "export"], output: `${model.name}.kinwise` }}
         work=${save}
       >
-        <strong>The file holds real rows:</strong>
-        ${" the key, target and attributes of every training example. Guard it as you guard the data."}
+        ${
+          model.item_table
+            ? "The file holds no rows. Once imported, it reads the history from the dataset that it is given."
+            : html`<strong>The file holds real rows:</strong>
+                ${" the key, target and attributes of every training example. Guard it as you guard the data."}`
+        }
       <//>`
     }
     <${Confirmed} verb="Delete" tone="danger" model=${model} request=${{ method: "DELETE", path }} work=${remove}>

@@ -6,12 +6,17 @@ import { counted } from "../../lib/format.js";
 import { Field, Select } from "../../lib/parts.js";
 import { columnsOf } from "../dataset/schema.js";
 import { eventPaths } from "./choices.js";
+import { isList, itemPaths, ListFields } from "./lists.js";
 
 const AGGREGATES = { count: "number", sum: "total", mean: "average", min: "lowest", max: "highest" };
 const TESTS = [
   ["above", "Whether it is above"],
   ["below", "Whether it is below"],
   ["", "How much it is"],
+];
+const KINDS = [
+  ["count", "Whether, how often or how much"],
+  ["list", "Which items: recommendations"],
 ];
 const UNITS = { h: "hour", d: "day", w: "week", mo: "month" };
 
@@ -58,9 +63,11 @@ const clause = ({ column, op, value }) =>
 
 /** The question as a sentence. */
 export function futureSentence(root, { path, aggregate, column, where, within, above, below }) {
-  const [count, unit] = durationParts(within);
+  const [count, unit] = durationParts(within ?? "");
   const only = where ? ` where ${where.map(clause).join(" and ")}` : "";
   const period = `in the next ${counted(Number(count), UNITS[unit] ?? "day")}`;
+  if (aggregate === "list")
+    return `For each ${root}: which ${path.at(-1)} ${within ? `will it have ${period}` : "is it missing"}?`;
   const rows = `its ${path.at(-1)} rows${only}`;
   if (aggregate === "count" && above === 0)
     return `For each ${root}: will it have any ${path.at(-1)} rows${only} ${period}?`;
@@ -69,7 +76,47 @@ export function futureSentence(root, { path, aggregate, column, where, within, a
   return `For each ${root}: will ${measure} be ${above == null ? `below ${below}` : `above ${above}`}?`;
 }
 
+function Cutoffs({ choices, set }) {
+  const typed = (field) => (event) => set({ [field]: event.target.value });
+  return html`
+    <details class="more">
+      <summary>Cut-offs: the past dates to learn from</summary>
+      <div class="stack">
+        <${Duration}
+          label="Every"
+          hint="By default, the length of the period above."
+          value=${choices.every}
+          onChange=${(every) => set({ every })}
+        />
+        <div class="field-pair">
+          <${Field} label="From"><input type="date" value=${choices.from} onChange=${typed("from")} /> <//>
+          <${Field} label="To"><input type="date" value=${choices.to} onChange=${typed("to")} /> <//>
+        </div>
+      </div>
+    </details>
+  `;
+}
+
 export function FutureFields({ dataset, choices, set }) {
+  const kind = isList(choices) ? "list" : "count";
+  const change = (aggregate) => set({ aggregate, path: [], where: [], column: "", within: choices.within || "90d" });
+  const period = html`<${Duration}
+    label="In the next"
+    hint="Leave it empty to fill in missing links instead."
+    value=${choices.within}
+    onChange=${(within) => set({ within })}
+  />`;
+  const cutoffs = html`<${Cutoffs} choices=${choices} set=${set} />`;
+  return html`
+    ${
+      (kind === "list" || itemPaths(dataset, choices.root).length > 0) &&
+      html`<${Field} label="Ask"><${Select} options=${KINDS} value=${kind} onChange=${change} /><//>`
+    }
+    <${kind === "list" ? ListFields : EventFields} ...${{ dataset, choices, set, period, cutoffs }} />
+  `;
+}
+
+function EventFields({ dataset, choices, set }) {
   const [filtered] = useState(choices.where.length > 0);
   const { paths, chosen } = eventPaths(dataset, choices);
   if (!paths.length) {
@@ -127,21 +174,7 @@ export function FutureFields({ dataset, choices, set }) {
           <summary>Count only some events</summary>
           <${Conditions} columns=${table.columns} where=${choices.where} onChange=${(where) => set({ where })} />
         </details>
-        <details class="more">
-          <summary>Cut-offs: the past dates to learn from</summary>
-          <div class="stack">
-            <${Duration}
-              label="Every"
-              hint="By default, the length of the period above."
-              value=${choices.every}
-              onChange=${(every) => set({ every })}
-            />
-            <div class="field-pair">
-              <${Field} label="From"><input type="date" value=${choices.from} onChange=${typed("from")} /> <//>
-              <${Field} label="To"><input type="date" value=${choices.to} onChange=${typed("to")} /> <//>
-            </div>
-          </div>
-        </details>
+        <${Cutoffs} choices=${choices} set=${set} />
       `
     }
   `;

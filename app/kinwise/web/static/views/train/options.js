@@ -5,6 +5,7 @@ import { Field, Select } from "../../lib/parts.js";
 import { columnsOf } from "../dataset/schema.js";
 import { asOf, canEncode, DELAYED, knownAfter, laterTimes, pathsFrom, positiveOf } from "./choices.js";
 import { Duration } from "./future.js";
+import { isList } from "./lists.js";
 
 const ALGORITHMS = {
   auto: ["Automatic", "Blends several ways of reading an example. The one to start with."],
@@ -104,6 +105,7 @@ const Encoder = ({ choices, set }) => html`
 
 /** `plan` is the latest one, if any: it tells the task and the classes. */
 export function Options({ dataset, choices, set, plan }) {
+  if (isList(choices)) return html`<${Ignored} dataset=${dataset} choices=${choices} set=${set} />`;
   const future = choices.goal === "future";
   const times = columnsOf(dataset.tables[choices.root], "datetime");
   const time = asOf(dataset, choices);

@@ -40,7 +40,7 @@ function Balance({ counts, examples, colors }) {
   `;
 }
 
-function cutoffChart(cutoffs, colors) {
+function cutoffChart(cutoffs, colors, mean) {
   const bars = (name) => ({
     name,
     type: "bar",
@@ -49,7 +49,7 @@ function cutoffChart(cutoffs, colors) {
     color: classColor(colors, name),
     data: cutoffs.map(({ classes }) => classes?.[name] ?? 0),
   });
-  const means = { name: "Mean answer", type: "line", data: cutoffs.map(({ mean }) => mean) };
+  const means = { name: `Mean ${mean}`, type: "line", data: cutoffs.map(({ mean }) => mean) };
   return {
     grid: { left: 4, right: 12, top: 34, bottom: 4, containLabel: true },
     legend: { top: 0, right: 0 },
@@ -60,9 +60,9 @@ function cutoffChart(cutoffs, colors) {
   };
 }
 
-function Cutoffs({ cutoffs, colors }) {
-  const option = useMemo(() => cutoffChart(cutoffs, colors), [cutoffs, colors?.positive]);
-  const title = `${colors ? "Examples" : "The mean answer"} at each cut-off`;
+function Cutoffs({ cutoffs, colors, mean }) {
+  const option = useMemo(() => cutoffChart(cutoffs, colors, mean), [cutoffs, colors?.positive]);
+  const title = `${colors ? "Examples" : `The mean ${mean}`} at each cut-off`;
   return html`
     <section>
       <h3>${title}</h3>
@@ -114,6 +114,7 @@ const Nodes = ({ nodes }) => html`
 
 export function Plan({ plan: { examples, attributes, task, classes, cutoffs, nodes, warnings }, positive }) {
   const colors = classes && palette(classes, positive);
+  const mean = task === "recommendation" ? "number of items chosen" : "answer";
   const figures = [
     [number(examples), "examples"],
     [number(attributes.length), "attributes to compare"],
@@ -125,7 +126,7 @@ export function Plan({ plan: { examples, attributes, task, classes, cutoffs, nod
     </div>
     <${Warnings} warnings=${warnings} />
     ${classes && html`<${Balance} counts=${classes} examples=${examples} colors=${colors} />`}
-    ${cutoffs?.length > 0 && html`<${Cutoffs} cutoffs=${cutoffs} colors=${colors} />`}
+    ${cutoffs?.length > 0 && html`<${Cutoffs} cutoffs=${cutoffs} colors=${colors} mean=${mean} />`}
     <${Nodes} nodes=${nodes} />
   `;
 }

@@ -1,0 +1,1 @@
+"""Which items a row will choose: candidates from a few sources, ranked by boosted trees."""
