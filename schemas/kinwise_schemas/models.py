@@ -7,6 +7,8 @@ from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
 
 from kinwise_schemas.common import Condition, Key, Moment, Name, Notice, Reply, Request
 from kinwise_schemas.jobs import JobResult
+from kinwise_schemas.segments import Segment
+from kinwise_schemas.versions import Versioned
 
 Algorithm = Literal["auto", "lfw-rnpc", "snn", "knn"]
 Task = Literal["classification", "regression", "clustering", "recommendation"]
@@ -273,13 +275,13 @@ class Findings(Reply):
     baselines: list[Baseline] = Field(default=[], description="The best rule on one attribute, or two plain lists.")
     validation: Figures | None = Field(default=None, description="The scores that chose the parameters.")
     views: list[ModelView] = []
+    segments: list[Segment] = Field(default=[], description="In clustering: the name of each label.")
     inputs: list[Input] = []
     warnings: list[Notice] = []
 
 
-class Model(Findings, Setup, JobResult):
+class Model(Versioned, Findings, Setup, JobResult):
     name: str
-    version: int
     imported: Imported | None = Field(default=None, description="Null for a model that was trained here.")
     dataset: str = Field(description="Empty for a model that was imported without one.")
     current_dataset_version: int | None = Field(default=None, description="Null if `stale` is.")

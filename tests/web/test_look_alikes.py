@@ -37,3 +37,15 @@ def test_duplicates_are_marked_and_outliers_are_told(page, model):
     button(page, "Next").click()
     keys = [str(item["key"]) for item in model.items("outliers")]
     expect(page.get_by_role("table").get_by_role("link")).to_have_text(keys[20:])
+
+
+def test_more_like_these_is_refined_and_every_rows_neighbours_are_saved(page, model):
+    page.goto("/#/models/m/look-alikes")
+    page.get_by_role("textbox", name="A row's id").fill("1")
+    button(page, "Like").click()
+    button(page, "Unlike 30").click()
+
+    found = [str(each["key"]) for each in model.similar(like=[1], unlike=[30], k=20)]
+    expect(page.get_by_role("table").get_by_role("link")).to_have_text(found)
+    assert len(downloaded(page)) == 300
+    assert fits(page)

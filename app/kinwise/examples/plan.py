@@ -39,6 +39,8 @@ class Step:
     known_after: KnownAfter | None
     event_fields: tuple[EventField, ...]
     as_of: str | None
+    # With no `as_of`, its time is read as an age at the data's end, and none of its rows is cut.
+    is_aged: bool
 
     @property
     def inputs(self) -> tuple[Field, ...]:
@@ -46,10 +48,6 @@ class Step:
         aged = self.time_column if self.is_aged else None
         stored = (replace(field, is_age=True) if field.column == aged else field for field in self.fields)
         return (*stored, *(Field(self.path, each.name, "numeric") for each in self.event_fields))
-
-    @property
-    def is_aged(self) -> bool:
-        return isinstance(self, AgedStep)
 
     @property
     def is_lookup(self) -> bool:
@@ -80,10 +78,6 @@ class Step:
         fields = tuple(field for step in own for field in step.inputs)
         identifiers = tuple(each for step in own for each in step.identifiers)
         return Node(self.path, self.table, fields, sets, key, identifiers, self.as_of)
-
-
-class AgedStep(Step):
-    """With no `as_of`, a step whose time is read as an age at the data's end. None of its rows is cut."""
 
 
 @dataclass(frozen=True)
@@ -231,9 +225,9 @@ class _Planner:
         identifiers = tuple(self._identifiers(table, path, came_by, below))
         known = self._known_after if table.name == self._question.root else None
         events, as_of = self._event_fields(table, path), None if path else self._seen_at(table)
-        return (AgedStep if self._is_aged(table, path) else Step)(
+        return Step(
             path, table.name, came_by, tuple(fields), time_column, tuple(below), end, ahead, identifiers, known, events,
-            as_of,
+            as_of, self._is_aged(table, path),
         )  # fmt: skip
 
     def _is_aged(self, table: Table, path: Path) -> bool:

@@ -103,8 +103,8 @@ def _opened(service: Service, file: IO[bytes], name: str) -> tuple[Description, 
             lists = isinstance(ModelRequest.model_validate(description.model.request).target, ListTarget)
             if not lists == (description.model.task == "recommendation") != isinstance(model, Trained):
                 raise InvalidManifest("it describes another kind of model than it holds")
-            if isinstance(model, Trained):
-                model = replace(model, end=None if description.at is None else parse_time(description.at, "`at`"))
+            if isinstance(model, Trained) and description.at is not None:
+                model = replace(model, end=parse_time(description.at, "`at`"))
         except TooLarge:
             raise
         except NewerFormat as error:

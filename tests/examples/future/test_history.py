@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from kinwise.examples.future.history import Hours, usual_hours
+from kinwise.examples.fetch.hours import Hours, usual_hours
 from kinwise.tables.times import DAY
 
 START = 19_000

@@ -179,3 +179,29 @@ def test_neither_a_long_tail_nor_a_flag_nor_a_few_odd_rows_decide(module_client)
 
     assert len(sizes) >= 3
     assert 0.03 * 200 <= sizes.min() <= sizes.max() < 100
+
+
+def test_a_taste_is_told_by_the_products_that_both_bought(alike):
+    (neighbor,) = alike.similar(key=55, k=1, explain=True)
+    ours, theirs = ({row[2] for row in purchases() if row[1] == key} for key in (55, neighbor["key"]))
+
+    (part,) = (part for part in neighbor["parts"] if part["attribute"] == "purchase.taste(product)")
+
+    assert part["value"] == f"{len(ours)} in all"
+    assert part["neighbor_value"].startswith(f"{len(theirs)} in all, {len(ours & theirs)} shared")
+    assert sum(f'"Thing {product}" ({product})' in part["neighbor_value"] for product in ours & theirs) == 3
+    assert sum(part["distance"] for part in neighbor["parts"]) == pytest.approx(neighbor["distance"], abs=1e-5)
+
+
+def test_with_no_dataset_ages_count_from_the_end_at_training(shop):
+    model = customers(shop.client, "parted", task="clustering")
+    assert model.plan()["attributes"] == model.train()["inputs"]
+    shop.client.post("/v1/model-imports", data={"name": "alone"}, files={"file": model.get("export").content})
+    lapsed = {"purchase": [{"day": str(END - timedelta(days)), "amount": 20} for days in (270, 300, 330)]}
+
+    (answer,) = Model(shop.client, "alone").predict(examples=[lapsed | {"region": {"fair": []}}], explain=True)
+
+    assert answer["prediction"] == assigned(model)[0]
+    assert {each["attribute"]: each["value"] for each in answer["explanation"]["reasons"]}[
+        "purchase.min(age(day))"
+    ] > 270

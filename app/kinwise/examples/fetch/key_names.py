@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kinwise.engine.arrays import Floats
+from kinwise.engine.arrays import Floats, Indices
 from kinwise.engine.data.shape import Identifier
 from kinwise.engine.kernels.hashes import hash_texts
-from kinwise.examples.fetch.reach import Reached
+from kinwise.examples.fetch.reach import Reached, Tables
+from kinwise.storage.sql import registered
 
 _NAMING = re.compile(r"(?i)(name|title|description|label)$")
 
@@ -29,28 +30,29 @@ def key_hashes(reached: Reached, identifier: Identifier) -> Floats:
     return hashes
 
 
-class KeyNames:
-    """The keys that were read for one identifier, with the names or titles of their rows where those were too."""
+def _names(tables: Tables, holder: Reached, identifier: Identifier, rows: Indices) -> dict[int, str]:
+    """By position, the names of the rows that some of the holder's refer to."""
+    far, wanted = tables.layout.table(identifier.table), (holder.table.name, identifier.columns, identifier.table)
+    key = next((k for k in tables.layout.foreign_keys if (k.table, k.columns, k.references) == wanted), None)
+    name = next((each for each in far.columns if each.kind in ("nominal", "text") and _NAMING.search(each.name)), None)
+    if key is None or name is None:
+        return {}
+    values = {f"k{n}": holder.values(holder.table.column(each)).take(rows) for n, each in enumerate(key.columns)}
+    same = " AND ".join(f"{far.column(each).value_sql('t')} = k.k{n}" for n, each in enumerate(key.referenced_columns))
+    with registered(tables.cursor, pa.table({"position": np.arange(len(rows)), **values})) as keys:
+        query = f"SELECT k.position, {name.text_sql('t')} FROM {keys} k JOIN {tables.source(far)} t ON {same}"
+        return dict(tables.cursor.execute(query).fetchall())
 
-    def __init__(self, root: Reached, identifier: Identifier) -> None:
+
+class KeyNames:
+    """The keys that were read for one identifier, each with the name or title that its row has in the `tables`."""
+
+    def __init__(self, root: Reached, identifier: Identifier, tables: Tables | None) -> None:
         holder = next(each for each in root.walk() if identifier in each.step.identifiers)
         hashes, first = np.unique(key_hashes(holder, identifier), return_index=True)
-        keys, names = _texts(holder, identifier, ", ").take(first).to_pylist(), [None] * len(first)
-        for named in (each for each in holder.below if each.step.path == identifier.path):
-            columns = [
-                each for each in named.step.fields if each.kind in ("nominal", "text") and _NAMING.search(each.column)
-            ]
-            starts, stops = named.offsets[named.groups[first]], named.offsets[named.groups[first] + 1]
-            # A row that has a time may not have been there yet.
-            for column in columns[: not named.cut_by]:
-                names = (
-                    named.values(named.table.column(column.column))
-                    .take(pa.array(starts, mask=starts == stops))
-                    .to_pylist()
-                )
-        self._known = {
-            hashed: (key, name and str(name)) for hashed, key, name in zip(hashes.tolist(), keys, names, strict=True)
-        }
+        keys = _texts(holder, identifier, ", ").take(first).to_pylist()
+        names = _names(tables, holder, identifier, first) if tables else {}
+        self._known = {hashed: (keys[n], names.get(n)) for n, hashed in enumerate(hashes.tolist())}
 
     def of(self, hashed: float) -> tuple[str, str | None]:
         """A key as text, and its row's name. One that was not read is empty."""

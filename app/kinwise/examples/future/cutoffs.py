@@ -7,7 +7,8 @@ import numpy as np
 
 from kinwise.engine.arrays import Indices, indices
 from kinwise.errors import InvalidInput
-from kinwise.examples.future.history import SECOND, History
+from kinwise.examples.fetch.hours import SECOND
+from kinwise.examples.future.history import History
 from kinwise.tables.times import parse_time, shifted, shown_time, split_duration
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import Cutoffs

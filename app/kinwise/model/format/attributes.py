@@ -14,7 +14,6 @@ from kinwise.engine.data.shape import Node
 from kinwise.engine.features import encoder, scales
 from kinwise.engine.kernels.similarity import EQUAL, TABLE
 from kinwise.engine.measures import landmarks, measure, similarity, trees
-from kinwise.examples import plan
 from kinwise.learn.explain.values import source_field
 from kinwise.model.format.arrays import (
     Count,
@@ -31,7 +30,7 @@ from kinwise.model.format.arrays import (
 )
 from kinwise.model.format.features import Feature, Gives, field_gives
 from kinwise.model.format.parts import Builder, Part
-from kinwise.model.format.question import Names, Step
+from kinwise.model.format.question import Names
 from kinwise.model.format.rules import ANY, SOME, SORTED, Rule, divides, encoded_by, shape, within
 from kinwise_schemas.models import SetDistance
 
@@ -51,13 +50,6 @@ class Attribute(Part, tag="attribute", builds=nodes.Attribute):
     summary: str | None
     level: str | None
     window: str | None
-
-
-class AgedStep(Step, tag="aged_step", builds=plan.AgedStep):
-    def is_consistent(self, built: plan.Step, builder: Builder) -> bool:
-        question = builder.model.question.plan
-        is_plain = (question.target, question.as_of, question.future) == (None, None, None)
-        return is_plain and bool(self.link and self.time_column) and super().is_consistent(built, builder)
 
 
 class Bags(Part, tag="word_bags", builds=forest.Bags):

@@ -167,14 +167,17 @@ class Step(Part, tag="step", builds=plan.Step):
     known_after: KnownAfter | None
     event_fields: tuple[EventField, ...]
     as_of: str | None
+    is_aged: bool
 
     def is_consistent(self, built: plan.Step, builder: Builder) -> bool:
-        tables: layout.Layout = builder.build(builder.model.question.plan.layout)
-        table = tables.table(self.table)
+        question = builder.model.question.plan
+        tables: layout.Layout = builder.build(question.layout)
+        table, is_plain = tables.table(self.table), (question.target, question.as_of, question.future) == (None,) * 3
         kinds = {column.name: (plan.field_kind(column), column.levels or ()) for column in table.columns}
         ends = {link: (link.table, (*self.path, link.name)) for link in places.links_of(tables, self.table)}
         return (
             _are_times(table, self.time_column, self.end_column)
+            and (not self.is_aged or (is_plain and bool(self.link and self.time_column)))
             and all(each.path == self.path and (each.kind, each.levels) == kinds[each.column] for each in self.fields)
             and all(kinds.keys() >= set(each.columns) for each in self.identifiers)
             and all(self.link and _can_work_out(each, table) for each in built.event_fields)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from kinwise.engine.data.shape import Field, Node, Path
 from kinwise.engine.features.derived import Calendar, Comparison, Indicator, Key, MissingIndicator, Where
-from kinwise.engine.features.scores import LinkedOutcomes, Score
+from kinwise.engine.features.scores import LinkedOutcomes, Score, Taste
 from kinwise.engine.features.summaries import BELOW_ZERO, DISTINCT, GAP, SINCE, TREND, Feature, Own, Summary
 from kinwise.engine.features.tokens import Bag
 from kinwise.engine.features.windows import LATEST, period_of
@@ -289,7 +289,8 @@ class Labels:
         if not bag.trail:
             return column
         rows = self.of_set(bag.node_in(self.root).path)
-        return replace(rows, subject=f"{column.subject} of {rows.subject}")
+        taste = "taste by " * isinstance(score.scorer, Taste)
+        return replace(rows, subject=f"{taste}{column.subject} of {rows.subject}")
 
 
 def _is_last(summary: Summary) -> bool:

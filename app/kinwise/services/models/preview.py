@@ -8,6 +8,7 @@ from kinwise.engine.arrays import Indices
 from kinwise.engine.data.forest import Forest
 from kinwise.engine.features.encoder import PROFILE, Encoder, Recipe, learn_encoder
 from kinwise.examples.study import Study
+from kinwise.learn.likeness import own_measure, without_taste
 from kinwise.learn.protocol import Training
 from kinwise.learn.validation.target_leaks import telling_attributes
 from kinwise.services.attributes import inputs_of, node_inputs
@@ -18,7 +19,11 @@ from kinwise_schemas.models import ModelPlan, PlanNode, SetSizes
 def plan_model(study: Study) -> ModelPlan:
     training, warnings = study.fetch()
     forest, classes = training.forest, study.outcome.classes
-    compared = learn_encoder(forest, training.rows, training.recipes(study.params, matching_budget=0)[0])
+    if study.question.target is None:
+        measure = own_measure(study.question.algorithm, training, study.params)
+        compared = (without_taste(measure) if study.outcome.task == "clustering" else measure).encoder
+    else:
+        compared = learn_encoder(forest, training.rows, training.recipes(study.params, matching_budget=0)[0])
     by_node = learn_encoder(forest, training.rows, Recipe("chamfer", study.params.paper))
     nodes = [(forest, None), *_nodes_below(forest)]
     coming = [Notice(code=each.code, detail=f"Training will be refused. {each.detail}") for each in study.refusals]

@@ -30,6 +30,7 @@ from kinwise.services.models.preview import input_warnings, plan_model
 from kinwise.services.models.recommenders import plan_recommender, train_recommender
 from kinwise.services.models.registry import Models
 from kinwise.services.models.retraining import renewed
+from kinwise.services.models.segments import SegmentNames
 from kinwise.services.models.staleness import without_dataset
 from kinwise.services.models.versions import next_version, retrainable
 from kinwise.settings import Settings
@@ -108,6 +109,9 @@ class Trainings:
             study = study or self._prepare(snapshot, queued, again=job.arguments["again"])
             model, findings = _kind_of(study.question).train(snapshot, study, job.report)
         job.report(0.97, "Saving the model")
+        if isinstance(model, Trained):
+            findings.segments, lost = SegmentNames(self._catalog, self._models).carried_over(record.name, model)
+            findings.warnings.extend(lost)
         self._models.publish(job, record, _described(queued, study, model, findings), model)
 
     def clean_up(self, job: LiveJob) -> None:
@@ -192,6 +196,7 @@ def _assemble(snapshot: Snapshot, study: Study, training: Training, learnt: Lear
         cases=learn_cases(predictor.scorer, training) if predictor else None,
         reference=learn_reference(training),
         set_levels=tuple(set_levels(training.forest)),
+        end=training.forest.end,
     )
 
 

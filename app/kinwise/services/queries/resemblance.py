@@ -4,19 +4,20 @@ from collections import defaultdict
 
 import numpy as np
 
-from kinwise.engine.features.scores import Score
+from kinwise.engine.features.scores import Score, Taste
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.landmarks import Nearest
 from kinwise.engine.measures.measure import Measure
 from kinwise.learn.explain.parts import distance_parts, matched_rows
 from kinwise.learn.explain.values import attribute_at, feature_at
-from kinwise.model.wording.labels import Labels
 from kinwise.services.attributes import named_at, shown_values
 from kinwise.services.queries.serving.batch import Batch
+from kinwise.services.queries.serving.served_model import ServedModel
+from kinwise.services.queries.shared_tastes import shared_taste
 from kinwise_schemas.explanations import Match, Part
 
 
-def parts_of(labels: Labels, measure: Measure, query: Batch, neighbours: Batch, anchors: Side) -> list[list[Part]]:
+def parts_of(served: ServedModel, measure: Measure, query: Batch, neighbours: Batch, anchors: Side) -> list[list[Part]]:
     """Split each neighbour's distance into one part for each attribute, the largest first."""
     encoder = measure.encoder
     terms = distance_parts(measure, anchors, query.examples.side(encoder))
@@ -25,9 +26,12 @@ def parts_of(labels: Labels, measure: Measure, query: Batch, neighbours: Batch, 
         groups[attribute_at(encoder, k)].append(k)
     found: list[list[Part]] = [[] for _ in neighbours.keys]
     for group in groups.values():
-        identity = named_at(labels, encoder, group[0])
+        identity = named_at(served.model.labels, encoder, group[0])
         (value,), theirs = (shown_values(encoder, group[0], each.examples) for each in (query, neighbours))
-        if isinstance(feature_at(encoder, group[0]), Nearest | Score):
+        if isinstance(feature := feature_at(encoder, group[0]), Score) and isinstance(feature.scorer, Taste):
+            value, told = shared_taste(served, feature.scorer, query, neighbours)
+            theirs = [*told]
+        elif isinstance(feature, Nearest | Score):
             # Their numbers mean nothing outside the model.
             value, theirs = None, [None] * len(theirs)
         for parts, term, their in zip(found, terms[:, group].sum(axis=1), theirs, strict=True):

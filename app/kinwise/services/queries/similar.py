@@ -104,7 +104,7 @@ def _explain(served: ServedModel, search: Search, query: Batch, chosen: Indices,
     if not neighbors:
         return
     theirs, anchors, matcher = search.searched.take(chosen), search.anchors[chosen], served.model.matcher
-    parts = parts_of(served.model.labels, search.measure, query, theirs, anchors)
+    parts = parts_of(served, search.measure, query, theirs, anchors)
     matching = search.measure if matcher is None else matcher.reweighted(matcher.encoder.weights(search.rules))
     sides = anchors if matcher is None else theirs.examples.side(matcher.encoder)
     for n, neighbor in enumerate(neighbors):

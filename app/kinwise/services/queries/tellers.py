@@ -90,7 +90,7 @@ def tell_tokens(cases: Cases, score: Score) -> list[Told]:
     column, rows = labels.of_bag(bag), labels.of_set(bag.node_in(labels.root).path)
     has = capitalised(f"the {rows.owner[:-3]} has" if rows.owner else "has")
     what = f"{rows.subject}{rows.when} {f'whose {column} has' if bag.reads == 'words' else f'with {column}'}"
-    name = _word if bag.reads != "key" else _key_writer(_keys(cases, bag))
+    name = _word if bag.reads != "key" else _key_writer(key_names(cases.served, cases.batch, bag))
     none = f"{has} no {rows.subject}{rows.when} whose {column} stands out"
     return [_held(tokens, name, f"{has} {what}", f"{has} no {what}", none) for tokens in found]
 
@@ -99,9 +99,11 @@ def _word(token: Token) -> tuple[str, str]:
     return token.name or "", quoted(token.name or "")
 
 
-def _keys(cases: Cases, bag: Bag) -> KeyNames:
-    identifier, batch = bag.node_in(cases.served.model.labels.root).identifiers[bag.column], cases.batch
-    return batch.examples.forest.remember(("key names", identifier), lambda: KeyNames(batch.reached, identifier))
+def key_names(served: ServedModel, batch: Batch, bag: Bag) -> KeyNames:
+    identifier = bag.node_in(served.model.labels.root).identifiers[bag.column]
+    return batch.examples.forest.remember(
+        ("key names", identifier), lambda: KeyNames(batch.reached, identifier, served.tables if served.fits else None)
+    )
 
 
 def _key_writer(keys: KeyNames) -> Callable[[Token], tuple[str, str]]:
@@ -144,7 +146,10 @@ def _tell_single(cases: Cases, bag: Bag, found: list[list[Token]]) -> list[Told]
 def _single_values(cases: Cases, bag: Bag) -> list[tuple[str, str]]:
     forest, rows = cases.batch.examples.forest, cases.batch.examples.rows
     if bag.reads == "key":
-        write, hashes = _key_writer(_keys(cases, bag)), forest.numbers_in(forest.identifiers[bag.column], rows).tolist()
+        write, hashes = (
+            _key_writer(key_names(cases.served, cases.batch, bag)),
+            forest.numbers_in(forest.identifiers[bag.column], rows).tolist(),
+        )
         return [("", "missing") if np.isnan(each) else write(Token(each, None)) for each in hashes]
     column, length = forest.node.fields[bag.column], 10 if bag.reads == "date" else None
     values = (shown_value(column, each) for each in raw_values(forest, Own(bag.column), rows))

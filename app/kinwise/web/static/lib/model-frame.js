@@ -36,7 +36,7 @@ function lack(model, tab) {
   if (tab && model.status !== "ready") return `The model is not ready: its status is ${model.status}.`;
   if (model.item_table && tab && ![...LIST_TABS, "drift"].includes(tab)) return "It is a recommender: it lists items.";
   if (!model.item_table && LIST_TABS.includes(tab)) return "It is no recommender.";
-  if (!model.dataset && [...LIST_TABS, "predictions", "record", "groups", "duplicates", "outliers", "drift"].includes(tab))
+  if (!model.dataset && tab && !["prototypes", "map"].includes(tab))
     return "It was imported without a dataset, so it cannot read tables. Import it again with one.";
   if (!model.task && tab === "prototypes") return "It has no target and no segments, so it has no prototypes.";
   if (!model.metrics && tab === "groups") return "It has no held-out predictions to compare.";
@@ -60,6 +60,7 @@ export function ModelFrame({ name, tab, actions, children }) {
       ["Map", "map"],
       [model.task ? "Predictions" : "Rows", "predictions"],
       ["Groups", "groups"],
+      ["Look-alikes", "look-alikes"],
       ["Duplicates", "duplicates"],
       ["Outliers", "outliers"],
       ["Drift", "drift"],

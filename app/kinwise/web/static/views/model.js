@@ -10,6 +10,7 @@ import { Actions } from "./model/actions.js";
 import { Drift } from "./model/drift.js";
 import { Duplicates } from "./model/duplicates.js";
 import { Groups } from "./model/groups.js";
+import { LookAlikes } from "./model/look-alikes.js";
 import { ModelMap } from "./model/map.js";
 import { Outliers } from "./model/outliers.js";
 import { Overview, Settings } from "./model/overview.js";
@@ -22,6 +23,7 @@ const TABS = new Map([
   ["prototypes", Prototypes],
   ["map", ModelMap],
   ["groups", Groups],
+  ["look-alikes", LookAlikes],
   ["duplicates", Duplicates],
   ["outliers", Outliers],
   ["drift", Drift],
@@ -65,7 +67,7 @@ export function ModelPage({ model: name, tab, query }) {
     if (model.status !== "ready") return html`<${Unready} model=${model} reload=${reload} />`;
     return html`
       ${job && html`<${Retraining} model=${model} job=${job} reload=${reload} />`}
-      <${Tab} key=${model.version} model=${model} query=${query} />
+      <${Tab} key=${model.version} model=${model} query=${query} reload=${reload} />
     `;
   }
   const actions = (model, { reload }) => html`<${Actions} model=${model} reload=${reload} />`;

@@ -67,9 +67,10 @@ export const Tile = ({ title, value, children }) =>
 export const labelColor = (model, label) =>
   model.task === "clustering" ? COLORS[(label - 1) % COLORS.length] : classColor(model, label);
 
-export function labelText({ task }, label) {
+export function labelText({ task, segments }, label) {
   if (task === "regression") return number(label);
-  return task === "clustering" ? `Segment ${label}` : label;
+  if (task !== "clustering") return label;
+  return segments?.find((each) => each.label === label)?.name ?? `Segment ${label}`;
 }
 
 export const Label = ({ model, label }) =>

@@ -52,7 +52,7 @@ function SharedWeights({ model, prototype }) {
   `;
 }
 
-function Gallery({ model, page, query, reply }) {
+function Gallery({ model, page, query, reply, onRenamed }) {
   const label = query.get("class") ?? "";
   const local = page.local_weights;
   const segments = model.task === "clustering";
@@ -61,7 +61,7 @@ function Gallery({ model, page, query, reply }) {
   const none = page.total ? "None of these prototypes has that class." : "Its training rows are no longer in the table.";
   const opened = page.items.find(({ key, at }) => identity(key, at) === query.get("open"));
   const card = (each) =>
-    html`<${PrototypeCard} model=${model} prototype=${each} local=${local} onRenamed=${reply.reload} />`;
+    html`<${PrototypeCard} model=${model} prototype=${each} local=${local} onRenamed=${onRenamed} />`;
   const count = (each) => page.items.filter((prototype) => prototype.label === each).length;
   const options = model.task === "classification" && [
     ["", "All classes"],
@@ -92,8 +92,11 @@ function Gallery({ model, page, query, reply }) {
   `;
 }
 
-export function Prototypes({ model, query }) {
+export function Prototypes({ model, query, reload }) {
   const reply = useReply({ path: ["models", model.name, "prototypes"], query: { limit: limitOf(query, PAGE) } });
-  const gallery = (page) => html`<${Gallery} model=${model} page=${page} query=${query} reply=${reply} />`;
+  // The model's other pages take the names from its description.
+  const renamed = () => [reply.reload, reload].forEach((again) => again());
+  const gallery = (page) =>
+    html`<${Gallery} model=${model} page=${page} query=${query} reply=${reply} onRenamed=${renamed} />`;
   return html`<${Loaded} reply=${reply}>${gallery}<//>`;
 }

@@ -1,0 +1,7 @@
+"""The versions of a model."""
+
+from kinwise_schemas.common import Reply
+
+
+class Versioned(Reply):
+    version: int
