@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, crashes, future, keys, likeness, look_alikes, reasons, speed, stress
+from benchmarks import accuracy, crashes, future, keys, likeness, look_alikes, reasons, recommend, speed, stress
 from benchmarks.business import comparison
 from benchmarks.errors import BenchmarkError
 from benchmarks.papers import lfw, plot, snn, targets
@@ -110,6 +110,16 @@ def measure_segments(data: Data, write: Write = False) -> None:
 def measure_look_alikes(data: Data, write: Write = False) -> None:
     """Neighbours in a batch, and planted duplicates and outliers."""
     _publish("look-alikes", look_alikes.run(data), "look-alikes.md", write)
+
+
+@app.command("recommend")
+def compare_recommenders(
+    data: Data,
+    peer: Annotated[Path, typer.Option(help="The peer's script.", exists=True, dir_okay=False)],
+    write: Write = False,
+) -> None:
+    """The next month's purchases on retail_next, beside a peer; and ten times the data."""
+    _publish("recommend", recommend.run(data, peer), "recommend.md", write)
 
 
 @app.command("future")

@@ -7,6 +7,7 @@ from random import Random
 from unittest.mock import patch
 
 from kinwise.cli import demo_data
+from tests.helpers import baskets
 from tests.helpers.datasets import Shop, accepted
 from tests.helpers.files import as_csv, parquet, send, workbook, zipped
 from tests.helpers.models import Model, csv
@@ -69,6 +70,10 @@ def risk(site):
     bank(site)
     Model(site, "risk", dataset="bank", root="loan", target="status", as_of="date", algorithm="auto").train()
     accepted(Shop(site, "bank").upsert("loan", [{"loan_id": 5000, "account_id": 1, "date": "1998-12-01"}]))
+
+
+def basket_shop(site):
+    baskets.open_baskets(site, baskets.tables(customers=12, days=100))
 
 
 def bank_files(site):

@@ -41,6 +41,7 @@ SCENES = {
     "models.md": scenes.bank,
     "prototypes.md": scenes.risk,
     "queries.md": scenes.risk,
+    "recommend.md": scenes.basket_shop,
     "segments.md": scenes.demo,
     "upkeep.md": scenes.risk,
     "what-if.md": scenes.risk,
