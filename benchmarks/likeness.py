@@ -37,8 +37,8 @@ def run(folder: Path) -> str:
         segments = list(_segments(server, DataSet.read(folder / "retail_next")))
     return "\n\n".join(
         [
-            table(("set", "at random", "`knn`", "default", "at best", "training"), overlaps, threads=1),
             table(("segment", "customers", "invoices", "days since the last", "spend"), segments, threads=1),
+            table(("set", "at random", "`knn`", "default", "at best", "training"), overlaps, threads=1),
         ]
     )
 

@@ -42,7 +42,13 @@ def less_explanations(reply):
 
 
 def without_faults(reply):
-    """A recorded reply, less the faults fixed since: no sample's target is ever negative, so no bound is either."""
+    """A recorded reply, less the faults fixed since: no sample's target is ever negative, so no bound is either.
+
+    A neighbour is listed once, at its nearest cut-off.
+    """
+    if "neighbors" in reply:
+        keys = [each["key"] for each in reply["neighbors"]]
+        reply["neighbors"] = [each for n, each in enumerate(reply["neighbors"]) if each["key"] not in keys[:n]]
     for prediction in reply["predictions"] if isinstance(reply.get("predictions"), list) else ():
         if prediction["interval"]:
             prediction["interval"] = [max(bound, 0.0) for bound in prediction["interval"]]
@@ -56,6 +62,8 @@ def check_answer(client, path, body, then):
     assert now.keys() >= then.keys(), path
     if not path.endswith(EXPLAINING_ROUTES):
         kept = without_faults(less_explanations(then))
+        if "neighbors" in kept:
+            now["neighbors"] = now["neighbors"][: len(kept["neighbors"])]
         assert as_then(now, kept) == kept, path
     if body and body.get("explain"):
         for new, old in zip(now["predictions"], then["predictions"], strict=True):
