@@ -43,12 +43,14 @@ def _default_settings():
 
 @pytest.fixture(scope="session")
 def make_client(tmp_path_factory):
-    """`with make_client(data_dir, threads=1) as client`. With no directory it is a fresh one; reuse one to restart."""
+    """`with make_client(data_dir, threads=2) as client`. With no directory it is a fresh one; reuse one to restart.
 
-    def make(data_dir=None, **settings):
-        return TestClient(
-            create_app(Settings(data_dir=data_dir or tmp_path_factory.mktemp("data"), **settings)), "http://localhost"
-        )
+    On small tables more threads only cost, and other tests have the other cores. Sites and servers use them all.
+    """
+
+    def make(data_dir=None, threads=1, **settings):
+        settings = Settings(data_dir=data_dir or tmp_path_factory.mktemp("data"), threads=threads, **settings)
+        return TestClient(create_app(settings), "http://localhost")
 
     return make
 

@@ -9,7 +9,7 @@ from benchmarks.accuracy import AVERAGED, HEADINGS, SETS, Result
 from benchmarks.errors import BenchmarkError
 from benchmarks.report import DOCS
 from benchmarks.scoring import Score, require_same_rows, score
-from benchmarks.server import serving
+from benchmarks.server import Server
 from benchmarks.sets import DataSet
 
 KEYS = range(1, 61)
@@ -37,9 +37,8 @@ def write_set(folder, targets, task="classification", test=None):
 
 
 @pytest.fixture(scope="module")
-def server():
-    with serving(1) as server:
-        yield server
+def server(module_client):
+    return Server(module_client, 0)
 
 
 def test_repeats_are_scored_apart_and_then_averaged():

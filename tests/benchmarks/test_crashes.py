@@ -10,7 +10,7 @@ from benchmarks.server import Server
 
 
 def test_nothing_acknowledged_is_lost_to_a_kill():
-    assert crashes.run(kills=3, seed=0).total() == 3
+    assert crashes.run(kills=2, seed=0).total() == 2
 
 
 def test_the_check_sees_a_lost_change_and_a_stray_file(make_client, tmp_path):

@@ -11,9 +11,9 @@ from tests.helpers.models import open_shop, sales_model
 MANIFEST = "kinwise-backup.json"
 
 
-def test_a_backup_taken_during_writes_is_restored(make_server, make_client, tmp_path):
+def test_a_backup_taken_during_writes_is_restored(make_site, make_client, tmp_path):
     data, archive, stop = tmp_path / "data", tmp_path / "backup.zip", threading.Event()
-    with make_server(data) as server, ThreadPoolExecutor(1) as thread:
+    with make_site(data) as server, ThreadPoolExecutor(1) as thread:
         sales = open_shop(server).rows("sale")
         sales_model(server).train()
         answers = sales_model(server).answers([3, 4])

@@ -4,7 +4,9 @@ import json
 import re
 import shlex
 
-from kinwise.cli.demo_data import CUSTOMERS
+from kinwise.cli.demo import load_demo
+from kinwise.cli.demo_data import CUSTOMERS, MODEL
+from tests.helpers.datasets import accepted
 
 
 def test_the_demo_finds_the_planted_signal_and_leaves_nothing_behind(kinwise, tmp_path):
@@ -21,12 +23,15 @@ def test_the_demo_finds_the_planted_signal_and_leaves_nothing_behind(kinwise, tm
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_commands_that_serve_prints_work_on_every_start(make_server, tmp_path):
-    for _ in range(2):
-        with make_server(tmp_path, "--demo") as server:
-            assert server.get("/v1/datasets/demo").json()["tables"]["customer"]["rows"] == CUSTOMERS
-            _, *commands = (shlex.split(server.process.stdout.readline()) for _ in range(3))
-            trained, predicted = (server.post(url, content=body) for _, url, _, body in commands)
+def test_the_commands_that_serve_prints_work_on_every_start(make_client, make_server, tmp_path):
+    with make_server(tmp_path, "--demo") as server:
+        # The name is taken, as it is when the commands are run again.
+        accepted(server.post("/v1/models?wait=120", json=MODEL | {"name": "churn", "algorithm": "knn"}))
+        _, *commands = (shlex.split(server.process.stdout.readline()) for _ in range(3))
+        trained, predicted = (server.post(url, content=body) for _, url, _, body in commands)
 
-        assert trained.status_code == 201, trained.text
-        assert [found["key"] for found in predicted.json()["predictions"]] == json.loads(commands[1][-1])["keys"]
+    assert trained.status_code == 201, trained.text
+    assert [found["key"] for found in predicted.json()["predictions"]] == json.loads(commands[1][-1])["keys"]
+    with make_client(tmp_path) as later:
+        load_demo(later.app.state.service)
+        assert later.get("/v1/datasets/demo").json()["tables"]["customer"]["rows"] == CUSTOMERS

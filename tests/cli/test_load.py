@@ -48,9 +48,9 @@ def test_a_dry_run_stores_nothing_and_a_refusal_exits_with_1(load, folder):
     assert "'shop'" in again.stderr
 
 
-def test_a_server_is_reached_by_url_and_key(load, folder, make_server, monkeypatch, tmp_path):
+def test_a_server_is_reached_by_url_and_key(load, folder, make_site, monkeypatch, tmp_path):
     monkeypatch.setenv("KINWISE_API_KEY", "sesame")
-    with make_server(tmp_path / "served") as server:
+    with make_site(tmp_path / "served") as server:
         refused = load("shop", folder, "--url", server.base_url, "--api-key", "wrong")
         loaded = load("shop", folder, KINWISE_URL=str(server.base_url))
         in_use = load("other", folder, "--data-dir", tmp_path / "served", KINWISE_URL=str(server.base_url))

@@ -9,11 +9,12 @@ from kinwise import __version__
 from kinwise.cli.server import require_guarded, running
 from kinwise.errors import InvalidInput
 from kinwise.settings import Settings
+from tests.helpers.commands import run
 from tests.helpers.jobs import endless, submit
 
 
 def refusal(result):
-    assert result.returncode == 1
+    assert result.exit_code == 1
     (sentence,) = result.stderr.splitlines()
     return sentence
 
@@ -22,11 +23,11 @@ def test_version(kinwise):
     assert kinwise("--version").stdout == f"kinwise {__version__}\n"
 
 
-def test_a_server_keeps_its_port_and_directory_and_stops_cleanly(kinwise, make_server, tmp_path):
+def test_a_server_keeps_its_port_and_directory_and_stops_cleanly(make_server, tmp_path):
     with make_server(tmp_path / "new" / "data") as server:
         assert server.get("/healthz").json()["status"] == "ok"
-        same_port = kinwise("serve", "--port", server.base_url.port, "--data-dir", tmp_path / "other")
-        same_directory = kinwise("serve", "--port", 0, "--data-dir", tmp_path / "new" / "data")
+        same_port = run("serve", "--port", server.base_url.port, "--data-dir", tmp_path / "other")
+        same_directory = run("serve", "--port", 0, "--data-dir", tmp_path / "new" / "data")
         assert server.get("/v1/jobs").json()["total"] == 0
 
     assert "already in use" in refusal(same_port)
@@ -35,15 +36,15 @@ def test_a_server_keeps_its_port_and_directory_and_stops_cleanly(kinwise, make_s
     assert server.process.returncode == 0
 
 
-def test_a_bad_setting_is_named_as_it_was_given(kinwise):
-    assert refusal(kinwise("serve", KINWISE_THREADS="many")).startswith("KINWISE_THREADS cannot be 'many'")
-    assert refusal(kinwise("serve", "--port", 70000)).startswith("--port cannot be 70000")
+def test_a_bad_setting_is_named_as_it_was_given():
+    assert refusal(run("serve", KINWISE_THREADS="many")).startswith("KINWISE_THREADS cannot be 'many'")
+    assert refusal(run("serve", "--port", 70000)).startswith("--port cannot be 70000")
 
 
-def test_a_file_is_no_data_directory(kinwise, tmp_path):
+def test_a_file_is_no_data_directory(tmp_path):
     (tmp_path / "file").touch()
 
-    assert "cannot be used" in refusal(kinwise("serve", "--port", 0, "--data-dir", tmp_path / "file"))
+    assert "cannot be used" in refusal(run("serve", "--port", 0, "--data-dir", tmp_path / "file"))
 
 
 @pytest.mark.parametrize("address", ["0.0.0.0", "::", "192.0.2.1"])

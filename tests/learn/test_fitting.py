@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn import metrics
 
 from kinwise.learn import fitting
 from kinwise.learn.calibration import calibrate
@@ -91,6 +92,19 @@ def test_scores_that_point_the_wrong_way_give_the_class_shares():
     scores = np.stack([labels, 1 - labels], axis=1)
 
     assert calibrate(scores, labels.astype(int)).probabilities(scores)[:, 1] == pytest.approx(0.25, abs=0.01)
+
+
+@pytest.mark.parametrize("levels", [1, 4, 1000])
+def test_metrics_are_those_of_scikit_learn_however_many_scores_tie(levels):
+    rng = np.random.default_rng(levels)
+    labels, said = rng.integers(2, size=70), rng.integers(levels, size=70) / levels
+    decided = (said > 0.4).astype(int)
+
+    found = classification_metrics(labels, np.column_stack([1 - said, said]), decided, positive=1)
+
+    assert found["auc"] == pytest.approx(metrics.roc_auc_score(labels, said), abs=1e-14)
+    assert found["average_precision"] == pytest.approx(metrics.average_precision_score(labels, said), abs=1e-14)
+    assert found["balanced_accuracy"] == metrics.balanced_accuracy_score(labels, decided)
 
 
 def test_metrics_of_two_classes_by_hand():

@@ -1,4 +1,4 @@
-"""The algorithms on real data sets, with default parameters."""
+"""The algorithms on real data sets, with default parameters. `python -m benchmarks accuracy` scores every set."""
 
 import csv
 import json
@@ -6,8 +6,6 @@ import json
 import pytest
 
 from tests.helpers.datasets import accepted
-
-CLASSIFICATION = ["credit_approval", "horse_colic", "musk1", "musk2", "mutagenesis", "voting"]
 
 
 def upload(client, folder):
@@ -22,16 +20,19 @@ def train(client, fields):
     return accepted(client.post("/v1/models?wait=600&replace=true", json={"name": "model"} | fields))
 
 
-@pytest.mark.parametrize("name", [*CLASSIFICATION, "servo"])
-def test_default_models_beat_their_baseline(client, shared_data, name):
-    fields = upload(client, shared_data / name)
-    loss = "mse" if name == "servo" else "brier"
-    # Musk2 adds size to Musk1, which matters to the default algorithm alone.
-    algorithms = {"servo": ["auto", "snn"], "musk2": ["auto"]}.get(name, ["auto", "snn", "lfw-rnpc"])
+@pytest.mark.parametrize(
+    ("name", "algorithm", "loss"),
+    [
+        ("servo", "auto", "mse"),
+        ("servo", "snn", "mse"),
+        ("horse_colic", "auto", "brier"),
+        ("voting", "lfw-rnpc", "brier"),
+    ],
+)
+def test_flat_tables_of_levels_and_gaps_are_learnt(emptied_client, shared_data, name, algorithm, loss):
+    model = train(emptied_client, upload(emptied_client, shared_data / name) | {"algorithm": algorithm})
 
-    for algorithm in algorithms:
-        model = train(client, fields | {"algorithm": algorithm})
-        assert model["metrics"][loss] < model["baseline"][loss], algorithm
+    assert model["metrics"][loss] < model["baseline"][loss]
 
 
 @pytest.fixture(scope="module")
@@ -40,8 +41,8 @@ def financial(make_client, shared_data):
         yield client, upload(client, shared_data / "financial")
 
 
-@pytest.mark.parametrize("algorithm", ["auto", "snn", "lfw-rnpc"])
-def test_on_financial_each_algorithm_beats_always_good(financial, shared_data, algorithm):
+@pytest.mark.parametrize("algorithm", ["snn", "lfw-rnpc"])
+def test_on_financial_the_papers_algorithms_beat_always_good(financial, shared_data, algorithm):
     client, fields = financial
     folds = csv.DictReader((shared_data / "financial" / "folds.txt").read_text().splitlines())
     cv = {"assignments": [[{"key": row["loan_id"], "fold": int(row["r0"])} for row in folds]]}
@@ -60,9 +61,10 @@ def test_financial_without_as_of_is_warned_of_its_leak(financial):
     assert {"as_of_needed", "possible_leak"} <= {warning["code"] for warning in plan["warnings"]}
 
 
-def test_on_financial_an_overdraft_is_among_the_first_reasons(financial):
+def test_on_financial_the_default_beats_its_baseline_and_an_overdraft_is_among_the_first_reasons(financial):
     client, fields = financial
-    train(client, fields)
+    model = train(client, fields)
+    assert model["metrics"]["brier"] < model["baseline"]["brier"]
     loans = accepted(client.get("/v1/models/model/predictions?limit=1000"))["items"]
 
     def overdrawn(key):

@@ -79,7 +79,10 @@ def calibrate(scores: Floats, labels: Indices, expected_slope: float | None = No
     precision = np.append(_EXPECTED_SLOPE if expected_slope else _PRIOR, np.full(classes, firmness))
 
     def objective(point: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(point[0] * x + point[1:], axis=1)
+        # SciPy's `log_softmax` gives the same bits, but on a small table its checks take longer than all the rest.
+        logs = point[0] * x + point[1:]
+        logs -= logs.max(axis=1, keepdims=True)
+        logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
         p, pull = np.exp(logs), precision * (point - prior)
         loss = pull @ (point - prior) / 2 - logs[np.arange(len(labels)), labels].sum()
         return loss, pull + np.append(np.vdot(p, x) - own, p.sum(axis=0) - counts)
