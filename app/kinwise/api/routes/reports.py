@@ -5,15 +5,19 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
-from kinwise.api.routes.asking import MEDIA_TYPES
+from kinwise.api.routes.asking import MEDIA_TYPES, At
 from kinwise.api.routes.downloads import download
 from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
-from kinwise.services.queries import groups, held_out, reports
+from kinwise.services.queries import attribute_rows, groups, held_out, reports
+from kinwise_schemas.attributes import AttributePage
 from kinwise_schemas.common import Page
 from kinwise_schemas.held_out import MOST_EDGES, Groups, HeldOutPage
 from kinwise_schemas.overview import Curves, Importance, ModelMap
 
 router = APIRouter(prefix="/v1/models/{name}", tags=["queries"])
+_OR_A_FILE: dict[int | str, dict[str, Any]] = {
+    200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}, **DOCUMENTED}
+}
 Label = Annotated[str | None, Query(alias="class", description="By default `positive`, else the rarest.")]
 
 
@@ -31,11 +35,7 @@ def get_curves(name: str, service: ServiceDep, label: Label = None) -> Curves:
         return reports.curves(served, label)
 
 
-@router.get(
-    "/held-out",
-    response_model=HeldOutPage,
-    responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}, **DOCUMENTED}},
-)
+@router.get("/held-out", response_model=HeldOutPage, responses=_OR_A_FILE)
 def list_held_out(
     name: str,
     service: ServiceDep,
@@ -54,6 +54,29 @@ def list_held_out(
             lambda file: warning_header(held_out.export_held_out(served, file, format, where=where, sort=sort)),
             service.datasets.scratch,
             filename=f"{name}-held-out.{format}",
+            media_type=MEDIA_TYPES[format],
+        )
+
+
+@router.get("/attributes", response_model=AttributePage, responses=_OR_A_FILE)
+def list_attributes(
+    name: str,
+    service: ServiceDep,
+    where: Where,
+    limit: Limit,
+    cursor: Cursor,
+    format: Literal["json", "csv", "parquet"] = "json",
+    at: At = None,
+) -> Any:
+    """List what the model sees of each row, in the columns' own units. As `csv` or `parquet`, all come in one file."""
+    with service.served.open(name) as opened:
+        served = opened.at(at)
+        if format == "json":
+            return attribute_rows.page_attributes(served, where=where, limit=limit, cursor=cursor)
+        return download(
+            lambda file: warning_header(attribute_rows.export_attributes(served, file, format, where=where)),
+            service.datasets.scratch,
+            filename=f"{name}-attributes.{format}",
             media_type=MEDIA_TYPES[format],
         )
 
