@@ -7,6 +7,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from kinwise_schemas.common import Key, Notice, Page, Reply, Request, Row
 
 Kind = Literal["numeric", "nominal", "ordinal", "boolean", "datetime", "text", "key", "ignore"]
+# A database table that Kinwise wrote has this as a check, which every row passes. Such a table is never loaded.
+WRITTEN_MARK = "'written by Kinwise' != ''"
+DIGEST_BYTES = 16
 
 
 def _spelt(value: Any) -> Any:
@@ -161,4 +164,54 @@ class RowsChanged(Reply):
     deleted: int = 0
     rows: int = Field(description="How many the table now holds.")
     version: int
+    warnings: list[Notice]
+
+
+class TableDigest(Reply):
+    columns: list[str] = Field(description="In the order in which a row's digest takes them.")
+    rows: int
+    digest: str = Field(description="The sum of the first 8 bytes of its rows' digests, modulo 2⁶⁴, in hexadecimal.")
+
+
+class Digests(Reply):
+    """What a client needs to tell which tables differ from its own."""
+
+    version: int
+    base: str = Field(description="Names this version of this dataset. Send it with a difference.")
+    tables: dict[str, TableDigest]
+
+
+class TableSynced(Reply):
+    status: Literal["added", "changed", "unchanged", "dropped"]
+    inserted: int = 0
+    updated: int = 0
+    deleted: int = 0
+    unchanged: int = 0
+    rows: int = Field(default=0, description="How many the table now holds.")
+    sent: int = Field(default=0, description="How many rows the request held.")
+    added_columns: list[str] = Field(default_factory=list)
+    dropped_columns: list[str] = Field(default_factory=list)
+
+
+class Synced(Reply):
+    """What a sync did or, in a dry run, would do."""
+
+    dataset: str
+    version: int = Field(description="The one that is stored now: 0 after a dry run for a new dataset.")
+    changed: bool = Field(description="Whether it takes a new version.")
+    created: bool
+    dry_run: bool
+    tables: dict[str, TableSynced]
+    warnings: list[Notice]
+
+
+class TableWritten(Reply):
+    """What a client wrote to a database."""
+
+    database: str = Field(description="Its URL, without the password and the query.")
+    db_schema: str
+    table: str
+    rows: int
+    columns: list[str]
+    replaced: bool
     warnings: list[Notice]

@@ -22,6 +22,8 @@ NOT_RUN = {
     "kinwise serve --host 0.0.0.0 ": "It listens beyond loopback.",
     "export ": "It sets variables for commands that are not run.",
     "kinwise load shop postgresql://": "It reaches for another machine. test_load_postgres.py loads a real database.",
+    "kinwise sync shop postgresql://": "It reaches for another machine. test_databases.py syncs a real database.",
+    "kinwise predict risk --explain --output postgresql://": "The same. test_databases.py writes to a real one.",
     "pg_dump ": "It needs the reader's database. Its file is written by `scenes.shop_files`.",
     "python -m benchmarks stress ": "It takes a minute. test_under_load.py runs a few seconds of it.",
     "KINWISE_TEST_EXAMPLES=100 pytest ": "It is a longer run of another test.",
@@ -30,6 +32,7 @@ NOT_RUN = {
 SCENES = {
     "api.md": scenes.small_demo,
     "cli.md": scenes.everything_for_the_commands,
+    "databases.md": scenes.risk,
     "datasets.md": scenes.bank_files,
     "ddl.md": scenes.shop_files,
     "evaluations.md": scenes.small_demo,

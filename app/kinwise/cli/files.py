@@ -8,11 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from kinwise.cli.command import Misuse
 from kinwise.cli.syntax import parse_json
 from kinwise.errors import InvalidInput
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 MEDIA_TYPES = {".csv": "text/csv", ".parquet": "application/vnd.apache.parquet"}
 
@@ -38,11 +41,8 @@ def read_examples(source: Path) -> list[Any]:
     return examples
 
 
-def write_rows(rows: list[dict[str, Any]], target: Path) -> None:
-    """Write rows as CSV or Parquet, by the ending of `target`."""
+def table_of(rows: list[dict[str, Any]]) -> "pa.Table":
     import pyarrow as pa
-
-    from kinwise import exports
 
     columns = {}
     for name in dict.fromkeys(name for row in rows for name in row):
@@ -50,9 +50,17 @@ def write_rows(rows: list[dict[str, Any]], target: Path) -> None:
         if any(isinstance(value, str) for value in values):
             values = [None if value is None else str(value) for value in values]
         columns[name] = values
+    return pa.table(columns)
+
+
+def write_rows(rows: list[dict[str, Any]], target: Path) -> None:
+    """Write rows as CSV or Parquet, by the ending of `target`."""
+    from kinwise import exports
+
+    table = table_of(rows)
     form: exports.Format = "csv" if target.suffix.lower() == ".csv" else "parquet"
     with atomic_file(target) as file:
-        exports.write_rows(pa.table(columns).to_reader(), list(columns), file, form)
+        exports.write_rows(table.to_reader(), table.column_names, file, form)
 
 
 @contextmanager

@@ -5,12 +5,13 @@ import io
 import re
 from typing import Any
 
+from kinwise.client.passwords import without_passwords
 from kinwise.logs import printable
 
 
 def advice(detail: str) -> str:
     """An error or a warning, with what it advises for a request spelt as an option."""
-    detail = re.sub(r"\?(replace|cascade|force)=true", r"--\1", detail)
+    detail = re.sub(r"\?(replace|cascade|force)=true", r"--\1", without_passwords(detail))
     detail = detail.replace('"as_of": false', "--no-as-of")
     return printable(re.sub(r'"as_of": "(\w+)"', r"--as-of \1", detail))
 

@@ -15,6 +15,7 @@ from kinwise_schemas.queries import WARNINGS_HEADER
 
 # Only connecting is timed: a large upload's answer may rightly take long.
 CONNECT_SECONDS = 10
+PARQUET = "application/vnd.apache.parquet"
 
 Report = Callable[[str, int, int | None], None]
 """Is told what is being done, how much is done, and of how much if that is known."""

@@ -10,9 +10,10 @@ from kinwise.client.answers import TableShape
 from kinwise.client.routes import path_of
 from kinwise.client.session import File, Progress, Session, Where, reporting
 from kinwise.client.sources import load_dataset, local_files
+from kinwise.client.sync import sync_dataset
 from kinwise.client.uploads import is_path, keys_of, scratch, sources_of, upload_of
-from kinwise.frames import Frame, is_frame
-from kinwise_schemas.datasets import Dataset, DatasetSchema, RowsChanged, SchemaPatch
+from kinwise.frames import Frame, is_frame, to_arrow
+from kinwise_schemas.datasets import Dataset, DatasetSchema, RowsChanged, SchemaPatch, Synced, TableWritten
 
 Schema = Mapping[str, Any] | DatasetSchema | Dataset | File
 
@@ -35,6 +36,48 @@ class DatasetCalls(Session):
             sources = sources_of(tables, schema, folder)
             reply = load_dataset(self._connection, dataset, sources, dry_run=dry_run, report=report)
         return Dataset.model_validate(reply)
+
+    def sync(
+        self,
+        dataset: str,
+        source: Mapping[str, Frame | File] | File | Iterable[File],
+        *,
+        tables: Sequence[str] = (),
+        db_schema: str | None = None,
+        schema: Schema | None = None,
+        force: bool = False,
+        dry_run: bool = False,
+        progress: Progress = True,
+    ) -> Synced:
+        """Bring a dataset level with a source that `load` takes, as one new version or none. A new one is loaded.
+
+        With `tables`, the others stay as they are. Only with `force` may it empty or drop a table, or break a model.
+        """
+        with scratch() as folder, reporting(progress) as report:
+            sources = sources_of(source, schema, folder).choosing(
+                [tables] if isinstance(tables, str) else tables, db_schema
+            )
+            reply = sync_dataset(self._connection, dataset, sources, force=force, dry_run=dry_run, report=report)
+        return Synced.model_validate(reply)
+
+    def write_table(
+        self,
+        rows: Frame | File | pa.RecordBatchReader,
+        url: str,
+        table: str,
+        *,
+        db_schema: str | None = None,
+        force: bool = False,
+    ) -> TableWritten:
+        """Write a frame, a Parquet file or Arrow batches to a database, in one transaction.
+
+        Only with `force` does it replace a table that Kinwise did not write.
+        """
+        from kinwise.client.database.output import OutputTable
+
+        with local_files():
+            given = rows if is_path(rows) or isinstance(rows, pa.RecordBatchReader) else to_arrow(rows)
+            return OutputTable(url, table, db_schema=db_schema, force=force).write(given)
 
     def datasets(self) -> list[Dataset]:
         """All datasets, by name."""

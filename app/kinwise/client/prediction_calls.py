@@ -1,20 +1,20 @@
 """The Python client's calls that predict."""
 
 from collections.abc import Mapping, Sequence
-from io import BytesIO
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from kinwise.client import answers
 from kinwise.client.answers import Explanations, Item
 from kinwise.client.query_calls import Examples, Moment, QueryCalls, warn
 from kinwise.client.routes import BATCH, path_of, predict_in_batches
 from kinwise.client.session import Where, query_of
+from kinwise.client.sources import local_files
 from kinwise.client.uploads import examples_of, keys_of
 from kinwise.errors import InvalidInput
 from kinwise.frames import Frame, jsonable
+from kinwise_schemas.datasets import TableWritten
 from kinwise_schemas.explanations import MOST_EXPLAINED
 from kinwise_schemas.queries import Edit
 
@@ -47,11 +47,33 @@ class PredictionCalls(QueryCalls):
 
         `explain` adds the three main reasons: `_reason_1`, `_reason_1_effect` and so on.
         """
-        file, query = BytesIO(), query_of({"format": "parquet", "where": where, "sort": sort, "at": at})
-        query |= {"explain": "true"} if explain else {}
-        path = path_of("models", model, "predictions")
-        warn(self._connection.download("GET", path, file, "application/vnd.apache.parquet", params=query))
-        return self._frame(pq.ParquetFile(pa.BufferReader(file.getvalue())).read())
+        return self._frame_from(model, "predictions", where=where, sort=sort, at=at, explain=explain or None)
+
+    def write_predictions(
+        self,
+        model: str,
+        url: str,
+        table: str,
+        *,
+        where: Where = (),
+        at: Moment = None,
+        explain: bool = False,
+        db_schema: str | None = None,
+        force: bool = False,
+    ) -> TableWritten:
+        """Write what `predict_all` gives to a table of a database, in one transaction.
+
+        Only with `force` does it replace a table that Kinwise did not write.
+        """
+        from kinwise.client.database.output import OutputTable
+
+        path, output = (
+            path_of("models", model, "predictions"),
+            OutputTable(url, table, db_schema=db_schema, force=force),
+        )
+        output.check()
+        with local_files():
+            return output.write_reply(self._connection, path, query_of({"where": where, "at": at, "explain": explain}))
 
     def explain(
         self,

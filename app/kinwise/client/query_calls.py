@@ -3,12 +3,16 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from datetime import date
+from io import BytesIO
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from kinwise.client.answers import Item, TableShape
-from kinwise.client.connection import Refused
+from kinwise.client.connection import PARQUET, Refused
 from kinwise.client.routes import path_of
-from kinwise.client.session import Session
+from kinwise.client.session import Session, query_of
 from kinwise.frames import Frame
 
 Moment = str | date | None
@@ -27,6 +31,12 @@ class QueryCalls(Session):
             if error.status != 404:
                 raise
         return about, TableShape.of(tables.get(about["request"]["root"]))
+
+    def _frame_from(self, model: str, route: str, **params: object) -> Frame:
+        """The Parquet file that one of a model's routes gives."""
+        file, query, path = BytesIO(), query_of({"format": "parquet", **params}), path_of("models", model, route)
+        warn(self._connection.download("GET", path, file, PARQUET, params=query), depth=2)
+        return self._frame(pq.ParquetFile(pa.BufferReader(file.getvalue())).read())
 
 
 def warn(notices: Sequence[Item], depth: int = 1) -> None:

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import date
-from io import BytesIO
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from kinwise.client import answers
 from kinwise.client.query_calls import Moment, QueryCalls, warn
 from kinwise.client.routes import path_of
-from kinwise.client.session import Where, query_of
+from kinwise.client.session import Where
 from kinwise.frames import Frame, array_of
 from kinwise_schemas.held_out import GroupFigures
 from kinwise_schemas.upkeep import Drift
@@ -25,10 +23,11 @@ class ReportCalls(QueryCalls):
 
     def held_out(self, model: str, *, where: Where = (), sort: str | None = None) -> Frame:
         """The out-of-sample predictions behind `metrics`, beside their rows. `sort="-_error"` puts the worst first."""
-        file, query = BytesIO(), query_of({"format": "parquet", "where": where, "sort": sort})
-        path = path_of("models", model, "held-out")
-        warn(self._connection.download("GET", path, file, "application/vnd.apache.parquet", params=query))
-        return self._frame(pq.ParquetFile(pa.BufferReader(file.getvalue())).read())
+        return self._frame_from(model, "held-out", where=where, sort=sort)
+
+    def attributes(self, model: str, *, where: Where = (), at: Moment = None) -> Frame:
+        """What the model sees of each row, beside its key. A training row's scores are its held-out ones."""
+        return self._frame_from(model, "attributes", where=where, at=at)
 
     def groups(
         self,

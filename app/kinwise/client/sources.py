@@ -3,15 +3,16 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from kinwise.client.bundles import SIDECAR_ENDINGS, all_bundled, bundled, files_below, is_database, parts_in
 from kinwise.client.connection import Connection, Report
+from kinwise.client.passwords import SECRET_NAME
 from kinwise.errors import InvalidInput
 from kinwise.folders import is_bookkeeping, is_partition
 
@@ -24,16 +25,24 @@ class Sources:
     """What to upload. A folder of part files counts as a file.
 
     `renamed` are files with their tables' names, and `declared` is a schema that `schema` is laid over.
+    `own_schema` is the `schema` if that lay among the files, and so is the source's word and not the user's.
     """
 
     files: list[Path] = field(default_factory=list)
     schema: Path | None = None
+    own_schema: Path | None = None
     database: str | None = None
     tables: Sequence[str] = ()
     db_schema: str | None = None
     warnings: list[dict[str, str]] = field(default_factory=list)
     renamed: list[tuple[str, Path]] = field(default_factory=list)
     declared: dict[str, Any] = field(default_factory=dict)
+
+    def choosing(self, tables: Sequence[str], db_schema: str | None) -> "Sources":
+        """For a sync, which can choose among the tables of files too."""
+        if db_schema and not self.database:
+            raise InvalidInput("A database schema can be chosen only with a database URL.", code="bad_source")
+        return replace(self, tables=tables, db_schema=db_schema)
 
 
 def find_sources(
@@ -53,13 +62,14 @@ def find_sources(
             continue
         if not path.exists():
             # It may be a mistyped URL, with a password in it.
-            named = f"Source {number}" if re.search(r":.*@|password=", source) else repr(source)
+            named = f"Source {number}" if re.search(rf":.*@|{SECRET_NAME}=", source) else repr(source)
             raise InvalidInput(f"{named} is not a file, a folder or a database URL.", code="bad_source")
         found += _in_folder(path, sources.warnings) if path.is_dir() else [path]
     schemas = [path for path in found if path.name.lower() in _SCHEMA_FILES]
     if len(schemas) > 1 and not schema:
         raise InvalidInput(f"{schemas[0]} and {schemas[1]} are both schemas. Choose one.", code="bad_source")
     sources.schema = schema or next(iter(schemas), None)
+    sources.own_schema = None if schema else sources.schema
     skipped = {path.resolve() for path in [*schemas, sources.schema] if path}
     sources.files = [
         path for path in dict.fromkeys(found) if path.resolve() not in skipped and not _is_sidecar(path, found)
@@ -67,34 +77,64 @@ def find_sources(
     return sources
 
 
+@dataclass(frozen=True)
+class Gathered:
+    """Sources as files to upload, with the `schemas` by their form fields, and the `tables` that were chosen."""
+
+    files: list[tuple[str, Path]]
+    schemas: dict[str, bytes]
+    tables: Sequence[str]
+    warnings: list[dict[str, str]]
+
+    def parts(self, stack: ExitStack, files: Sequence[tuple[str, Path]]) -> list[tuple[str, Any]]:
+        """The parts of a form that has these files, which stay open as long as the `stack`."""
+        parts: list[tuple[str, Any]] = [(field, (field, text)) for field, text in self.schemas.items()]
+        return parts + [("files", (filename, stack.enter_context(path.open("rb")))) for filename, path in files]
+
+
+def gather(sources: Sources, folder: Path, report: Report, beside: Collection[str] = ()) -> Gathered:
+    """Bundle the files and copy the database into `folder`. The dataset has the tables `beside` them already."""
+    files = all_bundled(sources.files, folder)
+    files += [bundled(path, folder, table) for table, path in sources.renamed]
+    declared, tables, warnings = sources.declared, sources.tables, list(sources.warnings)
+    if sources.database:
+        from kinwise.client.database.snapshot import copy_database
+
+        copy = copy_database(sources.database, folder, sources.tables, sources.db_schema, report, beside)
+        files += copy.files
+        warnings += copy.warnings
+        declared = _deep_merge(copy.schema, declared)
+        tables = tables and list(copy.schema["tables"])
+    schemas = {}
+    for field_name, path in (("schema", sources.schema), ("source_schema", sources.own_schema)):
+        text = path.read_bytes() if path else b""
+        if text := _with_corrections(declared, text) if declared else text:
+            schemas[field_name] = text
+    if schemas.get("schema") == schemas.get("source_schema"):
+        schemas.pop("schema", None)
+    return Gathered(files, schemas, tables, warnings)
+
+
+def check_dataset_name(name: str) -> None:
+    """A URL in the place of the name must not reach the service, nor be printed."""
+    if "://" in str(name):
+        raise InvalidInput("The dataset's name comes first, and then the database URL.", code="invalid_name")
+
+
 def load_dataset(
     connection: Connection, name: str, sources: Sources, *, dry_run: bool, report: Report
 ) -> dict[str, Any]:
     """Upload the sources, and return the dataset's description with this side's warnings added."""
+    check_dataset_name(name)
     # A wrong address or key is found before the copying and the upload, which may be long.
     connection.call("GET", "datasets", params={"limit": 1})
     with local_files(), ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="kinwise-load-")))
-        files = all_bundled(sources.files, folder)
-        files += [bundled(path, folder, table) for table, path in sources.renamed]
-        schema = sources.schema.read_bytes() if sources.schema else None
-        if sources.declared:
-            schema = _with_corrections(sources.declared, schema)
-        warnings = list(sources.warnings)
-        if sources.database:
-            from kinwise.client.database.snapshot import copy_database
-
-            copy = copy_database(sources.database, folder, sources.tables, sources.db_schema, report)
-            files += copy.files
-            warnings += copy.warnings
-            schema = _with_corrections(copy.schema, schema)
-        parts: list[tuple[str, Any]] = [("name", (None, name))]
-        parts += [("schema", (sources.schema.name if sources.schema else "schema.json", schema))] if schema else []
-        parts += [("files", (filename, stack.enter_context(path.open("rb")))) for filename, path in files]
+        gathered = gather(sources, Path(stack.enter_context(TemporaryDirectory(prefix="kinwise-load-"))), report)
+        parts = [("name", (None, name)), *gathered.parts(stack, gathered.files)]
         dataset: dict[str, Any] = connection.call(
             "POST", "datasets", params={"dry_run": dry_run}, files=parts, report=report
         )
-    return dataset | {"warnings": warnings + dataset["warnings"]}
+    return dataset | {"warnings": gathered.warnings + dataset["warnings"]}
 
 
 def _in_folder(folder: Path, warnings: list[dict[str, str]]) -> list[Path]:
@@ -147,12 +187,12 @@ def _is_sidecar(path: Path, files: list[Path]) -> bool:
     return any(path.name.endswith(end) and Path(str(path).removesuffix(end)) in files for end in SIDECAR_ENDINGS)
 
 
-def _with_corrections(reflected: dict[str, Any], given: bytes | None) -> bytes:
+def _with_corrections(reflected: dict[str, Any], given: bytes) -> bytes:
     """A JSON schema is laid over the tables' own. Anything else goes as it is, for the service to read."""
     try:
         return json.dumps(_deep_merge(reflected, json.loads(given or b"{}"))).encode()
     except ValueError:
-        return given or b""
+        return given
 
 
 def _deep_merge(below: Any, above: Any) -> Any:

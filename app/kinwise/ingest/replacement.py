@@ -1,7 +1,9 @@
 """Replacing and deleting a whole table, and what then becomes of the keys."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import reduce
+from itertools import filterfalse
 from typing import Any
 
 from kinwise.errors import InvalidInput
@@ -17,22 +19,33 @@ from kinwise_schemas.datasets import ColumnSchema, ForeignKeySchema, TableSchema
 _FORCE = "To replace the table all the same and lose that, add ?force=true."
 
 
-def put_table(draft: Draft, name: str, cells: Cells, *, force: bool) -> State:
-    """Create or replace a table. A file that does not bear out a key is refused, or with `force` ends it."""
-    state = draft.state.model_copy(update={"declared": declarations_for_new_file(draft.state, name, cells.text)})
-    if name not in state.stats:
-        return revise(draft, state, {name: cells})
-    for column in state.stats[name]:
-        if column not in cells.text and (role := _role(state, name, column)):
-            if not force:
-                fault = f"the file has no column {column!r}, which is {role}. Add the column. {_FORCE}"
-                raise table_error(name, fault, "unknown_column", column=column, forcible=True)
-            state = _without_column(state, name, column)
+def change_tables(
+    draft: Draft,
+    base: State,
+    incoming: Mapping[str, Cells],
+    dropped: Collection[str] = (),
+    *,
+    force: bool = False,
+    steady: bool = False,
+) -> State:
+    """Create or replace the `incoming` tables, and delete the `dropped` ones, under the declarations of `base`.
+
+    A file that does not bear out a key is refused, or with `force` ends it. With `steady`, what was inferred of the
+    stored columns is not guessed again.
+    """
+    state = reduce(_without_table, dropped, base)
+    for name, cells in incoming.items():
+        state = _for_new_file(state, name, cells, force)
+    fresh = [name for name, cells in incoming.items() if not (steady and _is_known(state, name, cells))]
+    fresh += [name for name in state.stats if name not in fresh and _is_left_to_inference(draft.state, state, name)]
     while True:
         try:
-            new = revise(draft, state, {name: _with_given_links(cells, state, name)})
+            given = {name: _with_given_links(cells, state, name) for name, cells in incoming.items()}
+            new = revise(draft, state, given, fresh, keep_kinds=steady)
+            break
         except InvalidInput as error:
-            released = _without_broken_key(state, name, error)
+            table = error.fields.get("table")
+            released = _without_broken_key(state, table, error) if table in incoming and table in state.stats else state
             if released == state:
                 raise
             if not force:
@@ -41,15 +54,42 @@ def put_table(draft: Draft, name: str, cells: Cells, *, force: bool) -> State:
                 ) from error
             draft.cursor.rollback()
             state = released
-        else:
+    # A declared foreign key holds, or has been refused already.
+    if not force and draft.state.declared.foreign_keys is None and state.declared.foreign_keys is None:
+        _check_links(state.layout, new.layout, incoming.keys() & state.stats.keys())
+    for name in draft.state.stats.keys() & set(dropped):
+        draft.cursor.execute(f"DROP TABLE {draft.source(draft.layout.table(name))}")
+    return new
+
+
+def _is_known(state: State, table: str, cells: Cells) -> bool:
+    """Whether keys have been looked for in all these columns, with rows to judge by."""
+    return cells.text.keys() <= state.stats.get(table, {}).keys() and state.layout.table(table).rows > 0
+
+
+def _is_left_to_inference(before: State, after: State, table: str) -> bool:
+    """Whether keys that were declared no longer are."""
+    was, now = (
+        (declared_table(each.declared, table).primary_key, each.declared.foreign_keys) for each in (before, after)
+    )
+    return any(old is not None and new is None for old, new in zip(was, now, strict=True))
+
+
+def _for_new_file(state: State, name: str, cells: Cells, force: bool) -> State:
+    """The state less what it says of the columns that a table's new file lacks."""
+    state = state.model_copy(update={"declared": declarations_for_new_file(state, name, cells.text)})
+    for column in state.stats.get(name, ()):
+        if column not in cells.text and (role := _role(state, name, column)):
             if not force:
-                _check_links(name, draft.layout, new.layout)
-            return new
+                fault = f"the file has no column {column!r}, which is {role}. Add the column. {_FORCE}"
+                raise table_error(name, fault, "unknown_column", column=column, forcible=True)
+            state = _without_column(state, name, column)
+    return state
 
 
-def drop_table(draft: Draft, name: str) -> State:
-    """Delete a table, with its declarations and the foreign keys from it and to it."""
-    state = _without_links(draft.state, lambda link: name in (link.table, link.references), name)
+def _without_table(state: State, name: str) -> State:
+    """The state less a table, its declarations, and the foreign keys from it and to it."""
+    state = _without_links(state, lambda link: name in (link.table, link.references), name)
     guesses, edits = state.guesses, state.link_edits
 
     def others(by_table: dict[str, Any]) -> dict[str, Any]:
@@ -67,10 +107,7 @@ def drop_table(draft: Draft, name: str) -> State:
         "guesses": guesses.model_copy(update={"primary_keys": others(guesses.primary_keys), "warnings": doubts}),
         "link_edits": LinkEdits(added=edits.added, removed=[link for link in edits.removed if link.table != name]),
     }
-    new = revise(draft, state.model_copy(update=left), {}, fresh=())
-    if name in draft.state.stats:
-        draft.cursor.execute(f"DROP TABLE {draft.source(draft.layout.table(name))}")
-    return new
+    return state.model_copy(update=left)
 
 
 def _role(state: State, table: str, column: str) -> str | None:
@@ -86,9 +123,10 @@ def _role(state: State, table: str, column: str) -> str | None:
     return "declared as one of its times" if column in (said.time_column, said.end_column) else None
 
 
-def _check_links(table: str, before: Layout, after: Layout) -> None:
+def _check_links(before: Layout, after: Layout, replaced: Collection[str]) -> None:
     for link in before.foreign_keys:
-        if ends(link) not in map(ends, after.foreign_keys):
+        table = next((name for name in (link.references, link.table) if name in replaced), None)
+        if table and ends(link) not in map(ends, after.foreign_keys):
             fault = (
                 f"with this file, {list(link.columns)!r} of table {link.table!r} can no longer refer to table "
                 f"{link.references!r}, where {list(link.referenced_columns)!r} must be unique and alike. {_FORCE}"
@@ -160,6 +198,7 @@ def _without_links(state: State, is_lost: Callable[[ForeignKey], bool], changed:
     }
     left = {
         "declared": declared.model_copy(update={"tables": declared.tables}),
+        "layout": replace(state.layout, foreign_keys=tuple(filterfalse(is_lost, state.layout.foreign_keys))),
         "origins": origins,
         "guesses": state.guesses.model_copy(update={"foreign_keys": kept(state.guesses.foreign_keys)}),
         "link_edits": LinkEdits(added=kept(state.link_edits.added), removed=state.link_edits.removed),

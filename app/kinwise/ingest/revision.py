@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, at_row, stored_cells
-from kinwise.ingest.columns.kinds import DatasetStats, build_columns
+from kinwise.ingest.columns.kinds import DatasetStats, build_columns, inferred_kind
 from kinwise.ingest.columns.parser import is_plain, typed_select
 from kinwise.ingest.columns.stats import table_stats
 from kinwise.ingest.columns.warnings import table_warnings
@@ -33,6 +33,7 @@ class Revision:
         self.draft = draft
         self._declared = base.declared
         self._link_edits = base.link_edits
+        self._source_schema = base.source_schema
         self._incoming = incoming
         self._old = {table.name: table for table in base.layout.tables}
         self.layout = base.layout
@@ -42,6 +43,15 @@ class Revision:
         self._origins = base.origins | {name: cells.origin for name, cells in incoming.items()}
         self._guesses = base.guesses
         draft.begin()
+
+    def keep_kinds(self) -> None:
+        """Let the incoming tables' columns keep their inferred kinds, as far as the new cells can be read so."""
+        for table in self._incoming.keys() & self._old.keys():
+            for name, was in self.draft.state.stats[table].items():
+                now, kind = self.stats[table].get(name), inferred_kind(was)
+                if now and (was.filled or not now.filled) and inferred_kind(now) != kind:
+                    kept = now.model_copy(update={"kind": kind, "reason": was.reason})
+                    self.stats[table][name] = kept if inferred_kind(kept) == kind else now
 
     def guess_keys(self, fresh: Collection[str]) -> None:
         """Infer the keys of the `fresh` tables. Changes to rows leave keys alone."""
@@ -84,6 +94,7 @@ class Revision:
             origins=self._origins,
             guesses=self._guesses,
             link_edits=self._link_edits,
+            source_schema=self._source_schema,
             warnings=warnings,
         )
 
@@ -138,12 +149,21 @@ class Revision:
         return RowChecks(self.draft.cursor, table.name, self.draft.source(table), locate)
 
 
-def revise(draft: Draft, base: State, incoming: Mapping[str, Cells], fresh: Collection[str] | None = None) -> State:
+def revise(
+    draft: Draft,
+    base: State,
+    incoming: Mapping[str, Cells],
+    fresh: Collection[str] | None = None,
+    *,
+    keep_kinds: bool = False,
+) -> State:
     """Apply the declarations of `base`, and create or replace the `incoming` tables. The caller commits.
 
     Keys are looked for in the `fresh` tables: by default the incoming ones, or with none all.
     """
     revision = Revision(draft, base, incoming)
+    if keep_kinds:
+        revision.keep_kinds()
     revision.guess_keys(list(incoming or base.stats) if fresh is None else fresh)
     revision.lay_out()
     return revision.finish()

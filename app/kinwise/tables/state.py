@@ -100,7 +100,8 @@ def ends(link: ForeignKey | ForeignKeySchema) -> tuple[str, ...]:
 class State(BaseModel):
     """One version's metadata. `declared` is what the user said, and `layout` what was made of the filled tables.
 
-    `schema_version` is the version that last changed the schema, or 0 if that was not recorded.
+    `schema_version` is the version that last changed the schema, or 0 if that was not recorded. `source_schema`
+    is what the tables' source declared when it was last read, by which a sync tells its changes from the user's.
     """
 
     model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
@@ -112,6 +113,7 @@ class State(BaseModel):
     guesses: Guesses = Guesses()
     link_edits: LinkEdits = LinkEdits()
     schema_version: int = 0
+    source_schema: DatasetSchema | None = None
     warnings: list[Notice] = []
 
     def redeclared(self, declared: DatasetSchema) -> "State":

@@ -6,25 +6,29 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, Query, Response
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
+from kinwise.api.routes.downloads import download
 from kinwise.api.routes.uploads import (
     DATASET_BODY,
     ROWS_BODY,
     SCHEMA_BODY,
+    SYNC_BODY,
     TABLE_BODY,
     NewDatasetForm,
     RowsOrFile,
     SchemaBody,
+    SyncForm,
     TableFile,
 )
 from kinwise.errors import InvalidInput
 from kinwise_schemas.common import Page
-from kinwise_schemas.datasets import Dataset, DeleteRows, RowPage, RowsChanged, SchemaPatch
+from kinwise_schemas.datasets import Dataset, DeleteRows, Digests, RowPage, RowsChanged, SchemaPatch, Synced
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
 # A `time_column` that is left out must stay left out: null means something else.
 AS_DECLARED: dict[str, Any] = {"response_model_exclude_unset": True}
 CREATED: dict[int | str, dict[str, Any]] = {201: {"model": Dataset, "description": "It is new."}}
+_BYTES = "application/octet-stream"
 # A proxy that compresses replies marks their tags as weak.
 _TAG = re.compile(r'(?:W/)?"?([0-9]{1,18})"?')
 
@@ -63,7 +67,7 @@ def create_dataset(
 ) -> Dataset:
     """Make a dataset of the tables in the files. What the schema leaves out is inferred."""
     response.status_code = 200 if dry_run else 201
-    dataset = service.datasets.create(form.name, form.files, form.schema, dry_run=dry_run)
+    dataset = service.datasets.load(form.name, form.source, dry_run=dry_run)
     return dataset if dry_run else _tagged(dataset, response)
 
 
@@ -85,6 +89,45 @@ def delete_dataset(
 ) -> None:
     """Delete a dataset."""
     service.datasets.delete(name, cascade)
+
+
+@router.post("/{name}/sync", responses={201: {"model": Synced, "description": "It is new."}}, openapi_extra=SYNC_BODY)
+def sync_dataset(
+    name: str,
+    source: SyncForm,
+    service: ServiceDep,
+    response: Response,
+    force: Annotated[
+        bool, Query(description="Even if that empties or drops a table, ends a key or breaks a model.")
+    ] = False,
+    dry_run: Annotated[bool, Query(description="Count the changes, but store nothing.")] = False,
+) -> Synced:
+    """Make a dataset hold what the files do, as one new version or none. One that does not exist is made."""
+    synced = service.datasets.sync(name, source, force=force, dry_run=dry_run)
+    response.status_code = 201 if synced.created and not dry_run else 200
+    return synced
+
+
+@router.get("/{name}/digests")
+def get_digests(name: str, service: ServiceDep) -> Digests:
+    """Give each table's digest, by which a client tells the tables that differ from its own."""
+    return service.datasets.digests(name)
+
+
+@router.get("/{name}/tables/{table:path}/digests", response_class=Response, responses={200: {"content": {_BYTES: {}}}})
+def get_row_digests(
+    name: str,
+    table: str,
+    service: ServiceDep,
+    base: Annotated[str | None, Query(description="From the dataset's digests. A newer version is a 409.")] = None,
+) -> Response:
+    """Give the 16-byte digest of each of a table's rows, end to end and in ascending order."""
+    return download(
+        lambda file: service.datasets.write_digests(name, table, file, base),
+        service.datasets.scratch,
+        filename="digests",
+        media_type=_BYTES,
+    )
 
 
 @router.get("/{name}/schema", **AS_DECLARED)

@@ -18,7 +18,7 @@ from starlette.requests import ClientDisconnect
 from kinwise.api.bodies import SQL
 from kinwise.api.deps import ServiceDep
 from kinwise.errors import InvalidInput, suggest
-from kinwise.services.datasets import Limits, Upload
+from kinwise.services.datasets import Limits, Source, Upload
 from kinwise.services.datasets.schema_text import Ddl, read_schema
 from kinwise.services.json_text import parse_json
 from kinwise_schemas.common import NAME_PATTERN
@@ -33,6 +33,20 @@ _TWO_OBJECTS = re.compile(rb"\{.*\}\s*\n\s*\{")
 
 _FILE = {"type": "string", "format": "binary"}
 _SCHEMA_FIELD = {"type": "string", "description": "A schema as JSON or SQL DDL, in a field or a file."}
+_SOURCE_FIELDS = {
+    "files": {"type": "array", "items": _FILE},
+    "schema": _SCHEMA_FIELD,
+    "source_schema": {"type": "string", "description": "What the source itself declares. A sync follows its changes."},
+}
+_SYNC_FIELDS = _SOURCE_FIELDS | {
+    "tables": {"type": "array", "items": {"type": "string"}, "description": "Only these. The others stay as they are."},
+    "removed": {
+        "type": "array",
+        "items": _FILE,
+        "description": "Named after a table, whose file then has only the rows to add: the digests of those to remove.",
+    },
+    "base": {"type": "string", "description": "Of the digests that `removed` was worked out from."},
+}
 
 
 def _multipart(*required: str, **fields: Any) -> dict[str, Any]:
@@ -51,9 +65,8 @@ _TABLE_CONTENT = {
 _ROW = {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean", "null"]}}
 
 # FastAPI cannot tell these from the dependencies below, which read the request themselves.
-DATASET_BODY = _body(
-    _multipart("name", name={"type": "string"}, files={"type": "array", "items": _FILE}, schema=_SCHEMA_FIELD)
-)
+DATASET_BODY = _body(_multipart("name", name={"type": "string"}, **_SOURCE_FIELDS))
+SYNC_BODY = _body(_multipart("files", **_SYNC_FIELDS))
 _NAME = {"type": "string", "pattern": NAME_PATTERN}
 IMPORT_BODY = _body(_multipart("file", "name", file=_FILE, name=_NAME, dataset={"type": "string"}))
 SCHEMA_BODY = _body({SQL: {"schema": {"type": "string"}}})
@@ -64,24 +77,37 @@ ROWS_BODY = _body({"application/json": {"schema": {"type": "array", "items": _RO
 @dataclass(frozen=True)
 class NewDataset:
     name: str
-    files: list[Upload]
-    schema: DatasetSchema | Ddl | None
+    source: Source
 
 
 async def _new_dataset(request: Request, service: ServiceDep) -> AsyncIterator[NewDataset]:
-    limits = service.datasets.limits
-    async with _form(request, ("name", "files", "schema"), limits) as form:
-        name, schema = _only(form, "name"), _only(form, "schema")
-        if not isinstance(name, str):
+    async with _form(request, ("name", *_SOURCE_FIELDS), service.datasets.limits) as form:
+        if not isinstance(name := _only(form, "name"), str):
             raise InvalidInput(
                 "The dataset needs a name. Send a multipart form: -F name=shop -F files=@orders.csv.",
                 code="missing_field",
                 field="name",
             )
-        files = [_as_file("files", part) for part in form.getlist("files")]
-        text = await schema.read(limits.json_bytes + 1) if isinstance(schema, UploadFile) else schema
+        yield NewDataset(name, await _source(form, service.datasets.limits))
+
+
+async def _source_to_sync(request: Request, service: ServiceDep) -> AsyncIterator[Source]:
+    async with _form(request, _SYNC_FIELDS, service.datasets.limits, per_table=2) as form:
+        yield await _source(form, service.datasets.limits)
+
+
+async def _source(form: FormData, limits: Limits) -> Source:
+    async def schema(field: str) -> DatasetSchema | Ddl | None:
+        part = _only(form, field)
+        text = await part.read(limits.json_bytes + 1) if isinstance(part, UploadFile) else part
         limits.check_json("The schema", len(text or ""))
-        yield NewDataset(name, files, await run_in_threadpool(read_schema, text) if text else None)
+        return await run_in_threadpool(read_schema, text) if text else None
+
+    files, removed = ([_as_file(field, part) for part in form.getlist(field)] for field in ("files", "removed"))
+    tables, base = [_as_text("tables", part) for part in form.getlist("tables")], _only(form, "base")
+    schemas = await schema("schema"), await schema("source_schema")
+    by_table = {part.filename: part for part in removed}
+    return Source(files, *schemas, tables, by_table, _as_text("base", base) if base else None)
 
 
 @dataclass(frozen=True)
@@ -101,11 +127,8 @@ async def _new_import(request: Request, service: ServiceDep) -> AsyncIterator[Ne
                 code="missing_field" if name is None else "invalid_value",
                 field="name",
             )
-        if isinstance(dataset, UploadFile):
-            raise InvalidInput(
-                "The form's 'dataset' must be a name, not a file.", code="invalid_value", field="dataset"
-            )
-        yield NewImport(name, _as_file("file", _only(form, "file")).file, dataset or None)
+        dataset = _as_text("dataset", dataset) if dataset else None
+        yield NewImport(name, _as_file("file", _only(form, "file")).file, dataset)
 
 
 async def _table_file(request: Request, service: ServiceDep) -> AsyncIterator[Upload]:
@@ -157,6 +180,7 @@ def _rows(
 
 
 NewDatasetForm = Annotated[NewDataset, Depends(_new_dataset)]
+SyncForm = Annotated[Source, Depends(_source_to_sync)]
 ImportForm = Annotated[NewImport, Depends(_new_import)]
 TableFile = Annotated[Upload, Depends(_whole_file)]
 RowsOrFile = Annotated[list[dict[str, Any]] | Upload, Depends(_rows)]
@@ -178,9 +202,11 @@ def _peek(file: IO[bytes]) -> bytes:
 
 
 @asynccontextmanager
-async def _form(request: Request, fields: Collection[str], limits: Limits) -> AsyncIterator[FormData]:
+async def _form(
+    request: Request, fields: Collection[str], limits: Limits, per_table: int = 1
+) -> AsyncIterator[FormData]:
     try:
-        form = await request.form(max_files=limits.tables + 1, max_part_size=_MAX_FIELD_BYTES)
+        form = await request.form(max_files=per_table * limits.tables + 2, max_part_size=_MAX_FIELD_BYTES)
     except (HTTPException, ClientDisconnect, ValueError) as error:
         reason = getattr(error, "detail", "It is malformed or cut short.")
         if reason.startswith("Too many files"):
@@ -203,6 +229,12 @@ def _only(form: FormData, field: str) -> UploadFile | str | None:
     if len(form.getlist(field)) > 1:
         raise InvalidInput(f"The form gives {field!r} more than once. Give it once.", code="invalid_value", field=field)
     return form.get(field)
+
+
+def _as_text(field: str, part: UploadFile | str) -> str:
+    if isinstance(part, UploadFile):
+        raise InvalidInput(f"The form's {field!r} must be a name, not a file.", code="invalid_value", field=field)
+    return part
 
 
 def _as_file(field: str, part: UploadFile | str | None) -> Upload:

@@ -1,4 +1,4 @@
-"""`load`, `backup` and `restore`."""
+"""`load`, `sync`, `backup` and `restore`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -41,6 +41,42 @@ def load(
         dataset = load_dataset(connection, name, found, dry_run=dry_run, report=report)
     if out := screen(destination, dataset, as_json=as_json):
         show_loaded(out, dataset, dry_run=dry_run)
+
+
+def sync(
+    name: Annotated[str, typer.Argument(help="The dataset's name. One that does not exist is loaded.")],
+    sources: Annotated[list[str], typer.Argument(help="A URL like postgresql://user@host/name, a folder, or files.")],
+    destination: Destination,
+    table: Annotated[list[str] | None, typer.Option(help="Only this table or view. Repeat for more.")] = None,
+    db_schema: Annotated[str | None, typer.Option(help="The database's schema to copy from.")] = None,
+    schema: Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="As JSON or SQL DDL.")] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if that empties or drops a table, or breaks a model.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count the changes; store nothing.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Bring a dataset level with a database or a folder: new, changed and deleted rows.
+
+    Examples:
+      kinwise sync shop postgresql://me@db.example.com/shop
+      kinwise sync shop sqlite:///shop.db --table customer --dry-run
+      kinwise sync bank ./csv
+    """
+    from kinwise.cli.session import connected
+    from kinwise.cli.show.datasets import show_synced
+    from kinwise.cli.show.terminal import screen
+    from kinwise.client.sources import find_sources
+    from kinwise.client.sync import sync_dataset
+
+    try:
+        found = find_sources(sources, schema=schema).choosing(table or (), db_schema)
+    except (InvalidInput, OSError) as error:
+        raise Misuse(str(error)) from error
+    with connected(destination, may_create=True) as (connection, report):
+        reply = sync_dataset(connection, name, found, force=force, dry_run=dry_run, report=report)
+    if out := screen(destination, reply, as_json=as_json):
+        show_synced(out, reply)
 
 
 def backup(

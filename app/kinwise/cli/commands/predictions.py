@@ -12,6 +12,7 @@ from kinwise.cli.options import AsJson, At, Destination, ModelName, Where, optio
 # As many rows, or explained rows, as fill about a screen.
 TOP_ROWS = 20
 TOP_EXPLAINED = 3
+_OUTPUT = "Where to write"
 _WHAT_IF = "What if (each is repeatable, and nothing is stored)"
 
 
@@ -37,7 +38,10 @@ def predict(
         int | None, option(None, "N", f"{TOP_ROWS} unless given, or {TOP_EXPLAINED} explained.", min=1, max=100_000)
     ] = None,
     at: At = None,
-    output: Annotated[Path | None, option(None, "FILE", "Write a .csv or .parquet file.", dir_okay=False)] = None,
+    output: Annotated[str | None, option(_OUTPUT, "FILE|URL", "A .csv or .parquet file, or a database.")] = None,
+    table: Annotated[str | None, option(_OUTPUT, "NAME", "The database's table, which is replaced.")] = None,
+    db_schema: Annotated[str | None, option(_OUTPUT, "NAME", "Its schema, if not the default one.")] = None,
+    force: Annotated[bool, option(_OUTPUT, None, "Even if Kinwise did not write that table.", "--force")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Predict the top rows, rows by key, or new examples, and say why.
@@ -47,8 +51,10 @@ def predict(
       kinwise predict risk 4961 --set amount=50000 --add account.trans:balance=900
       kinwise predict risk --explain --output reasons.csv
       kinwise predict risk --examples new.csv --output scored.csv
+      kinwise predict risk --explain --output postgresql://me@db.example.com/bank --table risk
     """
     from kinwise.cli import calls
+    from kinwise.cli.output import output_of
     from kinwise.cli.session import connected
     from kinwise.cli.show.predictions import file_rows, show_predictions, show_ranking
     from kinwise.cli.show.terminal import screen, warn
@@ -56,23 +62,20 @@ def predict(
 
     if sum(map(bool, (keys, examples, where or sort or limit))) > 1:
         raise Misuse("Give keys, or --examples, or rank the rows with --where, --sort and --limit: only one.")
-    if output and (as_json or output.suffix.lower() not in files.MEDIA_TYPES):
-        raise Misuse("--output takes a file that ends in .csv or .parquet, and no --json.")
     conditions, values = syntax.conditions(where), syntax.assignments(changes, "--set")
     edits = [*syntax.edits(change, "--change"), *syntax.edits(remove, "--remove"), *syntax.edits(add, "--add")]
     tried = syntax.given(set=values, edits=edits)
     request = syntax.given(examples=examples and files.read_examples(examples), at=at, explain=explain) | tried
+    target = output_of(output, table, db_schema, force=force, as_json=as_json)
     with connected(destination) as (connection, report):
         model = connection.call("GET", path_of("models", name))
         route, query, page = f"models/{name}/predictions", calls.ranking(model, conditions, sort, at), None
         report("Predicting", 0, None)
         if keys:
             request["keys"] = calls.keys_of(connection, model, keys)
-        elif output and not (examples or limit or tried):
-            suffix, reply = output.suffix.lower(), None
-            with files.atomic_file(output) as file:
-                params = query | {"format": suffix[1:], "explain": explain}
-                warn(connection.download("GET", route, file, files.MEDIA_TYPES[suffix], params=params))
+        elif target and not (examples or limit or tried):
+            reply = None
+            target.download(connection, route, query | {"explain": explain}, report)
         elif not examples:
             usual = None if output else TOP_EXPLAINED if explain else TOP_ROWS
             reply = page = fetch_pages(connection, route, limit or usual, **query)
@@ -86,16 +89,15 @@ def predict(
             )
             for item, before in zip(reply["predictions"], stored["predictions"], strict=True):
                 item["before"] = before
-    if output and reply:
-        items = reply["predictions" if asked else "items"]
-        if page and not tried:
-            items = [
-                row | {"explanation": item.get("explanation")} for row, item in zip(page["items"], items, strict=True)
-            ]
-        files.write_rows(file_rows(items, request.get("examples")), output)
-        warn(reply["warnings"])
-    if output:
-        typer.echo(files.written(output))
+        if target and reply:
+            items = reply["predictions" if asked else "items"]
+            if page and not tried:
+                pairs = zip(page["items"], items, strict=True)
+                items = [row | {"explanation": item.get("explanation")} for row, item in pairs]
+            target.write(file_rows(items, request.get("examples")), connection, model, report)
+            warn(reply["warnings"])
+    if target:
+        target.tell(destination, as_json=as_json)
     elif reply and (out := screen(destination, reply, as_json=as_json)):
         if asked:
             show_predictions(out, model, reply, page)

@@ -1,19 +1,23 @@
-"""`held-out` and `groups`."""
+"""`held-out`, `groups` and `attributes`."""
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from kinwise.cli import files, syntax
 from kinwise.cli.command import Misuse
-from kinwise.cli.options import AsJson, Destination, ModelName, Where, option
+from kinwise.cli.commands.data import sync
+from kinwise.cli.options import AsJson, At, Destination, ModelName, Where, option
 
 # As many lines as fill about a screen.
 TOP_LINES = 20
+# As many rows as fit side by side.
+SHOWN_ROWS = 3
 
 Limit = Annotated[int | None, option(None, "N", f"Show this many: {TOP_LINES} unless given.", min=1, max=100_000)]
+Output = Annotated[Path | None, option(None, "FILE", "Write all to a .csv or .parquet file.", dir_okay=False)]
 
 
 def held_out(
@@ -22,9 +26,7 @@ def held_out(
     where: Where = None,
     sort: Annotated[str, option(None, "COLUMN", "Rank by this; -COLUMN puts the largest first.")] = "-_error",
     limit: Limit = None,
-    output: Annotated[
-        Path | None, option(None, "FILE", "Write all to a .csv or .parquet file.", dir_okay=False)
-    ] = None,
+    output: Output = None,
     as_json: AsJson = False,
 ) -> None:
     """List the out-of-sample predictions behind a model's metrics, the worst mistakes first.
@@ -35,25 +37,17 @@ def held_out(
     """
     from kinwise.cli.session import connected
     from kinwise.cli.show.reports import show_held_out
-    from kinwise.cli.show.terminal import screen, warn
+    from kinwise.cli.show.terminal import screen
     from kinwise.client.routes import fetch_pages, path_of
 
-    if output and (as_json or limit or output.suffix.lower() not in files.MEDIA_TYPES):
-        raise Misuse("--output takes a file that ends in .csv or .parquet, and no --json or --limit.")
-    query = {"where": json.dumps(syntax.conditions(where)), "sort": sort}
-    with connected(destination) as (connection, _):
-        route = path_of("models", name, "held-out")
-        if output:
-            suffix = output.suffix.lower()
-            with files.atomic_file(output) as file:
-                params = query | {"format": suffix[1:]}
-                warn(connection.download("GET", route, file, files.MEDIA_TYPES[suffix], params=params))
-        else:
-            page = fetch_pages(connection, route, limit or TOP_LINES, **query)
-            model = connection.call("GET", path_of("models", name))
+    route, query = path_of("models", name, "held-out"), {"where": json.dumps(syntax.conditions(where)), "sort": sort}
     if output:
-        typer.echo(files.written(output))
-    elif out := screen(destination, page, as_json=as_json):
+        _save(destination, route, query, output, bool(as_json or limit))
+        return
+    with connected(destination) as (connection, _):
+        page = fetch_pages(connection, route, limit or TOP_LINES, **query)
+        model = connection.call("GET", path_of("models", name))
+    if out := screen(destination, page, as_json=as_json):
         show_held_out(out, model, page, sort)
 
 
@@ -87,4 +81,47 @@ def groups(
         show_groups(out, reply)
 
 
-COMMANDS = (held_out, groups)
+def attributes(
+    name: ModelName,
+    destination: Destination,
+    where: Where = None,
+    at: At = None,
+    limit: Annotated[
+        int | None, option(None, "N", f"Show this many: {SHOWN_ROWS} unless given.", min=1, max=100_000)
+    ] = None,
+    output: Output = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show or export what a model sees of each row, in the columns' own units.
+
+    Examples:
+      kinwise attributes risk --where 'loan_id=4961'
+      kinwise attributes risk --output attributes.parquet
+    """
+    from kinwise.cli.session import connected
+    from kinwise.cli.show.reports import show_attributes
+    from kinwise.cli.show.terminal import screen
+    from kinwise.client.routes import fetch_pages, path_of
+
+    query = syntax.given(where=json.dumps(syntax.conditions(where)), at=at)
+    if output:
+        _save(destination, path_of("models", name, "attributes"), query, output, bool(as_json or limit))
+        return
+    with connected(destination) as (connection, _):
+        page = fetch_pages(connection, path_of("models", name, "attributes"), limit or SHOWN_ROWS, **query)
+    if out := screen(destination, page, as_json=as_json):
+        show_attributes(out, page)
+
+
+def _save(destination: Destination, route: str, query: dict[str, Any], output: Path, has_screen_options: bool) -> None:
+    from kinwise.cli.session import connected
+    from kinwise.cli.show.terminal import warn
+
+    if has_screen_options or (suffix := output.suffix.lower()) not in files.MEDIA_TYPES:
+        raise Misuse("--output takes a file that ends in .csv or .parquet, and no --json or --limit.")
+    with connected(destination) as (connection, _), files.atomic_file(output) as file:
+        warn(connection.download("GET", route, file, files.MEDIA_TYPES[suffix], params=query | {"format": suffix[1:]}))
+    typer.echo(files.written(output))
+
+
+COMMANDS = (held_out, groups, attributes, sync)

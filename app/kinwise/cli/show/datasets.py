@@ -29,6 +29,25 @@ def show_rows_changed(out: Screen, table: str, reply: dict[str, Any]) -> None:
     out.warnings(reply["warnings"])
 
 
+def show_synced(out: Screen, reply: dict[str, Any]) -> None:
+    name, version, tables = reply["dataset"], reply["version"], reply["tables"]
+    if not reply["changed"]:
+        out.title(f"Dataset {name} is level with its source, at version {version}. Nothing changed.")
+        return
+    if reply["dry_run"]:
+        out.title(f"Would {'load' if reply['created'] else 'change'} {name}. Nothing was stored.")
+    else:
+        out.title(f"{'Loaded' if reply['created'] else 'Synced'} {name}, which is now at version {version}.")
+    counts = ("inserted", "updated", "deleted", "rows")
+    lines = ((table, one["status"], *(f"{one[what]:,}" for what in counts)) for table, one in tables.items())
+    out.table(["table", "status", *counts], lines)
+    for table, one in tables.items():
+        for what in ("added", "dropped"):
+            if columns := one[f"{what}_columns"]:
+                out.say(f"Columns {what} in {table}: {', '.join(columns)}.", gap=True)
+    out.warnings(reply["warnings"])
+
+
 def _size(dataset: dict[str, Any]) -> str:
     return f"{dataset['name']}: {counted(len(dataset['tables']), 'table')}, {counted(total_rows(dataset), 'row')}."
 

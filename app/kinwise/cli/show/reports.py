@@ -99,3 +99,14 @@ def _figure(line: dict[str, Any], name: str, write: Callable[[Any], str]) -> Tex
         within = "–".join(f"{100 * end:.0f}" for end in ends) if write is percent else " to ".join(map(write, ends))
         text.append(f" ({within})", "dim")
     return text
+
+
+def show_attributes(out: Screen, page: dict[str, Any]) -> None:
+    """A line for each attribute, since there are many, and a column for each row."""
+    items, columns = page["items"], page["columns"]
+    out.title(f"{counted(len(columns), 'attribute')}, for {len(items):,} of {counted(page['total'], 'row')}.")
+    lines = (
+        [each["attribute"], *(item["values"][each["attribute"]] for item in items), each["name"]] for each in columns
+    )
+    out.table(["attribute", *map(row_label, items), "in words"], lines, needed=2)
+    out.warnings(page["warnings"])

@@ -31,6 +31,8 @@ def copied_columns(connection: sa.Connection, table: sa.Table) -> list[CopiedCol
     """How to copy each of a table's columns, but for the binary ones."""
     if connection.dialect.name == "sqlite":
         columns = [_from_sqlite(connection, column) for column in table.columns]
+    elif connection.dialect.name == "duckdb":
+        columns = [_from_duckdb(column) for column in table.columns]
     else:
         columns = [_from_server(column, connection.dialect.name == "postgresql") for column in table.columns]
     return [column for column in columns if column]
@@ -78,6 +80,24 @@ def _from_server(column: sa.Column[Any], postgres: bool) -> CopiedColumn | None:
     if postgres:
         selected = sa.cast(sa.func.to_json(column) if isinstance(sql_type, sa.ARRAY) else column, sa.Text)
     return CopiedColumn(column, selected, pa.string(), "nominal" if isinstance(sql_type, sa.Enum) else None)
+
+
+def _from_duckdb(column: sa.Column[Any]) -> CopiedColumn | None:
+    """As from PostgreSQL, but for the types that only DuckDB has, or that its driver gives in another way."""
+    sql_type, name = column.type, type(column.type).__name__.upper()
+    if "HUGEINT" in name or "VARINT" in name or "BIGNUM" in name:
+        return CopiedColumn(column, sa.cast(column, sa.Text), pa.string())
+    if name == "UBIGINTEGER":
+        return CopiedColumn(column, column, pa.uint64())
+    if name in ("STRUCT", "MAP", "UNION"):
+        return CopiedColumn(column, sa.cast(sa.func.to_json(column), sa.Text), pa.string())
+    if isinstance(sql_type, sa.Float):
+        # Widened, the single-precision 0.1 would be 0.10000000149.
+        return CopiedColumn(column, sa.cast(column, sa.Text), pa.float64())
+    if getattr(sql_type, "timezone", False) and isinstance(sql_type, sa.DateTime):
+        moment = sa.case((sa.func.isfinite(column), sa.func.epoch_us(column)))
+        return CopiedColumn(column, moment, pa.timestamp("us", "UTC"))
+    return _from_server(column, postgres=True)
 
 
 def _from_sqlite(connection: sa.Connection, column: sa.Column[Any]) -> CopiedColumn | None:

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine.interfaces import ReflectedForeignKeyConstraint
 from sqlalchemy.exc import SAWarning
 
+from kinwise.client.database.dialects import own_tables
 from kinwise.errors import InvalidInput, suggest
 
 _PARTITIONS = sa.text(
@@ -15,14 +16,18 @@ _PARTITIONS = sa.text(
 
 
 class Reflection:
-    """The tables and keys of one database schema, or of its `chosen` tables and views."""
+    """The tables and keys of one database schema, or of its `chosen` tables and views and any `beside` them."""
 
-    def __init__(self, connection: sa.Connection, chosen: Sequence[str], db_schema: str | None) -> None:
+    def __init__(
+        self, connection: sa.Connection, chosen: Sequence[str], db_schema: str | None, beside: Collection[str] = ()
+    ) -> None:
         self._connection = connection
         self._inspector = sa.inspect(connection)
         self._schema = db_schema or self._inspector.default_schema_name
         self._any_case = connection.dialect.name == "sqlite"
-        names = self._names(chosen)
+        self.chosen = self._names(chosen)
+        others = [name for name in self._inspector.get_table_names(self._schema) if name in beside]
+        names = list(dict.fromkeys([*self.chosen, *others]))
         # A type that SQLAlchemy does not know is copied as text.
         with warnings.catch_warnings(action="ignore", category=SAWarning):
             self.tables = {name: self._table(name) for name in names}
@@ -49,11 +54,16 @@ class Reflection:
 
     def _names(self, chosen: Sequence[str]) -> list[str]:
         postgres = self._connection.dialect.name == "postgresql"
-        names = sorted(self._inspector.get_table_names(self._schema))
+        # Predictions that came back as data would show a model its own answers.
+        written = own_tables(self._connection, self._schema)
+        names = sorted(set(self._inspector.get_table_names(self._schema)) - written)
         if chosen:
             names += self._inspector.get_view_names(self._schema)
             names += self._inspector.get_materialized_view_names(self._schema) if postgres else []
             for name in chosen:
+                if name in written:
+                    detail = f"Kinwise wrote the table {name!r}, so it is not taken as data. Leave it out."
+                    raise InvalidInput(detail, code="own_table")
                 if name not in names:
                     detail = f"The database has no table {name!r}. {suggest(name, names)}"
                     raise InvalidInput(detail, code="unknown_table")

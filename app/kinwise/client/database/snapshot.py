@@ -1,25 +1,17 @@
 """Copying a database's tables to Parquet files, and its keys to a schema."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError, SQLAlchemyError
 
 from kinwise.client.connection import Report
+from kinwise.client.database.access import parsed_url, reading
 from kinwise.client.database.parquet import copied_columns, write_table
 from kinwise.client.database.reflection import Reflection
-from kinwise.errors import InvalidInput
-
-_SNAPSHOT: dict[str, dict[str, Any]] = {
-    "postgresql": {"isolation_level": "REPEATABLE READ", "postgresql_readonly": True},
-    "mysql": {"isolation_level": "REPEATABLE READ"},
-    "mariadb": {"isolation_level": "REPEATABLE READ"},
-}
 
 
 @dataclass
@@ -32,24 +24,31 @@ class Copy:
         self.warnings.append({"code": code, "detail": detail})
 
 
-def copy_database(url: str, folder: Path, chosen: Sequence[str], db_schema: str | None, report: Report) -> Copy:
-    """Copy all the tables, or the `chosen` tables and views, to `folder` as they were at one moment."""
+def copy_database(
+    url: str, folder: Path, chosen: Sequence[str], db_schema: str | None, report: Report, beside: Collection[str] = ()
+) -> Copy:
+    """Copy all the tables, or the `chosen` tables and views, to `folder` as they were at one moment.
+
+    A foreign key is kept if it points at a table that is copied, or at one that the dataset has `beside` those.
+    """
     copy = Copy()
-    with _snapshot(url) as connection:
-        found = Reflection(connection, chosen, db_schema)
+    with reading(parsed_url(url)) as connection:
+        found = Reflection(connection, chosen, db_schema, beside)
         copied = {name: copied_columns(connection, table) for name, table in found.tables.items()}
         kept = {column.source for columns in copied.values() for column in columns}
-        links = [link for name in copied for link in _foreign_keys(found, name, kept, copy)]
+        links = [link for name in found.chosen for link in _foreign_keys(found, name, kept, copy)]
+        others = [link for name in copied.keys() - found.chosen for link in _foreign_keys(found, name, kept, Copy())]
         keys = {(link["table"], column) for link in links for column in link["columns"]}
-        keys |= {(link["references"], column) for link in links for column in link["referenced_columns"]}
-        for number, (name, columns) in enumerate(copied.items()):
+        keys |= {(link["references"], column) for link in links + others for column in link["referenced_columns"]}
+        for number, name in enumerate(found.chosen):
+            columns = copied[name]
             if binary := [column.name for column in found.tables[name].columns if column not in kept]:
                 copy.warn("binary_columns", f"Table {name!r}: the binary columns {binary} are left out.")
             if not columns:
                 continue
             path = folder / f"{number}.parquet"
             for rows in write_table(connection, columns, path):
-                report(f"Copying {name}: {rows:,} rows", number, len(copied))
+                report(f"Copying {name}: {rows:,} rows", number, len(found.chosen))
             copy.files.append((f"{_name(name)}.parquet", path))
             key = found.primary_keys[name]
             kinds = {
@@ -62,44 +61,6 @@ def copy_database(url: str, folder: Path, chosen: Sequence[str], db_schema: str 
         if any(found.foreign_keys.values()):
             copy.schema["foreign_keys"] = links
     return copy
-
-
-@contextmanager
-def _snapshot(text: str) -> Iterator[sa.Connection]:
-    url = _url(text)
-    backend = url.get_backend_name()
-    try:
-        engine = sa.create_engine(url, poolclass=sa.NullPool)
-        with engine.connect().execution_options(**_SNAPSHOT.get(backend, {})) as connection:
-            if backend == "sqlite":
-                connection.exec_driver_sql("BEGIN")
-            yield connection
-    except (ImportError, NoSuchModuleError):
-        remedy = f"Install its SQLAlchemy driver, and name it in the URL: {backend}+DRIVER://"
-        if backend == "postgresql":
-            remedy = "Run `pip install '.[postgres]'` in Kinwise's checkout, and begin the URL with postgresql://"
-        elif backend in ("mysql", "mariadb"):
-            remedy = f"Run `pip install pymysql`, and begin the URL with {backend}+pymysql://"
-        raise InvalidInput(f"There is no driver for {url.drivername}. {remedy}", code="no_driver") from None
-    except SQLAlchemyError as error:
-        said = " ".join(str(error.orig if isinstance(error, DBAPIError) else error).split())
-        for secret in filter(None, [url.password, *url.normalized_query.get("password", ())]):
-            said = said.replace(secret, "***")
-        raise InvalidInput(f"Cannot read the database: {said}", code="database_error") from None
-
-
-def _url(text: str) -> sa.URL:
-    fault = "The database URL is not valid. Write it like postgresql://user:password@host:5432/name, with @ as %40."
-    try:
-        url = sa.make_url(text)
-    except (ArgumentError, ValueError):
-        raise InvalidInput(fault, code="bad_database_url") from None
-    # The rest of a password with a bare @ is taken for the host, which a driver's error would print.
-    if "@" in f"{url.host}{url.database}" and url.password:
-        raise InvalidInput(fault, code="bad_database_url")
-    if url.get_backend_name() == "sqlite" and "uri" not in url.query and not Path(url.database or "").is_file():
-        raise InvalidInput(f"There is no SQLite file {url.database!r}. Check its path.", code="bad_database_url")
-    return url.set(drivername="postgresql+psycopg") if url.drivername in ("postgres", "postgresql") else url
 
 
 def _foreign_keys(found: Reflection, table: str, kept: set[sa.Column], copy: Copy) -> list[dict[str, Any]]:

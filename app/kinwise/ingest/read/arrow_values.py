@@ -5,16 +5,15 @@ A struct becomes dotted columns, and a list or map becomes JSON text.
 
 import json
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from itertools import islice, pairwise
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kinwise.ingest.read.arrow_times import period_starts, seconds, spell_moments
-from kinwise.ingest.read.cell_text import Number, Spelt, Type, found_types, spell_column
+from kinwise.arrow_text import Spelt, Type, spell_floats, spell_moments, spell_plain
+from kinwise.ingest.read.arrow_times import period_starts, seconds
+from kinwise.ingest.read.cell_text import Number, spell_column
 from kinwise.ingest.read.staging import Staging, Workspace
 
 Column = tuple[pa.Field, pa.Array]
@@ -23,7 +22,6 @@ Column = tuple[pa.Field, pa.Array]
 CATEGORIES = b"kinwise:categories"
 INTERVALS = b"kinwise:intervals"
 
-_TEXT = (pa.string(), pa.large_string(), pa.string_view())
 _BYTES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
@@ -98,29 +96,16 @@ def _spell_values(field: pa.Field, array: pa.Array) -> Spelt:
             text = spell_column(array.to_pylist())[0]
             return pc.replace_substring_regex(text, "^(.{8})(.{4})(.{4})(.{4})", r"\1-\2-\3-\4-"), {"text"}
         case "arrow.bool8", _:
-            return _text(array.cast(pa.bool_())), {"other"}
+            return array.cast(pa.bool_()).cast(pa.large_string()), {"other"}
         case "pandas.period", parameters:
             return spell_moments(period_starts(array, json.loads(parameters)["freq"]))
         case "pandas.interval", parameters:
             return _ranges(field, array, json.loads(parameters)["closed"])
-    if held in _TEXT:
-        array.validate(full=True)
-        return _text(array), {"text"}
-    if pa.types.is_integer(held):
-        return _text(array), {"integer"}
-    if pa.types.is_boolean(held):
-        return _text(array), {"other"}
-    if pa.types.is_decimal(held):
-        return _decimals(array)
-    if pa.types.is_floating(held):
-        return _floats(array)
-    if pa.types.is_timestamp(held) or pa.types.is_date(held):
-        return spell_moments(array)
-    if pa.types.is_time(held):
-        return pc.replace_substring_regex(_text(array), r"\.0+$", ""), {"time"}
+    if spelt := spell_plain(array):
+        return spelt
     if pa.types.is_temporal(held) or (held == pa.binary(12) and INTERVALS in (field.metadata or {})):
         lengths, notes = seconds(array)
-        text, types = _floats(lengths)
+        text, types = spell_floats(lengths)
         return text, types | notes
     if pa.types.is_nested(held):
         types = set()
@@ -160,31 +145,3 @@ def _ranges(field: pa.Field, array: pa.StructArray, closed: str) -> Spelt:
         for low, high, is_present in zip(left, right, array.is_valid().to_pylist(), strict=True)
     ]
     return spell_column(cells)
-
-
-def _decimals(array: pa.Array) -> Spelt:
-    """Spell decimals, and whole ones as integers: a warehouse's one type of number holds its keys too."""
-    text = _text(array)
-    if pc.any(pc.match_substring(text, "E")).as_py():
-        text = pa.array([cell and f"{Decimal(cell):f}" for cell in text.to_pylist()], pa.large_string())
-    text = pc.replace_substring_regex(text, r"\.0*$|(\.\d*[1-9])0+$", r"\1")
-    fraction = pc.match_substring(text, ".")
-    return text, found_types({"integer": pc.invert(fraction), "fraction": fraction})
-
-
-def _floats(array: pa.Array) -> Spelt:
-    """Spell floats, and whole ones as integers: pandas saves a key column that has a gap as floats."""
-    # A narrow float is the shortest number that gives its bits, and Arrow finds that for all but the narrowest.
-    if pa.types.is_float16(array.type):
-        array = pa.array(array.to_numpy(zero_copy_only=False).astype(str).astype(np.float64))
-    shortest = _text(array)
-    wide = array if pa.types.is_float64(array.type) else shortest.cast(pa.float64())
-    finite = pc.is_finite(wide)
-    whole = pc.and_(pc.equal(pc.floor(wide), wide), pc.less_equal(pc.abs(wide), 2.0**53))
-    integers = _text(pc.if_else(whole, wide, None).cast(pa.int64()))
-    text = pc.if_else(finite, pc.coalesce(integers, shortest), None)
-    return text, found_types({"integer": whole, "fraction": pc.and_not(finite, whole), "infinite": pc.is_inf(wide)})
-
-
-def _text(array: pa.Array) -> pa.Array:
-    return array.cast(pa.large_string())

@@ -4,28 +4,16 @@ import json
 import math
 from collections.abc import Sequence
 from datetime import date, datetime
-from typing import Any, Literal
+from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from kinwise.arrow_text import Spelt, Type
 from kinwise.tables.values import text_of
-
-# What a column's values were, and then what else was found of them.
-Type = (
-    Literal["integer", "fraction", "text", "time", "binary", "nested", "other"]
-    | Literal["category", "infinite", "far", "nanoseconds", "months"]
-)
-Spelt = tuple[pa.Array, set[Type]]
 
 
 class Number(str):
     """A number as a JSON file spells it."""
-
-
-def found_types(tests: dict[Type, pa.Array]) -> set[Type]:
-    """The types whose test some cell passes."""
-    return {held for held, cells in tests.items() if pc.any(cells).as_py()}
 
 
 def spell_column(values: Sequence[Any]) -> Spelt:

@@ -23,7 +23,8 @@ _BATCH_BYTES = 32 << 20
 _BATCH_CELLS = 500_000
 
 
-def export(most_tables: int, most_columns: int, most_bytes: int) -> dict[str, Any]:
+def export(most_tables: int, most_columns: int, most_bytes: int, mark: str) -> dict[str, Any]:
+    """Tables whose definition holds the `mark` are left out."""
     with duckdb.connect(config={"threads": 1, "temp_directory": "", "memory_limit": "2GiB"}) as database:
         for setting in (
             "autoinstall_known_extensions = false",
@@ -43,6 +44,7 @@ def export(most_tables: int, most_columns: int, most_bytes: int) -> dict[str, An
         else:
             database.execute("ATTACH 'source.duckdb' AS source (TYPE duckdb, READ_ONLY)")
             query = "SELECT schema_name, table_name, sql FROM duckdb_tables() WHERE database_name = 'source'"
+            query += f" AND NOT contains(sql, {_literal(mark)})"
             found = database.execute(f"{query} ORDER BY 1, 2 LIMIT {most_tables + 1}").fetchall()
             tables = [_described(database, *table) for table in found]
         for number, table in enumerate(tables if len(tables) <= most_tables else []):
@@ -136,6 +138,7 @@ def _quoted(name: str) -> str:
 
 if __name__ == "__main__":
     try:
-        json.dump(export(*map(int, sys.argv[1:])), sys.stdout)
+        most_tables, most_columns, most_bytes = map(int, sys.argv[1:4])
+        json.dump(export(most_tables, most_columns, most_bytes, sys.argv[4]), sys.stdout)
     except (duckdb.Error, pa.ArrowException, OSError, UnicodeError) as error:
         json.dump({"error": str(error), "errno": getattr(error, "errno", None)}, sys.stdout)

@@ -22,7 +22,7 @@ from kinwise.ingest.read.staging import Reader, Staging, Workspace, unreadable
 from kinwise.ingest.read.uploads import InputFile
 from kinwise.storage.sql import fresh_name
 from kinwise_schemas.common import Notice
-from kinwise_schemas.datasets import ForeignKeySchema, TableSchema
+from kinwise_schemas.datasets import WRITTEN_MARK, ForeignKeySchema, TableSchema
 
 Listed = dict[str, Any]
 
@@ -65,7 +65,7 @@ def _export(workspace: Workspace, part: InputFile, folder: Path) -> Listed:
         shutil.move(source.on_disk(workspace.scratch), path)
     limits = [workspace.limits.tables, workspace.limits.columns, workspace.quota.left]
     # -P keeps the program's own folder out of its imports.
-    command = [sys.executable, "-P", str(_PROGRAM), *map(str, limits)]
+    command = [sys.executable, "-P", str(_PROGRAM), *map(str, limits), WRITTEN_MARK]
     seconds = _SECONDS + sum(path.stat().st_size for path in sources) / 1e6
     try:
         printed = subprocess.run(command, cwd=folder, capture_output=True, check=True, timeout=seconds).stdout

@@ -9,10 +9,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kinwise.arrow_text import MIDNIGHT, Spelt, Type
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, Location, at_row, table_error
 from kinwise.ingest.limits import Limits, UnpackQuota
-from kinwise.ingest.read.cell_text import Spelt, Type, spell_column
+from kinwise.ingest.read.cell_text import spell_column
 from kinwise.ingest.read.uploads import check_column_name
 from kinwise.storage.sql import Cursor, first_row, fresh_name, registered
 from kinwise.tables.state import Origin
@@ -100,8 +101,8 @@ class Staging:
         categories = [name for name, types in self._types.items() if "category" in types]
         kinds |= dict.fromkeys(self._passing(categories, "{0} IS NULL OR try_cast({0} AS DOUBLE) NOTNULL"), "nominal")
         # Files that have no type for dates hold them as midnights.
-        for name in self._throughout({"time"}, "ends_with({}, ' 00:00:00')"):
-            text[name] = f"left({text[name]}, -9)"
+        for name in self._throughout({"time"}, f"ends_with({{}}, '{MIDNIGHT}')"):
+            text[name] = f"left({text[name]}, -{len(MIDNIGHT)})"
         warnings = [
             Notice(code=code, detail=f"Table {self._table!r}, column {name!r} {words}")
             for name, types in self._types.items()

@@ -1,11 +1,11 @@
 """What requests about datasets do. Each change is one transaction, so a refused request changes nothing."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import IO, Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -14,20 +14,23 @@ from kinwise.errors import Conflict, InvalidInput, NotFound, suggest
 from kinwise.ingest import declarations
 from kinwise.ingest.cells import Cells, stored_cells
 from kinwise.ingest.declarations import declared_table
+from kinwise.ingest.digests import table_digest, write_digests
 from kinwise.ingest.edits import Counts, delete_rows, upsert_rows
 from kinwise.ingest.json_rows import JsonRows, stage_json
 from kinwise.ingest.limits import Limits, UnpackQuota
 from kinwise.ingest.read.staging import Workspace
 from kinwise.ingest.read.tables import Contents, contents, only_table, with_decimal_marks, with_known_columns
 from kinwise.ingest.read.uploads import Upload, check_table_name
-from kinwise.ingest.replacement import drop_table, put_table
+from kinwise.ingest.replacement import change_tables
 from kinwise.ingest.revision import revise
-from kinwise.ingest.schema.changes import is_same_schema
+from kinwise.ingest.schema.changes import is_same_dataset, is_same_schema
 from kinwise.ingest.schema.corrections import corrected
 from kinwise.ingest.schema.description import describe
+from kinwise.ingest.schema.following import followed, within
 from kinwise.ingest.schema.patches import patched
 from kinwise.services.datasets.files import DatasetFiles
 from kinwise.services.datasets.schema_text import Ddl, read_schema, resolve_schema
+from kinwise.services.datasets.syncing import Source, base_of, check_base, chosen, created, level_tables
 from kinwise.services.datasets.versions import check_versions, commit, commit_rows
 from kinwise.services.jobs.interrupts import interruptible
 from kinwise.services.paging import next_cursor, offset_of, page_of
@@ -39,10 +42,19 @@ from kinwise.tables.layout import Layout, Table
 from kinwise.tables.rows import page_rows
 from kinwise.tables.snapshots import Draft, Snapshot, Stamp
 from kinwise.tables.state import State
-from kinwise_schemas.common import NAME_PATTERN, Condition, Page
-from kinwise_schemas.datasets import Dataset, DatasetSchema, RowPage, RowsChanged, SchemaPatch, TableSchema
+from kinwise_schemas.common import NAME_PATTERN, Condition, Notice, Page
+from kinwise_schemas.datasets import (
+    Dataset,
+    DatasetSchema,
+    Digests,
+    RowPage,
+    RowsChanged,
+    SchemaPatch,
+    Synced,
+    TableSchema,
+)
 
-__all__ = ["Datasets", "Limits", "Upload"]
+__all__ = ["Datasets", "Limits", "Source", "Upload"]
 
 
 class Datasets:
@@ -93,26 +105,67 @@ class Datasets:
                 items.append(describe(name, 0, state))
         return Page(items=items, total=names.total, next=names.next)
 
-    def create(
-        self, name: str, uploads: Sequence[Upload], schema: DatasetSchema | Ddl | None = None, *, dry_run: bool = False
-    ) -> Dataset:
+    def create(self, name: str, uploads: Sequence[Upload], schema: DatasetSchema | Ddl | None = None) -> Dataset:
+        return self.load(name, Source(uploads, schema))
+
+    def load(self, name: str, source: Source, *, dry_run: bool = False) -> Dataset:
         """Make a dataset of the files' tables. With no files, the schema's tables are left to be filled."""
         _check_name(name)
         self.files.check_free(name)
         with (
             self.files.new(name, keep=not dry_run) as file,
             file.write() as draft,
-            self._workspace(draft, uploads) as workspace,
+            self._workspace(draft, source.files) as workspace,
         ):
-            found = contents(workspace, uploads)
-            schema = schema or self._packed_schema(found)
+            found = chosen(contents(workspace, source.files), source.tables)
+            schema, own = self._schemas(source, found, found.tables)
             # JSON says how to read the files, whereas DDL is matched to what they hold.
             said = DatasetSchema() if isinstance(schema, Ddl) else self._first_declared(draft, schema, found)
             staged = {table: read(table, declared_table(said, table)) for table, read in found.tables.items()}
             schema, notices = resolve_schema(schema, draft.cursor, staged)
             declared = self._first_declared(draft, schema, found)
+            state = State(declared=declared, source_schema=resolve_schema(own, draft.cursor, staged)[0])
             incoming = {table: with_decimal_marks(staged[table], declared_table(declared, table)) for table in staged}
-            return commit(draft, revise(draft, State(declared=declared), incoming), [*found.warnings, *notices])
+            return commit(draft, revise(draft, state, incoming), [*found.warnings, *notices])
+
+    def digests(self, name: str) -> Digests:
+        with self.read(name) as snapshot:
+            tables = {table.name: table_digest(snapshot, table) for table in snapshot.layout.tables}
+            return Digests(version=snapshot.version, base=base_of(snapshot), tables=tables)
+
+    def write_digests(self, name: str, table: str, file: IO[bytes], base: str | None = None) -> None:
+        """Write the digests of a table's rows, in order."""
+        with self.read(name) as snapshot:
+            check_base(name, snapshot, base)
+            write_digests(snapshot, _table(snapshot, table), file)
+
+    def sync(self, name: str, source: Source, *, force: bool = False, dry_run: bool = False) -> Synced:
+        """Make a dataset hold what the source does, as one new version or none. One that is absent is made."""
+        source.check()
+        if name not in self.files.names():
+            check_base(name, None, source.base)
+            return created(self.load(name, source, dry_run=dry_run), dry_run=dry_run)
+        with self._write(name) as draft, self._workspace(draft, source.files) as workspace:
+            check_base(name, draft, source.base)
+            base, staged, notices = self._read_source(workspace, draft, source)
+            # Every model breaks if all tables go, so this tells whether there is one.
+            steady = bool(self.broken_models(name, draft.layout, Layout((), ())))
+            state, tables = level_tables(draft, base, staged, source, force=force, steady=steady)
+            self.limits.check_tables(len(state.stats))
+            if not force:
+                self._check_models(draft, state, "This sync")
+            changed = not is_same_dataset(draft.state, state)
+            version = commit(draft, state, notices).version if changed and not dry_run else draft.version
+        warnings = [*state.warnings, *(each for each in notices if each not in state.warnings)]
+        return Synced(
+            dataset=name,
+            version=version,
+            changed=changed,
+            created=False,
+            dry_run=dry_run,
+            tables=tables,
+            warnings=warnings,
+        )
 
     def put_schema(self, name: str, schema: DatasetSchema | Ddl, seen: int | None = None) -> tuple[Dataset, bool]:
         """Replace what was declared, or make an empty dataset. Also tells whether it was made.
@@ -142,9 +195,9 @@ class Datasets:
         check_table_name(table)
         with self._write(name) as draft, self._workspace(draft, [upload]) as workspace:
             self.limits.check_tables(len({*draft.state.stats, *draft.state.declared.tables, table}))
-            state = put_table(draft, table, _stage(workspace, draft, table, upload), force=force)
+            state = change_tables(draft, draft.state, {table: _stage(workspace, draft, table, upload)}, force=force)
             if not force:
-                self._check_models(draft, state, table, f"This file for table {table!r}")
+                self._check_models(draft, state, f"This file for table {table!r}", table=table)
             return commit(draft, state), table not in draft.state.stats
 
     def delete_table(self, name: str, table: str, *, force: bool = False) -> None:
@@ -152,9 +205,9 @@ class Datasets:
         with self._write(name) as draft:
             if not _is_unfilled(draft, table):
                 _table(draft, table)
-            state = drop_table(draft, table)
+            state = change_tables(draft, draft.state, {}, [table])
             if not force:
-                self._check_models(draft, state, table, f"Deleting table {table!r}")
+                self._check_models(draft, state, f"Deleting table {table!r}", table=table)
             commit(draft, state)
 
     def rows(
@@ -237,6 +290,34 @@ class Datasets:
             quota = UnpackQuota(self.limits, sum(upload.size() for upload in uploads))
             yield Workspace(draft.cursor, Path(directory), quota, self.limits)
 
+    def _read_source(
+        self, workspace: Workspace, draft: Draft, source: Source
+    ) -> tuple[State, dict[str, Cells], list[Notice]]:
+        """The state with the declarations that are to hold, the source's tables, and any warnings."""
+        found = chosen(contents(workspace, source.files), source.tables)
+        known = {*found.tables, *draft.state.stats}
+        schemas = self._schemas(source, found, known)
+
+        def declaring(schema: DatasetSchema, own: DatasetSchema) -> State:
+            declarations.check_known_tables(schema.tables, known, "Send a file named after it.")
+            state = followed(draft.state, own, schema, found.tables)
+            self._check_correction(draft, state.declared, found.tables)
+            return state
+
+        said = declaring(*(DatasetSchema() if isinstance(each, Ddl) else each for each in schemas))
+        staged = {table: read(table, _listing(said, table)) for table, read in found.tables.items()}
+        stored = {table.name: stored_cells(table, draft.source(table)) for table in draft.layout.tables}
+        (schema, notices), (own, _) = (resolve_schema(each, draft.cursor, stored | staged) for each in schemas)
+        base = declaring(schema, own)
+        staged = {table: with_decimal_marks(staged[table], declared_table(base.declared, table)) for table in staged}
+        return base, staged, [*found.warnings, *notices]
+
+    def _schemas(self, source: Source, found: Contents, known: Collection[str]) -> list[DatasetSchema | Ddl]:
+        """The schema that is to hold, and the source's own. If tables are chosen, they say nothing of unknown ones."""
+        own = source.own_schema or (DatasetSchema() if source.schema else self._packed_schema(found))
+        schemas = [source.schema or own, own]
+        return [within(each, known) if source.tables and not isinstance(each, Ddl) else each for each in schemas]
+
     def _packed_schema(self, found: Contents) -> DatasetSchema | Ddl:
         """The schema file among the uploads. JSON can say more than DDL, so it is preferred."""
         if not found.schemas:
@@ -257,13 +338,13 @@ class Datasets:
         declarations.check_spellings(draft.cursor, declared)
         return declared
 
-    def _check_correction(self, draft: Draft, declared: DatasetSchema) -> None:
-        known = [*draft.state.stats, *declared.tables]
+    def _check_correction(self, draft: Draft, declared: DatasetSchema, coming: Collection[str] = ()) -> None:
+        known = [*draft.state.stats, *declared.tables, *coming]
         self._check_declared(declared, known)
         declarations.check_known_tables(declarations.linked_tables(declared), known, "Or declare it in `tables`.")
         declarations.check_spellings(draft.cursor, declared)
 
-    def _check_models(self, draft: Draft, state: State, table: str, change: str) -> None:
+    def _check_models(self, draft: Draft, state: State, change: str, **fields: str) -> None:
         if is_same_schema(draft.state, state):
             return
         if causes := self.broken_models(draft.name, draft.layout, state.layout):
@@ -272,9 +353,9 @@ class Datasets:
                 f"{change} would break {named}. To go ahead all the same, add ?force=true, and then train again.",
                 code="breaks_models",
                 dataset=draft.name,
-                table=table,
                 models=list(causes),
                 forcible=True,
+                **fields,
             )
 
     def _check_declared(self, declared: DatasetSchema, tables: Sequence[str]) -> None:
@@ -311,10 +392,13 @@ def _table(snapshot: Snapshot, table: str) -> Table:
 
 def _stage(workspace: Workspace, draft: Draft, table: str, upload: Upload, stored: Table | None = None) -> Cells:
     """Read one table's file, with the column names and decimal marks that the dataset has for it."""
-    said = declared_table(draft.state.declared, table)
-    known = draft.state.stats.get(table, {})
-    # A file with no header has the table's columns, in their order.
-    listed = {name: declarations.declared_column(draft.state.declared, table, name) for name in known}
-    read = only_table(workspace, table, upload)
-    cells = with_known_columns(read(table, said.model_copy(update={"columns": listed or said.columns})), known)
-    return with_decimal_marks(cells, said, stored)
+    cells = only_table(workspace, table, upload)(table, _listing(draft.state, table))
+    cells = with_known_columns(cells, draft.state.stats.get(table, {}))
+    return with_decimal_marks(cells, declared_table(draft.state.declared, table), stored)
+
+
+def _listing(state: State, table: str) -> TableSchema:
+    """A table's declaration, with all its columns: a file with no header has those, in their order."""
+    said = declared_table(state.declared, table)
+    listed = {name: declarations.declared_column(state.declared, table, name) for name in state.stats.get(table, ())}
+    return said.model_copy(update={"columns": listed or said.columns})

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from kinwise.ingest.read.sqlite.connection import pragma
 from kinwise_schemas.common import Notice
-from kinwise_schemas.datasets import ForeignKeySchema
+from kinwise_schemas.datasets import WRITTEN_MARK, ForeignKeySchema
 
 _ROWID = ("rowid", "_rowid_", "oid")
 # What `PRAGMA table_xinfo` calls a generated column that is not stored.
@@ -55,9 +55,9 @@ def read_catalog(database: sqlite3.Connection, filename: str) -> Catalog:
     virtual = {name.lower(): sql for name, _, sql in entries if re.match(r"CREATE\s+VIRTUAL\b", sql, re.IGNORECASE)}
     is_core_data = any(name == "Z_PRIMARYKEY" for name, _, _ in entries)
     tables, skipped = {}, defaultdict(list)
-    for name, kind, _ in entries:
+    for name, kind, sql in entries:
         lower = name.lower()
-        if lower.startswith("sqlite_") or _is_shadow(lower, virtual):
+        if lower.startswith("sqlite_") or _is_shadow(lower, virtual) or WRITTEN_MARK in sql:
             continue
         if kind == "view" or lower in virtual:
             why = "views and virtual tables are not run. To load one, copy it with CREATE TABLE … AS SELECT"
