@@ -32,7 +32,7 @@ _add("Learn", data.load, models.train, models.evaluate)
 _add(
     "Ask", predictions.predict, recommendations.recommend, *neighbours.COMMANDS, *prototypes.COMMANDS, *reports.COMMANDS
 )
-_add("Change data", tables.correct, tables.put, tables.upsert)
+_add("Change data", data.sync, tables.correct, tables.put, tables.upsert)
 _add("Look after", resources.ls, resources.rm, data.backup, data.restore)
 _add("Run", servers.serve, servers.worker, servers.demo)
 

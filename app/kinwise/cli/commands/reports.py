@@ -8,7 +8,6 @@ import typer
 
 from kinwise.cli import files, syntax
 from kinwise.cli.command import Misuse
-from kinwise.cli.commands.data import sync
 from kinwise.cli.options import AsJson, At, Destination, ModelName, Where, option
 
 # As many lines as fill about a screen.
@@ -124,4 +123,4 @@ def _save(destination: Destination, route: str, query: dict[str, Any], output: P
     typer.echo(files.written(output))
 
 
-COMMANDS = (held_out, groups, attributes, sync)
+COMMANDS = (held_out, groups, attributes)

@@ -29,6 +29,22 @@ function Confirmed({ verb, model, request, work, tone = "primary", children }) {
   `;
 }
 
+function AttributesFile({ model }) {
+  const saving = useAction();
+  const request = { path: ["models", model.name, "attributes"], query: { format: "parquet" } };
+  return html`
+    <button
+      type="button"
+      title="What the model sees of each row, as Parquet"
+      disabled=${saving.busy}
+      onClick=${() => saving.run(() => download(request, `${model.name}-attributes.parquet`))}
+    >
+      ↓ Attributes
+    </button>
+    <${Failure} error=${saving.error} />
+  `;
+}
+
 export function Actions({ model, reload }) {
   const path = ["models", model.name];
   const ready = model.status === "ready";
@@ -69,6 +85,7 @@ export function Actions({ model, reload }) {
         }
       <//>`
     }
+    ${ready && model.dataset && !model.item_table && html`<${AttributesFile} model=${model} />`}
     <${Confirmed} verb="Delete" tone="danger" model=${model} request=${{ method: "DELETE", path }} work=${remove}>
       The model is deleted for good, and any training of it stops. No dataset is changed.
     <//>
