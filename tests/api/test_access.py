@@ -80,7 +80,7 @@ def test_every_route_needs_a_key_and_every_one_that_writes_refuses_the_read_key(
 
     assert open_to[None] == {"/healthz"}
     assert open_to["read"] == {"POST /v1/model-plans"} | {
-        f"POST /v1/models/{{name}}/{query}" for query in ("predict", "similar", "distances")
+        f"POST /v1/models/{{name}}/{query}" for query in ("predict", "similar", "distances", "recommend", "audience")
     }
 
 
