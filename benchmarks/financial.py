@@ -26,9 +26,6 @@ class Cost(NamedTuple):
 
 def run(folder: Path, threads: int, quick: bool = False, featuretools: bool = False) -> str:
     data = DataSet.read(folder / "financial")
-    # The first server after an install compiles the kernels, which would count in its peak memory.
-    with serving(threads):
-        pass
     runs = defaultdict(list)
     for _ in range(1 if quick else RUNS):
         runs[KHIOPS].append(_of_peer("khiops", data, threads))

@@ -20,6 +20,7 @@ from benchmarks.errors import BenchmarkError
 from benchmarks.memory import peak_rss
 from benchmarks.sets import DataSet
 from kinwise.cli import demo_data
+from kinwise.services.warm_up import compile_all
 
 WAIT_SECONDS = 3600
 
@@ -74,6 +75,9 @@ def serving(
     It is empty unless it has a `data_dir`. With `compiled`, that folder is numba's cache. With `cores`, it keeps
     to that many.
     """
+    if compiled is None:
+        # Or compilers would work beside what is measured.
+        compile_all()
     environment = {name: value for name, value in os.environ.items() if not name.startswith("KINWISE_")}
     environment["KINWISE_THREADS"] = str(threads)
     for name, folder in (("KINWISE_DATA_DIR", data_dir), ("NUMBA_CACHE_DIR", compiled)):

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from kinwise.engine.arrays import Floats, Indices
+from kinwise.engine.deferred import Deferred
+
+optimize = Deferred("scipy.optimize")
 
 # The precision of the prior that holds the standardised slope near 1 and the biases near 0. It decides only where
 # there are a handful of examples or the classes separate fully.
@@ -88,5 +90,5 @@ def calibrate(scores: Floats, labels: Indices, expected_slope: float | None = No
         return loss, pull + np.append(np.vdot(p, x) - own, p.sum(axis=0) - counts)
 
     bounds = [(_FLATTEST, None), *[(None, None)] * classes]
-    point = minimize(objective, prior, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-8}).x
+    point = optimize.minimize(objective, prior, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-8}).x
     return Softmax(float(point[0]) / unit, point[1:])

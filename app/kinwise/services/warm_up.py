@@ -40,6 +40,12 @@ def compiling(threads: int) -> Iterator[list[subprocess.Popen[bytes]]]:
             process.wait()
 
 
+def compile_all() -> bool:
+    """Wait until the cache is full. False if a compiler failed."""
+    with compiling(_MOST_PROCESSES) as processes:
+        return all(process.wait() == 0 for process in processes)
+
+
 def _receipt(share: int, shares: int) -> Path:
     """Where a share is noted as done. Asking Numba itself would load the compiler. No result depends on this note."""
     digest = hashlib.sha256(f"{sys.version} {version('numba')} {_SOURCES}".encode())
@@ -60,8 +66,7 @@ def _compile(share: int, shares: int) -> None:
 
 def _main(arguments: list[str]) -> int:
     if not arguments:
-        with compiling(_MOST_PROCESSES) as processes:
-            return max((abs(process.wait()) for process in processes), default=0)
+        return 0 if compile_all() else 1
     if sys.platform != "win32":
         os.nice(10)
     # Ctrl-C reaches the server's whole process group.

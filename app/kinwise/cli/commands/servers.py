@@ -1,11 +1,12 @@
 """`serve`, `worker` and `demo`."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -27,7 +28,7 @@ def serve(
     Example:
       kinwise serve --port 8080 --data-dir kinwise-data
     """
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), _without_pandas():
         settings = read_settings(host=host, port=port, data_dir=data_dir, allow_open=allow_open or None)
         log_to_stderr(settings.log_level, as_json=settings.log_format == "json")
         with _frozen_from_gc():
@@ -87,6 +88,24 @@ def _write_files(folder: Path) -> None:
     except OSError as error:
         raise InvalidInput(f"Cannot make {folder} ({error.strerror}). Name a new folder.", code="bad_folder") from error
     typer.echo(f"Wrote the demo's tables to {folder}.")
+
+
+class _NoPandas:
+    @staticmethod
+    def find_spec(name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("The service does without pandas.", name=name)
+
+
+@contextmanager
+def _without_pandas() -> Iterator[None]:
+    """DuckDB and Arrow import pandas wherever it is installed, only to see that a value is none of its types."""
+    finder: Any = _NoPandas()
+    sys.meta_path.insert(0, finder)
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)
 
 
 @contextmanager

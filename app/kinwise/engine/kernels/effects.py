@@ -1,14 +1,13 @@
 """How much each attribute moves a network's output, from the typical example to another."""
 
 import numpy as np
-from numba import types
 
 from kinwise.engine.arrays import Indices, Singles
 from kinwise.engine.kernels import INDICES, MATRIX, MISSING_GAP, SINGLES, kernel, reads, writes
 from kinwise.engine.kernels.trees import Leaves
 
 
-@kernel(reads(types.int32, 2), INDICES, INDICES, INDICES, MATRIX, MATRIX, writes(types.float64, 2))
+@kernel(reads(np.int32, 2), INDICES, INDICES, INDICES, MATRIX, MATRIX, writes(np.float64, 2))
 def add_turns(
     leaves: Leaves,
     turns: Indices,

@@ -1,14 +1,13 @@
 """Numbers that stand for texts, the same on every machine and in every release: models store them."""
 
 import numpy as np
-from numba import types
 from numpy.typing import NDArray
 
 from kinwise.engine.arrays import Floats, Indices
 from kinwise.engine.kernels import INDICES, kernel, reads
 
 
-@kernel(reads(types.uint8), INDICES)
+@kernel(reads(np.uint8), INDICES)
 def hash_texts(data: NDArray[np.uint8], offsets: Indices) -> Floats:
     """FNV-1a of the bytes from each offset to the next, folded to the 52 bits that a double holds exactly."""
     out = np.empty(len(offsets) - 1)

@@ -1,13 +1,12 @@
 """A linear model of a sparse matrix, for all outputs at once."""
 
 import numpy as np
-from numba import njit, types
 
 from kinwise.engine.arrays import Indices, Singles
-from kinwise.engine.kernels import INDICES, MATRIX, SINGLES, kernel, writes
+from kinwise.engine.kernels import INDICES, MATRIX, SINGLES, callee, kernel, writes
 
 
-@njit(fastmath=True)
+@callee(fastmath=True)
 def _score(weights: Singles, columns: Indices, values: Singles, out: Singles) -> np.float32:
     """Put a row's scores into `out`, and return its squared length."""
     length, total = np.float32(0), np.float32(0)
@@ -40,9 +39,9 @@ def _score(weights: Singles, columns: Indices, values: Singles, out: Singles) ->
     INDICES,
     MATRIX,
     MATRIX,
-    types.float32,
-    writes(types.float32, 2),
-    writes(types.float32, 2),
+    np.float32,
+    writes(np.float32, 2),
+    writes(np.float32, 2),
 )
 def descend(
     offsets: Indices,

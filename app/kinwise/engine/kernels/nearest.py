@@ -4,10 +4,9 @@ The nearest so far are a heap with the farthest on top, so taking in one more co
 """
 
 import numpy as np
-from numba import njit, types
 
 from kinwise.engine.arrays import Flags, Indices, Singles
-from kinwise.engine.kernels import FLAGS, INDICES, MATRIX, MISSING_GAP, SINGLES, kernel, writes
+from kinwise.engine.kernels import FLAGS, INDICES, MATRIX, MISSING_GAP, SINGLES, callee, kernel, writes
 
 # Rows whose partial sums stay in the first-level cache.
 _STRETCH = 512
@@ -15,7 +14,7 @@ _STRETCH = 512
 STEP = 4
 
 
-@njit
+@callee()
 def _replace_top(distances: Singles, anchors: Indices, size: int, distance: np.float32, anchor: int) -> None:
     """Put an entry in the place of the heap's farthest. Of two at one distance, the later anchor is the farther."""
     place = 0
@@ -30,7 +29,7 @@ def _replace_top(distances: Singles, anchors: Indices, size: int, distance: np.f
     distances[place], anchors[place] = distance, anchor
 
 
-@kernel(MATRIX, types.int64, INDICES, writes(types.float32, 2), writes(types.int64, 2))
+@kernel(MATRIX, np.int64, INDICES, writes(np.float32, 2), writes(np.int64, 2))
 def keep_nearest(block: Singles, first: int, skipped: Indices, distances: Singles, anchors: Indices) -> None:
     """Merge a block of (anchors from `first` on, others) distances into each other's heap, of shape (others, k).
 
@@ -46,7 +45,7 @@ def keep_nearest(block: Singles, first: int, skipped: Indices, distances: Single
                 farthest[j] = distances[j, 0]
 
 
-@kernel(writes(types.float32, 2), writes(types.int64, 2))
+@kernel(writes(np.float32, 2), writes(np.int64, 2))
 def sort_nearest(distances: Singles, anchors: Indices) -> None:
     """Turn each heap into a list, the nearest first."""
     for j in range(len(distances)):
@@ -56,14 +55,14 @@ def sort_nearest(distances: Singles, anchors: Indices) -> None:
             _replace_top(distances[j], anchors[j], last, distance, anchor)
 
 
-@njit(inline="always")
+@callee(inline="always")
 def _distance(x: np.float32, y: np.float32) -> np.float32:
     gap = abs(x - y)
     most = np.float32(0.5) if gap > np.float32(MISSING_GAP) else np.float32(1)
     return gap if gap < most else most
 
 
-@njit(fastmath={"reassoc", "contract"})
+@callee(fastmath={"reassoc", "contract"})
 def _rough_distance(values: Singles, row: int, query: Singles, weights: Singles) -> np.float32:
     total = np.float32(0)
     for k in range(len(query)):
@@ -71,7 +70,7 @@ def _rough_distance(values: Singles, row: int, query: Singles, weights: Singles)
     return total
 
 
-@njit
+@callee()
 def _add_step(sums: Singles, head: Singles, first: int, start: int, query: Singles, weights: Singles) -> None:
     a, b, c, d = head[first, start:], head[first + 1, start:], head[first + 2, start:], head[first + 3, start:]
     qa, qb, qc, qd = query[first], query[first + 1], query[first + 2], query[first + 3]
@@ -82,7 +81,7 @@ def _add_step(sums: Singles, head: Singles, first: int, start: int, query: Singl
         )
 
 
-@kernel(MATRIX, MATRIX, INDICES, SINGLES, SINGLES, SINGLES, FLAGS, types.int64, types.int64)
+@kernel(MATRIX, MATRIX, INDICES, SINGLES, SINGLES, SINGLES, FLAGS, np.int64, np.int64)
 def prune(
     values: Singles,
     head: Singles,

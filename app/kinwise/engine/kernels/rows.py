@@ -7,52 +7,52 @@ Every column is scaled so that one formula serves all kinds, with nominal values
 A column that is not `guarded` lies in [0, 1] and misses nothing, so |a_k − b_k| alone gives the same bits.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
 
 from kinwise.engine.arrays import Flags, Floats, Indices, Singles
-from kinwise.engine.kernels import INDICES, MATRIX, MISSING_GAP, kernel, reads, writes
+from kinwise.engine.deferred import Deferred
+from kinwise.engine.kernels import INDICES, MATRIX, MISSING_GAP, callee, extending, intrinsic, kernel, reads, writes
+
+ir = Deferred("llvmlite.ir")
+types = Deferred("numba.core.types")
+cgutils = Deferred("numba.core.cgutils")
 
 # The loops below hold 4 × 16 running sums in vector registers, which the compiler does not do by itself.
 # LLVM splits or joins a vector of 16 to suit the processor.
 LANES = 16
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 # Values in the transposed tile of one side: 128 KB, to stay in the second-level cache.
 _TILE = 32768
 _Four = tuple[int, int, int, int]
 
 
-class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name=f"float32x{LANES}")
+@cache
+def _vector() -> Any:
+    return ir.VectorType(ir.FloatType(), LANES)
 
 
-_lanes = _Lanes()
-
-
-@register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+@cache
+def _lanes() -> Any:
+    """Numba's type for such a vector."""
+    kind = type("Lanes", (types.Type,), {})
+    extending.register_model(kind)(lambda manager, lanes: extending.models.PrimitiveModel(manager, lanes, _vector()))
+    return kind(name=f"float32x{LANES}")
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, position: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [position]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(data, [position]), _vector().as_pointer())
 
 
 def _call(builder: Any, name: str, *vectors: Any) -> Any:
-    signature = ir.FunctionType(_VECTOR, [_VECTOR] * len(vectors))
+    signature = ir.FunctionType(_vector(), [_vector()] * len(vectors))
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f32"), vectors)
 
 
 def _broadcast(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), value, ir.IntType(32)(0))
+    first = builder.insert_element(ir.Constant(_vector(), ir.Undefined), value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None))
 
 
@@ -63,7 +63,7 @@ def _load(_: Any, array: Any, position: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature.args[0], *arguments), align=4)
 
-    return _lanes(array, types.int64), build
+    return _lanes()(array, types.int64), build
 
 
 @intrinsic
@@ -71,7 +71,7 @@ def _store(_: Any, array: Any, position: Any, values: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature.args[0], *arguments[:2]), align=4)
 
-    return types.void(array, types.int64, _lanes), build
+    return types.void(array, types.int64, _lanes()), build
 
 
 @intrinsic
@@ -82,7 +82,7 @@ def _splat(_: Any, array: Any, position: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         return _broadcast(builder, builder.load(builder.gep(data, [arguments[1]])))
 
-    return _lanes(array, types.int64), build
+    return _lanes()(array, types.int64), build
 
 
 @intrinsic
@@ -90,12 +90,12 @@ def _lane(_: Any, values: Any, lane: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.extract_element(*arguments)
 
-    return types.float32(_lanes, types.int64), build
+    return types.float32(_lanes(), types.int64), build
 
 
 @intrinsic
 def _zeros(_: Any) -> Any:
-    return _lanes(), lambda context, builder, signature, arguments: ir.Constant(_VECTOR, None)
+    return _lanes()(), lambda context, builder, signature, arguments: ir.Constant(_vector(), None)
 
 
 @intrinsic
@@ -103,17 +103,17 @@ def _gap(_: Any, a: Any, b: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _call(builder, "fabs", builder.fsub(*arguments))
 
-    return _lanes(_lanes, _lanes), build
+    return _lanes()(_lanes(), _lanes()), build
 
 
 @intrinsic
 def _guard(_: Any, gap: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        one, half, far = (ir.Constant(_VECTOR, [value] * LANES) for value in (1.0, 0.5, MISSING_GAP))
+        one, half, far = (ir.Constant(_vector(), [value] * LANES) for value in (1.0, 0.5, MISSING_GAP))
         clipped = builder.select(builder.fcmp_ordered("<", arguments[0], one), arguments[0], one)
         return builder.select(builder.fcmp_ordered(">", arguments[0], far), half, clipped)
 
-    return _lanes(_lanes), build
+    return _lanes()(_lanes()), build
 
 
 @intrinsic
@@ -121,10 +121,10 @@ def _add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _call(builder, "fmuladd", arguments[1], arguments[2], arguments[0])
 
-    return _lanes(_lanes, _lanes, _lanes), build
+    return _lanes()(_lanes(), _lanes(), _lanes()), build
 
 
-@njit(inline="always")
+@callee(inline="always")
 def _transpose(values: Singles, rows: Indices, start: int, stop: int, tile: Singles) -> None:
     """Lay rows out in panels of 16, column by column, so that one load reads a column of 16 rows."""
     width = values.shape[1]
@@ -135,7 +135,7 @@ def _transpose(values: Singles, rows: Indices, start: int, stop: int, tile: Sing
             tile[np.uint64(first + k * LANES)] = row[k]
 
 
-@njit(forceinline=True)
+@callee(forceinline=True)
 def _four_rows(
     a: Singles,
     rows: _Four,
@@ -184,7 +184,7 @@ def _four_rows(
                 out[places[2] + j + lane], out[places[3] + j + lane] = _lane(s2, lane), _lane(s3, lane)
 
 
-@kernel(MATRIX, INDICES, MATRIX, INDICES, reads(types.boolean), MATRIX, INDICES, writes(types.float32), types.int64)
+@kernel(MATRIX, INDICES, MATRIX, INDICES, reads(np.bool_), MATRIX, INDICES, writes(np.float32), np.int64)
 def weighted_distances(
     a: Singles,
     a_rows: Indices,
@@ -221,7 +221,7 @@ def weighted_distances(
                 _four_rows(a, rows, weights, (w0, w1, w2, w3), tile, start, stop, guarded, span_ends, out, places)
 
 
-@kernel(MATRIX, reads(types.boolean), MATRIX)
+@kernel(MATRIX, reads(np.bool_), MATRIX)
 def square_distances(values: Singles, guarded: Flags, weights: Singles) -> Singles:
     """`weighted_distances` between all the rows, under weights[0]. One triangle is measured, and mirrored."""
     count = len(values)
@@ -237,7 +237,7 @@ def square_distances(values: Singles, guarded: Flags, weights: Singles) -> Singl
     return out
 
 
-@kernel(MATRIX, reads(types.boolean), MATRIX)
+@kernel(MATRIX, reads(np.bool_), MATRIX)
 def pair_weighted_sums(values: Singles, guarded: Flags, pairs: Singles) -> Floats:
     """out[k] = Σ_{i<j} pairs[i, j] · d_k(values[i], values[j]). Only the upper triangle of `pairs` is read."""
     count, width = values.shape
@@ -274,13 +274,13 @@ def pair_weighted_sums(values: Singles, guarded: Flags, pairs: Singles) -> Float
     return totals
 
 
-@njit(inline="always")
+@callee(inline="always")
 def _distance(x: np.float32, y: np.float32) -> np.float32:
     gap = abs(x - y)
     return np.float32(0.5) if gap > np.float32(MISSING_GAP) else min(gap, np.float32(1))
 
 
-@kernel(MATRIX, INDICES, MATRIX, INDICES, writes(types.float32, 2))
+@kernel(MATRIX, INDICES, MATRIX, INDICES, writes(np.float32, 2))
 def paired_distances(a: Singles, a_rows: Indices, b: Singles, b_rows: Indices, out: Singles) -> None:
     """out[p, k] = d_k(a[a_rows[p]], b[b_rows[p]])
 
@@ -295,7 +295,7 @@ def paired_distances(a: Singles, a_rows: Indices, b: Singles, b_rows: Indices, o
             parts[k] = _distance(x[k], y[k])
 
 
-@kernel(writes(types.float64, 2), INDICES, MATRIX)
+@kernel(writes(np.float64, 2), INDICES, MATRIX)
 def add_rows(totals: Floats, targets: Indices, values: Singles) -> None:
     """totals[targets[p]] += values[p]"""
     for p in range(len(targets)):
@@ -304,7 +304,7 @@ def add_rows(totals: Floats, targets: Indices, values: Singles) -> None:
             total[k] += row[k]
 
 
-@kernel(MATRIX, INDICES, INDICES, reads(types.boolean), MATRIX)
+@kernel(MATRIX, INDICES, INDICES, reads(np.bool_), MATRIX)
 def distances_within(values: Singles, members: Indices, offsets: Indices, guarded: Flags, weights: Singles) -> Floats:
     """Each member's summed distance to its group g, which is members[offsets[g]:offsets[g + 1]], under weights[g]."""
     totals = np.zeros(len(members))

@@ -12,24 +12,23 @@ Two empty sets are at 0; an empty and a non-empty one at 1.
 """
 
 import numpy as np
-from numba import njit, types
 
 from kinwise.engine.arrays import Floats, Indices, Singles
-from kinwise.engine.kernels import INDICES, MATRIX, kernel, reads, writes
+from kinwise.engine.kernels import INDICES, MATRIX, callee, kernel, reads, writes
 
 # A compiled loop branches on a number, not on a name.
 RIBL, CHAMFER, HAUSDORFF, SINGLE, AVERAGE = range(5)
 MODES = {"ribl": RIBL, "chamfer": CHAMFER, "hausdorff": HAUSDORFF, "single": SINGLE, "average": AVERAGE}
 
 
-@njit(inline="always")
+@callee(inline="always")
 def _fold(mode: int, total: float, value: float) -> float:
     if mode == HAUSDORFF:
         return max(total, value)
     return min(total, value) if mode == SINGLE else total + value
 
 
-@njit(inline="always")
+@callee(inline="always")
 def _combine(mode: int, forth: float, back: float, a_size: int, b_size: int) -> float:
     """The set distance, from what was folded over the anchor's rows (forth) and the other's (back)."""
     if a_size == 0 or b_size == 0:
@@ -43,7 +42,7 @@ def _combine(mode: int, forth: float, back: float, a_size: int, b_size: int) -> 
     return back if mode == SINGLE else back / (a_size * b_size)
 
 
-@kernel(MATRIX, INDICES, INDICES, types.int64)
+@kernel(MATRIX, INDICES, INDICES, np.int64)
 def reduce_sets(pairs: Singles, a_offsets: Indices, b_offsets: Indices, mode: int) -> Singles:
     """The distance of each anchor set to each other set, from the (anchor rows, other rows) distances.
 
@@ -102,7 +101,7 @@ def least_in_sets(values: Singles, offsets: Indices) -> Singles:
     return out
 
 
-@kernel(writes(types.float32, 2), MATRIX, INDICES, INDICES, reads(types.float32))
+@kernel(writes(np.float32, 2), MATRIX, INDICES, INDICES, reads(np.float32))
 def add_gathered(out: Singles, values: Singles, rows: Indices, columns: Indices, weights: Singles) -> None:
     """out[i, j] += weights[i] · values[rows[i], columns[j]]"""
     for i in range(len(rows)):
@@ -111,7 +110,7 @@ def add_gathered(out: Singles, values: Singles, rows: Indices, columns: Indices,
             target[j] += weight * source[np.uint64(columns[j])]
 
 
-@kernel(MATRIX, reads(types.int64, 2), types.int64, writes(types.int64, 2), writes(types.float64))
+@kernel(MATRIX, reads(np.int64, 2), np.int64, writes(np.int64, 2), writes(np.float64))
 def _match_sets(pairs: Singles, bounds: Indices, mode: int, found: Indices, shares: Floats) -> int:
     count = 0
     for p in range(len(bounds)):
@@ -161,7 +160,7 @@ def match_sets(
     return found[0, :count], found[1, :count], found[2, :count], shares[:count]
 
 
-@njit(inline="always")
+@callee(inline="always")
 def _jaccard(a: Indices, i: int, a_stop: int, b: Indices, j: int, b_stop: int) -> float:
     """1 − shared words / all words, of two sorted bags. An empty bag is a missing value."""
     total = a_stop - i + b_stop - j

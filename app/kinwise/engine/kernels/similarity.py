@@ -1,24 +1,23 @@
 """SNN's similarity between the flat columns of encoded rows."""
 
 import numpy as np
-from numba import njit, types
 
 from kinwise.engine.arrays import Floats, Indices, Singles
-from kinwise.engine.kernels import FLOATS, INDICES, MATRIX, MISSING_GAP, kernel, reads, writes
+from kinwise.engine.kernels import FLOATS, INDICES, MATRIX, MISSING_GAP, callee, kernel, reads, writes
 
 LINEAR, CURVED, EQUAL, TABLE = range(4)
 _TILE = 256  # Rows that are transposed at once, so that the inner loops read one column of them from the cache.
 
 
-@njit(inline="always")
+@callee(inline="always")
 def _entry(position: float, size: int) -> int:
     """A table's entry at this position, or its last for any other number, so that no value reads outside it."""
     return int(position) if 0 <= position < size else size - 1
 
 
 @kernel(
-    *(MATRIX, INDICES, MATRIX, INDICES, INDICES, reads(types.float64, 2), reads(types.float32), INDICES, FLOATS),
-    writes(types.float32, 3),
+    *(MATRIX, INDICES, MATRIX, INDICES, INDICES, reads(np.float64, 2), reads(np.float32), INDICES, FLOATS),
+    writes(np.float32, 3),
 )
 def add_similarities(
     a: Singles,

@@ -1,13 +1,12 @@
 """Rows of sparse matrices: row r has the entries from offsets[r] to offsets[r + 1]."""
 
 import numpy as np
-from numba import types
 
 from kinwise.engine.arrays import Flags, Indices, Singles
 from kinwise.engine.kernels import INDICES, SINGLES, kernel
 
 
-@kernel(INDICES, SINGLES, types.int64)
+@kernel(INDICES, SINGLES, np.int64)
 def largest(offsets: Indices, values: Singles, k: int) -> Flags:
     """Flag the k largest positive values of each row. Of equal ones, the first."""
     out, heap = np.zeros(len(values), np.bool_), np.empty(k, np.float32)
@@ -36,7 +35,7 @@ def largest(offsets: Indices, values: Singles, k: int) -> Flags:
     return out
 
 
-@kernel(INDICES, INDICES, SINGLES, INDICES, INDICES, types.int64)
+@kernel(INDICES, INDICES, SINGLES, INDICES, INDICES, np.int64)
 def values_at(
     offsets: Indices, columns: Indices, values: Singles, asked_offsets: Indices, asked: Indices, width: int
 ) -> Singles:

@@ -1,7 +1,6 @@
 """Summaries of ranges of rows. A range that overlaps the one before it costs only the rows in which they differ."""
 
 import numpy as np
-from numba import types
 
 from kinwise.engine.arrays import Floats, Indices
 from kinwise.engine.kernels import FLOATS, INDICES, kernel
@@ -73,7 +72,7 @@ def _growing_moments(values: Floats, starts: Indices, stops: Indices) -> Floats:
     return out
 
 
-@kernel(INDICES, INDICES, INDICES, types.int64)
+@kernel(INDICES, INDICES, INDICES, np.int64)
 def count_level(codes: Indices, starts: Indices, stops: Indices, level: int) -> Floats:
     """How often one code occurs in each range."""
     out = np.zeros(len(starts))
@@ -90,7 +89,7 @@ def count_level(codes: Indices, starts: Indices, stops: Indices, level: int) -> 
     return out
 
 
-@kernel(INDICES, INDICES, INDICES, types.int64)
+@kernel(INDICES, INDICES, INDICES, np.int64)
 def count_distinct(codes: Indices, starts: Indices, stops: Indices, count: int) -> Floats:
     """How many of the codes from 0 to `count` − 1 occur in each range."""
     out, held = np.zeros(len(starts)), np.zeros(count + 1, np.int64)
@@ -107,7 +106,7 @@ def count_distinct(codes: Indices, starts: Indices, stops: Indices, count: int) 
     return out
 
 
-@kernel(INDICES, INDICES, INDICES, types.int64)
+@kernel(INDICES, INDICES, INDICES, np.int64)
 def count_holders(codes: Indices, starts: Indices, stops: Indices, count: int) -> tuple[Indices, Indices]:
     """For each code below `count`: in how many of the ranges it occurs, and how often in all."""
     holders, uses, counted_to = np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count, np.int64)

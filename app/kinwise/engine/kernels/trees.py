@@ -5,11 +5,10 @@ missing and gaps_left[n]; and otherwise to children[n] + 1. A leaf has the colum
 """
 
 import numpy as np
-from numba import njit, types
 from numpy.typing import NDArray
 
 from kinwise.engine.arrays import Flags, Floats, Indices, Singles
-from kinwise.engine.kernels import FLAGS, FLOATS, INDICES, MATRIX, MISSING_GAP, SINGLES, kernel, reads, writes
+from kinwise.engine.kernels import FLAGS, FLOATS, INDICES, MATRIX, MISSING_GAP, SINGLES, callee, kernel, reads, writes
 
 Bins = NDArray[np.uint8]
 Places = NDArray[np.uint32]
@@ -24,7 +23,7 @@ _TOGETHER = 64  # Rows that go down a tree together.
 _KNOWN = 256  # Values that the edges of a column's bins are taken from.
 
 
-@kernel(FLOATS, types.int64, writes(types.uint8))
+@kernel(FLOATS, np.int64, writes(np.uint8))
 def bin_by_rank(values: Floats, bins: int, out: Bins) -> None:
     """Put each value into one of `bins`, a power of two, of about equal counts. The last is for missing values."""
     some = values[:: len(values) // _KNOWN + 1]
@@ -42,7 +41,7 @@ def bin_by_rank(values: Floats, bins: int, out: Bins) -> None:
         out[i] = found if value == value else bins - 1
 
 
-@njit
+@callee()
 def _histogram(bins: Bins, columns: Indices, rows: Places, pairs: Indices, ordered: Indices, out: Indices) -> None:
     out[:] = 0
     for i in range(len(rows)):
@@ -63,8 +62,8 @@ def _histogram(bins: Bins, columns: Indices, rows: Places, pairs: Indices, order
             p[a[rows[i]]] += ordered[i]
 
 
-@njit(error_model="numpy")
-def _best_split(histogram: Indices, lots: Floats, least: int, penalty: float, out: Floats) -> None:
+@callee(error_model="numpy")
+def _best_split(histogram: Indices, lots: Floats, least: np.int64, penalty: float, out: Floats) -> None:
     """Put a node's best split into `out`. Where a column has a lot in [0, 1), that draws the one cut that it tries."""
     total, last, best = histogram[0].sum(), histogram.shape[1] - 1, 0.0
     whole = float(total >> _HALF) ** 2 / ((total & _LOW) + penalty)
@@ -95,7 +94,7 @@ def _best_split(histogram: Indices, lots: Floats, least: int, penalty: float, ou
     out[GAIN] = best
 
 
-@njit
+@callee()
 def _part(column: Bins, cut: int, gap: int, rows: Places, spare: Places) -> int:
     """Move the rows that go left to the front, in order, and count them. Those in the bin `gap` go left."""
     left, right = np.uint64(0), np.uint64(0)
@@ -110,8 +109,8 @@ def _part(column: Bins, cut: int, gap: int, rows: Places, spare: Places) -> int:
 
 
 @kernel(
-    reads(types.uint8, 2), types.int64, INDICES, FLAGS, SINGLES, SINGLES, reads(types.float64, 2), types.float64,
-    types.float64, writes(types.int64),
+    reads(np.uint8, 2), np.int64, INDICES, FLAGS, SINGLES, SINGLES, reads(np.float64, 2), np.float64,
+    np.float64, writes(np.int64),
 )  # fmt: skip
 def grow(
     bins: Bins,
@@ -190,7 +189,7 @@ def grow(
     return nodes[:size]
 
 
-@kernel(INDICES, MATRIX, MATRIX, types.int64, types.float64, types.float64, writes(types.float32, 2))
+@kernel(INDICES, MATRIX, MATRIX, np.int64, np.float64, np.float64, writes(np.float32, 2))
 def take_step(
     leaves: Indices, gradients: Singles, curvatures: Singles, nodes: int, penalty: float, rate: float, scores: Singles
 ) -> Singles:
@@ -246,7 +245,7 @@ def find_leaves(
     return out
 
 
-@kernel(reads(types.int32, 2), MATRIX)
+@kernel(reads(np.int32, 2), MATRIX)
 def sum_leaves(leaves: Leaves, steps: Singles) -> Floats:
     """The (rows, outputs) sums of the steps of each row's leaves."""
     out = np.zeros((leaves.shape[1], steps.shape[1]))
@@ -258,7 +257,7 @@ def sum_leaves(leaves: Leaves, steps: Singles) -> Floats:
     return out
 
 
-@kernel(reads(types.int32), INDICES)
+@kernel(reads(np.int32), INDICES)
 def parting_nodes(own: Leaves, children: Indices) -> Indices:
     """For each node, where the way to it leaves the way to its tree's leaf among `own`; −1 on that way itself."""
     on_way, found = np.zeros(len(children), np.bool_), np.full(len(children), -1)
@@ -272,7 +271,7 @@ def parting_nodes(own: Leaves, children: Indices) -> Indices:
     return found
 
 
-@kernel(reads(types.int32, 2), reads(types.int32, 2), INDICES, SINGLES)
+@kernel(reads(np.int32, 2), reads(np.int32, 2), INDICES, SINGLES)
 def leaf_distances(few: Leaves, many: Leaves, children: Indices, stakes: Singles) -> Singles:
     """For each of few rows and each of many, the sum of the `stakes` of the nodes that part them."""
     out, costs = np.zeros((few.shape[1], many.shape[1]), np.float32), np.empty(len(children), np.float32)

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 
-from kinwise.engine.arrays import Floats, Indices
+from kinwise.engine.arrays import Floats, Indices, ranks
 
 _RIVALS = 16  # The others' commonest level is sought among this many of the commonest.
 _FEWEST_HOLDERS = 3  # A level that fewer rows have names them, and describes no group.
@@ -44,10 +43,10 @@ def of_numbers(numbers: Floats, regions: Indices, count: int, *, missing_tells: 
     value, typical = _medians(ordered, owners, ours)
     value[filled < 0.5], typical[filled_elsewhere < 0.5] = np.nan, np.nan
 
-    ranks = np.full(len(numbers), (len(known) + 1) / 2)
-    ranks[order] = rankdata(ordered)
+    ranked = np.full(len(numbers), (len(known) + 1) / 2)
+    ranked[order] = ranks(ordered)
     # Mann and Whitney's U, which counts the pairs in which the member has the greater value.
-    wins = np.bincount(owners, ranks[order], count) - ours * (ours + 1) / 2
+    wins = np.bincount(owners, ranked[order], count) - ours * (ours + 1) / 2
     side = (value > typical).astype(np.float64) - (value < typical)
     strength = side * (2 * _over(wins, ours * theirs) - 1) * filled
     beyond = np.where(side[owners] > 0, ordered > typical[owners], ordered < typical[owners])
@@ -56,7 +55,7 @@ def of_numbers(numbers: Floats, regions: Indices, count: int, *, missing_tells: 
         lacking = np.isnan(value) != np.isnan(typical)
         strength = np.where(lacking, abs(filled - filled_elsewhere), strength)
         share = np.where(lacking, np.where(np.isnan(value), 1 - filled, filled), share)
-    return Contrast(strength, value, typical, share, _gaps(value, typical, ordered), ranks)
+    return Contrast(strength, value, typical, share, _gaps(value, typical, ordered), ranked)
 
 
 def _gaps(value: Floats, typical: Floats, ordered: Floats) -> Floats:
@@ -95,9 +94,7 @@ def of_levels(codes: Indices, regions: Indices, count: int) -> Contrast:
     typical, share = rivals[np.argmax(elsewhere, axis=0)], _over(ours, sizes)
     excess = share - _over(totals[value] - ours, len(codes) - sizes)
     strength = np.where((value != typical) & (totals[value] >= _FEWEST_HOLDERS), excess, 0)
-    return Contrast(
-        strength, value.astype(np.float64), typical.astype(np.float64), share, np.ones(count), rankdata(codes)
-    )
+    return Contrast(strength, value.astype(np.float64), typical.astype(np.float64), share, np.ones(count), ranks(codes))
 
 
 def _over(part: Floats | Indices, whole: Indices) -> Floats:

@@ -6,16 +6,17 @@ A model spreads one cause over all of them. A reason has a family's whole effect
 from collections import defaultdict
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
 
 from kinwise.engine.arrays import Floats, Indices, indices, ranks
 from kinwise.engine.data.shape import Node
+from kinwise.engine.deferred import Deferred
 from kinwise.engine.features.derived import Comparison, Where
 from kinwise.engine.features.scores import Score
 from kinwise.engine.features.summaries import Summary, describe
 from kinwise.engine.measures.landmarks import Nearest
 from kinwise.learn.explain.terms import Term, Terms, WholeSet
+
+hierarchy = Deferred("scipy.cluster.hierarchy")
 
 _SAME_COLUMN = 0.6  # The mean rank correlation at which summaries of one column and level are a family.
 _OTHER_COLUMN = 0.85  # That for other summaries of one set.
@@ -67,8 +68,8 @@ def _clusters(node: Node, terms: list[Term], correlated: Floats) -> Indices:
     subjects: dict[object, int] = {}
     subject = indices([subjects.setdefault((a.path, a.column, a.level), len(subjects)) for a in attributes])
     gaps = (1 - np.abs(correlated)) / (1 - np.where(subject[:, None] == subject, _SAME_COLUMN, _OTHER_COLUMN))
-    tree = linkage(squareform(np.maximum(gaps, 0), checks=False), "average")
-    return fcluster(tree, 1, "distance")
+    tree = hierarchy.linkage(np.maximum(gaps, 0)[np.triu_indices(len(gaps), 1)], "average")
+    return hierarchy.fcluster(tree, 1, "distance")
 
 
 def twins_of(terms: Terms) -> list[tuple[list[int], bool]]:

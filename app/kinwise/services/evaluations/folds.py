@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from kinwise.engine.arrays import Indices, indices
+from kinwise.engine.deferred import Deferred
 from kinwise.errors import InvalidInput
 from kinwise.examples.fetch.roots import keys_in, root_values, stored_roots
 from kinwise.examples.study import Study
@@ -22,6 +22,8 @@ from kinwise.tables.times import NEVER, microseconds, parse_time, shown_time
 from kinwise.tables.values import stored_value
 from kinwise_schemas.common import Notice
 from kinwise_schemas.evaluations import Assignment, Folds
+
+csgraph = Deferred("scipy.sparse.csgraph")
 
 # The usual number, which learns from 80 % of the rows.
 _FOLDS = 5
@@ -132,7 +134,7 @@ def _random(study: Study, cv: Folds, originals: Indices | None) -> Splitting:
 def _linked(groups: Indices, originals: Indices) -> Indices:
     """The groups, with those merged that hold copies of one row."""
     links = coo_array((np.ones(len(groups)), (groups, groups[originals])), shape=(groups.max() + 1,) * 2)
-    return indices(connected_components(links, directed=False)[1][groups])
+    return indices(csgraph.connected_components(links, directed=False)[1][groups])
 
 
 def groups_of(study: Study, columns: Sequence[str]) -> Indices:
