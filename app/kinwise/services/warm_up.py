@@ -15,7 +15,7 @@ from pathlib import Path
 
 from kinwise.engine import kernels
 
-# A compiler takes about 300 MB, so more of them would ask for more memory than a small training does.
+# Each holds its own LLVM, so one for every core would ask for more memory than the service does.
 _MOST_PROCESSES = 2
 _SOURCES = Path(kernels.__file__).parent
 

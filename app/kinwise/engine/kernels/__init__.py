@@ -12,7 +12,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, update_wrapper
+from functools import cache, partial, update_wrapper
 from importlib import import_module
 from types import CodeType
 from typing import Any, TypeVar, cast
@@ -110,7 +110,7 @@ def kernel(*arguments: Array | type[np.generic]) -> Callable[[F], F]:
 
 def callee(**options: Any) -> Callable[[F], F]:
     """Compile a function into the kernels that call it, with these options of `numba.njit`."""
-    return lambda function: cast("F", Pending(function, lambda plain: numba.njit(**options)(plain)))
+    return cast("Callable[[F], F]", partial(Pending, decorate=lambda plain: numba.njit(**options)(plain)))
 
 
 def intrinsic(function: Callable[..., Any]) -> Pending:
