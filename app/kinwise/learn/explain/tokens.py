@@ -79,7 +79,7 @@ def tried_words(predictor: Predictor, example: Examples, own: int, field: int, o
         mixed[encoder] = replace(rows, texts=tuple(texts))
     scores = predictor.predict(Examples.of(mixed), np.full(len(copies), own)).values[:, output]
     pushes = sign * (scores[: len(words)] - scores[len(words) :])
-    # Most words tell nothing, so the middle one shows what any word gains or loses.
-    pushes -= np.median(pushes) if len(words) > 2 else pushes.min() - 1e-9
+    # The least telling word shows what any word gains or loses. A lone word has the whole effect.
+    pushes = pushes - pushes.min() if len(words) > 1 else np.ones(1)
     best = np.argsort(-pushes, kind="stable")[:MOST_NAMED]
     return [Token(hashes[k], words[k]) for k in best.tolist() if pushes[k] > _WORTH * max(pushes.max(), 0)]
