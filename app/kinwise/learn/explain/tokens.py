@@ -79,7 +79,8 @@ def tried_words(predictor: Predictor, example: Examples, own: int, field: int, o
         mixed[encoder] = replace(rows, texts=tuple(texts))
     scores = predictor.predict(Examples.of(mixed), np.full(len(copies), own)).values[:, output]
     pushes = sign * (scores[: len(words)] - scores[len(words) :])
-    # The least telling word shows what any word gains or loses. A lone word has the whole effect.
-    pushes = pushes - pushes.min() if len(words) > 1 else np.ones(1)
+    # Words are judged against the middle one, or against the least if most tell alike. A lone word has all the effect.
+    usual = np.median(pushes) if np.median(pushes) < pushes.max() else pushes.min()
+    pushes = pushes - usual if len(words) > 1 else np.ones(1)
     best = np.argsort(-pushes, kind="stable")[:MOST_NAMED]
     return [Token(hashes[k], words[k]) for k in best.tolist() if pushes[k] > _WORTH * max(pushes.max(), 0)]
