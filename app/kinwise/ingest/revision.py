@@ -7,7 +7,7 @@ from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, at_row, stored_cells
 from kinwise.ingest.columns.kinds import DatasetStats, build_columns, inferred_kind
 from kinwise.ingest.columns.parser import is_plain, typed_select
-from kinwise.ingest.columns.stats import table_stats
+from kinwise.ingest.columns.stats import dataset_stats
 from kinwise.ingest.columns.warnings import table_warnings
 from kinwise.ingest.declarations import declared_table, with_guesses
 from kinwise.ingest.keys.checks import RowChecks, orphan_warning, row_values
@@ -37,9 +37,7 @@ class Revision:
         self._incoming = incoming
         self._old = {table.name: table for table in base.layout.tables}
         self.layout = base.layout
-        self.stats = {
-            name: table_stats(draft, base.declared, name, incoming.get(name)) for name in {**self._old, **incoming}
-        }
+        self.stats = dataset_stats(draft, base.declared, {**self._old, **incoming}, incoming)
         self._origins = base.origins | {name: cells.origin for name, cells in incoming.items()}
         self._guesses = base.guesses
         draft.begin()

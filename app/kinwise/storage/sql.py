@@ -21,6 +21,11 @@ def literals(texts: Iterable[str]) -> str:
     return ", ".join(map(literal, texts))
 
 
+def limit_sql(most: int, rows: int) -> str:
+    """A `LIMIT`, unless there are no more `rows` than that. DuckDB plans one as a join, which takes a millisecond."""
+    return f"LIMIT {most}" if rows > most else ""
+
+
 def fresh_name(prefix: str) -> str:
     return f"{prefix}_{uuid4().hex}"
 

@@ -39,6 +39,7 @@ TIDYING = (
     (r"([0-9])(?:T|, | at )([0-9]+:)", r"\1 \2"),
     (r"(?i)([0-9]) ?([ap])\.?m\.?", r"\1 \2m"),
 )
+_TIDYING = tuple((re.compile(pattern), replacement) for pattern, replacement in TIDYING)
 
 
 @cache
@@ -95,6 +96,6 @@ def tidied(text: str) -> str:
     >>> tidied(" Sept. 3rd, 2022, 1:05PM UTC")
     'Sep 3, 2022 1:05 Pm'
     """
-    for pattern, replacement in TIDYING:
-        text = re.sub(pattern, replacement, text)
+    for pattern, replacement in _TIDYING:
+        text = pattern.sub(replacement, text)
     return text

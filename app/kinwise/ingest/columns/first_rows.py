@@ -1,13 +1,14 @@
 """What a table's first rows are, by their likeness to those below: names, units or data. An empty cell is ""."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import Literal
 
 from kinwise.ingest.columns.lookalikes import is_like_date, is_like_number
 from kinwise.ingest.columns.names import words
-from kinwise.ingest.columns.parser import is_usually_missing
+from kinwise.ingest.columns.parser import is_usually_missing, without_missing
 
 Row = Sequence[str]
 Likeness = Literal["names", "doubtful", "data"]
@@ -94,11 +95,17 @@ def legends(rows: Sequence[Row]) -> Iterator[tuple[Row, bool]]:
 
 
 def _column(rows: Sequence[Row], at: int) -> list[str]:
-    return [row[at].strip() for row in rows[:_ROWS_COMPARED] if at < len(row) and not is_usually_missing(row[at])]
+    return [cell.strip() for cell in without_missing([row[at] for row in rows[:_ROWS_COMPARED] if at < len(row)])]
 
 
 def _holds_values(cells: Sequence[str]) -> bool:
-    return 2 * sum(map(is_value, cells)) > len(cells)
+    """Whether most cells are values. It looks no further than it must."""
+    values = others = 0
+    for cell, count in Counter(cells).items():
+        values, others = (values + count, others) if is_value(cell) else (values, others + count)
+        if 2 * max(values, others) > len(cells):
+            break
+    return 2 * values > len(cells)
 
 
 def _are_labels(values: Sequence[tuple[str, list[str]]], *, has_words: bool) -> bool:

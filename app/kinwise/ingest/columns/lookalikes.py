@@ -19,6 +19,9 @@ _DATE = re.compile(
     rf"|(19|20)\d\d[-/](0[1-9]|1[0-2])|((0[1-9]|1[0-2])/|{_MONTH}[- ])(19|20)\d\d",
     re.IGNORECASE,
 )
+# Tidying is slow. It makes no date of a text without these, and changes none that is only digits and marks.
+_DATE_PARTS = re.compile(rf"(?i)(?=.*\d).*([-/.]|{_MONTH})", re.DOTALL)
+_TIDY = re.compile(r"[-/.0-9]*")
 # Longer texts are spared the patterns.
 _LONGEST_DATE = 80
 
@@ -38,7 +41,9 @@ def is_like_number(text: str) -> bool:
 
 
 def is_like_date(text: str) -> bool:
-    return len(text) < _LONGEST_DATE and bool(_DATE.fullmatch(tidied(text)))
+    if len(text) >= _LONGEST_DATE or not _DATE_PARTS.match(text):
+        return False
+    return bool(_DATE.fullmatch(text if _TIDY.fullmatch(text) else tidied(text)))
 
 
 def mostly(is_like: Callable[[str], bool], texts: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ DuckDB's casts are generous (`2.7` is the integer 3, `0x1F` is 31), so each is g
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from kinwise.errors import suggest
@@ -28,6 +28,7 @@ USUAL_MISSING = (
     *("nan", "nat", r"\n", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
     *INFINITIES,
 )
+_USUAL_MISSING = frozenset(USUAL_MISSING)
 
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _TIME = _DATE + r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?"
@@ -57,7 +58,7 @@ def typed_select(cells: Cells, columns: Sequence[Column], extra: Mapping[str, st
         slot, text = column.slot, f"q.c{column.slot}"
         first.append(f"{cells.text[column.name]} AS c{slot}")
         value = _value_sql(text, column, cells.iso_first)
-        kept = f"nullif(r.c{slot}, {column.plain_text_sql('r')})"
+        kept = f"CASE WHEN r.c{slot} = {column.plain_text_sql('r')} THEN NULL ELSE r.c{slot} END"
         if is_plain(column, plain):
             value, kept = f"{text}::BIGINT::{column.storage}", "NULL::VARCHAR"
         elif quick := _quick_sql(cells.text[column.name], column):
@@ -138,7 +139,11 @@ def missing_sql(text: str, spelling: Spelling, *, usual: bool) -> str:
 
 
 def is_usually_missing(text: str) -> bool:
-    return text.strip(SPACES).lower() in USUAL_MISSING
+    return text.strip(SPACES).lower() in _USUAL_MISSING
+
+
+def without_missing(texts: Iterable[str]) -> list[str]:
+    return [text for text in texts if text.strip(SPACES).lower() not in _USUAL_MISSING]
 
 
 def has_form_sql(text: str, form: Form, spelling: Spelling, *, evident: bool = True) -> str:
@@ -204,7 +209,9 @@ def _integer_sql(text: str) -> str:
 
 def _number_sql(text: str, spelling: Spelling) -> str:
     pointed = text if spelling.decimal == "." else f"replace({text}, {literal(spelling.decimal)}, '.')"
-    finite = f"nullif(nullif(TRY_CAST({pointed} AS DOUBLE), 'inf'::DOUBLE), '-inf'::DOUBLE)"
+    # Not `nullif`: it is a macro, which is slow to bind and repeats its argument.
+    number = f"TRY_CAST({pointed} AS DOUBLE)"
+    finite = f"CASE WHEN isfinite({number}) THEN {number} END"
     plain = number_pattern(replace(spelling, styled=False), evident=False)
     cases = f"WHEN {_matches(text, plain)} THEN {finite}"
     if spelling.styled:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kinwise.ingest.columns.numbered_times import LEAST_SUSPECT
-from kinwise.ingest.columns.parser import has_form_sql, is_usually_missing, missing_sql
+from kinwise.ingest.columns.parser import has_form_sql, missing_sql, without_missing
 from kinwise.storage.sql import first_row
 from kinwise.tables.layout import ROW_COLUMN, Column, Spelling, Table
 from kinwise.tables.snapshots import Snapshot
@@ -21,29 +21,34 @@ class Sample:
     def __init__(self, snapshot: Snapshot, table: Table) -> None:
         self.cursor, self.table, self.source = snapshot.cursor, table, f"{snapshot.source(table)} t"
 
+    def _head(self, select: str, rows: int) -> list[tuple]:
+        # A few rows more are read sooner than a limit is planned.
+        limit = f"LIMIT {rows}" if self.table.rows > _HEAD_ROWS else ""
+        return self.cursor.execute(f"SELECT {select} FROM {self.source} {limit}").fetchall()[:rows]
+
     def first_rows(self) -> list[list[str]]:
         cells = ", ".join(f"coalesce({column.cell_sql('t')}, '')" for column in self.table.columns)
-        return [*map(list, self.cursor.execute(f"SELECT {cells} FROM {self.source} LIMIT {_GLANCED_ROWS}").fetchall())]
+        return [*map(list, self._head(cells, _GLANCED_ROWS))]
 
     def first_texts(self, columns: Sequence[Column]) -> Iterator[list[str]]:
         """Each column's first values, looked for further down where the first rows have none."""
         if not columns:
             return
         texts = [column.text_sql("t") for column in columns]
-        head = self.cursor.execute(f"SELECT {', '.join(texts)} FROM {self.source} LIMIT {_HEAD_ROWS}").fetchall()
+        head = self._head(", ".join(texts), _HEAD_ROWS)
         for index, text in enumerate(texts):
             found = [row[index] for row in head if row[index] is not None]
             if not found and self.table.rows > _HEAD_ROWS:
                 query = f"SELECT {text} FROM {self.source} WHERE {text} IS NOT NULL LIMIT {_HEAD_ROWS}"
                 found = [cell for (cell,) in self.cursor.execute(query).fetchall()]
-            yield [cell for cell in found if not is_usually_missing(cell)]
+            yield without_missing(found)
 
     def with_large_numbers(self, columns: Sequence[Column]) -> set[Column]:
         """The columns whose first rows hold a number that could be a time, or no number."""
         if not columns:
             return set()
         values = ", ".join(column.value_sql("t") for column in columns)
-        head = self.cursor.execute(f"SELECT {values} FROM {self.source} LIMIT {_GLANCED_ROWS}").fetchall()
+        head = self._head(values, _GLANCED_ROWS)
         largest = (
             max((each for each in cells if each is not None), default=LEAST_SUSPECT)
             for cells in zip(*head, strict=True)

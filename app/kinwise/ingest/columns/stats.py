@@ -1,7 +1,7 @@
 """Learning what all of a column's cells are, and how they are spelt."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import get_args
 
@@ -23,24 +23,53 @@ from kinwise.tables.state import FORM_OF_KIND, ColumnStats, Convention, Form, Or
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema
 
 _FORMS: tuple[Form, ...] = get_args(Form)
+# Bounds the columns whose first rows are held at once.
+_COLUMNS_AT_ONCE = 1000
 
 
-def table_stats(snapshot: Snapshot, declared: DatasetSchema, name: str, cells: Cells | None) -> dict[str, ColumnStats]:
-    """The stats of a table's new `cells`; with none, the stored stats, relearnt where a declaration needs it."""
-    stored = snapshot.state.stats.get(name, {})
-    if cells:
-        return _learn(snapshot, declared, name, cells, list(cells.text), {})
-    stale = [
-        column
-        for column, stats in stored.items()
-        if _is_stale(stats, _asked(snapshot.state.declared, name, column), _asked(declared, name, column))
-    ]
-    if not stale:
-        return dict(stored)
-    table = snapshot.layout.table(name)
-    cells = stored_cells(table, snapshot.source(table))
-    cells = replace(cells, origin=snapshot.state.origins.get(name, Origin()))
-    return stored | _learn(snapshot, declared, name, cells, stale, stored)
+@dataclass(frozen=True)
+class _Lesson:
+    """The `names` of a table's columns that are to be learnt from `cells`, and the stats that are `kept` otherwise."""
+
+    table: str
+    cells: Cells
+    names: list[str]
+    kept: Mapping[str, ColumnStats]
+
+
+def dataset_stats(
+    snapshot: Snapshot, declared: DatasetSchema, tables: Iterable[str], incoming: Mapping[str, Cells]
+) -> dict[str, dict[str, ColumnStats]]:
+    """The stats of the `incoming` cells, and the other tables' stored stats, relearnt where a declaration needs it."""
+    all_stats, lessons = {}, []
+    for name in tables:
+        all_stats[name] = stored = {} if name in incoming else dict(snapshot.state.stats.get(name, {}))
+        stale = [
+            column
+            for column, stats in stored.items()
+            if _is_stale(stats, _asked(snapshot.state.declared, name, column), _asked(declared, name, column))
+        ]
+        if cells := incoming.get(name):
+            lessons.append(_Lesson(name, cells, list(cells.text), {}))
+        elif stale:
+            table = snapshot.layout.table(name)
+            cells = stored_cells(table, snapshot.source(table))
+            cells = replace(cells, origin=snapshot.state.origins.get(name, Origin()))
+            lessons.append(_Lesson(name, cells, stale, stored))
+    for group in _groups(lessons):
+        for name, learnt in _learn(snapshot, declared, group).items():
+            all_stats[name] |= learnt
+    return all_stats
+
+
+def _groups(lessons: Iterable[_Lesson]) -> Iterator[list[_Lesson]]:
+    group: list[_Lesson] = []
+    for lesson in lessons:
+        group.append(lesson)
+        if sum(len(each.names) for each in group) >= _COLUMNS_AT_ONCE:
+            yield group
+            group = []
+    yield group
 
 
 def with_more_rows(
@@ -69,7 +98,8 @@ def with_more_rows(
         if column.spelling.format and not declared_column(snapshot.state.declared, table.name, column.name).format:
             all_stats[column.name] = settled(trials, column, all_stats[column.name])
             check_order(snapshot, table, column, all_stats[column.name], cells)
-    return all_stats | _learn(snapshot, snapshot.state.declared, table.name, cells, empty, old)
+    learnt = _learn(snapshot, snapshot.state.declared, [_Lesson(table.name, cells, empty, old)])
+    return all_stats | learnt.get(table.name, {})
 
 
 def _open_readings(column: Column, stats: ColumnStats) -> list[Reading]:
@@ -98,22 +128,25 @@ def _is_stale(stats: ColumnStats, before: ColumnSchema, now: ColumnSchema) -> bo
     )
 
 
-def _learn(
-    snapshot: Snapshot,
-    declared: DatasetSchema,
-    table: str,
-    cells: Cells,
-    names: list[str],
-    kept: Mapping[str, ColumnStats],
+def _learn(snapshot: Snapshot, declared: DatasetSchema, lessons: list[_Lesson]) -> dict[str, dict[str, ColumnStats]]:
+    """The new stats by table. Short tables are searched together, which takes far fewer queries."""
+    by_trials = {Trials(snapshot.cursor, lesson.cells): lesson for lesson in lessons if lesson.names}
+    wanted: dict[Trials, dict[str, ColumnSchema]] = {trials: {} for trials in by_trials}
+    for trials, lesson in by_trials.items():
+        for name in lesson.names:
+            said = _asked(declared, lesson.table, name)
+            wanted[trials][name] = said.model_copy(update={"kind": said.kind or lesson.cells.origin.kinds.get(name)})
+    searches = search_columns(snapshot.cursor, wanted)
+    return {
+        lesson.table: _conclude(snapshot, declared, lesson, trials, searches[trials])
+        for trials, lesson in by_trials.items()
+    }
+
+
+def _conclude(
+    snapshot: Snapshot, declared: DatasetSchema, lesson: _Lesson, trials: Trials, searches: Mapping[str, ColumnSearch]
 ) -> dict[str, ColumnStats]:
-    """Learn the stats of these columns. `kept` are those of the table's other columns."""
-    if not names:
-        return {}
-    trials, typed = Trials(snapshot.cursor, cells), cells.origin.kinds
-    asked = {name: _asked(declared, table, name) for name in names}
-    searches = search_columns(
-        trials, {name: said.model_copy(update={"kind": said.kind or typed.get(name)}) for name, said in asked.items()}
-    )
+    table, cells, kept, typed = lesson.table, lesson.cells, lesson.kept, lesson.cells.origin.kinds
     conventions = {name: _convention(search) for name, search in searches.items() if name not in typed}
     shown = {*conventions.values(), *(stats.convention for name, stats in kept.items() if name not in searches)}
     formats = [_spellings(searches[name])[0].format for name, convention in conventions.items() if convention]
@@ -127,7 +160,8 @@ def _learn(
         earlier = snapshot.state.stats.get(table, {}).get(name)
         hints = SpellingHints(shown, days, delimiter, name in typed or cells.iso_first, earlier, resaved)
         stats = _column_stats(trials, cells.text, search, hints, typed.get(name), writes_na)
-        all_stats[name] = stats.model_copy(update={"asked": asked[name], "convention": conventions.get(name)})
+        asked = _asked(declared, table, name)
+        all_stats[name] = stats.model_copy(update={"asked": asked, "convention": conventions.get(name)})
     return all_stats
 
 

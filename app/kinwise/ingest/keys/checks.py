@@ -15,6 +15,8 @@ from kinwise.tables.values import json_value
 from kinwise_schemas.common import Notice
 
 _ROW = ROW_COLUMN.value_sql("t")
+# The time to plan a query grows with the square of their number.
+_MOST_AGGREGATES = 200
 
 
 class RowChecks:
@@ -28,6 +30,10 @@ class RowChecks:
     def readable(self, columns: Sequence[Column]) -> None:
         """Refuse a cell that its column's type or levels cannot hold."""
         tests = {column: test for column in columns if (test := unread_sql(column, "t"))}
+        # The whole test is slow to plan, and only a cell that has text but no value can fail it.
+        gaps = {each: f"{each.value_sql('t')} IS NULL AND t.t{each.slot} NOTNULL" for each in tests if not each.levels}
+        clean = gaps.keys() - self._faults(gaps).keys()
+        tests = {column: test for column, test in tests.items() if column not in clean}
         if found := self._first_fault(tests):
             column, number = found
             (text,) = self._at(number, column.cell_sql("t"))
@@ -73,12 +79,16 @@ class RowChecks:
         )
 
     def _first_fault(self, tests: dict[Column, str]) -> tuple[Column, int] | None:
-        if not tests:
-            return None
-        firsts = ", ".join(f"min(CASE WHEN {test} THEN {self._number} END)" for test in tests.values())
-        numbers = first_row(self._cursor, f"SELECT {firsts} FROM {self._source} t")
-        faults = [(column, number) for column, number in zip(tests, numbers, strict=True) if number is not None]
-        return min(faults, key=lambda fault: fault[1], default=None)
+        return min(self._faults(tests).items(), key=lambda fault: fault[1], default=None)
+
+    def _faults(self, tests: dict[Column, str]) -> dict[Column, int]:
+        """The first row that meets each test, if one does."""
+        firsts = [f"min(CASE WHEN {test} THEN {self._number} END)" for test in tests.values()]
+        numbers: list[int | None] = []
+        for start in range(0, len(firsts), _MOST_AGGREGATES):
+            select = ", ".join(firsts[start : start + _MOST_AGGREGATES])
+            numbers += first_row(self._cursor, f"SELECT {select} FROM {self._source} t")
+        return {column: number for column, number in zip(tests, numbers, strict=True) if number is not None}
 
     def _at(self, number: int, sql: str) -> tuple[str, ...]:
         return first_row(self._cursor, f"SELECT {sql} FROM {self._source} t WHERE {self._number} = {number}")

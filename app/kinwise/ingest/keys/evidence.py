@@ -1,24 +1,30 @@
 """What the values of columns say about keys. It is read from text cells, before any table is typed."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, lru_cache, partial
 
 import pyarrow as pa
 
 from kinwise.ingest.cells import Cells
 from kinwise.ingest.columns.kinds import Address, DatasetStats, declared_kind, shared_storage
+from kinwise.ingest.columns.names import words
 from kinwise.ingest.columns.parser import USUAL_MISSING, time_sql
 from kinwise.ingest.declarations import declared_column, declared_table
 from kinwise.ingest.keys import names
 from kinwise.ingest.keys.checks import all_differ, near_miss
-from kinwise.storage.sql import Cursor, first_row, literals, registered
+from kinwise.storage.sql import Cursor, first_row, limit_sql, literals, registered
 from kinwise.tables.layout import Storage
 from kinwise_schemas.datasets import DatasetSchema
 
 # A sample that rules out most keys without a pass over the table.
 _HEAD_ROWS = 200
+# The values of tables up to this long are compared in memory: a query for each pair of columns would take longer.
+_SHORT_ROWS = 1000
+# Bounds the columns of such tables that are held.
+_MOST_TALLIES = 512
 # Fewer rows than this may differ by chance.
 ENOUGH_ROWS = 20
 # The share of a child's values that its parent must hold where the name plainly points at it.
@@ -31,6 +37,7 @@ SPARSE = 0.1
 _FEWEST_VALUES = 3
 # The most probability that all of a child's values hit sparse ids by chance.
 _LOG_CHANCE = math.log(1e-9)
+_GAPS = frozenset(USUAL_MISSING)
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,25 @@ class Overlap:
         return f"{self.found_values} of its {self.values} values are"
 
 
+@dataclass(frozen=True)
+class _Tally:
+    """The keys that some columns hold: the `rows` of each, and in how many `spellings`. `gaps` stand for no value."""
+
+    rows: Counter[tuple]
+    spellings: Counter[tuple]
+    gaps: set[tuple]
+    keys: set[tuple]
+
+    def within(self, parent: "_Tally") -> Overlap:
+        found = self.keys & parent.keys
+        left_out = self.gaps - found
+        counts = self.rows, self.spellings
+        return Overlap(
+            *(each.total() - sum(map(each.__getitem__, left_out)) for each in counts),
+            *(sum(map(each.__getitem__, found)) for each in counts),
+        )
+
+
 class KeyEvidence:
     def __init__(
         self, cursor: Cursor, cells: Mapping[str, Cells], all_stats: DatasetStats, declared: DatasetSchema
@@ -61,12 +87,31 @@ class KeyEvidence:
         self._cursor, self._cells, self._declared = cursor, cells, declared
         self.stats = all_stats
         self._storage = partial(shared_storage, all_stats)
+        self._kind = cache(partial(declared_kind, declared))
+        self._tally = lru_cache(_MOST_TALLIES)(self._count)
+        self.can_be_key = cache(self._can_be_key)
+        self.is_unique = cache(self._is_unique)
+        self.sample = cache(self._sample)
         self.rows = cache(self._rows)
         self.flaw = cache(self._flaw)
         self.span = cache(self._span)
         self.head = cache(self._head)
         self.overlap = cache(self._overlap)
         self.words = cache(lambda table: names.column_words(all_stats[table]))
+
+    def spellings(self, table: str, column: str) -> set[str]:
+        """A column's name with no separators, unless any two tables might have such a column."""
+        return {"".join(self.words(table)[column]), "".join(words(column))} - names.GENERIC - {""}
+
+    @cached_property
+    def spelt_as(self) -> Mapping[str, list[Address]]:
+        """The columns that have each of the `spellings`."""
+        found = defaultdict(list)
+        for table, columns in self.stats.items():
+            for column in columns:
+                for spelling in self.spellings(table, column):
+                    found[spelling].append((table, column))
+        return found
 
     def declared_key(self, table: str) -> list[str] | None:
         """The primary key that the schema gives a table, or else the file that brings it."""
@@ -75,16 +120,16 @@ class KeyEvidence:
 
     def may_be_key(self, table: str, column: str) -> bool:
         """Whether a column's declared kind, if any, allows it to be a key."""
-        return declared_kind(self._declared, table, column) in (None, "key", "nominal", "datetime")
+        return self._kind(table, column) in (None, "key", "nominal", "datetime")
 
     def may_join(self, child: Address, parent: Address) -> bool:
         """Whether two columns can be stored alike: one that is declared a datetime needs times on the other side."""
-        kinds = {declared_kind(self._declared, *address) for address in (child, parent)}
+        kinds = self._kind(*child), self._kind(*parent)
         return "datetime" not in kinds or (
             "nominal" not in kinds and all("time" in self.stats[table][name].forms for table, name in (child, parent))
         )
 
-    def can_be_key(self, table: str, column: str) -> bool:
+    def _can_be_key(self, table: str, column: str) -> bool:
         """Whether a column's kind and values allow it to be a key. Fractions and truth values name no row."""
         if not self.may_be_key(table, column):
             return False
@@ -105,7 +150,7 @@ class KeyEvidence:
     def is_time(self, table: str, column: str) -> bool:
         return self.stats[table][column].filled and self._storage((table, column)) == "TIMESTAMP"
 
-    def is_unique(self, table: str, *columns: str) -> bool:
+    def _is_unique(self, table: str, *columns: str) -> bool:
         """Whether the columns can be a key, and every row has values of its own. The first rows rule out most."""
         first = list(zip(*(self.head(table)[column] for column in columns), strict=True))
         return (
@@ -135,17 +180,38 @@ class KeyEvidence:
             return repeats and max(map(len, self.sample(*child)), default=0) > 1
         # Ids with gaps may still start with a stretch that holds every small number.
         low, high = self.span(*child)
-        within = f"WHERE {self._value(*parent, 'BIGINT')} BETWEEN {low} AND {high}"
-        density = self._first(parent[0], "count(*)", within)[0] / (high - low + 1)
+        density = self._count_between(parent, low, high) / (high - low + 1)
         return 0 < density < SPARSE and overlap.found_values * math.log(density) < _LOG_CHANCE
+
+    def _count_between(self, address: Address, low: int, high: int) -> int:
+        table, column = address
+        if self._is_short(table):
+            tally = self._tally(table, (column,), ("BIGINT",))
+            return sum(tally.rows[key] for key in tally.keys if low <= int(key[0]) <= high)
+        within = f"WHERE {self._value(table, column, 'BIGINT')} BETWEEN {low} AND {high}"
+        return int(self._first(table, "count(*)", within)[0])
+
+    def _is_short(self, table: str) -> bool:
+        return self.rows(table) <= _SHORT_ROWS
+
+    def _count(self, table: str, columns: tuple[str, ...], stored: tuple[Storage, ...]) -> _Tally:
+        cells, width = self._cells[table], len(columns)
+        values = [f"({self._value(table, *each)})::VARCHAR" for each in zip(columns, stored, strict=True)]
+        select = ", ".join([*values, *(cells.text[column] for column in columns)])
+        found = self._cursor.execute(f"SELECT {select} FROM {cells.source} s").fetchall()
+        rows, spellings = (Counter(row[:width] for row in each) for each in (found, set(found)))
+        gaps = {key for key in rows if not _GAPS.isdisjoint((part or "").lower() for part in key)}
+        return _Tally(rows, spellings, gaps, {key for key in rows if None not in key})
 
     def _rows(self, table: str) -> int:
         return int(self._first(table, "count(*)")[0])
 
     def _flaw(self, table: str, columns: tuple[str, ...], gaps: bool = False) -> str | None:
         """Why these columns cannot name the table's rows, if they cannot. With `gaps`, some rows may go unnamed."""
-        cells = self._cells[table]
-        values = [self._value(table, column, self._storage((table, column))) for column in columns]
+        cells, stored = self._cells[table], tuple(self._storage((table, column)) for column in columns)
+        if self._is_short(table) and len(self._tally(table, columns, stored).keys) == self.rows(table):
+            return None
+        values = [self._value(table, *each) for each in zip(columns, stored, strict=True)]
         present = " AND ".join(f"{value} IS NOT NULL" for value in values)
         key = values[0] if len(values) == 1 else f"CASE WHEN {present} THEN ({', '.join(values)}) END"
         if (
@@ -169,13 +235,18 @@ class KeyEvidence:
 
     def _span(self, table: str, column: str) -> tuple[int, int]:
         """The least and greatest of a column of integers."""
+        if self._is_short(table):
+            numbers = [int(key) for (key,) in self._tally(table, (column,), ("BIGINT",)).keys]
+            return min(numbers, default=0), max(numbers, default=0)
         value = self._value(table, column, "BIGINT")
         low, high = self._first(table, f"min({value}), max({value})")
         return low or 0, high or 0
 
     def _overlap(self, child: str, columns: tuple[str, ...], parent: str, key: tuple[str, ...]) -> Overlap:
         pairs = list(zip(columns, key, strict=True))
-        stored = [self._storage((child, own), (parent, other)) for own, other in pairs]
+        stored = tuple(self._storage((child, own), (parent, other)) for own, other in pairs)
+        if self._is_short(child) and self._is_short(parent):
+            return self._tally(child, columns, stored).within(self._tally(parent, key, stored))
         # Grouping the bare cells first leaves few to convert.
         bare = ", ".join(f"{self._cells[child].text[own]} AS c{n}" for n, own in enumerate(columns))
         own = ", ".join(f"{self._read(f'c{n}', child, name, stored[n])} AS k{n}" for n, name in enumerate(columns))
@@ -207,10 +278,11 @@ class KeyEvidence:
         if not (columns := self.stats[table]):
             return {}
         values = ", ".join(f"({self._value(table, name, self._storage((table, name)))})::VARCHAR" for name in columns)
-        head = self._cursor.execute(f"SELECT {values} FROM {self._cells[table].source} s LIMIT {_HEAD_ROWS}").fetchall()
+        query = f"SELECT {values} FROM {self._cells[table].source} s {limit_sql(_HEAD_ROWS, self.rows(table))}"
+        head = self._cursor.execute(query).fetchall()
         return {column: [row[n] for row in head] for n, column in enumerate(columns)}
 
-    def sample(self, table: str, column: str) -> set[str]:
+    def _sample(self, table: str, column: str) -> set[str]:
         """A column's distinct values in the first rows."""
         return {value for value in self.head(table)[column] if value is not None}
 
@@ -219,12 +291,19 @@ class KeyEvidence:
         samples = {child: sample for child in children if (sample := self.sample(*child))}
         if not samples:
             return []
-        wanted = pa.table({"value": pa.array(set().union(*samples.values()), pa.string())})
-        value = self._value(table, column, self._storage((table, column)))
+        found = self._held(table, column, samples.values())
+        return [address for address, sample in samples.items() if 2 * len(sample & found) > len(sample)]
+
+    def _held(self, table: str, column: str, samples: Iterable[set[str]]) -> set[str]:
+        """A column's values: at least those that are in some sample."""
+        storage = self._storage((table, column))
+        if self._is_short(table):
+            return {value for (value,) in self._tally(table, (column,), (storage,)).keys}
+        wanted = pa.table({"value": pa.array(set().union(*samples), pa.string())})
+        value = self._value(table, column, storage)
         with registered(self._cursor, wanted) as name:
             query = f"FROM {name} WHERE value IN (SELECT ({value})::VARCHAR FROM {self._cells[table].source} s)"
-            found = {value for (value,) in self._cursor.execute(query).fetchall()}
-        return [address for address, sample in samples.items() if 2 * len(sample & found) > len(sample)]
+            return {value for (value,) in self._cursor.execute(query).fetchall()}
 
     def _value(self, table: str, column: str, storage: Storage) -> str:
         return self._read(self._cells[table].text[column], table, column, storage)

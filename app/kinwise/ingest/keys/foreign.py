@@ -13,7 +13,7 @@ from kinwise.ingest.columns.kinds import Address
 from kinwise.ingest.columns.names import words
 from kinwise.ingest.keys import names
 from kinwise.ingest.keys.evidence import HINTED_SHARE, NAMED_SHARE, SPARSE, KeyEvidence, Overlap
-from kinwise.ingest.keys.references import claim, comparable, may_extend
+from kinwise.ingest.keys.references import claim, may_extend
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import ForeignKeySchema
 
@@ -123,15 +123,16 @@ class ForeignKeySearch:
     def _by_values(self, columns: list[Address]) -> None:
         evidence = self.evidence
         fitting: dict[Address, dict[str, Overlap]] = defaultdict(dict)
+        texts = [child for child in columns if evidence.is_text(*child)]
+        integers = [child for child in columns if evidence.is_integer(*child)]
+        ids = [child for child in integers if self._like_id(*child)]
         for parent, key in self._parents.items():
-            whole = evidence.is_integer(parent, key)
-            tried = [
-                child
-                for child in columns
-                if comparable(evidence, child, (parent, key))
-                and self.is_open(child, parent)
-                and (not whole or self._like_id(*child) or evidence.density(parent, key) < SPARSE)
-            ]
+            alike = texts
+            if evidence.is_integer(parent, key):
+                # Any small integers are within dense ids.
+                may_be_sparse = len(ids) < len(integers) and any(self.is_open(child, parent) for child in integers)
+                alike = integers if may_be_sparse and evidence.density(parent, key) < SPARSE else ids
+            tried = [child for child in alike if self.is_open(child, parent)]
             for child in evidence.mostly_within(tried, parent, key):
                 if evidence.can_be_key(*child) and (overlap := self._overlap(*child, parent)).share >= HINTED_SHARE:
                     fitting[child][parent] = overlap

@@ -64,18 +64,25 @@ def nouns(table: str) -> frozenset[str]:
     return frozenset(found)
 
 
-def id_names(table: str, endings: Words) -> set[str]:
+@lru_cache(1 << 14)
+def id_names(table: str, endings: Words) -> frozenset[str]:
     """The ways to name a key after its table, with no separators."""
-    return {name for noun in nouns(table) for end in endings for name in (noun + end, end + noun)}
+    return frozenset(name for noun in nouns(table) for end in endings for name in (noun + end, end + noun))
 
 
 def abbreviates(column: Words, table: str) -> bool:
     """Whether a key's name shortens its table's, as `cust_id` and `custkey` do `customers`."""
-    name = "".join(column)
+    stems = _stems("".join(column))
+    return bool(stems) and any(noun.startswith(stems) for noun in nouns(table))
+
+
+@lru_cache(1 << 14)
+def _stems(name: str) -> tuple[str, ...]:
     stems = (name.removesuffix(end) for end in (*ID_WORDS, *CODE_WORDS) if name.endswith(end))
-    return any(len(stem) >= 3 and noun.startswith(stem) for stem in stems for noun in nouns(table))
+    return tuple(stem for stem in stems if len(stem) >= 3)
 
 
+@lru_cache(1 << 12)
 def last_word(table: str) -> str:
     """What a table holds, whatever its prefix: `orders` of `olist_orders_dataset`."""
     return next((word for word in words(table)[::-1] if word not in _TABLE_AFFIXES and not word.isdigit()), table)
@@ -112,6 +119,7 @@ def likeness(column: Words, table: str) -> Likeness:
     return Likeness.START if abbreviates(column, table) else Likeness.NONE
 
 
+@lru_cache(1 << 12)
 def held(table: str) -> str:
     """What a table's rows are, as far as a known noun says: `order` for `customer_orders_march`."""
     *before, last = ["", *filter(subjects.is_known, map(singular, words(table)))]

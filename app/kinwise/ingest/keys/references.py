@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from kinwise.ingest.columns.kinds import Address
-from kinwise.ingest.columns.names import Words, words
+from kinwise.ingest.columns.names import Words
 from kinwise.ingest.keys import names, subjects
 from kinwise.ingest.keys.evidence import ENOUGH_ROWS, HINTED_SHARE, NAMED_SHARE, SPARSE, KeyEvidence
 from kinwise.ingest.keys.names import Likeness
@@ -135,15 +135,8 @@ def support(evidence: KeyEvidence, table: str, column: str) -> Support:
 
 def namesakes(evidence: KeyEvidence, address: Address) -> Iterator[Address]:
     """The columns of other tables that have this one's name, unless any two tables might."""
-
-    def spellings(table: str, column: str) -> set[str]:
-        return {"".join(evidence.words(table)[column]), "".join(words(column))} - names.GENERIC - {""}
-
-    own = spellings(*address)
-    for table in sorted(evidence.stats.keys() - {address[0]}):
-        for column in sorted(evidence.stats[table]):
-            if own & spellings(table, column) and evidence.may_join((table, column), address):
-                yield table, column
+    alike = {other for spelling in evidence.spellings(*address) for other in evidence.spelt_as[spelling]}
+    return (other for other in sorted(alike) if other[0] != address[0] and evidence.may_join(other, address))
 
 
 def _sure_key(evidence: KeyEvidence, table: str) -> list[str] | None:

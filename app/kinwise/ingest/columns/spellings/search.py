@@ -9,13 +9,13 @@ from kinwise.ingest.columns.parser import (
     has_form_sql,
     infinite_sql,
     is_infinite,
-    is_usually_missing,
     missing_sql,
     plain_integer_sql,
+    without_missing,
 )
 from kinwise.ingest.columns.spellings.readings import Reading, possible_readings
 from kinwise.ingest.declarations import declared_spelling
-from kinwise.storage.sql import Cursor, first_row, literals
+from kinwise.storage.sql import Cursor, fetch_arrow, first_row, limit_sql, literals
 from kinwise.tables.state import Form
 from kinwise_schemas.datasets import ColumnSchema
 
@@ -25,6 +25,8 @@ GAPS = ("NULL", "null", r"\N", "?", "#N/A", "N/A", "n/a", "NaN", "nan", "NA")
 SAMPLE_ROWS = 200
 # Up to here, planning a test for each column takes longer than stacking the columns into one.
 _STACKED_ROWS = 20_000
+# Bounds the size of one query.
+_STACKED_TABLES = 50
 # The bits of a trial's result, so that one `bit_or` gathers them. From `_FIRST_GAP` on, each of `GAPS` has one.
 _MATCH = 1
 _MISFIT = 2
@@ -76,64 +78,89 @@ class Trials:
 
     def __init__(self, cursor: Cursor, cells: Cells) -> None:
         self._cursor, self._cells = cursor, cells
-        (self.rows,) = first_row(cursor, f"SELECT count(*) FROM (FROM {cells.source} LIMIT {_STACKED_ROWS + 1})")
+        (self.rows,) = first_row(cursor, f"SELECT count(*) FROM {cells.source}")
+        self._heads: dict[str, list[str]] = {}
 
     def heads(self, names: Sequence[str]) -> dict[str, list[str]]:
         """The cells of the first rows, less the empty ones."""
         if not names:
             return {}
         texts = ", ".join(self._cells.text[name] for name in names)
-        rows = self._cursor.execute(f"SELECT {texts} FROM {self._cells.source} s LIMIT {SAMPLE_ROWS}").fetchall()
-        return {name: [row[index] for row in rows if row[index] is not None] for index, name in enumerate(names)}
+        query = f"SELECT {texts} FROM {self._cells.source} s {limit_sql(SAMPLE_ROWS, self.rows)}"
+        rows = self._cursor.execute(query).fetchall()
+        self._heads = {name: [row[at] for row in rows if row[at] is not None] for at, name in enumerate(names)}
+        return self._heads
 
     def misfits(self, name: str, reading: Reading) -> list[str]:
         """The first values that a reading does not fit. One with no form fits none."""
         test = f"NOT {missing_sql('cell', reading.spelling, usual=True)}"
         if reading.form:
             test += f" AND NOT {has_form_sql('cell', reading.form, reading.spelling, evident=reading.evident)}"
-        query = f"SELECT cell FROM ({self._column(name)}) WHERE {test} LIMIT {SAMPLE_ROWS}"
+        query = f"SELECT cell FROM ({self._column(name)}) WHERE {test} {limit_sql(SAMPLE_ROWS, self.rows)}"
         return [cell for (cell,) in self._cursor.execute(query).fetchall()]
 
     def variety(self, name: str, gaps: Sequence[str]) -> tuple[int, int]:
         """How many values there are, and how many distinct ones, up to where more would say nothing new."""
-        first = f"FROM ({self._column(name)}) WHERE cell NOT IN ({literals(['', *gaps])}) LIMIT {_STACKED_ROWS}"
-        count, distinct = first_row(self._cursor, f"SELECT count(*), count(DISTINCT cell) FROM ({first})")
-        return count, distinct
+        if self.rows <= SAMPLE_ROWS and name in self._heads:
+            values = [cell for cell in self._heads[name] if cell and cell not in gaps]
+            return len(values), len(set(values))
+        rest = f"WHERE cell NOT IN ({literals(['', *gaps])}) {limit_sql(_STACKED_ROWS, self.rows)}"
+        cells = fetch_arrow(self._cursor, f"FROM ({self._column(name)}) {rest}")[0]
+        return len(cells), len(cells.unique())
 
     def with_infinities(self, names: Sequence[str]) -> list[str]:
         """Those of these columns in which some cell spells infinity."""
         if not names:
             return []
-        texts = ", ".join(self._cells.text[name] for name in names)
-        stacked = (
-            f"SELECT unnest(range({len(names)})) AS position, unnest([{texts}]) AS cell FROM {self._cells.source} s"
-        )
         test = f"CASE WHEN cell[-1] BETWEEN '0' AND '9' THEN false ELSE {infinite_sql('cell')} END"
-        found = self._cursor.execute(f"SELECT DISTINCT position FROM ({stacked}) WHERE {test}").fetchall()
+        found = self._cursor.execute(f"SELECT DISTINCT position FROM ({self.stacked(names)}) WHERE {test}").fetchall()
         return [names[position] for (position,) in found]
 
     def attempt(self, readings: Mapping[str, Sequence[Reading]]) -> dict[str, dict[Reading, TrialResult]]:
-        alike = defaultdict(list)
-        for name, tried in readings.items():
-            for reading in tried:
-                alike[reading, name if self.rows > _STACKED_ROWS else None].append(name)
-        found = {name: dict.fromkeys(tried, TrialResult(0)) for name, tried in readings.items()}
-        for (reading, _), names in alike.items():
-            for position, bits in self._cursor.execute(self._query(reading, names)).fetchall():
-                found[names[position]][reading] = TrialResult(bits or 0)
-        return found
+        found = _attempt(self._cursor, {(self, name): tried for name, tried in readings.items()})
+        return {name: results for (_, name), results in found.items()}
+
+    def stacked(self, names: Sequence[str], start: int = 0) -> str:
+        """A query for each `cell` of these columns, with its column's `position`, which counts from `start`."""
+        texts, source = ", ".join(self._cells.text[name] for name in names), self._cells.source
+        if len(names) == 1:
+            return f"SELECT {start} AS position, {texts} AS cell FROM {source} s"
+        positions = f"range({start}, {start + len(names)})"
+        return f"SELECT unnest({positions}) AS position, unnest([{texts}]) AS cell FROM {source} s"
 
     def _column(self, name: str) -> str:
         return f"SELECT {self._cells.text[name]} AS cell FROM {self._cells.source} s"
 
-    def _query(self, reading: Reading, names: Sequence[str]) -> str:
-        # Times repeat, and are slow to read.
-        distinct = "DISTINCT" if reading.form == "time" else ""
-        if len(names) == 1:
-            return f"SELECT 0, {_trial_sql(reading)} FROM (SELECT {distinct} cell FROM ({self._column(names[0])}))"
-        texts = ", ".join(self._cells.text[name] for name in names)
-        stacked = f"unnest(range({len(names)})) AS position, unnest([{texts}]) AS cell FROM {self._cells.source} s"
-        return f"SELECT position, {_trial_sql(reading)} FROM (SELECT {distinct} {stacked}) GROUP BY 1"
+
+# A table, and the name of one of its columns.
+Subject = tuple[Trials, str]
+
+
+def _attempt(
+    cursor: Cursor, readings: Mapping[Subject, Sequence[Reading]]
+) -> dict[Subject, dict[Reading, TrialResult]]:
+    """Try each column's readings. One query serves a reading for all the columns of many short tables."""
+    alike: dict[tuple[Reading, Subject | None], dict[Trials, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for (trials, name), tried in readings.items():
+        for reading in tried:
+            alike[reading, (trials, name) if trials.rows > _STACKED_ROWS else None][trials].append(name)
+    found = {subject: dict.fromkeys(tried, TrialResult(0)) for subject, tried in readings.items()}
+    for (reading, _), by_table in alike.items():
+        tables = list(by_table.items())
+        for start in range(0, len(tables), _STACKED_TABLES):
+            subjects: list[Subject] = []
+            parts = []
+            for trials, names in tables[start : start + _STACKED_TABLES]:
+                parts.append(trials.stacked(names, len(subjects)))
+                subjects += [(trials, name) for name in names]
+            # Times repeat, and are slow to read.
+            distinct = "DISTINCT" if reading.form == "time" else ""
+            position, kept, grouped = ("position", "*", "GROUP BY 1") if len(subjects) > 1 else ("0", "cell", "")
+            cells = f"SELECT {distinct} {kept} FROM ({' UNION ALL '.join(parts)})"
+            query = f"SELECT {position}, {_trial_sql(reading)} FROM ({cells}) {grouped}"
+            for at, bits in cursor.execute(query).fetchall():
+                found[subjects[at]][reading] = TrialResult(bits or 0)
+    return found
 
 
 def _trial_sql(reading: Reading) -> str:
@@ -190,26 +217,34 @@ class ColumnSearch:
         return left if left or self.tried else [self.formless]
 
 
-def search_columns(trials: Trials, asked: Mapping[str, ColumnSchema]) -> dict[str, ColumnSearch]:
-    """Find each column's readings. The first rows rule out most, so that few are tried on all rows."""
-    searches = {}
-    for name, head in trials.heads(list(asked)).items():
-        values = [text for text in head if not is_usually_missing(text) and text not in (asked[name].missing or ())]
-        searches[name] = search = ColumnSearch(name, asked[name], values)
-        if not values and trials.rows > SAMPLE_ROWS:
-            search.sample = trials.misfits(name, search.formless)
-        search.only_infinite = not search.sample and any(map(is_infinite, set(head) - {*(search.asked.missing or ())}))
-    going = list(searches)
+def search_columns(
+    cursor: Cursor, asked: Mapping[Trials, Mapping[str, ColumnSchema]]
+) -> dict[Trials, dict[str, ColumnSearch]]:
+    """Find the readings of some tables' columns. The first rows rule out most, so that few are tried on all rows."""
+    searches = {trials: _first_look(trials, columns) for trials, columns in asked.items()}
+    going = [(trials, name) for trials, columns in searches.items() for name in columns]
     for _ in range(_ROUNDS):
-        found = trials.attempt({name: searches[name].untried() for name in going})
+        found = _attempt(cursor, {(trials, name): searches[trials][name].untried() for trials, name in going})
         going = []
-        for name, results in found.items():
-            search = searches[name]
+        for (trials, name), results in found.items():
+            search = searches[trials][name]
             search.tried |= results
             failed = [reading for reading, result in results.items() if reading.form and not result.fits]
             if failed and not any(result.fits for result in results.values()):
                 search.sample += trials.misfits(name, failed[0])
-                going.append(name)
+                going.append((trials, name))
             elif any(reading.form == "integer" for reading in results) and not search.is_plain_integers:
-                going.append(name)
+                going.append((trials, name))
+    return searches
+
+
+def _first_look(trials: Trials, asked: Mapping[str, ColumnSchema]) -> dict[str, ColumnSearch]:
+    searches = {}
+    for name, head in trials.heads(list(asked)).items():
+        missing = asked[name].missing or ()
+        values = [text for text in without_missing(head) if text not in missing]
+        searches[name] = search = ColumnSearch(name, asked[name], values)
+        if not values and trials.rows > SAMPLE_ROWS:
+            search.sample = trials.misfits(name, search.formless)
+        search.only_infinite = not search.sample and any(map(is_infinite, set(head) - {*missing}))
     return searches
