@@ -1,4 +1,4 @@
-"""One `predict` by key on Financial against `/healthz`, on an idle server and on one that is training."""
+"""One `predict` on Financial against `/healthz`: of a remembered answer, and of a row that is scored afresh."""
 
 import json
 import time
@@ -36,9 +36,17 @@ def run(folder: Path, threads: int, quick: bool = False) -> str:
                 for key in cycle(keys)
             )
             idle = list(islice(pairs, count))
+            fresh = [
+                (round_trip(connection, _PREDICT, {"examples": [row]}), round_trip(connection, "/healthz"))
+                for row in _new_loans(server, count // 10)
+            ]
             busy = list(islice(_while_training(server, data, pairs), count))
-    headings = ["server", "`predict` median", "`/healthz` median", "ratio", "target", "`predict` p99", "`/healthz` p99"]
-    rows = [summary("idle", idle, "10× at most"), summary("training", busy, "")]
+    headings = ["answer", "`predict` median", "`/healthz` median", "ratio", "target", "`predict` p99", "`/healthz` p99"]
+    rows = [
+        summary("Remembered", idle, "10× at most"),
+        summary("Remembered, while training", busy, ""),
+        summary("A fresh row", fresh, ""),
+    ]
     return f"{table(headings, rows, threads=threads)} The model's first `predict` took {milliseconds(first)}."
 
 
@@ -63,6 +71,12 @@ def round_trip(connection: HTTPConnection, path: str, body: dict[str, Any] | Non
     if reply.status != 200:
         raise BenchmarkError(f"{method} {path} answered {reply.status}: {answer.decode()}")
     return seconds
+
+
+def _new_loans(server: Server, count: int) -> list[dict[str, Any]]:
+    """Loans that no table holds, each for another stored account, whose related rows must be read and summarised."""
+    stored = server.call("GET", "datasets/financial/tables/loan/rows", params={"limit": count})["items"]
+    return [loan | {"loan_id": -number, "amount": loan["amount"] + 1} for number, loan in enumerate(stored, 1)]
 
 
 def _while_training(server: Server, data: DataSet, pairs: Iterator[Pair]) -> Iterator[Pair]:
