@@ -2,7 +2,12 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import takewhile
 from typing import Any
+
+# About how many characters of a value an error repeats.
+_ECHOED = 20_000
+_LONGEST_TEXT = 1000
 
 
 class KinwiseError(Exception):
@@ -61,11 +66,30 @@ class DiskFull(KinwiseError):
     status = 507
 
 
+def abridged(value: Any) -> Any:
+    """The start of a JSON value, for an error to repeat. A value of ordinary size stays whole."""
+    left = _ECHOED
+
+    def start_of(part: Any) -> Any:
+        nonlocal left
+        left -= 4
+        if isinstance(part, str):
+            left -= min(len(part), _LONGEST_TEXT)
+            return part if len(part) <= _LONGEST_TEXT else f"{part[:_LONGEST_TEXT]}…"
+        if isinstance(part, dict):
+            return {start_of(name): start_of(each) for name, each in takewhile(lambda _: left > 0, part.items())}
+        if isinstance(part, list | tuple):
+            return [start_of(each) for each in takewhile(lambda _: left > 0, part)]
+        return part
+
+    return start_of(value)
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that helps with a mistyped name: the closest known one, else the first few."""
     names = list(known)
     by_lower = {known_name.lower(): known_name for known_name in names}
-    if close := get_close_matches(name.lower(), by_lower, n=1):
+    if close := get_close_matches(name[:_LONGEST_TEXT].lower(), by_lower, n=1):
         return f"Did you mean {by_lower[close[0]]!r}?"
     if not names:
         return "There are none."

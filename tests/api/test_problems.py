@@ -90,8 +90,8 @@ def test_a_form_is_left_as_it_is(client):
 
 @pytest.mark.parametrize(
     "body",
-    [b'{"name": ', b"name=a", b'{"key": NaN}', b"\xff\xfe\x00", b'{"name": "\\ud800"}', b"[" * 5000, b"9" * 5000],
-    ids=["cut", "form", "nan", "binary", "surrogate", "deep", "long number"],
+    [b'{"name": ', b"name=a", b'{"key": NaN}', b"\xff\xfe\x00", b'{"name": "\\ud800"}', b"9" * 5000],
+    ids=["cut", "form", "nan", "binary", "surrogate", "long number"],
 )
 def test_what_is_not_json_is_refused(client, body):
     problem(client.post("/v1/trial/orders/a", content=body), 422, "invalid_json")

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO
 from re import Pattern
 
 from fastapi import FastAPI, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.params import Form
 from fastapi.routing import APIRoute, iter_route_contexts
 from starlette.datastructures import Headers, MutableHeaders
@@ -19,6 +21,8 @@ from kinwise.services.datasets.schema_text import decode_schema, is_ddl
 from kinwise.services.json_text import parse_json
 
 SQL = "application/sql"
+# A shorter body is checked sooner than a thread could take it.
+_SHORT_BYTES = 1 << 16
 
 
 def _stated_size(scope: Scope) -> int:
@@ -73,9 +77,9 @@ class JsonBodies:
     limits: Limits
 
     @cached_property
-    def _routes(self) -> list[tuple[str, Pattern[str], bool]]:
+    def _routes(self) -> list[tuple[str, Pattern[str], APIRoute]]:
         return [
-            (method, compile_path(route.path or "")[0], _takes_sql(route.original_route))
+            (method, compile_path(route.path or "")[0], route.original_route)
             for route in iter_route_contexts(self.api.routes)
             if isinstance(route.original_route, APIRoute)
             if route.body_field and not isinstance(route.body_field.field_info, Form)
@@ -84,16 +88,15 @@ class JsonBodies:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         routes = self._routes if scope["type"] == "http" else []
-        takes_sql = [sql for method, path, sql in routes if scope["method"] == method and path.match(scope["path"])]
-        if not takes_sql:
+        found = [route for method, path, route in routes if scope["method"] == method and path.match(scope["path"])]
+        if not found:
             return await self.app(scope, receive, send)
         try:
-            body, content_type = await self._read(Request(scope, receive)), "application/json"
-            if any(takes_sql):
-                text = decode_schema(body)
-                body, content_type = text.encode(), SQL if is_ddl(text) else content_type
-            if body and content_type != SQL:
-                self.limits.check_depth("The body", parse_json(body))
+            body = await self._read(Request(scope, receive))
+            if len(body) < _SHORT_BYTES:
+                body, content_type = self._checked(body, found)
+            else:
+                body, content_type = await run_in_threadpool(self._checked, body, found)
         except ClientDisconnect:
             return None
         except KinwiseError as error:
@@ -101,13 +104,30 @@ class JsonBodies:
         MutableHeaders(scope=scope)["content-type"] = content_type
         return await self.app(scope, _replaying(body, receive), send)
 
+    def _checked(self, body: bytes, routes: list[APIRoute]) -> tuple[bytes, str]:
+        """The body to hand on, and its content type."""
+        if any(map(_takes_sql, routes)):
+            text = decode_schema(body)
+            body = text.encode()
+            if is_ddl(text):
+                return body, SQL
+        if body:
+            parse_json(body, "The body", self.limits, holds_rows=any(map(_takes_rows, routes)))
+        return body, "application/json"
+
     async def _read(self, request: Request) -> bytes:
         self.limits.check_json("The body", _stated_size(request.scope))
-        body = bytearray()
+        body = BytesIO()
         async for chunk in request.stream():
-            body += chunk
-            self.limits.check_json("The body", len(body))
-        return bytes(body)
+            body.write(chunk)
+            self.limits.check_json("The body", body.tell())
+        return body.getvalue()
+
+
+def _takes_rows(route: APIRoute) -> bool:
+    """Whether a body lists rows or their keys. These stay plain values, whereas a schema's objects become models."""
+    fields = getattr(route.body_field and route.body_field.field_info.annotation, "model_fields", {})
+    return not {"keys", "example", "examples"}.isdisjoint(fields)
 
 
 def _takes_sql(route: APIRoute) -> bool:

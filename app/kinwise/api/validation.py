@@ -8,11 +8,13 @@ from typing import Any, get_args, get_origin
 from fastapi import Request
 from pydantic import BaseModel
 
-from kinwise.errors import InvalidInput, suggest
+from kinwise.errors import InvalidInput, abridged, suggest
 from kinwise_schemas.common import Condition
 
 # A reply stays readable, however many fields are at fault.
 MOST_FAULTS = 5
+# Faults past these are not even looked at.
+MOST_READ = 2000
 # Enough of a value to recognise it.
 LONGEST_VALUE = 80
 
@@ -37,7 +39,7 @@ class Fault:
 def invalid_request(request: Request, errors: Sequence[Any]) -> InvalidInput:
     """One error for all that pydantic found. Its `code`, `field` and `value` are those of the first fault."""
     body = getattr(request.scope.get("route"), "body_field", None)
-    faults = [_locate(error, body.field_info.annotation if body else None) for error in errors]
+    faults = [_locate(error, body.field_info.annotation if body else None) for error in errors[:MOST_READ]]
     # A mistyped name is also reported as a missing field, which says less.
     faults.sort(key=lambda fault: fault.type != "extra_forbidden")
     by_field: dict[str, list[Fault]] = {}
@@ -47,7 +49,8 @@ def invalid_request(request: Request, errors: Sequence[Any]) -> InvalidInput:
             by_field.setdefault(fault.field, []).append(fault)
     sentences = [_sentence(alike) for alike in list(by_field.values())[:MOST_FAULTS]]
     if len(by_field) > MOST_FAULTS:
-        sentences.append(f"{len(by_field) - MOST_FAULTS} more fields are at fault.")
+        more = "Many" if len(errors) > MOST_READ else len(by_field) - MOST_FAULTS
+        sentences.append(f"{more} more fields are at fault.")
     first = next(iter(by_field.values()))[0]
     code = {"extra_forbidden": "unknown_field", "missing": "missing_field"}.get(first.type, "invalid_value")
     value = {"value": first.value} if isinstance(first.value, str | int | float) else {}
@@ -121,5 +124,5 @@ def _wanted(fault: Fault) -> str:
 
 
 def _shown(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False, default=lambda other: f"<{type(other).__name__}>")
+    text = json.dumps(abridged(value), ensure_ascii=False, default=lambda other: f"<{type(other).__name__}>")
     return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}…"

@@ -1,5 +1,6 @@
 """The Python client's calls on datasets."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,15 +8,18 @@ from typing import Any
 import pyarrow as pa
 
 from kinwise.client.answers import TableShape
+from kinwise.client.connection import Refused
 from kinwise.client.routes import path_of
 from kinwise.client.session import File, Progress, Session, Where, reporting
 from kinwise.client.sources import load_dataset, local_files
 from kinwise.client.sync import sync_dataset
 from kinwise.client.uploads import is_path, keys_of, scratch, sources_of, upload_of
-from kinwise.frames import Frame, is_frame, to_arrow
+from kinwise.frames import Frame, is_frame, jsonable, to_arrow
 from kinwise_schemas.datasets import Dataset, DatasetSchema, RowsChanged, SchemaPatch, Synced, TableWritten
 
 Schema = Mapping[str, Any] | DatasetSchema | Dataset | File
+
+_TOO_MUCH_JSON = ("too_many_values", "json_too_large")
 
 
 class DatasetCalls(Session):
@@ -124,14 +128,30 @@ class DatasetCalls(Session):
         """Add rows, or update them by key. A column that is left out keeps its value."""
         path = path_of("datasets", dataset, "tables", table, "rows")
         if not (is_path(rows) or is_frame(rows)):
-            return RowsChanged.model_validate(self.request("POST", path, json=rows))
+            try:
+                return RowsChanged.model_validate(self.request("POST", path, json=rows))
+            except Refused as error:
+                if error.code not in _TOO_MUCH_JSON or not isinstance(rows, Sequence):
+                    raise
+            with scratch() as folder:
+                with (folder / "rows.jsonl").open("w", encoding="utf-8") as file:
+                    file.writelines(f"{json.dumps(jsonable(row))}\n" for row in rows)
+                return self.upsert(dataset, table, folder / "rows.jsonl")
         with upload_of(table, rows) as form:
             return RowsChanged.model_validate(self._connection.call("POST", path, files=form))
 
     def delete_rows(self, dataset: str, table: str, keys: Any) -> RowsChanged:
-        """If one key is unknown, no row is deleted."""
+        """If one key is unknown, no row is deleted. Of millions of keys, that holds for each half that is sent."""
         path = path_of("datasets", dataset, "tables", table, "rows", "delete")
-        return RowsChanged.model_validate(self.request("POST", path, json={"keys": keys_of(keys)}))
+        listed = keys_of(keys)
+        try:
+            return RowsChanged.model_validate(self.request("POST", path, json={"keys": listed}))
+        except Refused as error:
+            distinct = list({repr(key): key for key in listed}.values()) if error.code in _TOO_MUCH_JSON else []
+            if not (half := len(distinct) // 2):
+                raise
+        first, second = (self.delete_rows(dataset, table, part) for part in (distinct[:half], distinct[half:]))
+        return second.model_copy(update={"deleted": first.deleted + second.deleted})
 
     def delete_dataset(self, dataset: str, *, cascade: bool = False) -> None:
         """With `cascade`, its models go too."""

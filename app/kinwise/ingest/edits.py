@@ -40,7 +40,7 @@ def upsert_rows(draft: Draft, table: Table, cells: Cells) -> tuple[State, Counts
     _check_marks(draft, table, cells)
     incoming = _typed(draft, table, cells)
     updated, unchanged = _update(draft, table, cells, incoming)
-    added = _insert(draft, table, incoming)
+    added = _insert(draft, table, cells, incoming)
     revision.resize(table, added=added)
     return revision.finish(), Counts(added, updated, unchanged)
 
@@ -81,25 +81,31 @@ def _check_marks(draft: Draft, table: Table, cells: Cells) -> None:
             raise column_error(table.name, column.name, fault, "not_a_number", cells.locate(number), value=value[:200])
 
 
+def _sent_columns(table: Table, cells: Cells) -> list[Column]:
+    """The key, and the columns that some row gives. The others cost nothing, however wide the table."""
+    return [column for column in table.columns if column.name in cells.text or column.name in table.primary_key]
+
+
 def _typed(draft: Draft, table: Table, cells: Cells) -> str:
     """A checked temporary table of the rows, with their `number` and, in `g<slot>`, which columns they give."""
-    absent = {column.name: "NULL::VARCHAR" for column in table.columns}
+    columns = _sent_columns(table, cells)
+    absent = {column.name: "NULL::VARCHAR" for column in columns}
     # As a column of the incoming rows, `_row` is read like any other key, and so keeps its text.
     row_key = replace(ROW_COLUMN, slot=len(table.columns) + 1)
     text = {ROW_KEY: "NULL::VARCHAR", **absent, **cells.text}
-    given = {f"g{column.slot}": cells.given.get(column.name, "true") for column in table.columns}
-    select = typed_select(replace(cells, text=text), [row_key, *table.columns], {"number": cells.number, **given})
+    given = {f"g{column.slot}": cells.given.get(column.name, "true") for column in columns}
+    select = typed_select(replace(cells, text=text), [row_key, *columns], {"number": cells.number, **given})
     incoming = fresh_name("incoming")
     draft.cursor.execute(
         f"CREATE TEMP TABLE {incoming} AS SELECT *, {row_key.value_sql('t')} AS v{ROW_COLUMN.slot} FROM ({select}) t"
     )
     checks = RowChecks(draft.cursor, table.name, incoming, cells.locate, "t.number")
-    checks.readable([row_key, *table.columns])
+    checks.readable([row_key, *columns])
     if table.primary_key:
         checks.filled(table.key_columns)
     else:
         _check_row_numbers(draft, table, cells, incoming)
-    alike = [*row_values(table.columns), *(f"t.{name}" for name in given)] if table.primary_key else []
+    alike = [*row_values(columns), *(f"t.{name}" for name in given)] if table.primary_key else []
     checks.unique(table.key_columns, "a key", alike)
     return incoming
 
@@ -140,13 +146,13 @@ def _changes_sql(column: Column) -> str:
     return f"n.g{column.slot} AND ({differs} OR {column.hourless_sql('n')} != {column.hourless_sql('t')})"
 
 
-def _insert(draft: Draft, table: Table, incoming: str) -> int:
+def _insert(draft: Draft, table: Table, cells: Cells, incoming: str) -> int:
     source = draft.source(table)
-    parts = ", ".join(f"n.{part}" for column in table.columns for part in column.physical)
+    parts = "".join(f", n.{part}" for column in _sent_columns(table, cells) for part in column.physical)
     (added,) = first_row(
         draft.cursor,
         f"INSERT INTO {source} BY NAME "
-        f"SELECT {table.last_row} + row_number() OVER (ORDER BY n.number) AS v{ROW_COLUMN.slot}, {parts} "
+        f"SELECT {table.last_row} + row_number() OVER (ORDER BY n.number) AS v{ROW_COLUMN.slot}{parts} "
         f"FROM {incoming} n ANTI JOIN {source} t ON {same_key_sql(table, 'n', 't')} ORDER BY n.number",
     )
     return added

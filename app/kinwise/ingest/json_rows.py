@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -17,31 +18,58 @@ from kinwise.tables.layout import ROW_COLUMN, Column, Table, unknown_column
 from kinwise.tables.state import ColumnStats, State
 from kinwise.tables.values import ARROW_TYPES, MAX_SAFE_INTEGER, stored_value, text_of
 
-JsonRows = Sequence[Mapping[str, Any]]
+Rows = Sequence[Mapping[str, Any]]
+# They are gone through more than once, and need not all be in memory.
+JsonRows = Iterable[Mapping[str, Any]]
 RowLabel = Callable[[int], str]
+
+# Bounds the Python objects that are held at once.
+_BATCH_CELLS = 50_000
 
 
 def stage_json(cursor: Cursor, table: str, rows: JsonRows, state: State) -> Cells:
     """The cells of rows for a stored or declared table. They last as long as the cursor."""
     known = {column.name: column for stored in state.layout.tables if stored.name == table for column in stored.columns}
-    data = {"number": pa.array(range(1, len(rows) + 1), pa.int64())}
-    text, given = {}, {}
-    for index, name in enumerate(dict.fromkeys(name for row in rows for name in row)):
-        spelling = declared_spelling(declared_column(state.declared, table, name))
-        column = known.get(name) or Column(name, "nominal", "VARCHAR", index + 1, spelling=spelling)
-        stats = state.stats.get(table, {}).get(name)
-        spelt = rows
-        if stats and column.storage == "DOUBLE":
-            spelt = [{name: _without_mark(row.get(name), stats)} for row in rows]
-        data[f"c{index}"] = _spell_column(table, column, spelt, lambda position: f"Row {position + 1}")
-        data[f"g{index}"] = pa.array([name in row for row in rows])
-        text[name], given[name] = f"s.c{index}", f"s.g{index}"
+    places: dict[str, int] = {}
+    parts, done = [], 0
+    for batch in _batches(rows):
+        data = {"number": pa.array(range(done + 1, done + len(batch) + 1), pa.int64())}
+        for name in dict.fromkeys(name for row in batch for name in row):
+            index = places.setdefault(name, len(places))
+            spelling = declared_spelling(declared_column(state.declared, table, name))
+            column = known.get(name) or Column(name, "nominal", "VARCHAR", index + 1, spelling=spelling)
+            values = [row.get(name) for row in batch]
+            if (stats := state.stats.get(table, {}).get(name)) and column.storage == "DOUBLE":
+                values = [_without_mark(value, stats) for value in values]
+            data[f"c{index}"] = _spell_column(table, column, values, partial(_row_label, done))
+            data[f"g{index}"] = pa.array([name in row for row in batch])
+        parts.append(pa.table(data))
+        done += len(batch)
     source = fresh_name("json")
-    cursor.register(source, pa.table(data))
+    cursor.register(source, pa.concat_tables(parts, promote_options="default"))
+    text = {name: f"s.c{index}" for name, index in places.items()}
+    given = {name: f"(s.g{index} IS TRUE)" for name, index in places.items()}
     return Cells(source, text, "s.number", at_row, given, iso_first=True)
 
 
-def typed_rows(cursor: Cursor, table: Table, rows: JsonRows, label: RowLabel) -> pa.Table:
+def _batches(rows: JsonRows) -> Iterator[Rows]:
+    """One batch at least. A list or an object in a cell, which may be of any size and will be refused, ends one."""
+    batch: list[Mapping[str, Any]] = []
+    cells = 0
+    for row in rows:
+        batch.append(row)
+        cells += 1 + len(row)
+        if cells >= _BATCH_CELLS or not {list, dict}.isdisjoint(map(type, row.values())):
+            yield batch
+            batch, cells = [], 0
+    yield batch
+
+
+def _row_label(before: int, position: int) -> str:
+    return f"Row {before + position + 1}"
+
+
+def typed_rows(cursor: Cursor, table: Table, rows: Rows, label: RowLabel) -> pa.Table:
     """Rows as the table would store them, in order, with the columns that they leave out missing.
 
     `label(i)` starts the message about a fault in `rows[i]`. A key value that cannot be of its column's type is no
@@ -69,7 +97,7 @@ def typed_rows(cursor: Cursor, table: Table, rows: JsonRows, label: RowLabel) ->
     )
 
 
-def _check_names(table: Table, rows: JsonRows, label: RowLabel) -> None:
+def _check_names(table: Table, rows: Rows, label: RowLabel) -> None:
     known = dict.fromkeys(column.name for column in table.shown_columns)
     for position, row in enumerate(rows):
         for name in row:
@@ -92,8 +120,13 @@ def _is_stored_as_is(column: Column, value: Any) -> bool:
     return type(value) is float and column.storage == "DOUBLE" and math.isfinite(value)
 
 
-def _read(cursor: Cursor, table: Table, columns: Sequence[Column], rows: JsonRows, label: RowLabel) -> pa.Table:
-    spelt = pa.table({f"c{column.slot}": _spell_column(table.name, column, rows, label) for column in columns})
+def _read(cursor: Cursor, table: Table, columns: Sequence[Column], rows: Rows, label: RowLabel) -> pa.Table:
+    spelt = pa.table(
+        {
+            f"c{column.slot}": _spell_column(table.name, column, [row.get(column.name) for row in rows], label)
+            for column in columns
+        }
+    )
     tests = {column: test for column in columns if column.kind != "key" and (test := unread_sql(column, "t"))}
     flags = "".join(f", {test} AS unread{column.slot}" for column, test in tests.items())
     with registered(cursor, spelt) as source:
@@ -108,14 +141,18 @@ def _read(cursor: Cursor, table: Table, columns: Sequence[Column], rows: JsonRow
     return read
 
 
-def _spell_column(table: str, column: Column, rows: JsonRows, label: RowLabel) -> pa.Array:
+def _spell_column(table: str, column: Column, values: Sequence[Any], label: RowLabel) -> pa.Array:
     cells = []
-    for position, row in enumerate(rows):
-        value = row.get(column.name)
-        if value is not None and not _is_cell(value, column):
+    for position, value in enumerate(values):
+        if value is None or (type(value) is str and value.isascii()):
+            cells.append(value or None)
+        elif type(value) is float and column.storage == "DOUBLE" and math.isfinite(value):
+            cells.append(str(value).replace(".", column.spelling.decimal))
+        elif _is_cell(value, column):
+            cells.append(_spell(value, column))
+        else:
             fault = "a cell holds Unicode text, a finite number, true, false or null. Correct the value."
             raise _refusal(table, column, label(position), fault, "invalid_value")
-        cells.append(None if value is None or value == "" else _spell(value, column))
     return pa.array(cells, pa.string())
 
 

@@ -1,12 +1,19 @@
 """The stated limits on what a request may bring."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from kinwise.errors import InvalidInput, TooLarge
+from kinwise.ingest.json_shape import CONTAINER_VALUES, shape_of
 from kinwise.settings import Settings
 
 # Files may unpack to this much however small they are.
 FREE_BYTES = 1 << 30
+# JSON may hold this many values however short it is.
+FREE_VALUES = 1_000_000
+# Past that, rows need this many bytes for each value, which keeps their memory within ten times their text.
+BYTES_PER_VALUE = 8
+# The same for rows that go into a table a few at a time.
+BYTES_PER_CELL = 4
 
 
 class Limits:
@@ -22,6 +29,7 @@ class Limits:
         self.cell_length = settings.max_cell_length
         self.sheet_cells = settings.max_sheet_cells
         self.nesting = settings.max_nesting
+        self.values = FREE_VALUES
 
     def check_upload(self, size: int) -> None:
         if size > self.upload_bytes:
@@ -39,6 +47,23 @@ class Limits:
                 "Send less at a time, send rows as JSON Lines, or raise KINWISE_MAX_JSON_BYTES.",
                 code="json_too_large",
                 limit=self.json_bytes,
+            )
+
+    def check_text(self, subject: str, text: bytes, *, holds_rows: bool = False) -> None:
+        """Refuse JSON that is too deep, or too costly to parse. If it `holds_rows`, a longer text may hold more."""
+        if CONTAINER_VALUES * len(text) < self.values and text.count(b"[") + text.count(b"{") <= self.nesting:
+            return
+        shape = shape_of(text)
+        self.check_nesting(subject, shape.depth)
+        self.check_values(subject, shape.values, shape.size // BYTES_PER_VALUE if holds_rows else 0)
+
+    def check_values(self, subject: str, count: int, allowed_by_size: int) -> None:
+        if count > (limit := max(self.values, allowed_by_size)):
+            raise TooLarge(
+                f"{subject} holds more than {limit:,} JSON values, the most for its size; an object or a list counts "
+                f"as {CONTAINER_VALUES}. Send smaller batches, or send rows as a CSV, Parquet or JSON Lines file.",
+                code="too_many_values",
+                limit=limit,
             )
 
     def check_sheet_cells(self, filename: str, count: int) -> None:
@@ -81,9 +106,11 @@ class Limits:
                 **fields,
             )
 
-    def check_rows(self, table: str, rows: Sequence[Mapping[str, object]]) -> None:
-        self.check_columns(table, len({name for row in rows for name in row}))
+    def check_rows(self, table: str, rows: Iterable[Mapping[str, object]]) -> None:
+        names: set[str] = set()
         for number, row in enumerate(rows, 1):
+            names.update(row)
+            self.check_columns(table, len(names))
             for name, value in row.items():
                 if isinstance(value, str) and len(value) > self.cell_length:
                     self.check_cell(table, len(value), f"column {name!r}, row {number}", column=name, row=number)
@@ -92,14 +119,16 @@ class Limits:
         if depth > self.nesting:
             raise self.too_deep(subject)
 
-    def check_depth(self, subject: str, value: object, depth: int = 0) -> None:
-        """Check the nesting of a parsed JSON value that lies `depth` levels down."""
-        level = [value] if isinstance(value, dict | list) else []
+    def check_depth(self, subject: str, value: object, depth: int = 0) -> int:
+        """Check the nesting of a parsed JSON value that lies `depth` levels down. Returns how many values it holds."""
+        level, count = [value] if isinstance(value, dict | list) else [], 0
         while level:
             depth += 1
             self.check_nesting(subject, depth)
+            count += CONTAINER_VALUES * len(level) + sum(map(len, level))
             members = (item.values() if isinstance(item, dict) else item for item in level)
             level = [child for children in members for child in children if isinstance(child, dict | list)]
+        return count
 
     def too_deep(self, subject: str) -> InvalidInput:
         return InvalidInput(

@@ -6,7 +6,17 @@ from typing import Any
 import duckdb
 from pydantic_core import to_jsonable_python
 
-from kinwise.errors import Conflict, DiskFull, InvalidInput, KinwiseError, NotFound, OutOfMemory, QueueFull, TooLarge
+from kinwise.errors import (
+    Conflict,
+    DiskFull,
+    InvalidInput,
+    KinwiseError,
+    NotFound,
+    OutOfMemory,
+    QueueFull,
+    TooLarge,
+    abridged,
+)
 from kinwise.storage.disk import disk_full
 from kinwise.storage.memory import out_of_memory
 from kinwise_schemas.common import Problem
@@ -15,11 +25,16 @@ from kinwise_schemas.common import Problem
 _KINDS = {kind.status: kind for kind in (NotFound, Conflict, TooLarge, InvalidInput, QueueFull, OutOfMemory, DiskFull)}
 # How the system and the libraries may report a lack of disk or memory.
 SHORTAGE_ERRORS = (OSError, MemoryError, duckdb.Error)
+# A longer detail repeats some large input. Its start says where, and its end what to do.
+_LONGEST_DETAIL = 4000
 
 
 def problem(status: int, code: str, detail: str, fields: dict[str, Any] | None = None) -> Problem:
-    """A problem whose fields are plain JSON. No field displaces a standard member."""
-    plain = to_jsonable_python(fields or {}, inf_nan_mode="null", bytes_mode="hex", fallback=str)
+    """A problem whose fields are plain JSON, and short whatever was sent. No field displaces a standard member."""
+    if len(detail) > _LONGEST_DETAIL:
+        detail = f"{detail[: _LONGEST_DETAIL // 4]}…{detail[-_LONGEST_DETAIL // 4 :]}"
+    short = {name: abridged(value) for name, value in (fields or {}).items()}
+    plain = to_jsonable_python(short, inf_nan_mode="null", bytes_mode="hex", fallback=str)
     standard = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
     return Problem.model_validate(plain | standard | {"code": code, "detail": detail})
 

@@ -20,7 +20,7 @@ from kinwise.api.deps import ServiceDep
 from kinwise.errors import InvalidInput, suggest
 from kinwise.services.datasets import Limits, Source, Upload
 from kinwise.services.datasets.schema_text import Ddl, read_schema
-from kinwise.services.json_text import parse_json
+from kinwise.services.json_text import RowArray
 from kinwise_schemas.common import NAME_PATTERN
 from kinwise_schemas.datasets import DatasetSchema
 
@@ -101,7 +101,7 @@ async def _source(form: FormData, limits: Limits) -> Source:
         part = _only(form, field)
         text = await part.read(limits.json_bytes + 1) if isinstance(part, UploadFile) else part
         limits.check_json("The schema", len(text or ""))
-        return await run_in_threadpool(read_schema, text) if text else None
+        return await run_in_threadpool(read_schema, text, limits) if text else None
 
     files, removed = ([_as_file(field, part) for part in form.getlist(field)] for field in ("files", "removed"))
     tables, base = [_as_text("tables", part) for part in form.getlist("tables")], _only(form, "base")
@@ -159,10 +159,8 @@ def _whole_file(request: Request, upload: Annotated[Upload, Depends(_table_file)
     return upload
 
 
-def _rows(
-    request: Request, upload: Annotated[Upload, Depends(_table_file)], service: ServiceDep
-) -> list[dict[str, Any]] | Upload:
-    """The body as parsed JSON rows, or else as a file. JSON is known by its start, as `curl -d` does not label it."""
+def _rows(request: Request, upload: Annotated[Upload, Depends(_table_file)], service: ServiceDep) -> RowArray | Upload:
+    """The body as JSON rows, or else as a file. JSON is known by its start, as `curl -d` does not label it."""
     head, content_type = _peek(upload.file).removeprefix(BOM_UTF8).lstrip(), _content_type(request)
     is_json = content_type == "application/json" or (head.startswith((b"[", b"{")) and content_type != "text/csv")
     is_file = upload.filename.lower().endswith((".json", ".jsonl", ".ndjson")) or _TWO_OBJECTS.match(head)
@@ -170,20 +168,14 @@ def _rows(
         return _whole_file(request, upload)
     service.datasets.limits.check_json("The body", upload.size())
     upload.file.seek(0)
-    rows = parse_json(upload.file.read())
-    service.datasets.limits.check_depth("The body", rows)
-    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-        raise InvalidInput(
-            'The body must be a JSON array of rows, as [{"id": 1}], or a file of rows.', code="invalid_value"
-        )
-    return rows
+    return RowArray(upload.file.read(), service.datasets.limits)
 
 
 NewDatasetForm = Annotated[NewDataset, Depends(_new_dataset)]
 SyncForm = Annotated[Source, Depends(_source_to_sync)]
 ImportForm = Annotated[NewImport, Depends(_new_import)]
 TableFile = Annotated[Upload, Depends(_whole_file)]
-RowsOrFile = Annotated[list[dict[str, Any]] | Upload, Depends(_rows)]
+RowsOrFile = Annotated[RowArray | Upload, Depends(_rows)]
 # DDL arrives as bytes, and JSON as what it was parsed to.
 SchemaBody = Annotated[
     DatasetSchema,

@@ -21,6 +21,9 @@ from kinwise.storage.sql import fresh_name
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import TableSchema
 
+# Bounds the values in lists that a batch of rows holds.
+_BATCH_LISTED = 200_000
+
 
 def json_tables(workspace: Workspace, part: InputFile) -> dict[str, Reader]:
     def read(table: str, _: TableSchema) -> Cells:
@@ -104,20 +107,22 @@ def _with_given(
 def _batches(table: str, records: Iterable[Any], limits: Limits) -> Iterator[tuple[list[Record], list[str]]]:
     rows: list[Record] = []
     names: dict[str, Any] = {}
+    listed = 0
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             fault = 'a row must be a JSON object, as in [{"id": 1}].'
             raise table_error(table, fault, "invalid_value", at_row(number))
         pairs = list(_flattened(record, "", 1, f"Table {table!r}, row {number}", limits))
+        listed += sum(limits.check_depth("", value) for _, value in pairs if isinstance(value, list))
         if len(row := dict(pairs)) < len(pairs):
             check_names(table, [name for name, _ in pairs])
         if row:
             rows.append(row)
             names.update(row)
             limits.check_columns(table, len(names))
-        if len(rows) >= batch_rows(len(names)):
+        if len(rows) >= batch_rows(len(names)) or listed >= _BATCH_LISTED:
             yield rows, list(names)
-            rows = []
+            rows, listed = [], 0
     if rows:
         yield rows, list(names)
 

@@ -73,6 +73,10 @@ class JsonStream:
         if more := self._text.read(max(_CHUNK, min(3 * held, self._limits.json_bytes - held + 1))):
             self._lines += self._buffer.count("\n", 0, self._at)
             self._buffer, self._at = self._buffer[self._at :] + more, 0
+            # A value that one chunk could not hold is measured before it is parsed whole.
+            if held >= _CHUNK // 2 and self._buffer.startswith(("{", "[")):
+                subject = f"An object in the file {self._filename!r}"
+                self._limits.check_text(subject, self._buffer.encode(errors="replace"), holds_rows=True)
         return bool(more)
 
     def _check_size(self, size: int) -> None:

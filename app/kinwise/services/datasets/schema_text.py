@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from kinwise.errors import InvalidInput
+from kinwise.errors import InvalidInput, abridged
 from kinwise.ingest.cells import Cells
+from kinwise.ingest.limits import Limits
 from kinwise.ingest.read.text_file import encoding_of
 from kinwise.ingest.schema.ddl import schema_from_ddl
 from kinwise.services.json_text import parse_json
@@ -25,9 +26,9 @@ class Ddl:
     text: str
 
 
-def read_schema(data: str | bytes) -> DatasetSchema | Ddl:
+def read_schema(data: str | bytes, limits: Limits | None = None) -> DatasetSchema | Ddl:
     text = decode_schema(data)
-    return Ddl(text) if is_ddl(text) else _validated(text)
+    return Ddl(text) if is_ddl(text) else _validated(text, limits)
 
 
 def decode_schema(data: str | bytes) -> str:
@@ -52,16 +53,16 @@ def resolve_schema(
     )
 
 
-def _validated(text: str) -> DatasetSchema:
+def _validated(text: str, limits: Limits | None) -> DatasetSchema:
     try:
-        return DatasetSchema.model_validate(parse_json(text, "The schema"))
+        return DatasetSchema.model_validate(parse_json(text, "The schema", limits))
     except ValidationError as error:
         fault = error.errors()[0]
         field = ".".join(map(str, fault["loc"])) or "schema"
         if fault["type"] == "extra_forbidden":
             raise InvalidInput(f"A schema has no field {field!r}.", code="unknown_field", field=field) from error
         code = "missing_field" if fault["type"] == "missing" else "invalid_value"
-        detail = f"In the schema, {field!r} cannot be {repr(fault['input'])[:80]}. {fault['msg']}."
+        detail = f"In the schema, {field!r} cannot be {repr(abridged(fault['input']))[:80]}. {fault['msg']}."
         if code == "missing_field":
             detail = f"In the schema, {field!r} is required."
         raise InvalidInput(detail, code=code, field=field) from error
