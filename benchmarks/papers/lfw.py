@@ -22,7 +22,10 @@ from benchmarks.report import table
 from benchmarks.sets import DataSet
 from kinwise.engine.arrays import Floats
 from kinwise.examples.study import prepare
-from kinwise.learn.papers.lfw_rnpc import Classifier, Evolution
+from kinwise.learn.papers.classifier import Classifier
+from kinwise.learn.papers.descent import ROUNDS, Descent, usual_most
+from kinwise.learn.papers.evolution import Evolution
+from kinwise.learn.papers.screened import read
 from kinwise.learn.protocol import Params, Training
 from kinwise.learn.validation.splits import Split, splits_of, stratified
 from kinwise.services.datasets import Upload
@@ -71,7 +74,12 @@ def accuracies(examples: Training, params: Params, zs: tuple[float, ...], split:
     training, test = replace(examples.take(split.train), seed=seed), examples.take(split.test)
     (recipe,) = training.recipes(params, matching_budget=0)
     with threadpool_limits(1):
-        classifiers = map(Evolution(training, recipe, params).run, zs)
+        if params.paper:
+            classifiers = list(map(Evolution(training, recipe, params).run, zs))
+        else:
+            found = read(training, recipe, params, sees_gaps=True)
+            begin = partial(Descent, training, found.encoder, found.rows, found.weights, np.arange(len(training)))
+            classifiers = [begin().run(usual_most(training), ROUNDS, z) for z in zs]
         return np.array([[_accuracy(classifier, part) for part in (training, test)] for classifier in classifiers])
 
 
@@ -82,8 +90,8 @@ def summary(curves: Curves, processes: int) -> str:
 
 
 def _accuracy(classifier: Classifier, part: Training) -> float:
-    scores = classifier.scores(part.examples(), np.full(len(part), -1))
-    return 100 * float(np.mean(scores.argmax(axis=1) == part.labels))
+    regions = classifier.measure.anchor(part.examples().encoded(classifier.measure.encoder)).owner_rows()
+    return 100 * float(np.mean(classifier.labels[regions] == part.labels))
 
 
 def _figures(curve: Curve) -> list[str]:

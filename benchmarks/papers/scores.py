@@ -25,14 +25,19 @@ def given_folds(data: DataSet, quick: bool) -> list[dict[str, int]]:
 
 
 def evaluate(server: Server, data: DataSet, repeats: list[dict[str, int]], **fields: Any) -> Scores:
+    reply = evaluation(server, data, repeats, **fields)
+    folds = {(fold["repeat"], fold["fold"]): _measures(fold["metrics"]) for fold in reply["folds"]}
+    return Scores(_measures(reply["metrics"]), folds)
+
+
+def evaluation(server: Server, data: DataSet, repeats: list[dict[str, int]], **fields: Any) -> Any:
     """Evaluate the set's task, with further `fields` of a model, on a server that holds the set."""
     assignments = [[{"key": key, "fold": fold} for key, fold in repeat.items()] for repeat in repeats]
     request = data.model | fields | {"dataset": data.name, "cv": {"assignments": assignments}}
     reply = server.call("POST", f"evaluations?wait={WAIT_SECONDS}", json=request)
     if reply["status"] != "ready":
         raise BenchmarkError(f"The evaluation on {data.name} is {reply['status']} after {WAIT_SECONDS} s.")
-    folds = {(fold["repeat"], fold["fold"]): _measures(fold["metrics"]) for fold in reply["folds"]}
-    return Scores(_measures(reply["metrics"]), folds)
+    return reply
 
 
 def spell(measure: str, value: float, extra_digits: int = 0) -> str:

@@ -8,14 +8,14 @@ from kinwise.estimators.base import Classifier
 
 
 class LFWRNPCClassifier(Classifier):
-    """A nearest-prototype classifier whose prototypes evolve, each with its own weights for the features.
+    """A nearest-prototype classifier whose prototypes are training rows, each with its own weights for the features.
 
     Parameters that are None are chosen from the data.
 
     Parameters
     ----------
-    z : How fast the weights move, from 0 to 1. At 0 it is plain RNPC.
-    iterations : The rounds of evolution.
+    z : How fast the weights move, from 0 to 1. At 0 all prototypes have the same.
+    iterations : The rounds of learning.
     max_prototypes : The most prototypes; at least the number of classes.
     paper : Whether to keep to the paper's own form.
     random_state : An integer is the service's `seed`.

@@ -3,10 +3,8 @@ import pytest
 
 from kinwise.engine.features.encoder import Recipe, learn_encoder
 from kinwise.engine.measures.groups import Groups
-from kinwise.learn.fitting import fit
-from kinwise.learn.papers.evolution import Population
-from kinwise.learn.papers.lfw_rnpc import Evolution
-from kinwise.learn.papers.local_weights import Usual, Weigher, learn_weigher
+from kinwise.learn.papers.evolution import Evolution, weigh
+from kinwise.learn.papers.population import Population
 from kinwise.learn.protocol import Params
 from tests.helpers.forests import blobs, forest, training
 
@@ -19,65 +17,28 @@ def population(labels, cells, runners_up=None):
     return Population(np.array(labels), regions, second, classes, cells.shape[1])
 
 
-def three_examples(usual=None):
-    table = forest(x=[0, 0.1, 0.2, 1], y=[0, 0.6, 0.9, 1])
-    encoder = learn_encoder(table, np.arange(4), Recipe())
-    return Weigher(encoder, encoder.weights(), usual), encoder.encode(table, np.arange(4))
-
-
-def weigh(weigher, weights, rows, members, z):
+def weighed(table, weights, members, z, set_distance="profile"):
     """The new weights of a prototype at the first example."""
-    return weigher.weigh(weights[None], rows, np.array([0]), Groups(members, np.array([0, len(members)])), z)[0]
+    everyone = np.arange(table.size)
+    encoder = learn_encoder(table, everyone, Recipe(set_distance, paper=True))
+    region, rows = Groups(np.array(members), np.array([0, len(members)])), encoder.encode(table, everyone)
+    return weigh(encoder, rows, np.array([0]), region, np.array([weights], "f4"), encoder.weights(), z)[0]
 
 
 def test_the_papers_weight_update():
-    weigher, rows = three_examples()
+    table = forest(x=[0, 0.1, 0.2, 1], y=[0, 0.6, 0.9, 1])
 
-    assert weigh(weigher, np.ones(2, "f4"), rows, np.arange(3), z=1.0) == pytest.approx([10, 2], abs=1e-5)
-    assert weigh(weigher, np.ones(2, "f4"), rows, np.arange(3), z=0.5) == pytest.approx([5.5, 1.5], abs=1e-5)
-    assert weigh(weigher, np.ones(2, "f4"), rows, np.arange(1), z=1.0) == pytest.approx([1000, 1000])
-
-
-def test_our_weight_update_shrinks_the_tightness_and_keeps_the_usual_distance():
-    usual = np.array([0.4, 0.25])
-    weigher, rows = three_examples(Usual(usual, ties=np.array([0, 0.5])))
-    tightness = np.array([0.3 / 0.4 / 3, (1.5 / 0.25 + 5) / (3 + 5)])
-    targets = 1 / (usual * tightness ** (3 / 5))
-
-    weights = weigh(weigher, np.ones(2, "f4"), rows, np.arange(3), z=1.0)
-
-    assert weights == pytest.approx(targets * usual.sum() / (targets @ usual))
-
-
-@pytest.mark.parametrize("usual", [[0.4, 0.0], [0.0, 0.0]])
-def test_an_attribute_that_never_varied_keeps_its_weight(usual):
-    weigher, rows = three_examples(Usual(np.array(usual), ties=np.array([0.0, 1.0])))
-
-    assert weigh(weigher, np.ones(2, "f4"), rows, np.arange(3), z=1.0) == pytest.approx([1, 1])
-
-
-def test_a_small_regions_narrow_range_counts_for_more_than_its_agreement_on_a_flag():
-    rng = np.random.default_rng(0)
-    narrow, wide, flag = rng.random(200), rng.random(200), rng.integers(2, size=200).astype(float)
-    narrow[:8], flag[:8] = rng.uniform(0.5, 0.52, 8), 1
-    table = forest(narrow=narrow, wide=wide, flag=flag)
-    encoder = learn_encoder(table, np.arange(200), Recipe())
-    rows = encoder.encode(table, np.arange(200))
-    weigher = learn_weigher(encoder, rows, encoder.weights(), rng)
-
-    of_narrow, of_wide, of_flag = weigh(weigher, np.ones(3, "f4"), rows, np.arange(8), z=1.0)
-
-    assert of_narrow > 5 * max(of_wide, of_flag)
+    assert weighed(table, [1, 1], [0, 1, 2], z=1.0) == pytest.approx([10, 2], abs=1e-5)
+    assert weighed(table, [1, 1], [0, 1, 2], z=0.5) == pytest.approx([5.5, 1.5], abs=1e-5)
+    assert weighed(table, [1, 1], [0], z=1.0) == pytest.approx([1000, 1000])
 
 
 def test_a_set_node_is_weighed_by_its_matched_pairs_and_stays_without_any():
     sale = forest(("sale",), x=[0, 1, 0.1, 0.7], y=[0, 1, 0.4, 1])
     table = forest(sets=[([2, 2, 0], sale)])
-    encoder = learn_encoder(table, np.arange(3), Recipe("ribl", paper=True))
-    weigher, rows = Weigher(encoder, encoder.weights(), None), encoder.encode(table, np.arange(3))
 
-    assert weigh(weigher, np.ones(3, "f4"), rows, np.array([1, 2]), z=1.0) == pytest.approx([1 / 0.6, 5, 5])
-    assert weigh(weigher, np.full(3, 2, "f4"), rows, np.array([2]), z=1.0) == pytest.approx([1, 2, 2])
+    assert weighed(table, [1, 1, 1], [1, 2], 1.0, "ribl") == pytest.approx([1 / 0.6, 5, 5])
+    assert weighed(table, [2, 2, 2], [2], 1.0, "ribl") == pytest.approx([1, 2, 2])
 
 
 def test_quality():
@@ -142,31 +103,39 @@ def test_the_weak_die_but_never_a_classs_last():
     assert alive == pytest.approx([1, 0.4, 0, 1], abs=0.05)
 
 
-def test_weights_stay_at_one_without_z_and_favour_the_telling_columns_with_it():
-    evolution = Evolution(blobs(np.random.default_rng(0), classes=3), Recipe(), Params(max_prototypes=3))
+def test_a_prototype_that_has_lost_all_of_its_class_dies_whatever_its_quality_was():
+    people = population([0, 0, 1], [[0, 3], [4, 0], [0, 2]])
 
-    plain, weighted = evolution.run(0.0).measure.weights, evolution.run(0.5).measure.weights
+    assert people.survivors(np.ones(3), np.random.default_rng(0)).tolist() == [False, True, True]
+
+
+def evolved(data, z, **params):
+    return Evolution(data, Recipe(paper=True), Params(paper=True, **params)).run(z)
+
+
+def test_weights_stay_at_one_without_z_and_favour_the_telling_columns_with_it():
+    data = blobs(np.random.default_rng(0), classes=3)
+
+    plain, weighted = (evolved(data, z, max_prototypes=3).measure.weights for z in (0.0, 0.5))
 
     assert (plain == 1).all()
     assert (weighted[:, :2].min(axis=1) > weighted[:, 2:].max(axis=1)).all()
 
 
-def test_every_class_gets_a_prototype_within_the_cap():
+def test_the_paper_keeps_the_most_accurate_classifier_even_if_it_lacks_a_class():
+    data = training(forest(x=np.random.default_rng(0).random(200)), np.arange(200) % 20 == 7)
+
+    assert evolved(data, 0.0, max_prototypes=2, iterations=5).labels.tolist() == [0]
+
+
+def test_the_paper_has_no_cap_and_weighs_by_every_member():
     rng = np.random.default_rng(0)
-    noise = training(forest(x=rng.random(200)), rng.permutation([0] * 100 + [1] * 70 + [2] * 30), classes=3)
+    noise = training(forest(x=rng.random(900), y=rng.random(900)), rng.integers(3, size=900), classes=3)
+    x = np.append(rng.random(4000), 9 + rng.random(4000))
 
-    classifier = Evolution(noise, Recipe(), Params(max_prototypes=4)).run(0.0)
+    sites = evolved(noise, 0.0).sites
+    halves = evolved(training(forest(x=x), x > 5), 1.0, iterations=1)
 
-    assert set(classifier.labels) == {0, 1, 2}
-    assert len(classifier.sites) <= 4
-
-
-@pytest.mark.parametrize("paper", [False, True])
-def test_every_class_has_a_prototype_however_rare_it_is_and_however_short_the_evolution(paper):
-    labels = np.repeat([0, 1, 2, 3], [190, 6, 3, 1])
-    for seed in range(12):
-        data = training(forest(x=np.random.default_rng(seed).random(200)), labels, classes=4, seed=seed)
-
-        scorer = fit("lfw-rnpc", data, Params(iterations=1 + seed % 3, z=0.5, paper=paper)).predictor.scorer
-
-        assert set(scorer.labels) == {0, 1, 2, 3}
+    assert len(set(sites)) == len(sites) > 100
+    means = [np.abs(half - x[site]).mean() for half, site in zip(np.split(x, 2), halves.sites, strict=True)]
+    assert halves.measure.weights[:, 0] == pytest.approx(np.ptp(x) / np.array(means), rel=1e-4)

@@ -1,108 +1,86 @@
-"""The operators of RNPC that act on regions: quality, mutation, reproduction, fights and death.
+"""LFW-RNPC as its paper has it: prototypes evolve, and weigh most the attributes on which their regions stay close."""
 
-They move whole cells, the members of one region that have one class, and never measure a distance.
-"""
+from functools import partial
 
 import numpy as np
 
-from kinwise.engine.arrays import Flags, Floats, Indices, indices
+from kinwise.engine.arrays import Indices, Singles
+from kinwise.engine.data.rows import Rows
+from kinwise.engine.features.encoder import Encoder, Recipe, learn_encoder
+from kinwise.engine.measures.distance import Side, distances
+from kinwise.engine.measures.groups import Groups, group_medoids, group_sums
+from kinwise.engine.measures.measure import LocallyWeighted, nearest
+from kinwise.engine.threads import checkpoint
+from kinwise.learn.papers.classifier import Classifier
+from kinwise.learn.papers.population import Population
+from kinwise.learn.protocol import Params, Training
+
+ITERATIONS = 30  # The default. Each assigns all examples again, and the best classifier so far is kept.
+MOST_PROTOTYPES = 4000  # The paper has no cap. This is the highest that a request can give.
+_MEDOID_SAMPLE = 64  # The most members among which a medoid is sought, since that costs their square.
+_FLOOR = 1e-3  # The least mean distance in a divisor, so that a weight stays finite.
 
 
-class Population:
-    """Prototypes during one iteration, in key order, with newborns after them.
+def weigh(
+    encoder: Encoder, rows: Rows, sites: Indices, regions: Groups, weights: Singles, given: Singles, z: float
+) -> Singles:
+    """w_k += z · (given_k / m_k − w_k), with m_k the region's mean d_k. Where no member gives one, the weight stays."""
+    sums, members = group_sums(encoder, rows, sites, regions, weights)
+    targets = given / np.maximum(sums / np.maximum(members, 1), _FLOOR)
+    return np.where(members > 0, weights + z * (targets - weights), weights).astype(np.float32)
 
-    `regions` and `runners_up` give each example's nearest and second-nearest prototype (−1 if there is none).
-    """
 
-    def __init__(self, labels: Indices, regions: Indices, runners_up: Indices, classes: Indices, count: int) -> None:
-        self.labels = labels.copy()
-        self.parents = np.arange(len(labels))
-        self._elders = len(labels)
-        self._regions, self._runners_up, self._classes = regions, runners_up, classes
-        # cells[i, j] is size(V_ij). holders[i, j] is who now has the cell that prototype i began with.
-        self.cells = np.bincount(regions * count + classes, minlength=len(labels) * count).reshape(-1, count)
-        self._holders = np.repeat(self.parents[:, None], count, axis=1)
+class Evolution:
+    """Evolves prototypes for any z, from training examples that are encoded once."""
 
-    def regions(self) -> Indices:
-        """Each example's prototype, after the transfers so far."""
-        return self._holders[self._regions, self._classes]
+    def __init__(self, training: Training, recipe: Recipe, params: Params) -> None:
+        self._training, self._classes = training, training.labels
+        self._encoder = learn_encoder(training.forest, training.rows, recipe)
+        self._rows = self._encoder.encode(training.forest, training.rows)
+        self._given = self._encoder.weights(training.rules)
+        self._iterations = params.iterations or ITERATIONS
+        self._limit = params.max_prototypes or MOST_PROTOTYPES
 
-    def quality(self) -> Floats:
-        """q_i = min(1, accuracy_i · contribution_i), and 0 for an empty region.
+    def run(self, z: float) -> Classifier:
+        """Start from one random prototype, and keep the classifier with the best training accuracy."""
+        rng = self._training.rng("evolution")
+        sites = rng.integers(len(self._classes), size=1)
+        state = best = sites, self._given[None]
+        most_right = -1
+        for iteration in range(self._iterations + 1):
+            sites, weights = state
+            between, labels = partial(distances, self._encoder, weights=weights), self._classes[sites]
+            ranked, _ = nearest(between, Side(self._rows, sites, np.arange(len(sites))), Side.of(self._rows), 2)
+            if (right := int(np.sum(labels[ranked[:, 0]] == self._classes))) > most_right:
+                best, most_right = state, right
+            if iteration < self._iterations:
+                population = Population(labels, ranked[:, 0], ranked[:, 1], self._classes, self._training.classes)
+                state = self._step(population, weights, z, rng)
+        sites, weights = best
+        measure = LocallyWeighted(self._encoder, weights, self._rows.take(sites))
+        return Classifier(measure, sites, self._classes[sites], self._training.classes)
 
-        accuracy_i = size(V_i,own) / size(R_i), and contribution_i = size(V_i,own) / (expectation_own / 2), where
-        a class's expectation is its examples over its prototypes.
-        """
-        own = self.cells[np.arange(len(self.labels)), self.labels]
-        expectation = self.cells.sum(axis=0) / np.maximum(self._census(), 1)
-        accuracy = own / np.maximum(self.cells.sum(axis=1), 1)
-        return np.minimum(1, accuracy * own / np.maximum(expectation[self.labels] / 2, 1e-9))
-
-    def mutate(self) -> None:
-        """Each label becomes its region's majority. A tie keeps it, and so does a class's last prototype."""
-        census = self._census()
-        clear = (self.cells == self.cells.max(axis=1, keepdims=True)).sum(axis=1) == 1
-        majority = self.cells.argmax(axis=1)
-        for i in np.flatnonzero(clear & (majority != self.labels)):
-            if census[self.labels[i]] > 1:
-                census[self.labels[i]] -= 1
-                census[majority[i]] += 1
-                self.labels[i] = majority[i]
-
-    def reproduce(self, rng: np.random.Generator, limit: int) -> None:
-        """Each region draws a class by its share. If that is not its own, a newborn takes those members.
-
-        A class that has no prototype and was not drawn is born where it has most members.
-        """
-        sizes = self.cells.sum(axis=1)
-        drawn = (self.cells.cumsum(axis=1) > (rng.random(len(sizes)) * sizes)[:, None]).argmax(axis=1)
-        parents = np.flatnonzero((sizes > 0) & (drawn != self.labels))
-        births, classes = [], []
-        room, absent = limit - len(self.labels), (self._census() == 0) & (self.cells.sum(axis=0) > 0)
-        for parent in parents[np.argsort(-self.cells[parents, drawn[parents]], kind="stable")]:
-            # The last places are kept for classes that have no prototype yet.
-            if room > (0 if absent[drawn[parent]] else absent.sum()):
-                births.append(parent)
-                classes.append(drawn[parent])
-                room, absent[drawn[parent]] = room - 1, False
-        births += self.cells[:, absent].argmax(axis=0).tolist()
-        classes += np.flatnonzero(absent).tolist()
-        self.labels = np.append(self.labels, indices(classes))
-        self.parents = np.append(self.parents, self.parents[births])
-        self.cells = np.vstack([self.cells, np.zeros_like(self.cells[births])])
-        for child, parent in enumerate(births, self._elders):
-            self._transfer(parent, child, self.labels[child])
-
-    def fight(self, quality: Floats, rng: np.random.Generator) -> None:
-        """Each draws a rival among its neighbours by the gap in quality, and fights with that gap's probability."""
-        count = len(self.labels)
-        neighbours = np.zeros((count, count + 1), bool)
-        neighbours[self.regions(), self._runners_up] = True
-        gaps = np.abs(quality[:, None] - quality) * neighbours[:, :count]
-        draws = rng.random((3, count))
-        rivals = (gaps.cumsum(axis=1) > (draws[0] * gaps.sum(axis=1))[:, None]).argmax(axis=1)
-        fighting = draws[1] < gaps[np.arange(count), rivals]
-        for i in np.flatnonzero(fighting[: self._elders]).tolist():
-            rival, label = rivals[i], self.labels[i]
-            if self.labels[rival] != label or draws[2, i] < quality[i] / (quality[i] + quality[rival]):
-                self._transfer(rival, i, label)
-            else:
-                self._transfer(i, rival, label)
-
-    def survivors(self, quality: Floats, rng: np.random.Generator) -> Flags:
-        """Each dies with probability 1 − 2q, unless it is its class's last."""
-        census, alive = self._census(), np.ones(len(self.labels), bool)
-        fitness = np.where(self.cells.any(axis=1), quality, 0)
-        for i in np.flatnonzero(rng.random(len(alive)) < 1 - 2 * fitness):
-            if census[self.labels[i]] > 1:
-                census[self.labels[i]] -= 1
-                alive[i] = False
-        return alive
-
-    def _census(self) -> Indices:
-        return np.bincount(self.labels, minlength=self.cells.shape[1])
-
-    def _transfer(self, giver: int, taker: int, label: int) -> None:
-        self.cells[taker, label] += self.cells[giver, label]
-        self.cells[giver, label] = 0
-        self._holders[self._holders[:, label] == giver, label] = taker
+    def _step(
+        self, population: Population, weights: Singles, z: float, rng: np.random.Generator
+    ) -> tuple[Indices, Singles]:
+        checkpoint()
+        population.mutate()
+        population.reproduce(rng, self._limit)
+        quality = population.quality()
+        population.fight(quality, rng)
+        # Death does not depend on the move, so the dead are spared the search for a medoid.
+        alive = np.flatnonzero(population.survivors(quality, rng))
+        labels, weights = population.labels[alive], weights[population.parents[alive]]
+        regions = np.full(len(population.labels), -1)
+        regions[alive] = np.arange(len(alive))
+        regions, shuffled = regions[population.regions()], rng.permutation(len(self._classes))
+        own = np.where(labels[regions] == self._classes, regions, -1)
+        # Only a class's last prototype survives with no member of it. It moves to the middle of the whole class.
+        for lonely in np.setdiff1d(np.arange(len(alive)), own):
+            own[self._classes == labels[lonely]] = lonely
+        sites = group_medoids(self._encoder, self._rows, Groups.of(own, len(alive), shuffled, _MEDOID_SAMPLE), weights)
+        if z:
+            members = Groups.of(regions, len(alive), shuffled, len(regions))
+            weights = weigh(self._encoder, self._rows, sites, members, weights, self._given, z)
+        order = np.argsort(sites)
+        return sites[order], weights[order]

@@ -10,10 +10,11 @@ from kinwise.engine.features.encoder import Recipe, learn_encoder
 from kinwise.engine.measures.distance import BLOCK_PAIRS, Side
 from kinwise.engine.measures.measure import Dissimilarity, Examples
 from kinwise.engine.measures.similarity import SimilarityCurve, SnnSimilarity, learn_similarity
-from kinwise.engine.threads import checkpoint
+from kinwise.engine.threads import checkpoint, parallel_map
 from kinwise.errors import InvalidInput
 from kinwise.learn.medoids import region_labels
 from kinwise.learn.papers.leader import Similarities, follow, pick_leaders, visiting_order
+from kinwise.learn.papers.screened import is_screened, read
 from kinwise.learn.protocol import Candidate, Exemplars, Params, Prototypes, Training
 from kinwise.learn.ridge import Layer, Ridge
 from kinwise.learn.validation.samples import sampled_split
@@ -25,6 +26,12 @@ _QUANTILES = 1 - np.geomspace(0.5, 0.0005, 21)  # The s0 that are tried. Leaders
 _MATCHING_BUDGET = 1e10  # Attribute comparisons to match all pairs of examples. Beyond it, only profiles are tried.
 # Up to this many examples, all their similarities are held. Beyond, s0 is chosen on a sample of this size.
 _SAMPLE = 2000
+# By default, leaders are at least this many times the root of the examples. The penalty makes more of them harmless,
+# while a choice that falls on a handful by chance gives up a rare class.
+_FEWEST_LEADERS = 4
+_FOLD_SAMPLE = 20_000  # The most examples that the layer of one fold learns from.
+_RELAXED = 9  # The λ that are tried between GCV's and an inner split's.
+_CLEAR_CORRELATION = 3.0  # In standard errors.
 _USUAL_P = 0.1  # The paper's. It flattens the differences among low and among high similarities.
 _STRAIGHTER_P = 1.0  # It keeps those differences, which some targets need.
 _CLEAR_GAIN = 0.95  # The straighter neuron must cut GCV to under this part. A smaller gain is mostly noise.
@@ -83,8 +90,11 @@ def learn_measure(training: Training, recipe: Recipe, params: Params) -> tuple[S
     """The similarity, and the training examples as it reads them."""
     encoder = learn_encoder(training.forest, training.rows, recipe)
     rows = encoder.encode(training.forest, training.rows)
-    shape = SimilarityCurve(params.alpha, params.beta, params.a)
-    return learn_similarity(encoder, rows, shape, encoder.weights(training.rules)), rows
+    return learn_similarity(encoder, rows, _curve(params), encoder.weights(training.rules)), rows
+
+
+def _curve(params: Params) -> SimilarityCurve:
+    return SimilarityCurve(params.alpha, params.beta, params.a)
 
 
 def similarities_among(similarity: SnnSimilarity, rows: Rows) -> Similarities:
@@ -103,12 +113,20 @@ def candidates(training: Training, params: Params) -> list[Candidate]:
     """One network for each set distance, with its s0, p and λ chosen by GCV, and scored by leave-one-out.
 
     Where there is an inner split, that does both. Leaders are picked without targets, so all examples can be one.
+    Weights that were learnt from targets would flatter either, so each split is then scored with its own.
     """
     return [_candidate(training, recipe, params) for recipe in training.recipes(params, _MATCHING_BUDGET)]
 
 
 def _candidate(training: Training, recipe: Recipe, params: Params) -> Candidate:
-    similarity, rows = learn_measure(training, recipe, params)
+    reading = read(training, recipe, params, sees_gaps=False) if is_screened(training, recipe) else None
+    if reading:
+        similarity, rows = (
+            learn_similarity(reading.encoder, reading.rows, _curve(params), reading.weights),
+            reading.rows,
+        )
+    else:
+        similarity, rows = learn_measure(training, recipe, params)
     identities, outputs = rows.identities(), training.outputs()
     everyone, split, rng = np.arange(len(training)), inner_split(training), training.rng("validation")
     some, within = sampled_split(split, _SAMPLE, rng) if split else (sample(everyone, _SAMPLE, rng), None)
@@ -134,25 +152,53 @@ def _candidate(training: Training, recipe: Recipe, params: Params) -> Candidate:
     else:
         raise too_many_leaders(choices[0][0], limit)
 
-    def hidden(positions: Indices) -> Floats:
+    def hidden(among: Similarities, positions: Indices) -> Floats:
         checkpoint()
         return activation(among(leaders, positions).T, p)
 
-    def solve(positions: Indices, penalty: float | None) -> Ridge:
+    def solve(among: Similarities, positions: Indices, penalty: float | None) -> Ridge:
         pieces = (positions[piece] for piece in blocks(len(positions), BLOCK_PAIRS // len(leaders)))
-        return Ridge(((hidden(piece), outputs[piece]) for piece in pieces), paper=params.paper, penalty=penalty)
+        return Ridge(((hidden(among, piece), outputs[piece]) for piece in pieces), paper=params.paper, penalty=penalty)
+
+    def weighted(weights: Singles) -> Similarities:
+        return similarities_among(learn_similarity(similarity.encoder, rows, similarity.shape, weights), rows)
+
+    def fold_scores(weighed: tuple[Split, Singles]) -> Floats:
+        fold, theirs = weighed[0], weighted(weighed[1])
+        learnt = sample(fold.train, _FOLD_SAMPLE, training.rng("fold"))
+        return solve(theirs, learnt, ridge.penalty).layer().apply(hidden(theirs, fold.test))
 
     if split:
-        scored, ridge = np.intersect1d(some, split.test), solve(split.train, params.penalty)
-        later = hidden(scored)
+        earlier = weighted(reading.splits[0][1]) if reading else among
+        scored, ridge = np.intersect1d(some, split.test), solve(earlier, split.train, params.penalty)
+        later = hidden(earlier, scored)
+        by_gcv = ridge.penalty
         ridge.validate(later, outputs[scored])
-        scores, ridge = ridge.layer().apply(later), solve(everyone, ridge.penalty)
+        if training.classes and not params.paper:
+            _relax(ridge, by_gcv, later, outputs[scored])
+        scores, ridge = ridge.layer().apply(later), solve(among, everyone, ridge.penalty)
     else:
-        scored, ridge = some, solve(everyone, params.penalty)
-        scores = ridge.leave_one_out(hidden(some), outputs[some])
+        ridge = solve(among, everyone, params.penalty)
+        if reading:
+            scored, scores = reading.scored, np.concatenate(parallel_map(fold_scores, reading.splits))
+        else:
+            scored, scores = some, ridge.leave_one_out(hidden(among, some), outputs[some])
     network = Network(similarity, leaders, rows.take(leaders), p, ridge.layer())
     chosen = {"s0": s0, "p": p, "lambda": float(ridge.penalty), "set_distance": recipe.set_distance}
     return Candidate(chosen, scored, scores, lambda: network)
+
+
+def _relax(ridge: Ridge, least: float, hidden: Floats, targets: Floats) -> None:
+    """Lower λ, towards the `least`, to where the outputs correlate best with these targets, if they clearly do.
+
+    Where a class is rarer among later examples, their error favours outputs near 0. Calibration sees to that anyway.
+    """
+    centred, found = targets - targets.mean(axis=0), [(_CLEAR_CORRELATION / np.sqrt(len(targets)), ridge.penalty)]
+    for penalty in np.geomspace(min(least, ridge.penalty), ridge.penalty, _RELAXED).tolist():
+        ridge.penalty = penalty
+        said = (hidden - hidden.mean(axis=0)) @ ridge.layer().weights
+        found.append((np.vdot(said, centred) / (np.linalg.norm(said) * np.linalg.norm(centred) or 1), penalty))
+    ridge.penalty = max(found)[1]
 
 
 def _rank_choices(
@@ -166,15 +212,19 @@ def _rank_choices(
     usual = params.p or _USUAL_P
     fixed = params.p or params.paper or not np.ptp(outputs, axis=0).any()
     handicaps = {usual: 1.0} if fixed else {usual: 1.0, _STRAIGHTER_P: 1 / _CLEAR_GAIN}
-    ranked = []
+    fewest = 0 if params.paper else min(_FEWEST_LEADERS * np.sqrt(len(order)), limit / 2)
+    # At 0, the first example is the only leader.
+    ranked, too_few = [], [(0.0, usual)]
     for s0 in np.unique(np.quantile(pairs, _QUANTILES)) if len(pairs) else ():
         leaders = pick_leaders(lambda a, b: matrix[a][:, b], order, s0, limit)
         if leaders is None:
             break
+        if len(leaders) < fewest:
+            too_few.append((float(s0), usual))
+            continue
         for p, handicap in handicaps.items():
             hidden, part = activation(matrix[leaders], p).T, split.train if split else slice(None)
             ridge = Ridge([(hidden[part], outputs[part])], paper=params.paper, penalty=params.penalty)
             loss = ridge.validate(hidden[split.test], outputs[split.test]) if split else ridge.gcv
             ranked.append((handicap * loss, float(s0), p))
-    # At 0, the first example is the only leader.
-    return [(s0, p) for _, s0, p in sorted(ranked)] + [(0.0, usual)]
+    return [(s0, p) for _, s0, p in sorted(ranked)] + too_few[::-1]

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from kinwise.learn import calibration, intervals, knn, protocol, ridge, segments
 from kinwise.learn.auto import network
-from kinwise.learn.papers import lfw_rnpc, snn
+from kinwise.learn.papers import classifier, snn
 from kinwise.model.format.arrays import LARGEST_SINGLE, Floats, Indices, Positive, Shares, Singles, Weights, between
 from kinwise.model.format.attributes import (
     OF_ROOT,
@@ -119,7 +119,7 @@ class Neighbours(Part, tag="nearest_neighbours", builds=knn.Neighbours):
     places: Annotated[Indices | None, shape(EXAMPLES), within("rows")]
 
 
-class Classifier(Part, tag="nearest_prototype", builds=lfw_rnpc.Classifier, renamed={"positions": "sites"}):
+class Classifier(Part, tag="nearest_prototype", builds=classifier.Classifier, renamed={"positions": "sites"}):
     measure: Annotated[LocallyWeighted, OWN_MEASURE]
     positions: Annotated[Indices, shape("measure.prototypes"), within(EXAMPLES)]
     labels: Annotated[Indices, shape("positions"), within("classes")]
