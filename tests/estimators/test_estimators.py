@@ -82,7 +82,7 @@ def test_an_estimator_agrees_with_the_service(service, estimator, algorithm, par
     assert labels == pytest.approx(dict(zip(prototypes["id"], prototypes["_label"], strict=True)))
     weights = dict(zip(estimator.prototype_indices_, estimator.prototype_weights_, strict=True))
     for key, shown in zip(prototypes["id"], prototypes["_weights"], strict=True):
-        expected = dict.fromkeys(table, 0) | {each["attribute"]: each["weight"] for each in shown}
+        expected = {column: sum(each["weight"] for each in shown if each["column"] == column) for column in table}
         assert dict(zip(table, weights[key], strict=True)) == pytest.approx(expected, abs=1e-4)
     chosen = "s0" if algorithm == "snn" else "max_prototypes"
     assert getattr(estimator, f"{chosen}_") == model.params[chosen]

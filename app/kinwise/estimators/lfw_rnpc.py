@@ -24,7 +24,7 @@ class LFWRNPCClassifier(Classifier):
     ----------
     prototype_indices_ : The prototypes' positions among the training rows.
     prototype_labels_ : Their classes.
-    prototype_weights_ : Of shape (prototypes, features).
+    prototype_weights_ : Of shape (prototypes, features). A feature's includes those of its score and calendar parts.
     z_, iterations_, max_prototypes_ : As given or chosen.
     """
 

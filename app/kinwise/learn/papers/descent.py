@@ -34,7 +34,7 @@ _DOUBT = 0.02  # The part of a vote that is spread over all classes, so that no 
 _STEPS = 3  # Steps of the weights in one round.
 _MOVERS = 4  # Prototypes take turns to move: one in this many in each round.
 _RIVALS = 12  # The members that are tried as a prototype's next row.
-_CENTRAL = 5.0  # A row's mean distance to the members counts this many times against it, so that it is a typical one.
+_CENTRAL = 12  # A row's mean distance to the members counts this many times against it, so that it is a typical one.
 # A prototype ends with 8 attributes. Few examples cannot single those out, and it keeps up to 32: 3,000 values.
 _READABLE, _READABLE_VALUES = (8, 32), 3000
 _FEWEST = 2  # A prototype with fewer members of its class dies,

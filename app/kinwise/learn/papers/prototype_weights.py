@@ -9,7 +9,7 @@ import numpy as np
 from kinwise.engine.arrays import Flags, Floats, Singles
 
 _PACE = 0.2  # About how far a log moves in one step, at z = 1. The level moves half as far, at any z.
-_LOCAL, _SHARED = 3.0, 20.0  # The precision of the priors of one prototype's logs, and of those that all share.
+_LOCAL, _SHARED = 3.0, 30.0  # The precision of the priors of one prototype's logs, and of those that all share.
 _MOMENTUM, _MEMORY = 0.8, 0.95  # What Adam keeps of its mean gradient, and of its mean square.
 _NOISE = 0.1  # A gradient well under this hardly moves a weight.
 _LOGS = (-12, 6)  # The bounds of the sum of the logs.

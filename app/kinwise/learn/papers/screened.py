@@ -18,8 +18,9 @@ from kinwise.learn.auto.sparse import learn_scores
 from kinwise.learn.auto.validation import Task, validation_of
 from kinwise.learn.protocol import Params, Training
 from kinwise.learn.validation.samples import balanced
-from kinwise.learn.validation.splits import Split
+from kinwise.learn.validation.splits import Split, splits_of, stratified
 
+_FOLDS = 3  # The most inner folds, since each takes a whole fit.
 _TREES = 60  # For one set of weights, shared among the ways to boost.
 _RATE = 0.07
 _BOOSTED = 10_000  # The most examples that the trees learn from.
@@ -56,6 +57,8 @@ def read(training: Training, recipe: Recipe, params: Params, *, sees_gaps: bool)
     """
     task = Task(training, training.examples(), validation_of(training))
     splits = task.validation.splits
+    if len(splits) > _FOLDS:
+        splits = splits_of(stratified(training, _FOLDS, training.rng("inner folds")))
     if not is_screened(training, recipe):
         encoder = learn_encoder(training.forest, training.rows, recipe)
         given = encoder.weights(training.rules)
