@@ -82,8 +82,12 @@ def test_an_estimator_agrees_with_the_service(service, estimator, algorithm, par
     assert labels == pytest.approx(dict(zip(prototypes["id"], prototypes["_label"], strict=True)))
     weights = dict(zip(estimator.prototype_indices_, estimator.prototype_weights_, strict=True))
     for key, shown in zip(prototypes["id"], prototypes["_weights"], strict=True):
-        expected = {column: sum(each["weight"] for each in shown if each["column"] == column) for column in table}
-        assert dict(zip(table, weights[key], strict=True)) == pytest.approx(expected, abs=1e-4)
+        # A list shows the largest weights. Those of the calendar parts of `made` are added to its own.
+        ours, listed = dict(zip(table, weights[key], strict=True)), {e["attribute"]: e["weight"] for e in shown}
+        assert ours.pop("made") >= sum(weight for name, weight in listed.items() if "made" in name) - 1e-4
+        assert ours.keys() & listed.keys()
+        for column, weight in ours.items():
+            assert weight == pytest.approx(listed.get(column, min(weight, *listed.values())), abs=1e-4)
     chosen = "s0" if algorithm == "snn" else "max_prototypes"
     assert getattr(estimator, f"{chosen}_") == model.params[chosen]
 

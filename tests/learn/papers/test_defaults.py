@@ -104,3 +104,14 @@ def test_every_class_has_a_prototype_within_the_cap_however_rare_it_is(seed):
 
     assert set(scorer.labels) == {0, 1, 2, 3}
     assert len(scorer.sites) <= 5
+
+
+@pytest.mark.parametrize(("paired", "chosen"), [(True, "chamfer"), (False, "profile")])
+def test_prototypes_match_sets_only_where_summaries_miss_the_signal(paired, chosen):
+    rng, labels, x = np.random.default_rng(0), np.arange(80) % 2, np.tile([0.0, 1.0], 80)
+    y = np.abs(paired * x - np.repeat(labels, 2)) + rng.normal(scale=0.05 if paired else 0.6, size=160)
+    point = forest(("point",), x=x + rng.normal(scale=0.05, size=160), y=y)
+
+    fitted = fit("lfw-rnpc", training(forest(sets=[([2] * 80, point)]), labels), Params(iterations=5))
+
+    assert fitted.params["set_distance"] == chosen

@@ -195,9 +195,8 @@ class Descent:
             labels, gaps = self._classes[sites[left]], found[left]
             mortal, regions = np.bincount(labels)[labels] > 1, gaps.argmin(axis=0)
             is_own = labels[regions] == batch.labels
-            purity = np.bincount(regions, batch.mass * is_own, len(left))
-            purity /= np.maximum(np.bincount(regions, batch.mass, len(left)), 1)
-            purity[np.bincount(regions, is_own, len(left)) < _FEWEST] = 0
+            own, everyone = (np.bincount(regions, mass, len(left)) for mass in (batch.mass * is_own, batch.mass))
+            purity = np.where(np.bincount(regions, is_own, len(left)) < _FEWEST, 0, own / np.maximum(everyone, 1))
             if (purity[mortal] <= 0.5).any():
                 alive[left[np.where(mortal, purity, np.inf).argmin()]] = False
                 continue

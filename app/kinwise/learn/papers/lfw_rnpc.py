@@ -8,6 +8,7 @@ from kinwise.engine.arrays import Floats, Indices, Singles, indices, sample
 from kinwise.engine.features.encoder import Recipe
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.threads import parallel_map
+from kinwise.learn.calibration import calibrate
 from kinwise.learn.papers import descent, evolution
 from kinwise.learn.papers.classifier import Classifier
 from kinwise.learn.papers.screened import read
@@ -16,6 +17,7 @@ from kinwise.learn.validation.samples import sampled_split
 from kinwise.learn.validation.splits import Split, inner_split, splits_of, stratified
 
 _MATCHING_BUDGET = 3e8  # Beyond it, only profiles are tried. It is low, since every round matches sets anew.
+_CLEAR = 2.0  # In standard errors.
 _Z = 0.5
 _PAPERS_ZS = (0.0, 0.5)  # No local weights, or half a step towards them. Neither wins everywhere.
 _INNER_FOLDS = 3  # Few, since each takes a whole evolution for every z.
@@ -25,11 +27,18 @@ __all__ = ["Classifier", "candidates"]
 
 
 def candidates(training: Training, params: Params) -> list[Candidate]:
-    """One for each set distance and, under `paper`, each z."""
+    """Under `paper`, one for each z. Else one, which matches sets only if that is clearly better."""
     recipes = training.recipes(params, _MATCHING_BUDGET, owned=True)
     if params.paper:
         return _evolved(training, recipes[0], params)
-    return [_descended(training, recipe, params) for recipe in recipes]
+    usual, *matched = (_descended(training, recipe, params) for recipe in recipes)
+    return [each for each in matched if _is_clearly_better(each, usual, training.labels[usual.scored])] or [usual]
+
+
+def _is_clearly_better(one: Candidate, other: Candidate, labels: Indices) -> bool:
+    """By their calibrated losses on the same examples."""
+    ours, theirs = (calibrate(each.scores, labels).losses(each.scores, labels) for each in (one, other))
+    return bool(np.mean(theirs - ours) > _CLEAR * np.std(theirs - ours) / np.sqrt(len(labels)))
 
 
 def _descended(training: Training, recipe: Recipe, params: Params) -> Candidate:
