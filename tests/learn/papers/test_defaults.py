@@ -115,3 +115,15 @@ def test_prototypes_match_sets_only_where_summaries_miss_the_signal(paired, chos
     fitted = fit("lfw-rnpc", training(forest(sets=[([2] * 80, point)]), labels), Params(iterations=5))
 
     assert fitted.params["set_distance"] == chosen
+
+
+def test_only_a_prototype_that_has_a_rare_kind_of_row_weighs_it():
+    rng, labels = np.random.default_rng(0), np.arange(200) % 8 == 0
+    fine = forest(("fine",), amount=1 + rng.random(50))
+    data = training(forest(sets=[(2 * labels, fine)], x=rng.random(200), y=rng.random(200)), labels)
+
+    predictor = fit("lfw-rnpc", data, Params(set_distance="profile")).predictor
+
+    held = predictor.scorer.prototypes(data)
+    assert (held.weights[:, 2:].any(axis=1) == held.labels).all()
+    assert auc(predictor, data) > 0.99

@@ -13,6 +13,8 @@ import numpy as np
 from kinwise.engine.arrays import Flags, Indices, Singles, sample
 from kinwise.engine.data.rows import Rows
 from kinwise.engine.features.encoder import Encoder
+from kinwise.engine.features.scales import NumberScale
+from kinwise.engine.features.summaries import Summary
 from kinwise.engine.kernels import MISSING_GAP
 from kinwise.engine.kernels.effects import weighted_changes
 from kinwise.engine.kernels.rows import weighted_distances
@@ -72,6 +74,9 @@ class Descent:
         self._used = np.flatnonzero(start[encoder.span])
         self._flat, self._whole = self._used[self._used < flat], self._used[self._used >= flat] - flat
         self._values, self._guarded = np.ascontiguousarray(rows.values[:, self._flat]), rows.guarded[self._flat]
+        self._lacking = self._values > MISSING_GAP
+        for n, k in enumerate(self._flat):
+            self._lacking[:, n] |= _has_none(encoder, k, self._values[:, n], part)
         prior = (self._sizes + 1) / (self._sizes + 1).sum()
         self._shares = (1 - _DOUBT) * np.eye(training.classes) + _DOUBT * prior
 
@@ -184,7 +189,7 @@ class Descent:
             return
         share = min((progress - _TIGHT) / (_NARROW - _TIGHT), 1)
         readable = np.clip(_READABLE_VALUES // len(self._training.served), *_READABLE)
-        has = np.hstack([self._values[sites] < MISSING_GAP, np.ones((len(sites), len(self._whole)), bool)])
+        has = np.hstack([~self._lacking[sites], np.ones((len(sites), len(self._whole)), bool)])
         weights.narrow(has, usual, round(len(self._used) ** (1 - share) * readable**share))
 
     def _survivors(self, sites: Indices, found: Singles, batch: _Batch, most: int) -> Flags:
@@ -217,6 +222,15 @@ class Descent:
         weights[:, self._used] = learnt[order] * encoder.width / scale
         measure, labels = LocallyWeighted(encoder, weights, self._rows.take(sites)), self._classes[sites]
         return Classifier(measure, sites, labels, self._training.classes, self._shares[labels], 1 / scale)
+
+
+def _has_none(encoder: Encoder, k: int, values: Singles, part: Indices) -> Flags:
+    """Where a summary is 0, as it is for most examples: they have no such rows, and that sets none of them apart."""
+    feature, scale = encoder.features[k], encoder.scales[k]
+    if not isinstance(feature, Summary) or not isinstance(scale, NumberScale) or scale.typical:
+        return np.zeros(len(values), bool)
+    is_zero = values == np.float32(scale.encode(np.zeros(1))[0])
+    return is_zero & (is_zero[part].mean() > 0.5)
 
 
 def _votes(found: Singles, nearest: Singles) -> Singles:
