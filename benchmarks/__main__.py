@@ -10,7 +10,7 @@ import typer
 from benchmarks import accuracy, crashes, future, keys, likeness, look_alikes, reasons, recommend, speed, stress
 from benchmarks.business import comparison
 from benchmarks.errors import BenchmarkError
-from benchmarks.papers import lfw, plot, snn, targets
+from benchmarks.papers import business, lfw, plot, snn, targets
 from benchmarks.report import DOCS, progress, write_table
 
 Data = Annotated[Path, typer.Option(help="A folder with a folder for each data set.", exists=True, file_okay=False)]
@@ -167,6 +167,18 @@ def rerun_papers(
         _publish("lfw", lfw.summary(curves, threads), "papers.md", write)
         if write:
             plot.draw(curves, DOCS / "img" / "lfw-accuracy.png")
+
+
+@app.command("prototypes")
+def compare_the_papers_models(
+    data: Data,
+    only: Annotated[list[str] | None, typer.Option(help="Run this set alone. Repeat it for several.")] = None,
+    write: Write = False,
+) -> None:
+    """On business data: `lfw-rnpc` and `snn` beside `auto`."""
+    if only and write:
+        raise typer.BadParameter("The table in the docs shows every set. Leave out --only.", param_hint="--write")
+    _publish("prototypes", business.run(data, only or []), "papers.md", write)
 
 
 @app.command("crashes")

@@ -11,6 +11,14 @@ from kinwise.engine.kernels.summaries import ranges_of
 from kinwise.services import warm_up
 
 
+def test_the_service_is_imported_without_what_only_learning_needs():
+    program = "import sys, kinwise.cli.main, kinwise.cli.server; print(*sys.modules)"
+
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+
+    assert {"alembic", "numba", "pandas", "scipy.optimize", "scipy.stats", "sklearn"} & set(loaded) == set()
+
+
 def test_a_kernel_has_one_signature_whatever_it_is_given():
     offsets, rows = np.array([0, 2, 5]), np.array([4, 0])
     writable = ranges_of(offsets, rows)

@@ -113,3 +113,12 @@ def test_p_is_straighter_only_where_it_is_left_out_and_clearly_better():
 
     assert (p_of(additive), p_of(noise)) == (1, 0.1)
     assert [p_of(additive, **given) for given in ({"p": 0.3}, {"paper": True}, {"s0": 0.6})] == [0.3, 0.1, 0.1]
+
+
+def test_under_paper_a_curved_numbers_mean_is_over_all_pairs():
+    x = np.random.default_rng(0).random(700).round(3)
+    pairs = ((1 - np.abs(x[:, None] - x) / np.ptp(x)) ** 3)[~np.eye(len(x), dtype=bool)]
+
+    similarity, _ = snn.learn_measure(training(forest(x=x), x > 0.5), Recipe(paper=True), Params(alpha=3))
+
+    assert similarity.means[0] == pytest.approx(pairs.mean(), rel=1e-5)

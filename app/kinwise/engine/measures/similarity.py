@@ -12,10 +12,10 @@ from kinwise.engine.features.scales import LevelScale, NumberScale
 from kinwise.engine.features.summaries import Own
 from kinwise.engine.kernels import MISSING_GAP
 from kinwise.engine.kernels.similarity import CURVED, EQUAL, LINEAR, TABLE, add_similarities
-from kinwise.engine.measures.distance import Side, structured_distances
+from kinwise.engine.measures.distance import BLOCK_PAIRS, Side, structured_distances
 from kinwise.engine.threads import parallel_map
 
-# A mean with no closed form is taken over the pairs of this many rows.
+# A mean with no closed form is taken over the pairs of this many rows, except a number's under `paper`.
 _SAMPLE = 400
 _PIECE = 2**23  # Attribute comparisons in one piece of work, so that handing it to a thread pays.
 
@@ -108,7 +108,8 @@ def learn_similarity(encoder: Encoder, training: Rows, shape: SimilarityCurve, w
     partials = []
     for feature, scale, column in zip(encoder.features, encoder.scales, training.values.T, strict=True):
         field = encoder.node.fields[feature.field] if isinstance(feature, Own) else None
-        partials.append(_learn_partial(column[column < MISSING_GAP].astype(np.float64), field, scale, shape, rng))
+        present = column[column < MISSING_GAP].astype(np.float64)
+        partials.append(_learn_partial(present, field, scale, shape, None if encoder.recipe.paper else rng))
     some = Side(training, sample(np.arange(len(training)), _SAMPLE, rng))
     structured = [_mean_off_diagonal(matrix) for matrix in _structured_partials(encoder, some, some, weights)]
     means = np.array([partial.mean for partial in partials] + structured)
@@ -139,7 +140,7 @@ def _learn_partial(
     field: Field | None,
     scale: NumberScale | LevelScale,
     shape: SimilarityCurve,
-    rng: np.random.Generator,
+    rng: np.random.Generator | None,
 ) -> _Partial:
     expert = (field and field.expert) or Expert()
     if isinstance(scale, LevelScale):
@@ -163,16 +164,24 @@ def _learn_partial(
     return _learn_curve(present, curve, shape, rng)
 
 
-def _learn_curve(present: Floats, curve: _Partial, shape: SimilarityCurve, rng: np.random.Generator) -> _Partial:
+def _learn_curve(present: Floats, curve: _Partial, shape: SimilarityCurve, rng: np.random.Generator | None) -> _Partial:
+    """With no `rng` to draw a sample, the mean is over all pairs."""
     count = len(present)
     if (curve.alpha, curve.beta, curve.period) == (1, 1, 0):
         mean = _over_pairs(count * (count - 1) - 2 * _sum_of_gaps(np.sort(present)), count)
         return _Partial(LINEAR if shape.a == 2 else CURVED, mean)
-    values = present[sample(np.arange(count), _SAMPLE, rng)]
-    z = np.abs(values[:, None] - values)
-    if curve.period:
-        z = 1 - np.abs(2 * (z % curve.period) / curve.period - 1)
-    return replace(curve, mean=_mean_off_diagonal((1 - np.minimum(z, 1) ** curve.beta) ** curve.alpha))
+    some = present if rng is None else present[sample(np.arange(count), _SAMPLE, rng)]
+    values, repeats = np.unique(some, return_counts=True)
+
+    def total(piece: slice) -> float:
+        z = np.abs(values[piece, None] - values)
+        if curve.period:
+            z = 1 - np.abs(2 * (z % curve.period) / curve.period - 1)
+        return float(repeats[piece] @ (1 - np.minimum(z, 1) ** curve.beta) ** curve.alpha @ repeats)
+
+    # Each row is at 1 from itself.
+    pairs = sum(parallel_map(total, blocks(len(values), BLOCK_PAIRS // max(len(values), 1)))) - len(some)
+    return replace(curve, mean=_over_pairs(pairs, len(some)))
 
 
 def _sum_of_gaps(values: Floats) -> float:

@@ -4,14 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from kinwise.engine.arrays import Floats
+from kinwise.engine.deferred import Deferred
 from kinwise.learn.auto.network import Network
 from kinwise.learn.auto.validation import Task
 from kinwise.learn.calibration import calibrate
 from kinwise.learn.protocol import Training
+
+optimize = Deferred("scipy.optimize")
 
 _AS_GOOD = 0.25  # Members with at most this much more squared error than the best start equal: it is noise.
 _SHARPNESS = 10.0  # Beyond it, shares fall with this power, so that a clearly worse member drops out.
@@ -120,4 +122,4 @@ def _fitted_shares(estimates: Floats, scored: Training, first: Floats, count: fl
         gradient = shares * (by_share - shares @ by_share) + _PULL * (shares - first)
         return loss - _PULL * first @ log_softmax(point), gradient
 
-    return softmax(minimize(objective, np.log(first), jac=True, method="L-BFGS-B", options={"maxfun": 30}).x)
+    return softmax(optimize.minimize(objective, np.log(first), jac=True, method="L-BFGS-B", options={"maxfun": 30}).x)

@@ -8,15 +8,18 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba.extending import get_cython_function_address
 from numpy.typing import NDArray
+
+from kinwise.engine.deferred import Deferred
+
+extending = Deferred("numba.extending")
 
 Matrix = NDArray[np.floating]
 
 
 @cache
 def _routine(name: str, arguments: int) -> Any:
-    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+    address = extending.get_cython_function_address("scipy.linalg.cython_lapack", name)
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)
 
 

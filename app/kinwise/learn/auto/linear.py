@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from kinwise.engine.arrays import Floats, Indices, indices, sample
+from kinwise.engine.deferred import Deferred
 from kinwise.engine.features.derived import Indicator
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.features.scales import LevelScale, NumberScale
@@ -17,6 +17,8 @@ from kinwise.learn.auto.losses import standardised
 from kinwise.learn.auto.network import Linear
 from kinwise.learn.auto.validation import Task
 from kinwise.learn.ridge import Layer
+
+optimize = Deferred("scipy.optimize")
 
 _COLUMNS = 64  # The attributes that ridge regression reads, at most.
 _MOST_EXAMPLES = 20_000  # So few weights gain nothing from more.
@@ -95,7 +97,7 @@ def _factors(parts: Floats, outputs: Floats) -> Floats:
         return pull @ factors / 2 - np.vdot(logs, outputs), pull + np.tensordot(parts, np.exp(logs) - outputs)
 
     bounds = [*[(0, None)] * (len(parts) - 1), (None, None)]
-    return minimize(objective, np.ones(len(parts)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5).x
+    return optimize.minimize(objective, np.ones(len(parts)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5).x
 
 
 def _proportional(encoder: Encoder, kept: Indices) -> Encoder:

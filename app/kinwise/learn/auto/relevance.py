@@ -10,15 +10,17 @@ Each log weight has a Student-t prior around a common level: it holds the many t
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 
 from kinwise.engine.arrays import Flags, Floats, Singles, blocks
 from kinwise.engine.data.rows import Rows
+from kinwise.engine.deferred import Deferred
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.kernels.rows import pair_weighted_sums, square_distances
 from kinwise.engine.measures.distance import Side, structured_distances
 from kinwise.learn.auto.cholesky import square_factor
 from kinwise.learn.auto.dense import MOST_PENALTY, activate, solve
+
+optimize = Deferred("scipy.optimize")
 
 _SCALE = 0.6  # The prior's scale: a usual weight lies within a factor of about two of the common level.
 _DEGREES = 3.0  # Its degrees of freedom. Few make the heavy tails that let a weight stand out.
@@ -111,6 +113,8 @@ def learn_relevance(block: Block, start: Relevance, least_penalty: float, effort
         shared = _PACE * np.array([0 if stuck else total[1], total[2:].sum()]) + _LOOSE * point[:2]
         return value, np.concatenate([shared, _SCALE * total[2:] + (_DEGREES + 1) * z / (_DEGREES + z**2)])
 
-    minimize(objective, best[1], jac=True, method="L-BFGS-B", options={"maxfun": round(effort * _STEPS), "ftol": 1e-6})
+    optimize.minimize(
+        objective, best[1], jac=True, method="L-BFGS-B", options={"maxfun": round(effort * _STEPS), "ftol": 1e-6}
+    )
     # Under the prior, the square of a fitted z is on average the share of its variance that the data removed.
     return Relevance(*unpack(best[1]), freedom=float(np.minimum(best[1][2:] ** 2, 1).sum()))
