@@ -75,7 +75,14 @@ def check(server: Server, directory: Path, acknowledged: Holdings, cut: Change |
         raise BenchmarkError(f"{during}, the {' and '.join(parts)} are not as acknowledged.")
     if stuck := [job["id"] for job in _items(server, "jobs") if job["status"] in ("queued", "running")]:
         raise BenchmarkError(f"{during}, these jobs never end: {stuck}.")
-    expected = {"datasets": len(found.datasets), "models": len(found.models), "evaluations": len(evaluations)}
+    kept = {name: _items(server, f"models/{name}/versions") for name in found.models}
+    if unsure := [name for name, versions in kept.items() if sum(each["live"] for each in versions) != 1]:
+        raise BenchmarkError(f"{during}, these models do not have exactly one live version: {unsure}.")
+    expected = {
+        "datasets": len(found.datasets),
+        "models": sum(map(len, kept.values())),
+        "evaluations": len(evaluations),
+    }
     for folder, count in (expected | {"scratch": 0}).items():
         names = [path.name for path in (directory / folder).iterdir()]
         if len({name.removesuffix(".wal") for name in names}) != count:

@@ -113,7 +113,9 @@ def _retrain(held: Holdings, random: Random) -> Change:
     name = random.choice(sorted(held.models))
     dataset, version = held.models[name]
     after = replace(held, models=held.models | {name: (dataset, version + 1)})
-    return Change("retraining", "POST", f"models/{name}/retrain?{_WAIT}", after)
+    return Change(
+        "retraining", "POST", f"models/{name}/retrain?{_WAIT}", after, {"json": {"promote": "always", "force": True}}
+    )
 
 
 def _evaluate(held: Holdings, random: Random) -> Change:

@@ -109,7 +109,7 @@ class Scene:
     def _swap(self, server: Server) -> None:
         self._train(server, "swapped", version := next(self._versions))
         self._confirm(server, "swapped", version)
-        server.call("POST", f"models/swapped/retrain?wait={WAIT_SECONDS}")
+        server.call("POST", f"models/swapped/retrain?wait={WAIT_SECONDS}", json={"force": True})
         self._confirm(server, "swapped", version)
 
     def _edit(self, server: Server) -> None:
@@ -121,7 +121,7 @@ class Scene:
             self._create(server, "fleeting")
             self._confirm(server, "fleeting", 0)
             # The deletion then meets a training as well as the queries.
-            server.call("POST", "models/fleeting/retrain")
+            server.call("POST", "models/fleeting/retrain", json={"force": True})
         finally:
             server.call("DELETE", "datasets/fleeting?cascade=true")
 

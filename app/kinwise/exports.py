@@ -1,11 +1,15 @@
 """Rows as a CSV or Parquet file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import IO, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
+
+from kinwise_schemas.versions import VERSION_COLUMN
 
 Format = Literal["csv", "parquet"]
 
@@ -14,16 +18,39 @@ Format = Literal["csv", "parquet"]
 FORMULA = r"'*(?:\s*[=@]|\s*[-+](?s:.)|[\t\r])"
 _UNIT = r"(\s?(%|(US|[RCA])?\p{Sc})\s?)?"
 _NUMBER = rf"^ *(-{_UNIT}[0-9.,][0-9.,'\pZ]*|\+{_UNIT}[0-9.,]+)([eE][-+]?[0-9]+)?{_UNIT} *$"
+_version: ContextVar[int | None] = ContextVar("version", default=None)
+
+
+@contextmanager
+def stamped(version: int | None) -> Iterator[None]:
+    """The files that are written within the block end with a column that names this version of a model."""
+    token = _version.set(version)
+    try:
+        yield
+    finally:
+        _version.reset(token)
 
 
 def write_rows(batches: pa.RecordBatchReader, names: Sequence[str], file: IO[bytes], form: Format) -> None:
     """Write the batches under these names. In CSV, text that a spreadsheet would run gets an apostrophe first."""
+    stamp = [] if (version := _version.get()) is None else [pa.scalar(version, pa.int64())]
+    if stamp:
+        names = [*(_aside(name, names) for name in names), VERSION_COLUMN]
     header = _as_text(pa.array(names)).to_pylist() if form == "csv" else names
-    schema = pa.schema(zip(header, batches.schema.types, strict=True))
+    schema = pa.schema(zip(header, [*batches.schema.types, *(each.type for each in stamp)], strict=True))
     with (csv.CSVWriter if form == "csv" else parquet.ParquetWriter)(file, schema) as writer:
         for batch in batches:
             columns = [_as_text(column) if form == "csv" else column for column in batch.columns]
+            columns += [pa.repeat(each, len(batch)) for each in stamp]
             writer.write_batch(pa.record_batch(columns, schema=schema))
+
+
+def _aside(name: str, names: Sequence[str]) -> str:
+    """A table's own `_version` gives way, as `_version_`."""
+    if name == VERSION_COLUMN:
+        while name in names:
+            name += "_"
+    return name
 
 
 def _as_text(column: pa.Array) -> pa.Array:

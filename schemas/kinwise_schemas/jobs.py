@@ -16,6 +16,7 @@ class Job(Reply):
     progress: float = Field(description="From 0 to 1. It never goes back.")
     message: str = Field(description="The step that the job is at.")
     error: Problem | None = Field(description="Why the job failed, or null.")
+    result: dict[str, Any] | None = Field(default=None, description="Once a retraining is ready, its `decision`.")
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None

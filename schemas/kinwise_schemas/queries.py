@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from kinwise_schemas.common import Cutoff, Key, Moment, Notice, Page, Reply, Request, Row
 from kinwise_schemas.explanations import Explanation
+from kinwise_schemas.versions import Asked
 
 # A row's columns, an object under each look-up's name, and a list under each set's.
 Example = dict[str, Any]
@@ -54,6 +55,7 @@ class PredictRequest(Request):
     edits: list[Edit] = Field(default=[], max_length=MOST_EDITS, description="Made in order, after `set`.")
     at: At = None
     explain: bool = False
+    version: Asked = None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from kinwise_schemas.common import Condition, Cutoff, Key, Notice, Page, Reply, Request, Row
 from kinwise_schemas.queries import At
+from kinwise_schemas.versions import Asked
 
 LONGEST_LIST = 1000
 # A reply is made whole, in memory. A file of all rows holds more.
@@ -22,6 +23,7 @@ class ListOptions(Request):
     )
     where: list[Condition] = Field(default=[], description="Conditions on the columns of what is listed.")
     explain: bool = False
+    version: Asked = None
 
 
 class RecommendRequest(ListOptions):

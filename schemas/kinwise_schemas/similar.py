@@ -8,6 +8,7 @@ from kinwise_schemas.common import Condition, Cutoff, Key, Moment, Notice, Page,
 from kinwise_schemas.explanations import Match, Part, Shown
 from kinwise_schemas.models import Named, WeightedPlace
 from kinwise_schemas.queries import MOST_QUERIES, At, Example
+from kinwise_schemas.versions import Asked
 
 # The rows that one request may name, and the neighbours of one row.
 MOST_KEYS = 10_000
@@ -42,6 +43,7 @@ class SimilarRequest(Request):
     )
     weights: list[WeightedPlace] = Field(default=[], description="They multiply the model's, for this query.")
     explain: bool = False
+    version: Asked = None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -129,6 +131,7 @@ class DistancesRequest(Request):
     a: list[Key] = Field(max_length=MOST_QUERIES)
     b: list[Key] = Field(max_length=MOST_QUERIES, description="These are on the prototype's side.")
     at: At = None
+    version: Asked = None
 
 
 class DistancesReply(Reply):

@@ -41,6 +41,9 @@ class PredictionShift(Reply):
 
 
 class Drift(Page[AttributeDrift]):
+    version: int | None = Field(
+        default=None, exclude_if=lambda version: version is None, description="The version that answered."
+    )
     rows_then: int
     rows_now: int
     trained_at: Cutoff = None

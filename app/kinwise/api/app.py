@@ -27,7 +27,9 @@ from kinwise.api.routes import (
     similar,
     transfer,
     upkeep,
+    versions,
 )
+from kinwise.api.versions import NamingVersions, document_versions
 from kinwise.services.datasets import Limits
 from kinwise.services.service import Service
 from kinwise.settings import Settings
@@ -37,6 +39,7 @@ from kinwise_schemas.common import Problem
 ROUTERS = (
     datasets.router,
     models.router,
+    versions.router,
     upkeep.router,
     transfer.router,
     predictions.router,
@@ -80,6 +83,7 @@ def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
     add_pages(app)
     handle_problems(app)
     limits = Limits(settings)
+    app.add_middleware(NamingVersions)
     app.add_middleware(JsonBodies, api=app, limits=limits)
     app.add_middleware(BodySize, limits=limits)
     guard(app, settings)
@@ -108,4 +112,5 @@ class Api(FastAPI):
                 operation["responses"]["default"] = PROBLEM
                 if path.startswith(KEYED):
                     operation["security"] = [{}, {"key": []}]
+        document_versions(spec)
         return spec

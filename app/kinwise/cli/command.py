@@ -36,13 +36,15 @@ class Misuse(InvalidInput):
         super().__init__(detail, code="usage")
 
 
-def as_command(command: Callable[..., None]) -> Callable[..., None]:
+def as_command(command: Callable[..., None], **wider: type) -> Callable[..., None]:
     """Wrap a function for Typer. A refusal is printed as one sentence, and SIGTERM stops as cleanly as Ctrl-C.
 
     Typer shares no options among commands, so here a parameter that is a dataclass stands for its fields.
+    `wider` gives such a parameter a subclass with more.
     """
     own = inspect.signature(command).parameters
     groups: dict[str, Any] = {name: one.annotation for name, one in own.items() if is_dataclass(one.annotation)}
+    groups |= wider
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     flat = [member for name, one in own.items() for member in members.get(name, {name: one}).values()]
 

@@ -18,22 +18,30 @@ from kinwise.cli.commands import (
     resources,
     servers,
     tables,
+    versions,
 )
+from kinwise.cli.options import Asking
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
-def _add(panel: str, *commands: Callable[..., None]) -> None:
+def _add(panel: str, *commands: Callable[..., None], **wider: type) -> None:
     for command in commands:
-        app.command(rich_help_panel=panel)(as_command(command))
+        app.command(rich_help_panel=panel)(as_command(command, **wider))
 
 
 _add("Learn", data.load, models.train, models.evaluate)
 _add(
-    "Ask", predictions.predict, recommendations.recommend, *neighbours.COMMANDS, *prototypes.COMMANDS, *reports.COMMANDS
+    "Ask",
+    predictions.predict,
+    recommendations.recommend,
+    *neighbours.COMMANDS,
+    *prototypes.COMMANDS,
+    *reports.COMMANDS,
+    destination=Asking,
 )
 _add("Change data", data.sync, tables.correct, tables.put, tables.upsert)
-_add("Look after", resources.ls, resources.rm, data.backup, data.restore)
+_add("Look after", *versions.COMMANDS, resources.ls, resources.rm, data.backup, data.restore)
 _add("Run", servers.serve, servers.worker, servers.demo)
 
 

@@ -47,3 +47,10 @@ class Destination:
     def _url_is_typed(self) -> bool:
         source = self.context.get_parameter_source("url")
         return source is not None and source.name == "COMMANDLINE"
+
+
+@dataclass(frozen=True)
+class Asking(Destination):
+    """A destination, and which version of the model answers there."""
+
+    version: Annotated[int | None, option(None, "N", "Ask this version, and not the live one.", min=1)] = None

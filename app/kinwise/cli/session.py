@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from kinwise.cli.command import read_settings
-from kinwise.cli.options import Destination
+from kinwise.cli.options import Asking, Destination
 from kinwise.cli.show.terminal import progress
 from kinwise.client import DEFAULT_URL
 from kinwise.client.connection import Connection, Refused, Report, connect
@@ -48,7 +48,7 @@ def connected(destination: Destination, *, may_create: bool = False) -> Iterator
     try:
         with progress() as report, connect(url, api_key=destination.api_key, data_dir=directory) as connection:
             report("Working", 0, None)
-            yield connection, report
+            yield connection.at_version(destination.version if isinstance(destination, Asking) else None), report
     except Refused as error:
         if error.code != "no_answer" or destination.url:
             raise

@@ -11,6 +11,7 @@ import narwhals.stable.v2 as nw
 import pyarrow as pa
 
 from kinwise.frames import Frame, array_of, as_text
+from kinwise_schemas.versions import VERSION_COLUMN
 
 Item = Mapping[str, Any]
 Columns = dict[str, pa.Array]
@@ -93,6 +94,10 @@ def cutoffs(items: Sequence[Item], model: Item, prefix: str = "_") -> Columns:
     return fields(items, prefix, at=_TIME) if model["cutoffs"] else {}
 
 
+def versions(items: Sequence[Item], reply: Item) -> Columns:
+    return {VERSION_COLUMN: pa.array([reply["version"]] * len(items), pa.int64())}
+
+
 def labels(items: Sequence[Item], model: Item, name: str, prefix: str = "_") -> Columns:
     return fields(items, prefix, **{name: pa.float64() if model["task"] == "regression" else pa.string()})
 
@@ -110,7 +115,7 @@ def predictions(items: Sequence[Item], model: Item, shape: TableShape) -> Column
         columns["_probability"] = pa.array(shown, pa.float64())
         for label in model["classes"]:
             columns[f"_probability_{label}"] = pa.array([item["probabilities"][label] for item in items], pa.float64())
-    return columns | fields(items, "_", prototype=None, in_training=pa.bool_())
+    return columns | fields(items, "_", prototype=None, in_training=pa.bool_(), version=pa.int64())
 
 
 def attributes(items: Sequence[Item]) -> Columns:

@@ -1,6 +1,7 @@
 """Calling the REST API."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ from kinwise_schemas.queries import WARNINGS_HEADER
 
 # Only connecting is timed: a large upload's answer may rightly take long.
 CONNECT_SECONDS = 10
+# A model, and what it is asked; but not what makes or manages its versions.
+_ASKS_A_MODEL = re.compile(r"models/[^/]+(/(?!retrain$|versions\b|version-comparison$).+)?")
 PARQUET = "application/vnd.apache.parquet"
 
 Report = Callable[[str, int, int | None], None]
@@ -32,12 +35,22 @@ class Refused(KinwiseError):
 class Connection:
     """An interrupt abandons the request. An upload or a download then stops, as its caller closes the file."""
 
-    def __init__(self, http: httpx2.Client) -> None:
-        self._http = http
+    def __init__(self, http: httpx2.Client, version: int | None = None) -> None:
+        self._http, self._version = http, version
+
+    def at_version(self, version: int | None) -> "Connection":
+        """The same connection, on which this version of a model answers every query. With None, the live one does."""
+        return Connection(self._http, version)
+
+    def _build(self, method: str, path: str, request: dict[str, Any]) -> httpx2.Request:
+        outgoing = self._http.build_request(method, f"v1/{path}", **request)
+        if self._version is not None and _ASKS_A_MODEL.fullmatch(path):
+            outgoing.url = outgoing.url.copy_set_param("version", self._version)
+        return outgoing
 
     def call(self, method: str, path: str, *, report: Report | None = None, **request: Any) -> Any:
         """The reply's JSON. `path` is below `/v1`, and `request` is as httpx takes it."""
-        outgoing = self._http.build_request(method, f"v1/{path}", **request)
+        outgoing = self._build(method, path, request)
         if report:
             outgoing.stream = _ProgressStream(outgoing, report)
 
@@ -52,7 +65,7 @@ class Connection:
         """Write the reply to `file` as it arrives. Returns its warnings."""
 
         def exchange() -> list[Any]:
-            with self._answer(self._http.build_request(method, f"v1/{path}", **request), media_type) as reply:
+            with self._answer(self._build(method, path, request), media_type) as reply:
                 file.writelines(reply.iter_bytes())
                 return list(json.loads(reply.headers.get(WARNINGS_HEADER, "[]")))
 

@@ -71,11 +71,6 @@ class ModelCalls(Session):
         queued = start_job(self._connection, "models", params={"replace": replace}, json=jsonable(question))
         return Model.model_validate(self._await_job(queued, path_of("models", model), progress))
 
-    def retrain(self, model: str, *, progress: Progress = True) -> Model:
-        """Train the same request on today's data, and wait for the new version."""
-        queued = start_job(self._connection, path_of("models", model, "retrain"))
-        return Model.model_validate(self._await_job(queued, path_of("models", model), progress))
-
     def evaluate(
         self,
         *,
@@ -120,7 +115,7 @@ class ModelCalls(Session):
         return Model.model_validate(reply)
 
     def delete_model(self, model: str) -> None:
-        """Delete a model, and stop its training."""
+        """Delete a model with all its versions, and stop its training."""
         self.request("DELETE", path_of("models", model))
 
     def _await_job(self, queued: dict[str, Any], path: str, progress: Progress) -> dict[str, Any]:

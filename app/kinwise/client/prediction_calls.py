@@ -103,7 +103,7 @@ class PredictionCalls(QueryCalls):
         field, asked = ("keys", keys_of(keys)) if examples is None else ("examples", examples_of(examples))
         reply = predict_in_batches(self._connection, model, {field: asked, **jsonable(rest)}, batch=batch)
         warn(reply["warnings"], depth=2)
-        return list(reply["predictions"])
+        return [item | {"version": reply["version"]} for item in reply["predictions"]]
 
 
 def _listed(edits: Edits) -> list[Edit | Mapping[str, Any]]:

@@ -25,11 +25,11 @@ def lists_in_batches(connection: Connection, model: str, route: str, request: di
     k, keys, field = request.get("k"), request["keys"], FIELDS[route][0]
     length = k if isinstance(k, int) and 0 < k <= LONGEST_LIST else LONGEST_LIST
     batch = (MOST_EXPLAINED_ENTRIES if request.get("explain") else MOST_ENTRIES) // length
-    reply, *others = (
-        connection.call("POST", path_of("models", model, route), json=request | {"keys": keys[start : start + batch]})
-        for start in range(0, len(keys) or 1, batch)
-    )
-    for part in others:
+    path = path_of("models", model, route)
+    reply = connection.call("POST", path, json=request | {"keys": keys[:batch]})
+    for start in range(batch, len(keys), batch):
+        rest = request | {"keys": keys[start : start + batch]}
+        part = connection.at_version(reply["version"]).call("POST", path, json=rest)
         reply[field] += part[field]
         reply["warnings"] += [warning for warning in part["warnings"] if warning not in reply["warnings"]]
     return dict(reply)
@@ -105,4 +105,4 @@ class RecommendCalls(QueryCalls):
         if asked["explain"]:
             texts = [". ".join(fact["text"] for fact in line["because"]) for line in lines]
             columns["_because"] = pa.array(texts, pa.string())
-        return self._frame(pa.table(columns))
+        return self._frame(pa.table(columns | answers.versions(lines, reply)))

@@ -38,6 +38,8 @@ def fetch_pages(connection: Connection, path: str, limit: int | None = None, **q
         if not page["next"] or len(items) == limit:
             return {**page, "items": items}
         query["cursor"] = page["next"]
+        # A promotion must not change the answers halfway.
+        connection = connection.at_version(page["version"]) if "version" in page else connection
 
 
 def predict_in_batches(
@@ -53,6 +55,7 @@ def predict_in_batches(
         if report:
             report("Explaining" if request.get("explain") else "Predicting", start, len(subjects))
         part = connection.call("POST", path, json=request | {field: subjects[start : start + batch]})
+        connection, reply["version"] = connection.at_version(part["version"]), part["version"]
         reply["predictions"] += part["predictions"]
         reply["warnings"] += [warning for warning in part["warnings"] if warning not in reply["warnings"]]
     return reply
@@ -67,6 +70,14 @@ def start_job(connection: Connection, path: str, **request: Any) -> dict[str, An
         with suppress(Refused):
             connection.call("POST", f"jobs/{result_of(posted)['job']}/cancel")
         raise
+
+
+def retrain_model(connection: Connection, model: str, how: dict[str, Any], report: Report) -> dict[str, Any]:
+    """The version that a retraining made or, if it made none, the live one; with the retraining's `decision`."""
+    queued = start_job(connection, path_of("models", model, "retrain"), json=how)
+    decision = follow_job(connection, queued, f"jobs/{queued['job']}", report)["result"]
+    about = connection.at_version(decision and decision["version"]).call("GET", path_of("models", model))
+    return {**about, "decision": decision}
 
 
 def follow_job(

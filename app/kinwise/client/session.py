@@ -29,6 +29,10 @@ Progress = bool | Callable[[str, float | None], Any]
 
 
 class Session:
+    # A view of another client, its `_owner`, asks one version of any model.
+    _owner: "Session | None" = None
+    _version: int | None = None
+
     def __init__(
         self,
         url: str | None = None,
@@ -56,6 +60,8 @@ class Session:
 
     def close(self) -> None:
         """Let go of the server or the data directory. One that is still open is closed when Python exits."""
+        if self._owner:
+            return
         atexit.unregister(self.close)
         self._opened = None
         self._parts.close()
@@ -74,6 +80,8 @@ class Session:
 
     @property
     def _connection(self) -> Connection:
+        if self._owner:
+            return self._owner._connection.at_version(self._version)
         if self._opened is None:
             raise Conflict("This client is closed. Make another.", code="client_closed")
         return self._opened

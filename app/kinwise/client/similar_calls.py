@@ -84,7 +84,7 @@ class SimilarCalls(QueryCalls):
         for n in range(MOST_ODDITIES):
             texts = [item["unusual"][n]["text"] if n < len(item["unusual"]) else None for item in items]
             columns[f"_unusual_{n + 1}"] = pa.array(texts, pa.string())
-        return self._frame(pa.table(columns))
+        return self._frame(pa.table(columns | answers.versions(items, page)))
 
     def _table(self, model: str, route: str, **params: Any) -> pa.Table:
         file, path, query = BytesIO(), path_of("models", model, route), query_of(params | {"format": "parquet"})
@@ -98,9 +98,10 @@ def similar_in_batches(connection: Connection, model: str, request: dict[str, An
     if not keys or not isinstance(k, int):
         return dict(connection.call("POST", path, json=request))
     size = min(max(MOST_NEIGHBORS // max(k, 1), 1), MOST_KEYS)
-    parts = [
-        connection.call("POST", path, json=request | {"keys": keys[start : start + size]})
-        for start in range(0, len(keys), size)
-    ]
+    parts = []
+    for start in range(0, len(keys), size):
+        parts.append(connection.call("POST", path, json=request | {"keys": keys[start : start + size]}))
+        connection = connection.at_version(parts[0]["version"])
     warnings = {warning["detail"]: warning for part in parts for warning in part["warnings"]}
-    return {"results": [result for part in parts for result in part["results"]], "warnings": [*warnings.values()]}
+    results = [result for part in parts for result in part["results"]]
+    return {"version": parts[0]["version"], "results": results, "warnings": [*warnings.values()]}

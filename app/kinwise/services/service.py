@@ -21,9 +21,9 @@ from kinwise.services.evaluations.evaluations import Evaluations
 from kinwise.services.jobs.queue import Jobs
 from kinwise.services.models.dependants import broken_models
 from kinwise.services.models.registry import Models
-from kinwise.services.models.training import Trainings
 from kinwise.services.queries.duplicates import Duplicates
 from kinwise.services.queries.serving.cache import ServedModels
+from kinwise.services.upkeep.trainings import Trainings
 from kinwise.settings import Settings
 from kinwise.storage.catalog import Catalog
 
@@ -49,6 +49,7 @@ class Service:
             self.datasets = parts.enter_context(closing(Datasets(settings, self.catalog)))
             self.jobs = parts.enter_context(closing(Jobs(settings, self.catalog)))
             self.models = Models(settings, self.catalog, self.datasets, self.jobs)
+            self.datasets.delete_models = self.models.delete_of_dataset
             self.datasets.forget_models = self.models.forget
             self.datasets.broken_models = partial(broken_models, self.catalog, self.models)
             self.trainings = Trainings(settings, self.catalog, self.datasets, self.jobs, self.models)

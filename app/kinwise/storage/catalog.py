@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 _CONFIG = {"threads": 1, "checkpoint_threshold": "1TB"}
 _CHECKPOINT_BYTES = 4 << 20
 # The last revision in `kinwise_migrations`, which the records below describe.
-REVISION = "0004"
+REVISION = "0005"
 
 
 def now() -> datetime:
@@ -60,7 +60,7 @@ class ResultRecord(Record):
 
 
 class ModelRecord(ResultRecord):
-    """One version of a model. A name has two while a replacement trains."""
+    """One version of a model. Its description may also have the `digest` of what it learnt from."""
 
     __tablename__ = "models"
 
@@ -68,6 +68,16 @@ class ModelRecord(ResultRecord):
     name: Mapped[str]
     version: Mapped[int]
     dataset: Mapped[str]
+
+
+class ModelNameRecord(Record):
+    """A model that has a ready version: the number of the `live` one, and the `last` number that any has had."""
+
+    __tablename__ = "model_names"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    live: Mapped[int]
+    last: Mapped[int]
 
 
 class EvaluationRecord(ResultRecord):
@@ -92,6 +102,7 @@ class JobRecord(Record):
     progress: Mapped[float] = mapped_column(Double, default=0.0)
     message: Mapped[str] = mapped_column(default="")
     error: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    result: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
     created_at: Mapped[datetime] = mapped_column(default=now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
@@ -127,6 +138,8 @@ class Catalog:
         with self._engine.begin() as connection:
             _make_current(connection, path)
         self._wal, self._wal_bytes = path.with_name(f"{path.name}.wal"), -1
+        self._path, self._draft = path, path.with_name(f"{path.name}.draft")
+        self._remove_draft()
         self._reserve = Reserve(path.with_name("reserve"))
 
     @contextmanager
@@ -169,6 +182,27 @@ class Catalog:
                     connection.commit()
             with self.transaction() as session:
                 yield session
+
+    def rewrite(self) -> None:
+        """Leave no byte of what was deleted or overwritten, which DuckDB keeps in its log and its free blocks."""
+        with self._lock, needing_room():
+            try:
+                with self.copied(self._draft):
+                    pass
+                # With the log folded in, none is left to be replayed onto the new file.
+                with self._engine.begin() as connection:
+                    connection.exec_driver_sql("CHECKPOINT")
+                self._engine.dispose()
+                self._draft.replace(self._path)
+                sync_directory(self._path.parent)
+            finally:
+                self._remove_draft()
+                # Take the directory's lock again at once.
+                self._engine.connect().close()
+
+    def _remove_draft(self) -> None:
+        for path in self._path.parent.glob(f"{self._draft.name}*"):
+            path.unlink()
 
     def _sync_log(self) -> None:
         """After a write, sync the name of DuckDB's log, and fold a long log into the file if there is room to."""

@@ -60,7 +60,7 @@ def test_a_name_in_use_is_kept_unless_it_is_replaced(client, model):
     refused(model.request(), "model_exists", 409)
     assert model.describe() == first
     second = model.train(params={"k": 2})
-    assert (second["version"], second["params"]["k"], len(files(client))) == (2, 2, 1)
+    assert (second["version"], second["params"]["k"], len(files(client))) == (2, 2, 2)
 
 
 def test_a_running_training_is_cancelled_and_frees_its_name(client, model, learning):

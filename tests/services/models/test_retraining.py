@@ -40,7 +40,7 @@ def gate(monkeypatch):
 
 
 def retrain(model, wait=120):
-    return model.client.post(f"{model.url}/retrain?wait={wait}")
+    return model.client.post(f"{model.url}/retrain?wait={wait}", json={"force": True})
 
 
 def visits(weeks):

@@ -9,6 +9,9 @@ from typing import IO
 
 from fastapi.responses import StreamingResponse
 
+from kinwise.exports import stamped
+from kinwise.services.models.pin import current_pin
+
 
 def attachment(filename: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{filename}"'}
@@ -17,13 +20,14 @@ def attachment(filename: str) -> dict[str, str]:
 def download(
     write: Callable[[IO[bytes]], dict[str, str] | None], scratch: Path, *, filename: str, media_type: str
 ) -> StreamingResponse:
-    """Answer with the file that `write` fills. It may return more headers.
+    """Answer with the file that `write` fills. It may return more headers. A model's rows get its version.
 
     The file is whole before the reply starts, so a failure, such as a full disk, is a problem and not a cut line.
     """
     with ExitStack() as stack:
         file = stack.enter_context(TemporaryFile(dir=scratch))
-        headers = (write(file) or {}) | attachment(filename)
+        with stamped(current_pin().answered):
+            headers = (write(file) or {}) | attachment(filename)
         headers |= {"Content-Length": str(file.seek(0, os.SEEK_END))}
         file.seek(0)
         sending = stack.pop_all()

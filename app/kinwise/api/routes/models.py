@@ -8,6 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep, Wait
 from kinwise.api.routes.waiting import accepted_or_ready, ready_within_wait
+from kinwise.api.versions import VERSIONED
 from kinwise_schemas.common import Page
 from kinwise_schemas.models import Model, ModelPlan, ModelRequest, PlanRequest
 
@@ -26,7 +27,7 @@ async def create_model(
     service: ServiceDep,
     response: Response,
     wait: Wait,
-    replace: Annotated[bool, Query(description="Swap in a new version once it is ready.")] = False,
+    replace: Annotated[bool, Query(description="Make it a new version, which is live once it is ready.")] = False,
 ) -> Model:
     """Train a model, as a job."""
     queued = await run_in_threadpool(service.trainings.start, request, replace=replace)
@@ -39,13 +40,13 @@ def list_models(service: ServiceDep, limit: Limit, cursor: Cursor, dataset: str 
     return service.models.page(limit=limit, cursor=cursor, dataset=dataset)
 
 
-@router.get("/models/{name}")
+@router.get("/models/{name}", dependencies=VERSIONED)
 def get_model(name: str, service: ServiceDep) -> Model:
-    """Describe a model."""
+    """Describe a model: its live version, or another."""
     return service.models.inspect(name)
 
 
 @router.delete("/models/{name}", status_code=204)
 def delete_model(name: str, service: ServiceDep) -> None:
-    """Delete a model, and stop its training."""
+    """Delete a model with all its versions, and stop its training."""
     service.models.delete(name)

@@ -8,10 +8,11 @@ from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
 from kinwise.api.routes.asking import MEDIA_TYPES, At, KeyParts, answer
 from kinwise.api.routes.downloads import download
 from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
+from kinwise.api.versions import VERSIONED
 from kinwise.services.queries import listing, predictions
 from kinwise_schemas.queries import Example, PredictionPage, PredictReply, PredictRequest
 
-router = APIRouter(prefix="/v1/models/{name}", tags=["queries"])
+router = APIRouter(prefix="/v1/models/{name}", tags=["queries"], dependencies=VERSIONED)
 
 
 @router.post("/predict")

@@ -6,13 +6,14 @@ from fastapi import APIRouter, Query
 
 from kinwise.api.deps import Cursor, Limit, ServiceDep
 from kinwise.api.routes.asking import At, KeyParts
+from kinwise.api.versions import VERSIONED
 from kinwise.services.models.segments import SegmentNames
 from kinwise.services.queries import prototypes
 from kinwise_schemas.common import Page
 from kinwise_schemas.prototypes import LISTED_WEIGHTS, Member, Prototype, PrototypePage
 from kinwise_schemas.segments import Renaming, Segment
 
-router = APIRouter(prefix="/v1/models/{name}", tags=["queries"])
+router = APIRouter(prefix="/v1/models/{name}", tags=["queries"], dependencies=VERSIONED)
 Weights = Annotated[
     int, Query(ge=0, le=100_000, description="How many of each prototype's weights, the largest first.")
 ]

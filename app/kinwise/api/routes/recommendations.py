@@ -8,6 +8,7 @@ from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
 from kinwise.api.routes.asking import MEDIA_TYPES, At
 from kinwise.api.routes.downloads import download
 from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
+from kinwise.api.versions import VERSIONED
 from kinwise.services.queries.recommend import lists
 from kinwise.services.queries.recommend.export import export_recommendations
 from kinwise_schemas.recommendations import (
@@ -20,7 +21,7 @@ from kinwise_schemas.recommendations import (
     RecommendRequest,
 )
 
-router = APIRouter(prefix="/v1/models/{name}", tags=["queries"])
+router = APIRouter(prefix="/v1/models/{name}", tags=["queries"], dependencies=VERSIONED)
 
 
 @router.post("/recommend")

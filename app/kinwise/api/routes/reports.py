@@ -8,13 +8,14 @@ from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
 from kinwise.api.routes.asking import MEDIA_TYPES, At
 from kinwise.api.routes.downloads import download
 from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
+from kinwise.api.versions import VERSIONED
 from kinwise.services.queries import attribute_rows, groups, held_out, reports
 from kinwise_schemas.attributes import AttributePage
 from kinwise_schemas.common import Page
 from kinwise_schemas.held_out import MOST_EDGES, Groups, HeldOutPage
 from kinwise_schemas.overview import Curves, Importance, ModelMap
 
-router = APIRouter(prefix="/v1/models/{name}", tags=["queries"])
+router = APIRouter(prefix="/v1/models/{name}", tags=["queries"], dependencies=VERSIONED)
 _OR_A_FILE: dict[int | str, dict[str, Any]] = {
     200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}, **DOCUMENTED}
 }

@@ -9,6 +9,7 @@ from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
 from kinwise.api.routes.asking import MEDIA_TYPES, At, answer
 from kinwise.api.routes.downloads import download
 from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
+from kinwise.api.versions import VERSIONED
 from kinwise.exports import Format
 from kinwise.services.queries import outliers, similar
 from kinwise.services.service import Service
@@ -25,7 +26,7 @@ from kinwise_schemas.similar import (
     SimilarRequest,
 )
 
-router = APIRouter(prefix="/v1/models/{name}", tags=["queries"])
+router = APIRouter(prefix="/v1/models/{name}", tags=["queries"], dependencies=VERSIONED)
 _FILES: dict[int | str, dict[str, Any]] = {200: {"content": {each: {} for each in MEDIA_TYPES.values()}, **DOCUMENTED}}
 
 

@@ -8,6 +8,7 @@ from fastapi.responses import StreamingResponse
 from kinwise.api.deps import ServiceDep
 from kinwise.api.routes.downloads import attachment
 from kinwise.api.routes.uploads import IMPORT_BODY, ImportForm
+from kinwise.api.versions import VERSIONED
 from kinwise.services import transfer
 from kinwise_schemas.models import Model
 
@@ -18,6 +19,7 @@ _BYTES = "application/octet-stream"
 
 @router.get(
     "/models/{name}/export",
+    dependencies=VERSIONED,
     response_class=StreamingResponse,
     responses={200: {"content": {_BYTES: {"schema": {"type": "string", "format": "binary"}}}}},
 )
@@ -31,7 +33,7 @@ def export_model(name: str, service: ServiceDep) -> StreamingResponse:
 def import_model(
     form: ImportForm,
     service: ServiceDep,
-    replace: Annotated[bool, Query(description="Take the place of a model of this name.")] = False,
+    replace: Annotated[bool, Query(description="Become the live version of a model of this name.")] = False,
 ) -> Model:
     """Import an exported model that you trust. Without a `dataset`, it predicts whole nested examples only."""
     return transfer.import_model(service, form.file, form.name, form.dataset, replace=replace)

@@ -1,30 +1,20 @@
-"""Routes that keep a model up to date with its data."""
+"""Routes that show how a model's data has changed."""
 
-from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Query
 
-from kinwise.api.deps import Cursor, Limit, ServiceDep, Wait, Where
+from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
 from kinwise.api.routes.asking import At
-from kinwise.api.routes.waiting import accepted_or_ready, ready_within_wait
+from kinwise.api.versions import VERSIONED
 from kinwise.services.paging import page_of
 from kinwise.services.queries.drift import drift
 from kinwise.services.queries.recommend.drift import recommender_drift
 from kinwise.services.queries.serving.served_model import ServedModel, shown_key
 from kinwise_schemas.common import Page
-from kinwise_schemas.models import Model
 from kinwise_schemas.upkeep import DeletedRow, Drift
 
-router = APIRouter(prefix="/v1/models/{name}", tags=["models"])
-
-
-@router.post("/retrain", status_code=202, responses=ready_within_wait(Model))
-async def retrain_model(name: str, service: ServiceDep, response: Response, wait: Wait) -> Model:
-    """Train the same request on today's data, as a job. The old version serves until the new one is ready."""
-    queued = await run_in_threadpool(service.trainings.retrain, name)
-    return await accepted_or_ready(service, queued, partial(service.models.follow, queued), response, wait)
+router = APIRouter(prefix="/v1/models/{name}", tags=["models"], dependencies=VERSIONED)
 
 
 @router.get("/drift")

@@ -16,7 +16,9 @@ def train(
     name: Annotated[str, typer.Argument(help="The new model's name.")],
     question: QuestionOptions,
     destination: Destination,
-    replace: Annotated[bool, typer.Option("--replace", help="Take the place of a model of this name.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Become the live version of a model of this name.")
+    ] = False,
     plan: Annotated[bool, typer.Option("--plan", help="Show what the model would see; train nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:

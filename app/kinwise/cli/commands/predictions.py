@@ -79,6 +79,7 @@ def predict(
         elif not examples:
             usual = None if output else TOP_EXPLAINED if explain else TOP_ROWS
             reply = page = fetch_pages(connection, route, limit or usual, **query)
+            connection = connection.at_version(page["version"])
             if explain or tried:
                 request["keys"] = [item["key"] for item in page["items"]]
         if asked := "keys" in request or "examples" in request:
@@ -94,7 +95,7 @@ def predict(
             if page and not tried:
                 pairs = zip(page["items"], items, strict=True)
                 items = [row | {"explanation": item.get("explanation")} for row, item in pairs]
-            target.write(file_rows(items, request.get("examples")), connection, model, report)
+            target.write(file_rows(items, request.get("examples"), reply["version"]), connection, model, report)
             warn(reply["warnings"])
     if target:
         target.tell(destination, as_json=as_json)

@@ -10,6 +10,8 @@ from kinwise.cli.syntax import given
 
 COLLECTIONS = ["datasets", "models", "evaluations", "jobs"]
 _KINDS = "dataset, model, evaluation or job"
+# What is named within another thing.
+_PARTS = {"table": "dataset", "version": "model"}
 
 
 def ls(
@@ -52,16 +54,17 @@ def ls(
 
 
 def rm(
-    kind: Annotated[str, typer.Argument(help=f"table, {_KINDS}.")],
-    name: Annotated[str, typer.Argument(help="Its name, or the start of its id. For a table, DATASET/TABLE.")],
+    kind: Annotated[str, typer.Argument(help=f"table, version, {_KINDS}.")],
+    name: Annotated[str, typer.Argument(help="Its name, or the start of its id; or DATASET/TABLE, or MODEL/VERSION.")],
     destination: Destination,
     cascade: Annotated[bool, typer.Option("--cascade", help="Delete a dataset's models with it.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Delete a table even if a model reads it.")] = False,
 ) -> None:
-    """Delete a table, a dataset, a model or an evaluation, or cancel a job.
+    """Delete a table, a dataset, a model, a version or an evaluation, or cancel a job.
 
     Examples:
       kinwise rm model risk
+      kinwise rm version risk/2
       kinwise rm table bank/card
       kinwise rm dataset bank --cascade
     """
@@ -69,17 +72,17 @@ def rm(
     from kinwise.cli.session import connected
     from kinwise.client.routes import path_of
 
-    collection = "tables" if kind in ("table", "tables") else _collection(kind)
+    collection = f"{part}s" if (part := kind.removesuffix("s")) in _PARTS else _collection(kind)
     if cascade and collection != "datasets":
         raise Misuse("--cascade is only for a dataset.")
     if force and collection != "tables":
         raise Misuse("--force is only for a table.")
-    dataset, _, table = name.partition("/")
-    if collection == "tables" and not (dataset and table):
-        raise Misuse(f"Name a table as DATASET/TABLE, not {name!r}.")
+    owner, _, own = name.partition("/")
+    if part in _PARTS and not (owner and own):
+        raise Misuse(f"Name a {part} as {_PARTS[part].upper()}/{part.upper()}, not {name!r}.")
     with connected(destination) as (connection, _):
-        if collection == "tables":
-            path = path_of("datasets", dataset, "tables", table)
+        if part in _PARTS:
+            path = path_of(f"{_PARTS[part]}s", owner, collection, own)
         else:
             path = "/".join(find(connection, [collection], name))
         if collection == "jobs":

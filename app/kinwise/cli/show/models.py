@@ -5,8 +5,8 @@ from typing import Any
 from kinwise.cli.show.terminal import Screen
 from kinwise.cli.text import counted, percent, shown
 
-_METRICS = {"auc": "AUC", "r2": "R²", "mse": "mean squared error", "mae": "mean absolute error"}
-_SHARES = ("accuracy", "balanced_accuracy", "coverage")
+_METRICS = {"auc": "AUC", "map": "MAP", "r2": "R²", "mse": "mean squared error", "mae": "mean absolute error"}
+_SHARES = ("accuracy", "balanced_accuracy", "coverage", "predicted_rate", "actual_rate")
 # More would not fit a line, or a confusion table the screen.
 _MOST_CLASSES = 12
 
@@ -111,6 +111,14 @@ def _scores(out: Screen, scored: dict[str, Any], method: str | None) -> None:
     out.say(f"Method: {(method or 'held out').rstrip('.')}. The baseline always says {guess}.", "dim", gap=True)
     for rule in rules:
         out.say(f"The best rule on one attribute: {rule['rule']}", gap=True)
+
+
+def metric_rows(columns: list[dict[str, float | None]]) -> list[list[str]]:
+    """A row for each metric: its name, and its figure in each column."""
+    return [
+        [_METRICS.get(name, name.replace("_", " ")), *(_figure(name, each.get(name)) for each in columns)]
+        for name in columns[0]
+    ]
 
 
 def _figure(name: str, value: float | None) -> str:

@@ -67,7 +67,7 @@ def other_columns(items: list[dict[str, Any]], left_out: object = None) -> list[
     ]
 
 
-def file_rows(items: list[dict[str, Any]], examples: list[dict[str, Any]] | None) -> list[dict[str, Any]]:
+def file_rows(items: list[dict[str, Any]], examples: list[dict[str, Any]] | None, version: int) -> list[dict[str, Any]]:
     """Rows for a file, with columns named as in the service's own."""
     rows = []
     for index, item in enumerate(items):
@@ -81,7 +81,7 @@ def file_rows(items: list[dict[str, Any]], examples: list[dict[str, Any]] | None
             for rank in range(1, _REASONS_IN_A_FILE + 1):
                 reason = why["reasons"][rank - 1] if rank <= len(why["reasons"]) else {}
                 row |= {f"_reason_{rank}": reason.get("text"), f"_reason_{rank}_effect": reason.get("effect")}
-        rows.append(row)
+        rows.append(row | {"_version": version})
     return rows
 
 

@@ -60,6 +60,10 @@ class Judge:
             best = Lists.best(owners[among], items[among], scores[among], hits[among], ties[items[among]], self._k)
             self._found[name, prefix].append(measures(best.owners, best.ranks, best.seen, sizes(truth), self._k))
 
+    def of_rows(self) -> Floats:
+        """(rows, MEASURES) of the ranker's lists, in the order that the rows were added."""
+        return np.concatenate(self._found[RANKER, ""])
+
     def figures(self, name: str) -> dict[str, float | None]:
         found = {prefix: np.concatenate(self._found[name, prefix]) for prefix in ("", "new_")}
         return {

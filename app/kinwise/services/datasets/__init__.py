@@ -7,7 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from kinwise.errors import Conflict, InvalidInput, NotFound, suggest
@@ -58,7 +57,9 @@ __all__ = ["Datasets", "Limits", "Source", "Upload"]
 
 
 class Datasets:
-    # Is told of the models whose records went with their dataset. Whoever owns the models sets it.
+    # Deletes the records of a dataset's models, with or without `cascade`, or refuses. Whoever owns the models sets it.
+    delete_models: Callable[[Session, str, bool], Sequence[ModelRecord]]
+    # Is told of the models whose records went with their dataset. Set likewise.
     forget_models: Callable[[Sequence[ModelRecord]], None]
     # Says why each of a dataset's models would break if its layout became another. Set likewise.
     broken_models: Callable[[str, Layout, Layout], Mapping[str, str]]
@@ -262,21 +263,7 @@ class Datasets:
         """Delete a dataset, and with `cascade` its models, in one transaction."""
         records: list[ModelRecord] = []
 
-        def delete_models(session: Session) -> None:
-            records.extend(session.scalars(select(ModelRecord).where(ModelRecord.dataset == name)))
-            if records and not cascade:
-                models = sorted({record.name for record in records})
-                raise Conflict(
-                    f"Dataset {name!r} has models: {', '.join(map(repr, models))}. "
-                    "Delete them first, or add ?cascade=true to delete them with it.",
-                    code="dataset_in_use",
-                    dataset=name,
-                    models=models,
-                )
-            for record in records:
-                session.delete(record)
-
-        self.files.remove(name, delete_models)
+        self.files.remove(name, lambda session: records.extend(self.delete_models(session, name, cascade)))
         self.forget_models(records)
 
     @contextmanager

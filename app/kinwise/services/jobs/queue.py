@@ -232,12 +232,13 @@ def _log_status(job: Job) -> None:
 def _ended(live: LiveJob, status: Status, error: Problem | None = None) -> Job:
     job = live.snapshot()
     progress = 1.0 if status == "ready" else job.progress
-    return job.model_copy(update={"status": status, "progress": progress, "error": error, "finished_at": _utc(now())})
+    ending = {"error": error, "result": job.result if status == "ready" else None, "finished_at": _utc(now())}
+    return job.model_copy(update={"status": status, "progress": progress, **ending})
 
 
 def _record_end(session: Session, job: Job) -> None:
     row = session.get_one(JobRecord, job.id)
-    row.status, row.message, row.progress = job.status, job.message, job.progress
+    row.status, row.message, row.progress, row.result = job.status, job.message, job.progress, job.result
     row.finished_at = job.finished_at and job.finished_at.replace(tzinfo=None)
     row.error = job.error.model_dump(mode="json") if job.error else None
 

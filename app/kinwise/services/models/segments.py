@@ -22,9 +22,9 @@ class SegmentNames:
     def __init__(self, catalog: Catalog, models: Models) -> None:
         self._catalog, self._models = catalog, models
 
-    def of(self, name: str, model: Trained) -> list[Segment]:
+    def of(self, name: str, model: Trained, version: int | None = None) -> list[Segment]:
         """The segments of a ready model, in order of label. A model that is no clustering has none."""
-        if model.outcome.task != "clustering" or (ready := self._models.ready(name)) is None:
+        if model.outcome.task != "clustering" or (ready := self._models.ready(name, version)) is None:
             return []
         with self._catalog.transaction() as session:
             stored = _stored(session, ready[0])
@@ -35,8 +35,9 @@ class SegmentNames:
         uid, _, model = self._models.load(name)
         _check_label(name, model, label)
         with self._catalog.transaction() as session:
-            # Once a new version serves, the label may be another segment's.
-            if (record := retrainable(session, name)).uid != uid:
+            # A version that is being trained has taken the names over already, or soon will.
+            retrainable(session, name)
+            if (record := session.get(ModelRecord, uid)) is None:
                 raise Conflict(f"Model {name!r} was just trained anew.", code="already_training", model=name)
             kept = [each for each in _completed(model, _stored(session, uid)) if each.label != label]
             if new_name is not None:
@@ -46,8 +47,8 @@ class SegmentNames:
             record.description = record.description | {"segments": [each.model_dump() for each in segments]}
         return segments[model.outcome.classes.index(label)]
 
-    def carried_over(self, name: str, model: Trained) -> tuple[list[Segment], list[Notice]]:
-        """The segments of a model that is about to take the name, and a warning of the given names that are lost.
+    def carried_over(self, name: str, model: Trained, version: int | None = None) -> tuple[list[Segment], list[Notice]]:
+        """The segments of a model that follows a version, and a warning of the given names that are lost.
 
         One that persists keeps a name that a user gave, and a generated one for as long as it is true.
         """
@@ -57,8 +58,8 @@ class SegmentNames:
         heirs: dict[int, int] = {}
         # There may be no earlier version, or its file may be damaged.
         with suppress(Conflict, NotFound):
-            earlier = self._models.load(name)[2]
-            if before := self.of(name, earlier):
+            earlier = self._models.load(name, version)[2]
+            if before := self.of(name, earlier, version):
                 heirs = _heirs(earlier, model)
         kept = [
             before[old].model_copy(update={"label": model.outcome.classes[new]})

@@ -11,7 +11,7 @@ from kinwise.tables.snapshots import NO_DATASET
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import Model
 
-LIVE_FIELDS = {"stale", "current_dataset_version", "deleted_rows"}
+LIVE_FIELDS = {"stale", "current_dataset_version", "deleted_rows", "live", "newest_version"}
 UNREADABLE = (KinwiseError, duckdb.Error)
 
 
@@ -53,6 +53,8 @@ def with_staleness(model: Model, version: int | None) -> Model:
         f"{model.dataset_version}. GET /v1/models/{model.name}/drift shows what has moved, and "
         f"POST /v1/models/{model.name}/retrain learns from today's data."
     )
+    if model.live and model.newest_version != model.version:
+        detail += f" Version {model.newest_version} is newer, and is kept, but is not live."
     return _warned(model, "stale_model", detail, stale=True, current_dataset_version=version)
 
 

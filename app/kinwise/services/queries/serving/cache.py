@@ -32,9 +32,9 @@ class ServedModels:
         return memory.batches.peek(None) if memory.stamp and memory.stamp == self._datasets.stamp(ready[1]) else None
 
     @contextmanager
-    def open(self, name: str) -> Iterator[ServedModel]:
+    def open(self, name: str, version: int | None = None) -> Iterator[ServedModel]:
         """Yield a model that predicts or compares examples. Every such query refuses a recommender here."""
-        with self.open_any(name) as served:
+        with self.open_any(name, version) as served:
             if not isinstance(served, ServedModel):
                 raise Conflict(
                     f"Model {name!r} is a recommender: it lists items, and neither predicts nor compares examples. "
@@ -45,8 +45,8 @@ class ServedModels:
             yield served
 
     @contextmanager
-    def recommender(self, name: str) -> Iterator[ServedRecommender]:
-        with self.open_any(name) as served:
+    def recommender(self, name: str, version: int | None = None) -> Iterator[ServedRecommender]:
+        with self.open_any(name, version) as served:
             if not isinstance(served, ServedRecommender):
                 raise Conflict(
                     f"Model {name!r} is no recommender. Train one with a `target` such as "
@@ -57,19 +57,19 @@ class ServedModels:
             yield served
 
     @contextmanager
-    def open_any(self, name: str) -> Iterator[ServedModel | ServedRecommender]:
+    def open_any(self, name: str, version: int | None = None) -> Iterator[ServedModel | ServedRecommender]:
         """Yield a ready model with a snapshot of its dataset. One imported without a dataset gets a blank one."""
-        uid, dataset, model = self._models.load(name)
+        uid, dataset, model = self._models.load(name, version)
         # Taken first: a write that the snapshot misses then changes it.
         stamp = self._datasets.stamp(dataset)
         try:
             with self._datasets.blank() if dataset == NO_DATASET else self._datasets.read(dataset) as snapshot:
-                version = snapshot.uid, snapshot.version
+                seen = snapshot.uid, snapshot.version
 
                 def fresh() -> Memory:
-                    return Memory(version, model.plan.misfit(snapshot.layout))
+                    return Memory(seen, model.plan.misfit(snapshot.layout))
 
-                if (memory := self._memories.get(uid, fresh)).version != version:
+                if (memory := self._memories.get(uid, fresh)).version != seen:
                     memory = fresh()
                     self._memories.drop(uid)
                     self._memories.put(uid, memory)
@@ -80,6 +80,6 @@ class ServedModels:
                     yield ServedModel(name, model, snapshot, memory, self._max_cells)
         finally:
             # If this version was discarded meanwhile, nobody else would drop what the query has put back.
-            if self._models.ready(name) != (uid, dataset):
+            if not self._models.holds(name, uid):
                 self._memories.drop(uid)
             self._memories.trim()

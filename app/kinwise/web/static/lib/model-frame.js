@@ -34,6 +34,7 @@ const LIST_TABS = ["recommendations", "audience"];
 /** Why a model does not have this tab, if it does not. */
 function lack(model, tab) {
   if (tab && model.status !== "ready") return `The model is not ready: its status is ${model.status}.`;
+  if (tab === "versions") return;
   if (model.item_table && tab && ![...LIST_TABS, "drift"].includes(tab)) return "It is a recommender: it lists items.";
   if (!model.item_table && LIST_TABS.includes(tab)) return "It is no recommender.";
   if (!model.dataset && tab && !["prototypes", "map"].includes(tab))
@@ -49,6 +50,7 @@ export function ModelFrame({ name, tab, actions, children }) {
   const note =
     model &&
     html`${questionText(model)} · ${model.algorithm} · ${counted(model.examples, "example")}
+    ${(model.newest_version ?? 1) > 1 && ` · version ${model.version}`}
     ${!isTraining(model) && html`<span class="badges"><${StatusBadges} model=${model} /></span>`}`;
   const trail = [["Models", to.models()], ...(model?.dataset ? [[model.dataset, to.dataset(model.dataset)]] : [])];
   const tabs = () =>
@@ -64,6 +66,7 @@ export function ModelFrame({ name, tab, actions, children }) {
       ["Duplicates", "duplicates"],
       ["Outliers", "outliers"],
       ["Drift", "drift"],
+      ["Versions", "versions"],
     ]
       .filter(([, each]) => !lack(model, each))
       .map(([label, each]) => [label, to.model(name, each), each === tab]);

@@ -15,6 +15,7 @@ import { ModelMap } from "./model/map.js";
 import { Outliers } from "./model/outliers.js";
 import { Overview, Settings } from "./model/overview.js";
 import { Prototypes } from "./model/prototypes.js";
+import { Versions } from "./model/versions.js";
 import { Audience, Recommendations } from "./recommender/lists.js";
 import { RecommenderOverview } from "./recommender/overview.js";
 
@@ -27,6 +28,7 @@ const TABS = new Map([
   ["duplicates", Duplicates],
   ["outliers", Outliers],
   ["drift", Drift],
+  ["versions", Versions],
   ["recommendations", Recommendations],
   ["audience", Audience],
 ]);
@@ -47,9 +49,9 @@ function Unready({ model, reload }) {
 
 /** A ready model describes its old version until the new one serves, so the new one's job is kept in the URL. */
 function Retraining({ model, job, reload }) {
-  function ended({ status }) {
+  function ended({ status, result }) {
     if (status === "failed") return;
-    go(to.model(model.name), { replace: true });
+    go(result ? to.model(model.name, "versions", { decided: job }) : to.model(model.name), { replace: true });
     reload();
   }
   return html`

@@ -3,24 +3,28 @@
 import { html, useState } from "../../vendor/preact-htm.js";
 import { call, download, useAction } from "../../lib/api.js";
 import { isTraining } from "../../lib/model-frame.js";
-import { Curl, Dialog } from "../../lib/parts.js";
+import { Curl, Dialog, Field, Select } from "../../lib/parts.js";
 import { go, to } from "../../lib/routes.js";
 import { Failure } from "../../lib/states.js";
 
-function Confirmed({ verb, model, request, work, tone = "primary", children }) {
+/** It acts on the model, or with `what` on that. `fields` stand under its text. */
+export function Confirmed({ verb, label, model, what, request, work, tone = "primary", fields, children }) {
   const [open, setOpen] = useState(false);
   const action = useAction();
   const confirm = () => action.run(() => work(request).then(() => setOpen(false)));
   return html`
-    <button type="button" onClick=${() => setOpen(true)}>${verb}</button>
+    <button type="button" aria-label=${what && `${verb} ${what}`} onClick=${() => setOpen(true)}>${label || verb}</button>
     ${
       open &&
       html`
-        <${Dialog} title=${`${verb} ${model.name}?`} onClose=${() => setOpen(false)}>
+        <${Dialog} title=${`${verb} ${what ?? model.name}?`} onClose=${() => setOpen(false)}>
           <p>${children}</p>
+          ${fields}
           <${Failure} error=${action.error} />
           <div class="row">
-            <button type="button" class=${tone} disabled=${action.busy} onClick=${confirm}>${verb} the model</button>
+            <button type="button" class=${tone} disabled=${action.busy} onClick=${confirm}>
+              ${verb} ${what ? "this version" : "the model"}
+            </button>
             <${Curl} request=${request} about=${verb} />
           </div>
         <//>
@@ -45,9 +49,19 @@ function AttributesFile({ model }) {
   `;
 }
 
+const PROMOTIONS = [
+  ["if_not_worse", "Unless it is worse"],
+  ["never", "Only when I promote it"],
+  ["always", "Always"],
+];
+
 export function Actions({ model, reload }) {
   const path = ["models", model.name];
   const ready = model.status === "ready";
+  const [promote, setPromote] = useState("if_not_worse");
+  const promotion = html`<${Field} label="The new version goes live">
+    <${Select} options=${PROMOTIONS} value=${promote} onChange=${setPromote} />
+  <//>`;
   async function retrain(request) {
     const { job } = await call(request);
     if (ready) go(to.model(model.name, null, { job }));
@@ -62,11 +76,12 @@ export function Actions({ model, reload }) {
       html`<${Confirmed}
         verb="Retrain"
         model=${model}
-        request=${{ method: "POST", path: [...path, "retrain"] }}
+        request=${{ path: [...path, "retrain"], json: { promote } }}
+        fields=${ready && promotion}
         work=${retrain}
       >
         The same request is trained on today's
-        data.${ready && " This version serves until the new one takes its place."}
+        data.${ready && " This version serves meanwhile, and is kept. With nothing new to learn from, none is made."}
       <//>`
     }
     ${
@@ -87,7 +102,7 @@ export function Actions({ model, reload }) {
     }
     ${ready && model.dataset && !model.item_table && html`<${AttributesFile} model=${model} />`}
     <${Confirmed} verb="Delete" tone="danger" model=${model} request=${{ method: "DELETE", path }} work=${remove}>
-      The model is deleted for good, and any training of it stops. No dataset is changed.
+      The model is deleted for good, with all its versions, and any training of it stops. No dataset is changed.
     <//>
   `;
 }
