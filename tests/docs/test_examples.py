@@ -47,6 +47,7 @@ SCENES = {
     "recommend.md": scenes.basket_shop,
     "segments.md": scenes.demo,
     "upkeep.md": scenes.risk,
+    "versions.md": scenes.risk,
     "what-if.md": scenes.risk,
 }
 # These have tests of their own, which also check what the page says of the answers.
@@ -163,4 +164,4 @@ def test_the_how_to_finds_who_will_buy_again(follow):
     assert {(item["actual"], item["in_training"]) for item in past["items"]} == {("true", True), ("false", True)}
     assert evaluation["metrics"]["mse"] < evaluation["baseline"]["mse"]
     assert len(drift["items"]) == 5
-    assert (retrained["version"], retrained["metrics"]) == (model["version"] + 1, model["metrics"])
+    assert (retrained["version"], retrained["decision"]["outcome"]) == (model["version"], "unchanged")

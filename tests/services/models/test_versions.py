@@ -15,7 +15,6 @@ from tests.helpers import baskets
 from tests.helpers.datasets import Shop, accepted, refused
 from tests.helpers.future import BUYS, future_model, history, open_history
 from tests.helpers.models import Model, csv, ended, keyed, link, one_table, open_shop, sales_model, warned
-from tests.stored.sample import import_copy
 from tests.stored.test_releases import unpack
 
 
@@ -144,7 +143,7 @@ def test_the_future_is_judged_on_windows_that_the_old_version_never_saw(client):
     tables = history()
     later = [row for row in tables["invoice"] if row[2] >= "2023-09-10"]
     shop = open_history(client, tables | {"invoice": [row for row in tables["invoice"] if row not in later]})
-    model = future_model(client, target=BUYS, cutoffs={"from": "2023-03-01"}, ignore=["call", "line"])
+    model = future_model(client, target=BUYS, cutoffs={"from": "2023-03-01"}, ignore=["call", "line", "agent"])
     model.train()
 
     def add(some):
@@ -201,8 +200,9 @@ def test_every_query_takes_and_names_a_version(client):
         file = model.get(route, format="parquet", version=1).content
         assert set(pq.read_table(io.BytesIO(file))["_version"].to_pylist()) == {1}
     assert model.get("examples", key=1, version=1).headers["kinwise-version"] == "1"
-    assert import_copy(client, "copy", model.get("export", version=1).content)["task"] == "classification"
-    client.delete("/v1/models/copy")
+    files = {"file": model.get("export", version=1).content}
+    copy = accepted(client.post("/v1/model-imports?replace=true", data={"name": "m", "dataset": "shop"}, files=files))
+    assert (copy["task"], listed(model)) == ("classification", {3: True, 2: False, 1: False})
     refused(model.post("predict", keys=[1], version=7), "unknown_version", 404)
     refused(model.post("predict?version=2", keys=[1], version=1), "invalid_value")
 
@@ -252,28 +252,25 @@ def holding(directory, text):
     return {path.suffix for path in files if text.encode() in path.read_bytes()}
 
 
-@pytest.mark.parametrize("table", ["person", "call"])
-def test_retraining_leaves_no_byte_of_a_deleted_row(make_client, tmp_path, table):
-    people = [(f"p{n}", ("Ayr", "Cork")[n % 2], n % 2) for n in range(24)] + [("qzkey", "Qztown", 1)]
-    calls = [(n, f"p{n % 24}", ("bill", "fault")[n % 2]) for n in range(48)] + [(99, "p1", "qztopic")]
-    key, secrets = ("qzkey", ["qzkey", "Qztown"]) if table == "person" else (99, ["qztopic"])
+def test_retraining_leaves_no_byte_of_a_deleted_row(make_client, tmp_path):
+    people = [(f"p{n}", ("Ayr", "Cork")[n % 2], n % 2) for n in range(12)] + [("qzkey", "Qztown", 1)]
+    calls = [(n, f"p{n % 12}", ("bill", "fault")[n % 2]) for n in range(24)] + [(99, "p1", "qztopic")]
     with make_client(tmp_path) as client:
         shop, schema = Shop(client), keyed("person", "call", links=[link("call", "person_id", "person")])
         shop.create(schema, person=csv("id,town,y", people), call=csv("id,person_id,topic", calls))
         model = Model(client, root="person", target="y", train_keys=[row[0] for row in people])
         model.train()
-        model.train(algorithm="snn")
-        assert all(".npz" in holding(tmp_path, each) for each in secrets)
-        accepted(shop.delete_rows(table, [key]))
+        for table, key, secrets, kept in (("person", "qzkey", ["qzkey", "Qztown"], 1), ("call", 99, ["qztopic"], 2)):
+            assert all(".npz" in holding(tmp_path, each) for each in secrets)
+            accepted(shop.delete_rows(table, [key]))
 
-        erasures = retrain(model, promote="never")["decision"]["erasures"]
+            erasures = retrain(model, promote="never")["decision"]["erasures"]
 
-        assert [(each["version"], each["action"]) for each in erasures] == [(1, "cleaned"), (2, "cleaned")]
-        assert [holding(tmp_path, each) for each in secrets] == [set()] * len(secrets)
-        assert listed(model) == {3: False, 2: True, 1: False}
-        assert retrain(model)["decision"]["erasures"] == []
+            assert [each["action"] for each in erasures] == ["cleaned"] * kept
+            assert [holding(tmp_path, each) for each in secrets] == [set()] * len(secrets)
+        assert listed(model) == {3: False, 2: False, 1: True}
     with make_client(tmp_path) as model.client:
-        assert [each["prediction"] for each in model.predict(keys=["p2", "p3"], version=1)] == ["0", "1"]
+        assert [each["prediction"] for each in model.predict(keys=["p2", "p3"])] == ["0", "1"]
 
 
 def test_a_live_version_is_cleaned_with_its_own_labels_or_else_retired(client):

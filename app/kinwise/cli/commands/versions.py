@@ -52,12 +52,15 @@ def versions(
 
     with connected(destination) as (connection, _):
         if compare or numbers:
-            path, show = path_of("models", name, "version-comparison"), show_comparison
+            path = path_of("models", name, "version-comparison")
             reply = connection.call("GET", path, params={"version": numbers or []})
         else:
-            reply, show = fetch_pages(connection, path_of("models", name, "versions")), show_versions
+            reply = fetch_pages(connection, path_of("models", name, "versions"))
     if out := screen(destination, reply, as_json=as_json):
-        show(out, name, reply)
+        if compare or numbers:
+            show_comparison(out, reply)
+        else:
+            show_versions(out, name, reply)
 
 
 def promote(

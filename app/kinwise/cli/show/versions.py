@@ -39,7 +39,7 @@ def show_versions(out: Screen, name: str, page: dict[str, Any]) -> None:
         out.say(f"When the newest was made: {decision['text']}", "dim", gap=True)
 
 
-def show_comparison(out: Screen, _: str, comparison: dict[str, Any]) -> None:
+def show_comparison(out: Screen, comparison: dict[str, Any]) -> None:
     out.say(comparison["text"])
     if comparison["versions"]:
         _table(out, comparison["versions"])

@@ -170,7 +170,7 @@ class Models:
             record = session.get(ModelRecord, uid)
             if record is not None and record.is_ready:
                 return
-            if record is not None and session.get(ModelNameRecord, record.name):
+            if record is not None and session.get(ModelNameRecord, record.name) is not None:
                 session.delete(record)
         self._discard(uid)
 

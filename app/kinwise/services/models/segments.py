@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from kinwise.errors import Conflict, NotFound
 from kinwise.model.deleted_rows import NO_KEY
 from kinwise.model.segment_names import generated_names, is_true_of
+from kinwise.model.stored import Stored
 from kinwise.model.trained import Trained
 from kinwise.model.wording.names import listed, quoted
 from kinwise.services.models.registry import Models
@@ -33,7 +34,7 @@ class SegmentNames:
     def rename(self, name: str, label: str, new_name: str | None) -> Segment:
         """With None, the segment gets a generated name again."""
         uid, _, model = self._models.load(name)
-        _check_label(name, model, label)
+        model = _with_segment(name, model, label)
         with self._catalog.transaction() as session:
             # A version that is being trained has taken the names over already, or soon will.
             retrainable(session, name)
@@ -59,7 +60,7 @@ class SegmentNames:
         # There may be no earlier version, or its file may be damaged.
         with suppress(Conflict, NotFound):
             earlier = self._models.load(name, version)[2]
-            if before := self.of(name, earlier, version):
+            if isinstance(earlier, Trained) and (before := self.of(name, earlier, version)):
                 heirs = _heirs(earlier, model)
         kept = [
             before[old].model_copy(update={"label": model.outcome.classes[new]})
@@ -107,13 +108,14 @@ def _segments(model: Trained) -> list[int]:
     return model.targets.astype(int).tolist()
 
 
-def _check_label(name: str, model: Trained, label: str) -> None:
-    if model.outcome.task != "clustering":
+def _with_segment(name: str, model: Stored, label: str) -> Trained:
+    if not isinstance(model, Trained) or model.outcome.task != "clustering":
         detail = f'Model {name!r} has no segments. Train one with "task": "clustering".'
         raise Conflict(detail, code="no_segments", model=name)
     if label not in model.outcome.classes:
         detail = f"Model {name!r} has no segment {label!r:.80}. Its labels go from 1 to {len(model.outcome.classes)}."
         raise NotFound(detail, code="unknown_segment", model=name)
+    return model
 
 
 def _check_free(name: str, others: Sequence[Segment], wanted: str) -> None:
