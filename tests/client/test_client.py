@@ -183,6 +183,12 @@ def test_a_model_is_exported_imported_retrained_and_deleted(shop, tmp_path):
 
     assert alone["_prediction"][0] == pytest.approx(shop.predict("spend", 2)["_prediction"][0])
     assert shop.retrain("copy").version == before.version + 1
+    assert shop.retrain("copy").decision.outcome == "unchanged"
+    assert shop.promote("copy", 2).live
+    shop.delete_version("copy", 1)
+    assert [(each.version, each.live) for each in shop.versions("copy")] == [(3, False), (2, True)]
+    assert [each.predict("copy", 2)["_version"][0] for each in (shop, shop.at_version(3))] == [2, 3]
+    assert shop.compare_versions("copy", [2, 3]).rows == 0
     shop.delete_model("copy")
     assert refusal(shop.model, "copy")[0] == 404
     assert refusal(shop.import_model, "copy", tmp_path / "absent") == (422, "bad_file")

@@ -126,7 +126,7 @@ def test_an_import_lives_as_any_model_does(make_client, tmp_path, here, file):
         assert fault(send(client, file, dataset="none")) == (404, "unknown_dataset")
         assert fault(send(client, file, "a/b")) == (422, "invalid_value")
         assert imported(client, file, dataset="shop").describe()["version"] == 2
-        assert len(list((tmp_path / "models").iterdir())) == 2
+        assert len(list((tmp_path / "models").iterdir())) == 3
 
     with make_client(tmp_path) as client:
         alone, joined = accepted(client.get("/v1/models"))["items"]

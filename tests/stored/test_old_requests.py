@@ -16,7 +16,7 @@ def test_a_request_with_no_as_of_reads_all_rows_as_it_did(make_client, tmp_path)
         sheet = {"primary_key": ["id"]}
         accepted(shop.put_schema({"tables": {"sheet": sheet}, "foreign_keys": [link("note", "sheet_id", "sheet")]}))
 
-        first, second = (accepted(model.post("retrain?wait=60")) for _ in range(2))
+        first, second = (accepted(model.post("retrain?wait=60", force=True)) for _ in range(2))
 
         assert [(each["version"], each["request"]["as_of"]) for each in (first, second)] == [(2, False), (3, False)]
         assert len(model.example(1)["note"]) == 1

@@ -135,7 +135,7 @@ def test_a_stale_model_shows_its_drift_and_is_retrained(page, site):
     assert_tidy(page)
     confirm(page, "Retrain")
     expect(page.get_by_text("stale", exact=True)).to_have_count(0)
-    expect(page).to_have_url(re.compile("#/models/old$"))
+    expect(page).to_have_url(re.compile("#/models/old/versions"))
     assert model.describe()["version"] == 2
 
 

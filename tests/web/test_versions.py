@@ -23,7 +23,6 @@ def test_a_version_is_held_back_compared_promoted_and_deleted(page, site):
     button(page, "Compare").click()
     expect(page.get_by_text("version 1 has the best log loss")).to_be_visible()
     assert fits(page)
-    page.screenshot(path="/tmp/wt/scratch/versions/tab.png", full_page=True)
 
     confirm("Promote version 2")
     confirm("Roll back to version 1")

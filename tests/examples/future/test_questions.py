@@ -123,7 +123,7 @@ def test_predictions_list_the_rows_that_exist_with_what_then_happened(model):
     }
     kept = model.items("predictions", condition("_actual", "=", True), at=at)
     assert [each["key"] for each in kept] == [key for key in range(1, 21) if bought(key, at) == "true"]
-    assert model.get("predictions", at=at, format="csv").text.splitlines()[0].endswith('"_at"')
+    assert model.get("predictions", at=at, format="csv").text.splitlines()[0].endswith('"_at","_version"')
     refused(model.post("predict", keys=[22], at=at), "not_yet")
     refused(model.get("examples", key=22, at=at), "not_yet")
     assert model.predict(keys=[22], at="2023-06-02")[0]["key"] == 22

@@ -17,7 +17,7 @@ def model(emptied_client):
 def test_retraining_keeps_it_when_the_other_class_becomes_the_rarer(model):
     accepted(Shop(model.client, "shop").upsert("t", [{"id": n, "x": 0, "y": "a"} for n in range(20, 40)]))
 
-    versions = [accepted(model.post("retrain?wait=60")) for _ in range(2)]
+    versions = [accepted(model.post("retrain?wait=60", force=True)) for _ in range(2)]
 
     assert [(each["version"], each["positive"]) for each in versions] == [(2, "a"), (3, "a")]
     assert model.train()["positive"] == "b"

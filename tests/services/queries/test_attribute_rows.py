@@ -50,7 +50,7 @@ def test_attributes_are_in_their_columns_own_units(shop, monkeypatch):
         max((price for _, user, price in sales if user == n), default=None) for n in range(20)
     ]
     assert (page["total"], [item["key"] for item in page["items"]]) == (10, [1, 3])
-    assert page["items"][1]["values"] | {"id": 3} == rows[3] | {"joined": "2024-01-04T10:30:00"}
+    assert page["items"][1]["values"] | {"id": 3, "_version": 1} == rows[3] | {"joined": "2024-01-04T10:30:00"}
     assert "Highest sale price" in [column["name"] for column in page["columns"]]
     assert model.get("attributes", condition("id", "<", 0), format="csv").text.startswith('"id","pay","town"')
     refused(model.get("attributes", at="2024-01-01"), "unused_at")

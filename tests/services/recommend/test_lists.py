@@ -191,6 +191,7 @@ def test_the_file_and_the_pages_hold_every_list(model, form, monkeypatch):
     monkeypatch.undo()
     lists = model.lists(EVERYONE, k=2, explain=True)
 
+    assert {line.pop("_version") for line in lines} == {1}
     assert [list(line.values()) for line in lines] == [
         [who, rank, e["key"], pytest.approx(e["score"]), e["seen"], ". ".join(fact["text"] for fact in e["because"])]
         for who, listed in zip(EVERYONE, lists, strict=True)

@@ -37,7 +37,7 @@ def test_composite_keys_and_a_look_up_first(shop):
     assert listed[0]["because"][0]["count"] == sum(view[1:4] == [3, *listed[0]["key"]] for view in views)
     assert {number % 2 for _, number in keys_in(model.audience(["s'0", 2], k=8))} == {0}
     header, first = model.get("recommendations", format="csv").text.splitlines()[:2]
-    assert header == '"bank","number","_rank","_item_series","_item_part","_score","_seen"'
+    assert header == '"bank","number","_rank","_item_series","_item_part","_score","_seen","_version"'
     assert first.startswith('"\'=b",0,1,')
 
 

@@ -129,7 +129,7 @@ def test_python_gets_frames(site, model):
 
     assert some.to_pylist() == every.to_pylist()[:6]
     assert some["_item"].to_pylist()[:3] == keys_in(model.lists([1], k=3)[0])
-    assert buyers.column_names == ["_item", "_rank", "id", "_score", "_seen"]
+    assert buyers.column_names == ["_item", "_rank", "id", "_score", "_seen", "_version"]
     assert buyers["id"].to_pylist() == keys_in(model.audience("p05", k=4, new_only=True))
 
 
