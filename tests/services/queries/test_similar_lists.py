@@ -91,7 +91,7 @@ def test_a_file_has_composite_keys_as_columns_and_no_deleted_row(module_client):
     header, *written = model.get("neighbors", k=1).text.replace('"', "").splitlines()
 
     assert header == "shop,line,_neighbor_shop,_neighbor_line,_rank,_distance,_similarity,_version"
-    assert sorted(line.rsplit(",", 2)[0] for line in written) == ["'=a,1,'=a,2,1", "'=a,2,'=a,1,1", "b,2,'=a,2,1"]
+    assert sorted(line.rsplit(",", 3)[0] for line in written) == ["'=a,1,'=a,2,1", "'=a,2,'=a,1,1", "b,2,'=a,2,1"]
 
 
 @pytest.mark.parametrize(
