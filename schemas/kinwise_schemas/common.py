@@ -2,9 +2,9 @@
 
 import reprlib
 from collections.abc import Iterator
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
 
 T = TypeVar("T")
 
@@ -18,6 +18,8 @@ Row = dict[str, Value]
 Moment = Annotated[str, Field(max_length=64, examples=["2024-07-01"], description="An ISO 8601 date or time.")]
 # Only replies about the future have one.
 Cutoff = Annotated[str | None, Field(exclude_if=lambda at: at is None, description="The cut-off that it is seen at.")]
+DURATION = r"^[1-9][0-9]{0,4}(h|d|w|mo)$"
+Duration = Annotated[str, Field(pattern=DURATION, examples=["180d"])]
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
 
 
@@ -89,6 +91,22 @@ class Problem(Reply):
 
 
 class Condition(Request):
-    column: str
+    """A test of a row's own column, of one that it looks up, or of an aggregate of a set of its rows."""
+
+    column: str | None = Field(default=None, description="Of the path's last table. A count needs none.")
     op: Literal["=", "!=", "<", "<=", ">", ">=", "in", "is_null"]
     value: Value | list[Value] = None
+    path: list[str] = Field(default=[], max_length=8, description="The look-ups and sets that lead to other rows.")
+    aggregate: Literal["count", "sum", "mean", "min", "max"] | None = Field(
+        default=None, description="For a path through a set. With no `column`, it is a count."
+    )
+    last: Duration | None = Field(default=None, description="Only the set's rows this recent count.")
+    where: list["Condition"] = Field(default=[], description="Only the set's rows that pass these count.")
+
+    @model_validator(mode="after")
+    def _has_a_subject(self) -> Self:
+        if not self.path and (self.aggregate or self.last or self.where):
+            raise ValueError("`aggregate`, `last` and `where` need the `path` to a set")
+        if not self.path and self.column is None:
+            raise ValueError("give a `column`, or a `path`")
+        return self

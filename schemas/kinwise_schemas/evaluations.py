@@ -4,9 +4,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from kinwise_schemas.common import Cutoff, Key, Notice, Reply, Request
+from kinwise_schemas.common import Cutoff, Duration, Key, Notice, Reply, Request
 from kinwise_schemas.jobs import JobResult
-from kinwise_schemas.models import Algorithm, Duration, Figures, Params, Place, Question, Task, WeightedPlace
+from kinwise_schemas.models import Algorithm, Figures, Params, Place, Population, Question, Task, WeightedPlace
 
 
 class Assignment(Request):
@@ -89,6 +89,7 @@ class CrossValidation(JobResult):
     dataset_version: int
     task: Task | None
     examples: int
+    population: Population | None = None
     classes: list[str] | None
     positive: str | None
     method: str = Field(description="How the rows were split.")

@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import ConfigDict, Discriminator, Field, Tag, field_validator, model_validator
 
-from kinwise_schemas.common import Condition, Key, Moment, Name, Notice, Reply, Request
+from kinwise_schemas.common import Condition, Duration, Key, Moment, Name, Notice, Reply, Request
 from kinwise_schemas.jobs import JobResult
 from kinwise_schemas.segments import Segment
 from kinwise_schemas.versions import Versioned
@@ -15,8 +15,6 @@ Task = Literal["classification", "regression", "clustering", "recommendation"]
 SetDistance = Literal["profile", "chamfer", "ribl", "hausdorff", "single", "average"]
 Unit = Literal["share", "days", "days ago", "time", "times", "per day", "hour", "weekday", "month"]
 TextEncoder = Literal["all-MiniLM-L6-v2"]
-DURATION = r"^[1-9][0-9]{0,4}(h|d|w|mo)$"
-Duration = Annotated[str, Field(pattern=DURATION, examples=["180d"])]
 Figures = dict[str, float | None]
 
 
@@ -65,12 +63,20 @@ class EventTarget(Request):
     """A question about the future: an aggregate of the rows from a cut-off, inclusive, to the end of `within`."""
 
     path: list[str] = Field(min_length=1, max_length=8, description="The look-ups and sets that lead to the events.")
-    aggregate: Literal["count", "sum", "mean", "min", "max"] = "count"
+    aggregate: Literal["count", "sum", "mean", "min", "max", "first", "mode"] = Field(
+        default="count", description="`first` and `mode` are the column's first and its most frequent value."
+    )
     column: str | None = Field(default=None, description="Of the path's last table. A count needs none.")
     where: list[Condition] = Field(default=[], description="Conditions on that table's columns.")
     within: Duration
     above: float | None = Field(default=None, description='The class is "true" if the aggregate is greater.')
     below: float | None = Field(default=None, description='The class is "true" if the aggregate is less.')
+
+    @field_validator("aggregate", mode="before")
+    @classmethod
+    def _usual_spelling(cls, given: Any) -> Any:
+        words = given.replace("_", " ").replace("-", " ") if isinstance(given, str) else None
+        return "mode" if words in ("most frequent", "most common") else given
 
     @model_validator(mode="after")
     def _one_bound(self) -> Self:
@@ -125,6 +131,9 @@ class Question(Request):
     root: str = Field(description="The table whose rows are the examples.")
     target: Target | None = Field(
         default=None, description="A column of the root, or a question about the future. Without one, a model compares."
+    )
+    where: list[Condition] = Field(
+        default=[], description="Which root rows it is about. Each is judged at its own time, from earlier rows."
     )
     cutoffs: Cutoffs | None = Field(default=None, description="When a question about the future is asked in training.")
     task: Task | None = Field(default=None, description="By default from the target's kind.")
@@ -215,10 +224,24 @@ class CutoffExamples(Reply):
     mean: float | None = Field(description="For regression: the mean target. For a recommender: the items chosen.")
 
 
+class Headcount(Reply):
+    at: str | None = Field(description="The cut-off, in a question about the future.")
+    rows: int = Field(description="The root rows that pass `where`.")
+    of: int = Field(description="The root rows that there are.")
+
+
+class Population(Reply):
+    """Whom a question with a `where` is about."""
+
+    text: str = Field(description="In words.")
+    counts: list[Headcount] = Field(description="One for each cut-off, or only one if there are none.")
+
+
 class ModelPlan(Reply):
     dataset_version: int
     task: Task | None
     examples: int
+    population: Population | None = None
     classes: dict[str, int] | None = Field(description="The number of examples of each class.")
     cutoffs: list[CutoffExamples] | None = Field(default=None, description="For a question about the future.")
     nodes: list[PlanNode]
@@ -258,6 +281,7 @@ class Setup(Reply):
     algorithm: Algorithm
     task: Task | None
     examples: int = Field(description="The number of training rows.")
+    population: Population | None = None
     classes: list[str] | None
     positive: str | None
     threshold: float | None

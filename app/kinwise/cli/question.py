@@ -24,6 +24,9 @@ class QuestionOptions:
     dataset: Annotated[Text, option(_WHAT, "NAME", "By default the only one.")] = None
     root: Annotated[Text, option(_WHAT, "TABLE", "Its rows are the examples. By default the target's.")] = None
     target: Annotated[Text, option(_WHAT, "COLUMN", "What to predict, as status or loan.status.")] = None
+    where: Annotated[
+        Texts, option(_WHAT, "TEST", "Only rows that pass at the time, as 'count(invoice, last 90d)>0'. Repeatable.")
+    ] = None
     as_of: Annotated[Text, option(_WHAT, "COLUMN", "A time column of the root. Only earlier rows count.")] = None
     no_as_of: Annotated[bool, option(_WHAT, None, "All rows count, later ones too.", "--no-as-of")] = False
     known_after: Annotated[
@@ -48,7 +51,9 @@ class QuestionOptions:
 
     events: Annotated[Text, option(_FUTURE, "PATH", "From the root to the events, as account/trans.")] = None
     within: Annotated[Text, option(_FUTURE, "SPAN", "How far ahead to look, as 90d.")] = None
-    aggregate: Annotated[Text, option(_FUTURE, "HOW", "count (the default), sum, mean, min, max or list.")] = None
+    aggregate: Annotated[
+        Text, option(_FUTURE, "HOW", "count (the default), sum, mean, min, max, first, mode or list.")
+    ] = None
     of: Annotated[Text, option(_FUTURE, "COLUMN", "The events' column to aggregate.")] = None
     event_where: Annotated[Texts, option(_FUTURE, "TEST", "Only events that pass. Repeatable.")] = None
     above: Annotated[Text, option(_FUTURE, "X", "Ask whether the aggregate is greater than this.")] = None
@@ -70,6 +75,7 @@ class QuestionOptions:
             dataset=self.dataset,
             root=self.root,
             target=self._event_target() or self.target,
+            where=syntax.conditions(self.where),
             cutoffs=given(every=every, to=self.last_cutoff, at=self.cutoff, **{"from": self.first_cutoff}),
             task=self.task or (None if self.segments is None else "clustering"),
             as_of=False if self.no_as_of else self.as_of,

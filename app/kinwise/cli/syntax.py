@@ -12,6 +12,8 @@ from kinwise.cli.command import Misuse
 _COMPARISON = re.compile(r"(.+?)\s*(!=|<=|>=|==?|<|>)\s*(.+)")
 _MISSING = re.compile(r"(.+?) +is +(not +)?null")
 _AMONG = re.compile(r"(.+) in +(.+)")
+_RELATED = re.compile(r"(count|sum|mean|min|max|lookup)\((.+)\)(\s*[!<>=].*| +(?:is|in) .*)")
+_CLAUSES = re.compile(r",\s*(last|where) +")
 _EDIT = re.compile(r"(?P<path>[^\[:]+)(\[(?P<key>.+?)\])?(:(?P<values>.*))?", re.DOTALL)
 _EDIT_FORMS = {"--change": "PATH[KEY]:COLUMN=X,…", "--remove": "PATH[KEY]", "--add": "PATH:COLUMN=X,…"}
 
@@ -31,6 +33,32 @@ def conditions(texts: Iterable[str] | None) -> list[dict[str, Any]]:
 
 
 def _condition(text: str) -> dict[str, Any]:
+    """Parse a test. A column whose name looks like a function's goes in double quotes.
+
+    >>> _condition("sum(order/line.price, last 90d, where units>1) >= 5")  # doctest: +NORMALIZE_WHITESPACE
+    {'op': '>=', 'value': '5', 'path': ['order', 'line'], 'column': 'price', 'aggregate': 'sum', 'last': '90d',
+     'where': [{'column': 'units', 'op': '>', 'value': '1'}]}
+    >>> _condition("lookup(shop.town) in Lyon,Nice")
+    {'op': 'in', 'value': ['Lyon', 'Nice'], 'path': ['shop'], 'column': 'town'}
+    >>> _condition('"max(t)"<3')
+    {'column': 'max(t)', 'op': '<', 'value': '3'}
+    """
+    if not (match := _RELATED.fullmatch(text)):
+        test = _test(text)
+        return test | {"column": re.sub(r'^"(.+\))"$', r"\1", test["column"])}
+    subject, *more = _CLAUSES.split(match[2])
+    path, _, column = subject.strip().partition(".")
+    clauses, test = list(zip(more[::2], more[1::2], strict=True)), _test(f"_{match[3]}")
+    return {"op": test["op"], "value": test["value"]} | given(
+        path=list(filter(None, path.split("/"))),
+        column=column or None,
+        aggregate=None if match[1] == "lookup" else match[1],
+        last=span(dict(clauses).get("last"), "`last`"),
+        where=conditions(said for word, said in clauses if word == "where"),
+    )
+
+
+def _test(text: str) -> dict[str, Any]:
     if match := _COMPARISON.fullmatch(text):
         return {"column": match[1], "op": match[2].replace("==", "="), "value": match[3]}
     if match := _MISSING.fullmatch(text):
@@ -38,8 +66,8 @@ def _condition(text: str) -> dict[str, Any]:
     if match := _AMONG.fullmatch(text):
         return {"column": match[1].rstrip(), "op": "in", "value": parts(match[2])}
     raise Misuse(
-        f"{text!r} is not a test. Write it like 'amount>=5000', 'status in A,B' or 'status is null', "
-        "in quotes so that the shell leaves it alone."
+        f"{text!r} is not a test. Write it like 'amount>=5000', 'status in A,B', 'status is null' or "
+        "'count(invoice, last 90d)>0', in quotes so that the shell leaves it alone."
     )
 
 

@@ -1,9 +1,9 @@
-"""Inputs that pick out the events of a target with `where`, so that its outcomes in earlier windows can be summed."""
+"""Inputs that tell a target's outcomes in earlier windows: the events that pass its `where`, and its classes."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from textwrap import shorten
-from typing import Any
+from typing import Any, Literal
 
 from kinwise.examples.future_target import Future, Where, conditions_of
 from kinwise.tables.filters import table_fields, where_sql
@@ -33,12 +33,26 @@ class EventField:
         return f"(CASE WHEN {passes} THEN {value} END)::DOUBLE", params
 
 
+@dataclass(frozen=True)
+class Earlier:
+    """An input of the root: the last, or the most frequent, earlier value of a target that is a class."""
+
+    name: str
+    kind: Literal["last", "mode"]
+
+
+def earlier_values(future: Future, root: Table, window: str | None) -> Iterator[Earlier]:
+    """The most frequent value is that of a whole history, so a model with a `window` has none."""
+    found = [Earlier(f"last {future.column}", "last"), Earlier(f"most frequent {future.column}", "mode")]
+    return (each for each in found[: 1 if window else 2] if all(each.name != column.name for column in root.columns))
+
+
 def event_fields(future: Future, table: Table, may_read: Callable[[str], bool]) -> Iterator[EventField]:
     """The fields of the target's events, less any that would show a column which an example may not read."""
     if not future.where:
         return
     where, column = future.where, future.column
-    if future.aggregate == "count" and column is not None:
+    if column is not None and (future.aggregate == "count" or table.column(column).kind not in ("numeric", "boolean")):
         where, column = (*where, (column, "is_null", False)), None
     words = shorten(" and ".join(_in_words(*each) for each in where), _LONGEST, placeholder=" …")
     taken = {each.name for each in table.columns}

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from kinwise.errors import InvalidInput
+from kinwise.examples.clauses import dating_link
 from kinwise.examples.places import Link, follow
-from kinwise.tables.filters import table_fields, where_sql
-from kinwise.tables.layout import Layout, Table
+from kinwise.tables.filters import own_column, table_fields, where_sql
+from kinwise.tables.layout import Column, Layout, Table
 from kinwise_schemas.common import Condition
 from kinwise_schemas.models import EventTarget
 
@@ -14,7 +15,9 @@ Where = tuple[tuple[str, str, Any], ...]
 
 
 def frozen(conditions: list[Condition]) -> Where:
-    return tuple((each.column, each.op, tuple(v) if isinstance(v := each.value, list) else v) for each in conditions)
+    return tuple(
+        (own_column(each), each.op, tuple(v) if isinstance(v := each.value, list) else v) for each in conditions
+    )
 
 
 def conditions_of(where: Where) -> list[Condition]:
@@ -41,6 +44,11 @@ class Future:
     @property
     def has_classes(self) -> bool:
         return self.above is not None or self.below is not None
+
+    @property
+    def picks_value(self) -> bool:
+        """Whether the target is one of the column's values."""
+        return self.aggregate in ("first", "mode") and not self.has_classes
 
     @property
     def conditions(self) -> list[Condition]:
@@ -78,17 +86,15 @@ def make_future(layout: Layout, root: str, target: EventTarget) -> Future:
 
 def dating_step(links: tuple[Link, ...], tables: list[Table], path: list[str]) -> int:
     """Which link dates the events: the last set with a time, else the first look-up from a set with one."""
-    sets = [n for n, link in enumerate(links) if link.is_set]
-    if not sets:
+    if not any(link.is_set for link in links):
         raise InvalidInput(
             f"The target's path {path!r} only looks up one row, so nothing happens along it. End it in a set of "
             "events, such as a customer's invoices.",
             code="invalid_target",
             path=path,
         )
-    for n in (*reversed(sets), *range(sets[0], len(links))):
-        if tables[n].time_column:
-            return n
+    if (timed := dating_link(links, [table.time_column for table in tables])) is not None:
+        return timed
     last = tables[-1]
     times = [column.name for column in last.columns if column.kind == "datetime"]
     remedy = f"Declare one of {times!r} as" if times else "Extend the path to a table that has one, or give"
@@ -105,6 +111,9 @@ def _check_column(table: Table, target: EventTarget) -> None:
     column = None if target.column is None else table.column(target.column)
     if target.aggregate == "count" or (column and column.kind in ("numeric", "boolean")):
         return
+    if target.aggregate in ("first", "mode"):
+        _check_class(table, column, target)
+        return
     numbers = [each.name for each in table.columns if each.kind == "numeric"]
     fault = "none is given" if column is None else f"{column.name!r} is {column.kind}"
     raise InvalidInput(
@@ -114,3 +123,15 @@ def _check_column(table: Table, target: EventTarget) -> None:
         table=table.name,
         column=target.column,
     )
+
+
+def _check_class(table: Table, column: Column | None, target: EventTarget) -> None:
+    if column is None or column.storage == "TIMESTAMP":
+        choices = [each.name for each in table.columns if each.storage != "TIMESTAMP"]
+        fault = f"needs a `column` of table {table.name!r} that holds no times. Choose one of {choices!r}."
+    elif target.above is not None or target.below is not None:
+        fault = f"of {column.name!r} is a class, since that column is {column.kind}. Leave out `above` and `below`."
+    else:
+        return
+    detail = f"The target's {target.aggregate!r} {fault}"
+    raise InvalidInput(detail, code="invalid_target", table=table.name, column=target.column)

@@ -10,7 +10,8 @@ from kinwise.engine.arrays import Indices
 from kinwise.errors import InvalidInput, suggest
 from kinwise.tables.layout import Table
 from kinwise.tables.times import NEVER, earlier_from, microseconds, shifted
-from kinwise_schemas.models import DURATION, EventTarget, ListTarget, Question
+from kinwise_schemas.common import DURATION
+from kinwise_schemas.models import EventTarget, ListTarget, Question
 
 
 @dataclass(frozen=True)

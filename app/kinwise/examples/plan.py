@@ -7,7 +7,8 @@ from typing import cast
 
 from kinwise.engine.data.shape import Field, FieldKind, Identifier, Node, Path, WeightRule
 from kinwise.errors import InvalidInput, suggest
-from kinwise.examples.event_fields import EventField, event_fields
+from kinwise.examples.clauses import Clause, clauses_of, misfit
+from kinwise.examples.event_fields import Earlier, EventField, earlier_values, event_fields
 from kinwise.examples.future_target import Future, make_future
 from kinwise.examples.known_after import KnownAfter, make_known_after
 from kinwise.examples.places import Link, is_at, links_of, locate
@@ -24,7 +25,8 @@ class Step:
     """The rows of one table as one path reaches them. The root has no `link`.
 
     `known_in_advance` names the times that are not hidden until they pass. Only steps over the root table have a
-    `known_after`, and only the step at the end of a target's path has `event_fields`. `as_of` is as in a `Node`.
+    `known_after`, and only the step at the end of a target's path has `event_fields`. Only the root has `earlier`
+    values. `as_of` is as in a `Node`.
     """
 
     path: Path
@@ -41,13 +43,15 @@ class Step:
     as_of: str | None
     # With no `as_of`, its time is read as an age at the data's end, and none of its rows is cut.
     is_aged: bool
+    earlier: tuple[Earlier, ...] = ()
 
     @property
     def inputs(self) -> tuple[Field, ...]:
         """Its fields in a node: those that are columns, then those that are worked out."""
         aged = self.time_column if self.is_aged else None
         stored = (replace(field, is_age=True) if field.column == aged else field for field in self.fields)
-        return (*stored, *(Field(self.path, each.name, "numeric") for each in self.event_fields))
+        events = (Field(self.path, each.name, "numeric") for each in self.event_fields)
+        return (*stored, *events, *(Field(self.path, each.name, "nominal") for each in self.earlier))
 
     @property
     def is_lookup(self) -> bool:
@@ -82,7 +86,10 @@ class Step:
 
 @dataclass(frozen=True)
 class Plan:
-    """The steps that an example follows from its root, in the `layout` that the dataset had when it was made."""
+    """The steps that an example follows from its root, in the `layout` that the dataset had when it was made.
+
+    The root rows that pass `where` are its population.
+    """
 
     layout: Layout
     root: Step
@@ -90,6 +97,7 @@ class Plan:
     as_of: str | None
     window: str | None
     future: Future | None = None
+    where: tuple[Clause, ...] = ()
 
     @property
     def is_dated(self) -> bool:
@@ -157,7 +165,8 @@ class Plan:
                     return f"column {name!r} of table {step.table!r} has another kind, or other levels"
                 if name in times and columns[name].storage != "TIMESTAMP":
                     return f"column {name!r} of table {step.table!r} no longer holds times"
-        return self.future.misfit(self.layout, layout) if self.future else None
+        cause = self.future.misfit(self.layout, layout) if self.future else None
+        return cause or misfit(self.where, self.root.table, self.layout, layout)
 
 
 def make_plan(layout: Layout, question: Question) -> Plan:
@@ -184,7 +193,16 @@ def make_plan(layout: Layout, question: Question) -> Plan:
     if question.window and as_of is None and not future:
         raise InvalidInput("`window` is measured back from `as_of`. Give its column too.", code="window_without_as_of")
     planner = _Planner(layout, question, future, make_known_after(root, question))
-    return Plan(layout, planner.step(root, (), None), target, as_of, question.window, future)
+    first, where = planner.step(root, (), None), clauses_of(layout, root.name, question.where)
+    return Plan(layout, replace(first, earlier=planner.earlier(first)), target, as_of, question.window, future, where)
+
+
+def time_column_of(table: Table, path: Path, root: str, target: object, as_of: str | None) -> str | None:
+    """The column that dates a step's rows. An ignored one still does, or ignoring it would let the future in."""
+    if table.name != root:
+        return table.time_column
+    own = None if table.time_column == target else table.time_column
+    return (own or as_of) if path else (as_of or own)
 
 
 def _check_target(root: Table, target: Column, as_of: str | None) -> None:
@@ -244,13 +262,24 @@ class _Planner:
     def _event_fields(self, table: Table, path: Path) -> tuple[EventField, ...]:
         if self._future is None or path != tuple(link.name for link in self._future.links):
             return ()
+        return tuple(event_fields(self._future, table, lambda name: self._may_read(table, path, name)))
 
-        def may_read(name: str) -> bool:
-            # A test of a time that is hidden until it passes, as "paid is null" is, would tell what happened later.
-            is_seen = name in (self._time_column(table, path), *table.known_in_advance)
-            return (is_seen or table.column(name).storage != "TIMESTAMP") and not self._is_left_out(table, path, name)
+    def earlier(self, root: Step) -> tuple[Earlier, ...]:
+        """None for a number, whose summaries tell as much; or if they would read what the inputs do not."""
+        if (future := self._future) is None or future.column is None or not future.picks_value:
+            return ()
+        path, table = tuple(link.name for link in future.links), self._layout.table(future.links[-1].table)
+        read = [future.column, *(name for name, _, _ in future.where)]
+        if table.column(future.column).kind == "numeric" or all(step.path != path for step in root.walk()):
+            return ()
+        if not all(self._may_read(table, path, name) for name in read):
+            return ()
+        return tuple(earlier_values(future, self._layout.table(root.table), self._question.window))
 
-        return tuple(event_fields(self._future, table, may_read))
+    def _may_read(self, table: Table, path: Path, name: str) -> bool:
+        # A test of a time that is hidden until it passes, as "paid is null" is, would tell what happened later.
+        is_seen = name in (self._time_column(table, path), *table.known_in_advance)
+        return (is_seen or table.column(name).storage != "TIMESTAMP") and not self._is_left_out(table, path, name)
 
     def _identifiers(self, table: Table, path: Path, came_by: Link | None, below: list[Step]) -> Iterator[Identifier]:
         """The keys that `auto` learns from: which root row this is, and which rows it refers to.
@@ -314,11 +343,7 @@ class _Planner:
         return ignored or self._is_outcome(table, column)
 
     def _time_column(self, table: Table, path: Path) -> str | None:
-        """The column that dates a step's rows. An ignored one still does, or ignoring it would let the future in."""
-        own = None if self._is_target(table, table.time_column) else table.time_column
-        if table.name != self._question.root:
-            return own
-        return (own or self._as_of) if path else (self._as_of or own)
+        return time_column_of(table, path, self._question.root, self._question.target, self._as_of)
 
     def _end_column(self, table: Table, path: Path) -> str | None:
         return table.end_column if self._dated and path else None

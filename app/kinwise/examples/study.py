@@ -12,14 +12,17 @@ from kinwise.engine.data.shape import WeightRule
 from kinwise.engine.features.encoder import PROFILE
 from kinwise.errors import InvalidInput
 from kinwise.examples.budget import check_attributes, check_matching
+from kinwise.examples.conditions.population import described, nobody, numbers_in, population_of
+from kinwise.examples.conditions.sieves import check_sight, sight_refusals, sight_warnings
 from kinwise.examples.fetch.forests import forest_of
 from kinwise.examples.fetch.reach import AT, Tables, reach
 from kinwise.examples.fetch.roots import keys_in, stored_roots
+from kinwise.examples.future.earlier import with_earlier
 from kinwise.examples.future.training_rows import by_cutoff, future_examples
 from kinwise.examples.parameters import check_algorithm, check_weights, params_of
 from kinwise.examples.plan import Plan, make_plan
 from kinwise.examples.targets import Outcome, read_targets
-from kinwise.examples.time_leaks import overwritten_columns, time_refusals, time_warnings
+from kinwise.examples.time_leaks import later_refusals, overwritten_columns, time_refusals, time_warnings
 from kinwise.ingest.schema.time_columns import with_times
 from kinwise.learn.protocol import Params, Training
 from kinwise.tables.keys import Key, canonical_keys, unknown_key
@@ -27,7 +30,7 @@ from kinwise.tables.layout import Column
 from kinwise.tables.snapshots import Snapshot
 from kinwise.tables.times import DAY, microseconds, shifted
 from kinwise_schemas.common import Notice
-from kinwise_schemas.models import ListTarget, Question, Setup
+from kinwise_schemas.models import Headcount, ListTarget, Population, Question, Setup
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Study:
     targets: Floats
     warnings: list[Notice]
     refusals: list[InvalidInput]
+    population: Population | None
 
     @cached_property
     def cutoffs(self) -> Indices | None:
@@ -74,6 +78,7 @@ class Study:
             algorithm=self.question.algorithm,
             task=self.outcome.task,
             examples=len(self.keys),
+            population=self.population,
             classes=list(self.outcome.classes) or None,
             positive=self.outcome.positive,
             threshold=self.outcome.decision.threshold,
@@ -88,7 +93,7 @@ class Study:
 
     def fetch(self) -> tuple[Training, list[Notice]]:
         """Read all that the examples reach. Returns the examples, and the warnings so far."""
-        reached = reach(self.tables, self.plan, self.roots)
+        reached = reach(self.tables, self.plan, with_earlier(self.tables, self.plan, self.roots))
         times = None if reached.as_of is None else reached.as_of / DAY
         forest, seed = forest_of(reached), self.question.seed
         if self.params.fixed_distance not in (None, PROFILE):
@@ -96,7 +101,8 @@ class Study:
         ends = None if self.ends is None else self.ends / DAY
         training = Training(forest, reached.all_rows, self.targets, self.classes, times, self.rules, seed, ends=ends)
         training = replace(training, own_times=self.plan.as_of is not None, class_names=self.outcome.classes)
-        return training, [*self.warnings, *time_warnings(self.plan)]
+        uncut = [*time_warnings(self.plan), *sight_warnings(population_of(self.plan))]
+        return training, [*self.warnings, *{each.detail: each for each in uncut}.values()]
 
 
 def prepare(
@@ -130,6 +136,7 @@ def examine(
     if question.root in declared.tables and question.root not in snapshot.state.stats:
         raise _no_examples(question, "has no rows. Add some first.", "empty_table")
     plan, params = make_plan(layout, question), params_of(question)
+    check_sight(sieve := population_of(plan))
     rules = plan.weight_rules(question.weights)
     check_weights(params, plan.root.node(), rules)
     table = layout.table(question.root)
@@ -146,8 +153,14 @@ def examine(
     column: Column | None
     if plan.future:
         cutoffs = None if like is None or like.cutoffs is None else np.unique(like.cutoffs)
-        roots, column, warnings = future_examples(tables, plan, question, wanted, cutoffs)
+        roots, column, counts, warnings = future_examples(tables, plan, question, wanted, cutoffs)
     else:
+        counts = []
+        if plan.where:
+            members = numbers_in(tables, sieve)
+            counts = [Headcount(at=None, rows=len(members), of=table.rows)]
+            if not len(roots := stored_roots(tables, plan, wanted, target=True, among=members)):
+                raise nobody(sieve, among_keys=wanted is not None)
         roots, warnings = _usable(question, roots, plan.as_of and f"v{table.column(plan.as_of).slot}")
         roots, unknown = _known(question, plan, roots)
         column, warnings = None if plan.target is None else table.column(plan.target), warnings + unknown
@@ -159,8 +172,17 @@ def examine(
     check_attributes(plan.root.node(), len(roots), max_cells)
     roots = roots if column is None else roots.drop_columns(["target", "spelling"])
     keys, refusals = keys_in(table, roots), list(time_refusals(tables, declared, question, plan, roots))
-    version, warnings = (snapshot.uid, snapshot.version), warnings + notices
-    return Study(question, version, tables, plan, params, rules, outcome, roots, keys, targets, warnings, refusals)
+    if sieve.root.steps:
+        later = (
+            ()
+            if plan.is_dated
+            else later_refusals(tables, declared, question, sieve, stored_roots(tables, sieve, wanted))
+        )
+        refusals += sight_refusals(tables, declared, sieve, later)
+    version, warnings, about = (snapshot.uid, snapshot.version), warnings + notices, described(sieve, counts)
+    return Study(
+        question, version, tables, plan, params, rules, outcome, roots, keys, targets, warnings, refusals, about
+    )
 
 
 def _usable(question: Question, roots: pa.Table, time: str | None) -> tuple[pa.Table, list[Notice]]:

@@ -30,19 +30,34 @@ def time_refusals(
     tables: Tables, declared: DatasetSchema, question: Question, plan: Plan, roots: pa.Table
 ) -> Iterator[InvalidInput]:
     """The errors of a question whose examples would read the future."""
-    # The dates of each table that has no time column, and was not declared to have none. A birth dates no row.
-    undecided = {
+    yield from uncut_refusals(tables, declared, plan)
+    yield from later_refusals(tables, declared, question, plan, roots)
+
+
+def later_refusals(
+    tables: Tables, declared: DatasetSchema, question: Question, plan: Plan, roots: pa.Table
+) -> Iterator[InvalidInput]:
+    """The error of a question that says nothing of time, and whose related rows come after their example."""
+    if plan.target is not None and question.as_of is None:
+        yield from _later_rows(tables, plan, roots, _undecided(declared, plan))
+
+
+def uncut_refusals(tables: Tables, declared: DatasetSchema, plan: Plan) -> Iterator[InvalidInput]:
+    """The errors of a question with a time, whose sets that time cannot cut."""
+    if plan.is_dated:
+        yield from _uncut_events(plan)
+        yield from _uncut_dates(plan, _undecided(declared, plan))
+        yield from _text_dates(tables, declared, plan)
+
+
+def _undecided(declared: DatasetSchema, plan: Plan) -> dict[str, tuple[str, ...]]:
+    """The dates of each table that has no time column, and was not declared to have none. A birth dates no row."""
+    return {
         table.name: dates
         for table in plan.layout.tables
         if table.time_column is None and not declares_time(declared_table(declared, table.name))
         if (dates := tuple(name for name in table.times if not is_birth(name)))
     }
-    if plan.is_dated:
-        yield from _uncut_events(plan)
-        yield from _uncut_dates(plan, undecided)
-        yield from _text_dates(tables, declared, plan)
-    elif plan.target is not None and question.as_of is None:
-        yield from _later_rows(tables, plan, roots, undecided)
 
 
 def _uncut_dates(plan: Plan, undecided: dict[str, tuple[str, ...]]) -> Iterator[InvalidInput]:
@@ -163,17 +178,22 @@ def overwritten_columns(tables: Tables, plan: Plan, roots: pa.Table) -> tuple[li
         return bool(((root.known_from(name) > root.as_of) & (root.times(name) != NEVER)).any())
 
     def tells_the_future(step: Step, field: Field) -> bool:
-        if not field.is_age:
-            return bool(plan.layout.table(step.table).end_column) and marks_current_row(step.table, field.column)
-        if field.column in (step.time_column, *step.known_in_advance) or not is_overwritten(field.column):
+        if not is_rewritten(plan.layout.table(step.table), step, field):
             return False
-        return step.link is not None or is_ever_hidden(field.column)
+        return not field.is_age or step.link is not None or is_ever_hidden(field.column)
 
     found = [
         (step, field.column) for step in plan.root.walk() for field in step.fields if tells_the_future(step, field)
     ]
     places = [Place(path=list(step.path), column=column) for step, column in found]
     return places, list(_left_out(f"{step.table}.{column}" for step, column in found))
+
+
+def is_rewritten(table: Table, step: Step, field: Field) -> bool:
+    """Whether, by its name, a column of a question with a time changes whenever something happens."""
+    if not field.is_age:
+        return bool(table.end_column) and marks_current_row(step.table, field.column)
+    return field.column not in (step.time_column, *step.known_in_advance) and is_overwritten(field.column)
 
 
 def _left_out(columns: Iterable[str]) -> Iterator[Notice]:

@@ -49,8 +49,31 @@ def table_fields(table: Table, alias: str) -> Resolver:
 
 def where_sql(conditions: Sequence[Condition] | None, resolve: Resolver) -> tuple[str, list[Any]]:
     """A predicate that holds where all conditions do, and its `?` parameters. Only `is_null` matches a gap."""
-    tests = [_test(condition, resolve(condition.column)) for condition in conditions or ()]
+    tests = [_test(condition, resolve(own_column(condition))) for condition in conditions or ()]
     return " AND ".join(f"({sql})" for sql, _ in tests) or "true", [value for _, values in tests for value in values]
+
+
+def own_column(condition: Condition) -> str:
+    """The column of a condition that has no path. `examples/conditions/` judges the others."""
+    if condition.path or condition.column is None:
+        raise InvalidInput(
+            f"A target's `where` tests the events' own columns, so it cannot follow the path {condition.path!r}. To "
+            "choose the root rows by it, put it in the model's own `where`.",
+            code="invalid_condition",
+            path=condition.path,
+        )
+    return condition.column
+
+
+def parted(where: Sequence[Condition]) -> tuple[list[Condition], list[Condition]]:
+    """The conditions on a row's own columns, and those that have a path."""
+    return [each for each in where if not each.path], [each for each in where if each.path]
+
+
+def operands(condition: Condition, field: SqlField) -> list[Any]:
+    """What a condition compares a field with, as values of its type."""
+    values = condition.value if isinstance(condition.value, list) else [condition.value]
+    return [] if condition.op == "is_null" else [_operand(condition, field, each) for each in values]
 
 
 def order_sql(sort: str, resolve: Resolver) -> str:
@@ -69,7 +92,7 @@ def _test(condition: Condition, field: SqlField) -> tuple[str, list[Any]]:
         raise _refusal(condition, "'in' takes a list, and the other operators take one value.")
     if isinstance(value, list) or (field.is_nominal and op in ("=", "!=")):
         # DuckDB binds a long list hundreds of times faster as JSON text.
-        members = [str(_operand(condition, field, each)) for each in (value if isinstance(value, list) else [value])]
+        members = list(map(str, operands(condition, field)))
         compared = level_sql if field.is_nominal else str
         listed = f"SELECT unnest(from_json(?, '[\"VARCHAR\"]'))::{field.storage} AS member"
         test = f"{compared(field.sql)} {'NOT IN' if op == '!=' else 'IN'} (SELECT {compared('member')} FROM ({listed}))"

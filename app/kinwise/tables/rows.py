@@ -1,12 +1,13 @@
 """Stored rows as clients see them."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import pyarrow as pa
 
 from kinwise.engine.arrays import Indices, indices
-from kinwise.storage.sql import fetch_arrow, first_row, registered
+from kinwise.storage.sql import Cursor, fetch_arrow, first_row, registered
 from kinwise.tables.filters import order_sql, table_fields, where_sql
 from kinwise.tables.keys import Key, keys_from_arrow, keys_to_arrow
 from kinwise.tables.layout import ROW_COLUMN, Column, Table
@@ -61,20 +62,46 @@ def _numbered(
 
 
 def page_rows(
-    snapshot: Snapshot, table: Table, *, where: Sequence[Condition], sort: str | None, offset: int, limit: int
+    snapshot: Snapshot,
+    table: Table,
+    *,
+    where: Sequence[Condition],
+    sort: str | None,
+    offset: int,
+    limit: int,
+    among: Indices | None = None,
 ) -> tuple[list[Row], int]:
-    """One page of the rows that pass `where`, and how many pass in all. Ties keep their order of arrival."""
+    """One page of the rows that pass `where`, and how many pass in all. Ties keep their order of arrival.
+
+    With `among`, only the rows with those numbers are listed.
+    """
     resolve = table_fields(table, "t")
     predicate, params = where_sql(where, resolve)
     order = ", ".join([*([order_sql(sort, resolve)] if sort else []), ROW_COLUMN.value_sql("t")])
-    passing = f"FROM {snapshot.source(table)} t WHERE {predicate}"
-    (total,) = first_row(snapshot.cursor, f"SELECT count(*) {passing}", params)
-    page = fetch_arrow(
-        snapshot.cursor,
-        f"SELECT {row_select(table, 't')} {passing} ORDER BY {order} LIMIT {limit:d} OFFSET {min(offset, total):d}",
-        params,
-    )
+    with ExitStack() as views:
+        passing = f"FROM {snapshot.source(table)} t{among_sql(views, snapshot.cursor, among)} WHERE {predicate}"
+        (total,) = first_row(snapshot.cursor, f"SELECT count(*) {passing}", params)
+        page = fetch_arrow(
+            snapshot.cursor,
+            f"SELECT {row_select(table, 't')} {passing} ORDER BY {order} LIMIT {limit:d} OFFSET {min(offset, total):d}",
+            params,
+        )
     return rows_from_arrow(table, page), total
+
+
+def among_sql(views: ExitStack, cursor: Cursor, numbers: Indices | None, alias: str = "t") -> str:
+    """A join that keeps the rows with these numbers, or nothing for None. It holds until `views` is closed."""
+    if numbers is None:
+        return ""
+    wanted = views.enter_context(registered(cursor, pa.table({"number": numbers})))
+    return f" SEMI JOIN {wanted} among ON among.number = {ROW_COLUMN.value_sql(alias)}"
+
+
+def numbers_by_key(cursor: Cursor, source: str, table: Table, keys: pa.Table) -> Indices:
+    """The number of each of the rows in a `keys_table`, all of which exist."""
+    with registered(cursor, keys) as wanted:
+        rows = f"{wanted} k JOIN {source} t ON {same_key_sql(table, 'k', 't')}"
+        return indices(fetch_arrow(cursor, f"SELECT {ROW_COLUMN.value_sql('t')} FROM {rows} ORDER BY k.position")[0])
 
 
 def keys_table(table: Table, keys: Sequence[Key]) -> pa.Table:

@@ -4,6 +4,7 @@ from typing import Any
 
 from rich.text import Text
 
+from kinwise.cli.show.population import show_population
 from kinwise.cli.show.terminal import Screen
 from kinwise.cli.text import counted, key_text, percent, shown
 
@@ -24,6 +25,7 @@ def headline(model: dict[str, Any]) -> str:
 def show_plan(out: Screen, request: dict[str, Any], plan: dict[str, Any]) -> None:
     out.title(f"Plan for {question_text(request)} in {request['dataset']}. Nothing was trained.")
     out.say(f"Recommendation, learnt from {counted(plan['examples'], 'example')}.")
+    show_population(out, plan)
     nodes = [
         (node["table"], f"{node['rows']:,}", ", ".join(each["column"] for each in node["attributes"] if each["column"]))
         for node in plan["nodes"]
@@ -38,6 +40,7 @@ def show_model(out: Screen, model: dict[str, Any], _: object = None) -> None:
     name, dataset = model["name"], f" in {model['dataset']}" * bool(model["dataset"])
     out.title(f"Model {name}: {question_text(model['request'])}{dataset}")
     out.say(f"Recommends from {model['item_table']}, {counted(model['examples'], 'example')}.")
+    show_population(out, model)
     if model["status"] != "ready":
         out.say(f"Status: {model['status']}. {(model['error'] or {}).get('detail', '')}", "yellow")
         return

@@ -12,6 +12,8 @@ from kinwise.engine.arrays import Flags, Floats, Indices, indices
 from kinwise.engine.sparse import Sparse, matrix
 from kinwise.errors import TooLarge
 from kinwise.examples.choices.plan import ChoicePlan, Reading, Trait
+from kinwise.examples.conditions.facts import Facts
+from kinwise.examples.conditions.population import facts_of
 from kinwise.examples.fetch.reach import Tables
 from kinwise.examples.future.history import History, history_in
 from kinwise.examples.future.labels import joined_sql
@@ -84,6 +86,7 @@ class Ledger:
     """In event e, row `who[e]` chose item `what[e]` at `times[e]`, which is known from the cut-off `known[e]` on.
 
     That is once every row on its path exists. The events are in order of row, item and time.
+    The `population` judges the question's `where`, if it has one.
     """
 
     rows: Members
@@ -94,6 +97,7 @@ class Ledger:
     known: Indices
     numbers: dict[str, Floats]
     history: History | None
+    population: Facts | None = None
 
     @property
     def are_rows(self) -> bool:
@@ -101,14 +105,20 @@ class Ledger:
 
     @property
     def cells(self) -> int:
-        return len(self.who) * (_CELLS_PER_EVENT + len(self.numbers))
+        return len(self.who) * (_CELLS_PER_EVENT + len(self.numbers)) + (
+            self.population.cells if self.population else 0
+        )
 
     def rows_at(self, cutoff: int | None) -> Flags:
         """The root rows that the question is about at a cut-off: in training, metrics, drift and every list of rows.
 
         The others still count as similar rows, and may be asked about by key.
         """
-        return self.rows.existing(cutoff)
+        existing = self.rows.existing(cutoff)
+        if self.population is None:
+            return existing
+        cutoffs = None if cutoff is None else np.full(len(self.rows), cutoff)
+        return existing & self.population.passing(self.rows.numbered, cutoffs)
 
     def before(self, cutoff: int | None) -> Flags:
         return np.ones(len(self.who), bool) if cutoff is None else self.known <= cutoff
@@ -141,7 +151,8 @@ def read_ledger(tables: Tables, plan: ChoicePlan) -> Ledger:
     if rows.table.name == items.table.name:
         order = order[who[order] != what[order]]
     numbers = {name: _floats(found[f"n{n}"])[order] for n, name in enumerate(plan.events.numbers)}
-    return Ledger(rows, items, who[order], what[order], times[order], known[order], numbers, history)
+    population = facts_of(tables, plan.sieve) if plan.population else None
+    return Ledger(rows, items, who[order], what[order], times[order], known[order], numbers, history, population)
 
 
 def _events(tables: Tables, plan: ChoicePlan) -> pa.Table:

@@ -1,11 +1,14 @@
 """What a recommender reads: the path from the rows through the events to the items, and the columns of each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kinwise.errors import InvalidInput
-from kinwise.examples.future_target import Where, dating_step, frozen
+from kinwise.examples.clauses import Clause, clauses_of, misfit
+from kinwise.examples.conditions.sieves import check_sight, sieve_of, timeless
+from kinwise.examples.future_target import Future, Where, dating_step, frozen
 from kinwise.examples.places import Link, follow, is_at, links_of, locate
+from kinwise.examples.plan import Plan
 from kinwise.tables.filters import table_fields, where_sql
 from kinwise.tables.layout import Layout, Table
 from kinwise_schemas.models import ListTarget, Place, Question
@@ -41,7 +44,7 @@ class Reading:
 class ChoicePlan:
     """`readings` are of the root, and then of the table after each link. The first time of `timed` dates an event.
 
-    With no `within`, there are no times.
+    With no `within`, there are no times. `where` is on the events, and `population` on the root's rows.
     """
 
     layout: Layout
@@ -50,6 +53,7 @@ class ChoicePlan:
     timed: int | None
     where: Where
     within: str | None
+    population: tuple[Clause, ...] = ()
 
     @property
     def root(self) -> Reading:
@@ -73,6 +77,18 @@ class ChoicePlan:
         root, own = self.layout.table(self.root.table), (each for each in self.root.traits if not each.through)
         return [each.name for each in own if not each.is_key and root.column(each.columns[0]).kind != "text"]
 
+    def clock(self, table: str) -> Plan:
+        """A plan with its rules of time, by which conditions on a table's rows are judged."""
+        if self.timed is None or self.within is None:
+            return timeless(self.layout, table)
+        time, events = self.readings[self.timed].times[0], self.links[: max(self.timed, self.events_at)]
+        future = Future(events, self.timed - 1, time, "count", None, (), self.within, None, None)
+        return replace(timeless(self.layout, table), future=future)
+
+    @property
+    def sieve(self) -> Plan:
+        return sieve_of(self.clock(self.root.table), self.population)
+
     def columns(self) -> Iterator[tuple[str, str]]:
         """The table and name of each column that it reads, beside those that join the path."""
         yield from ((self.events.table, name) for name, _, _ in self.where)
@@ -91,7 +107,7 @@ class ChoicePlan:
             then = self.layout.table(table).column(name)
             if table not in tables or (name, then.kind) not in ((c.name, c.kind) for c in tables[table].columns):
                 return f"column {name!r} of table {table!r} is gone, or has another kind"
-        return None
+        return misfit(self.population, self.root.table, self.layout, layout)
 
 
 def _events_at(links: tuple[Link, ...]) -> int:
@@ -117,7 +133,17 @@ def make_choice_plan(layout: Layout, question: Question, target: ListTarget) -> 
         times = () if timed is None else tuple(dict.fromkeys(filter(None, [table.time_column, *later])))
         numbers = reader.numbers(table, path) if is_party or n == events else ()
         readings.append(Reading(table.name, times, numbers, reader.traits(table, path) if is_party else ()))
-    return ChoicePlan(layout, links, tuple(readings), timed, frozen(target.where), target.within)
+    population = clauses_of(layout, question.root, question.where)
+    plan = ChoicePlan(layout, links, tuple(readings), timed, frozen(target.where), target.within, population)
+    check_sight(plan.sieve)
+    if timed is None and any(step.link and step.table == plan.events.table for step in plan.sieve.root.walk()):
+        raise InvalidInput(
+            f"`where` reads table {plan.events.table!r}, whose rows are the links that are to be found. Choose the "
+            "rows by something else, or give the target a `within`, so that only earlier ones count.",
+            code="leaking_condition",
+            table=plan.events.table,
+        )
+    return plan
 
 
 def _check_path(layout: Layout, links: tuple[Link, ...], target: ListTarget) -> None:

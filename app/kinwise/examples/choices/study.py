@@ -11,6 +11,8 @@ from kinwise.errors import InvalidInput
 from kinwise.examples.choices.ledger import Ledger, read_ledger
 from kinwise.examples.choices.plan import ChoicePlan, make_choice_plan
 from kinwise.examples.choices.trials import link_trials, window_trials
+from kinwise.examples.conditions.population import described
+from kinwise.examples.conditions.sieves import sight_refusals, sight_warnings
 from kinwise.examples.fetch.reach import Tables
 from kinwise.examples.future.cutoffs import choose_cutoffs
 from kinwise.ingest.schema.time_columns import with_times
@@ -18,7 +20,7 @@ from kinwise.learn.recommend.fitting import Trial
 from kinwise.tables.snapshots import Snapshot
 from kinwise.tables.times import shown_time
 from kinwise_schemas.common import Notice
-from kinwise_schemas.models import CutoffExamples, ListTarget, Question, Setup
+from kinwise_schemas.models import CutoffExamples, Headcount, ListTarget, Question, Setup
 
 USUAL_K = 10
 _UNUSED = ("as_of", "known_after", "window", "weights", "positive", "threshold")
@@ -52,12 +54,19 @@ class ChoiceStudy:
             algorithm="auto",
             task="recommendation",
             examples=sum(map(len, chosen)),
+            population=described(self.plan.sieve, list(self._headcounts())),
             classes=None,
             positive=None,
             threshold=None,
             cutoffs=cutoffs or None,
             item_table=self.plan.items.table,
         )
+
+    def _headcounts(self) -> Iterator[Headcount]:
+        times: list[int | None] = [*self.cutoffs] or [None]
+        for at in times if self.plan.population else ():
+            rows, existing = self.ledger.rows_at(at).sum(), self.ledger.rows.existing(at).sum()
+            yield Headcount(at=None if at is None else shown_time(at), rows=rows, of=existing)
 
     def resumed(self, snapshot: Snapshot) -> "ChoiceStudy | None":
         """Itself, since it has read all that it needs. None if the dataset has changed in between."""
@@ -70,7 +79,10 @@ def study_choices(snapshot: Snapshot, question: Question, max_cells: int) -> Cho
     _check_fields(question, target)
     layout = with_times(snapshot.layout, declared)
     plan = make_choice_plan(layout, question, target)
-    ledger = read_ledger(Tables(snapshot.cursor, layout, snapshot.source, max_cells), plan)
+    tables = Tables(snapshot.cursor, layout, snapshot.source, max_cells)
+    for refusal in sight_refusals(tables, declared, plan.sieve):
+        raise refusal
+    ledger = read_ledger(tables, plan)
     among = np.full(len(ledger.rows), question.train_keys is None)
     among[ledger.rows.find(question.train_keys or [])] = True
     cutoffs: list[int] = []
@@ -84,10 +96,11 @@ def study_choices(snapshot: Snapshot, question: Question, max_cells: int) -> Cho
         when = " in any window, of the items that were known at its cut-off" if target.within else ""
         raise InvalidInput(
             f"No row of {question.root!r} has an item of {plan.items.table!r}{when}, so there is nothing to learn. "
-            "Check the target's `path` and `where`, and any `cutoffs` or `train_keys`.",
+            "Check the target's `path` and `where`, and any `where`, `cutoffs` or `train_keys`.",
             code="no_examples",
             table=plan.events.table,
         )
+    warnings += sight_warnings(plan.sieve)
     return ChoiceStudy(question, (snapshot.uid, snapshot.version), plan, ledger, trials, cutoffs, warnings)
 
 

@@ -131,6 +131,13 @@ def _columns(part: _Part, end: int | None, *, own: bool) -> Iterator[Floats | La
     for stored in part.reached.event_values():
         values = part.pick(stored, np.nan)
         yield values if part.known_from is None else Dated(values, part.known_from)
+    for n in range(len(step.earlier)):
+        yield Labels(*_coded(part.reached.data[f"earlier{n}"]))
+
+
+def _coded(column: pa.ChunkedArray) -> tuple[Indices, list[str]]:
+    labels = column.cast(pa.string()).combine_chunks().dictionary_encode()
+    return indices(labels.indices.fill_null(-1)), labels.dictionary.to_pylist()
 
 
 def _column(part: _Part, field: Field, *, own: bool) -> Floats | Labels | Dated:
@@ -146,8 +153,7 @@ def _column(part: _Part, field: Field, *, own: bool) -> Floats | Labels | Dated:
     elif field.kind == "numeric":
         values = column.cast(pa.float64()).to_numpy()
     else:
-        labels = column.cast(pa.string()).combine_chunks().dictionary_encode()
-        values, names = indices(labels.indices.fill_null(-1)), labels.dictionary.to_pylist()
+        values, names = _coded(column)
     values = part.pick(values, np.nan if names is None else -1)
     known_from = part.known(field.column) if reached.step.waits_for_target(field.column) else part.known_from
     if known_from is not None:

@@ -279,12 +279,12 @@ def _groups(parent: Reached, seen: Flags, step: Step, given: Given | None) -> tu
 
 
 def _inline_rows(table: Table, given: Given | None, stored_groups: int) -> pa.Table:
-    rows = _no_rows(table) if given is None else given.rows
+    rows = no_rows(table) if given is None else given.rows
     parents = np.zeros(0, np.int64) if given is None else given.parents
     rows = rows.append_column("g", pa.array(stored_groups + 1 + parents))
     return rows.append_column("given", pa.array(np.arange(len(rows))))
 
 
-def _no_rows(table: Table) -> pa.Table:
+def no_rows(table: Table) -> pa.Table:
     stored = {name: storage for column in table.shown_columns for name, storage in column.physical.items()}
     return pa.table({name: pa.nulls(0, ARROW_TYPES[storage]) for name, storage in stored.items()})

@@ -12,13 +12,16 @@ from kinwise.examples.plan import Plan
 from kinwise.storage.sql import fetch_arrow, registered
 from kinwise.tables.keys import Key, keys_from_arrow
 from kinwise.tables.layout import ROW_COLUMN, Column, Table
-from kinwise.tables.rows import keys_table, same_key_sql
+from kinwise.tables.rows import among_sql, keys_table, numbers_by_key, same_key_sql
 
 
-def stored_roots(tables: Tables, plan: Plan, keys: Sequence[Key] | None = None, *, target: bool = False) -> pa.Table:
+def stored_roots(
+    tables: Tables, plan: Plan, keys: Sequence[Key] | None = None, *, target: bool = False, among: Indices | None = None
+) -> pa.Table:
     """The rows with these keys, or all, each once and in an order that does not depend on the file's.
 
     With `target`, more columns hold its value, its spelling and when it was known. They never enter a forest.
+    With `among`, only the rows with those numbers are read.
     """
     table = tables.layout.table(plan.root.table)
     times = [table.column(name) for name in plan.known_after.times] if target and plan.known_after else []
@@ -29,7 +32,7 @@ def stored_roots(tables: Tables, plan: Plan, keys: Sequence[Key] | None = None, 
         order += [] if table.primary_key else ["target", *(f"v{time.slot}" for time in times)]
     order += [] if table.primary_key else [f"v{ROW_COLUMN.slot}"]
     with ExitStack() as views:
-        source = chosen_rows(views, tables, table, keys)
+        source = chosen_rows(views, tables, table, keys) + among_sql(views, tables.cursor, among)
         return fetch_arrow(tables.cursor, f"FROM (SELECT {columns} FROM {source}) ORDER BY {', '.join(order)}")
 
 
@@ -72,6 +75,14 @@ def root_values(tables: Tables, table: Table, keys: Sequence[Key], column: Colum
             f"SELECT {column.value_sql('t')} AS value FROM {wanted} k "
             f"JOIN {tables.source(table)} t ON {same_key_sql(table, 'k', 't')} ORDER BY k.position",
         )["value"]
+
+
+def numbers_of(tables: Tables, plan: Plan, roots: pa.Table) -> Indices:
+    """The number that the table gave each of these stored root rows."""
+    table = tables.layout.table(plan.root.table)
+    keys = roots.select([f"v{column.slot}" for column in table.key_columns])
+    keys = keys.append_column("position", pa.array(np.arange(len(roots))))
+    return numbers_by_key(tables.cursor, tables.source(table), table, keys)
 
 
 def keys_in(table: Table, data: pa.Table) -> list[Key]:

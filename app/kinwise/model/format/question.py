@@ -9,7 +9,9 @@ from pydantic import Field, PositiveFloat
 
 from kinwise.engine.data import shape
 from kinwise.engine.data.levels import Ignoring
-from kinwise.examples import event_fields, future_target, known_after, places, plan, targets
+from kinwise.examples import clauses, event_fields, future_target, known_after, places, plan, targets
+from kinwise.examples.conditions.population import population_of
+from kinwise.examples.conditions.sieves import check_sight
 from kinwise.learn import held_out
 from kinwise.model.format.arrays import Count
 from kinwise.model.format.parts import Builder, Part
@@ -18,7 +20,8 @@ from kinwise.storage.sql import literal
 from kinwise.tables import layout
 from kinwise.tables.spellings import UNIT
 from kinwise.tables.values import Scalar
-from kinwise_schemas.models import Duration, Task
+from kinwise_schemas.common import Duration
+from kinwise_schemas.models import Task
 
 Names = tuple[str, ...]
 Where = tuple[tuple[str, str, Scalar | tuple[Scalar | None, ...] | None], ...]
@@ -154,6 +157,27 @@ class EventField(Part, tag="event_field", builds=event_fields.EventField):
     where: Where
 
 
+class Earlier(Part, tag="earlier_value", builds=event_fields.Earlier):
+    name: str
+    kind: Literal["last", "mode"]
+
+
+class Clause(Part, tag="condition", builds=clauses.Clause):
+    links: tuple[Link, ...]
+    column: str | None
+    op: str
+    value: Scalar | tuple[Scalar | None, ...] | None
+    aggregate: str | None
+    last: Duration | None
+    where: tuple["Clause", ...]
+
+
+def is_sound(sieve: plan.Plan) -> bool:
+    """Whether a request could have given these conditions."""
+    check_sight(sieve)
+    return sieve.where == clauses.clauses_of(sieve.layout, sieve.root.table, [each.condition for each in sieve.where])
+
+
 class Step(Part, tag="step", builds=plan.Step):
     path: Names
     table: str
@@ -168,6 +192,7 @@ class Step(Part, tag="step", builds=plan.Step):
     event_fields: tuple[EventField, ...]
     as_of: str | None
     is_aged: bool
+    earlier: tuple[Earlier, ...]
 
     def is_consistent(self, built: plan.Step, builder: Builder) -> bool:
         question = builder.model.question.plan
@@ -181,6 +206,7 @@ class Step(Part, tag="step", builds=plan.Step):
             and all(each.path == self.path and (each.kind, each.levels) == kinds[each.column] for each in self.fields)
             and all(kinds.keys() >= set(each.columns) for each in self.identifiers)
             and all(self.link and _can_work_out(each, table) for each in built.event_fields)
+            and (not self.earlier or (self.link is None and bool(question.future and question.future.column)))
             and len({step.path for step in self.steps}) == len(self.steps)
             and all(step.link and (step.table, step.path) == ends[step.link] for step in built.steps)
         )
@@ -195,7 +221,7 @@ class Future(Part, tag="event_target", builds=future_target.Future):
     links: tuple[Link, ...]
     timed: Annotated[int, within("links")]
     time: str
-    aggregate: Literal["count", "sum", "mean", "min", "max"]
+    aggregate: Literal["count", "sum", "mean", "min", "max", "first", "mode"]
     column: str | None
     where: Where
     within: Duration
@@ -210,7 +236,11 @@ class Future(Part, tag="event_target", builds=future_target.Future):
             built.links == places.follow(tables, stored.root.table, [link.name for link in built.links])
             and any(link.is_set for link in self.links)
             and _are_times(tables.table(built.links[self.timed].table), self.time)
-            and (self.aggregate == "count" or events.column(self.column or "").kind in ("numeric", "boolean"))
+            and (
+                self.aggregate == "count"
+                or events.column(self.column or "").kind in ("numeric", "boolean")
+                or built.picks_value
+            )
             and all(map(events.column, filter(None, (self.column, *(each.column for each in built.conditions)))))
         )
 
@@ -222,6 +252,7 @@ class Plan(Part, tag="plan", builds=plan.Plan):
     as_of: str | None
     window: Duration | None
     future: Future | None
+    where: tuple[Clause, ...]
 
     def is_consistent(self, built: plan.Plan, builder: Builder) -> bool:
         if self.root.link or self.root.path or any(islice(built.root.walk(), plan.MOST_STEPS, None)):
@@ -239,6 +270,7 @@ class Plan(Part, tag="plan", builds=plan.Plan):
             )
             and self.as_of in (None, self.root.time_column)
             and (self.future is None or (self.target, self.as_of) == (None, None))
+            and is_sound(population_of(built))
         )
 
 

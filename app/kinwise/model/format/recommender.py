@@ -13,11 +13,11 @@ from kinwise.model.format.arrays import Singles, Values, between
 from kinwise.model.format.attributes import DAYS, Trees
 from kinwise.model.format.explanations import Tally
 from kinwise.model.format.parts import Builder, Part
-from kinwise.model.format.question import Layout, Link, Names, Where
+from kinwise.model.format.question import Clause, Layout, Link, Names, Where, is_sound
 from kinwise.model.format.rules import ANY, SORTED, shape, within
 from kinwise.tables.filters import table_fields, where_sql
 from kinwise.tables.times import DAY
-from kinwise_schemas.models import Duration
+from kinwise_schemas.common import Duration
 
 Days = Annotated[float, Field(ge=1 / 24, le=1e8)]
 _MOST_ATTRIBUTES = 500  # Far more than any model has. Each is a column of every block of candidates.
@@ -44,6 +44,7 @@ class ChoicePlan(Part, tag="choice_plan", builds=plan.ChoicePlan):
     timed: Annotated[int | None, within("readings")]
     where: Where
     within: Duration | None
+    population: tuple[Clause, ...]
 
     def is_consistent(self, built: plan.ChoicePlan, builder: Builder) -> bool:
         layout, links = built.layout, built.links
@@ -66,6 +67,7 @@ class ChoicePlan(Part, tag="choice_plan", builds=plan.ChoicePlan):
             and bool(where_sql(conditions_of(built.where), table_fields(layout.table(built.events.table), "t")))
             and (self.timed is None) == (self.within is None)
             and (self.timed is None or bool(built.readings[self.timed].times))
+            and is_sound(built.sieve)
         )
 
 

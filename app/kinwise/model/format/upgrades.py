@@ -49,7 +49,12 @@ _ADDED_IN_3: dict[str, Plain] = {
     "Table": {"end_column": None, "known_in_advance": []},
 }
 # By tag. Files of format 3 that were written before its release may lack these too.
-_ADDED_TO_PARTS: dict[str, Plain] = {"step": {"is_aged": False}, "trait": {"feature": None, "share": None}}
+_ADDED_TO_PARTS: dict[str, Plain] = {
+    "choice_plan": {"population": []},
+    "plan": {"where": []},
+    "step": {"is_aged": False, "earlier": []},
+    "trait": {"feature": None, "share": None},
+}
 
 
 def upgrade(document: Plain, array: Callable[[Plain], np.ndarray]) -> Plain:

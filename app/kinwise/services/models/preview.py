@@ -31,6 +31,7 @@ def plan_model(study: Study) -> ModelPlan:
         dataset_version=study.setup.dataset_version,
         task=study.outcome.task,
         examples=len(training),
+        population=study.population,
         classes=dict(zip(classes, np.bincount(training.labels).tolist(), strict=True)) if classes else None,
         cutoffs=study.setup.cutoffs,
         nodes=[_node(rows, held, encoder) for (rows, held), encoder in zip(nodes, by_node.walk(), strict=True)],

@@ -38,7 +38,7 @@ def plan_recommender(study: ChoiceStudy) -> ModelPlan:
         for n, rows, set_sizes in parts
     ]
     return ModelPlan(
-        **study.setup.model_dump(include={"dataset_version", "task", "examples", "classes", "cutoffs"}),
+        **study.setup.model_dump(include={"dataset_version", "task", "examples", "population", "classes", "cutoffs"}),
         nodes=nodes,
         attributes=[each for _, each in inputs],
         warnings=_warnings(study),

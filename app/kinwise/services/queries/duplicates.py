@@ -18,12 +18,13 @@ from kinwise.learn.duplicates.pairs import Pairs, find_pairs
 from kinwise.learn.duplicates.words import Words
 from kinwise.services.cache import Cache
 from kinwise.services.paging import next_cursor, offset_of
+from kinwise.services.queries.serving.population import listed_numbers
 from kinwise.services.queries.serving.served_model import ServedModel, shown_key
 from kinwise.services.queries.serving.stored_rows import file_columns, select_numbered
 from kinwise.storage.sql import fetch_arrow
 from kinwise.tables.keys import keys_from_arrow
 from kinwise.tables.layout import ROW_COLUMN, Column
-from kinwise.tables.rows import Row, numbers_passing, row_select, rows_from_arrow
+from kinwise.tables.rows import Row, row_select, rows_from_arrow
 from kinwise_schemas.common import Condition, Key
 from kinwise_schemas.similar import Difference, Duplicate, DuplicatePage
 
@@ -88,12 +89,12 @@ class Duplicates:
     def listing(
         self, served: ServedModel, *, where: Sequence[Condition], least: float, names: Sequence[str] = ()
     ) -> Listing:
-        """Return the pairs of at least this similarity in which either row passes `where`."""
+        """Return the pairs of at least this similarity in which either row is in the population and passes `where`."""
         root, snapshot = served.root, served.snapshot
         served.source(root)
         columns = tuple(map(root.column, dict.fromkeys(names))) or _own_columns(served)
         _check(served, columns)
-        passing = numbers_passing(snapshot, root, where) if where else None
+        passing = listed_numbers(served, where)
         asked = snapshot.uid, snapshot.version, root.name, tuple(column.name for column in columns), bool(names)
         used, pairs = self._found.get(asked, lambda: _find(served, columns, is_chosen=bool(names)))
         kept = pairs.similarity >= least

@@ -17,6 +17,7 @@ from kinwise.services.queries.partitions import as_quantities, partition
 from kinwise.services.queries.reports import class_of_interest
 from kinwise.services.queries.serving.batch import KeyIndex
 from kinwise.services.queries.serving.served_model import ServedModel
+from kinwise.tables.filters import parted
 from kinwise_schemas.common import Condition
 from kinwise_schemas.held_out import ClassShares, Group, GroupFigures, Groups
 
@@ -34,10 +35,11 @@ def groups(
 ) -> Groups:
     """Return one page of the groups of the held-out rows that pass `where`, and the figures of all those rows."""
     offset = offset_of(cursor)
-    with held_rows(served) as held:
+    own, related = parted(where)
+    with held_rows(served, related) as held:
         c = class_of_interest(served, label)
         joins = Joins(served, held.source, len(held.examples), held.fields)
-        found = joins.values(by, [with_labels(served, condition) for condition in where])
+        found = joins.values(by, [with_labels(served, condition) for condition in own])
     stored, positions = joins.column(by), indices(found["position"])
     is_key = stored is not None and (stored.column.kind == "key" or stored.column.name in stored.table.primary_key)
     values, field = found["value"].combine_chunks(), joins.field(by)

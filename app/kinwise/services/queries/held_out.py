@@ -21,8 +21,9 @@ from kinwise.services.queries.listing import estimate_columns, listing_of
 from kinwise.services.queries.predictions import predicted
 from kinwise.services.queries.reports import held_out_of
 from kinwise.services.queries.serving.served_model import ServedModel
+from kinwise.services.queries.serving.stored_rows import trained_passing
 from kinwise.storage.sql import registered
-from kinwise.tables.filters import SqlField
+from kinwise.tables.filters import SqlField, parted
 from kinwise.tables.rows import keys_table, same_key_sql
 from kinwise.tables.snapshots import NO_DATASET
 from kinwise_schemas.common import Condition, Notice
@@ -56,8 +57,9 @@ def page_held_out(
 ) -> HeldOutPage:
     """Return one page of the held-out predictions behind these `metrics`."""
     offset = offset_of(cursor)
-    with held_rows(served) as held:
-        listing = listing_of(served, held.source, held.fields, where, sort)
+    own, related = parted(where)
+    with held_rows(served, related) as held:
+        listing = listing_of(served, held.source, held.fields, own, sort)
         positions, stored = listing.page(offset, limit, "probability", "actual", "error", "fold")
     answers = predicted(served.model.outcome, held.estimates.take(positions))
     found = zip(served.identities(held.examples[positions]), answers, stored, strict=True)
@@ -74,8 +76,9 @@ def export_held_out(
     served: ServedModel, file: IO[bytes], form: Format, *, where: Sequence[Condition] = (), sort: str | None = None
 ) -> list[Notice]:
     """Write the root's columns, then those of the prediction. Returns the warnings."""
-    with held_rows(served) as held:
-        write_rows(*listing_of(served, held.source, held.fields, where, sort).batches(form), file, form)
+    own, related = parted(where)
+    with held_rows(served, related) as held:
+        write_rows(*listing_of(served, held.source, held.fields, own, sort).batches(form), file, form)
     return held.warnings
 
 
@@ -95,8 +98,8 @@ def is_ranked_within_folds(served: ServedModel, metrics: Figures | None) -> bool
 
 
 @contextmanager
-def held_rows(served: ServedModel) -> Iterator[HeldRows]:
-    """Join the held-out predictions to the root table, or say why that cannot be done."""
+def held_rows(served: ServedModel, where: Sequence[Condition] = ()) -> Iterator[HeldRows]:
+    """Join the held-out predictions that pass `where` to the root table, or say why that cannot be done."""
     model, held = served.model, held_out_of(served)
     if served.snapshot.name == NO_DATASET:
         detail = (
@@ -107,6 +110,8 @@ def held_rows(served: ServedModel) -> Iterator[HeldRows]:
     root, table = served.root, served.source(served.root)
     order = np.argsort(held.positions)
     kept = order[served.present[held.positions[order]]]
+    warnings = _warnings(len(order) - len(kept))
+    kept = kept[trained_passing(served, held.positions[kept], where)]
     examples, estimates, folds = held.positions[kept], held.estimates.take(kept), held.folds[kept]
     columns, fields = _columns(served, examples, estimates, folds)
     keys = keys_table(root, keys_now(model, root, examples))
@@ -114,7 +119,6 @@ def held_rows(served: ServedModel) -> Iterator[HeldRows]:
         served.tables.cursor, pa.table(dict(zip(keys.column_names, keys.columns, strict=True)) | columns)
     ) as name:
         source = f"{table} t JOIN {name} p ON {same_key_sql(root, 'p', 't')}"
-        warnings = _warnings(len(order) - len(kept))
         yield HeldRows(examples, model.targets[examples], estimates, folds, source, fields, warnings)
 
 

@@ -13,7 +13,7 @@ from kinwise.examples.places import Link, links_of
 from kinwise.examples.plan import MOST_STEPS
 from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.storage.sql import fetch_arrow
-from kinwise.tables.filters import SqlField, table_fields, where_sql
+from kinwise.tables.filters import SqlField, own_column, table_fields, where_sql
 from kinwise.tables.layout import Column, Layout, Table
 from kinwise.tables.times import earlier_from_sql
 from kinwise_schemas.common import Condition
@@ -134,7 +134,7 @@ class Joins:
     def values(self, name: str, where: Sequence[Condition]) -> pa.Table:
         """Return the `position` and `value` of each example that passes, or refuse if a set gives one several rows."""
         selected = f"p.position, {self.field(name).sql} AS value"
-        paths = [found.links if (found := self.column(each.column)) else () for each in where]
+        paths = [found.links if (found := self.column(own_column(each))) else () for each in where]
         sets = [links for links in self._aliases if links and links[-1].is_set]
 
         def select(columns: str, left_out: list[Links]) -> pa.Table:

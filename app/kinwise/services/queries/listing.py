@@ -19,9 +19,9 @@ from kinwise.services.queries.reasons import explained
 from kinwise.services.queries.serving.batch import Batch
 from kinwise.services.queries.serving.reader import read_all
 from kinwise.services.queries.serving.served_model import ServedModel, shown_key
-from kinwise.services.queries.serving.stored_rows import joined
+from kinwise.services.queries.serving.stored_rows import joined, passing
 from kinwise.storage.sql import fetch_arrow, literal
-from kinwise.tables.filters import SqlField, level_sql, order_sql, table_fields, where_sql
+from kinwise.tables.filters import SqlField, level_sql, order_sql, parted, table_fields, where_sql
 from kinwise.tables.layout import unknown_column
 from kinwise.tables.rows import row_select, rows_from_arrow
 from kinwise.tables.values import stored_value
@@ -173,8 +173,9 @@ def _all_rows(
         columns["actual"], fields["_actual"] = rows.actuals, replace(fields["_actual"], sql="p.actual")
     if served.time is not None:
         fields["_at"] = SqlField(f"{literal(served.time)}::TIMESTAMP", "TIMESTAMP")
-    with joined(served, rows, **columns) as source:
-        listing = listing_of(served, source, fields, where, sort)
+    own, related = parted(where)
+    with joined(served, rows, passing(served, rows, related), **columns) as source:
+        listing = listing_of(served, source, fields, own, sort)
         yield listing, rows, [*served.time_warnings(), *served.levels.warnings(rows.examples.take(listing.positions))]
 
 

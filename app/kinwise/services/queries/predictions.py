@@ -46,9 +46,10 @@ def predict(served: ServedModel, request: PredictRequest) -> PredictReply:
         check_explainable(len(asked), MOST_EXPLAINED, "predictions", FILE_REMEDY)
     reply = PredictReply(predictions=[], warnings=changes.warnings)
     for batch in _read_examples(served, request, changes):
-        if _is_cacheable(request) and (rows := _precompute(served)):
+        rows = _precompute(served) if _is_cacheable(request) else None
+        if rows and (positions := rows.index.last(batch.keys)).min() >= 0:
             # Scored alone, a row could differ in its last digits from the cached replies that will follow.
-            estimates = estimates_of_all(served, rows).take(rows.index.last(batch.keys))
+            estimates = estimates_of_all(served, rows).take(positions)
         else:
             estimates = predictor.predict(batch.examples, batch.own)
         predictions = _predictions(served, batch, estimates)

@@ -24,9 +24,10 @@ from kinwise.model.wording.names import quoted
 from kinwise.services.attributes import named, named_at, shown_value, value_field
 from kinwise.services.paging import page_of
 from kinwise.services.queries.serving.served_model import ServedModel, shown_key
+from kinwise.services.queries.serving.stored_rows import trained_passing
 from kinwise.tables.keys import key_from_query
 from kinwise.tables.rows import rows_by_key
-from kinwise_schemas.common import Page
+from kinwise_schemas.common import Condition, Page
 from kinwise_schemas.explanations import Trait
 from kinwise_schemas.prototypes import LISTED_WEIGHTS, AttributeWeight, Member, Prototype, PrototypePage
 from kinwise_schemas.segments import Segment
@@ -135,12 +136,19 @@ def _trait(model: Trained, trait: traits.Trait) -> Trait:
 
 
 def members(
-    served: ServedModel, key: list[str], *, at: str | None = None, limit: int = 100, cursor: str | None = None
+    served: ServedModel,
+    key: list[str],
+    *,
+    at: str | None = None,
+    where: Sequence[Condition] = (),
+    limit: int = 100,
+    cursor: str | None = None,
 ) -> Page[Member]:
     """List the training examples of one prototype, in key order. `at` tells apart prototypes of the same row."""
     model, held = served.model, _prototypes_of(served)
     number = _find_prototype(served, key, at)
-    region = np.flatnonzero((held.regions == number) & served.present).tolist()
+    present = np.flatnonzero((held.regions == number) & served.present)
+    region = present[trained_passing(served, present, where)].tolist()
     # A table with no key is trained on in order of its values.
     page = page_of(region if served.root.primary_key else sorted(region, key=model.keys.__getitem__), limit, cursor)
     keys = keys_now(model, served.root, page.items)

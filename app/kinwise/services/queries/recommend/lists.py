@@ -35,7 +35,7 @@ def recommend(served: ServedRecommender, request: RecommendRequest) -> Recommend
     _check_size(len(request.keys), request)
     served = served.at(request.at)
     rows = served.ledger.rows.find(request.keys)
-    warnings = [*served.time_warnings(), *_not_yet(served, served.ledger.rows, rows)]
+    warnings = [*served.time_warnings(), *_not_yet(served, served.ledger.rows, rows), *served.outside_warnings(rows)]
     return RecommendReply(recommendations=_recommendations(served, rows, request), at=served.time, warnings=warnings)
 
 

@@ -61,7 +61,8 @@ class Batch:
 
     `own` is each one's position among the training examples, or −1. In a question about the future each has a
     cut-off, and `actuals` are their targets if the data tells them. `warnings` are about how inline rows were read.
-    The other fields cache what queries compute for a batch of all the rows.
+    `outside` flags those that are not in the model's population, if any may not be. The other fields cache what queries
+    compute for a batch of all the rows.
     """
 
     examples: Examples
@@ -71,6 +72,7 @@ class Batch:
     cutoffs: Indices | None = None
     actuals: pa.Array | None = None
     warnings: Sequence[Notice] = ()
+    outside: Flags | None = None
     estimates: Lazy[Estimates] = field(default_factory=Lazy, init=False)
     precomputed: Lazy[Precomputed] = field(default_factory=Lazy, init=False)
     anchors: Lazy[Side] = field(default_factory=Lazy, init=False)
@@ -104,4 +106,5 @@ class Batch:
 
     def take(self, positions: Indices) -> "Batch":
         keys, cutoffs = [self.keys[p] for p in positions], None if self.cutoffs is None else self.cutoffs[positions]
-        return Batch(self.examples.take(positions), self.reached, keys, self.own[positions], cutoffs)
+        outside = None if self.outside is None else self.outside[positions]
+        return Batch(self.examples.take(positions), self.reached, keys, self.own[positions], cutoffs, outside=outside)

@@ -9,15 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kinwise.engine.arrays import Indices, indices
+from kinwise.engine.arrays import Flags, Indices, indices
 from kinwise.engine.measures.measure import Examples
-from kinwise.errors import InvalidInput, TooLarge
+from kinwise.errors import Conflict, InvalidInput, TooLarge
 from kinwise.examples.budget import check_matching
+from kinwise.examples.conditions.population import facts_of, numbers_in, passing, population_of
+from kinwise.examples.conditions.sieves import sieve_of
 from kinwise.examples.fetch.data_end import span_of
 from kinwise.examples.fetch.forests import forest_of
 from kinwise.examples.fetch.reach import AT, Given, Reached, reach
 from kinwise.examples.fetch.references import reference_warnings
-from kinwise.examples.fetch.roots import inline_roots, keys_in, stored_roots
+from kinwise.examples.fetch.roots import inline_roots, keys_in, numbers_of, stored_roots
+from kinwise.examples.future.earlier import earlier_sieve, with_earlier
 from kinwise.examples.future.history import History
 from kinwise.examples.future.labels import roots_at
 from kinwise.examples.future.training_rows import shown_outcomes
@@ -34,18 +37,20 @@ _PREFETCHED_ROWS = 2_000_000
 
 
 def read_all(served: ServedModel) -> Batch:
-    """Return every root row that can be predicted at the query's time. The batch is cached."""
+    """Return every row of the population that can be predicted at the query's time. The batch is cached."""
+    return served.memory.batches.get(served.asked, lambda: _encoded(served, population_roots(served)))
+
+
+def population_roots(served: ServedModel) -> pa.Table:
+    """Return the root rows of `read_all`, with their `target` if the data tells it."""
     plan = served.model.plan
-
-    def read() -> Batch:
-        if plan.future:
-            cutoffs = indices([served.cutoff])
-            labelled = bool(served.history.knows(cutoffs, plan.future.within).all())
-            return _encoded(served, roots_at(served.tables, plan, cutoffs, target=labelled))
-        roots = stored_roots(served.tables, plan)
-        return _encoded(served, roots.filter(_as_of(served, roots).is_valid()) if plan.as_of else roots)
-
-    return served.memory.batches.get(served.asked, read)
+    if plan.future:
+        cutoffs = indices([served.cutoff])
+        labelled = bool(served.history.knows(cutoffs, plan.future.within).all())
+        return roots_at(served.tables, plan, cutoffs, target=labelled)
+    members = numbers_in(served.tables, population_of(plan)) if plan.where else None
+    roots = stored_roots(served.tables, plan, among=members)
+    return roots.filter(_as_of(served, roots).is_valid()) if plan.as_of else roots
 
 
 def read_searched(served: ServedModel) -> Batch:
@@ -82,16 +87,46 @@ def read_keys(served: ServedModel, requested: Sequence[Any]) -> Batch:
     positions = KeyIndex(found).last(keys)
     for missing in np.flatnonzero(positions < 0)[:1]:
         raise unknown_key(served.root, keys[missing])
-    return _batch(served, _timed(served, roots, [f"The row with the key {key!r}" for key in found])).take(positions)
+    batch, plan = (
+        _batch(served, _timed(served, roots, [f"The row with the key {key!r}" for key in found])),
+        served.model.plan,
+    )
+    if plan.where:
+        numbers = numbers_of(served.tables, plan, roots)
+        batch = replace(batch, outside=~passing(served.tables, population_of(plan), numbers, batch.cutoffs))
+    return batch.take(positions)
 
 
 def read_inline(served: ServedModel, examples: Sequence[Example], locations: Sequence[str]) -> Batch:
     """Return the examples that a request holds. Errors name each by its location in the request."""
     plan = served.model.plan
     given = given_examples(served.tables, plan, examples, locations)
-    batch = _batch(served, _timed(served, inline_roots(served.tables, plan, given), locations), given)
+    roots = _timed(served, inline_roots(served.tables, plan, given), locations)
+    if plan.root.earlier:
+        events = given_examples(served.tables, earlier_sieve(plan), examples, locations)
+        roots = with_earlier(served.tables, plan, roots, events)
+    batch = _batch(served, roots, given)
     warnings = [*inline_warnings(batch.reached), *reference_warnings(served.tables, plan.root, given)]
-    return replace(batch, warnings=warnings)
+    return replace(batch, warnings=warnings, outside=_outside(served, examples, locations, batch.cutoffs))
+
+
+def _outside(
+    served: ServedModel, examples: Sequence[Example], locations: Sequence[str], cutoffs: Indices | None
+) -> Flags:
+    """Return which inline examples are known to fail the model's `where`.
+
+    An example need not give what is no input, so a condition is judged only if it gives the column, key or rows.
+    """
+    plan, outside = served.model.plan, np.zeros(len(examples), bool)
+    for clause in plan.where:
+        ways = [[clause.links[0].name], clause.links[0].near_columns] if clause.links else [[clause.column]]
+        gave = np.array([any(all(name in each for name in way) for way in ways) for each in examples], bool)
+        with suppress(Conflict, InvalidInput):
+            sieve = sieve_of(plan, [clause])
+            given = given_examples(served.tables, sieve, examples, locations)
+            facts = facts_of(served.tables, sieve, given, cutoffs)
+            outside |= gave & ~facts.passing(-1 - np.arange(len(examples)), cutoffs)
+    return outside
 
 
 def _encoded(served: ServedModel, roots: pa.Table) -> Batch:
@@ -107,6 +142,8 @@ def _encoded(served: ServedModel, roots: pa.Table) -> Batch:
 
 def _batch(served: ServedModel, roots: pa.Table, given: Given | None = None) -> Batch:
     """Read all that these root rows reach."""
+    if given is None:
+        roots = with_earlier(served.tables, served.model.plan, roots)
     reached = reach(served.tables, served.model.plan, roots, given)
     forest, cutoffs = forest_of(reached, _end(served, reached)), reached.as_of if served.model.plan.future else None
     for encoder in served.encoders:

@@ -12,8 +12,11 @@ from kinwise.engine.arrays import Flags, Indices, indices
 from kinwise.engine.features.encoder import Encoder
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.examples.choices.ledger import Ledger
+from kinwise.examples.conditions.population import checked_sieve, population_of
+from kinwise.examples.conditions.words import population_text
 from kinwise.examples.fetch.reach import Tables
 from kinwise.examples.future.history import History, history_of
+from kinwise.examples.plan import Plan
 from kinwise.learn.fitting import Predictor
 from kinwise.learn.recommend.scene import Scene
 from kinwise.model.deleted_rows import NO_KEY, is_renumbered, keys_now, named_examples, present_examples
@@ -27,7 +30,7 @@ from kinwise.tables.keys import Key
 from kinwise.tables.layout import Table
 from kinwise.tables.snapshots import NO_DATASET, Snapshot, Stamp
 from kinwise.tables.times import parse_time, shifted, shown_time
-from kinwise_schemas.common import Notice
+from kinwise_schemas.common import Condition, Notice
 
 # All the rows at the default time, at training's cut-offs, and at two other times that a user compares.
 _CACHED_BATCHES = 4
@@ -35,6 +38,8 @@ _CACHED_BATCHES = 4
 _CACHED_SCENES = 2
 # A scene holds about this many times as much as its events.
 _SCENE_SIZE = 5
+# The keys that a warning quotes.
+_NAMED = 5
 
 
 def shown_key(key: Key | None) -> Any:
@@ -79,6 +84,20 @@ def time_warnings(history: History, within: str, cutoff: int) -> list[Notice]:
         "out `at`."
     )
     return [*history.warnings, Notice(code="at_past_end", detail=detail)]
+
+
+def outside_warnings(sieve: Plan, keys: Sequence[Key | None], time: str | None) -> list[Notice]:
+    """Return the warning that these rows are not in a model's population. An inline example may have no key."""
+    if not keys:
+        return []
+    named = [repr(shown_key(key)) for key in dict.fromkeys(keys) if key is not None]
+    some = f" ({', '.join(named[:_NAMED])}{', …' * (len(named) > _NAMED)})" * bool(named)
+    detail = (
+        f"The model is about {population_text(sieve)}. {f'At {time}, ' if time else ''}{len(keys):,} of those asked "
+        f"about{some} {'is' if len(keys) == 1 else 'are'} not among them. It has not learnt from such rows, so its "
+        "answer may be far off."
+    )
+    return [Notice(code="outside_population", detail=detail)]
 
 
 @dataclass(frozen=True)
@@ -142,7 +161,14 @@ class ServedModel:
 
     def warnings(self, batch: Batch) -> list[Notice]:
         """Return the warnings of any answer about these examples."""
-        return [*self.time_warnings(), *batch.warnings, *self.levels.warnings(batch.examples)]
+        outside = [] if batch.outside is None else [batch.keys[p] for p in np.flatnonzero(batch.outside).tolist()]
+        strangers = outside_warnings(population_of(self.model.plan), outside, self.time) if outside else []
+        return [*self.time_warnings(), *strangers, *batch.warnings, *self.levels.warnings(batch.examples)]
+
+    def sieve(self, where: Sequence[Condition]) -> Plan:
+        """Return the plan of a query's conditions that have a path."""
+        self.source(self.root)
+        return checked_sieve(self.tables, self.snapshot.state.declared, self.model.plan, where)
 
     @property
     def present(self) -> Flags:

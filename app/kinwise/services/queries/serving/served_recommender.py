@@ -6,15 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from kinwise.engine.arrays import Flags, indices
+from kinwise.engine.arrays import Flags, Indices
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.examples.choices.ledger import Ledger, Members, read_ledger
+from kinwise.examples.conditions.population import checked_sieve, numbers_in
 from kinwise.examples.fetch.reach import Tables
 from kinwise.learn.recommend.scene import Scene
 from kinwise.model.recommender import Recommender
 from kinwise.services.models.choice_words import ChoiceWords
 from kinwise.services.models.staleness import without_dataset
-from kinwise.services.queries.serving.served_model import Memory, time_warnings
+from kinwise.services.queries.serving.served_model import Memory, outside_warnings, time_warnings
+from kinwise.tables.filters import parted
 from kinwise.tables.rows import numbers_passing
 from kinwise.tables.snapshots import NO_DATASET, Snapshot
 from kinwise.tables.times import parse_time, shown_time
@@ -53,8 +55,11 @@ class ServedRecommender:
                 model=self.name,
                 dataset=snapshot.name,
             )
-        tables = Tables(snapshot.cursor, snapshot.layout, snapshot.source, self.max_cells)
-        return self.memory.ledger.get(lambda: read_ledger(tables, self.model.plan))
+        return self.memory.ledger.get(lambda: read_ledger(self._tables, self.model.plan))
+
+    @property
+    def _tables(self) -> Tables:
+        return Tables(self.snapshot.cursor, self.snapshot.layout, self.snapshot.source, self.max_cells)
 
     @property
     def cutoff(self) -> int | None:
@@ -81,7 +86,21 @@ class ServedRecommender:
     def passing(self, members: Members, where: Sequence[Condition]) -> Flags:
         if not where:
             return np.ones(len(members), bool)
-        return np.isin(members.numbered, indices(numbers_passing(self.snapshot, members.table, where)))
+        own, related = parted(where)
+        numbers = numbers_passing(self.snapshot, members.table, own)
+        if related:
+            clock = self.model.plan.clock(members.table.name)
+            sieve = checked_sieve(self._tables, self.snapshot.state.declared, clock, related)
+            numbers = np.intersect1d(numbers, numbers_in(self._tables, sieve, self.cutoff))
+        return np.isin(members.numbered, numbers)
+
+    def outside_warnings(self, rows: Indices) -> list[Notice]:
+        """Return the warning that some of these root rows exist, but are not in the population."""
+        if not self.model.plan.population:
+            return []
+        ledger = self.ledger
+        outside = (ledger.rows.existing(self.cutoff) & ~ledger.rows_at(self.cutoff))[rows]
+        return outside_warnings(self.model.plan.sieve, [ledger.rows.keys[row] for row in rows[outside]], self.time)
 
     def time_warnings(self) -> list[Notice]:
         history, within = self.ledger.history, self.model.plan.within

@@ -8,13 +8,25 @@ import numpy as np
 import pyarrow as pa
 
 from kinwise.engine.arrays import Flags, Indices, indices
+from kinwise.examples.conditions import population
 from kinwise.exports import Format
+from kinwise.model.deleted_rows import keys_now
 from kinwise.services.queries.serving.batch import Batch
 from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.storage.sql import fetch_arrow, registered
+from kinwise.tables.filters import parted
 from kinwise.tables.keys import keys_to_arrow
 from kinwise.tables.layout import ROW_COLUMN
-from kinwise.tables.rows import Row, numbers_passing, row_select, rows_by_key, rows_from_arrow, same_key_sql
+from kinwise.tables.rows import (
+    Row,
+    keys_table,
+    numbers_by_key,
+    numbers_passing,
+    row_select,
+    rows_by_key,
+    rows_from_arrow,
+    same_key_sql,
+)
 from kinwise_schemas.common import Condition
 
 # Rows with at most this many cells in all, and no column of text, are cached: 128 MB as numbers.
@@ -22,10 +34,11 @@ CACHED_CELLS = 2**24
 
 
 @contextmanager
-def joined(served: ServedModel, batch: Batch, **columns: Any) -> Iterator[str]:
+def joined(served: ServedModel, batch: Batch, among: Flags | None = None, /, **columns: Any) -> Iterator[str]:
     """Yield SQL for each stored row `t` beside `p`, which holds its example's `position` and these columns."""
     keys = {f"v{column.slot}": batch.reached.values(column) for column in served.root.key_columns}
-    with registered(served.tables.cursor, pa.table({"position": np.arange(len(batch)), **columns, **keys})) as name:
+    examples = pa.table({"position": np.arange(len(batch)), **columns, **keys})
+    with registered(served.tables.cursor, examples if among is None else examples.filter(among)) as name:
         yield f"{served.source(served.root)} t JOIN {name} p ON {same_key_sql(served.root, 'p', 't')}"
 
 
@@ -43,9 +56,28 @@ def passing(served: ServedModel, batch: Batch, where: Sequence[Condition]) -> Fl
 
     def find() -> Flags:
         # A join for each new filter takes twice as long as a scan and these numbers do.
-        return np.isin(row_numbers(served, batch), numbers_passing(served.snapshot, served.root, where))
+        return _passing(served, row_numbers(served, batch), batch.cutoffs, where)
 
     return batch.filters.get(repr(where), find) if where else np.ones(len(batch), bool)
+
+
+def trained_passing(served: ServedModel, examples: Indices, where: Sequence[Condition]) -> Flags:
+    """Return whether each of these training examples, whose rows still exist, meets all the conditions."""
+    if not where:
+        return np.ones(len(examples), bool)
+    root, cutoffs = served.root, served.model.cutoffs
+    source, keys = served.source(root), keys_table(root, keys_now(served.model, root, examples))
+    numbers = numbers_by_key(served.tables.cursor, source, root, keys)
+    return _passing(served, numbers, None if cutoffs is None else cutoffs[examples], where)
+
+
+def _passing(served: ServedModel, numbers: Indices, cutoffs: Indices | None, where: Sequence[Condition]) -> Flags:
+    """A row's own columns are read as they are listed. What a path leads to is read at the example's time."""
+    own, related = parted(where)
+    passes = (
+        np.isin(numbers, numbers_passing(served.snapshot, served.root, own)) if own else np.ones(len(numbers), bool)
+    )
+    return passes & population.passing(served.tables, served.sieve(related), numbers, cutoffs) if related else passes
 
 
 def row_numbers(served: ServedModel, batch: Batch) -> Indices:

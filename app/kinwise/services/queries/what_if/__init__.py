@@ -5,7 +5,9 @@ from dataclasses import dataclass, fields, replace
 
 from kinwise.engine.threads import checkpoint
 from kinwise.errors import TooLarge
+from kinwise.examples.conditions.population import population_of
 from kinwise.examples.fetch.nested import seen_rows
+from kinwise.examples.fetch.reach import needed_columns
 from kinwise.services.queries.serving.batch import Batch
 from kinwise.services.queries.serving.reader import read_inline, read_keys
 from kinwise.services.queries.serving.served_model import ServedModel
@@ -15,6 +17,7 @@ from kinwise.services.queries.what_if.own_values import check_own_key, read_chan
 from kinwise.services.queries.what_if.scenario import Scenario
 from kinwise.services.queries.what_if.sight import unseen_warnings
 from kinwise.tables.layout import Table
+from kinwise.tables.rows import rows_by_key
 from kinwise_schemas.common import Notice
 from kinwise_schemas.queries import MOST_EDITED, Example, PredictRequest
 
@@ -41,6 +44,8 @@ def changed_batches(served: ServedModel, request: PredictRequest, changes: Chang
     places = [f"{field}[{n}]" + " with `set`" * bool(changes.own) for n in range(count)]
     stored = read_keys(served, request.keys) if request.keys else None
     examples = seen_rows(stored.reached, stored.examples.rows) if stored else request.examples or []
+    if stored and served.model.plan.where:
+        examples = [more | example for more, example in zip(_judged(served, stored), examples, strict=True)]
     examples = [with_values(served.model.plan.root, example, changes.own) for example in examples]
     if stored:
         check_own_key(served, examples, places, changes.own)
@@ -53,6 +58,13 @@ def changed_batches(served: ServedModel, request: PredictRequest, changes: Chang
             # A stored row was not sent inline, so what is doubtful in its own cells is no news to whoever asks.
             batch = replace(batch, keys=stored.keys[part], own=stored.own[part], warnings=())
         yield replace(batch, warnings=[*batch.warnings, *warnings])
+
+
+def _judged(served: ServedModel, stored: Batch) -> list[Example]:
+    """Return the cells of each stored row that the model's `where` reads. They need not be inputs."""
+    names = [column.name for column in needed_columns(population_of(served.model.plan).root, served.root)]
+    rows = rows_by_key(served.snapshot, served.root, [key for key in stored.keys if key is not None])
+    return [{name: (row or {}).get(name) for name in names} for row in rows]
 
 
 def _read(

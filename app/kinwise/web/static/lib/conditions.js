@@ -2,6 +2,7 @@
 
 import { html, useRef, useState } from "../vendor/preact-htm.js";
 import { Select } from "./parts.js";
+import { pathsFrom } from "./paths.js";
 
 const ORDERED = ["numeric", "ordinal", "datetime", "key"];
 const TESTS = {
@@ -15,6 +16,9 @@ const TESTS = {
   empty: "is empty",
   filled: "is not empty",
 };
+const AGGREGATES = { count: "number", sum: "total", mean: "average", min: "lowest", max: "highest" };
+const SUMMED = { sum: ["numeric", "boolean"], mean: ["numeric", "boolean"] };
+const RANKED = ["numeric", "datetime"];
 const HINTS = { numeric: "a number", datetime: "YYYY-MM-DD" };
 
 const testsOf = ({ kind }) => Object.entries(TESTS).filter(([op]) => ORDERED.includes(kind) || !/[<>]/.test(op));
@@ -37,32 +41,106 @@ export function ValueInput({ column, value, onChange, blank = "Choose…", ...re
   return html`<input placeholder=${HINTS[column.kind] ?? "a value"} ...${rest} value=${value} onInput=${typing} />`;
 }
 
-function conditionText({ column, op, value }, columns) {
-  const name = columns[column]?.label ?? column;
+function conditionText({ path = [], column, aggregate, last, where = [], op, value }, columns = {}) {
+  const inner = where.length ? ` where ${where.map((each) => conditionText(each)).join(" and ")}` : "";
+  const reached = [...path, ...(column == null ? [] : [column])].join(" → ");
+  const summed = `${AGGREGATES[aggregate ?? "count"]} of ${reached}${inner}${last ? ` in the last ${last}` : ""}`;
+  const name = !path.length ? (columns[column]?.label ?? column) : aggregate || column == null ? summed : reached;
   if (op === "is_null") return `${name} ${TESTS[value === false ? "filled" : "empty"]}`;
   return `${name} ${TESTS[op]} ${[value].flat().join(", ")}`;
 }
 
-/** `columns` is a table's `columns`; one may add a `label`. It holds no form, so it can stand inside one. */
-export function Conditions({ columns, where = [], onChange }) {
-  const [draft, setDraft] = useState({ op: "=", text: "" });
+/** What a condition can be about, by an id: the `columns`, then those that a table looks up, then its sets. */
+function subjectsOf(columns, { dataset, table, setsOnly, lookupsOnly } = {}) {
+  const own = Object.entries(columns).map(([name, about]) => [name, { ...about, label: about.label ?? name, name }]);
+  const paths = dataset ? pathsFrom(dataset, table) : [];
+  const lookups = paths
+    .filter(({ many }) => !many && !setsOnly)
+    .flatMap(({ path, table }) =>
+      Object.entries(dataset.tables[table].columns).map(([name, about]) => [
+        JSON.stringify([path, name]),
+        { ...about, label: [...path, name].join(" → "), path, name },
+      ]),
+    );
+  const sets = paths
+    .filter(({ many, up }) => many && !up && !lookupsOnly)
+    .map(({ path, table }) => [JSON.stringify([path]), { label: `${path.join(" → ")} rows…`, path, set: table }]);
+  return new Map([...own, ...lookups, ...sets]);
+}
+
+/** The ways to sum up a table's rows, as [aggregate, column]. */
+const measuresOf = ({ columns }) => [
+  ["count"],
+  ...Object.entries(columns).flatMap(([name, { kind }]) =>
+    ["sum", "mean", "min", "max"].filter((each) => (SUMMED[each] ?? RANKED).includes(kind)).map((each) => [each, name]),
+  ),
+];
+
+const NO_SUM = { measure: ["count"], days: "", inner: [] };
+
+function Measure({ table, draft, change }) {
+  const options = measuresOf(table).map(([aggregate, name]) => [
+    JSON.stringify(name == null ? [aggregate] : [aggregate, name]),
+    `${AGGREGATES[aggregate]} ${name ?? "of them"}`,
+  ]);
+  return html`
+    <${Select}
+      aria-label="Summed up as"
+      options=${options}
+      value=${JSON.stringify(draft.measure)}
+      onChange=${(chosen) => change({ measure: JSON.parse(chosen) })}
+    />
+    <input
+      class="short"
+      inputmode="numeric"
+      aria-label="In the last days"
+      placeholder="last … days"
+      value=${draft.days}
+      onInput=${(event) => change({ days: event.target.value.replace(/\D/g, "") })}
+    />
+  `;
+}
+
+/**
+ * `columns` is a table's `columns`; one may add a `label`. With `related`, a {dataset, table}, conditions may follow
+ * that table's keys. It holds no form, so it can stand inside one.
+ */
+export function Conditions({ columns, related, where = [], onChange, label = "Conditions", adding = "Add condition" }) {
+  const [draft, setDraft] = useState({ op: "=", text: "", ...NO_SUM });
+  const change = (changes) => setDraft((before) => ({ ...before, ...changes }));
   const box = useRef();
-  const name = Object.hasOwn(columns, draft.name) ? draft.name : Object.keys(columns)[0];
-  const column = columns[name] ?? {};
+  const subjects = subjectsOf(columns, related);
+  const id = subjects.has(draft.id) ? draft.id : subjects.keys().next().value;
+  const subject = subjects.get(id) ?? {};
+  const table = subject.set && related.dataset.tables[subject.set];
+  const [aggregate, measured] = draft.measure;
+  const isTime = table && table.columns[measured]?.kind === "datetime";
+  const column = table ? { kind: isTime ? "datetime" : "numeric" } : subject;
   const { op, text } = draft;
   const bare = op === "empty" || op === "filled";
+
+  function choose(chosen) {
+    const isSet = subjects.get(chosen).set;
+    setDraft({ id: chosen, op: isSet ? ">" : "=", text: isSet ? "0" : "", ...NO_SUM });
+  }
 
   function add() {
     if (!bare && !text) return box.current.querySelector("[aria-label=Value]").focus();
     const value =
       op === "in" ? text.split(",").map((each) => typedValue(column, each.trim())) : typedValue(column, text);
-    onChange([...where, bare ? { column: name, op: "is_null", value: op === "empty" } : { column: name, op, value }]);
-    setDraft({ ...draft, text: "" });
+    const last = Number(draft.days) ? `${Number(draft.days)}d` : undefined;
+    const about = table
+      ? { path: subject.path, aggregate, column: measured, last, where: draft.inner.length ? draft.inner : undefined }
+      : { path: subject.path, column: subject.name };
+    onChange([...where, { ...about, ...(bare ? { op: "is_null", value: op === "empty" } : { op, value }) }]);
+    if (table) setDraft({ op: "=", text: "", ...NO_SUM });
+    else change({ text: "" });
   }
 
   function addOnEnter(event) {
     if (event.key !== "Enter" || event.target.tagName !== "INPUT") return;
     event.preventDefault();
+    event.stopPropagation();
     add();
   }
 
@@ -72,29 +150,39 @@ export function Conditions({ columns, where = [], onChange }) {
   }
 
   return html`
-    <div class="conditions row wrap" role="group" aria-label="Conditions" ref=${box} onKeyDown=${addOnEnter}>
+    <div class="conditions row wrap" role="group" aria-label=${label} ref=${box} onKeyDown=${addOnEnter}>
       <${Select}
         aria-label="Column"
-        options=${Object.entries(columns).map(([each, { label }]) => [each, label ?? each])}
-        value=${name}
-        onChange=${(chosen) => setDraft({ name: chosen, op: "=", text: "" })}
+        options=${[...subjects].map(([each, { label }]) => [each, label])}
+        value=${id}
+        onChange=${choose}
       />
-      <${Select}
-        aria-label="Operator"
-        options=${testsOf(column)}
-        value=${op}
-        onChange=${(chosen) => setDraft({ ...draft, op: chosen })}
-      />
+      ${table && html`<${Measure} table=${table} draft=${draft} change=${change} />`}
+      <${Select} aria-label="Operator" options=${testsOf(column)} value=${op} onChange=${(op) => change({ op })} />
       ${
         !bare &&
         html`<${ValueInput}
           aria-label="Value"
           ...${op === "in" ? { column: {}, placeholder: "a, b, c" } : { column }}
           value=${text}
-          onChange=${(typed) => setDraft({ ...draft, text: typed })}
+          onChange=${(typed) => change({ text: typed })}
         />`
       }
-      <button type="button" onClick=${add}>Add condition</button>
+      ${
+        table &&
+        html`<details class="more inner" key=${id}>
+          <summary>Count only some ${subject.set} rows</summary>
+          <${Conditions}
+            label=${`Conditions on ${subject.set}`}
+            adding="Narrow"
+            columns=${table.columns}
+            related=${{ dataset: related.dataset, table: subject.set, lookupsOnly: true }}
+            where=${draft.inner}
+            onChange=${(inner) => change({ inner })}
+          />
+        </details>`
+      }
+      <button type="button" onClick=${add}>${adding}</button>
       ${where.map((condition) => {
         const words = conditionText(condition, columns);
         return html`

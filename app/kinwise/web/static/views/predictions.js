@@ -6,6 +6,7 @@ import { Conditions } from "../lib/conditions.js";
 import { inOrder } from "../lib/order.js";
 import { Pager } from "../lib/pager.js";
 import { Card, Field, Select, Warnings } from "../lib/parts.js";
+import { Population } from "../lib/population.js";
 import { go, to, withQuery } from "../lib/routes.js";
 import { Empty, Failure, Loaded } from "../lib/states.js";
 import { outcomeColumns, PredictionTable } from "./record/prediction-table.js";
@@ -85,6 +86,7 @@ function Filters({ model, root, listing, change }) {
       }
       <${Conditions}
         columns=${inOrder([root.columns, outcomes].flatMap(Object.entries))}
+        related=${{ dataset: root.dataset, table: root.name }}
         where=${conditions}
         onChange=${(where) => change({ where: jsonOut(where) })}
       />
@@ -150,6 +152,7 @@ function Predictions({ model, root, query }) {
       request=${reply.request}
     >
       <div class="stack">
+        <${Population} population=${model.task && model.population} />
         <${Filters} model=${model} root=${root} listing=${listing} change=${change} />
         <${Failure} error=${saving.error} />
         <${Warnings} warnings=${reply.data?.warnings} />

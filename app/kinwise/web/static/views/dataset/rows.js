@@ -2,20 +2,22 @@
 
 import { html, useEffect, useRef } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
+import { Conditions } from "../../lib/conditions.js";
 import { cell } from "../../lib/format.js";
 import { Pager } from "../../lib/pager.js";
 import { Card } from "../../lib/parts.js";
 import { go, to } from "../../lib/routes.js";
 import { Empty, Loaded } from "../../lib/states.js";
+import { jsonIn, jsonOut } from "../record/root-table.js";
 
 const PAGE_ROWS = 10;
 
 export function Rows({ dataset, table, query }) {
   const cursors = query.getAll("after");
-  const sort = query.get("sort");
+  const [sort, where] = [query.get("sort"), query.get("where")];
   const reply = useReply({
     path: ["datasets", dataset.name, "tables", table, "rows"],
-    query: { limit: PAGE_ROWS, sort, cursor: cursors.at(-1) },
+    query: { limit: PAGE_ROWS, sort, where, cursor: cursors.at(-1) },
   });
   const version = useRef(dataset.version);
   useEffect(() => {
@@ -23,7 +25,7 @@ export function Rows({ dataset, table, query }) {
     version.current = dataset.version;
   }, [dataset.version]);
 
-  const show = (choices) => go(to.dataset(dataset.name, { table, sort, ...choices }));
+  const show = (choices) => go(to.dataset(dataset.name, { table, sort, where, ...choices }));
   const { columns } = dataset.tables[table];
   const names = [...(dataset.tables[table].primary_key?.length ? [] : ["_row"]), ...Object.keys(columns)];
   const align = (name) => (columns[name]?.kind === "numeric" ? "number" : "");
@@ -64,11 +66,19 @@ export function Rows({ dataset, table, query }) {
     </div>
     <${Pager} reply=${reply} size=${PAGE_ROWS} cursors=${cursors} onChange=${(after) => show({ after })} />
   `;
+  const empty = html`<${Empty} title=${where ? "No rows match" : "This table has no rows"} />`;
   return html`
     <${Card} title=${`Rows of ${table}`} note="As Kinwise reads them." request=${reply.request}>
-      <${Loaded} reply=${reply}
-        >${(data) => (data.total ? page(data) : html`<${Empty} title="This table has no rows" />`)}<//
-      >
+      <div class="stack">
+        <${Conditions}
+          key=${table}
+          columns=${columns}
+          related=${{ dataset, table }}
+          where=${jsonIn(query, "where", [])}
+          onChange=${(changed) => show({ where: jsonOut(changed) })}
+        />
+        <${Loaded} reply=${reply}>${(data) => (data.total ? page(data) : empty)}<//>
+      </div>
     <//>
   `;
 }

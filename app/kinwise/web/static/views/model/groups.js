@@ -128,7 +128,8 @@ function Refusal({ error, where }) {
   `;
 }
 
-function Comparison({ model, columns, query }) {
+function Comparison({ model, dataset, query }) {
+  const columns = columnsOf(dataset, model.request.root);
   const inputs = columns.filter(([name]) => name !== model.request.target);
   const offered = [...inputs, ...(model.cutoffs ? [["_at", {}]] : []), ["_fold", {}]];
   const usual = inputs.find(([name, { kind }]) => ["nominal", "boolean"].includes(kind) && !name.includes("."));
@@ -158,6 +159,7 @@ function Comparison({ model, columns, query }) {
           ${["numeric", "datetime"].includes(kind) && html`<${Edges} edges=${edges} />`}
           <${Conditions}
             columns=${inOrder(columns)}
+            related=${{ dataset, table: model.request.root, setsOnly: true }}
             where=${where}
             onChange=${(changed) => choose({ where: jsonOut(changed) })}
           />
@@ -176,7 +178,7 @@ export function Groups({ model, query }) {
   const schema = useReply({ path: ["datasets", model.dataset] });
   return html`<${Loaded} reply=${schema}>
     ${(dataset) => html`
-      <${Comparison} model=${model} columns=${columnsOf(dataset, model.request.root)} query=${query} />
+      <${Comparison} model=${model} dataset=${dataset} query=${query} />
       <${Mistakes} model=${model} query=${query} />
     `}
   <//>`;

@@ -16,7 +16,10 @@ const PAGE = 20;
 export const change = (changes) => go(withQuery({ cursor: null, ...changes }));
 
 /** The description of the model's root table, once it has come. */
-export const useRoot = (model) => useReply({ path: ["datasets", model.dataset] }).data?.tables[model.request.root];
+export function useRoot({ dataset: name, request: { root } }) {
+  const dataset = useReply(name ? { path: ["datasets", name] } : null).data;
+  return dataset?.tables[root] && { ...dataset.tables[root], related: { dataset, table: root } };
+}
 
 export const RecordLink = ({ model, of }) => html`<a href=${to.record(model.name, of)}>${keyText(of)}</a>`;
 
@@ -24,6 +27,7 @@ export const Where = ({ root, query }) =>
   root &&
   html`<${Conditions}
     columns=${root.columns}
+    related=${root.related}
     where=${jsonIn(query, "where", [])}
     onChange=${(where) => change({ where: jsonOut(where) })}
   />`;

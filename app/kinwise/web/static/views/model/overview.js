@@ -4,6 +4,7 @@ import { html } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
 import { counted, number, percent, shown } from "../../lib/format.js";
 import { Card, Warnings } from "../../lib/parts.js";
+import { Population } from "../../lib/population.js";
 import { to } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
 import { Curves } from "./curves.js";
@@ -93,6 +94,7 @@ function Unscored({ model: { name, task } }) {
 }
 
 export const Overview = ({ model, query }) => html`
+  <${Population} population=${model.population} />
   ${!model.metrics && html`<${Unscored} model=${model} />`}
   <${Scores} model=${model} />
   <${Warnings} warnings=${model.warnings} />

@@ -7,6 +7,7 @@ import { Curl, Dialog } from "../../lib/parts.js";
 import { go, to, withQuery } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
 import { Bars, Facts, identity, Label, labelColor, limitOf, More, RecordLink, rowText } from "./parts.js";
+import { useRoot, Where } from "./listing.js";
 
 const MEMBERS = 20;
 const MEMBER_COLUMNS = 6;
@@ -68,8 +69,9 @@ function Members({ model, prototype, query }) {
   const limit = limitOf(query, MEMBERS, "members");
   const reply = useReply({
     path: ["models", model.name, "members"],
-    query: { key: prototype.key, at: prototype.at, limit },
+    query: { key: prototype.key, at: prototype.at, where: query.get("where"), limit },
   });
+  const root = useRoot(model);
   const columns = model.dataset ? columnsOf(prototype).slice(0, MEMBER_COLUMNS) : [];
   const hasTarget = model.task !== "clustering";
   const member = (each) => html`
@@ -100,13 +102,14 @@ function Members({ model, prototype, query }) {
         <h3>Members</h3>
         <${Curl} request=${reply.request} about="Members" />
       </div>
+      <div class="filters"><${Where} root=${root} query=${query} /></div>
       <${Loaded} reply=${reply}>${table}<//>
     </section>
   `;
 }
 
 export function PrototypeDialog({ model, prototype, local, query }) {
-  const close = () => go(withQuery({ open: null, members: null }), { replace: true });
+  const close = () => go(withQuery({ open: null, members: null, where: null }), { replace: true });
   const onMap = to.model(model.name, "map", { around: identity(prototype.key, prototype.at) });
   const whole = useReply({
     path: ["models", model.name, "prototype"],

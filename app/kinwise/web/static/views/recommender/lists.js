@@ -5,6 +5,7 @@ import { download, useAction, useReply } from "../../lib/api.js";
 import { Conditions } from "../../lib/conditions.js";
 import { cell, keyText, percent } from "../../lib/format.js";
 import { Badge, Card, Field, Select, Warnings } from "../../lib/parts.js";
+import { Population } from "../../lib/population.js";
 import { go, to, withQuery } from "../../lib/routes.js";
 import { Empty, Failure, Loaded } from "../../lib/states.js";
 
@@ -108,7 +109,8 @@ function conditionsIn(query) {
   }
 }
 
-function List({ model, tables, tab, query }) {
+function List({ model, dataset, tab, query }) {
+  const { tables } = dataset;
   const side = SIDES[tab];
   const names = [model.request.root, model.item_table];
   const [owner, listed] = tab === "audience" ? names.toReversed() : names;
@@ -147,6 +149,7 @@ function List({ model, tables, tab, query }) {
   `;
   return html`
     <${Card} class="stack">
+      <${Population} population=${model.population} />
       <div class="row wrap" style=${{ alignItems: "end" }}>
         <${KeyForm} key=${keyText(parts)} columns=${columns} parts=${parts} />
         <${Field} label="Length">
@@ -167,6 +170,7 @@ function List({ model, tables, tab, query }) {
       </div>
       <${Conditions}
         columns=${tables[listed].columns}
+        related=${{ dataset, table: listed }}
         where=${options.where}
         onChange=${(where) => set({ where: where.length ? JSON.stringify(where) : "" })}
       />
@@ -186,7 +190,7 @@ const listsOf = (tab) =>
     const reply = useReply({ path: ["datasets", model.dataset] });
     const page = ({ tables }) =>
       tables[model.request.root] && tables[model.item_table]
-        ? html`<${List} model=${model} tables=${tables} tab=${tab} query=${query} />`
+        ? html`<${List} model=${model} dataset=${reply.data} tab=${tab} query=${query} />`
         : html`<${Empty} title="A table is gone" text=${`${model.dataset} no longer has all that the model reads.`} />`;
     return html`<${Loaded} reply=${reply}>${page}<//>`;
   };

@@ -3,6 +3,7 @@
 import { html } from "../../vendor/preact-htm.js";
 import { percent } from "../../lib/format.js";
 import { Card, Warnings } from "../../lib/parts.js";
+import { Population } from "../../lib/population.js";
 import { to } from "../../lib/routes.js";
 import { Settings } from "../model/overview.js";
 import { Tile } from "../model/parts.js";
@@ -62,6 +63,7 @@ function Scores({ model: { metrics, baselines, params, cutoffs, metrics_method }
 }
 
 export const RecommenderOverview = ({ model }) => html`
+  <${Population} population=${model.population} />
   ${model.metrics && html`<${Scores} model=${model} />`}
   <${Warnings} warnings=${model.warnings} />
   ${

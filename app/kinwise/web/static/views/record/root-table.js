@@ -6,12 +6,12 @@ import { ModelFrame } from "../../lib/model-frame.js";
 import { inOrder } from "../../lib/order.js";
 import { Empty, Loaded } from "../../lib/states.js";
 
-/** The table's `name`, its `keys`, its `columns` with the keys first, and the `path` of its rows in the API. */
+/** The table's `dataset` and `name`, its `keys`, its `columns` with the keys first, and its rows' `path` in the API. */
 function rootOf(dataset, name) {
   const table = dataset.tables[name];
   const keys = table.primary_key?.length ? table.primary_key : ["_row"];
   const columns = inOrder([...keys.map((key) => [key, { kind: "key" }]), ...Object.entries(table.columns)]);
-  return { name, keys, columns, path: ["datasets", dataset.name, "tables", name, "rows"] };
+  return { dataset, name, keys, columns, path: ["datasets", dataset.name, "tables", name, "rows"] };
 }
 
 function WithRoot({ model, children }) {

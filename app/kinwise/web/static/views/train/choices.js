@@ -1,5 +1,6 @@
 // What the training form holds: its place in the URL, its defaults, and the request that it stands for.
 
+import { pathsFrom } from "../../lib/paths.js";
 import { columnsOf } from "../dataset/schema.js";
 
 const TEXTS = {
@@ -28,8 +29,8 @@ const TEXTS = {
   as_of: null,
   name: null,
 };
-const LISTS = ["path", "where", "ignore"];
-const MOST_STEPS = 3;
+// `where` is on the events, and `among` on the root's rows.
+const LISTS = ["path", "where", "among", "ignore"];
 /** As `known_after`, it stands for the duration in `delay`. */
 export const DELAYED = "+";
 
@@ -56,23 +57,6 @@ export const queryOf = (choices) => ({
   ),
   ...Object.fromEntries(LISTS.map((field) => [field, choices[field].length ? JSON.stringify(choices[field]) : null])),
 });
-
-/** The ways from the root along the keys, shortest first, as {path, table, many}. None turns straight back. */
-export function pathsFrom({ foreign_keys }, root, most = MOST_STEPS) {
-  const found = [{ path: [], table: root, many: false }];
-  for (const { path, table, many, by, up } of found) {
-    if (path.length >= most) break;
-    for (const key of foreign_keys) {
-      if (key.table === table && !(key === by && !up)) {
-        found.push({ path: [...path, key.name], table: key.references, many, by: key, up: true });
-      }
-      if (key.references === table && !(key === by && up)) {
-        found.push({ path: [...path, key.reverse_name], table: key.table, many: true, by: key, up: false });
-      }
-    }
-  }
-  return found.slice(1);
-}
 
 /** The paths that can lead to events, and the chosen one. */
 export function eventPaths(dataset, { root, path }) {
@@ -102,14 +86,20 @@ export const canEncode = ({ tables }, { goal, algorithm }) =>
   ["column", "future"].includes(goal) &&
   Object.values(tables).some((table) => columnsOf(table, "text").length > 0);
 
+/** Whether a question about the future asks for one of a column's values. */
+export const picksValue = ({ aggregate }) => ["first", "mode"].includes(aggregate);
+
+export const isYesOrNo = (choices) => choices.goal === "future" && Boolean(choices.test) && !picksValue(choices);
+
 /** Of a yes-or-no question about the future, the usual class of interest is the yes. */
-export const positiveOf = ({ positive, goal, test }) => positive || (goal === "future" && test ? "true" : "");
+export const positiveOf = (choices) => choices.positive || (isYesOrNo(choices) ? "true" : "");
 
 const given = (text) => text || undefined;
 const numeric = (text) => (text === "" ? undefined : Number(text));
 
 function future(choices) {
-  const { path, aggregate, column, where, within, test, bound, every, from, to } = choices;
+  const { path, aggregate, column, where, within, bound, every, from, to } = choices;
+  const test = isYesOrNo(choices) && choices.test;
   if (!path.length || !within || (aggregate !== "count" && !column) || (test && bound === "")) return null;
   return {
     target: {
@@ -142,6 +132,7 @@ export function fieldsOf(dataset, choices) {
     dataset: dataset.name,
     root: choices.root,
     ...question,
+    where: choices.among.length ? choices.among : undefined,
     as_of,
     known_after: given(known === DELAYED ? choices.delay : known),
     window: as_of || choices.goal === "future" ? given(choices.window) : undefined,

@@ -5,10 +5,11 @@ import { Conditions } from "../../lib/conditions.js";
 import { counted } from "../../lib/format.js";
 import { Field, Select } from "../../lib/parts.js";
 import { columnsOf } from "../dataset/schema.js";
-import { eventPaths } from "./choices.js";
+import { eventPaths, isYesOrNo, picksValue } from "./choices.js";
 import { isList, itemPaths, ListFields } from "./lists.js";
 
 const AGGREGATES = { count: "number", sum: "total", mean: "average", min: "lowest", max: "highest" };
+const VALUES = { first: "first value", mode: "most frequent value" };
 const TESTS = [
   ["above", "Whether it is above"],
   ["below", "Whether it is below"],
@@ -71,6 +72,7 @@ export function futureSentence(root, { path, aggregate, column, where, within, a
   const rows = `its ${path.at(-1)} rows${only}`;
   if (aggregate === "count" && above === 0)
     return `For each ${root}: will it have any ${path.at(-1)} rows${only} ${period}?`;
+  if (VALUES[aggregate]) return `For each ${root}: what will be the ${VALUES[aggregate]} of ${column} in ${rows} ${period}?`;
   const measure = `the ${AGGREGATES[aggregate]} ${column ?? ""} of ${rows} ${period}`.replace("  ", " ");
   if (above == null && below == null) return `For each ${root}: what will ${measure} be?`;
   return `For each ${root}: will ${measure} be ${above == null ? `below ${below}` : `above ${above}`}?`;
@@ -126,7 +128,18 @@ function EventFields({ dataset, choices, set }) {
   }
   const table = chosen && dataset.tables[chosen.table];
   const measurable = table ? columnsOf(table, "numeric", "boolean") : [];
-  const aggregates = Object.entries(AGGREGATES).filter(([each]) => each === "count" || measurable.length);
+  const classes = table ? columnsOf(table, "nominal", "ordinal", "boolean", "key") : [];
+  const columnsFor = (aggregate) => (picksValue({ aggregate }) ? classes : measurable);
+  const aggregates = Object.entries({ ...AGGREGATES, ...VALUES }).filter(
+    ([each]) => each === "count" || columnsFor(each).length,
+  );
+
+  function measure(aggregate) {
+    const offered = columnsFor(aggregate);
+    const usual = offered.find((name) => table.columns[name].kind !== "key") ?? offered[0];
+    set({ aggregate, positive: "", column: offered.includes(choices.column) ? choices.column : (usual ?? "") });
+  }
+
   const typed = (field) => (event) => set({ [field]: event.target.value });
   return html`
     <${Field} label="Events" hint="The rows that say what happened, and the keys that lead to them.">
@@ -144,18 +157,22 @@ function EventFields({ dataset, choices, set }) {
             <${Select}
               options=${aggregates.map(([each, word]) => [each, each === "count" ? "Their number" : `The ${word}`])}
               value=${choices.aggregate}
-              onChange=${(aggregate) => set({ aggregate, column: choices.column || measurable[0] })}
+              onChange=${measure}
             />
           <//>
           ${
             choices.aggregate !== "count" &&
             html`<${Field} label="Of column">
-              <${Select} options=${measurable} value=${choices.column} onChange=${(column) => set({ column })} />
+              <${Select}
+                options=${columnsFor(choices.aggregate)}
+                value=${choices.column}
+                onChange=${(column) => set({ column, positive: "" })}
+              />
             <//>`
           }
           <${Duration} label="In the next" required value=${choices.within} onChange=${(within) => set({ within })} />
         </div>
-        <div class="field-pair">
+        <div class="field-pair" style=${picksValue(choices) ? { display: "none" } : null}>
           <${Field} label="Answer">
             <${Select}
               options=${TESTS}
@@ -164,7 +181,7 @@ function EventFields({ dataset, choices, set }) {
             />
           <//>
           ${
-            choices.test &&
+            isYesOrNo(choices) &&
             html` <${Field} label="This value"
               ><input type="number" step="any" required value=${choices.bound} onInput=${typed("bound")} />
             <//>`

@@ -3,7 +3,7 @@
 import { html, useState } from "../../vendor/preact-htm.js";
 import { Conditions } from "../../lib/conditions.js";
 import { Field, Select } from "../../lib/parts.js";
-import { pathsFrom } from "./choices.js";
+import { pathsFrom } from "../../lib/paths.js";
 
 const MOST_STEPS = 4;
 
@@ -23,13 +23,14 @@ export function itemPaths(dataset, root) {
 }
 
 /** The fields that a plan and a model share, or null until the question is complete. */
-export function listFields(dataset, { root, path, where, within, every, from, to, ignore }) {
+export function listFields(dataset, { root, path, where, among, within, every, from, to, ignore }) {
   if (!root || !path.length) return null;
   const given = (text) => text || undefined;
   return {
     dataset: dataset.name,
     root,
     target: { path, aggregate: "list", where: where.length ? where : undefined, within: given(within) },
+    where: among.length ? among : undefined,
     cutoffs: within && (every || from || to) ? { every: given(every), from: given(from), to: given(to) } : undefined,
     ignore: ignore.length ? ignore : undefined,
   };

@@ -2,8 +2,9 @@
 
 import { html, useState } from "../../vendor/preact-htm.js";
 import { Field, Select } from "../../lib/parts.js";
+import { pathsFrom } from "../../lib/paths.js";
 import { columnsOf } from "../dataset/schema.js";
-import { asOf, canEncode, DELAYED, knownAfter, laterTimes, pathsFrom, positiveOf } from "./choices.js";
+import { asOf, canEncode, DELAYED, isYesOrNo, knownAfter, laterTimes, positiveOf } from "./choices.js";
 import { Duration } from "./future.js";
 import { isList } from "./lists.js";
 
@@ -135,7 +136,7 @@ export function Options({ dataset, choices, set, plan }) {
       html`
         <${Field} label="Class of interest" hint="Predictions are ranked by its probability.">
           <${Select}
-            options=${future ? ["true", "false"] : [["", "The rarer one"], ...positives]}
+            options=${isYesOrNo(choices) ? ["true", "false"] : [["", "The rarer one"], ...positives]}
             value=${positiveOf(choices)}
             onChange=${(positive) => set({ positive })}
           />

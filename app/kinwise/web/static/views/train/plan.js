@@ -4,6 +4,7 @@ import { html, useMemo } from "../../vendor/preact-htm.js";
 import { Chart, classColor } from "../../lib/chart.js";
 import { MISSING, number, percent } from "../../lib/format.js";
 import { Warnings } from "../../lib/parts.js";
+import { Population } from "../../lib/population.js";
 
 const MOST_CLASSES = 8;
 
@@ -112,7 +113,7 @@ const Nodes = ({ nodes }) => html`
   </section>
 `;
 
-export function Plan({ plan: { examples, attributes, task, classes, cutoffs, nodes, warnings }, positive }) {
+export function Plan({ plan: { examples, attributes, task, classes, cutoffs, nodes, warnings, population }, positive }) {
   const colors = classes && palette(classes, positive);
   const mean = task === "recommendation" ? "number of items chosen" : "answer";
   const figures = [
@@ -124,6 +125,7 @@ export function Plan({ plan: { examples, attributes, task, classes, cutoffs, nod
     <div class="plan-figures">
       ${figures.map(([value, label]) => html`<p><b>${value}</b> <span class="muted">${label}</span></p>`)}
     </div>
+    <${Population} population=${population} counted />
     <${Warnings} warnings=${warnings} />
     ${classes && html`<${Balance} counts=${classes} examples=${examples} colors=${colors} />`}
     ${cutoffs?.length > 0 && html`<${Cutoffs} cutoffs=${cutoffs} colors=${colors} mean=${mean} />`}

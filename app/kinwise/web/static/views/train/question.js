@@ -1,6 +1,7 @@
 // The training form's first part: what the model is to answer.
 
 import { html } from "../../vendor/preact-htm.js";
+import { Conditions } from "../../lib/conditions.js";
 import { Field, Select } from "../../lib/parts.js";
 import { counted } from "../../lib/format.js";
 import { targetsOf } from "./choices.js";
@@ -20,7 +21,7 @@ const TASKS = [
 
 // What was chosen for one question may not fit the next.
 const NEW_QUESTION = { task: "", positive: "", algorithm: "auto" };
-const NEW_ROOT = { ...NEW_QUESTION, target: "", path: [], where: [], ignore: [], as_of: null, known_after: "" };
+const NEW_ROOT = { ...NEW_QUESTION, target: "", path: [], where: [], among: [], ignore: [], as_of: null, known_after: "" };
 
 /** A request's question, read back in words. */
 export function sentence({ root, target, task, params }) {
@@ -63,6 +64,24 @@ const SegmentFields = ({ choices, set }) => html`
   <//>
 `;
 
+function Among({ dataset, choices: { root, goal, target, among }, set }) {
+  const columns = Object.entries(dataset.tables[root].columns).filter(([name]) => goal !== "column" || name !== target);
+  return html`
+    <div class="field among">
+      <span>Only among</span>
+      <${Conditions}
+        key=${root}
+        label="Only among"
+        columns=${Object.fromEntries(columns)}
+        related=${{ dataset, table: root }}
+        where=${among}
+        onChange=${(among) => set({ among })}
+      />
+      <small>Whom the question is about, such as recent buyers. Each row is judged as it was at the time.</small>
+    </div>
+  `;
+}
+
 export function Question({ dataset, choices, set }) {
   const Fields = { column: ColumnFields, future: FutureFields, segments: SegmentFields }[choices.goal];
   const roots = Object.entries(dataset.tables).map(([name, { rows }]) => [name, `${name} (${counted(rows, "row")})`]);
@@ -93,5 +112,6 @@ export function Question({ dataset, choices, set }) {
       />
     <//>
     ${choices.root && Fields && html`<${Fields} dataset=${dataset} choices=${choices} set=${set} />`}
+    ${choices.root && html`<${Among} dataset=${dataset} choices=${choices} set=${set} />`}
   `;
 }
