@@ -119,11 +119,15 @@ def database(module_client):
 
 def expected_targets(database, path, value, condition, within):
     root, _, key, events, time = PATHS[path]
+    exists = "datetime(r.opened) < datetime(:start)" if root == "account" else "1"
+    if path == "set, timed look-up":
+        # A card has no time, and every card has seats, so it is learnt from only after its first.
+        exists = f"EXISTS (SELECT 1 FROM {events} AND datetime({time}) < datetime(:start))"
     query = f"""
         SELECT {key}, (
             SELECT {value} FROM {events} AND {condition}
             AND datetime({time}) >= datetime(:start) AND datetime({time}) < datetime(:stop)
-        ) FROM {root} r WHERE {"datetime(r.opened) < datetime(:start)" if root == "account" else "1"}"""
+        ) FROM {root} r WHERE {exists}"""
     return {
         (tuple(key), start): target
         for start, stop in zip(CUTOFFS, ENDS[within], strict=True)

@@ -183,7 +183,7 @@ def test_rows_that_came_only_with_their_first_event_are_no_examples_before_it(mo
     assert "untimed_root" in warned(plan)
     # Customer n first buys on day 18 n.
     assert [each["examples"] for each in plan["cutoffs"]] == [4, 7, 10]
-    assert "untimed_root" not in warned(model.plan(dataset="growing", cutoffs={"at": ["2023-10-20"]}))
+    assert model.plan(dataset="growing", cutoffs={"at": ["2023-10-20"]})["examples"] == 17
 
 
 def test_a_column_filled_in_with_hindsight_is_warned_of(model):
