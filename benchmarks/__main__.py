@@ -10,7 +10,7 @@ import typer
 from benchmarks import accuracy, crashes, future, keys, likeness, look_alikes, reasons, recommend, speed, stress
 from benchmarks.business import comparison
 from benchmarks.errors import BenchmarkError
-from benchmarks.papers import business, lfw, plot, snn, targets
+from benchmarks.papers import business, defaults, lfw, plot, snn
 from benchmarks.report import DOCS, progress, write_table
 
 Data = Annotated[Path, typer.Option(help="A folder with a folder for each data set.", exists=True, file_okay=False)]
@@ -19,7 +19,7 @@ Write = Annotated[bool, typer.Option("--write", help="Also replace the table in 
 
 
 class Part(StrEnum):
-    TARGETS = "targets"
+    DEFAULTS = "defaults"
     SNN = "snn"
     LFW = "lfw"
 
@@ -97,19 +97,19 @@ def measure_explanations(
     """On the ten business sets: how well the evidence alone predicts, and what a file with reasons costs."""
     if only and write:
         raise typer.BadParameter("The table in the docs shows every set. Leave out --only.", param_hint="--write")
-    _publish("reasons", reasons.run(data, only or []), "explanations.md", write)
+    _publish("reasons", reasons.run(data, only or []), "accuracy.md", write)
 
 
 @app.command("likeness")
 def measure_segments(data: Data, write: Write = False) -> None:
     """The default segments of real customers, and how far their neighbours share their taste."""
-    _publish("likeness", likeness.run(data), "segments.md", write)
+    _publish("likeness", likeness.run(data), "accuracy.md", write)
 
 
 @app.command("look-alikes")
 def measure_look_alikes(data: Data, write: Write = False) -> None:
     """Neighbours in a batch, and planted duplicates and outliers."""
-    _publish("look-alikes", look_alikes.run(data), "look-alikes.md", write)
+    _publish("look-alikes", look_alikes.run(data), "accuracy.md", write)
 
 
 @app.command("recommend")
@@ -119,7 +119,7 @@ def compare_recommenders(
     write: Write = False,
 ) -> None:
     """The next month's purchases on retail_next, beside a peer; and ten times the data."""
-    _publish("recommend", recommend.run(data, peer), "recommend.md", write)
+    _publish("recommend", recommend.run(data, peer), "accuracy.md", write)
 
 
 @app.command("future")
@@ -141,7 +141,7 @@ def predict_overdrafts(
 def find_keys(data: Data, threads: Threads = 1, write: Write = False) -> None:
     """Upload each set without its schema. Fails if a key is missed with no warning, or a primary key is wrong."""
     table, faults = keys.run(data, threads)
-    _publish("keys", table, "keys.md", write)
+    _publish("keys", table, "accuracy.md", write)
     if faults:
         raise BenchmarkError(f"Keys that were missed with no warning, and wrong primary keys: {faults}.")
 
@@ -157,8 +157,8 @@ def rerun_papers(
     """The experiments of the LFW-RNPC and SNN papers."""
     if quick and write:
         raise typer.BadParameter("A quick run's figures do not belong in the docs.", param_hint="--write")
-    if only in (None, Part.TARGETS):
-        _publish("targets", targets.run(data, threads, quick), "papers.md", write)
+    if only in (None, Part.DEFAULTS):
+        _publish("defaults", defaults.run(data, threads, quick), "papers.md", write)
     if only in (None, Part.SNN):
         for name, table in zip(("snn-scores", "snn-tests"), snn.run(data, threads, quick), strict=True):
             _publish(name, table, "papers.md", write)

@@ -24,8 +24,8 @@ class Entry:
     """A row of the table. `best` is the score of `best_peer`, measured elsewhere on the same folds and not rerun."""
 
     title: str
-    best: float
-    best_peer: str
+    best: float | None = None
+    best_peer: str = ""
     measure: str = AUC
 
 
@@ -38,7 +38,7 @@ AVERAGED = {
     "horse_colic": Entry("Horse colic", 88.0, "featuretools + LightGBM or forest"),
     "voting": Entry("Voting", 99.3, "SVM"),
 }
-SETS = AVERAGED | {"servo": Entry("Servo", 0.288, "getML", MSE), "flights": Entry("Flights", 80.0, "LightGBM")}
+SETS = AVERAGED | {"servo": Entry("Servo", 0.288, "getML", MSE), "flights": Entry("Flights")}
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,13 @@ class Result:
 
     def row(self) -> list[str]:
         entry, ours, theirs = self.entry, self.ours, self.theirs
+        quoted = ["", ""]
+        if entry.best is not None:
+            quoted = [f"{self._spell(entry.best)} ({entry.best_peer})", self._standing(entry.best)]
         return [
             *(entry.title, entry.measure, self._spell(ours.value)),
             *(self._spell(theirs.value), self._standing(theirs.value)),
-            *(f"{self._spell(entry.best)} ({entry.best_peer})", self._standing(entry.best)),
+            *quoted,
             *("" if side.calibration_error is None else f"{side.calibration_error:.3f}" for side in (ours, theirs)),
             "" if ours.coverage is None else f"{100 * ours.coverage:.1f} %",
             f"{self.seconds:.1f}",
@@ -96,7 +99,8 @@ def rows(results: dict[str, Result]) -> list[list[str]]:
     """The mean follows the sets that it covers, and is left out unless all of them ran."""
     shown = [result for name, result in results.items() if name in AVERAGED]
     if len(shown) == len(AVERAGED):
-        entry = Entry("**Mean of the above**", fmean(result.entry.best for result in shown), "each set's best")
+        best = fmean(result.entry.best for result in shown if result.entry.best is not None)
+        entry = Entry("**Mean of the above**", best, "each set's best")
         ours, theirs = mean([result.ours for result in shown]), mean([result.theirs for result in shown])
         shown.append(Result(entry, ours, theirs, fmean(result.seconds for result in shown)))
     shown += [result for name, result in results.items() if name not in AVERAGED]

@@ -28,8 +28,8 @@ def run(folder: Path) -> str:
     ours, theirs = partial(distances, encoder, side, side, encoder.weights()), partial(reduced_cdist, numbers, offsets)
     gap = agreement(ours(), theirs(), numbers.shape[1])
     kinwise, scipy = best_times(ours, theirs, RUNS)
-    row = [f"{len(side)}", f"{len(numbers):,}", f"{kinwise:.3f} s", f"{scipy:.3f} s", f"{scipy / kinwise:.1f}×", "8×"]
-    headings = ["sets", "rows", "Kinwise", "`cdist` and NumPy", "speed-up", "target", "largest difference"]
+    row = [f"{len(side)}", f"{len(numbers):,}", f"{kinwise:.3f} s", f"{scipy:.3f} s", f"{scipy / kinwise:.1f}×"]
+    headings = ["sets", "rows", "Kinwise", "`cdist` and NumPy", "speed-up", "largest difference"]
     return table(headings, [[*row, f"{gap:.0e}"]], threads=1)
 
 

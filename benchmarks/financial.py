@@ -14,7 +14,6 @@ from benchmarks.training import ALGORITHMS, request_for
 
 KHIOPS = "Khiops"
 RUNS = 3
-TARGETS = {"`auto`": "0.7×, under 700 MB", "`snn`": "1×", "`lfw-rnpc`": "1×"}
 
 
 class Cost(NamedTuple):
@@ -34,7 +33,7 @@ def run(folder: Path, threads: int, quick: bool = False, featuretools: bool = Fa
         progress(", ".join(f"{name} {costs[-1].seconds:.2f} s" for name, costs in runs.items()))
     if featuretools:
         runs[peer.NAME].append(_of_peer("fit", data, threads))
-    headings = ["model", "loading", "training", "in all", "ratio to Khiops", "peak memory", "target"]
+    headings = ["model", "loading", "training", "in all", "ratio to Khiops", "peak memory"]
     return table(headings, summary(runs), threads=threads)
 
 
@@ -47,7 +46,6 @@ def summary(runs: dict[str, list[Cost]]) -> list[list[str]]:
             *(f"{seconds:.2f} s" for seconds in (cost.loading, cost.training, cost.seconds)),
             f"{cost.seconds / costs[KHIOPS].seconds:.2f}×",
             megabytes(cost.peak_bytes),
-            TARGETS.get(name, ""),
         ]
         for name, cost in costs.items()
     ]

@@ -1,13 +1,11 @@
 """Flights: training `auto` beside LightGBM, and one `similar` query beside scikit-learn's brute-force search."""
 
-from itertools import compress
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import numpy as np
 from pyarrow import csv
-from sklearn.metrics import roc_auc_score
 
 from benchmarks import peer
 from benchmarks.errors import BenchmarkError
@@ -26,7 +24,7 @@ def run(folder: Path, threads: int) -> str:
     data = DataSet.read(folder / "flights")
     rows = csv.read_csv(data.files[data.model["root"]])
     (key,) = data.schema["tables"][data.model["root"]]["primary_key"]
-    keys, target = rows[key].to_numpy(), rows[data.model["target"]].to_pylist()
+    keys = rows[key].to_numpy()
     held = keys % data.test_divisor == 0
     boosted, searched = (peer.run(mode, data.folder, threads, cores=threads) for mode in ("split", "neighbours"))
     with serving(threads, cores=threads) as server:
@@ -36,9 +34,6 @@ def run(folder: Path, threads: int) -> str:
         cost = timed_training(server, request_for(data, "auto") | {"train_keys": keys[~held].tolist()})
         progress(f"Trained in {cost.seconds:.1f} s, and LightGBM in {boosted['seconds']:.1f} s.")
         model = server.call("GET", "models/auto")
-        reply = server.call("POST", "models/auto/predict", json={"keys": keys[held].tolist()})
-        chances = [each["probabilities"][model["positive"]] for each in reply["predictions"]]
-        auc = roc_auc_score([label == model["positive"] for label in compress(target, held)], chances)
         queries = np.random.default_rng(0).choice(keys, QUERIES + 1, replace=False).tolist()
         with kept_alive(server) as connection:
             first, *later = (round_trip(connection, "/v1/models/auto/similar", _query(each)) for each in queries)
@@ -47,15 +42,14 @@ def run(folder: Path, threads: int) -> str:
     slower, faster = cost.seconds / boosted["seconds"], searched["seconds"] / query
     columns = {(*each["path"], each["column"]) for each in model["inputs"]}
     figures: list[list[object]] = [
-        ["Training", f"{cost.seconds:.1f} s", f"{boosted['seconds']:.1f} s", f"{slower:.2f}× its time", "3× at most"],
-        ["Peak memory", megabytes(peak), megabytes(boosted["peak_bytes"]), "", "under 3,000 MB"],
-        ["Test AUC", f"{auc:.3f}", f"{boosted['auc']:.3f}", "", ""],
-        ["One `similar` query", milliseconds(query), milliseconds(searched["seconds"]), f"{faster:.2f}× as fast", "3×"],
-        ["The first such query", milliseconds(first), "", "", ""],
-        ["Columns searched", len(columns), searched["columns"], "", ""],
-        ["Attributes made of them", len(model["inputs"]), searched["columns"], "", ""],
+        ["Training", f"{cost.seconds:.1f} s", f"{boosted['seconds']:.1f} s", f"{slower:.2f}× its time"],
+        ["Peak memory", megabytes(peak), megabytes(boosted["peak_bytes"]), ""],
+        ["One `similar` query", milliseconds(query), milliseconds(searched["seconds"]), f"{faster:.2f}× as fast"],
+        ["The first such query", milliseconds(first), "", ""],
+        ["Columns searched", len(columns), searched["columns"], ""],
+        ["Attributes made of them", len(model["inputs"]), searched["columns"], ""],
     ]
-    return table(["measure", "Kinwise", "peer", "ratio", "target"], figures, threads=threads)
+    return table(["measure", "Kinwise", "peer", "ratio"], figures, threads=threads)
 
 
 def require_nearest(neighbors: list[dict[str, Any]], distances: dict[int, float]) -> None:

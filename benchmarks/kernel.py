@@ -25,21 +25,18 @@ RUNS = 7
 TOLERANCE = 1e-5
 _LEVELS = list("abcdef")
 _WHOLE_EVERY = 20
-HEADINGS = ("columns", "Kinwise", "peer", "its time", "speed-up", "target", "share of the limit", "largest difference")
+HEADINGS = ("columns", "Kinwise", "peer", "its time", "speed-up", "share of the limit", "largest difference")
 
 
 def run() -> str:
     use_threads(1)
     most, rows = limit.comparisons_per_second(), []
-    for kind, name, target, compare in (
-        ("numeric", "`cdist`", "10×", _against_cdist),
-        ("mixed", "`gower`", "30×", _against_gower),
-    ):
+    for kind, name, compare in (("numeric", "`cdist`", _against_cdist), ("mixed", "`gower`", _against_gower)):
         for width in WIDTHS:
             ours, theirs, gap = compare(width)
             times = f"{ours * 1e3:.1f} ms", name, f"{theirs * 1e3:,.1f} ms", f"{theirs / ours:.1f}×"
             share = ANCHORS * OTHERS * width / ours / most
-            rows.append([f"{width} {kind}", *times, target, f"{share:.0%}", f"{gap:.0e}"])
+            rows.append([f"{width} {kind}", *times, f"{share:.0%}", f"{gap:.0e}"])
     return f"{table(HEADINGS, rows, threads=1)} The in-cache limit is {most / 1e9:.1f} billion comparisons a second."
 
 

@@ -41,18 +41,14 @@ def run(folder: Path, threads: int, quick: bool = False) -> str:
                 for row in _new_loans(server, count // 10)
             ]
             busy = list(islice(_while_training(server, data, pairs), count))
-    headings = ["answer", "`predict` median", "`/healthz` median", "ratio", "target", "`predict` p99", "`/healthz` p99"]
-    rows = [
-        summary("Remembered", idle, "10× at most"),
-        summary("Remembered, while training", busy, ""),
-        summary("A fresh row", fresh, ""),
-    ]
+    headings = ["answer", "`predict` median", "`/healthz` median", "ratio", "`predict` p99", "`/healthz` p99"]
+    rows = [summary("Remembered", idle), summary("Remembered, while training", busy), summary("A fresh row", fresh)]
     return f"{table(headings, rows, threads=threads)} The model's first `predict` took {milliseconds(first)}."
 
 
-def summary(name: str, pairs: list[Pair], target: str) -> list[str]:
+def summary(name: str, pairs: list[Pair]) -> list[str]:
     middles, tails = np.percentile(pairs, [50, 99], axis=0)
-    return [name, *map(milliseconds, middles), f"{middles[0] / middles[1]:.1f}×", target, *map(milliseconds, tails)]
+    return [name, *map(milliseconds, middles), f"{middles[0] / middles[1]:.1f}×", *map(milliseconds, tails)]
 
 
 def kept_alive(server: Server) -> closing[HTTPConnection]:

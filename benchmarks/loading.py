@@ -21,8 +21,8 @@ def run(folder: Path, threads: int) -> str:
         _upload(server, data)
         runs = [(_upload(server, data), _read_csv(data, threads)) for _ in range(_RUNS)]
     ours, theirs = map(median, zip(*runs, strict=True))
-    row = [f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.1f}×", "3×"]
-    return table(["Kinwise", "DuckDB `read_csv`", "ratio", "target"], [row], threads=threads)
+    row = [f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.1f}×"]
+    return table(["Kinwise", "DuckDB `read_csv`", "ratio"], [row], threads=threads)
 
 
 def _upload(server: Server, data: DataSet) -> float:

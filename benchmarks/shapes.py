@@ -20,8 +20,8 @@ def run(threads: int, quick: bool = False) -> str:
             few = full // 4 if quick else full
             short, long = (_load(server, make(count)) for count in (few, 10 * few))
             times = f"{short:.2f} → {long:.2f} s"
-            rows.append([f"{few:,} → {10 * few:,} {unit}", times, f"{long / short:.1f}×", "10×"])
-    return table(["dataset", "CPU time", "ratio", "target"], rows, threads=threads)
+            rows.append([f"{few:,} → {10 * few:,} {unit}", times, f"{long / short:.1f}×"])
+    return table(["dataset", "CPU time", "ratio"], rows, threads=threads)
 
 
 def tree(tables: int) -> Files:

@@ -18,9 +18,8 @@ from benchmarks.sets import DataSet
 from benchmarks.training import scratch
 
 SETS = ("financial", "f1_top3", "retail_churn", "flights")
-# The points of AUC by which each may trail `auto`.
-GOALS = {"lfw-rnpc": 5, "snn": 3}
-HEADINGS = ("set", "algorithm", "AUC × 100", "gap to `auto`", "goal reached", "prototypes", "purity", "training")
+ALGORITHMS = ("auto", "lfw-rnpc", "snn")
+HEADINGS = ("set", "algorithm", "AUC × 100", "gap to `auto`", "prototypes", "purity", "training")
 
 
 def run(folder: Path, only: Sequence[str]) -> str:
@@ -32,14 +31,14 @@ def run(folder: Path, only: Sequence[str]) -> str:
             with scratch() as directory:
                 data, fields, truth = _divided(DataSet.read(folder / name), directory)
                 server.upload(data)
-            for algorithm in ("auto", *GOALS):
+            for algorithm in ALGORITHMS:
                 model, seconds = timed_training(server, data, algorithm=algorithm, **fields)
                 aucs[algorithm] = auc = _tested(server, model, truth) if truth else _folded(server, data, algorithm)
+                # `auto`'s own scores are those of the accuracy page.
                 figures = [""] * 4
-                if algorithm in GOALS:
-                    gap = auc - aucs["auto"]
-                    figures = [f"{gap:+.1f}", "yes" if gap >= -GOALS[algorithm] else "**no**", *_regions(server, name)]
-                rows.append([name, f"`{algorithm}`", f"{auc:.1f}", *figures, f"{seconds:.1f} s"])
+                if algorithm != "auto":
+                    figures = [f"{auc:.1f}", f"{auc - aucs['auto']:+.1f}", *_regions(server, name)]
+                rows.append([name, f"`{algorithm}`", *figures, f"{seconds:.1f} s"])
                 progress(" | ".join(rows[-1]))
             server.call("DELETE", f"datasets/{name}?cascade=true")
     return table(HEADINGS, rows, threads=1)

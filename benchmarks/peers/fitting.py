@@ -4,8 +4,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-from sklearn.metrics import roc_auc_score
-
 from benchmarks.peers.boosting import fit, out_of_fold
 from benchmarks.peers.features import features_of
 from benchmarks.peers.tables import read_tables
@@ -23,15 +21,14 @@ def time_one_fit(folder: Path, threads: int) -> dict[str, Any]:
 
 
 def time_test_split(folder: Path, threads: int) -> dict[str, Any]:
-    """The fit alone, on rows that are already joined, and its AUC on the test rows."""
+    """The fit alone, on the training rows, which are already joined."""
     data = DataSet.read(folder)
     tables = read_tables(data)
     features, held = features_of(data, tables), tables.target.index % data.test_divisor == 0
     rows, target = features[~held], tables.target[~held]
     start = time.perf_counter()
-    model = fit(data, rows, target, threads)
-    seconds = time.perf_counter() - start
-    return {"seconds": seconds, "auc": roc_auc_score(tables.target[held], model.predict_proba(features[held])[:, 1])}
+    fit(data, rows, target, threads)
+    return {"seconds": time.perf_counter() - start}
 
 
 def predict_folds(folder: Path, threads: int) -> dict[str, Any]:

@@ -122,7 +122,7 @@ def test_a_test_split_is_not_learnt_from(tmp_path, monkeypatch):
 
     done = CliRunner().invoke(app, ["accuracy", f"--data={tmp_path}", "--only=flights", "--threads=1"])
 
-    row = "Flights | AUC × 100 | 0.0 | 50.0 | 50.0 behind | 80.0 (LightGBM) | 80.0 behind"
+    row = "Flights | AUC × 100 | 0.0 | 50.0 | 50.0 behind |  |  |"
     assert done.stderr.startswith(row), done.exception
     assert done.stdout.splitlines()[2].startswith(f"| {row}")
 

@@ -116,7 +116,7 @@ def test_the_table_tells_losses_as_plainly_as_wins_and_keeps_the_encoder_out_of_
     for name in comparison.SETS:
         write_set(tmp_path, name, str)
     page = tmp_path / "accuracy.md"
-    page.write_text("<!-- business -->\n<!-- business -->\n")
+    page.write_text("<!-- business -->\n" * 2 + "<!-- hardware -->\n" * 2)
     asked = ["business", "--data", str(tmp_path), "--peer", __file__, "--write"]
 
     assert CliRunner().invoke(commands.app, [*asked, "--only", "cora"]).exit_code == 2
@@ -125,7 +125,7 @@ def test_the_table_tells_losses_as_plainly_as_wins_and_keeps_the_encoder_out_of_
     assert lines[3] == "| cora | AUC | 79.5 | 80.0 | 0.5 behind | 3.0 s | 2.0 s | 1.50× | 0.5 s | 200 MB |"
     assert lines[5].endswith("| 81.0 | 80.0 | 1.0 ahead | 6.0 s | 4.0 s | 1.50× | 1.0 s | 200 MB |")
     assert "`text_encoder`, outside the mean | AUC | 99.0 | 80.0 | 19.0 ahead" in lines[6]
-    assert lines[-2] == "It scales."
+    assert lines[7:10] == ["", "It scales.", "<!-- business -->"]
     assert comparison.run(tmp_path, page, ["scaling"]) == "It scales."
     with pytest.raises(BenchmarkError, match="no part 'nope'"):
         comparison.run(tmp_path, page, ["nope"])

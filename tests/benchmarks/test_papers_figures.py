@@ -11,7 +11,6 @@ from benchmarks.papers.lfw import summary
 from benchmarks.papers.plot import draw
 from benchmarks.papers.scores import Scores
 from benchmarks.papers.snn import verdict
-from benchmarks.papers.targets import Target
 
 
 def scores(losses):
@@ -58,13 +57,6 @@ def test_the_f_test_names_the_better_method_only_over_the_critical_value():
     assert verdict(low, scores([1, 3] * 5), "MSE") == "2.50"
     assert verdict(high, high, "MSE") == "equal"
     assert verdict(scores([0, 0]), scores([2, 3]), "MSE") == "needs 5 × 2 folds"
-
-
-def test_a_goal_is_not_reached_by_rounding():
-    error, accuracy = Target("snn", "voting", "error", 4.6), Target("lfw-rnpc", "musk1", "accuracy", 80)
-    assert error.row(4.64) == ["SNN", "Voting", "error", "4.64 %", "4.60 %", "≤ 4.6 %", "**no**"]
-    assert error.row(4.6)[-1] == "yes"
-    assert [accuracy.row(value)[-1] for value in (79.96, 80)] == ["**no**", "yes"]
 
 
 def test_the_same_curves_give_the_same_file(tmp_path):

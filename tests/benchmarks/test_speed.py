@@ -54,13 +54,13 @@ def test_financial_compares_medians():
 
     row = financial.summary({"`snn`": ours, "Khiops": [financial.Cost(2, 2, 4, 4e8)]})[0]
 
-    assert row == ["`snn`", "1.00 s", "2.00 s", "3.00 s", "0.75×", "600 MB", "1×"]
+    assert row == ["`snn`", "1.00 s", "2.00 s", "3.00 s", "0.75×", "600 MB"]
 
 
 def test_latency_gives_the_ratio_of_medians_and_the_tail():
-    row = latency.summary("idle", [(0.004, 0.001)] * 98 + [(0.05, 0.001)] * 2, "")
+    row = latency.summary("idle", [(0.004, 0.001)] * 98 + [(0.05, 0.001)] * 2)
 
-    assert row == ["idle", "4.00 ms", "1.00 ms", "4.0×", "", "50.00 ms", "1.00 ms"]
+    assert row == ["idle", "4.00 ms", "1.00 ms", "4.0×", "50.00 ms", "1.00 ms"]
 
 
 def test_the_limit_does_all_the_work_that_it_counts():
