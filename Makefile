@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo serve test lint lock lowest openapi peers wheel-check
+.PHONY: install demo serve test lint lock lowest openapi reference peers wheel-check
 
 install: $(INSTALLED)
 
@@ -54,6 +54,10 @@ lock:
 
 openapi: install
 	$(BIN)/python -m kinwise.api.openapi > schemas/openapi.json
+
+# Writes the pages of docs/reference from the code.
+reference: install
+	$(BIN)/python -m tools.reference
 
 # What the benchmarks compare with. featuretools needs an older pandas, so it lives apart.
 peers: .venv-peers/.installed

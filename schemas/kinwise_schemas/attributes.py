@@ -18,7 +18,7 @@ class AttributeColumn(Reply):
 class AttributeRow(Reply):
     key: Key
     at: str | None
-    values: dict[str, Any]
+    values: dict[str, Any] = Field(description="By the `attribute` of each of the page's `columns`.")
 
 
 class AttributePage(Page[AttributeRow]):

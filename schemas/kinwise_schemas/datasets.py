@@ -45,8 +45,13 @@ Levels = Annotated[list[Spelt], Field(min_length=1), AfterValidator(_distinct)]
 class SimilaritySchema(Request):
     """An expert's partial similarity for a column."""
 
-    alpha: float | None = Field(default=None, ge=1, exclude_if=_is_none)
-    beta: float | None = Field(default=None, gt=0, le=1, exclude_if=_is_none)
+    alpha: float | None = Field(
+        default=None,
+        ge=1,
+        exclude_if=_is_none,
+        description="Numbers at a scaled distance z have the similarity (1 − z^β)^α.",
+    )
+    beta: float | None = Field(default=None, gt=0, le=1, exclude_if=_is_none, description="The β of that formula.")
     period: float | None = Field(default=None, gt=0, exclude_if=_is_none, description="The length of one cycle.")
     overlap: bool | None = Field(default=None, exclude_if=_is_none, description="1 for equal values, else 0.")
     pairs: list[tuple[Spelt, Spelt, Annotated[float, Field(ge=0, le=1)]]] | None = Field(
@@ -55,14 +60,18 @@ class SimilaritySchema(Request):
 
 
 class ColumnSchema(Request):
-    kind: Kind | None = Field(default=None, exclude_if=_is_none)
+    kind: Kind | None = Field(default=None, exclude_if=_is_none, description="How its values are read and compared.")
     levels: Levels | None = Field(default=None, exclude_if=_is_none, description="Ordinal values, lowest first.")
     format: Label | None = Field(
         default=None, exclude_if=_is_none, description="Of times, such as `%d/%m/%Y`, `epoch_ms` or `excel`."
     )
-    decimal: Literal[".", ","] | None = Field(default=None, exclude_if=_is_none)
+    decimal: Literal[".", ","] | None = Field(
+        default=None, exclude_if=_is_none, description="The decimal mark of its numbers."
+    )
     missing: list[Spelt] | None = Field(default=None, exclude_if=_is_none, description="Spellings of no value.")
-    similarity: SimilaritySchema | None = Field(default=None, exclude_if=_is_none)
+    similarity: SimilaritySchema | None = Field(
+        default=None, exclude_if=_is_none, description="How alike two of its values are, in place of the usual measure."
+    )
     known_in_advance: bool | None = Field(
         default=None, exclude_if=_is_none, description="Of a time, such as a due date: `as_of` does not hide it."
     )
@@ -70,13 +79,24 @@ class ColumnSchema(Request):
 
 
 class _TableFields(Request):
-    primary_key: Labels | None = Field(default=None, exclude_if=_is_none)
-    time_column: Label | None = Field(default=None, description="Null means none; left out, it is inferred.")
+    primary_key: Labels | None = Field(
+        default=None, exclude_if=_is_none, description="The columns that tell its rows apart."
+    )
+    time_column: Label | None = Field(
+        default=None, description="When a row came to be. Null means none; left out, it is inferred."
+    )
     end_column: Label | None = Field(
         default=None, description="When a row stops being valid. Null means never; left out, it is inferred."
     )
-    encoding: Label | None = Field(default=None, exclude_if=_is_none)
-    delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n\x00]$', exclude_if=_is_none)
+    encoding: Label | None = Field(
+        default=None, exclude_if=_is_none, description="Of its files, by a Python codec's name."
+    )
+    delimiter: str | None = Field(
+        default=None,
+        pattern=r'^[^"\r\n\x00]$',
+        exclude_if=_is_none,
+        description="The character between the cells of its files.",
+    )
     header_row: int | None = Field(
         default=None, ge=0, exclude_if=_is_none, description="The header's line, from 1. 0 means that there is none."
     )
@@ -98,9 +118,9 @@ class TablePatch(_TableFields):
 
 
 class ForeignKeySchema(Request):
-    table: Label
+    table: Label = Field(description="The table that holds the key.")
     columns: Annotated[Labels, Field(min_length=1)]
-    references: Label
+    references: Label = Field(description="The table that the key points to.")
     referenced_columns: Annotated[Labels, Field(min_length=1)] | None = Field(
         default=None, exclude_if=_is_none, description="By default the referenced table's primary key."
     )
@@ -140,7 +160,7 @@ class Dataset(Reply):
     """A dataset's schema, filled in. A table that is declared but not yet filled shows what was declared."""
 
     name: str
-    version: int
+    version: int = Field(description="It goes up with every change to the rows or the schema.")
     tables: dict[str, TableSchema]
     foreign_keys: list[ForeignKeySchema]
     column_order: dict[str, list[str]] = Field(description="Each table's columns, in the order of its file.")
@@ -163,7 +183,7 @@ class RowsChanged(Reply):
     unchanged: int = Field(default=0, description="Rows that were stored already, with the same values.")
     deleted: int = 0
     rows: int = Field(description="How many the table now holds.")
-    version: int
+    version: int = Field(description="The dataset's, afterwards.")
     warnings: list[Notice]
 
 

@@ -26,13 +26,13 @@ class Reason(Named):
     text: str = Field(description="One sentence, with the value and the typical one.")
     value: float | str | None = Field(description="Null if it is missing. For a text or for keys, the `words`.")
     typical: float | str | None = Field(description="The training median or commonest level; null if most have none.")
-    effect: float
+    effect: float = Field(description="What it adds to the explanation's `score`. It may be negative.")
     words: list[str] = Field(default=[], description="The words, levels or keys that carry the effect.")
     rows: list[ChildRow] = Field(default=[], description="For a set: the row of it that shows the reason best.")
 
 
 class Alike(Named):
-    text: str
+    text: str = Field(description="One sentence, with what the two have in common.")
     value: Shown
     example_value: Shown
 
@@ -41,14 +41,14 @@ class Precedent(Reply):
     key: Key
     at: Cutoff = None
     label: str | float | None = Field(description="Its target in training.")
-    similarity: float
+    similarity: float = Field(description="To the example: 1 less their distance.")
     alike: list[Alike] = Field(description="Up to three values, as of training, in which it is like the example.")
 
 
 class Evidence(Reply):
     """The targets of the nearest training examples."""
 
-    rows: int
+    rows: int = Field(description="How many training examples are counted.")
     agrees: bool = Field(description="False if they are far from what the score leads one to expect.")
 
 
@@ -85,7 +85,7 @@ class Part(Named):
 class Match(Reply):
     """A row of one of the example's sets, and the neighbour's row that it was paired with."""
 
-    path: list[str]
+    path: list[str] = Field(description="From the root to the set.")
     row: Row
     neighbor_row: Row
     distance: float
@@ -97,5 +97,5 @@ class Trait(Named):
     value: float | str | None = Field(description="The members' median, or most frequent level.")
     typical: float | str | None = Field(description="The other examples' median, or most frequent level.")
     share: float | None = Field(
-        description="Of the members, those that have the level, or are on its side of `typical`."
+        description="The share of members that have this level or, like `value`, are above or below `typical`."
     )

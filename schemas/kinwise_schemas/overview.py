@@ -34,8 +34,8 @@ class LiftPoint(Reply):
 
 
 class CalibrationPoint(Reply):
-    predicted: float
-    observed: float
+    predicted: float = Field(description="The mean prediction of some rows with similar predictions.")
+    observed: float = Field(description="Their share of the class, or their mean target.")
     rows: int
 
 

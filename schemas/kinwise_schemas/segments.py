@@ -17,7 +17,7 @@ SegmentName = Annotated[
 
 
 class Segment(Reply):
-    label: str
+    label: str = Field(description="What `prediction` holds for its rows.")
     name: str
     renamed: bool = Field(description="Whether a user gave the name.")
 

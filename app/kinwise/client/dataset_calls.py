@@ -88,7 +88,7 @@ class DatasetCalls(Session):
         return list(map(Dataset.model_validate, self._all_pages("datasets")["items"]))
 
     def dataset(self, dataset: str) -> Dataset:
-        """Its tables, kinds, keys and warnings."""
+        """Describe a dataset: its tables, kinds, keys and warnings."""
         return Dataset.model_validate(self.request("GET", path_of("datasets", dataset)))
 
     def set_schema(self, dataset: str, schema: Schema) -> Dataset:
@@ -113,7 +113,7 @@ class DatasetCalls(Session):
             return Dataset.model_validate(self._connection.call("PUT", path, files=form, params={"force": force}))
 
     def delete_table(self, dataset: str, table: str, *, force: bool = False) -> None:
-        """Its foreign keys go too. Only with `force` may that break a model."""
+        """Delete a table, and its foreign keys. Only with `force` may that break a model."""
         self.request("DELETE", path_of("datasets", dataset, "tables", table), params={"force": force})
 
     def rows(
@@ -141,7 +141,10 @@ class DatasetCalls(Session):
             return RowsChanged.model_validate(self._connection.call("POST", path, files=form))
 
     def delete_rows(self, dataset: str, table: str, keys: Any) -> RowsChanged:
-        """If one key is unknown, no row is deleted. Of millions of keys, that holds for each half that is sent."""
+        """Delete rows by key. If one key is unknown, none is deleted.
+
+        Millions of keys are sent in several requests, and then that holds for each request.
+        """
         path = path_of("datasets", dataset, "tables", table, "rows", "delete")
         listed = keys_of(keys)
         try:
@@ -154,5 +157,5 @@ class DatasetCalls(Session):
         return second.model_copy(update={"deleted": first.deleted + second.deleted})
 
     def delete_dataset(self, dataset: str, *, cascade: bool = False) -> None:
-        """With `cascade`, its models go too."""
+        """Delete a dataset. With `cascade`, its models go too."""
         self.request("DELETE", path_of("datasets", dataset), params={"cascade": cascade})

@@ -1,0 +1,1 @@
+"""Programs for working on Kinwise. None is part of the package."""
