@@ -15,6 +15,8 @@ import numpy as np
 
 from kinwise.engine.arrays import Flags, indices
 from kinwise.errors import Conflict, InvalidInput, NotFound, TooLarge
+from kinwise.examples.fetch.roots import keys_in
+from kinwise.examples.future.labels import roots_at
 from kinwise.examples.study import Study, prepare
 from kinwise.model.deleted_rows import NO_KEY, keys_now, present_examples
 from kinwise.model.trained import Trained
@@ -130,6 +132,10 @@ def _own_examples(request: ModelRequest, model: Trained, present: Flags, snapsho
     study = prepare(snapshot, request.model_copy(update=own), max_cells, positive=model.outcome.positive)
     if request.target is None:
         return study
+    if model.cutoffs is not None:
+        # Today's data may choose other examples at those cut-offs, so they are taken from all the rows.
+        roots = roots_at(study.tables, study.plan, np.unique(model.cutoffs), list(dict.fromkeys(keys)))
+        study = replace(study, roots=roots, keys=keys_in(snapshot.layout.table(request.root), roots))
     then = [None] * len(left) if model.cutoffs is None else model.cutoffs[left].tolist()
     today = [None] * len(study.keys) if study.cutoffs is None else study.cutoffs.tolist()
     places = dict(zip(zip(keys, then, strict=True), left, strict=True))
