@@ -2,11 +2,25 @@
 
 import reprlib
 from collections.abc import Iterator
+from itertools import islice
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+    model_validator,
+)
 
 T = TypeVar("T")
+
+# An object with more members has unknown ones among them, and is refused for those.
+_MOST_MEMBERS = 200
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
@@ -23,10 +37,37 @@ Duration = Annotated[str, Field(pattern=DURATION, examples=["180d"])]
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
 
 
+def _stop_at_first_fault(schema: Any) -> None:
+    if isinstance(schema, dict):
+        if schema.get("type") in ("list", "dict"):
+            schema["fail_fast"] = True
+        schema = [part for name, part in schema.items() if name not in ("default", "metadata") or "type" not in schema]
+    for part in schema if isinstance(schema, list | tuple) else ():
+        _stop_at_first_fault(part)
+
+
 class Request(BaseModel):
-    """An unknown field, NaN or infinity in a request is an error."""
+    """An unknown field, NaN or infinity in a request is an error.
+
+    Each fault takes about a kilobyte, so a list or a mapping is checked only as far as its first.
+    """
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_unknown(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or len(data) <= _MOST_MEMBERS:
+            return data
+        return dict(islice(data.items(), _MOST_MEMBERS)) | {
+            name: data[name] for name in cls.model_fields if name in data
+        }
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler, /) -> Any:
+        schema = handler(source)
+        _stop_at_first_fault(schema)
+        return schema
 
 
 class _Brief(reprlib.Repr):

@@ -133,9 +133,15 @@ def test_a_union_is_one_field(client, key):
 
 
 def test_many_faults_make_a_short_detail(client):
+    reply = client.post("/v1/trial/orders/a", json={"name": "a"} | {f"x{n}": 1 for n in range(50)})
+
+    assert problem(reply, 422, "unknown_field")["detail"].endswith("45 more fields are at fault.")
+
+
+def test_a_list_is_checked_as_far_as_its_first_fault(client):
     reply = client.post("/v1/trial/orders/a", json={"name": "a", "parts": [1] * 500})
 
-    assert problem(reply, 422, "invalid_value")["detail"].endswith("495 more fields are at fault.")
+    assert "parts[1]" not in problem(reply, 422, "invalid_value")["detail"]
 
 
 def test_a_missing_body_is_named(client):

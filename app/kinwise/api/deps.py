@@ -22,12 +22,15 @@ async def _service(request: Request) -> Service:
 
 
 async def _conditions(
+    request: Request,
     where: Annotated[
         str | None, Query(description='A JSON list of conditions, as `[{"column": "age", "op": ">", "value": 30}]`.')
     ] = None,
 ) -> list[Condition]:
+    if not where:
+        return []
     try:
-        return _CONDITIONS.validate_python(parse_json(where, "`where`")) if where else []
+        return _CONDITIONS.validate_python(parse_json(where, "`where`", (await _service(request)).datasets.limits))
     except ValidationError as error:
         faults = [{**fault, "loc": ("query", "where", *fault["loc"])} for fault in error.errors()]
         raise RequestValidationError(faults) from error

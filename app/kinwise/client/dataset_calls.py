@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from kinwise.client.answers import TableShape
 from kinwise.client.connection import Refused
-from kinwise.client.routes import path_of
+from kinwise.client.routes import TOO_MUCH_JSON, path_of
 from kinwise.client.session import File, Progress, Session, Where, reporting
 from kinwise.client.sources import load_dataset, local_files
 from kinwise.client.sync import sync_dataset
@@ -18,8 +18,6 @@ from kinwise.frames import Frame, is_frame, jsonable, to_arrow
 from kinwise_schemas.datasets import Dataset, DatasetSchema, RowsChanged, SchemaPatch, Synced, TableWritten
 
 Schema = Mapping[str, Any] | DatasetSchema | Dataset | File
-
-_TOO_MUCH_JSON = ("too_many_values", "json_too_large")
 
 
 class DatasetCalls(Session):
@@ -131,7 +129,7 @@ class DatasetCalls(Session):
             try:
                 return RowsChanged.model_validate(self.request("POST", path, json=rows))
             except Refused as error:
-                if error.code not in _TOO_MUCH_JSON or not isinstance(rows, Sequence):
+                if error.code not in TOO_MUCH_JSON or not isinstance(rows, Sequence):
                     raise
             with scratch() as folder:
                 with (folder / "rows.jsonl").open("w", encoding="utf-8") as file:
@@ -150,7 +148,7 @@ class DatasetCalls(Session):
         try:
             return RowsChanged.model_validate(self.request("POST", path, json={"keys": listed}))
         except Refused as error:
-            distinct = list({repr(key): key for key in listed}.values()) if error.code in _TOO_MUCH_JSON else []
+            distinct = list({repr(key): key for key in listed}.values()) if error.code in TOO_MUCH_JSON else []
             if not (half := len(distinct) // 2):
                 raise
         first, second = (self.delete_rows(dataset, table, part) for part in (distinct[:half], distinct[half:]))

@@ -6,7 +6,7 @@ from shutil import copyfile
 from typing import Any, Literal, TypedDict, Unpack
 
 from kinwise.client.routes import follow_job, path_of, start_job
-from kinwise.client.session import File, Progress, Session, reporting
+from kinwise.client.session import File, Progress, Session, Where, reporting
 from kinwise.client.sources import local_files
 from kinwise.client.uploads import keys_of, scratch
 from kinwise.frames import jsonable
@@ -31,6 +31,7 @@ class Options(TypedDict, total=False):
     """The other fields of `kinwise_schemas.models.QuestionOptions`."""
 
     cutoffs: Cutoffs | Mapping[str, Any] | None
+    where: Where
     task: Task | None
     as_of: str | Literal[False] | None
     known_after: str | None

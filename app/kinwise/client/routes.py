@@ -12,6 +12,8 @@ from kinwise_schemas.queries import MOST_EDITED
 # Items in a request: few round trips, and replies of a modest size.
 PAGE = 10_000
 BATCH = 10_000
+# The refusals that less at a time avoids.
+TOO_MUCH_JSON = ("too_many_values", "json_too_large")
 # How often progress is updated.
 POLL_SECONDS = 0.25
 # A job's progress is reported in thousandths.
@@ -51,10 +53,19 @@ def predict_in_batches(
     if request.get("edits") or any("." in name for name in request.get("set", ())):
         batch = min(batch, MOST_EDITED)
     reply: dict[str, Any] = {"predictions": [], "warnings": []}
-    for start in range(0, len(subjects) or 1, batch):
+    start = 0
+    while start < (len(subjects) or 1):
         if report:
             report("Explaining" if request.get("explain") else "Predicting", start, len(subjects))
-        part = connection.call("POST", path, json=request | {field: subjects[start : start + batch]})
+        sent = subjects[start : start + batch]
+        try:
+            part = connection.call("POST", path, json=request | {field: sent})
+        except Refused as error:
+            if error.code not in TOO_MUCH_JSON or len(sent) < 2:
+                raise
+            batch = len(sent) // 2
+            continue
+        start += batch
         connection, reply["version"] = connection.at_version(part["version"]), part["version"]
         reply["predictions"] += part["predictions"]
         reply["warnings"] += [warning for warning in part["warnings"] if warning not in reply["warnings"]]

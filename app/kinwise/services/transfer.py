@@ -87,6 +87,7 @@ def _opened(service: Service, file: IO[bytes], name: str) -> tuple[Description, 
     limits.check_json("The model's description", described)
     UnpackQuota(limits).foresee(described + packed)
     text = file.read(described)
+    limits.check_text("The model's description", text)
     with TemporaryFile(dir=service.datasets.scratch) as model_file:
         with needing_room():
             model_file.writelines(chunks(file, packed))

@@ -79,6 +79,15 @@ def test_lists_take_conditions_with_a_path(model):
     assert model.items("duplicates", [CALLED | {"value": 99}]) == []
 
 
+def test_rows_and_members_take_conditions_with_a_path(model):
+    largest = model.items("prototypes")[0]
+    members = model.items("members", key=largest["key"], at=largest["at"])
+    called = [each for each in members if each["key"] in recent("call", each["at"], 60)]
+
+    assert set(Shop(model.client).column("customer", "id", [ACTIVE])) == active(END)
+    assert model.items("members", [CALLED], key=largest["key"], at=largest["at"]) == called != members
+
+
 def test_a_row_outside_is_predicted_with_a_warning(model):
     inside, outside = min(active(END)), min(set(range(1, 25)) - active(END))
     lapsed, bought = model.example(outside), {"at": "2023-12-20", "total": 5}

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from kinwise.api.deps import Cursor, Limit, ServiceDep
+from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
 from kinwise.api.routes.asking import At, KeyParts
 from kinwise.api.versions import VERSIONED
 from kinwise.services.models.segments import SegmentNames
@@ -45,8 +45,8 @@ def rename_segment(name: str, label: str, request: Renaming, service: ServiceDep
 
 @router.get("/members")
 def list_members_of_prototype(
-    name: str, key: KeyParts, service: ServiceDep, limit: Limit, cursor: Cursor, at: At = None
+    name: str, key: KeyParts, service: ServiceDep, where: Where, limit: Limit, cursor: Cursor, at: At = None
 ) -> Page[Member]:
     """List one prototype's training examples."""
     with service.served.open(name) as served:
-        return prototypes.members(served, key, at=at, limit=limit, cursor=cursor)
+        return prototypes.members(served, key, at=at, where=where, limit=limit, cursor=cursor)

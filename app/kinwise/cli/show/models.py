@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from kinwise.cli.show.population import show_population
 from kinwise.cli.show.terminal import Screen
 from kinwise.cli.text import counted, percent, shown
 
@@ -35,6 +36,7 @@ def show_plan(out: Screen, request: dict[str, Any], plan: dict[str, Any]) -> Non
     out.title(f"Plan for {question_text(request)} in {request['dataset']}. Nothing was trained.")
     sizes = f"{counted(plan['examples'], 'example')}, compared by {counted(len(plan['attributes']), 'attribute')}."
     out.say(f"{plan['task'].capitalize()} of {sizes}" if plan["task"] else sizes)
+    show_population(out, plan)
     if plan["classes"]:
         out.say(f"Classes: {_balance(plan['classes'])}.")
     nodes = [
@@ -88,6 +90,7 @@ def _introduce(out: Screen, title: str, learnt: dict[str, Any]) -> bool:
     facts += [learnt["positive"] and f"positive class {learnt['positive']}"]
     sentence = ", ".join(filter(None, facts))
     out.say(f"{sentence[0].upper()}{sentence[1:]}.")
+    show_population(out, learnt)
     if learnt["status"] != "ready":
         out.say(f"Status: {learnt['status']}. {(learnt['error'] or {}).get('detail', '')}", "yellow")
     return bool(learnt["status"] == "ready")

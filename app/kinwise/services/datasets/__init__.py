@@ -10,6 +10,7 @@ from typing import IO, Any
 from sqlalchemy.orm import Session
 
 from kinwise.errors import Conflict, InvalidInput, NotFound, suggest
+from kinwise.examples.conditions.population import numbers_today
 from kinwise.ingest import declarations
 from kinwise.ingest.cells import Cells, stored_cells
 from kinwise.ingest.declarations import declared_table
@@ -36,6 +37,7 @@ from kinwise.services.paging import next_cursor, offset_of, page_of
 from kinwise.settings import Settings
 from kinwise.storage.catalog import Catalog, ModelRecord
 from kinwise.storage.database import Database
+from kinwise.tables.filters import parted
 from kinwise.tables.keys import canonical_keys
 from kinwise.tables.layout import Layout, Table
 from kinwise.tables.rows import page_rows
@@ -228,7 +230,9 @@ class Datasets:
                     items=[], total=0, next=None, columns=list(snapshot.state.declared.tables[table].columns)
                 )
             stored = _table(snapshot, table)
-            rows, total = page_rows(snapshot, stored, where=where, sort=sort, offset=offset, limit=limit)
+            own, related = parted(where)
+            among = numbers_today(snapshot, stored, related) if related else None
+            rows, total = page_rows(snapshot, stored, where=own, among=among, sort=sort, offset=offset, limit=limit)
         columns = [column.name for column in stored.shown_columns]
         return RowPage(items=rows, total=total, next=next_cursor(offset, limit, total), columns=columns)
 
@@ -312,7 +316,7 @@ class Datasets:
         with min(found.schemas, key=lambda part: part.suffix != ".json").open() as file:
             text = file.read(self.limits.json_bytes + 1)
         self.limits.check_json("The schema", len(text))
-        return read_schema(text)
+        return read_schema(text, self.limits)
 
     def _first_declared(self, draft: Draft, schema: DatasetSchema, found: Contents) -> DatasetSchema:
         declared = corrected(State(), schema)
