@@ -22,6 +22,12 @@ def bearer(key):
     return {"authorization": f"Bearer {key}".encode()}
 
 
+def test_replies_to_the_read_key_say_so(guarded):
+    said = [guarded.get("/v1/jobs", headers=bearer(key)).headers.get("kinwise-access") for key in ("read", "writé")]
+
+    assert said == ["read", None]
+
+
 @pytest.mark.parametrize(
     ("headers", "code"),
     [

@@ -131,13 +131,18 @@ def test_a_training_can_be_cancelled_and_a_lost_one_frees_the_form(page, tmp_pat
         expect(button(page, "Train")).to_be_enabled()
 
 
-def test_the_key_is_asked_for_and_a_read_key_cannot_upload(page, make_site):
+def test_the_key_is_asked_for_and_is_never_shown(page, make_site):
     with make_site(api_key="the-full-key", read_key="the-read-key") as locked:
         page.goto(str(locked.base_url))
-        page.get_by_label("API key").fill("wrong")
+        expect(page.get_by_label("API key")).to_be_focused()
+        page.keyboard.type("wrong")
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_be_visible()
-        page.get_by_label("API key").fill("the-read-key")
+        expect(page.get_by_label("API key")).to_be_focused()
+        page.keyboard.type("the-read-key\n")
+        expect(page.get_by_text("read only")).to_be_visible()
+        button(page, "Sign out").click()
+        page.get_by_label("API key").fill("the-full-key")
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading", name="No datasets yet")).to_be_visible()
         with page.expect_file_chooser() as chooser:
@@ -146,12 +151,7 @@ def test_the_key_is_asked_for_and_a_read_key_cannot_upload(page, make_site):
         button(page, "curl command: Create dataset").click()
         command = page.get_by_role("dialog")
         expect(command).to_contain_text(re.compile(r"\$KINWISE_API_KEY.*name=mes-donnees.*@Mes données.csv", re.S))
-        expect(command).not_to_contain_text("the-read-key")
-        page.keyboard.press("Escape")
-        with page.expect_response("**/v1/datasets") as refusal:
-            button(page, "Create dataset").click()
-        assert refusal.value.status == 403
-        expect(page.get_by_role("alert")).to_have_text(refusal.value.json()["detail"])
+        expect(command).not_to_contain_text("the-full-key")
 
 
 def test_the_api_reference_works_offline(page):

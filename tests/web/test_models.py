@@ -150,7 +150,7 @@ def test_a_model_is_exported_imported_and_deleted(page, site, kinds, tmp_path):
     page.get_by_role("button", name="Import a model").click()
     page.get_by_label("Model file").set_input_files(file)
     page.get_by_role("button", name="Import", exact=True).click()
-    expect(page.get_by_role("alert")).to_contain_text("'kinds'")
+    expect(page.get_by_role("alert")).to_contain_text("already a model kinds")
     page.get_by_label("Name").fill("copy")
     page.keyboard.press("Enter")
     tabs = page.get_by_role("navigation", name="This model").get_by_role("link")

@@ -7,14 +7,15 @@ from functools import partial
 from hmac import compare_digest
 
 from fastapi import FastAPI
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware.cors import CORSMiddleware
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kinwise.api.problems import reply_to
 from kinwise.errors import Forbidden, KinwiseError, Unauthorized
 from kinwise.settings import Settings, is_loopback
 
+ACCESS_HEADER = "Kinwise-Access"
 KEYED = ("/v1", "/metrics")
 HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d*)?")
 QUERIES = re.compile(r"/v1/(model-plans|models/[^/]+/(predict|recommend|audience|similar|distances))")
@@ -37,19 +38,26 @@ def guard(app: FastAPI, settings: Settings) -> None:
 
 @dataclass
 class Gate:
-    """Middleware that answers with the error that `check` raises."""
+    """Middleware that answers with the error that `check` raises, or adds the headers that it returns to the reply."""
 
     app: ASGIApp
-    check: Callable[[Scope, Headers], None]
+    check: Callable[[Scope, Headers], dict[str, str] | None]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            if scope["type"] == "http":
-                self.check(scope, Headers(scope=scope))
+            added = self.check(scope, Headers(scope=scope)) if scope["type"] == "http" else None
         except KinwiseError as error:
             await reply_to(error)(scope, receive, send)
         else:
-            await self.app(scope, receive, send)
+            await self.app(scope, receive, partial(_send_with, added, send) if added else send)
+
+
+async def _send_with(headers: dict[str, str], send: Send, message: Message) -> None:
+    if message["type"] == "http.response.start":
+        # The list may be that of a cached reply, which the next caller gets too.
+        message = {**message, "headers": list(message.get("headers", ()))}
+        MutableHeaders(scope=message).update(headers)
+    await send(message)
 
 
 def _check_host(listed: set[str], _: Scope, headers: Headers) -> None:
@@ -85,11 +93,11 @@ def _check_origin(listed: list[str], _: Scope, headers: Headers) -> None:
         )
 
 
-def _check_key(settings: Settings, scope: Scope, headers: Headers) -> None:
-    """Once either key is set, require one for /metrics and every route under /v1."""
+def _check_key(settings: Settings, scope: Scope, headers: Headers) -> dict[str, str] | None:
+    """Once either key is set, require one for /metrics and every route under /v1. Replies to the read key say so."""
     method, path = scope["method"], scope["path"]
     if not (settings.api_key or settings.read_key) or not path.startswith(KEYED):
-        return
+        return None
     scheme, _, token = headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthorized("This service needs a key. Send `Authorization: Bearer KEY`.", code="missing_api_key")
@@ -98,6 +106,7 @@ def _check_key(settings: Settings, scope: Scope, headers: Headers) -> None:
         raise Unauthorized("That key is not this service's. Check it, and send it again.", code="wrong_api_key")
     if not (may_write or method in ("GET", "HEAD") or (method == "POST" and QUERIES.fullmatch(path))):
         raise Forbidden(f"The read key may only read and query. {method} {path} needs the API key.", code="read_only")
+    return None if may_write else {ACCESS_HEADER: "read"}
 
 
 def _matches(token: str, key: str | None) -> bool:

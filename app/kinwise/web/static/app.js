@@ -1,7 +1,7 @@
 // The frame round every view, and which view each URL shows.
 
-import { html, render, useEffect, useErrorBoundary, useRef } from "./vendor/preact-htm.js";
-import { KeyGate } from "./lib/key.js";
+import { html, render, useEffect, useErrorBoundary, useLayoutEffect, useRef } from "./vendor/preact-htm.js";
+import { KeyGate, Session } from "./lib/key.js";
 import { match, to, useLocation } from "./lib/routes.js";
 import { Empty, Failure } from "./lib/states.js";
 import { DatasetPage } from "./views/dataset.js";
@@ -26,8 +26,9 @@ const VIEWS = {
 };
 
 function View({ path, query }) {
-  const [error] = useErrorBoundary();
-  if (error) return html`<${Failure} error=${error} retry=${() => location.reload()} />`;
+  const [error, forget] = useErrorBoundary((fault) => console.error(fault));
+  useEffect(() => void (error && forget()), [String(query)]);
+  if (error) return html`<${Failure} error=${error} />`;
   for (const [pattern, Page] of Object.entries(VIEWS)) {
     const parts = match(pattern, path);
     if (parts) return html`<${Page} ...${parts} query=${query} />`;
@@ -40,7 +41,7 @@ function App() {
   const main = useRef();
   const page = path.join("/");
   const focusMain = () => main.current.focus({ preventScroll: true });
-  useEffect(() => {
+  useLayoutEffect(() => {
     scrollTo(0, 0);
     focusMain();
   }, [page]);
@@ -54,6 +55,7 @@ function App() {
         <a href=${to.models()} aria-current=${current("models")}>Models</a>
       </nav>
       <a class="aside" href="docs">API reference</a>
+      <${Session} />
     </header>
     <main ref=${main} tabindex="-1">
       <${KeyGate}><${View} key=${page} path=${path} query=${query} /><//>

@@ -5,6 +5,7 @@
 import { useEffect, useState } from "../vendor/preact-htm.js";
 import { parseInOrder } from "./order.js";
 import { queryText } from "./routes.js";
+import { store } from "./store.js";
 
 const KEY = "kinwise-api-key";
 
@@ -16,12 +17,27 @@ class Problem extends Error {
   }
 }
 
+/** What the key allows: "write", "read", "refused", or "unknown" until the service has answered. */
+export const access = store("unknown");
+
 /** The key lasts as long as the browser's tab. */
 export const apiKey = {
   get: () => sessionStorage.getItem(KEY),
-  set: (key) => sessionStorage.setItem(KEY, key),
-  onRefused: () => {},
+  set(key) {
+    sessionStorage.setItem(KEY, key);
+    access.set("unknown");
+  },
 };
+
+/** Set `started(id)` to hear of each job that a request starts. */
+export const hooks = { started: () => {} };
+
+const watchers = new Set();
+
+/** Send again each request on the page whose path passes this test, since its answer has changed. */
+export function outdate(test) {
+  for (const watcher of watchers) watcher(test);
+}
 
 const methodOf = (request) => request.method ?? (request.json || request.form ? "POST" : "GET");
 const urlOf = ({ path, query }) =>
@@ -42,17 +58,19 @@ async function send(request, signal) {
   const reply = await fetch(urlOf(request), options).catch(() => {
     throw new Problem({ code: "no_answer", detail: "The service does not answer. Check that it is running." });
   });
+  if (reply.status === 401) access.set("refused");
+  else if (reply.ok) access.set(reply.headers.get("Kinwise-Access") ?? "write");
   if (reply.ok) return reply;
   const unread = { code: "unexpected_answer", status: reply.status, detail: `The service answered ${reply.status}.` };
-  const problem = new Problem(await reply.json().catch(() => unread));
-  if (problem.status === 401) apiKey.onRefused(problem);
-  throw problem;
+  throw new Problem(await reply.json().catch(() => unread));
 }
 
 /** The reply's JSON, with columns and tables in their order, or null if it has none. Throws a Problem. */
 export async function call(request, signal) {
   const reply = await send(request, signal);
-  return reply.status === 204 ? null : parseInOrder(await reply.text());
+  const data = reply.status === 204 ? null : parseInOrder(await reply.text());
+  if (reply.status === 202 && data.job) hooks.started(data.job);
+  return data;
 }
 
 /** Save the reply as a file. A plain link could not carry the key. */
@@ -96,6 +114,11 @@ export function useReply(request) {
   }, [asked]);
   const loading = Boolean(request) && state.asked !== asked;
   const reload = () => setAttempt((count) => count + 1);
+  useEffect(() => {
+    const watcher = (test) => request && test(request.path) && reload();
+    watchers.add(watcher);
+    return () => watchers.delete(watcher);
+  }, [asked]);
   return {
     request,
     data: request ? state.data : undefined,

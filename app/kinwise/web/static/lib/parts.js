@@ -2,7 +2,7 @@
 
 import { html, useEffect, useRef, useState } from "../vendor/preact-htm.js";
 import { curlOf } from "./api.js";
-import { Sentence } from "./states.js";
+import { Message } from "./states.js";
 
 /** `trail` lists the pages above as [label, href]. The children are the page's actions. */
 export function Heading({ title, trail = [], note, children }) {
@@ -52,8 +52,8 @@ export const Tabs = ({ label, tabs }) => html`
   </nav>
 `;
 
-export const Field = ({ label, hint, children }) =>
-  html`<label class="field"><span>${label}</span>${children}${hint && html`<small>${hint}</small>`}</label>`;
+export const Field = ({ label, hint, children, ...rest }) =>
+  html`<label class="field" ...${rest}><span>${label}</span>${children}${hint && html`<small>${hint}</small>`}</label>`;
 
 /** `options` are values, or [value, label]. */
 export const Select = ({ options, value, onChange, ...rest }) => html`
@@ -68,10 +68,11 @@ export const Select = ({ options, value, onChange, ...rest }) => html`
 export const Badge = ({ tone = "", children, ...rest }) =>
   html`<span class="badge ${tone}" ...${rest}>${children}</span>`;
 
-export const Warnings = ({ warnings }) =>
+/** `remedy(warning)` may give controls of the page's own. */
+export const Warnings = ({ warnings, remedy }) =>
   warnings?.length > 0 &&
   html`<ul class="warnings" aria-label="Warnings">
-    ${warnings.map(({ detail }) => html`<li class="notice warn"><${Sentence} text=${detail} /></li>`)}
+    ${warnings.map((each) => html`<li class="notice warn message"><${Message} message=${each}>${remedy?.(each)}<//></li>`)}
   </ul>`;
 
 /** Shown for as long as it is rendered. Escape closes it. */
@@ -80,6 +81,8 @@ export function Dialog({ title, onClose, children }) {
   useEffect(() => {
     const opener = document.activeElement;
     dialog.current.showModal();
+    // Left to itself, the browser starts at Close.
+    dialog.current.querySelector("[autofocus], input, select, textarea")?.focus();
     // A dialog that is removed while open does not give the focus back by itself.
     return () => queueMicrotask(() => opener.focus({ preventScroll: true }));
   }, []);

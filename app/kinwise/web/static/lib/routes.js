@@ -14,7 +14,8 @@ export const to = {
   datasets: () => href(["datasets"]),
   dataset: (dataset, query) => href(["datasets", dataset], query),
   train: (dataset, query) => href(["datasets", dataset, "train"], query),
-  models: () => href(["models"]),
+  models: (query) => href(["models"], query),
+  evaluation: (id) => href(["evaluations", id]),
   model: (model, tab, query) => href(["models", model, ...(tab ? [tab] : [])], query),
   predictions: (model, query) => href(["models", model, "predictions"], query),
   record: (model, key, at) => href(["models", model, "record"], { key, at }),
@@ -38,6 +39,12 @@ export function withQuery(changes) {
   const now = [...query.keys()].map((name) => [name, query.getAll(name)]);
   const changed = Object.entries(changes).map(([name, value]) => [name, value === "" ? null : value]);
   return href(path, Object.fromEntries([...now, ...changed]));
+}
+
+/** The URL of this view with none of its choices. A record's page keeps its row. */
+export function withoutQuery() {
+  const { path, query } = current();
+  return href(path, { key: query.getAll("key") });
 }
 
 export function useLocation() {
