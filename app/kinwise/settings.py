@@ -40,6 +40,7 @@ class Settings(BaseSettings):
     job_workers: int = Field(default=2, ge=1)
     max_queued_jobs: int = Field(default=64, ge=1)
     kept_versions: int = Field(default=5, ge=1)
+    kept_runs: int = Field(default=400, ge=1, description="The runs that are kept of each model.")
     max_forest_cells: int = Field(default=250_000_000, ge=1)
     max_upload_bytes: int = Field(default=16 << 30, ge=1)
     max_json_bytes: int = Field(default=256 << 20, ge=1)

@@ -1,4 +1,4 @@
-"""Figures for Prometheus. No label holds anything that a client chose, so the series are bounded."""
+"""Figures for Prometheus. Of what a client chooses, only stored models' names are labels, so the series are bounded."""
 
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
@@ -30,6 +30,6 @@ class Metrics:
         self._seconds.labels(method, route, status).observe(seconds)
 
     def get_metrics(self, service: ServiceDep) -> PlainTextResponse:
-        """Requests, jobs, stored things, disk and memory, in Prometheus's text format."""
+        """Requests, jobs, stored things, disk, memory, track records and drift, in Prometheus's text format."""
         text = generate_latest(self._registry) + generate_latest(Vitals(service))
         return PlainTextResponse(text, media_type="text/plain; version=0.0.4")

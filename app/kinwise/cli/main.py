@@ -16,6 +16,7 @@ from kinwise.cli.commands import (
     recommendations,
     reports,
     resources,
+    runs,
     servers,
     tables,
     versions,
@@ -40,6 +41,7 @@ _add(
     *reports.COMMANDS,
     destination=Asking,
 )
+_add("Every night", *runs.COMMANDS)
 _add("Change data", data.sync, tables.correct, tables.put, tables.upsert)
 _add("Look after", *versions.COMMANDS, resources.ls, resources.rm, data.backup, data.restore)
 _add("Run", servers.serve, servers.worker, servers.demo)

@@ -6,12 +6,21 @@ from kinwise.client.prediction_calls import PredictionCalls
 from kinwise.client.prototype_calls import PrototypeCalls
 from kinwise.client.recommend_calls import RecommendCalls
 from kinwise.client.report_calls import ReportCalls
+from kinwise.client.run_calls import RunCalls
 from kinwise.client.similar_calls import SimilarCalls
 from kinwise.client.version_calls import VersionCalls
 
 
 class Client(
-    DatasetCalls, ModelCalls, VersionCalls, PredictionCalls, RecommendCalls, SimilarCalls, PrototypeCalls, ReportCalls
+    DatasetCalls,
+    ModelCalls,
+    VersionCalls,
+    RunCalls,
+    PredictionCalls,
+    RecommendCalls,
+    SimilarCalls,
+    PrototypeCalls,
+    ReportCalls,
 ):
     """Kinwise from Python: on the server at `url`, or with `data_dir`, in this process.
 

@@ -32,9 +32,9 @@ class QueryCalls(Session):
                 raise
         return about, TableShape.of(tables.get(about["request"]["root"]))
 
-    def _frame_from(self, model: str, route: str, **params: object) -> Frame:
+    def _frame_from(self, model: str, *route: str, **params: object) -> Frame:
         """The Parquet file that one of a model's routes gives."""
-        file, query, path = BytesIO(), query_of({"format": "parquet", **params}), path_of("models", model, route)
+        file, query, path = BytesIO(), query_of({"format": "parquet", **params}), path_of("models", model, *route)
         warn(self._connection.download("GET", path, file, PARQUET, params=query), depth=2)
         return self._frame(pq.ParquetFile(pa.BufferReader(file.getvalue())).read())
 

@@ -20,8 +20,8 @@ from sqlalchemy.orm import Session
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.model.format import files as model_files
 from kinwise.services.service import Service
-from kinwise.storage import fold_files
-from kinwise.storage.catalog import Catalog, DatasetRecord, EvaluationRecord, ModelRecord
+from kinwise.storage import fold_files, run_files
+from kinwise.storage.catalog import Catalog, DatasetRecord, EvaluationRecord, ModelRecord, RunRecord
 from kinwise.storage.disk import needing_room, sync_directory
 from kinwise.tables import state
 
@@ -30,10 +30,11 @@ FORMATS = {
     "dataset": state.FORMAT_VERSION,
     "model": model_files.FORMAT_VERSION,
     "evaluation": fold_files.FORMAT_VERSION,
+    "run": run_files.FORMAT_VERSION,
 }
 _MANIFEST = "kinwise-backup.json"
 _CATALOG = "catalog.duckdb"
-_SUFFIXES = {"datasets": ".duckdb", "models": ".npz", "evaluations": ".parquet"}
+_SUFFIXES = {"datasets": ".duckdb", "models": ".npz", "evaluations": ".parquet", "runs": ".parquet"}
 _UID = re.compile(r"[0-9a-f]{32}")
 _DAMAGE = (BadZipFile, EOFError, zlib.error, lzma.LZMAError, RuntimeError, LookupError, ValueError, TypeError)
 
@@ -85,7 +86,7 @@ def restore_backup(file: IO[bytes], data_dir: Path) -> None:
 def _unpack(archive: ZipFile, stage: Path) -> None:
     """Extract the catalog and the files that it names. Paths come from its checked ids; no other entry is read."""
     manifest = json.loads(archive.read(_MANIFEST))
-    if any(manifest["formats"][part] > known for part, known in FORMATS.items()):
+    if any(manifest["formats"].get(part, 0) > known for part, known in FORMATS.items()):
         raise _newer()
     _extract(archive, _CATALOG, stage)
     try:
@@ -101,7 +102,12 @@ def _unpack(archive: ZipFile, stage: Path) -> None:
 
 def _named_files(session: Session) -> list[str]:
     """The files that the catalog's records may have, relative to the data directory."""
-    ids = {"datasets": DatasetRecord.uid, "models": ModelRecord.uid, "evaluations": EvaluationRecord.id}
+    ids = {
+        "datasets": DatasetRecord.uid,
+        "models": ModelRecord.uid,
+        "evaluations": EvaluationRecord.id,
+        "runs": RunRecord.id,
+    }
     found = [(folder, uid) for folder, column in ids.items() for uid in session.scalars(select(column))]
     if not all(_UID.fullmatch(uid) for _, uid in found):
         raise ValueError("its catalog holds an id that Kinwise did not make")

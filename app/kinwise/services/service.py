@@ -23,6 +23,7 @@ from kinwise.services.models.dependants import broken_models
 from kinwise.services.models.registry import Models
 from kinwise.services.queries.duplicates import Duplicates
 from kinwise.services.queries.serving.cache import ServedModels
+from kinwise.services.runs.registry import Runs
 from kinwise.services.upkeep.trainings import Trainings
 from kinwise.settings import Settings
 from kinwise.storage.catalog import Catalog
@@ -54,6 +55,7 @@ class Service:
             self.datasets.broken_models = partial(broken_models, self.catalog, self.models)
             self.trainings = Trainings(settings, self.catalog, self.datasets, self.jobs, self.models)
             self.served = ServedModels(self.datasets, self.models, settings.max_forest_cells)
+            self.runs = Runs(settings, self.catalog, self.datasets, self.jobs, self.models, self.served)
             self.duplicates = Duplicates()
             self.evaluations = Evaluations(settings, self.catalog, self.datasets, self.jobs)
             self.comparisons = Comparisons(settings, self.catalog, self.datasets, self.jobs)

@@ -1,4 +1,4 @@
-"""The catalog: which datasets, models, evaluations and jobs exist."""
+"""The catalog: which datasets, models, runs, evaluations and jobs exist."""
 
 import logging
 import shutil
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 _CONFIG = {"threads": 1, "checkpoint_threshold": "1TB"}
 _CHECKPOINT_BYTES = 4 << 20
 # The last revision in `kinwise_migrations`, which the records below describe.
-REVISION = "0005"
+REVISION = "0006"
 
 
 def now() -> datetime:
@@ -78,6 +78,24 @@ class ModelNameRecord(Record):
     name: Mapped[str] = mapped_column(primary_key=True)
     live: Mapped[int]
     last: Mapped[int]
+
+
+class RunRecord(ResultRecord):
+    """A run of a model. It has a `basis` for as long as it has a file of scores.
+
+    Once it is ready, it has the `outcomes` that it was `judged_on` a version of its dataset, and their `standing`.
+    """
+
+    __tablename__ = "runs"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    model: Mapped[str]
+    dataset: Mapped[str]
+    at: Mapped[datetime]
+    basis: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    outcomes: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    judged_on: Mapped[int | None]
+    standing: Mapped[int | None]
 
 
 class EvaluationRecord(ResultRecord):

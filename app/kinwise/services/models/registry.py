@@ -59,6 +59,8 @@ class Models:
         self.on_discard: list[Callable[[str], None]] = []
         # Each is told the name of a model that is deleted, within the transaction that deletes it.
         self.on_delete: list[Callable[[Session, str], None]] = []
+        # Each is told the name of a dataset that is deleted, likewise.
+        self.on_delete_dataset: list[Callable[[Session, str], None]] = []
         # Each is told a model's name and its dataset as it is now, and erases the rows that it keeps and that lacks.
         # It is called by the job that retrains or replaces the model, before its commit and outside any transaction.
         self.on_erase: list[Callable[[str, Snapshot], None]] = []
@@ -272,6 +274,8 @@ class Models:
                 dataset=dataset,
                 models=used,
             )
+        for tell in self.on_delete_dataset:
+            tell(session, dataset)
         gone = [record for record in records if record.name not in whole]
         for record in gone:
             session.delete(record)

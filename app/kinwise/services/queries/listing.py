@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from kinwise.engine.arrays import Indices, indices
-from kinwise.examples.targets import known_label
 from kinwise.exports import Format, write_rows
 from kinwise.learn.calibration import Estimates
 from kinwise.services.paging import next_cursor, offset_of
+from kinwise.services.queries.class_conditions import spelt_as_classes
 from kinwise.services.queries.explanations import FILE_REMEDY, check_explainable, explanations
 from kinwise.services.queries.predictions import estimates_of_all, predicted
 from kinwise.services.queries.reasons import explained
@@ -25,7 +25,7 @@ from kinwise.tables.filters import SqlField, level_sql, order_sql, parted, table
 from kinwise.tables.layout import unknown_column
 from kinwise.tables.rows import row_select, rows_from_arrow
 from kinwise.tables.values import stored_value
-from kinwise_schemas.common import Condition, Notice, Value
+from kinwise_schemas.common import Condition, Notice
 from kinwise_schemas.explanations import MOST_EXPLAINED
 from kinwise_schemas.queries import PredictedRow, PredictionPage
 
@@ -180,20 +180,7 @@ def _all_rows(
 
 
 def with_labels(served: ServedModel, condition: Condition) -> Condition:
-    """Spell the class in a condition as replies do. A typing slip must not pass as "no rows"."""
-    outcome, given = served.model.outcome, condition.value
-    if not outcome.classes or condition.column not in ("_prediction", "_actual") or condition.op == "is_null":
-        return condition
-
-    def label(value: Value) -> Value:
-        if value is None:
-            return None
-        if condition.column == "_actual":
-            # The table may have gained a class since training.
-            return outcome.label_of(value) or value
-        return known_label(outcome, value, "The value for '_prediction'", served.model.plan.target_name)
-
-    return condition.model_copy(update={"value": list(map(label, given)) if isinstance(given, list) else label(given)})
+    return spelt_as_classes(served.model.outcome, served.model.plan.target_name, condition)
 
 
 def estimate_columns(served: ServedModel, estimates: Estimates) -> tuple[dict[str, Any], dict[str, SqlField]]:

@@ -35,11 +35,13 @@ const LIST_TABS = ["recommendations", "audience"];
 function lack(model, tab) {
   if (tab && model.status !== "ready") return `The model is not ready: its status is ${model.status}.`;
   if (tab === "versions") return;
-  if (model.item_table && tab && ![...LIST_TABS, "drift"].includes(tab)) return "It is a recommender: it lists items.";
+  if (model.item_table && tab && ![...LIST_TABS, "drift", "track-record"].includes(tab))
+    return "It is a recommender: it lists items.";
   if (!model.item_table && LIST_TABS.includes(tab)) return "It is no recommender.";
   if (!model.dataset && tab && !["prototypes", "map"].includes(tab))
     return "It was imported without a dataset, so it cannot read tables. Import it again with one.";
   if (!model.task && tab === "prototypes") return "It has no target and no segments, so it has no prototypes.";
+  if (!model.task && tab === "track-record") return "It has no target and no segments, so it has no scores to keep.";
   if (!model.metrics && tab === "groups") return "It has no held-out predictions to compare.";
 }
 
@@ -66,6 +68,7 @@ export function ModelFrame({ name, tab, actions, children }) {
       ["Duplicates", "duplicates"],
       ["Outliers", "outliers"],
       ["Drift", "drift"],
+      [model.task === "clustering" ? "Runs" : "Track record", "track-record"],
       ["Versions", "versions"],
     ]
       .filter(([, each]) => !lack(model, each))

@@ -15,6 +15,7 @@ import { ModelMap } from "./model/map.js";
 import { Outliers } from "./model/outliers.js";
 import { Overview, Settings } from "./model/overview.js";
 import { Prototypes } from "./model/prototypes.js";
+import { TrackRecord } from "./model/track-record.js";
 import { Versions } from "./model/versions.js";
 import { Audience, Recommendations } from "./recommender/lists.js";
 import { RecommenderOverview } from "./recommender/overview.js";
@@ -28,6 +29,7 @@ const TABS = new Map([
   ["duplicates", Duplicates],
   ["outliers", Outliers],
   ["drift", Drift],
+  ["track-record", TrackRecord],
   ["versions", Versions],
   ["recommendations", Recommendations],
   ["audience", Audience],
