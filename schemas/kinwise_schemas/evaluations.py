@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from kinwise_schemas.common import Cutoff, Duration, Key, Notice, Reply, Request
 from kinwise_schemas.jobs import JobResult
 from kinwise_schemas.models import Algorithm, Figures, Params, Place, Population, Question, Task, WeightedPlace
+from kinwise_schemas.wording import Wording
 
 
 class Assignment(Request):
@@ -85,6 +86,7 @@ class CrossValidation(JobResult):
     """What an evaluation and a comparison share."""
 
     id: str
+    wording: Wording | None = Field(default=None, description="The question and its outcomes, in words.")
     dataset: str
     dataset_version: int
     task: Task | None

@@ -9,6 +9,7 @@ from kinwise_schemas.common import Condition, Duration, Key, Moment, Name, Notic
 from kinwise_schemas.jobs import JobResult
 from kinwise_schemas.segments import Segment
 from kinwise_schemas.versions import Versioned
+from kinwise_schemas.wording import Wording
 
 Algorithm = Literal["auto", "lfw-rnpc", "snn", "knn"]
 Task = Literal["classification", "regression", "clustering", "recommendation"]
@@ -238,6 +239,7 @@ class Population(Reply):
 
 
 class ModelPlan(Reply):
+    wording: Wording | None = Field(default=None, description="The question and its outcomes, in words.")
     dataset_version: int
     task: Task | None
     examples: int
@@ -306,6 +308,7 @@ class Findings(Reply):
 
 class Model(Versioned, Findings, Setup, JobResult):
     name: str
+    wording: Wording | None = Field(default=None, description="The question and its outcomes, in words.")
     imported: Imported | None = Field(default=None, description="Null for a model that was trained here.")
     dataset: str = Field(description="Empty for a model that was imported without one.")
     current_dataset_version: int | None = Field(default=None, description="Null if `stale` is.")

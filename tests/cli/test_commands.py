@@ -129,7 +129,7 @@ def test_a_question_about_the_future_is_planned_trained_and_asked(run, reply):
 
     assert "2024-05-01" in run("train", "again", *question, "--plan").stdout
     run("ls", "again", code=1)
-    assert "customer: count(sale) > 0 within 2mo" in run("train", "again", *question).stdout
+    assert "chance of a sale with amount over 1 in the next 2 months" in run("train", "again", *question).stdout
     assert "at 2024-07-01" in run("predict", "again", "--at", "2024-07-01").stdout
     assert reply("evaluate", "again", "--folds", 2)["request"]["cv"]["by"] == "time"
 

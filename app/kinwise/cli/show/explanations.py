@@ -6,6 +6,7 @@ from rich.text import Text
 
 from kinwise.cli.show.terminal import Screen
 from kinwise.cli.text import counted, key_text, percent, row_label, shown
+from kinwise.cli.words import PLAIN, Words
 
 # Only one training example in twenty is as unusual, so it is worth a remark.
 _NOVEL = 0.95
@@ -15,23 +16,23 @@ _MOST_CLASSES = 4
 _LONGEST_CELL = 40
 
 
-def show_explanation(out: Screen, root: str, item: dict[str, Any]) -> None:
+def show_explanation(out: Screen, root: str, item: dict[str, Any], words: Words) -> None:
     why = item["explanation"]
     most = max((abs(reason["effect"]) for reason in why["reasons"]), default=0) or 1
     rows = [
         [text, figure, "" if effect is None else out.bar(abs(effect) / most, "cyan" if effect > 0 else "magenta")]
-        for text, figure, effect in reason_lines(item)
+        for text, figure, effect in reason_lines(item, words)
     ]
     out.table(["reason", "effect", ""], rows, needed=2)
-    if cases := precedent_lines(why):
+    if cases := precedent_lines(why, words):
         out.table(["nearest", root, "label", "similarity", "alike in"], cases)
     if evidence := why["evidence"]:
-        out.say(evidence_text(evidence), "" if evidence["agrees"] else "yellow", gap=True)
+        out.say(evidence_text(evidence, words), "" if evidence["agrees"] else "yellow", gap=True)
     if why["novelty"] >= _NOVEL:
         out.say(f"It is more unusual than {why['novelty']:.0%} of the training examples.", "yellow", gap=True)
 
 
-def reason_lines(item: dict[str, Any]) -> list[tuple[Text, str, float | None]]:
+def reason_lines(item: dict[str, Any], words: Words = PLAIN) -> list[tuple[Text, str, float | None]]:
     """The steps from a typical example's score to this one's: words, a figure and, for a reason, its effect."""
     why, shares = item["explanation"], bool(item["probabilities"])
 
@@ -39,7 +40,7 @@ def reason_lines(item: dict[str, Any]) -> list[tuple[Text, str, float | None]]:
         return f"{value:+.1%}" if shares else "+" * (value >= 0) + shown(value)
 
     lines: list[tuple[Text, str, float | None]] = [
-        (Text("A typical example"), percent(why["base"]) if shares else shown(why["base"]), None)
+        (Text("A typical example"), percent(why["base"]) if shares else words.outcome(why["base"]), None)
     ]
     for reason in why["reasons"]:
         lines.append((Text(shown(reason["text"])), signed(reason["effect"]), reason["effect"]))
@@ -47,7 +48,7 @@ def reason_lines(item: dict[str, Any]) -> list[tuple[Text, str, float | None]]:
     return [*lines, (Text("All else"), signed(why["rest"]), None)]
 
 
-def precedent_lines(why: dict[str, Any]) -> list[list[object]]:
+def precedent_lines(why: dict[str, Any], words: Words = PLAIN) -> list[list[object]]:
     """The precedents, and the rival unless it is one of them."""
     cases = [("precedent", one) for one in why["precedents"]]
     if why["rival"] and why["rival"] not in why["precedents"]:
@@ -56,7 +57,7 @@ def precedent_lines(why: dict[str, Any]) -> list[list[object]]:
         [
             role,
             row_label(one),
-            one["label"],
+            words.outcome(one["label"]),
             f"{one['similarity']:.3f}",
             Text("\n".join(shown(alike["text"]) for alike in one["alike"]) or "-"),
         ]
@@ -64,7 +65,7 @@ def precedent_lines(why: dict[str, Any]) -> list[list[object]]:
     ]
 
 
-def evidence_text(evidence: dict[str, Any]) -> str:
+def evidence_text(evidence: dict[str, Any], words: Words = PLAIN) -> str:
     """The outcomes of the nearest training examples, as a sentence.
 
     >>> evidence_text({"rows": 25, "classes": {"good": 19, "bad": 6}, "agrees": False})
@@ -72,11 +73,12 @@ def evidence_text(evidence: dict[str, Any]) -> str:
     """
     if "classes" in evidence:
         counts = list(evidence["classes"].items())
-        found = ", ".join(f"{shown(label)} {count}" for label, count in counts[:_MOST_CLASSES])
+        found = words.tally(counts[:_MOST_CLASSES])
         if others := sum(count for _, count in counts[_MOST_CLASSES:]):
             found += f", others {others}"
     else:
-        found = f"{shown(evidence['mean'])} on average, from {shown(evidence['low'])} to {shown(evidence['high'])}"
+        ends = words.between([evidence["low"], evidence["high"]])
+        found = f"{words.outcome(evidence['mean'])} on average, from {ends}"
     doubt = "" if evidence["agrees"] else " This disagrees with the score: trust it less."
     return f"Evidence, from the {counted(evidence['rows'], 'nearest training example')}: {found}.{doubt}"
 

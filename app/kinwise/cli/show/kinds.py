@@ -1,4 +1,4 @@
-"""Which module shows a model. Each has `question_text`, `headline`, `show_plan` and `show_model`."""
+"""Which module shows a model. Each has `headline`, `show_plan` and `show_model`."""
 
 from types import ModuleType
 from typing import Any

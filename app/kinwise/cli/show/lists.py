@@ -8,6 +8,7 @@ from kinwise.cli.show.datasets import show_dataset, total_rows
 from kinwise.cli.show.kinds import shower
 from kinwise.cli.show.models import show_evaluation
 from kinwise.cli.show.terminal import Screen
+from kinwise.cli.words import Words
 
 # The first columns of a list are shown however narrow the terminal is.
 _NEEDED = 4
@@ -24,7 +25,7 @@ def _dataset(one: dict[str, Any]) -> dict[str, object]:
 def _learnt(one: dict[str, Any]) -> dict[str, object]:
     return {
         "status": "stale" if one.get("stale") else one["status"],
-        "question": shower(one["request"]).question_text(one["request"]),
+        "question": Words.of(one).question,
         "score": shower(one["request"]).headline(one),
         "dataset": one["dataset"],
         "algorithm": one["request"].get("algorithm", "auto"),

@@ -5,24 +5,12 @@ from typing import Any
 from kinwise.cli.show.population import show_population
 from kinwise.cli.show.terminal import Screen
 from kinwise.cli.text import counted, percent, shown
+from kinwise.cli.words import Words
 
 _METRICS = {"auc": "AUC", "map": "MAP", "r2": "R²", "mse": "mean squared error", "mae": "mean absolute error"}
 _SHARES = ("accuracy", "balanced_accuracy", "coverage", "predicted_rate", "actual_rate")
 # More would not fit a line, or a confusion table the screen.
 _MOST_CLASSES = 12
-
-
-def question_text(request: dict[str, Any]) -> str:
-    """A request's question, in a few words."""
-    root, target = request["root"], request.get("target")
-    if isinstance(target, dict):
-        events = "/".join(target["path"]) + (f".{target['column']}" if target.get("column") else "")
-        bounds = [(sign, target.get(side)) for side, sign in (("above", ">"), ("below", "<"))]
-        bound = "".join(f" {sign} {shown(value)}" for sign, value in bounds if value is not None)
-        return f"{root}: {target.get('aggregate', 'count')}({events}){bound} within {target['within']}"
-    if target:
-        return f"{root}.{target}"
-    return f"segments of {root}" if request.get("task") == "clustering" else f"likeness of {root}"
 
 
 def headline(scored: dict[str, Any]) -> str:
@@ -33,19 +21,19 @@ def headline(scored: dict[str, Any]) -> str:
 
 
 def show_plan(out: Screen, request: dict[str, Any], plan: dict[str, Any]) -> None:
-    out.title(f"Plan for {question_text(request)} in {request['dataset']}. Nothing was trained.")
+    out.title(f"Plan for {Words.of(plan).question} in {request['dataset']}. Nothing was trained.")
     sizes = f"{counted(plan['examples'], 'example')}, compared by {counted(len(plan['attributes']), 'attribute')}."
     out.say(f"{plan['task'].capitalize()} of {sizes}" if plan["task"] else sizes)
     show_population(out, plan)
     if plan["classes"]:
-        out.say(f"Classes: {_balance(plan['classes'])}.")
+        out.say(f"Classes: {_balance(plan, plan['classes'])}.")
     nodes = [
         ("/".join(node["path"]) or node["table"], f"{node['rows']:,}", len(node["attributes"]), _set_sizes(node))
         for node in plan["nodes"]
     ]
     out.table(["reads", "rows", "attributes", "rows in a set"], nodes)
     if cutoffs := plan["cutoffs"]:
-        rows = [(one["at"], one["examples"], _balance(one["classes"] or {}) or one["mean"]) for one in cutoffs]
+        rows = [(one["at"], one["examples"], _balance(plan, one["classes"] or {}) or one["mean"]) for one in cutoffs]
         out.table(["cut-off", "examples", "classes" if plan["classes"] else "mean"], rows)
     out.warnings(plan["warnings"])
 
@@ -75,8 +63,9 @@ def show_evaluation(out: Screen, evaluation: dict[str, Any]) -> None:
         return
     _scores(out, evaluation, evaluation["method"])
     if (confusion := evaluation["confusion"]) and len(confusion) <= _MOST_CLASSES:
-        rows = [(actual, *(counts.get(label, 0) for label in confusion)) for actual, counts in confusion.items()]
-        out.table(["actual", *(f"predicted {label}" for label in confusion)], rows)
+        name = Words.of(evaluation).outcome
+        rows = [(name(actual), *(counts.get(label, 0) for label in confusion)) for actual, counts in confusion.items()]
+        out.table(["actual", *(f"predicted {name(label)}" for label in confusion)], rows)
     out.warnings(evaluation["warnings"])
     out.say("To keep such a model, ask `kinwise train NAME` the same question.", "dim", gap=True)
 
@@ -84,16 +73,22 @@ def show_evaluation(out: Screen, evaluation: dict[str, Any]) -> None:
 def _introduce(out: Screen, title: str, learnt: dict[str, Any]) -> bool:
     """Show a model's or an evaluation's heading, and return whether it is ready."""
     request = learnt["request"]
-    out.title(f"{title}: {question_text(request)}" + (f" in {learnt['dataset']}" if learnt["dataset"] else ""))
+    out.title(f"{title}: {Words.of(learnt).question}" + (f" in {learnt['dataset']}" if learnt["dataset"] else ""))
     facts = [learnt["task"], counted(learnt["examples"], "example"), f"algorithm {request.get('algorithm', 'auto')}"]
     facts += [request.get("as_of") and f"as of {request['as_of']}"]
-    facts += [learnt["positive"] and f"positive class {learnt['positive']}"]
+    facts += [learnt["positive"] and f"positive class {_positive(learnt)}"]
     sentence = ", ".join(filter(None, facts))
     out.say(f"{sentence[0].upper()}{sentence[1:]}.")
     show_population(out, learnt)
     if learnt["status"] != "ready":
         out.say(f"Status: {learnt['status']}. {(learnt['error'] or {}).get('detail', '')}", "yellow")
     return bool(learnt["status"] == "ready")
+
+
+def _positive(learnt: dict[str, Any]) -> str:
+    """Its label, which filters and files go by, and what that means."""
+    label, name = learnt["positive"], Words.of(learnt).outcome(learnt["positive"])
+    return name if name == label else f"{label} ({name})"
 
 
 def _scores(out: Screen, scored: dict[str, Any], method: str | None) -> None:
@@ -130,8 +125,8 @@ def _figure(name: str, value: float | None) -> str:
     return shown(value) if value is None or name in ("mse", "mae") else f"{value:.3f}"
 
 
-def _balance(classes: dict[str, int]) -> str:
-    first = ", ".join(f"{label} {count:,}" for label, count in list(classes.items())[:_MOST_CLASSES])
+def _balance(plan: dict[str, Any], classes: dict[str, int]) -> str:
+    first = Words.of(plan).tally(list(classes.items())[:_MOST_CLASSES])
     return first + (", …" if len(classes) > _MOST_CLASSES else "")
 
 

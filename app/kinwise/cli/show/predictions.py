@@ -4,7 +4,8 @@ from typing import Any
 
 from kinwise.cli.show.explanations import show_explanation
 from kinwise.cli.show.terminal import Screen
-from kinwise.cli.text import counted, key_text, percent, row_label, shown
+from kinwise.cli.text import counted, key_text, percent, row_label
+from kinwise.cli.words import Words
 
 _REASONS_IN_A_FILE = 3
 
@@ -14,6 +15,7 @@ def show_ranking(out: Screen, model: dict[str, Any], page: dict[str, Any], sort:
         out.say("No row matches.")
         out.warnings(page["warnings"])
         return
+    words = Words.of(model)
     order = f", by {sort.lstrip('-_')}, the {'highest' if sort[0] == '-' else 'lowest'} first" if sort else ""
     at = f", at {items[0]['at']}" if items[0].get("at") else ""
     out.title(f"{len(items):,} of {counted(page['total'], 'row')} of {model['request']['root']}{at}{order}")
@@ -21,7 +23,7 @@ def show_ranking(out: Screen, model: dict[str, Any], page: dict[str, Any], sort:
     needed = len(headings)
     if any(item["actual"] is not None for item in items):
         headings, needed = [*headings, "actual"], needed + 1
-        rows = [[*row, item["actual"]] for row, item in zip(rows, items, strict=True)]
+        rows = [[*row, words.outcome(item["actual"])] for row, item in zip(rows, items, strict=True)]
     columns = other_columns(items, model["request"].get("target"))
     rows = [[*row, *(item["row"][column] for column in columns)] for row, item in zip(rows, items, strict=True)]
     out.table([*headings, *columns], rows, needed=needed)
@@ -35,20 +37,21 @@ def show_predictions(out: Screen, model: dict[str, Any], reply: dict[str, Any], 
 
     In a what-if, an item may hold its prediction from `before` the changes.
     """
+    words = Words.of(model)
     if not (items := reply["predictions"]):
         out.say("No row matches.")
     elif items[0]["explanation"]:
         for number, item in enumerate(items, 1):
             out.title(_verdict(model, item, number))
             if "before" in item:
-                out.say(f"Without the changes: {_outcome(item['before'])}.")
-            show_explanation(out, model["request"]["root"], item)
+                out.say(f"Without the changes: {_outcome(words, item['before'])}.")
+            show_explanation(out, model["request"]["root"], item, words)
     else:
         headings, rows = _prediction_table(model, items)
         if "before" in items[0]:
             headings.append("without the changes")
             for row, item in zip(rows, items, strict=True):
-                row.append(_outcome(item["before"], model["positive"]))
+                row.append(_outcome(words, item["before"], model["positive"]))
         out.table(headings, rows)
     _note_training(out, model, items)
     if page and page["next"]:
@@ -86,33 +89,32 @@ def file_rows(items: list[dict[str, Any]], examples: list[dict[str, Any]] | None
 
 
 def _prediction_table(model: dict[str, Any], items: list[dict[str, Any]]) -> tuple[list[str], list[list[object]]]:
+    words = Words.of(model)
     headings = [model["request"]["root"], "segment" if model["task"] == "clustering" else "prediction"]
     rows: list[list[object]] = [
-        [f"#{number}" if item["key"] is None else key_text(item["key"]), item["prediction"]]
+        [f"#{number}" if item["key"] is None else key_text(item["key"]), words.outcome(item["prediction"])]
         for number, item in enumerate(items, 1)
     ]
     for row, item in zip(rows, items, strict=True):
         if item["probabilities"]:
             row.append(percent(item["probabilities"][model["positive"] or item["prediction"]]))
         elif item["interval"]:
-            row.append(_interval(item))
+            row.append(words.between(item["interval"]))
     if items[0]["probabilities"]:
-        headings.append(f"P({model['positive']})" if model["positive"] else "probability")
+        headings.append(words.chance(model["positive"]))
     elif items[0]["interval"]:
         headings.append("90% interval")
     return headings, rows
 
 
-def _outcome(item: dict[str, Any], of: str | None = None) -> str:
+def _outcome(words: Words, item: dict[str, Any], of: str | None = None) -> str:
     """A prediction, with the probability of the class `of`, or else its own."""
+    said = words.outcome(item["prediction"])
     if not (shares := item["probabilities"]):
-        return shown(item["prediction"])
-    share = f"P({of}) {percent(shares[of])}" if of else percent(shares[item["prediction"]])
-    return f"{shown(item['prediction'])}, {share}"
-
-
-def _interval(item: dict[str, Any]) -> str:
-    return " to ".join(map(shown, item["interval"]))
+        return said
+    if of and not words.wording.get("period"):
+        return f"{said}, {words.chance(of)} {percent(shares[of])}"
+    return f"{said}, {percent(shares[of or item['prediction']])}" + (f" for {words.outcome(of)}" if of else "")
 
 
 def _note_training(out: Screen, model: dict[str, Any], items: list[dict[str, Any]]) -> None:
@@ -124,6 +126,7 @@ def _note_training(out: Screen, model: dict[str, Any], items: list[dict[str, Any
 def _verdict(model: dict[str, Any], item: dict[str, Any], number: int) -> str:
     why, shares = item["explanation"], bool(item["probabilities"])
     who = f"Example {number}" if item["key"] is None else f"{model['request']['root']} {row_label(item)}"
-    sure = percent(why["score"]) if shares else f"90% within {_interval(item)}" if item["interval"] else ""
+    words, interval = Words.of(model), item["interval"]
+    sure = percent(why["score"]) if shares else f"90% within {words.between(interval)}" if interval else ""
     kind = "segment " if model["task"] == "clustering" else ""
-    return f"{who}: {kind}{shown(item['prediction'])}" + (f" ({sure})" if sure else "")
+    return f"{who}: {kind}{words.outcome(item['prediction'], 'text')}" + (f" ({sure})" if sure else "")

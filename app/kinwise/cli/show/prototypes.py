@@ -7,6 +7,7 @@ from rich.text import Text
 
 from kinwise.cli.show.terminal import Screen
 from kinwise.cli.text import counted, key_text, percent, row_label, shown
+from kinwise.cli.words import Words
 from kinwise.logs import printable
 
 
@@ -16,10 +17,11 @@ def show_prototypes(out: Screen, model: dict[str, Any], page: dict[str, Any], to
     out.title(f"{model['name']}: {f'the largest {len(items):,} of ' if page['next'] else ''}{count}")
     if not items:
         return
+    outcome = Words.of(model).outcome
     columns: dict[str, list[object]] = {
         "prototype": [row_label(one) for one in items],
         "segment" if segments else "label": [
-            _lines([f"{one['label']}: {one['name']}"]) if segments else one["label"] for one in items
+            _lines([f"{one['label']}: {one['name']}"]) if segments else outcome(one["label"]) for one in items
         ],
         "size": [f"{one['size']:,}" for one in items],
     }

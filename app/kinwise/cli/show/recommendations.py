@@ -7,15 +7,10 @@ from rich.text import Text
 from kinwise.cli.show.population import show_population
 from kinwise.cli.show.terminal import Screen
 from kinwise.cli.text import counted, key_text, percent, shown
+from kinwise.cli.words import Words
 
 _MEASURES = {"map": "MAP", "recall": "recall", "hit_rate": "hit rate"}
 _COLUMNS = 3  # Of a listed row's own.
-
-
-def question_text(request: dict[str, Any]) -> str:
-    target = request["target"]
-    when = f" within {target['within']}" if target.get("within") else ", missing links"
-    return f"{request['root']}: list({'/'.join(target['path'])}){when}"
 
 
 def headline(model: dict[str, Any]) -> str:
@@ -23,7 +18,7 @@ def headline(model: dict[str, Any]) -> str:
 
 
 def show_plan(out: Screen, request: dict[str, Any], plan: dict[str, Any]) -> None:
-    out.title(f"Plan for {question_text(request)} in {request['dataset']}. Nothing was trained.")
+    out.title(f"Plan for {Words.of(plan).question} in {request['dataset']}. Nothing was trained.")
     out.say(f"Recommendation, learnt from {counted(plan['examples'], 'example')}.")
     show_population(out, plan)
     nodes = [
@@ -38,7 +33,7 @@ def show_plan(out: Screen, request: dict[str, Any], plan: dict[str, Any]) -> Non
 
 def show_model(out: Screen, model: dict[str, Any], _: object = None) -> None:
     name, dataset = model["name"], f" in {model['dataset']}" * bool(model["dataset"])
-    out.title(f"Model {name}: {question_text(model['request'])}{dataset}")
+    out.title(f"Model {name}: {Words.of(model).question}{dataset}")
     out.say(f"Recommends from {model['item_table']}, {counted(model['examples'], 'example')}.")
     show_population(out, model)
     if model["status"] != "ready":

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from kinwise.cli.show.terminal import Screen
 from kinwise.cli.text import counted, percent, row_label, shown
+from kinwise.cli.words import Words
 
 # A table's columns: the heading, the figure, and how to write it.
 Figures = list[tuple[str, str, Callable[[Any], str]]]
@@ -19,11 +20,12 @@ def show_held_out(out: Screen, model: dict[str, Any], page: dict[str, Any], sort
         return
     order = "the worst mistakes first" if sort == "-_error" else f"by {sort.lstrip('-_')}"
     out.title(f"{len(items):,} of {counted(page['total'], 'held-out prediction')}, {order}")
+    words = Words.of(model)
     if model["task"] == "regression":
         headings = ["90% interval", "error"]
-        scores = [[" to ".join(map(shown, item["interval"])), item["error"]] for item in items]
+        scores = [[words.between(item["interval"]), item["error"]] for item in items]
     else:
-        headings = [f"P({model['positive']})" if model["positive"] else "probability"]
+        headings = [words.chance(model["positive"])]
         scores = [[percent(item["probability"])] for item in items]
     headings = [model["request"]["root"], "actual", "prediction", *headings, "fold"]
     columns = [
@@ -31,9 +33,10 @@ def show_held_out(out: Screen, model: dict[str, Any], page: dict[str, Any], sort
         for column in items[0]["row"]
         if column != model["request"]["target"] and any(item["row"][column] != item["key"] for item in items)
     ]
+    outcomes = ([words.outcome(item[name]) for name in ("actual", "prediction")] for item in items)
     rows = [
-        [row_label(item), item["actual"], item["prediction"], *score, item["fold"], *map(item["row"].get, columns)]
-        for item, score in zip(items, scores, strict=True)
+        [row_label(item), *said, *score, item["fold"], *map(item["row"].get, columns)]
+        for item, said, score in zip(items, outcomes, scores, strict=True)
     ]
     out.table([*headings, *columns], rows, needed=len(headings))
     out.say(f"Method: {model['metrics_method']}.", "dim", gap=True)

@@ -72,6 +72,11 @@ def compound(noun: str, name: str) -> str:
     return f"{noun[: -len(last)] if repeats else noun} {name}".strip().replace("  ", " ") if noun else name
 
 
+def are_plural(tables: Sequence[str]) -> bool:
+    """Whether most of these names are in the plural."""
+    return 2 * sum(inflection.singularize(name) != name for name in tables) > len(tables)
+
+
 class Names:
     """Tables are made singular only where most are named in the plural: `trans` is no plural of `tran`.
 
@@ -82,7 +87,7 @@ class Names:
     def __init__(self, plan: Plan) -> None:
         self.steps: dict[Path, Step] = {step.path: step for step in plan.root.walk()}
         tables = [table.name for table in plan.layout.tables]
-        self._plural = 2 * sum(inflection.singularize(name) != name for name in tables) > len(tables)
+        self._plural = are_plural(tables)
         self._layout = plan.layout
         self._far = {path: far for path, step in self.steps.items() if (far := _far_side(plan.layout, step))}
 

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from kinwise.learn.explain.values import Raw
 from kinwise.model.wording.names import level_words
+from kinwise.tables.times import split_duration
 from kinwise_schemas.models import Unit
 
 _DIGITS = 3  # Significant ones, at least. Whole numbers keep all theirs.
@@ -14,6 +15,7 @@ _MOST_DIGITS = 13
 _CONTEXT = 20  # The characters that are shown before two long levels part.
 _YEARS = range(1800, 2201)  # Numbers that may be years get no separator.
 _YEAR = 365.25
+_DURATIONS = {"h": "hour", "d": "day", "w": "week", "mo": "month"}
 _SPANS = ((3 * _YEAR, _YEAR, "year"), (1, 1, "day"), (1 / 24, 1 / 24, "hour"), (0, 1 / 1440, "minute"))
 
 
@@ -29,6 +31,25 @@ def number(value: float, digits: int = _DIGITS, *, separated: bool = True) -> st
     decimals = max(digits - 1 - math.floor(math.log10(size)), 0) if size else 0
     text = f"{size:{',' * separated}.{decimals}f}"
     return "−" * (value < 0) + (text.rstrip("0").rstrip(".") if decimals else text)
+
+
+def exact(value: float) -> str:
+    """A number that someone gave, with all its digits.
+
+    >>> exact(2020.0), exact(15_000.25)
+    ('2020', '15,000.25')
+    """
+    return number(value, _MOST_DIGITS, separated=value not in _YEARS)
+
+
+def duration(given: str) -> str:
+    """A request's length of time.
+
+    >>> duration("90d"), duration("1mo")
+    ('90 days', '1 month')
+    """
+    count, unit = split_duration(given)
+    return f"{count:,} {_DURATIONS[unit]}{'s' * (count != 1)}"
 
 
 def span(days: float, digits: int = _DIGITS - 1, scale: float | None = None) -> str:

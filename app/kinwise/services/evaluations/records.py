@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from kinwise.errors import NotFound
 from kinwise.examples.parameters import check_encoder
 from kinwise.examples.study import Study, prepare
+from kinwise.model.wording.question import word_question
 from kinwise.services.datasets import Datasets
 from kinwise.services.evaluations.folds import Splitting
 from kinwise.services.jobs.live_job import LiveJob
@@ -122,4 +123,5 @@ class CrossValidations(ABC, Generic[Q, R]):
         return record
 
     def _describe(self, record: EvaluationRecord) -> R:
-        return self._jobs.describe(self.reply, record, id=record.id)
+        described = self._jobs.describe(self.reply, record, id=record.id)
+        return described.model_copy(update={"wording": word_question(described.request, described.classes)})

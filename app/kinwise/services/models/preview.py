@@ -11,6 +11,7 @@ from kinwise.examples.study import Study
 from kinwise.learn.likeness import own_measure, without_taste
 from kinwise.learn.protocol import Training
 from kinwise.learn.validation.target_leaks import telling_attributes
+from kinwise.model.wording.question import word_question
 from kinwise.services.attributes import inputs_of, node_inputs
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import ModelPlan, PlanNode, SetSizes
@@ -27,7 +28,9 @@ def plan_model(study: Study) -> ModelPlan:
     by_node = learn_encoder(forest, training.rows, Recipe("chamfer", study.params.paper))
     nodes = [(forest, None), *_nodes_below(forest)]
     coming = [Notice(code=each.code, detail=f"Training will be refused. {each.detail}") for each in study.refusals]
+    inputs = inputs_of(compared)
     return ModelPlan(
+        wording=word_question(study.question.model_dump(mode="json"), classes, inputs=inputs),
         dataset_version=study.setup.dataset_version,
         task=study.outcome.task,
         examples=len(training),
@@ -35,7 +38,7 @@ def plan_model(study: Study) -> ModelPlan:
         classes=dict(zip(classes, np.bincount(training.labels).tolist(), strict=True)) if classes else None,
         cutoffs=study.setup.cutoffs,
         nodes=[_node(rows, held, encoder) for (rows, held), encoder in zip(nodes, by_node.walk(), strict=True)],
-        attributes=inputs_of(compared),
+        attributes=inputs,
         warnings=[*coming, *warnings, *input_warnings(study, training, [compared])],
     )
 

@@ -14,6 +14,7 @@ from kinwise.learn.recommend.habits import Habits
 from kinwise.learn.recommend.judging import OWN, POPULAR, RANKER
 from kinwise.learn.recommend.past import Pace
 from kinwise.model.recommender import Recommender
+from kinwise.model.wording.question import word_question
 from kinwise.services.jobs.live_job import Report
 from kinwise.services.models.choice_words import ChoiceWords
 from kinwise.tables.snapshots import Snapshot
@@ -39,6 +40,7 @@ def plan_recommender(study: ChoiceStudy) -> ModelPlan:
     ]
     return ModelPlan(
         **study.setup.model_dump(include={"dataset_version", "task", "examples", "population", "classes", "cutoffs"}),
+        wording=word_question(study.question.model_dump(mode="json")),
         nodes=nodes,
         attributes=[each for _, each in inputs],
         warnings=_warnings(study),

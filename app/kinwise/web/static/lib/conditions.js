@@ -19,26 +19,45 @@ const TESTS = {
 const AGGREGATES = { count: "number", sum: "total", mean: "average", min: "lowest", max: "highest" };
 const SUMMED = { sum: ["numeric", "boolean"], mean: ["numeric", "boolean"] };
 const RANKED = ["numeric", "datetime"];
-const HINTS = { numeric: "a number", datetime: "YYYY-MM-DD" };
+const HINTS = { numeric: "a number", datetime: "YYYY-MM-DD", percent: "0 to 100%" };
 
 const testsOf = ({ kind }) => Object.entries(TESTS).filter(([op]) => ORDERED.includes(kind) || !/[<>]/.test(op));
 const choicesOf = ({ kind, levels }) => (kind === "boolean" ? ["true", "false"] : levels);
+/** A level is a value, or [value, what it is called]. */
+const pairOf = (level) => (Array.isArray(level) ? level : [level, level]);
+// Moving the point of a binary fraction leaves digits that nobody typed.
+const scaled = (value, by) => Number((value * by).toPrecision(12));
 
-/** Typed text as the API takes it for a column. What does not fit stays text, for the API to refuse in its words. */
-export function typedValue({ kind }, text) {
+/**
+ * Text, typed as the screen shows a column, as the API takes it: "90" or "90%" of a column whose `unit` is "percent"
+ * is 0.9. What does not fit stays text, for the API to refuse in its words.
+ */
+export function typedValue({ kind, unit, levels }, text) {
   if (kind === "boolean" && ["true", "false"].includes(text)) return text === "true";
-  return kind === "numeric" && text.trim() && Number.isFinite(Number(text)) ? Number(text) : text;
+  if (kind !== "numeric") return (levels || []).map(pairOf).find(([, name]) => name === text)?.[0] ?? text;
+  const bare = (unit === "percent" ? text.replace(/%\s*$/, "") : text).trim().replace(/^−/, "-");
+  const digits = /^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(bare) ? bare.replaceAll(",", "") : bare;
+  if (!digits || !Number.isFinite(Number(digits))) return text;
+  return unit === "percent" ? scaled(Number(digits), 0.01) : Number(digits);
+}
+
+/** The reverse of `typedValue`. */
+function valueText({ unit, levels } = {}, value) {
+  if (unit === "percent" && typeof value === "number") return `${scaled(value, 100)}%`;
+  return (levels || []).map(pairOf).find(([level]) => level === value)?.[1] ?? value;
 }
 
 /** The control for one value of a column, as text. "" is no value, which a list of levels calls `blank`. */
 export function ValueInput({ column, value, onChange, blank = "Choose…", ...rest }) {
   const choices = choicesOf(column);
   if (choices) {
-    const options = [["", blank], ...new Set([...choices, value].filter(Boolean))];
+    const known = choices.filter(Boolean).map(pairOf);
+    const options = [["", blank], ...known, ...(!value || known.some(([level]) => level === value) ? [] : [value])];
     return html`<${Select} ...${rest} options=${options} value=${value} onChange=${onChange} />`;
   }
   const typing = (event) => onChange(event.target.value);
-  return html`<input placeholder=${HINTS[column.kind] ?? "a value"} ...${rest} value=${value} onInput=${typing} />`;
+  const hint = HINTS[column.unit ?? column.kind] ?? "a value";
+  return html`<input placeholder=${hint} ...${rest} value=${value} onInput=${typing} />`;
 }
 
 function conditionText({ path = [], column, aggregate, last, where = [], op, value }, columns = {}) {
@@ -47,7 +66,8 @@ function conditionText({ path = [], column, aggregate, last, where = [], op, val
   const summed = `${AGGREGATES[aggregate ?? "count"]} of ${reached}${inner}${last ? ` in the last ${last}` : ""}`;
   const name = !path.length ? (columns[column]?.label ?? column) : aggregate || column == null ? summed : reached;
   if (op === "is_null") return `${name} ${TESTS[value === false ? "filled" : "empty"]}`;
-  return `${name} ${TESTS[op]} ${[value].flat().join(", ")}`;
+  const values = [value].flat().map((each) => valueText(path.length ? {} : columns[column], each));
+  return `${name} ${TESTS[op]} ${values.join(", ")}`;
 }
 
 /** What a condition can be about, by an id: the `columns`, then those that a table looks up, then its sets. */

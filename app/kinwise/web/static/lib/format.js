@@ -2,9 +2,13 @@
 
 export const MISSING = "—";
 
-/** Whole numbers in full, and others to about four digits. */
-export function number(value) {
+const mayBeYear = (value) => value >= 1800 && value <= 2200;
+
+/** Whole numbers in full, and others to about four digits, or to `decimals` if that shows more. */
+export function number(value, { decimals } = {}) {
   if (value == null) return MISSING;
+  if (decimals && Math.abs(value) >= 10 ** (4 - decimals))
+    return value.toLocaleString("en", { maximumFractionDigits: decimals, useGrouping: !mayBeYear(value) });
   const digits = Math.abs(value) >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 };
   return value.toLocaleString("en", digits);
 }
@@ -56,5 +60,5 @@ export function measured(value, unit) {
           .trim()
       : cell(value);
   if (unit in UNITS) return UNITS[unit](value);
-  return value >= 1800 && value <= 2200 ? value.toFixed(0) : number(value);
+  return mayBeYear(value) ? value.toFixed(0) : number(value);
 }

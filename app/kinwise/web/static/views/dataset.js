@@ -3,10 +3,10 @@
 import { html } from "../vendor/preact-htm.js";
 import { useReply } from "../lib/api.js";
 import { counted } from "../lib/format.js";
-import { questionText } from "../lib/model-frame.js";
 import { Badge, Card, Heading, Warnings } from "../lib/parts.js";
 import { go, to } from "../lib/routes.js";
 import { Empty, Loaded } from "../lib/states.js";
+import { questionText } from "../lib/words.js";
 import { DeleteDataset, DeleteTable, Opener, SendTable } from "./dataset/change.js";
 import { Columns } from "./dataset/columns.js";
 import { Diagram } from "./dataset/diagram.js";

@@ -9,6 +9,7 @@ import { Card, Field, Select, Warnings } from "../lib/parts.js";
 import { Population } from "../lib/population.js";
 import { go, to, withQuery } from "../lib/routes.js";
 import { Empty, Failure, Loaded } from "../lib/states.js";
+import { classOptions } from "../lib/words.js";
 import { outcomeColumns, PredictionTable } from "./record/prediction-table.js";
 import { jsonIn, jsonOut, RootFrame } from "./record/root-table.js";
 
@@ -54,7 +55,7 @@ function Filters({ model, root, listing, change }) {
         model.classes &&
         html`<${Field} label=${model.task === "clustering" ? "Segment" : "Predicted"}>
           <${Select}
-            options=${[["", "Any"], ...model.classes]}
+            options=${[["", "Any"], ...classOptions(model)]}
             value=${label ?? ""}
             onChange=${(predicted) => change({ predicted })}
           />
@@ -65,7 +66,7 @@ function Filters({ model, root, listing, change }) {
         model.classes.length > 2 &&
         html`<${Field} label="Probability of">
           <${Select}
-            options=${[...(model.positive === null ? [["", "Predicted"]] : []), ...model.classes]}
+            options=${[...(model.positive === null ? [["", "Predicted"]] : []), ...classOptions(model)]}
             value=${interest ?? ""}
             onChange=${(of) => change({ of, sort: null })}
           />

@@ -6,10 +6,10 @@ import { Chart, classColor, MUTED } from "../../lib/chart.js";
 import { counted, number, percent } from "../../lib/format.js";
 import { Card } from "../../lib/parts.js";
 import { Loaded } from "../../lib/states.js";
+import { amount, classOptions, classWords } from "../../lib/words.js";
 import { ClassChooser } from "./parts.js";
 
 const share = (name) => ({ name, min: 0, max: 1, interval: 0.25, format: (value) => percent(value, 0) });
-const amount = (name) => ({ name, scale: true, format: number });
 const pairs = (points, x, y) => points.map((point) => [point[x], point[y], point.threshold]);
 const level = (y) => [0, 1].map((x) => [x, y]);
 
@@ -19,9 +19,10 @@ function diagonal(points) {
 }
 
 /** Each has its `points`, its axes, and the dashed `guide` to compare it with. */
-function plotsOf(curves) {
+function plotsOf(model, curves) {
   const classes = curves.class != null;
-  const scale = classes ? share : amount;
+  const target = (name) => ({ name, scale: true, format: (value) => amount(model, value) });
+  const scale = classes ? share : target;
   const whole = diagonal([[0, 1]]);
   const scatter = pairs(curves.scatter, "predicted", "actual");
   const calibration = pairs(curves.calibration, "predicted", "observed");
@@ -44,7 +45,7 @@ function plotsOf(curves) {
       title: "Predicted against actual",
       note: "Each dot is a row. The nearer the dashed line, the better.",
       points: scatter,
-      axes: [amount("Predicted"), amount("Actual")],
+      axes: [target("Predicted"), target("Actual")],
       guide: diagonal(scatter),
       series: { type: "scatter", symbolSize: 6, itemStyle: { opacity: 0.55 } },
     },
@@ -96,7 +97,7 @@ function optionOf({ points, axes: [x, y], guide, series }, color) {
 
 function Plots({ model, curves }) {
   const plots = useMemo(
-    () => plotsOf(curves).map((plot) => ({ ...plot, option: optionOf(plot, classColor(model, curves.class)) })),
+    () => plotsOf(model, curves).map((plot) => ({ ...plot, option: optionOf(plot, classColor(model, curves.class)) })),
     [curves],
   );
   const figure = ({ title, note, option }) => html`
@@ -112,9 +113,9 @@ function Plots({ model, curves }) {
 export function Curves({ model, query }) {
   const reply = useReply({ path: ["models", model.name, "curves"], query: { class: query.get("class") } });
   const shown = reply.data?.class;
-  const subject = shown == null ? "On" : `For “${shown}” against the rest, on`;
+  const subject = shown == null ? "On" : `For “${classWords(model, shown).text}” against the rest, on`;
   const note = reply.data && `${subject} ${counted(reply.data.rows, "unseen row")}.`;
-  const chooser = model.classes && html`<${ClassChooser} options=${model.classes} value=${shown} />`;
+  const chooser = model.classes && html`<${ClassChooser} options=${classOptions(model)} value=${shown} />`;
   return html`
     <${Card} title="Curves" note=${note} actions=${chooser} request=${reply.request}>
       <${Loaded} reply=${reply}>${(curves) => html`<${Plots} model=${model} curves=${curves} />`}<//>

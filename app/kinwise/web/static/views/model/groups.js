@@ -7,6 +7,7 @@ import { MISSING, number, percent } from "../../lib/format.js";
 import { inOrder } from "../../lib/order.js";
 import { Card, Field, Select, Warnings } from "../../lib/parts.js";
 import { Empty, Failure, Loaded } from "../../lib/states.js";
+import { amount, classOptions, classWords } from "../../lib/words.js";
 import { jsonIn, jsonOut } from "../record/root-table.js";
 import { Mistakes } from "./mistakes.js";
 import { choose, ClassChooser, limitOf, More } from "./parts.js";
@@ -22,27 +23,32 @@ const AMOUNT = [number, (ends, value) => `± ${number(ends[1] - value)}`];
 const FRACTION = [fraction, (ends) => ends.map(fraction).join("–")];
 
 /** The table's columns, as [figure, heading, what it means, how to write it and its interval]. */
-const figuresOf = (label) =>
-  label === null
-    ? [
-        ["mean_outcome", "Mean actual", "The mean of the targets", AMOUNT],
-        ["mean_score", "Mean predicted", "The mean of the predictions", AMOUNT],
-        ["bias", "Bias", "How much too high the predictions are, on average", AMOUNT],
-        ["error", "Mean error", "How far off a prediction is, on average", AMOUNT],
-        ["calibration_error", "Calibration error", "The bias among rows with like predictions", AMOUNT],
-        ["r2", "R²", "The share of the group's variance that is explained", FRACTION],
-        ["coverage", "In 90% interval", "The share of targets within their interval", SHARE],
-      ]
-    : [
-        ["outcome_rate", `Are ${label}`, `The share of rows that really are ${label}`, SHARE],
-        ["mean_score", "Mean score", `The mean probability of ${label}`, SHARE],
-        ["calibration_error", "Calibration error", "How far probabilities are from what happened", SHARE],
-        ["predicted_rate", `Predicted ${label}`, `The share of rows predicted ${label}`, SHARE],
-        ["error", "Error", "The share of wrong predictions", SHARE],
-        ["true_positive_rate", "True positive rate", `Of the ${label} rows, those predicted so`, SHARE],
-        ["false_positive_rate", "False positive rate", `Of the other rows, those predicted ${label}`, SHARE],
-        ["auc", "AUC", `How often a ${label} row scores above another`, FRACTION],
-      ];
+function figuresOf(model, label) {
+  if (label === null) {
+    const target = [(value) => amount(model, value), AMOUNT[1]];
+    return [
+      ["mean_outcome", "Mean actual", "The mean of the targets", target],
+      ["mean_score", "Mean predicted", "The mean of the predictions", target],
+      ["bias", "Bias", "How much too high the predictions are, on average", AMOUNT],
+      ["error", "Mean error", "How far off a prediction is, on average", AMOUNT],
+      ["calibration_error", "Calibration error", "The bias among rows with like predictions", AMOUNT],
+      ["r2", "R²", "The share of the group's variance that is explained", FRACTION],
+      ["coverage", "In 90% interval", "The share of targets within their interval", SHARE],
+    ];
+  }
+  const { name, text, chance } = classWords(model, label);
+  const actual = name === label ? `Are ${name}` : `Had ${name}`;
+  return [
+    ["outcome_rate", actual, `The share of rows whose outcome was “${text}”`, SHARE],
+    ["mean_score", "Mean score", `The mean ${chance}`, SHARE],
+    ["calibration_error", "Calibration error", "How far probabilities are from what happened", SHARE],
+    ["predicted_rate", `Predicted ${name}`, `The share of rows predicted “${text}”`, SHARE],
+    ["error", "Error", "The share of wrong predictions", SHARE],
+    ["true_positive_rate", "True positive rate", `Of the “${name}” rows, those predicted so`, SHARE],
+    ["false_positive_rate", "False positive rate", `Of the other rows, those predicted “${name}”`, SHARE],
+    ["auc", "AUC", `How often a “${name}” row scores above another`, FRACTION],
+  ];
+}
 
 /** The columns of a table, of its look-ups and of its small sets, as [path, column], the nearest first. */
 function columnsOf({ tables, foreign_keys: keys }, root) {
@@ -76,9 +82,9 @@ function Line({ group, text, figures }) {
   </tr>`;
 }
 
-function Report({ reply }) {
+function Report({ model, reply }) {
   const { items, overall, warnings } = reply;
-  const figures = figuresOf(reply.class);
+  const figures = figuresOf(model, reply.class);
   const line = (group, text) => html`<${Line} group=${group} text=${text} figures=${figures} />`;
   const heading = ([, text, meaning]) =>
     html`<th scope="col" class="number" style=${{ whiteSpace: "normal" }} title=${meaning}>${text}</th>`;
@@ -142,7 +148,7 @@ function Comparison({ model, dataset, query }) {
   const named = (name) => [name, { __proto__: null, _at: "Cut-off", _fold: "Fold" }[name] ?? name];
   const options = [...new Set([...offered.map(([name]) => name), by])].map(named);
   const kind = offered.find(([name]) => name === by)?.[1].kind;
-  const chooser = reply.data?.class && html`<${ClassChooser} options=${model.classes} value=${reply.data.class} />`;
+  const chooser = reply.data?.class && html`<${ClassChooser} options=${classOptions(model)} value=${reply.data.class} />`;
   const note = "Each row was predicted by a model that had not learnt from it. Any column will do, even an ignored one.";
   return html`
     <${Card} title="Are groups treated alike?" note=${note} actions=${chooser} request=${reply.request}>
@@ -167,7 +173,7 @@ function Comparison({ model, dataset, query }) {
         ${
           reply.error?.code === "column_in_set"
             ? html`<${Refusal} error=${reply.error} where=${where} />`
-            : html`<${Loaded} reply=${reply}>${(data) => html`<${Report} reply=${data} />`}<//>`
+            : html`<${Loaded} reply=${reply}>${(data) => html`<${Report} model=${model} reply=${data} />`}<//>`
         }
       </div>
     <//>

@@ -82,7 +82,7 @@ function Legend({ model, map }) {
   const entry = ([label, count]) =>
     html`<li><${Label} model=${model} label=${label} /><span class="muted">${number(count)}</span></li>`;
   const ramp = () => {
-    const [low, high] = extent(map.examples.map(({ label }) => label)).map(number);
+    const [low, high] = extent(map.examples.map(({ label }) => label)).map((end) => labelText(model, end));
     return html`<li>
       ${low}<span class="ramp" style=${{ background: `linear-gradient(90deg, ${RAMP})` }}></span>${high}
     </li>`;

@@ -5,6 +5,7 @@ import { download, useAction, useReply } from "../../lib/api.js";
 import { number } from "../../lib/format.js";
 import { Card } from "../../lib/parts.js";
 import { Empty, Failure, Loaded } from "../../lib/states.js";
+import { range } from "../../lib/words.js";
 import { chance, Outcome } from "../record/outcomes.js";
 import { limitOf, More, RecordLink } from "./parts.js";
 
@@ -12,11 +13,11 @@ const PAGE = 10;
 const WRONG = JSON.stringify([{ column: "_correct", op: "=", value: false }]);
 
 /** The columns after the outcomes, as [heading, how to show an item]. */
-const figuresOf = ({ classes }) =>
-  classes
+const figuresOf = (model) =>
+  model.classes
     ? [["Probability given to the actual class", (item) => chance(item.probabilities[item.actual])]]
     : [
-        ["90% interval", (item) => item.interval.map(number).join(" to ")],
+        ["90% interval", (item) => range(model, item.interval)],
         ["Off by", (item) => number(item.error)],
       ];
 

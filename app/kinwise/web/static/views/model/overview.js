@@ -7,6 +7,7 @@ import { Card, Warnings } from "../../lib/parts.js";
 import { Population } from "../../lib/population.js";
 import { to } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
+import { classWords } from "../../lib/words.js";
 import { Curves } from "./curves.js";
 import { Bars, Facts, limitOf, More } from "./parts.js";
 import { OneRule, Scores } from "./scores.js";
@@ -60,7 +61,7 @@ export function Settings({ model }) {
       }),
     ],
     ["attributes", model.inputs.length || null],
-    ["class of interest", model.positive],
+    ["class of interest", model.positive && classWords(model, model.positive).text],
     ["threshold", model.threshold],
     ["cut-offs", model.cutoffs && `${model.cutoffs.length}, from ${model.cutoffs[0].at} to ${model.cutoffs.at(-1).at}`],
     ["views", views.join(", ") || null],

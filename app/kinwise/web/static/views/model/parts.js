@@ -5,6 +5,7 @@ import { classColor, COLORS } from "../../lib/chart.js";
 import { keyText, number } from "../../lib/format.js";
 import { Select } from "../../lib/parts.js";
 import { go, to, withQuery } from "../../lib/routes.js";
+import { amount, classWords } from "../../lib/words.js";
 
 /** Change the page's query, and keep the rest of it. */
 export const choose = (changes) => go(withQuery(changes));
@@ -67,10 +68,10 @@ export const Tile = ({ title, value, children }) =>
 export const labelColor = (model, label) =>
   model.task === "clustering" ? COLORS[(label - 1) % COLORS.length] : classColor(model, label);
 
-export function labelText({ task, segments }, label) {
-  if (task === "regression") return number(label);
-  if (task !== "clustering") return label;
-  return segments?.find((each) => each.label === label)?.name ?? `Segment ${label}`;
+export function labelText(model, label) {
+  if (model.task === "regression") return amount(model, label);
+  if (model.task !== "clustering") return classWords(model, label).name;
+  return model.segments?.find((each) => each.label === label)?.name ?? `Segment ${label}`;
 }
 
 export const Label = ({ model, label }) =>

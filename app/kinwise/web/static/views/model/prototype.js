@@ -6,7 +6,7 @@ import { cell, counted, measured, number, percent } from "../../lib/format.js";
 import { Curl, Dialog } from "../../lib/parts.js";
 import { go, to, withQuery } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
-import { Bars, Facts, identity, Label, labelColor, limitOf, More, RecordLink, rowText } from "./parts.js";
+import { Bars, Facts, identity, Label, labelColor, labelText, limitOf, More, RecordLink, rowText } from "./parts.js";
 import { useRoot, Where } from "./listing.js";
 
 const MEMBERS = 20;
@@ -15,7 +15,7 @@ const MEMBER_COLUMNS = 6;
 /** In regression, a prototype's label is its members' mean. A segment's name stands beside it already. */
 export const PrototypeLabel = ({ model, prototype: { label } }) =>
   model.task === "regression"
-    ? html`<span class="class-label">mean ${number(label)}</span>`
+    ? html`<span class="class-label">mean ${labelText(model, label)}</span>`
     : html`<${Label} model=${{ ...model, segments: [] }} label=${label} />`;
 
 export function Region({ model, prototype: { size, purity } }) {

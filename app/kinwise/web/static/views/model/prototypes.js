@@ -6,6 +6,7 @@ import { counted } from "../../lib/format.js";
 import { Card, Curl } from "../../lib/parts.js";
 import { withQuery } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
+import { classWords } from "../../lib/words.js";
 import { ClassChooser, identity, limitOf, More, RecordLink, rowText } from "./parts.js";
 import { PrototypeDialog, PrototypeLabel, Region, Traits, Weights } from "./prototype.js";
 import { Rename } from "./rename.js";
@@ -65,7 +66,7 @@ function Gallery({ model, page, query, reply, onRenamed }) {
   const count = (each) => page.items.filter((prototype) => prototype.label === each).length;
   const options = model.task === "classification" && [
     ["", "All classes"],
-    ...model.classes.map((each) => [each, `${each} (${count(each)})`]),
+    ...model.classes.map((each) => [each, `${classWords(model, each).name} (${count(each)})`]),
   ];
   return html`
     <div class="row spread">

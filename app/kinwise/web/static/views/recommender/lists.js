@@ -136,7 +136,7 @@ function List({ model, dataset, tab, query }) {
   const about = ownColumns(tables[owner]).slice(0, MOST_COLUMNS);
   const note = [
     ...(row ? about.map((column) => `${column}: ${cell(row[column])}`) : []),
-    reply.data?.at && `the ${model.request.target.within} from ${reply.data.at}`,
+    reply.data?.at && `the ${model.wording.period} from ${reply.data.at}`,
   ];
   const shown = (data) => html`
     <${Warnings} warnings=${data.warnings} />

@@ -2,7 +2,7 @@
 
 import { html } from "../../vendor/preact-htm.js";
 import { classColor } from "../../lib/chart.js";
-import { number } from "../../lib/format.js";
+import { amount, classWords, range } from "../../lib/words.js";
 import { chance, Outcome } from "./outcomes.js";
 
 const MOST_CLASSES = 4;
@@ -24,10 +24,10 @@ function Classes({ model, classes }) {
   `;
 }
 
-const Numbers = ({ mean, low, high }) =>
+const Numbers = ({ model, mean, low, high }) =>
   html`<ul>
-    <li>Average <b>${number(mean)}</b></li>
-    <li>Range <b>${number(low)} to ${number(high)}</b></li>
+    <li>Average <b>${amount(model, mean)}</b></li>
+    <li>Range <b>${range(model, [low, high])}</b></li>
   </ul>`;
 
 export const Evidence = ({ model, evidence }) =>
@@ -36,13 +36,13 @@ export const Evidence = ({ model, evidence }) =>
     <${evidence.classes ? Classes : Numbers} model=${model} ...${evidence} />
   </section>`;
 
-function contrast({ task }, { for: label, score, evidence: { rows, classes, mean } }) {
+function contrast(model, { for: label, score, evidence: { rows, classes, mean } }) {
   const nearest = `the ${rows} nearest training examples`;
-  if (!classes) return `The model predicts ${number(score)}, but ${nearest} average ${number(mean)}.`;
+  if (!classes) return `The model predicts ${amount(model, score)}, but ${nearest} average ${amount(model, mean)}.`;
   const count = Object.hasOwn(classes, label) ? classes[label] : 0;
   const some = count ? `${count / rows < score ? "only " : ""}${count}` : "none";
-  if (task === "clustering") return `It is in segment ${label}, but more of ${nearest} are in another.`;
-  return `The model gives “${label}” a probability of ${chance(score)}, but ${some} of ${nearest} had that outcome.`;
+  if (model.task === "clustering") return `It is in segment ${label}, but more of ${nearest} are in another.`;
+  return `The model gives “${classWords(model, label).text}” a probability of ${chance(score)}, but ${some} of ${nearest} had that outcome.`;
 }
 
 export const Disagreement = ({ model, explanation }) =>

@@ -2,7 +2,8 @@
 
 import { html } from "../../vendor/preact-htm.js";
 import { classColor } from "../../lib/chart.js";
-import { shown } from "../../lib/format.js";
+import { cell } from "../../lib/format.js";
+import { amount, classWords } from "../../lib/words.js";
 
 /** A probability, which rounding never turns into a certainty. */
 export function chance(share) {
@@ -12,9 +13,10 @@ export function chance(share) {
 
 /** A class with its colour, or a number. */
 export function Outcome({ model, value }) {
-  if (value == null || !model.classes) return shown(value);
-  const label = String(value);
-  return html`<span class="outcome" title=${label} style=${{ "--tone": classColor(model, label) }}>${label}</span>`;
+  if (value == null || !model.classes) return typeof value === "number" ? amount(model, value) : cell(value);
+  const { name, text } = classWords(model, value);
+  const style = { "--tone": classColor(model, String(value)) };
+  return html`<span class="outcome" title=${text} style=${style}>${name}</span>`;
 }
 
 export const Meter = ({ share, color }) =>

@@ -2,9 +2,10 @@
 
 import { html } from "../../vendor/preact-htm.js";
 import { classColor } from "../../lib/chart.js";
-import { cell, keyText, number } from "../../lib/format.js";
+import { cell, keyText } from "../../lib/format.js";
 import { Badge } from "../../lib/parts.js";
 import { to } from "../../lib/routes.js";
+import { amount, capitalised, classOptions, classWords } from "../../lib/words.js";
 import { chance, Meter, Outcome } from "./outcomes.js";
 import { Said } from "./reason.js";
 import { effectColor, effectText, explanationFor, scoreName } from "./waterfall.js";
@@ -16,7 +17,7 @@ export function outcomeColumns(model, interest) {
   if (!model.task) return {};
   const outcome = (label, field) => ({
     label,
-    ...(model.classes ? { kind: "nominal", levels: model.classes } : { kind: "numeric" }),
+    ...(model.classes ? { kind: "nominal", levels: classOptions(model) } : { kind: "numeric" }),
     show: (item) => html`<${Outcome} model=${model} value=${item[field]} />`,
   });
   if (model.task === "clustering") return { _prediction: outcome("Segment", "prediction") };
@@ -24,9 +25,9 @@ export function outcomeColumns(model, interest) {
   if (model.task === "regression") {
     const predicted = ({ prediction }, items) => {
       const most = Math.max(...items.map((item) => Math.abs(item.prediction)));
-      return html`<${Meter} share=${most && Math.abs(prediction) / most} /><b class="figure">${number(prediction)}</b>`;
+      return html`<${Meter} share=${most && Math.abs(prediction) / most} /><b class="figure">${amount(model, prediction)}</b>`;
     };
-    const bound = (label, end) => ({ label, kind: "numeric", show: ({ interval }) => number(interval?.[end]) });
+    const bound = (label, end) => ({ label, kind: "numeric", show: ({ interval }) => amount(model, interval?.[end]) });
     const _prediction = { label: "Predicted", kind: "numeric", show: predicted };
     return { _prediction, _low: bound("90% from", 0), _high: bound("90% to", 1), _actual };
   }
@@ -36,9 +37,11 @@ export function outcomeColumns(model, interest) {
       <b class="figure">${chance(probabilities[label])}</b>`;
   };
   const [name, label] =
-    interest === null ? ["_probability", "Probability"] : [`_probability_${interest}`, `Probability of ${interest}`];
+    interest === null
+      ? ["_probability", "Probability"]
+      : [`_probability_${interest}`, capitalised(classWords(model, interest).chance)];
   return {
-    [name]: { label, kind: "numeric", show: probability },
+    [name]: { label, kind: "numeric", unit: "percent", show: probability },
     _prediction: outcome("Predicted", "prediction"),
     _actual,
   };
@@ -87,7 +90,7 @@ export function PredictionTable({ model, root, items, listing: { outcomes, inter
     const order = { __proto__: null, [name]: "ascending", [`-${name}`]: "descending" }[sort];
     const descend = order ? order === "ascending" : column.kind === "numeric";
     return html`<th scope="col" class=${alignment(column)} aria-sort=${order}>
-      <button class="sort clip" onClick=${() => change({ sort: descend ? `-${name}` : name })}>
+      <button class="sort ${column.unit ? "wordy" : "clip"}" onClick=${() => change({ sort: descend ? `-${name}` : name })}>
         ${column.label ?? name}
       </button>
     </th>`;
@@ -106,7 +109,7 @@ export function PredictionTable({ model, root, items, listing: { outcomes, inter
   }
 
   return html`
-    ${items[0].at && html`<p class="muted">About the ${model.request.target.within} from ${items[0].at}.</p>`}
+    ${items[0].at && html`<p class="muted">${capitalised(model.wording.target)}, from ${items[0].at}.</p>`}
     <div class="scroll pinned">
       <table aria-label=${model.task ? "Predictions" : "Rows"}>
         <thead>

@@ -2,8 +2,9 @@
 
 import { html } from "../../vendor/preact-htm.js";
 import { classColor } from "../../lib/chart.js";
-import { keyText, number, percent } from "../../lib/format.js";
+import { keyText, percent } from "../../lib/format.js";
 import { to } from "../../lib/routes.js";
+import { capitalised, classWords, range } from "../../lib/words.js";
 import { Evidence } from "./evidence.js";
 import { chance, Meter, Outcome } from "./outcomes.js";
 
@@ -24,7 +25,7 @@ function Probabilities({ model, probabilities }) {
     ${shown.map(
       ([label, share]) =>
         html`<li>
-          <span class="clip" title=${label}>${label}</span>
+          <span class="clip" title=${classWords(model, label).text}>${classWords(model, label).name}</span>
           <${Meter} share=${share} color=${classColor(model, label)} />
           <b class="figure">${chance(share)}</b>
         </li>`,
@@ -34,7 +35,7 @@ function Probabilities({ model, probabilities }) {
 
 export function Verdict({ model, prediction, actual }) {
   const { probabilities, interval, prototype, prototype_at, explanation } = prediction;
-  const isLong = model.classes && String(prediction.prediction).length > LONG_LABEL;
+  const isLong = model.classes && classWords(model, prediction.prediction).name.length > LONG_LABEL;
   const fact = (name, value, note) =>
     html`<div>
       <dt>${name}</dt>
@@ -42,12 +43,13 @@ export function Verdict({ model, prediction, actual }) {
     </div>`;
   return html`
     <div class="stack">
+      ${model.wording.period && html`<p class="muted">${capitalised(model.wording.target)}</p>`}
       <p class="verdict ${isLong ? "long" : ""}"><${Outcome} model=${model} value=${prediction.prediction} /></p>
       ${probabilities && html`<${Probabilities} model=${model} probabilities=${probabilities} />`}
       ${explanation.evidence && html`<${Evidence} model=${model} evidence=${explanation.evidence} />`}
       <dl class="verdict-facts">
-        ${interval && fact("Likely range", interval.map(number).join(" to "), "Such ranges hold 90% of outcomes.")}
-        ${prediction.at && fact("Asked at", prediction.at, `About the ${model.request.target.within} that follow.`)}
+        ${interval && fact("Likely range", range(model, interval), "Such ranges hold 90% of outcomes.")}
+        ${prediction.at && fact("Asked at", prediction.at, `About the ${model.wording.period} from then.`)}
         ${
           model.task !== "clustering" &&
           fact(

@@ -3,6 +3,7 @@
 import { html } from "../../vendor/preact-htm.js";
 import { classColor, COLORS } from "../../lib/chart.js";
 import { number } from "../../lib/format.js";
+import { amount, classWords } from "../../lib/words.js";
 import { chance } from "./outcomes.js";
 import { Behind, Said } from "./reason.js";
 
@@ -16,9 +17,10 @@ export function explanationFor(model, explanation, label) {
   return { ...explanation, for: label, score: 1 - score, base: 1 - base, rest: -rest, reasons: turned };
 }
 
-export function scoreName({ task }, explanation) {
-  if (task === "regression") return "predicted value";
-  return `${task === "clustering" ? "similarity to segment" : "probability of"} ${explanation.for}`;
+export function scoreName(model, explanation) {
+  if (model.task === "regression") return `predicted ${model.wording.target}`;
+  if (model.task === "clustering") return `similarity to segment ${explanation.for}`;
+  return classWords(model, explanation.for).chance;
 }
 
 function stepsOf({ base, rest, reasons }) {
@@ -48,7 +50,7 @@ export function effectColor(model, explanation, effect) {
 export function Waterfall({ model, explanation, label, row, extent = extentOf(explanation), compact }) {
   const [low, high] = extent;
   const place = (score) => (high > low ? (100 * (score - low)) / (high - low) : 50);
-  const level = model.task === "regression" ? number : chance;
+  const level = model.task === "regression" ? (value) => amount(model, value) : chance;
   const least = model.task === "regression" ? NEGLIGIBLE * (high - low) : NEGLIGIBLE;
 
   // Rows differ in height, so each draws its own half of the lines to its neighbours.

@@ -3,10 +3,11 @@
 import { html, useEffect, useState } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
 import { ValueInput } from "../../lib/conditions.js";
-import { cell, number } from "../../lib/format.js";
+import { cell } from "../../lib/format.js";
 import { Card, Field, Warnings } from "../../lib/parts.js";
 import { go, useLocation, withQuery } from "../../lib/routes.js";
 import { Loaded } from "../../lib/states.js";
+import { range } from "../../lib/words.js";
 import { chance, Outcome } from "./outcomes.js";
 import { EditList, placesOf, RelatedRows, textOf, valueOf } from "./related-rows.js";
 import { jsonIn, jsonOut } from "./root-table.js";
@@ -101,7 +102,7 @@ function BeforeAndAfter({ model, before, after }) {
         <span class="muted">
           ${
             prediction.interval
-              ? `likely ${prediction.interval.map(number).join(" to ")}`
+              ? `likely ${range(model, prediction.interval)}`
               : model.classes && `${chance(explanation.score)} ${scoreName(model, explanation)}`
           }
         </span>
