@@ -83,6 +83,7 @@ class Events:
         history = self._ledger(basis).history if basis.outcome is None else self._plan(basis)[1]
         assert history is not None
         assert within is not None
+        assert basis.cutoff is not None
         cutoffs = indices([basis.cutoff])
         if history.outside(cutoffs, within)[0][0] and shifted(cutoffs, within)[0] <= history.end:
             raise untraceable(f"the target's events begin only at {shown_time(history.start)}")
