@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks import bounded, chamfer, financial, flights, kernel, latency, loading, scale, startup
+from benchmarks import bodies, bounded, chamfer, financial, flights, kernel, latency, loading, scale, shapes, startup
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Options:
 
 PARTS: dict[str, Callable[[Options], str]] = {
     "load": lambda given: loading.run(given.data, given.threads),
+    "shapes": lambda given: shapes.run(given.threads, given.quick),
+    "bodies": lambda given: bodies.run(given.threads, given.quick),
     "financial": lambda given: financial.run(given.data, given.threads, given.quick, given.featuretools),
     "kernel": lambda given: kernel.run(),
     "chamfer": lambda given: chamfer.run(given.data),

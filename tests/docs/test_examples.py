@@ -8,12 +8,11 @@ import pytest
 from tests.docs import manual, scenes
 from tests.docs.terminal import Terminal
 from tests.helpers.datasets import accepted
-from tests.helpers.models import warned
+from tests.helpers.models import Model
 
 # How a command starts, and why it is not run here.
 NOT_RUN = {
     "make ": "It installs packages. `test_the_readme_names_targets_of_the_makefile` checks the names.",
-    "pip install ": "It installs packages.",
     "docker ": "It needs Docker and a registry. test_deployment.py reads its files.",
     "KINWISE_DASK_SCHEDULER=": "It starts a cluster. test_cluster_tls.py runs the Compose file's on loopback.",
     "openssl req ": "test_cluster_tls.py makes such certificates with the Compose file's command.",
@@ -21,39 +20,33 @@ NOT_RUN = {
     "kinwise worker tls://10.0.0.5": "It reaches for another machine.",
     "kinwise serve --host 0.0.0.0 ": "It listens beyond loopback.",
     "export ": "It sets variables for commands that are not run.",
-    "kinwise load shop postgresql://": "It reaches for another machine. test_load_postgres.py loads a real database.",
     "kinwise sync shop postgresql://": "It reaches for another machine. test_databases.py syncs a real database.",
-    "kinwise predict risk --explain --output postgresql://": "The same. test_databases.py writes to a real one.",
-    "kinwise refresh churn --from postgresql://": "The same. test_refresh.py replays months against a real one.",
-    "pg_dump ": "It needs the reader's database. Its file is written by `scenes.shop_files`.",
-    "python -m benchmarks stress ": "It takes a minute. test_under_load.py runs a few seconds of it.",
-    "KINWISE_TEST_EXAMPLES=100 pytest ": "It is a longer run of another test.",
+    "kinwise predict churn --explain --output postgresql://": "The same. test_databases.py writes to a real one.",
 }
+
+
+def churn(site):
+    """The model that predict.md trains, by a quicker algorithm."""
+    scenes.small_demo(site)
+    Model(site, "churn", dataset="demo", root="customer", target="outcome", as_of="reviewed").train()
+
+
 # What a page takes for granted. Any other page starts from an empty service and an empty folder.
 SCENES = {
     "api.md": scenes.small_demo,
     "cli.md": scenes.everything_for_the_commands,
-    "databases.md": scenes.risk,
-    "datasets.md": scenes.bank_files,
-    "ddl.md": scenes.shop_files,
-    "evaluations.md": scenes.small_demo,
-    "explanations.md": scenes.risk,
-    "files.md": scenes.shop_files,
+    "evaluations.md": churn,
+    "explanations.md": churn,
     "future.md": scenes.demo,
-    "held-out.md": scenes.risk,
-    "look-alikes.md": scenes.risk,
-    "models.md": scenes.bank,
-    "nightly.md": scenes.risk,
-    "prototypes.md": scenes.risk,
-    "queries.md": scenes.risk,
+    "look-alikes.md": scenes.small_demo,
+    "nightly.md": churn,
+    "predict.md": scenes.small_demo,
     "recommend.md": scenes.basket_shop,
-    "segments.md": scenes.demo,
-    "upkeep.md": scenes.risk,
-    "versions.md": scenes.risk,
-    "what-if.md": scenes.risk,
+    "segments.md": scenes.small_demo,
+    "versions.md": churn,
 }
 # These have tests of their own, which also check what the page says of the answers.
-WALKS = ("README.md", "tutorial.md", "future.md")
+WALKS = ("tutorial.md", "future.md")
 
 
 def runnable(page):
@@ -95,7 +88,7 @@ def test_the_readme_names_targets_of_the_makefile():
     targets = re.findall(r"^([\w-]+):", (manual.ROOT / "Makefile").read_text(), re.MULTILINE)
     named = [command.split()[1] for command in manual.commands("README.md") if command.startswith("make ")]
 
-    assert "test" in named
+    assert named == ["demo", "serve"]
     assert set(named) <= set(targets)
 
 
@@ -116,19 +109,6 @@ def test_a_pages_python_runs_and_prints(page, tmp_path, monkeypatch, capsys):
     assert len(capsys.readouterr().out.splitlines()) >= code.count("print(")
 
 
-def test_the_readme_goes_from_files_to_explained_predictions(follow):
-    site, (_, loaded, _, explained, predicted, similar, prototypes, buyers) = follow("README.md")
-
-    assert "Loaded shop: 4 tables" in loaded
-    assert explained.count("A typical example") == 3
-    model = accepted(site.get("/v1/models/churn"))
-    assert model["metrics"]["accuracy"] > model["baseline"]["accuracy"] + 0.2
-    assert predicted["predictions"][0]["explanation"]["reasons"][0]["path"][0] == "purchase"
-    assert len(similar["neighbors"]) == 3
-    assert {prototype["label"] for prototype in prototypes["items"]} == {"leaves", "stays"}
-    assert buyers["metrics"]["auc"] > 0.75
-
-
 def test_the_tutorial_shows_what_it_says(follow):
     _, replies = follow("tutorial.md")
     _, loaded, plan, trained, ranked, explained, similar, prototypes, new, evaluated = replies
@@ -146,24 +126,10 @@ def test_the_tutorial_shows_what_it_says(follow):
     assert "3 folds by time" in evaluated
 
 
-def test_the_how_to_finds_who_will_buy_again(follow):
-    _, replies = follow("future.md")
-    plan, model, unlikely, predicted, example, past, evaluation, drift, retrained = replies
+def test_the_question_about_the_future_finds_who_will_not_buy(follow):
+    site, (_, unlikely, past, plan) = follow("future.md")
 
-    assert plan["cutoffs"][-1] == {
-        "at": "2025-04-01",
-        "examples": 300,
-        "classes": {"false": 135, "true": 165},
-        "mean": None,
-    }
-    assert warned(plan) == set()
-    assert model["metrics"]["auc"] > 0.75
-    assert [(item["at"], item["row"]["outcome"]) for item in unlikely["items"]] == [("2025-07-01", "leaves")] * 10
-    assert [each["at"] <= "2025-04-01" for each in predicted["predictions"][0]["explanation"]["precedents"]] == [
-        True
-    ] * 3
-    assert max(purchase["date"] for purchase in example["purchase"]) < "2025-01-01"
+    assert accepted(site.get("/v1/models/again"))["metrics"]["auc"] > 0.75
+    assert (unlikely.count("leaves"), unlikely.count("stays")) == (10, 0)
     assert {(item["actual"], item["in_training"]) for item in past["items"]} == {("true", True), ("false", True)}
-    assert evaluation["metrics"]["mse"] < evaluation["baseline"]["mse"]
-    assert len(drift["items"]) == 5
-    assert (retrained["version"], retrained["decision"]["outcome"]) == (model["version"], "unchanged")
+    assert "in the last 90 days" in plan

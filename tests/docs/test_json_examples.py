@@ -25,10 +25,6 @@ def evaluate(client, request):
     return client.post("/v1/evaluations?wait=120", json={"dataset": "bank"} | request)
 
 
-def upload_sales(client, schema):
-    return Shop(client, "sales").upload(schema, sales="Tržby\n2024\nměsto;cena\nPlzeň;7\nBrno;9\n".encode("cp1250"))
-
-
 def upload_loans(client, schema):
     tables = scenes.bank_tables()
     return Shop(client, "loans").upload(schema, **{name: as_csv(tables[name]) for name in ("account", "loan")})
@@ -36,15 +32,11 @@ def upload_loans(client, schema):
 
 REQUESTS = {
     ("accuracy.md", "root"): evaluate,
-    ("csv.md", "tables"): upload_sales,
-    ("datasets.md", "tables"): upload_loans,
-    ("queries.md", "examples"): lambda client, body: model(client).post("predict", **body),
+    ("schema.md", "tables"): upload_loans,
 }
 REPLIES = {
     ("api.md", "type"): lambda client: refused(model(client).request(traget="outcome"), "unknown_field"),
     ("explanations.md", "for"): lambda client: model(client).predict(keys=[4961], explain=True)[0]["explanation"],
-    ("models.md", "attribute"): lambda client: model(client).items("importances")[0],
-    ("queries.md", "key"): lambda client: model(client).predict(keys=[4961])[0],
 }
 
 
