@@ -107,7 +107,7 @@ class Reply(BaseModel):
 
 class Page(Reply, Generic[T]):
     items: list[T]
-    total: int
+    total: int = Field(description="The items on all pages.")
     next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
 
 
@@ -127,8 +127,8 @@ class Problem(Reply):
     type: str = "about:blank"
     title: str
     status: int
-    code: str
-    detail: str
+    code: str = Field(description="It is stable, so a program may test it.")
+    detail: str = Field(description="For people: what is at fault, and what to do.")
 
 
 class Condition(Request):
@@ -136,7 +136,9 @@ class Condition(Request):
 
     column: str | None = Field(default=None, description="Of the path's last table. A count needs none.")
     op: Literal["=", "!=", "<", "<=", ">", ">=", "in", "is_null"]
-    value: Value | list[Value] = None
+    value: Value | list[Value] = Field(
+        default=None, description="A list for `in`. With `is_null`, false finds the rows that have a value."
+    )
     path: list[str] = Field(default=[], max_length=8, description="The look-ups and sets that lead to other rows.")
     aggregate: Literal["count", "sum", "mean", "min", "max"] | None = Field(
         default=None, description="For a path through a set. With no `column`, it is a count."

@@ -26,7 +26,7 @@ class JobResult(Reply):
     """What a job makes from a `request`. Until it is ready, it has the job's status and error."""
 
     status: Status
-    job: str
+    job: str = Field(description="The id of the job that makes it.")
     error: Problem | None = None
-    request: dict[str, Any]
+    request: dict[str, Any] = Field(description="What was asked for.")
     created_at: datetime

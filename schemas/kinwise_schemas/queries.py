@@ -33,7 +33,8 @@ class Edit(Request):
     set: Row | None = None
     remove: bool = False
     add: Example | None = Field(
-        default=None, description="The new row, with any sets of its own. Its time is by default just before."
+        default=None,
+        description="The new row, with any sets of its own. Without a time, it is just before the example's.",
     )
 
     @model_validator(mode="after")
@@ -46,15 +47,19 @@ class Edit(Request):
 
 
 class PredictRequest(Request):
-    keys: list[Key] | None = Field(default=None, max_length=MOST_QUERIES)
-    examples: list[Example] | None = Field(default=None, max_length=MOST_QUERIES)
+    keys: list[Key] | None = Field(
+        default=None, max_length=MOST_QUERIES, description="Of stored root rows. Give these or `examples`."
+    )
+    examples: list[Example] | None = Field(
+        default=None, max_length=MOST_QUERIES, description="New rows, each with its related rows nested inside."
+    )
     set: Row = Field(
         default={},
         description="Values to try in every example: of its columns, or looked-up ones as `account.frequency`.",
     )
     edits: list[Edit] = Field(default=[], max_length=MOST_EDITS, description="Made in order, after `set`.")
     at: At = None
-    explain: bool = False
+    explain: bool = Field(default=False, description="Give each prediction an `explanation`.")
     version: Asked = None
 
     @model_validator(mode="after")
@@ -67,12 +72,14 @@ class PredictRequest(Request):
 class Prediction(Reply):
     key: Key | None
     at: Cutoff = None
-    prediction: str | float
-    probabilities: dict[str, float] | None
+    prediction: str | float = Field(description="A class, a number or a segment's label.")
+    probabilities: dict[str, float] | None = Field(description="Of each class. Null unless it is a classification.")
     interval: tuple[float, float] | None = Field(description="For regression: 90 % of outcomes lie within.")
     prototype: Key = Field(description="The key of the nearest prototype; `[]` if every training row was deleted.")
     prototype_at: Cutoff = None
-    in_training: bool
+    in_training: bool = Field(
+        description="Whether the model learnt from this row, so that its prediction flatters the model."
+    )
     explanation: Explanation | None = None
 
 
@@ -89,8 +96,10 @@ class PredictedRow(Reply):
     probabilities: dict[str, float] | None
     probability: float | None = Field(description="That of `positive`, else of the predicted class.")
     interval: tuple[float, float] | None
-    actual: str | float | None
-    in_training: bool
+    actual: str | float | None = Field(description="The target, if it is known.")
+    in_training: bool = Field(
+        description="Whether the model learnt from this row, so that its prediction flatters the model."
+    )
     explanation: Explanation | None = Field(
         default=None, exclude_if=lambda why: why is None, description="With `explain`."
     )

@@ -19,10 +19,10 @@ class ListOptions(Request):
     k: int = Field(default=10, ge=1, le=LONGEST_LIST, description="The length of each list.")
     at: At = None
     new_only: bool | None = Field(
-        default=None, description="Leave out what a row has had. By default, only in filling in missing links."
+        default=None, description="Leave out what a row has had. It is the default only for a target with no `within`."
     )
     where: list[Condition] = Field(default=[], description="Conditions on the columns of what is listed.")
-    explain: bool = False
+    explain: bool = Field(default=False, description="Give each entry its `because`.")
     version: Asked = None
 
 

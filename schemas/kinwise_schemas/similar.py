@@ -28,21 +28,23 @@ class ExampleKey(Request):
 
 
 class SimilarRequest(Request):
-    key: Key | None = None
-    example: Example | None = None
+    key: Key | None = Field(
+        default=None, description="Of a stored root row. Give one of `key`, `example`, `keys` and `like`."
+    )
+    example: Example | None = Field(default=None, description="A new row, with its related rows nested inside.")
     keys: list[Key] | None = Field(default=None, max_length=MOST_KEYS, description="Each gets its own neighbours.")
     like: list[Key] | None = Field(
         default=None, min_length=1, max_length=MOST_KEYS, description="One list, of more rows like these."
     )
     unlike: list[Key] = Field(default=[], max_length=MOST_KEYS, description="With `like`: rows to keep away from.")
     at: At = None
-    k: int = Field(default=10, ge=1, le=MOST_KEYS)
+    k: int = Field(default=10, ge=1, le=MOST_KEYS, description="The neighbours in a list.")
     where: list[Condition] = Field(default=[], description="Conditions on the neighbours' own columns.")
     among: list[ExampleKey] | None = Field(
         default=None, max_length=MOST_KEYS, description="The only rows to search, such as a prediction's precedents."
     )
     weights: list[WeightedPlace] = Field(default=[], description="They multiply the model's, for this query.")
-    explain: bool = False
+    explain: bool = Field(default=False, description="Give each neighbour its `parts` and `matches`.")
     version: Asked = None
 
     @model_validator(mode="after")
@@ -63,7 +65,7 @@ class Neighbor(Reply):
         default=None, exclude_if=lambda label: label is None, description="What happened after its cut-off."
     )
     distance: float
-    similarity: float
+    similarity: float = Field(description="1 less the distance.")
     closest: Key | None = Field(
         default=None, exclude_if=lambda key: key is None, description="With `like`: the liked row that it is nearest."
     )
@@ -129,7 +131,10 @@ class OutlierPage(Page[Outlier]):
 
 class DistancesRequest(Request):
     a: list[Key] = Field(max_length=MOST_QUERIES)
-    b: list[Key] = Field(max_length=MOST_QUERIES, description="These are on the prototype's side.")
+    b: list[Key] = Field(
+        max_length=MOST_QUERIES,
+        description="Swapping `a` and `b` can change a distance: `lfw-rnpc` uses the weights of b's nearest prototype.",
+    )
     at: At = None
     version: Asked = None
 

@@ -27,7 +27,7 @@ class AttributeDrift(Named):
     psi: float = Field(description="The population stability index.")
     noise: float = Field(description="The `psi` that chance alone may reach with this many rows.")
     verdict: Verdict = Field(description="`growing` has moved, but does so as time passes.")
-    then: Spread
+    then: Spread = Field(description="In training.")
     now: Spread
     new_levels: list[str] = Field(description="Up to 10 that training did not see, the most frequent first.")
     importance: float | None = Field(description="That of its column, if the model has importances.")
@@ -44,8 +44,8 @@ class Drift(Page[AttributeDrift]):
     version: int | None = Field(
         default=None, exclude_if=lambda version: version is None, description="The version that answered."
     )
-    rows_then: int
-    rows_now: int
+    rows_then: int = Field(description="The rows of training that are compared.")
+    rows_now: int = Field(description="Today's rows that are compared.")
     trained_at: Cutoff = None
     at: Cutoff = None
     moved: int = Field(description="The number of attributes whose verdict is `large` or `moderate`.")

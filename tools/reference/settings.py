@@ -12,7 +12,8 @@ from tools.reference.markdown import document, listed, sentences, table
 
 INTRODUCTION = """\
 Each is an environment variable of the service. An option of `kinwise serve` outranks its variable, and an empty
-variable is unset. Give sizes as numbers of bytes. [Operations](../operations.md) says how to run a service."""
+variable is unset. Give sizes as numbers of bytes. A request past a limit changes nothing, and is refused with the
+`code` in brackets. [Operations](../operations.md) says how to run a service."""
 
 
 def page() -> str:
