@@ -103,7 +103,7 @@ if __name__ == "__main__":
         check_sources()
         check_answers()
         check_cluster()
-    # Using these takes a PostgreSQL, or a download.
-    for module in ("psycopg", "huggingface_hub", "onnxruntime", "tokenizers"):
+    # Using these takes a PostgreSQL, a download or an assistant.
+    for module in ("psycopg", "huggingface_hub", "onnxruntime", "tokenizers", "kinwise.cli.assistant.server"):
         import_module(module)
     print("Kinwise works with the lowest versions that it allows.")

@@ -3,13 +3,15 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, get_args, get_origin
+from typing import TYPE_CHECKING, Any, get_args, get_origin
 
-from fastapi import Request
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from kinwise.errors import InvalidInput, abridged, suggest
 from kinwise_schemas.common import Condition
+
+if TYPE_CHECKING:
+    from fastapi import Request
 
 # A reply stays readable, however many fields are at fault.
 MOST_FAULTS = 5
@@ -36,10 +38,19 @@ class Fault:
         return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.steps).removeprefix(".")
 
 
-def invalid_request(request: Request, errors: Sequence[Any]) -> InvalidInput:
-    """One error for all that pydantic found. Its `code`, `field` and `value` are those of the first fault."""
+def invalid_request(request: "Request", errors: Sequence[Any]) -> InvalidInput:
     body = getattr(request.scope.get("route"), "body_field", None)
-    faults = [_locate(error, body.field_info.annotation if body else None) for error in errors[:MOST_READ]]
+    return _invalid(body.field_info.annotation if body else None, errors)
+
+
+def invalid_body(kind: type[BaseModel], error: ValidationError) -> InvalidInput:
+    """For a body that came by no route."""
+    return _invalid(kind, [{**each, "loc": ("body", *each["loc"])} for each in error.errors()])
+
+
+def _invalid(body: Any, errors: Sequence[Any]) -> InvalidInput:
+    """One error for all that pydantic found. Its `code`, `field` and `value` are those of the first fault."""
+    faults = [_locate(error, body) for error in errors[:MOST_READ]]
     # A mistyped name is also reported as a missing field, which says less.
     faults.sort(key=lambda fault: fault.type != "extra_forbidden")
     by_field: dict[str, list[Fault]] = {}

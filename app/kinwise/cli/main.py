@@ -44,7 +44,7 @@ _add(
 _add("Every night", *runs.COMMANDS)
 _add("Change data", data.sync, tables.correct, tables.put, tables.upsert)
 _add("Look after", *versions.COMMANDS, resources.ls, resources.rm, data.backup, data.restore)
-_add("Run", servers.serve, servers.worker, servers.demo)
+_add("Run", servers.serve, servers.worker, servers.mcp, servers.demo)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,4 +1,4 @@
-"""`serve`, `worker` and `demo`."""
+"""`serve`, `worker`, `mcp` and `demo`."""
 
 import gc
 import sys
@@ -12,6 +12,7 @@ import typer
 
 from kinwise.cli import demo_data
 from kinwise.cli.command import read_settings
+from kinwise.cli.options import Destination
 from kinwise.errors import InvalidInput
 from kinwise.logs import log_to_stderr
 
@@ -60,6 +61,28 @@ def worker(
 
     read_settings()
     run_worker(scheduler, options or [])
+
+
+def mcp(destination: Destination) -> None:
+    """Let an assistant train and ask models, by the Model Context Protocol on standard input and output.
+
+    Example:
+      kinwise mcp --url http://127.0.0.1:8000
+    """
+    if find_spec("mcp") is None:
+        detail = "The MCP SDK is not installed. Run `pip install '.[mcp]'` in Kinwise's checkout."
+        raise InvalidInput(detail, code="missing_extra")
+    from kinwise.cli.assistant import server
+    from kinwise.cli.session import local_directory, require_data
+    from kinwise.client import DEFAULT_URL
+    from kinwise.client.connection import connect
+
+    if directory := local_directory(destination):
+        read_settings()
+        require_data(directory)
+    # Not `connected`: its progress bar would take over standard output.
+    with connect(destination.url or DEFAULT_URL, api_key=destination.api_key, data_dir=directory) as connection:
+        server.serve(connection)
 
 
 def demo(

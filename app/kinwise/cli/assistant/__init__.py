@@ -1,0 +1,1 @@
+"""`kinwise mcp`: the service as tools for a language model."""
