@@ -144,7 +144,7 @@ class _Types:
     def _bases(self, kind: Class) -> Iterator[Class]:
         """The nearest ancestors that stand by themselves: those that a route has, or that several types extend."""
         for parent in kind.__bases__:
-            base: Class = Page if issubclass(parent, Page) else parent
+            base: Any = Page if issubclass(parent, Page) else parent
             if base not in classes().values():
                 continue
             is_shared = class_name(base) in self._schemas or len(base.__subclasses__()) > 1
