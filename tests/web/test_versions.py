@@ -17,6 +17,10 @@ def test_a_version_is_held_back_compared_promoted_and_deleted(page, site):
         page.get_by_role("dialog").get_by_role("button", name=name.split()[0]).first.click()
 
     confirm("Retrain")
+    expect(page.get_by_role("list", name="Jobs")).to_contain_text(
+        "held back Version 2 is kept, and version 1 stays live"
+    )
+    page.get_by_role("link", name="See why").click()
     expect(page.get_by_role("heading", name="Held back: version 2")).to_be_visible()
     expect(page.get_by_role("table", name="Decision")).to_contain_text("Predicted rate")
     accepted(shop.upsert("t", rows(range(300, 340))))

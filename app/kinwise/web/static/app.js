@@ -6,6 +6,8 @@ import { match, to, useLocation } from "./lib/routes.js";
 import { Empty, Failure } from "./lib/states.js";
 import { DatasetPage } from "./views/dataset.js";
 import { DatasetsPage } from "./views/datasets.js";
+import { EvaluationPage } from "./views/evaluation.js";
+import { Jobs } from "./views/jobs.js";
 import { ModelPage } from "./views/model.js";
 import { ModelsPage } from "./views/models.js";
 import { PredictionsPage } from "./views/predictions.js";
@@ -18,6 +20,7 @@ const VIEWS = {
   datasets: DatasetsPage,
   "datasets/:dataset": DatasetPage,
   "datasets/:dataset/train": TrainPage,
+  "evaluations/:id": EvaluationPage,
   models: ModelsPage,
   "models/:model": ModelPage,
   "models/:model/predictions": PredictionsPage,
@@ -45,7 +48,7 @@ function App() {
     scrollTo(0, 0);
     focusMain();
   }, [page]);
-  const current = (section) => ((path[0] ?? "datasets") === section ? "page" : null);
+  const current = (section) => (((path[0] === "evaluations" ? "models" : path[0]) ?? "datasets") === section ? "page" : null);
   return html`
     <header class="top">
       <button class="skip" onClick=${focusMain}>Skip to the content</button>
@@ -57,6 +60,7 @@ function App() {
       <a class="aside" href="docs">API reference</a>
       <${Session} />
     </header>
+    <${Jobs} page=${page} />
     <main ref=${main} tabindex="-1">
       <${KeyGate}><${View} key=${page} path=${path} query=${query} /><//>
     </main>

@@ -128,7 +128,7 @@ export function useReply(request) {
   };
 }
 
-/** For a button: `run(work)` awaits `work()`, and shows that it is `busy`, or its `error`. */
+/** For a button: `run(work)` awaits `work()`, and shows that it is `busy`, or its `error` until told to `forget` that. */
 export function useAction() {
   const [state, setState] = useState({ busy: false });
   async function run(work) {
@@ -140,5 +140,5 @@ export function useAction() {
       setState({ busy: false, error });
     }
   }
-  return { ...state, run };
+  return { ...state, run, forget: () => state.error && setState({ busy: false }) };
 }

@@ -140,7 +140,9 @@ const REWORDINGS = [
   [/, or send whole examples inline[^.]*/g, ""],
   [/Send the request/g, "Train it"],
   [/send the request/g, "train it"],
-  [/^keys\[\d+\]( with `set`)?: |^`set` of keys\[\d+\]: /, ""],
+  // A value that was typed into a what-if is no reason to change the schema.
+  [/^((?:keys|edits)\[.*), or in the schema[^.]*/, "$1"],
+  [/^(`set` of )?keys\[\d+\]( with `set`)?[:,] /, ""],
   [/\bkeys\[\d+\]( with `set`)?/g, "this row"],
   [/\b(edits|where)\[(\d+)\][\w.]*/g, (_, list, n) => `${list === "edits" ? "change" : "condition"} ${Number(n) + 1}`],
   [/Field '(?:params\.|cv\.|target\.)?([^']+)'/g, (_, name) => (/^[\w.]+$/.test(name) ? `\`${name}\`` : name)],

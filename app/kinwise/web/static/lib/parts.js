@@ -20,7 +20,7 @@ export function Heading({ title, trail = [], note, children }) {
           <h1>${title}</h1>
           ${note && html`<p class="muted">${note}</p>`}
         </div>
-        <div class="row">${children}</div>
+        <div class="row actions">${children}</div>
       </div>
     </div>
   `;
@@ -45,12 +45,14 @@ export const Card = ({ title, note, request, actions, children, class: more = ""
   </section>
 `;
 
-/** `tabs` lists [label, href, whether it is the current one]. */
-export const Tabs = ({ label, tabs }) => html`
-  <nav class="tabs" aria-label=${label}>
-    ${tabs.map(([text, href, current]) => html`<a href=${href} aria-current=${current ? "page" : null}>${text}</a>`)}
-  </nav>
-`;
+/** `groups` lists [caption, tabs], and a tab is [label, href, whether it is the current one]. */
+export function Tabs({ label, groups }) {
+  const link = ([text, href, current]) => html`<a href=${href} aria-current=${current ? "page" : null}>${text}</a>`;
+  const group = ([caption, tabs]) =>
+    tabs.length > 0 &&
+    html`<div role="group" aria-label=${caption}><small aria-hidden="true">${caption}</small><div>${tabs.map(link)}</div></div>`;
+  return html`<nav class="tabs" aria-label=${label}>${groups.map(group)}</nav>`;
+}
 
 export const Field = ({ label, hint, children, ...rest }) =>
   html`<label class="field" ...${rest}><span>${label}</span>${children}${hint && html`<small>${hint}</small>`}</label>`;
@@ -63,6 +65,15 @@ export const Select = ({ options, value, onChange, ...rest }) => html`
       .map(([each, label]) => html`<option value=${each} selected=${each === value}>${label}</option>`)}
   </select>
 `;
+
+/** Controls that few need. If any is `used`, it starts open, and says so when closed. */
+export function Fold({ title, used, children }) {
+  const [startsOpen] = useState(Boolean(used));
+  return html`<details class="more" open=${startsOpen}>
+    <summary>${title}${Boolean(used) && html` <span class="badge info">in use</span>`}</summary>
+    ${children}
+  </details>`;
+}
 
 /** `tone` is good, bad, warn or info. */
 export const Badge = ({ tone = "", children, ...rest }) =>

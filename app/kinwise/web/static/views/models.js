@@ -1,9 +1,10 @@
 // The list of models.
 
-import { html, useEffect, useState } from "../vendor/preact-htm.js";
+import { html, useState } from "../vendor/preact-htm.js";
 import { useReply } from "../lib/api.js";
-import { counted, MISSING, percent } from "../lib/format.js";
-import { isTraining, questionText, StatusBadges } from "../lib/model-frame.js";
+import { counted, MISSING } from "../lib/format.js";
+import { MayWrite } from "../lib/key.js";
+import { questionText, StatusBadges } from "../lib/model-frame.js";
 import { Card, Curl, Heading } from "../lib/parts.js";
 import { to } from "../lib/routes.js";
 import { Empty, Loaded } from "../lib/states.js";
@@ -13,20 +14,6 @@ import { headline } from "./model/scores.js";
 import { listHeadline } from "./recommender/overview.js";
 
 const PAGE = 100;
-const POLL_MS = 1000;
-
-function Progress({ model, onChange }) {
-  const reply = useReply({ path: ["jobs", model.job] });
-  const job = reply.data;
-  useEffect(() => {
-    if (reply.loading) return;
-    if (job?.status !== model.status) onChange();
-    const timer = setTimeout(reply.reload, POLL_MS);
-    return () => clearTimeout(timer);
-  }, [reply.loading]);
-  const done = job?.progress ?? 0;
-  return html`<progress aria-label=${`Training ${model.name}`} value=${done} /><small>${percent(done, 0)}</small>`;
-}
 
 function Score({ model }) {
   const score = (model.item_table ? listHeadline : headline)(model);
@@ -35,7 +22,7 @@ function Score({ model }) {
     ${score.baseline && html`<small class="line">baseline ${score.baseline}</small>`}`;
 }
 
-const Row = ({ model, reload }) => html`
+const Row = ({ model }) => html`
   <tr>
     <th scope="row"><a href=${to.model(model.name)}>${model.name}</a></th>
     <td class="question">
@@ -47,16 +34,13 @@ const Row = ({ model, reload }) => html`
     </td>
     <td>${model.algorithm}</td>
     <td>
-      <div class="row">
-        <${StatusBadges} model=${model} />
-        ${isTraining(model) && html`<${Progress} model=${model} onChange=${reload} />`}
-      </div>
+      <div class="row"><${StatusBadges} model=${model} /></div>
     </td>
     <td class="number"><${Score} model=${model} /></td>
   </tr>
 `;
 
-function ModelTable({ page, reload }) {
+function ModelTable({ page }) {
   if (page.total === 0) {
     const text = "A model learns one question from a dataset's tables. Open a dataset to train the first.";
     return html`<${Empty} title="No models yet" text=${text}>
@@ -76,7 +60,7 @@ function ModelTable({ page, reload }) {
           </tr>
         </thead>
         <tbody>
-          ${page.items.map((model) => html`<${Row} key=${model.name} model=${model} reload=${reload} />`)}
+          ${page.items.map((model) => html`<${Row} key=${model.name} model=${model} />`)}
         </tbody>
       </table>
     <//>
@@ -86,13 +70,13 @@ function ModelTable({ page, reload }) {
 
 export function ModelsPage({ query }) {
   const reply = useReply({ path: ["models"], query: { limit: limitOf(query, PAGE) } });
-  const [importing, setImporting] = useState(false);
+  const [importing, setImporting] = useState(query.has("import"));
   return html`
     <${Heading} title="Models" note="A baseline is what always guessing the commonest class, the mean, or a plain list would score.">
       <${Curl} request=${reply.request} about="Models" />
-      <button type="button" onClick=${() => setImporting(true)}>Import a model</button>
+      <${MayWrite}><button type="button" onClick=${() => setImporting(true)}>Import a model</button><//>
     <//>
-    <${Loaded} reply=${reply}>${(page) => html`<${ModelTable} page=${page} reload=${reply.reload} />`}<//>
-    ${importing && html`<${ImportDialog} onClose=${() => setImporting(false)} />`}
+    <${Loaded} reply=${reply}>${(page) => html`<${ModelTable} page=${page} />`}<//>
+    ${importing && html`<${MayWrite}><${ImportDialog} onClose=${() => setImporting(false)} /><//>`}
   `;
 }

@@ -1,37 +1,14 @@
-// Retraining, exporting and deleting a model. Each says what it will do, and asks first.
+// What can be done to a model as a whole.
 
-import { html, useState } from "../../vendor/preact-htm.js";
+import { html, useContext } from "../../vendor/preact-htm.js";
 import { call, download, useAction } from "../../lib/api.js";
-import { isTraining } from "../../lib/model-frame.js";
-import { Curl, Dialog, Field, Select } from "../../lib/parts.js";
+import { Confirmed } from "../../lib/confirm.js";
+import { isUnderWay } from "../../lib/following.js";
+import { MayWrite } from "../../lib/key.js";
+import { Subject } from "../../lib/messages.js";
 import { go, to } from "../../lib/routes.js";
 import { Failure } from "../../lib/states.js";
-
-/** It acts on the model, or with `what` on that. `fields` stand under its text. */
-export function Confirmed({ verb, label, model, what, request, work, tone = "primary", fields, children }) {
-  const [open, setOpen] = useState(false);
-  const action = useAction();
-  const confirm = () => action.run(() => work(request).then(() => setOpen(false)));
-  return html`
-    <button type="button" aria-label=${what && `${verb} ${what}`} onClick=${() => setOpen(true)}>${label || verb}</button>
-    ${
-      open &&
-      html`
-        <${Dialog} title=${`${verb} ${what ?? model.name}?`} onClose=${() => setOpen(false)}>
-          <p>${children}</p>
-          ${fields}
-          <${Failure} error=${action.error} />
-          <div class="row">
-            <button type="button" class=${tone} disabled=${action.busy} onClick=${confirm}>
-              ${verb} ${what ? "this version" : "the model"}
-            </button>
-            <${Curl} request=${request} about=${verb} />
-          </div>
-        <//>
-      `
-    }
-  `;
-}
+import { ReportButton } from "./report.js";
 
 function AttributesFile({ model }) {
   const saving = useAction();
@@ -49,46 +26,27 @@ function AttributesFile({ model }) {
   `;
 }
 
-const PROMOTIONS = [
-  ["if_not_worse", "Unless it is worse"],
-  ["never", "Only when I promote it"],
-  ["always", "Always"],
-];
-
-export function Actions({ model, reload }) {
+export function Actions({ model }) {
+  const { retrain } = useContext(Subject);
   const path = ["models", model.name];
   const ready = model.status === "ready";
-  const [promote, setPromote] = useState("if_not_worse");
-  const promotion = html`<${Field} label="The new version goes live">
-    <${Select} options=${PROMOTIONS} value=${promote} onChange=${setPromote} />
-  <//>`;
-  async function retrain(request) {
-    const { job } = await call(request);
-    if (ready) go(to.model(model.name, null, { job }));
-    else reload();
-  }
   const save = (request) => download(request, request.output);
   const remove = (request) => call(request).then(() => go(to.models(), { replace: true }));
   return html`
     ${
       model.dataset &&
-      !isTraining(model) &&
-      html`<${Confirmed}
-        verb="Retrain"
-        model=${model}
-        request=${{ path: [...path, "retrain"], json: { promote } }}
-        fields=${ready && promotion}
-        work=${retrain}
-      >
-        The same request is trained on today's
-        data.${ready && " This version serves meanwhile, and is kept. With nothing new to learn from, none is made."}
+      !isUnderWay(model) &&
+      html`<${MayWrite}>
+        <button type="button" onClick=${retrain}>Retrain</button>
+        <a class="button" title="Open the training form with its choices" href=${to.train(model.dataset, { like: model.name })}>Adjust</a>
       <//>`
     }
+    <${ReportButton} model=${model} />
     ${
       ready &&
       html`<${Confirmed}
         verb="Export"
-        model=${model}
+        what=${model.name}
         request=${{ path: [...path, "export"], output: `${model.name}.kinwise` }}
         work=${save}
       >
@@ -101,7 +59,7 @@ export function Actions({ model, reload }) {
       <//>`
     }
     ${ready && model.dataset && !model.item_table && html`<${AttributesFile} model=${model} />`}
-    <${Confirmed} verb="Delete" tone="danger" model=${model} request=${{ method: "DELETE", path }} work=${remove}>
+    <${Confirmed} verb="Delete" tone="danger" what=${model.name} request=${{ method: "DELETE", path }} work=${remove}>
       The model is deleted for good, with all its versions, and any training of it stops. No dataset is changed.
     <//>
   `;

@@ -2,6 +2,7 @@
 
 import { html, useState } from "../../vendor/preact-htm.js";
 import { call, useAction } from "../../lib/api.js";
+import { useMayWrite } from "../../lib/key.js";
 import { Curl, Dialog, Field } from "../../lib/parts.js";
 import { Failure } from "../../lib/states.js";
 
@@ -33,6 +34,7 @@ function Form({ model, segment, onDone }) {
 
 export function Rename({ model, segment, onRenamed }) {
   const [open, setOpen] = useState(false);
+  if (!useMayWrite()) return null;
   const title = `Rename segment ${segment.label}`;
   function done() {
     setOpen(false);

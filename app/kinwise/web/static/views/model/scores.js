@@ -65,7 +65,7 @@ function scoresOf(model) {
     .map(([name, { format = decimal, better = 1, ...score }]) => {
       const base = name === "coverage" ? null : model.baseline?.[name];
       const gain = base == null ? null : Math.sign(better * (figures[name] - base));
-      return { ...score, value: format(figures[name]), baseline: base == null ? null : format(base), gain };
+      return { ...score, name, value: format(figures[name]), baseline: base == null ? null : format(base), gain };
     });
 }
 
@@ -116,7 +116,7 @@ export function OneRule({ model }) {
   `;
 }
 
-export function Scores({ model }) {
+export function Scores({ model, request = { path: ["models", model.name] } }) {
   const scores = scoresOf(model);
   if (scores.length === 0) return null;
   const guess = model.task === "regression" ? "the mean" : "the commonest class";
@@ -130,7 +130,7 @@ export function Scores({ model }) {
     .filter((score) => !score.meaning)
     .map(({ title, value, baseline }) => `${title} ${value} (baseline ${baseline})`);
   return html`
-    <${Card} title="How good it is" note=${note} request=${{ path: ["models", model.name] }}>
+    <${Card} title="How good it is" note=${note} request=${request}>
       <div class="score-tiles">${scores.filter((score) => score.meaning).map(tile)}</div>
       ${
         model.metrics &&

@@ -1,11 +1,12 @@
 // What each run promised, beside what then happened.
 
-import { html, useMemo, useState } from "../../vendor/preact-htm.js";
+import { html, useMemo } from "../../vendor/preact-htm.js";
 import { call, download, useAction, useReply } from "../../lib/api.js";
 import { Chart, COLORS, MUTED } from "../../lib/chart.js";
+import { Confirmed } from "../../lib/confirm.js";
 import { counted, MISSING, number, percent } from "../../lib/format.js";
-import { JobProgress } from "../../lib/job.js";
-import { Badge, Card, Curl, Dialog, Select, Warnings } from "../../lib/parts.js";
+import { MayWrite } from "../../lib/key.js";
+import { Badge, Card, Select, Warnings } from "../../lib/parts.js";
 import { Empty, Failure, Loaded } from "../../lib/states.js";
 import { choose, limitOf, More, Tile } from "./parts.js";
 
@@ -110,33 +111,28 @@ function outcomesText({ status, due, outcomes, awaited }) {
 }
 
 function RunActions({ model, run, reload }) {
-  const [asking, setAsking] = useState(false);
-  const action = useAction();
+  const saving = useAction();
   const path = ["models", model.name, "runs", run.id];
-  const remove = { method: "DELETE", path };
   const file = { path: [...path, "predictions"], query: { format: "csv" } };
-  const save = () => action.run(() => download(file, `${model.name}-run-${run.at.slice(0, 10)}.csv`));
+  const save = () => saving.run(() => download(file, `${model.name}-run-${run.at.slice(0, 10)}.csv`));
   return html`
     <td class="number">
-      <button type="button" aria-label=${`The run at ${when(run)} as CSV`} disabled=${action.busy} onClick=${save}>
+      <button type="button" aria-label=${`The run at ${when(run)} as CSV`} disabled=${saving.busy} onClick=${save}>
         ↓ CSV
       </button>
       ${" "}
-      <button type="button" aria-label=${`Delete the run at ${when(run)}`} onClick=${() => setAsking(true)}>✕</button>
-      ${!asking && html`<${Failure} error=${action.error} />`}
-      ${
-        asking &&
-        html`<${Dialog} title=${`Delete the run at ${when(run)}?`} onClose=${() => setAsking(false)}>
-          <p>Its scores are deleted for good, and it leaves the track record.</p>
-          <${Failure} error=${action.error} />
-          <div class="row">
-            <button type="button" class="danger" onClick=${() => action.run(() => call(remove).then(reload))}>
-              Delete the run
-            </button>
-            <${Curl} request=${remove} about="Delete" />
-          </div>
-        <//>`
-      }
+      <${Confirmed}
+        verb="Delete"
+        label="✕"
+        what=${`the run at ${when(run)}`}
+        noun="the run"
+        tone="danger"
+        request=${{ method: "DELETE", path }}
+        work=${(request) => call(request).then(reload)}
+      >
+        Its scores are deleted for good, and it leaves the track record.
+      <//>
+      <${Failure} error=${saving.error} />
     </td>
   `;
 }
@@ -170,7 +166,6 @@ export function TrackRecord({ model, query }) {
   const judged = model.task !== "clustering";
   const path = ["models", model.name];
   const reply = useReply({ path: [...path, judged ? "track-record" : "runs"], query: { limit: limitOf(query, PAGE) } });
-  const [job, setJob] = useState(null);
   const starting = useAction();
   const runs = reply.data?.items ?? [];
   const has = (name) => [model.metrics, ...runs.map((run) => run.realised)].some((each) => each?.[name] != null);
@@ -190,18 +185,14 @@ export function TrackRecord({ model, query }) {
     ...(judged && metric ? outcomes : [["Rows", (run) => number(run.rows)]]),
     ["Drifted", ({ drift }) => (drift ? `${drift.moved} of ${drift.attributes}` : MISSING)],
   ];
-  const start = () => starting.run(async () => setJob((await call({ path: [...path, "runs"], json: {} })).job));
-  function ended({ status }) {
-    if (status !== "failed") setJob(null);
-    reply.reload();
-  }
+  const start = () => starting.run(() => call({ path: [...path, "runs"], json: {} }));
   const chooser = (name, label, options, value) =>
     html`<${Select} aria-label=${label} options=${options} value=${value} onChange=${(to) => choose({ [name]: to })} />`;
   const titled = metrics.map((name) => [name, METRICS[name][0]]);
   const actions = html`
     ${judged && metric && chooser("metric", "Metric", titled, metric)}
     ${judged && model.classes?.length > 2 && chooser("class", "Class", model.classes, rate.label)}
-    <button type="button" disabled=${starting.busy} onClick=${start}>Run now</button>
+    <${MayWrite}><button type="button" disabled=${starting.busy} onClick=${start}>Run now</button><//>
   `;
   function content(page) {
     if (!page.total)
@@ -219,7 +210,6 @@ export function TrackRecord({ model, query }) {
   return html`
     <${Card} title=${judged ? "Promised and realised" : "Runs"} note=${note} actions=${actions} request=${reply.request}>
       <${Failure} error=${starting.error} />
-      ${job && html`<${JobProgress} key=${job} job=${job} onEnd=${ended} />`}
       <${Loaded} reply=${reply}>${content}<//>
     <//>
   `;

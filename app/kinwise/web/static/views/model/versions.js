@@ -2,11 +2,12 @@
 
 import { html, useState } from "../../vendor/preact-htm.js";
 import { call, useReply } from "../../lib/api.js";
+import { Confirmed } from "../../lib/confirm.js";
 import { counted, MISSING, number, percent } from "../../lib/format.js";
+import { plain } from "../../lib/messages.js";
 import { Badge, Card } from "../../lib/parts.js";
 import { go, to } from "../../lib/routes.js";
 import { Loaded, Sentence } from "../../lib/states.js";
-import { Confirmed } from "./actions.js";
 
 const MEASURES = [
   ["log_loss", "Log loss", number],
@@ -55,7 +56,7 @@ function Figures({ label, scored }) {
 function Decision({ decision }) {
   const { outcome, version, text, old } = decision;
   return html`<${Card} title=${version ? `${OUTCOMES[outcome]}: version ${version}` : OUTCOMES[outcome]} note="As decided when it was retrained.">
-    <p role="status"><${Sentence} text=${text} /></p>
+    <p role="status"><${Sentence} text=${plain(text)} /></p>
     ${old && html`<${Figures} label="Decision" scored=${[decision.new, old]} />`}
   <//>`;
 }
@@ -63,7 +64,7 @@ function Decision({ decision }) {
 function Row({ model, version: each, onChange }) {
   const path = ["models", model.name, "versions", each.version];
   const work = (request) => call(request).then(onChange);
-  const shared = { model, work, what: `version ${each.version}` };
+  const shared = { work, what: `version ${each.version}`, noun: "this version" };
   const isOlder = each.version < model.version;
   return html`<tr>
     <th scope="row">${each.version}</th>

@@ -2,6 +2,7 @@
 
 import { pathsFrom } from "../../lib/paths.js";
 import { columnsOf } from "../dataset/schema.js";
+import { paramsOf } from "./parameters.js";
 
 const TEXTS = {
   goal: "column",
@@ -24,23 +25,21 @@ const TEXTS = {
   algorithm: "auto",
   encoder: "",
   positive: "",
+  threshold: "",
   job: "",
+  // The model whose request the form started from.
+  like: "",
   // These two are suggested until they are chosen.
   as_of: null,
   name: null,
 };
-// `where` is on the events, and `among` on the root's rows.
-const LISTS = ["path", "where", "among", "ignore"];
+// `where` is on the events, and `among` on the root's rows. `kept` names fields of that model that have no control.
+const LISTS = ["path", "where", "among", "ignore", "weights", "params", "kept"];
 /** As `known_after`, it stands for the duration in `delay`. */
 export const DELAYED = "+";
 
-function listIn(query, field) {
-  try {
-    return [JSON.parse(query.get(field)) ?? []].flat();
-  } catch {
-    return [];
-  }
-}
+// A list that cannot be read is a fault: without it, the form would ask something else than the link's author did.
+const listIn = (query, field) => JSON.parse(query.get(field)) ?? [];
 
 export function choicesIn(query, { tables }) {
   const choices = {
@@ -66,9 +65,11 @@ export function eventPaths(dataset, { root, path }) {
 
 export const targetsOf = (table) => columnsOf(table, "nominal", "boolean", "ordinal", "numeric");
 
-/** A column; "" to use every row, as is usual with no target; or null if nothing was chosen and the root has no time. */
+export const hasTarget = ({ goal }) => goal === "column" || goal === "future";
+
+/** A column; "" to use every row; or null if there is no column to predict, or none was chosen and the root has no time. */
 export const asOf = (dataset, { as_of, root, goal }) =>
-  as_of ?? (["segments", "similar"].includes(goal) ? "" : (dataset.tables[root].time_column ?? null));
+  goal === "column" ? (as_of ?? dataset.tables[root].time_column ?? null) : null;
 
 /** The root's times at which a target may have become known. */
 export const laterTimes = (dataset, choices) =>
@@ -81,9 +82,9 @@ export function knownAfter(dataset, choices) {
 }
 
 /** Whether a sentence encoder would be used, and have something to read. */
-export const canEncode = ({ tables }, { goal, algorithm }) =>
-  algorithm === "auto" &&
-  ["column", "future"].includes(goal) &&
+export const canEncode = ({ tables }, choices) =>
+  choices.algorithm === "auto" &&
+  hasTarget(choices) &&
   Object.values(tables).some((table) => columnsOf(table, "text").length > 0);
 
 /** Whether a question about the future asks for one of a column's values. */
@@ -117,7 +118,7 @@ function future(choices) {
 const QUESTIONS = {
   column: ({ target, task }) => (target ? { target, task: given(task) } : null),
   future,
-  segments: ({ segments }) => ({ task: "clustering", params: segments ? { segments: Number(segments) } : undefined }),
+  segments: () => ({ task: "clustering" }),
   similar: () => ({}),
 };
 
@@ -125,9 +126,15 @@ const QUESTIONS = {
 export function fieldsOf(dataset, choices) {
   const question = choices.root && QUESTIONS[choices.goal]?.(choices);
   if (!question) return null;
-  const time = choices.goal === "future" ? null : asOf(dataset, choices);
-  const as_of = time === "" && question.target ? false : given(time);
+  const time = asOf(dataset, choices);
+  const as_of = time === "" ? false : given(time);
   const known = knownAfter(dataset, choices);
+  const params = {
+    ...paramsOf(choices),
+    ...(choices.goal === "segments" && choices.segments && { segments: Number(choices.segments) }),
+    ...(choices.encoder && canEncode(dataset, choices) && { text_encoder: choices.encoder }),
+  };
+  const weights = choices.weights.map((place) => ({ ...place, weight: numeric(place.weight) }));
   return {
     dataset: dataset.name,
     root: choices.root,
@@ -139,7 +146,9 @@ export function fieldsOf(dataset, choices) {
     max_depth: numeric(choices.depth),
     ignore: choices.ignore.length ? choices.ignore : undefined,
     algorithm: choices.algorithm,
-    ...(choices.encoder && canEncode(dataset, choices) && { params: { text_encoder: choices.encoder } }),
+    params: Object.keys(params).length ? params : undefined,
+    weights: weights.length ? weights : undefined,
+    threshold: choices.threshold === "" ? undefined : Number((choices.threshold / 100).toPrecision(12)),
     positive: given(positiveOf(choices)),
   };
 }

@@ -3,7 +3,7 @@
 import { html, useState } from "../../vendor/preact-htm.js";
 import { Conditions } from "../../lib/conditions.js";
 import { counted } from "../../lib/format.js";
-import { Field, Select } from "../../lib/parts.js";
+import { Field, Fold, Select } from "../../lib/parts.js";
 import { columnsOf } from "../dataset/schema.js";
 import { eventPaths, isYesOrNo, picksValue } from "./choices.js";
 import { isList, itemPaths, ListFields } from "./lists.js";
@@ -24,7 +24,7 @@ const UNITS = { h: "hour", d: "day", w: "week", mo: "month" };
 const durationParts = (text) => text.match(/^(\d*)(.*)$/).slice(1);
 
 /** A duration such as "90d", or "" for none. */
-export function Duration({ label, hint, value, onChange, ...rest }) {
+export function Duration({ label, hint, control, value, onChange, ...rest }) {
   const [count, given] = durationParts(value);
   const [lastUnit, setLastUnit] = useState(given || "d");
   const unit = given || lastUnit;
@@ -35,7 +35,7 @@ export function Duration({ label, hint, value, onChange, ...rest }) {
   }
 
   return html`
-    <div class="field duration">
+    <div class="field duration" data-control=${control}>
       <span>${label}</span>
       <div class="row">
         <input
@@ -81,9 +81,8 @@ export function futureSentence(root, { path, aggregate, column, where, within, a
 function Cutoffs({ choices, set }) {
   const typed = (field) => (event) => set({ [field]: event.target.value });
   return html`
-    <details class="more">
-      <summary>Cut-offs: the past dates to learn from</summary>
-      <div class="stack">
+    <${Fold} title="Cut-offs: the past dates to learn from" used=${choices.every || choices.from || choices.to}>
+      <div class="stack" data-control="cutoffs">
         <${Duration}
           label="Every"
           hint="By default, the length of the period above."
@@ -91,19 +90,20 @@ function Cutoffs({ choices, set }) {
           onChange=${(every) => set({ every })}
         />
         <div class="field-pair">
-          <${Field} label="From"><input type="date" value=${choices.from} onChange=${typed("from")} /> <//>
-          <${Field} label="To"><input type="date" value=${choices.to} onChange=${typed("to")} /> <//>
+          <${Field} label="From"><input type="date" value=${choices.from} onInput=${typed("from")} /> <//>
+          <${Field} label="To"><input type="date" value=${choices.to} onInput=${typed("to")} /> <//>
         </div>
       </div>
-    </details>
+    <//>
   `;
 }
 
 export function FutureFields({ dataset, choices, set }) {
   const kind = isList(choices) ? "list" : "count";
-  const change = (aggregate) => set({ aggregate, path: [], where: [], column: "", within: choices.within || "90d" });
+  const change = (aggregate) => set({ aggregate, path: [], where: [], column: "", kept: [], within: choices.within || "90d" });
   const period = html`<${Duration}
     label="In the next"
+    control="within"
     hint="Leave it empty to fill in missing links instead."
     value=${choices.within}
     onChange=${(within) => set({ within })}
@@ -119,7 +119,6 @@ export function FutureFields({ dataset, choices, set }) {
 }
 
 function EventFields({ dataset, choices, set }) {
-  const [filtered] = useState(choices.where.length > 0);
   const { paths, chosen } = eventPaths(dataset, choices);
   if (!paths.length) {
     return html`<p class="notice">
@@ -170,7 +169,7 @@ function EventFields({ dataset, choices, set }) {
               />
             <//>`
           }
-          <${Duration} label="In the next" required value=${choices.within} onChange=${(within) => set({ within })} />
+          <${Duration} label="In the next" control="within" required value=${choices.within} onChange=${(within) => set({ within })} />
         </div>
         <div class="field-pair" style=${picksValue(choices) ? { display: "none" } : null}>
           <${Field} label="Answer">
@@ -187,10 +186,9 @@ function EventFields({ dataset, choices, set }) {
             <//>`
           }
         </div>
-        <details class="more" open=${filtered}>
-          <summary>Count only some events</summary>
+        <${Fold} title="Count only some events" used=${choices.where.length}>
           <${Conditions} columns=${table.columns} where=${choices.where} onChange=${(where) => set({ where })} />
-        </details>
+        <//>
         <${Cutoffs} choices=${choices} set=${set} />
       `
     }

@@ -1,8 +1,8 @@
 // Composing a question whose answer is a list of items.
 
-import { html, useState } from "../../vendor/preact-htm.js";
+import { html } from "../../vendor/preact-htm.js";
 import { Conditions } from "../../lib/conditions.js";
-import { Field, Select } from "../../lib/parts.js";
+import { Field, Fold, Select } from "../../lib/parts.js";
 import { pathsFrom } from "../../lib/paths.js";
 
 const MOST_STEPS = 4;
@@ -38,7 +38,6 @@ export function listFields(dataset, { root, path, where, among, within, every, f
 
 /** `period` and `cutoffs` are the controls that every question about the future has. */
 export function ListFields({ dataset, choices, set, period, cutoffs }) {
-  const [filtered] = useState(choices.where.length > 0);
   const paths = itemPaths(dataset, choices.root);
   const named = (text) => paths.find(({ path }) => JSON.stringify(path) === text);
   const chosen = named(JSON.stringify(choices.path));
@@ -56,14 +55,13 @@ export function ListFields({ dataset, choices, set, period, cutoffs }) {
       chosen &&
       html`
         ${chosen.timed ? period : html`<p class="notice">These rows have no time, so it fills in missing links.</p>`}
-        <details class="more" open=${filtered}>
-          <summary>Count only some ${chosen.events} rows</summary>
+        <${Fold} title=${`Count only some ${chosen.events} rows`} used=${choices.where.length}>
           <${Conditions}
             columns=${dataset.tables[chosen.events].columns}
             where=${choices.where}
             onChange=${(where) => set({ where })}
           />
-        </details>
+        <//>
         ${choices.within && cutoffs}
       `
     }

@@ -1,14 +1,15 @@
 // The training form's second part: what the model may see, and how it learns.
 
-import { html, useState } from "../../vendor/preact-htm.js";
-import { Field, Select } from "../../lib/parts.js";
-import { pathsFrom } from "../../lib/paths.js";
+import { html } from "../../vendor/preact-htm.js";
+import { Field, Fold, Select } from "../../lib/parts.js";
 import { columnsOf } from "../dataset/schema.js";
-import { asOf, canEncode, DELAYED, isYesOrNo, knownAfter, laterTimes, positiveOf } from "./choices.js";
+import { asOf, canEncode, DELAYED, hasTarget, isYesOrNo, knownAfter, laterTimes, positiveOf } from "./choices.js";
 import { Duration } from "./future.js";
 import { isList } from "./lists.js";
+import { Parameters, paramsOf } from "./parameters.js";
+import { Ignored, Weights } from "./places.js";
 
-const ALGORITHMS = {
+export const ALGORITHMS = {
   auto: ["Automatic", "Blends several ways of reading an example. The one to start with."],
   "lfw-rnpc": ["Prototypes (LFW-RNPC)", "A few real rows stand for each class, each with its own weights."],
   snn: ["Similarity network (SNN)", "Learns from each row's similarity to some leading rows."],
@@ -19,64 +20,11 @@ const UNTIMED = "Later rows count too, which can give the answer away.";
 const UNCHOSEN = "?";
 const ENCODER = "all-MiniLM-L6-v2";
 
-const placeText = ({ table, column }) => (column ? `${table}.${column}` : `all of ${table}`);
-
-function Ignored({ dataset, choices: { root, target, goal, ignore, depth }, set }) {
-  const reached = pathsFrom(dataset, root, Math.min(Number(depth) || 3, 6)).map(({ table }) => table);
-  const placesOf = (table) => {
-    const columns = columnsOf(dataset.tables[table], "numeric", "nominal", "ordinal", "boolean", "datetime", "text");
-    const inputs = columns.filter((column) => !(goal === "column" && table === root && column === target));
-    return [...(table === root ? [] : [{ table }]), ...inputs.map((column) => ({ table, column }))];
-  };
-  const [chosen, setChosen] = useState("");
-  const free = (place) =>
-    !ignore.some((each) => each.table === place.table && (!each.column || each.column === place.column));
-  const places = [...new Set([root, ...reached])].flatMap(placesOf).filter(free);
-  const options = places.map((place) => [JSON.stringify(place), placeText(place)]);
-  const offered = options.some(([value]) => value === chosen);
-  return html`
-    <div class="field leave-out">
-      <span>Leave out</span>
-      <div class="row">
-        <${Select}
-          aria-label="Table or column to leave out"
-          options=${[["", "Choose a table or column…"], ...options]}
-          value=${offered ? chosen : ""}
-          onChange=${setChosen}
-        />
-        <button type="button" onClick=${() => offered && set({ ignore: [...ignore, JSON.parse(chosen)] })}>
-          Leave out
-        </button>
-      </div>
-      <small>Whatever would not be known when you ask, such as a column filled in afterwards.</small>
-      ${
-        ignore.length > 0 &&
-        html`<div class="row wrap">
-          ${ignore.map(
-            (place) => html`
-              <span class="condition">
-                <span class="clip">${placeText(place)}</span>
-                <button
-                  type="button"
-                  aria-label=${`Put back ${placeText(place)}`}
-                  onClick=${() => set({ ignore: ignore.filter((each) => each !== place) })}
-                >
-                  ×
-                </button>
-              </span>
-            `,
-          )}
-        </div>`
-      }
-    </div>
-  `;
-}
-
 function KnownAfter({ dataset, choices, set }) {
   const known = knownAfter(dataset, choices);
   const times = laterTimes(dataset, choices).map((name) => [name, `Once ${name} has passed`]);
   return html`
-    <${Field} label="Earlier outcomes" hint="What became of earlier rows can be an input, once it was known.">
+    <${Field} label="Earlier outcomes" data-control="known_after" hint="What became of earlier rows can be an input, once it was known.">
       <${Select}
         options=${[["", "Keep them hidden"], ...times, [DELAYED, "After a fixed time"]]}
         value=${known}
@@ -91,7 +39,7 @@ function KnownAfter({ dataset, choices, set }) {
 }
 
 const Encoder = ({ choices, set }) => html`
-  <div class="field">
+  <div class="field" data-control="text_encoder">
     <label class="row tick">
       <input
         type="checkbox"
@@ -102,6 +50,20 @@ const Encoder = ({ choices, set }) => html`
     </label>
     <small>${ENCODER} compares texts by meaning. It is slower, and the server needs the text extra.</small>
   </div>
+`;
+
+const Threshold = ({ choices, set }) => html`
+  <${Field} label="Threshold, in %" data-control="threshold" hint="From this chance on, the class of interest is predicted.">
+    <input
+      type="number"
+      min="0"
+      max="100"
+      step="any"
+      placeholder="The likeliest class"
+      value=${choices.threshold}
+      onInput=${(event) => set({ threshold: event.target.value })}
+    />
+  <//>
 `;
 
 /** `plan` is the latest one, if any: it tells the task and the classes. */
@@ -115,12 +77,13 @@ export function Options({ dataset, choices, set, plan }) {
   const algorithms = Object.entries(ALGORITHMS).filter(
     ([name]) => name !== "lfw-rnpc" || plan?.classes || name === choices.algorithm,
   );
+  // Without keys, a field that appears with the plan would take over the one that has the focus.
   return html`
     ${
-      !future &&
+      choices.goal === "column" &&
       times.length > 0 &&
       html`
-        <${Field} label="As of" hint=${time ? TIMED : UNTIMED}>
+        <${Field} key="as_of" label="As of" data-control="as_of" hint=${time ? TIMED : UNTIMED}>
           <${Select}
             options=${[...(time === null ? [[UNCHOSEN, "Choose…"]] : []), ...times, ["", "No time: use every row"]]}
             value=${time ?? UNCHOSEN}
@@ -129,21 +92,21 @@ export function Options({ dataset, choices, set, plan }) {
         <//>
       `
     }
-    ${choices.goal === "column" && time && html`<${KnownAfter} dataset=${dataset} choices=${choices} set=${set} />`}
+    ${time && html`<${KnownAfter} dataset=${dataset} choices=${choices} set=${set} />`}
     <${Ignored} dataset=${dataset} choices=${choices} set=${set} />
     ${
-      (classes.length === 2 || choices.positive) &&
+      (classes.length === 2 || choices.positive || choices.threshold) &&
       html`
-        <${Field} label="Class of interest" hint="Predictions are ranked by its probability.">
+        <${Field} key="positive" label="Class of interest" data-control="positive" hint="Predictions are ranked by its probability.">
           <${Select}
-            options=${isYesOrNo(choices) ? ["true", "false"] : [["", "The rarer one"], ...positives]}
+            options=${isYesOrNo(choices) ? [["true", "Yes"], ["false", "No"]] : [["", classes.length > 2 ? "Choose…" : "The rarer one"], ...positives]}
             value=${positiveOf(choices)}
             onChange=${(positive) => set({ positive })}
           />
         <//>
       `
     }
-    <${Field} label="Algorithm" hint=${ALGORITHMS[choices.algorithm]?.[1]}>
+    <${Field} key="algorithm" label="Algorithm" data-control="algorithm" hint=${ALGORITHMS[choices.algorithm]?.[1]}>
       <${Select}
         options=${algorithms.map(([name, [title]]) => [name, title])}
         value=${choices.algorithm}
@@ -151,13 +114,20 @@ export function Options({ dataset, choices, set, plan }) {
       />
     <//>
     ${canEncode(dataset, choices) && html`<${Encoder} choices=${choices} set=${set} />`}
-    <details class="more">
-      <summary>How far to look</summary>
+    <${Fold} title="Fine tuning" used=${choices.threshold || choices.weights.length || Object.keys(paramsOf(choices)).length}>
+      <div class="stack">
+        ${hasTarget(choices) && (plan?.classes || choices.threshold) && html`<${Threshold} choices=${choices} set=${set} />`}
+        <${Weights} dataset=${dataset} choices=${choices} set=${set} />
+        <${Parameters} choices=${choices} set=${set} />
+      </div>
+    <//>
+    <${Fold} title="How far to look" used=${choices.depth || ((future || time) && choices.window)}>
       <div class="field-pair">
-        <${Field} label="Keys to follow" hint="The longest path from the root.">
+        <${Field} label="Keys to follow" data-control="max_depth" hint="The longest path from the root.">
           <input
             type="number"
             min="0"
+            max="8"
             placeholder="3"
             value=${choices.depth}
             onInput=${(event) => set({ depth: event.target.value })}
@@ -167,12 +137,13 @@ export function Options({ dataset, choices, set, plan }) {
           (future || time) &&
           html` <${Duration}
             label="Only the last"
+            control="window"
             hint="Empty for all history."
             value=${choices.window}
             onChange=${(window) => set({ window })}
           />`
         }
       </div>
-    </details>
+    <//>
   `;
 }

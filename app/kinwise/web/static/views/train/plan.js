@@ -15,7 +15,7 @@ function palette(counts, chosen) {
   return { classes, positive: classes.includes(chosen) ? chosen : rarer };
 }
 
-function Balance({ counts, examples, colors }) {
+function Balance({ counts, examples, colors, named }) {
   const largest = Object.entries(counts).sort(([, a], [, b]) => b - a);
   return html`
     <section>
@@ -25,7 +25,7 @@ function Balance({ counts, examples, colors }) {
           ${largest.slice(0, MOST_CLASSES).map(
             ([label, count]) => html`
               <tr>
-                <th scope="row" class="clip" title=${label}>${label}</th>
+                <th scope="row" class="clip" title=${named(label)}>${named(label)}</th>
                 <td class="share">
                   <div style=${{ width: percent(count / examples), background: classColor(colors, label) }}></div>
                 </td>
@@ -41,9 +41,9 @@ function Balance({ counts, examples, colors }) {
   `;
 }
 
-function cutoffChart(cutoffs, colors, mean) {
+function cutoffChart(cutoffs, colors, mean, named) {
   const bars = (name) => ({
-    name,
+    name: named(name),
     type: "bar",
     stack: "all",
     barMaxWidth: 36,
@@ -61,8 +61,8 @@ function cutoffChart(cutoffs, colors, mean) {
   };
 }
 
-function Cutoffs({ cutoffs, colors, mean }) {
-  const option = useMemo(() => cutoffChart(cutoffs, colors, mean), [cutoffs, colors?.positive]);
+function Cutoffs({ cutoffs, colors, mean, named }) {
+  const option = useMemo(() => cutoffChart(cutoffs, colors, mean, named), [cutoffs, colors?.positive]);
   const title = `${colors ? "Examples" : `The mean ${mean}`} at each cut-off`;
   return html`
     <section>
@@ -113,7 +113,8 @@ const Nodes = ({ nodes }) => html`
   </section>
 `;
 
-export function Plan({ plan: { examples, attributes, task, classes, cutoffs, nodes, warnings, population }, positive }) {
+export function Plan({ plan: { examples, attributes, task, classes, cutoffs, nodes, warnings, population }, positive, isYesOrNo }) {
+  const named = (label) => (isYesOrNo && { true: "yes", false: "no" }[label]) || label;
   const colors = classes && palette(classes, positive);
   const mean = task === "recommendation" ? "number of items chosen" : "answer";
   const figures = [
@@ -127,8 +128,8 @@ export function Plan({ plan: { examples, attributes, task, classes, cutoffs, nod
     </div>
     <${Population} population=${population} counted />
     <${Warnings} warnings=${warnings} />
-    ${classes && html`<${Balance} counts=${classes} examples=${examples} colors=${colors} />`}
-    ${cutoffs?.length > 0 && html`<${Cutoffs} cutoffs=${cutoffs} colors=${colors} mean=${mean} />`}
+    ${classes && html`<${Balance} counts=${classes} examples=${examples} colors=${colors} named=${named} />`}
+    ${cutoffs?.length > 0 && html`<${Cutoffs} cutoffs=${cutoffs} colors=${colors} mean=${mean} named=${named} />`}
     <${Nodes} nodes=${nodes} />
   `;
 }

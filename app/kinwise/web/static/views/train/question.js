@@ -9,7 +9,7 @@ import { FutureFields, futureSentence } from "./future.js";
 
 const GOALS = [
   ["column", "Predict a column", "A class or a number"],
-  ["future", "Predict the future", "What happens next"],
+  ["future", "Predict the future", "Events, or items to recommend"],
   ["segments", "Find segments", "Groups of like rows"],
   ["similar", "Find look-alikes", "Rows like a given one"],
 ];
@@ -20,15 +20,15 @@ const TASKS = [
 ];
 
 // What was chosen for one question may not fit the next.
-const NEW_QUESTION = { task: "", positive: "", algorithm: "auto" };
-const NEW_ROOT = { ...NEW_QUESTION, target: "", path: [], where: [], among: [], ignore: [], as_of: null, known_after: "" };
+const NEW_QUESTION = { task: "", positive: "", threshold: "", algorithm: "auto", kept: [] };
+const NEW_ROOT = { ...NEW_QUESTION, target: "", path: [], where: [], among: [], ignore: [], weights: [], as_of: null, known_after: "" };
 
 /** A request's question, read back in words. */
 export function sentence({ root, target, task, params }) {
   if (typeof target === "string") return `For each ${root}: what is its ${target}?`;
   if (target) return futureSentence(root, target);
   if (task !== "clustering") return `Which rows of ${root} are most like a given one?`;
-  return `Which ${params ? counted(params.segments, "group") : "groups"} do the rows of ${root} fall into?`;
+  return `Which ${params?.segments ? counted(params.segments, "group") : "groups"} do the rows of ${root} fall into?`;
 }
 
 function ColumnFields({ dataset, choices: { root, target, task }, set }) {
@@ -53,7 +53,7 @@ function ColumnFields({ dataset, choices: { root, target, task }, set }) {
 }
 
 const SegmentFields = ({ choices, set }) => html`
-  <${Field} label="Number of segments" hint="Leave it empty for the number that fits best.">
+  <${Field} label="Number of segments" data-control="segments" hint="Leave it empty for the number that fits best.">
     <input
       type="number"
       min="1"
@@ -67,7 +67,7 @@ const SegmentFields = ({ choices, set }) => html`
 function Among({ dataset, choices: { root, goal, target, among }, set }) {
   const columns = Object.entries(dataset.tables[root].columns).filter(([name]) => goal !== "column" || name !== target);
   return html`
-    <div class="field among">
+    <div class="field among" data-control="train_keys">
       <span>Only among</span>
       <${Conditions}
         key=${root}
