@@ -1,6 +1,5 @@
 """The tables and files that the manual's examples speak of, made up and small."""
 
-import gzip
 from datetime import date, timedelta
 from pathlib import Path
 from random import Random
@@ -9,14 +8,12 @@ from unittest.mock import patch
 from kinwise.cli import demo_data
 from tests.helpers import baskets
 from tests.helpers.datasets import Shop, accepted
-from tests.helpers.files import as_csv, parquet, send, workbook, zipped
+from tests.helpers.files import as_csv, parquet, send
 from tests.helpers.models import Model, csv
 
 ACCOUNTS = range(1, 41)
 CUSTOMERS = csv("customer_id,town", [(n, ("Lyon", "Nice")[n % 2]) for n in range(1, 9)])
-SALES = csv("sale_id,customer_id,price", [(n, n % 8 + 1, n * 1.5) for n in range(1, 21)])
 CUSTOMER_DDL = "CREATE TABLE customer (customer_id integer PRIMARY KEY, town text);\n"
-SALE_DDL = "CREATE TABLE sale (sale_id integer PRIMARY KEY, customer_id integer REFERENCES customer, price real);\n"
 
 
 def bank_tables():
@@ -61,6 +58,12 @@ def small_demo(site):
         demo(site)
 
 
+def churn(site):
+    """The model that predict.md trains, by a quicker algorithm."""
+    small_demo(site)
+    Model(site, "churn", dataset="demo", root="customer", target="outcome", as_of="reviewed").train()
+
+
 def bank(site):
     Shop(site, "bank").create(**{name: as_csv(rows) for name, rows in bank_tables().items()})
 
@@ -74,20 +77,6 @@ def risk(site):
 
 def basket_shop(site):
     baskets.open_baskets(site, baskets.tables(customers=12, days=100))
-
-
-def bank_files(site):
-    tables = bank_tables()
-    trans = gzip.compress(as_csv(tables["trans"]).encode())
-    write({"loan.csv": as_csv(tables["loan"]), "account.xlsx": workbook(account=tables["account"])})
-    write({"trans.csv.gz": trans})
-
-
-def shop_files(site):
-    tables = {"customer.csv": CUSTOMERS, "sale.csv": SALES}
-    stock = workbook(stock=[["item", "count"], ["nails", 40], ["screws", 7]])
-    write(tables | {"export.zip": zipped(tables), "stock.xlsx": stock, "schema.sql": CUSTOMER_DDL + SALE_DDL})
-    write({"bare.csv": "1,2024-03-01,9.5\n2,2024-03-02,7\n"})
 
 
 def everything_for_the_commands(site):

@@ -8,7 +8,6 @@ import pytest
 from tests.docs import manual, scenes
 from tests.docs.terminal import Terminal
 from tests.helpers.datasets import accepted
-from tests.helpers.models import Model
 
 # How a command starts, and why it is not run here.
 NOT_RUN = {
@@ -23,27 +22,19 @@ NOT_RUN = {
     "kinwise sync shop postgresql://": "It reaches for another machine. test_databases.py syncs a real database.",
     "kinwise predict churn --explain --output postgresql://": "The same. test_databases.py writes to a real one.",
 }
-
-
-def churn(site):
-    """The model that predict.md trains, by a quicker algorithm."""
-    scenes.small_demo(site)
-    Model(site, "churn", dataset="demo", root="customer", target="outcome", as_of="reviewed").train()
-
-
 # What a page takes for granted. Any other page starts from an empty service and an empty folder.
 SCENES = {
     "api.md": scenes.small_demo,
     "cli.md": scenes.everything_for_the_commands,
-    "evaluations.md": churn,
-    "explanations.md": churn,
+    "evaluations.md": scenes.churn,
+    "explanations.md": scenes.churn,
     "future.md": scenes.demo,
     "look-alikes.md": scenes.small_demo,
-    "nightly.md": churn,
+    "nightly.md": scenes.churn,
     "predict.md": scenes.small_demo,
     "recommend.md": scenes.basket_shop,
     "segments.md": scenes.small_demo,
-    "versions.md": churn,
+    "versions.md": scenes.churn,
 }
 # These have tests of their own, which also check what the page says of the answers.
 WALKS = ("tutorial.md", "future.md")
