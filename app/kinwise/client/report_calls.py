@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from datetime import date
+from io import BytesIO
+from pathlib import Path
 
 import pyarrow as pa
 
 from kinwise.client import answers
 from kinwise.client.query_calls import Moment, QueryCalls, warn
 from kinwise.client.routes import path_of
-from kinwise.client.session import Where
+from kinwise.client.session import File, Where, query_of
+from kinwise.client.sources import local_files
 from kinwise.frames import Frame, array_of
 from kinwise_schemas.held_out import GroupFigures
 from kinwise_schemas.upkeep import Drift
@@ -61,6 +64,18 @@ class ReportCalls(QueryCalls):
                     for n, end in enumerate(("low", "high"))
                 }
         return self._frame(pa.table(columns))
+
+    def report(self, model: str, file: File | None = None, *, rows: bool = True, by: str | Sequence[str] = ()) -> str:
+        """A report for someone with no access, as one self-contained HTML page. It is also written to any `file`.
+
+        It holds real rows unless `rows` is false. `by` names the columns to compare groups by.
+        """
+        page, query = BytesIO(), query_of({"rows": rows, "by": [by] if isinstance(by, str) else list(by)})
+        self._connection.download("GET", path_of("models", model, "report"), page, "text/html", params=query)
+        if file is not None:
+            with local_files():
+                Path(file).write_bytes(page.getvalue())
+        return page.getvalue().decode()
 
     def drift(self, model: str, *, where: Where = (), new: bool = False, at: Moment = None) -> Drift:
         """How far each attribute has moved since training. With `new`, only in the rows that were not trained on."""

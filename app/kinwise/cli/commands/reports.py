@@ -1,4 +1,4 @@
-"""`held-out`, `groups` and `attributes`."""
+"""`held-out`, `groups`, `attributes` and `report`."""
 
 import json
 from pathlib import Path
@@ -112,6 +112,33 @@ def attributes(
         show_attributes(out, page)
 
 
+def report(
+    name: ModelName,
+    destination: Destination,
+    output: Annotated[
+        Path | None, option(None, "FILE", "The .html file: MODEL-report.html unless given.", dir_okay=False)
+    ] = None,
+    by: Annotated[list[str] | None, option(None, "COLUMN", "Compare groups by this. Repeat for more.")] = None,
+    no_rows: Annotated[bool, typer.Option("--no-rows", help="Leave out real rows and small groups.")] = False,
+) -> None:
+    """Write a report on a model as one HTML file, to send to someone with no access.
+
+    Examples:
+      kinwise report risk
+      kinwise report risk --no-rows --by duration --output board.html
+    """
+    from kinwise.cli.session import connected
+    from kinwise.client.routes import path_of
+
+    route, output = path_of("models", name, "report"), output or Path(f"{name}-report.html")
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise Misuse("--output takes a file that ends in .html. For a PDF, print that from a browser.")
+    with connected(destination) as (connection, _), files.atomic_file(output) as file:
+        connection.download("GET", route, file, "text/html", params={"rows": not no_rows, "by": by or []})
+    holds = "It holds no rows." if no_rows else "It holds real rows: --no-rows leaves them out."
+    typer.echo(f"{files.written(output)} {holds}")
+
+
 def _save(destination: Destination, route: str, query: dict[str, Any], output: Path, has_screen_options: bool) -> None:
     from kinwise.cli.session import connected
     from kinwise.cli.show.terminal import warn
@@ -123,4 +150,4 @@ def _save(destination: Destination, route: str, query: dict[str, Any], output: P
     typer.echo(files.written(output))
 
 
-COMMANDS = (held_out, groups, attributes)
+COMMANDS = (held_out, groups, attributes, report)

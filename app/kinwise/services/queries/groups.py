@@ -21,6 +21,11 @@ from kinwise.tables.filters import parted
 from kinwise_schemas.common import Condition
 from kinwise_schemas.held_out import ClassShares, Group, GroupFigures, Groups
 
+# A figure about fewer root rows than this can single one out.
+CROWD = 10
+# So can a value that fewer rows of a related table share, such as the name of a customer with many orders.
+_SHARERS = 3
+
 
 def groups(
     served: ServedModel,
@@ -32,8 +37,12 @@ def groups(
     label: str | None = None,
     limit: int = 100,
     cursor: str | None = None,
+    crowds_only: bool = False,
 ) -> Groups:
-    """Return one page of the groups of the held-out rows that pass `where`, and the figures of all those rows."""
+    """Return one page of the groups of the held-out rows that pass `where`, and the figures of all those rows.
+
+    With `crowds_only`, a group that could single a row out is in no page, though `total` counts it.
+    """
     offset = offset_of(cursor)
     own, related = parted(where)
     with held_rows(served, related) as held:
@@ -48,18 +57,35 @@ def groups(
     headings, codes = partition(values, field, is_key=is_key, edges=edges)
     members, offsets = positions[np.argsort(codes, kind="stable")], offsets_of(np.bincount(codes))
     judge = _Judge(served, held, c, held.folds * is_ranked_within_folds(served, metrics), len(positions))
+    listed = list(range(len(headings)))
+    if crowds_only:
+        listed = [] if is_key else _crowds(codes, _owners(served, held)[positions], indices(found["holder"]))
     return Groups(
         by=stored.name if stored else by,
         label=None if c is None else served.model.outcome.classes[c],
         overall=GroupFigures(**judge.figures(positions)),
         items=[
-            Group(**asdict(heading), **judge.figures(members[offsets[n] : offsets[n + 1]]))
-            for n, heading in enumerate(headings[offset : offset + limit], offset)
+            Group(**asdict(headings[n]), **judge.figures(members[offsets[n] : offsets[n + 1]]))
+            for n in listed[offset : offset + limit]
         ],
         total=len(headings),
-        next=next_cursor(offset, limit, len(headings)),
+        next=next_cursor(offset, limit, len(listed)),
         warnings=held.warnings,
     )
+
+
+def _crowds(codes: Indices, owners: Indices, holders: Indices) -> list[int]:
+    """The groups that are crowds. Those left out are one too, or the overall figures less the others would tell."""
+
+    def distinct(numbers: Indices) -> Indices:
+        return np.bincount(np.unique(np.stack([codes, numbers]), axis=1)[0])
+
+    sizes = distinct(owners)
+    is_crowd = (sizes >= CROWD) & (distinct(holders) >= _SHARERS)
+    rest = ~is_crowd[codes]
+    if is_crowd.any() and rest.any() and (len(set(owners[rest])) < CROWD or len(set(holders[rest])) < _SHARERS):
+        is_crowd[min(np.flatnonzero(is_crowd), key=lambda n: sizes[n])] = False
+    return np.flatnonzero(is_crowd).tolist()
 
 
 class _Judge:

@@ -14,7 +14,7 @@ from kinwise.examples.plan import MOST_STEPS
 from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.storage.sql import fetch_arrow
 from kinwise.tables.filters import SqlField, own_column, table_fields, where_sql
-from kinwise.tables.layout import Column, Layout, Table
+from kinwise.tables.layout import ROW_COLUMN, Column, Layout, Table
 from kinwise.tables.times import earlier_from_sql
 from kinwise_schemas.common import Condition
 
@@ -132,8 +132,13 @@ class Joins:
         return table_fields(found.table, self._aliases[found.links])(found.column.name)
 
     def values(self, name: str, where: Sequence[Condition]) -> pa.Table:
-        """Return the `position` and `value` of each example that passes, or refuse if a set gives one several rows."""
-        selected = f"p.position, {self.field(name).sql} AS value"
+        """Return the `position` and `value` of each example that passes, or refuse if a set gives one several rows.
+
+        `holder` numbers the row that the value is in. Where there is none, it is the root row's number, negated.
+        """
+        home = self._aliases[stored.links if (stored := self.column(name)) else ()]
+        holder = f"coalesce({ROW_COLUMN.value_sql(home)}, -{ROW_COLUMN.value_sql('t')})"
+        selected = f"p.position, {self.field(name).sql} AS value, {holder} AS holder"
         paths = [found.links if (found := self.column(own_column(each))) else () for each in where]
         sets = [links for links in self._aliases if links and links[-1].is_set]
 
