@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 
 import kinwise
-from tests.helpers import baskets
+from tests.helpers import baskets, future, runs
 from tests.helpers.commands import run
 from tests.helpers.datasets import Shop, accepted, refused
-from tests.helpers.future import BUYS, SPENDS, future_model, open_history
 from tests.helpers.models import Model, condition, csv, keyed, link
 
-LOANS = range(150)
+LOANS, AT = range(150), "2023-10-01"
 MARKUP = "<img src=x onerror=alert(1)>"
 # Every value that belongs to one row, or to a few, has one of these in it.
 PLANTED = re.compile(r"secret|777\d\d\d|777,\d\d\d", re.IGNORECASE)
@@ -42,7 +41,7 @@ def site(make_site):
     agents = [(f"secret-agent-{n}", "secret-team" if n == 0 else ("north", "south")[n % 2]) for n in range(14)]
     holders = [(f"secret-holder-{n}", f"secret-loan-{n}", "owner", "fm"[n % 2]) for n in LOANS]
     holders += [(f"secret-other-{n}", f"secret-loan-{n // 2}", "secret-role", "f") for n in range(4)]
-    with make_site() as http:
+    with make_site(threads=1) as http:
         Shop(http, "bank").create(
             keyed(
                 "loan", "agent", "holder", links=[link("loan", "agent_id", "agent"), link("holder", "loan_id", "loan")]
@@ -67,11 +66,6 @@ def models(site):
         "segments": trained(site, "segments", task="clustering", params={"segments": 12}),
         "alike": trained(site, "alike"),
     }
-
-
-@pytest.fixture(scope="module")
-def history(site):
-    return open_history(site)
 
 
 def page(model, **params):
@@ -170,22 +164,29 @@ def test_columns_for_groups_are_chosen_picked_from_a_set_or_refused(models):
     refused(models["segments"].get("report", by="town"), "no_target", 409)
 
 
-@pytest.mark.parametrize(
-    ("target", "question"),
-    [
-        (BUYS, "Will each customer have at least one invoice in the next 60 days?"),
-        (SPENDS, "What will be the total of each customer's invoices in the next 60 days?"),
-    ],
-)
-def test_a_row_at_many_cutoffs_is_still_one_row(site, history, target, question):
-    model = future_model(site, "future", target=target)
+def test_the_future_has_a_track_record_and_a_row_at_many_cutoffs_is_still_one_row(site):
+    tables = future.history()
+    early = [row for row in tables["invoice"] if row[2] < AT]
+    lines = [row for row in tables["line"] if row[1] in {each[0] for each in early}]
+    calls = [row for row in tables["call"] if row[2] < AT]
+    shop = future.open_history(site, tables | {"invoice": early, "line": lines, "call": calls})
+    model = future.future_model(
+        site, "future", cutoffs=None, target=future.BUYS | {"where": condition("id", "!=", 777_001)}
+    )
     model.train()
-    tested = model.items("groups", by="agent_id")
+    runs.run(model, at=AT)
+    waiting = page(model)
+    accepted(shop.put_table("invoice", csv(future.HEADERS["invoice"], tables["invoice"])))
+    (judged,), bare = model.items("track-record"), page(model, rows=False, by="agent_id")
 
-    assert question in words(page(model))
-    # 24 customers are shared among three agents, and each has a case at every cut-off.
-    assert min(each["rows"] for each in tested) >= 10
-    assert "<table" not in page(model, rows=False, by="age").partition('id="groups"')[2].partition("</section>")[0]
+    assert "The chance of an invoice with id other than 777001 in the next 60 days, for each customer" in words(waiting)
+    assert "It has none yet" in words(waiting, "record")
+    assert f"{AT} 1 24 {judged['promised']['auc']:.1%} {judged['realised']['auc']:.1%}" in words(bare, "record")
+    assert "The data has changed" in words(bare, "warnings")
+    assert PLANTED.findall(bare) == []
+    # Each band of ages has under ten customers, with a case at every cut-off.
+    assert max(each["rows"] for each in model.items("groups", by="age")) >= 10
+    assert "Tested" not in words(page(model, rows=False, by="age"), "groups")
 
 
 def test_a_recommender_shows_three_lists(site):

@@ -15,6 +15,7 @@ from kinwise.services.report.quality import quality_of
 from kinwise.services.report.question import question_of
 from kinwise.services.report.segments import segments_of
 from kinwise.services.report.subject import Subject
+from kinwise.services.report.track_record import RUNS, record_of
 from kinwise.services.service import Service
 
 T = TypeVar("T")
@@ -36,7 +37,10 @@ def report(service: Service, name: str, *, rows: bool = True, by: Sequence[str] 
             "cases": _if_readable(partial(cases_of, subject)) if rows else None,
             "cautions": cautions_of(subject),
         }
-    return render(subject=subject, model=subject.model, made=datetime.now(UTC), **parts)
+    record = None
+    if subject.model.task not in (None, "clustering"):
+        record = _if_readable(lambda: record_of(subject, service.runs.track_records.page(name, limit=RUNS)))
+    return render(subject=subject, record=record, model=subject.model, made=datetime.now(UTC), **parts)
 
 
 def _if_readable(part: Callable[[], T]) -> T | None:

@@ -63,7 +63,7 @@ def _predictions(subject: Subject) -> Iterator[Case]:
         if found.in_training:
             notes.append("The model learnt from this one, so it is an illustration and not a test.")
         if found.actual is not None:
-            notes.insert(0, f"It turned out {subject.outcome(found.actual)}.")
+            notes.insert(0, f"It {subject.ended(found.actual)}.")
         yield _explained(subject, role, found.key, found.row, _answer(subject, found), why, notes)
 
 
@@ -141,7 +141,7 @@ def _evidence(subject: Subject, why: Explanation) -> Iterator[str]:
     opening = f"Of the {evidence.rows:,} most similar {subject.counted} that it learnt from,"
     if isinstance(evidence, ClassEvidence):
         label = subject.interest or why.label or ""
-        yield f"{opening} {evidence.classes.get(label, 0) or 'none'} turned out {subject.outcome(label)}."
+        yield f"{opening} {evidence.classes.get(label, 0) or 'none'} {subject.ended(label)}."
     else:
         yield f"{opening} the average was {subject.amount(evidence.mean)}."
     if not evidence.agrees:

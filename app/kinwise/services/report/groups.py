@@ -10,7 +10,7 @@ from kinwise.services.queries.groups import CROWD, groups
 from kinwise.services.queries.reports import importances
 from kinwise.services.report.subject import Subject
 from kinwise_schemas.common import Condition
-from kinwise_schemas.held_out import Group, Groups
+from kinwise_schemas.held_out import GroupFigures, Groups
 
 _MOST_GROUPS = 20
 _COLUMNS = 2  # That are chosen if none is named,
@@ -25,7 +25,7 @@ class Comparison:
     title: str
     scope: str | None
     reply: Groups
-    off: list[Group]
+    off: list[GroupFigures]
 
 
 def comparisons_of(subject: Subject, by: Sequence[str]) -> list[Comparison]:
@@ -76,7 +76,8 @@ def _compared(subject: Subject, by: str, where: Sequence[Condition] = ()) -> Com
         return _compared(subject, by, [*where, *picking])
     scope = " and ".join(f"{_words(each.column or '')} is {each.value}" for each in where) or None
     has_scale = subject.interest is not None or subject.model.task == "regression"
-    return Comparison(_words(reply.by), scope, reply, [each for each in reply.items if has_scale and _is_off(each)])
+    off = [each for each in (*reply.items, reply.overall) if has_scale and _is_off(each)]
+    return Comparison(_words(reply.by), scope, reply, off)
 
 
 def _words(column: str) -> str:
@@ -84,7 +85,7 @@ def _words(column: str) -> str:
     return " ".join(map(spoken, column.split(".")[-2:]))
 
 
-def _is_off(group: Group) -> bool:
+def _is_off(group: GroupFigures) -> bool:
     """Where few rows have the class, the bias's interval is too narrow, so that of the rate must agree."""
     low, high = group.intervals.get("bias", (0, 0))
     rates = group.intervals.get("outcome_rate")

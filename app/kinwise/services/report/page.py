@@ -8,7 +8,6 @@ from kinwise import __version__
 from kinwise.engine.deferred import Deferred
 from kinwise.model.wording.names import capitalised
 from kinwise.model.wording.quantities import number
-from kinwise.services.queries.groups import CROWD
 from kinwise.services.report.subject import percent
 
 jinja2 = Deferred("jinja2")
@@ -28,7 +27,7 @@ def _template() -> Any:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "number": number, "count": "{:,}".format, "capitalised": capitalised}
-    environment.globals |= {"crowd": CROWD, "release": __version__, "scale": _scale}
+    environment.globals |= {"release": __version__, "scale": _scale}
     return environment.get_template("report.html")
 
 

@@ -94,12 +94,12 @@ def measures_of(subject: Subject) -> list[Measure]:
     if subject.interest is None:
         meaning = "The same, with each answer counting equally, however rare it is."
         return [right, Measure("balanced_accuracy", "Rare answers too", meaning)]
-    outcome = subject.outcome(subject.interest)
+    ended = subject.ended(subject.interest)
     meaning = (
-        f"Take one {one} that turned out {outcome} and one that did not: how often the first got the higher chance "
+        f"Take one {one} that {ended} and one that did not: how often the first got the higher chance "
         "(AUC). Tossing a coin gives 50%."
     )
-    said = f"Given one {one} that turned out {outcome} and one that did not, it picks the right one", " of the time"
+    said = f"Given one {one} that {ended} and one that did not, it picks the right one", " of the time"
     return [Measure("auc", "Ranking", meaning, said), right]
 
 
@@ -170,7 +170,7 @@ def _notes(subject: Subject, found: Curves) -> list[str]:
         if top.share < 1 and subject.may_show(top.share * found.rows):
             notes.append(
                 f"The {percent(top.share)} of {many} with the highest chances held {percent(top.gain)} of all that "
-                f"turned out {subject.outcome(subject.interest)}: {top.lift:.1f} times as many as a random choice."
+                f"{subject.ended(subject.interest)}: {top.lift:.1f} times as many as a random choice."
             )
     if (coverage := (subject.model.metrics or {}).get("coverage")) is not None:
         notes.append(f"Each prediction has a range that should hold 90% of outcomes. It held {percent(coverage)}.")

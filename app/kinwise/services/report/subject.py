@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from kinwise.model.wording.names import quoted, spoken
-from kinwise.model.wording.quantities import number
+from kinwise.examples.choices.plan import ChoicePlan
+from kinwise.model.wording.names import quoted
+from kinwise.model.wording.quantities import exact, number
+from kinwise.model.wording.question import word_question
 from kinwise.services.models.choice_words import Noun
 from kinwise.services.queries.groups import CROWD
 from kinwise.services.queries.serving.served_model import ServedModel
@@ -12,6 +14,16 @@ from kinwise.services.queries.serving.served_recommender import ServedRecommende
 from kinwise.tables.layout import Table
 from kinwise_schemas.common import Key
 from kinwise_schemas.models import Model
+from kinwise_schemas.wording import Wording
+
+_UNSAID = {"op": "=", "value": "…"}
+
+
+def is_naming(table: Table, column: str | None) -> bool:
+    """Whether a value of this column may be one row's alone."""
+    return column is not None and (
+        column in table.primary_key or table.column(column).kind in ("key", "text", "ignore")
+    )
 
 
 def percent(share: float, decimals: int = 0) -> str:
@@ -67,11 +79,17 @@ class Subject:
         is_binary = self.model.task == "classification" and len(classes) == 2
         return (self.model.positive or classes[0]) if is_binary else None
 
-    @property
-    def unit(self) -> str:
-        """What a predicted number is."""
-        target = self.model.request.get("target")
-        return spoken(target) if isinstance(target, str) else "outcome"
+    @cached_property
+    def wording(self) -> Wording:
+        """Without rows, the target's conditions are left unsaid if they could name one."""
+        model, plan = self.model, self.served.model.plan
+        target = model.request.get("target")
+        if not self.rows and isinstance(target, dict):
+            events = plan.events.table if isinstance(plan, ChoicePlan) else plan.future and plan.future.links[-1].table
+            table = plan.layout.table(events or self.root.name)
+            tests = (each | _UNSAID if is_naming(table, each["column"]) else each for each in target.get("where") or ())
+            target = target | {"where": list(tests)}
+        return word_question(model.request | {"target": target}, model.classes, model.baseline, model.inputs)
 
     def may_show(self, count: float) -> bool:
         """Whether a figure about so many rows may be given."""
@@ -84,13 +102,16 @@ class Subject:
             return self.amount(value)
         if self.model.task == "clustering":
             return quoted(next((each.name for each in self.model.segments if each.label == value), value))
-        return quoted({"true": "yes", "false": "no"}.get(value, value) if self.is_future else value)
+        return quoted(words.name if (words := self.wording.classes.get(value)) else value)
+
+    def ended(self, value: str | float | None) -> str:
+        """Such as `turned out "bad"`."""
+        return f"{'ended with' if self.is_future else 'turned out'} {self.outcome(value)}"
 
     def amount(self, value: float) -> str:
-        """A value of the target, with digits enough to show a usual error."""
-        error = (self.model.metrics or {}).get("mae")
-        finer = len(str(int(min(abs(value) / error, 1e9)))) if error else 1
-        return number(value, 2 + finer)
+        """A value of the target, with the digits that suit its spread."""
+        decimals = self.wording.decimals
+        return number(value) if decimals is None else exact(round(value, decimals))
 
     def score(self, value: float) -> str:
         return self.amount(value) if self.model.task == "regression" else percent(value)
