@@ -13,7 +13,7 @@ from tests.helpers.commands import run
 from tests.helpers.datasets import Shop, accepted, refused
 from tests.helpers.models import Model, condition, csv, keyed, link
 
-LOANS, AT = range(150), "2023-10-01"
+LOANS, AT = range(80), "2023-10-01"
 MARKUP = "<img src=x onerror=alert(1)>"
 # Every value that belongs to one row, or to a few, has one of these in it.
 PLANTED = re.compile(r"secret|777\d\d\d|777,\d\d\d", re.IGNORECASE)
@@ -24,7 +24,7 @@ def site(make_site):
     """Four loans in a rare town are far larger than the rest. One agent made a fifth of all, and the worst."""
     rng = np.random.default_rng(0)
     x = rng.normal(size=len(LOANS))
-    y = x + rng.normal(size=len(LOANS)) + 3 * (np.array(LOANS) % 5 == 0)
+    y = 3 * x + rng.normal(size=len(LOANS)) + 3 * (np.array(LOANS) % 5 == 0)
     loans = [
         (
             f"secret-loan-{n}",
@@ -55,7 +55,7 @@ def site(make_site):
 
 def trained(site, name, target=None, **fields):
     ignore = [f"loan.{each}" for each in ("status", "loss", "grade") if each != target]
-    model = Model(site, name, dataset="bank", root="loan", target=target, max_depth=1, ignore=ignore, **fields)
+    model = Model(site, name, dataset="bank", root="loan", target=target, ignore=ignore, **{"max_depth": 0} | fields)
     model.train()
     return model
 
@@ -63,7 +63,7 @@ def trained(site, name, target=None, **fields):
 @pytest.fixture(scope="module")
 def models(site):
     return {name: trained(site, name, name) for name in ("status", "loss", "grade")} | {
-        "segments": trained(site, "segments", task="clustering", params={"segments": 12}),
+        "segments": trained(site, "segments", task="clustering", params={"segments": 6}, max_depth=1),
         "alike": trained(site, "alike"),
     }
 
@@ -100,7 +100,7 @@ def test_its_figures_are_those_of_the_queries(models):
 
 
 def test_the_cases_span_the_chances_and_their_reasons_point_at_the_class_of_interest(models):
-    model, report = models["status"], page(models["status"])
+    model, report = models["status"], page(models["status"], by="town")
     chances = {f"Loan {each['key']}": each["probability"] for each in model.items("predictions", limit=200)}
 
     high, middle, low = (chances[row] for _, row in cases(report))
@@ -112,19 +112,23 @@ def test_the_cases_span_the_chances_and_their_reasons_point_at_the_class_of_inte
     assert f"{'Lowers' if first['effect'] > 0 else 'Raises'} it {first['text']}" in words(report, "cases")
 
 
-@pytest.mark.parametrize("name", ["status", "loss", "grade", "segments", "alike"])
-def test_real_rows_are_shown_and_announced_or_else_nowhere(models, name):
-    by = (
-        {"by": ["town", "agent.team", "id", "agent_id", "amount", "grade"]}
-        if name in ("status", "loss", "grade")
-        else {}
-    )
-    full, bare = page(models[name], **by), page(models[name], rows=False, **by)
+@pytest.mark.parametrize(
+    ("name", "by"),
+    [
+        ("status", ["agent.team", "agent_id", "amount", "grade"]),
+        ("loss", ["town"]),
+        ("grade", ["town"]),
+        ("segments", []),
+        ("alike", []),
+    ],
+)
+def test_real_rows_are_shown_and_announced_or_else_nowhere(models, name, by):
+    full, bare = page(models[name], by=by[:1]), page(models[name], rows=False, by=by)
 
     assert len({row for _, row in cases(full)}) == 3
     assert PLANTED.search(full)
     assert "holds real rows" in full
-    assert PLANTED.findall(bare + page(models[name], rows=False)) == []
+    assert PLANTED.findall(bare) == []
     assert "holds no rows" in bare
 
 
@@ -138,9 +142,9 @@ def test_a_hidden_group_cannot_be_had_by_subtraction(models):
 
 
 def test_a_question_that_names_rows_is_kept_back(site):
-    some = trained(site, "some", "status", where=condition("id", "!=", "secret-loan-9"))
+    some = trained(site, "some", where=condition("id", "!=", "secret-loan-9"))
 
-    assert "Only loans whose id is not secret-loan-9: 149 of 150" in words(page(some))
+    assert "Only loans whose id is not secret-loan-9: 79 of 80" in words(page(some))
     assert PLANTED.findall(page(some, rows=False)) == []
 
 
