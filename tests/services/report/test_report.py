@@ -32,7 +32,7 @@ def site(make_site):
             "secret-town" if n < 4 else ("Lyon", MARKUP, "Nice", "Nice")[n % 4],
             777_000 + n if n < 4 else 100 + n % 7,
             round(x[n], 3),
-            "bad" if y[n] > 1 else "good",
+            "bad" if y[n] > 2.5 else "good",
             round(y[n], 3),
             "secret-grade" if n == 0 else "abc"[np.digitize(y[n], [0, 1.5])],
         )

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from kinwise.examples.choices.plan import ChoicePlan
 from kinwise.model.wording.names import quoted
-from kinwise.model.wording.quantities import exact, number
+from kinwise.model.wording.quantities import number
 from kinwise.model.wording.question import word_question
 from kinwise.services.models.choice_words import Noun
 from kinwise.services.queries.groups import CROWD
@@ -110,8 +110,10 @@ class Subject:
 
     def amount(self, value: float) -> str:
         """A value of the target, with the digits that suit its spread."""
-        decimals = self.wording.decimals
-        return number(value) if decimals is None else exact(round(value, decimals))
+        if (decimals := self.wording.decimals) is None:
+            return number(value)
+        # A smaller number may be a year.
+        return number(round(value, decimals), digits=13, separated=abs(value) >= 10_000)
 
     def score(self, value: float) -> str:
         return self.amount(value) if self.model.task == "regression" else percent(value)
