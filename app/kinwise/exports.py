@@ -19,6 +19,7 @@ FORMULA = r"'*(?:\s*[=@]|\s*[-+](?s:.)|[\t\r])"
 _UNIT = r"(\s?(%|(US|[RCA])?\p{Sc})\s?)?"
 _NUMBER = rf"^ *(-{_UNIT}[0-9.,][0-9.,'\pZ]*|\+{_UNIT}[0-9.,]+)([eE][-+]?[0-9]+)?{_UNIT} *$"
 _version: ContextVar[int | None] = ContextVar("version", default=None)
+_limit: ContextVar[int | None] = ContextVar("limit", default=None)
 
 
 @contextmanager
@@ -31,6 +32,31 @@ def stamped(version: int | None) -> Iterator[None]:
         _version.reset(token)
 
 
+@contextmanager
+def limited(rows: int | None) -> Iterator[None]:
+    """The files that are written within the block hold only their first rows, or with None all."""
+    token = _limit.set(rows)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def row_limit() -> int | None:
+    """The most rows that a file holds now. Whatever makes rows at some cost need make no more."""
+    return _limit.get()
+
+
+def _first_rows(batches: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+    if (left := row_limit()) is None:
+        yield from batches
+        return
+    for batch in batches:
+        yield batch.slice(0, left)
+        if (left := left - len(batch)) <= 0:
+            return
+
+
 def write_rows(batches: pa.RecordBatchReader, names: Sequence[str], file: IO[bytes], form: Format) -> None:
     """Write the batches under these names. In CSV, text that a spreadsheet would run gets an apostrophe first."""
     stamp = [] if (version := _version.get()) is None else [pa.scalar(version, pa.int64())]
@@ -39,7 +65,7 @@ def write_rows(batches: pa.RecordBatchReader, names: Sequence[str], file: IO[byt
     header = _as_text(pa.array(names)).to_pylist() if form == "csv" else names
     schema = pa.schema(zip(header, [*batches.schema.types, *(each.type for each in stamp)], strict=True))
     with (csv.CSVWriter if form == "csv" else parquet.ParquetWriter)(file, schema) as writer:
-        for batch in batches:
+        for batch in _first_rows(batches):
             columns = [_as_text(column) if form == "csv" else column for column in batch.columns]
             columns += [pa.repeat(each, len(batch)) for each in stamp]
             writer.write_batch(pa.record_batch(columns, schema=schema))

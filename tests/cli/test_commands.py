@@ -130,7 +130,10 @@ def test_a_question_about_the_future_is_planned_trained_and_asked(run, reply):
     assert "2024-05-01" in run("train", "again", *question, "--plan").stdout
     run("ls", "again", code=1)
     assert "chance of a sale with amount over 1 in the next 2 months" in run("train", "again", *question).stdout
-    assert "at 2024-07-01" in run("predict", "again", "--at", "2024-07-01").stdout
+    listed = run("predict", "again", "--at", "2024-07-01", "--where", "_probability<=100%").stdout
+    assert "at 2024-07-01" in listed
+    assert "such" in listed
+    assert "true" not in listed.partition("\n")[2]
     assert reply("evaluate", "again", "--folds", 2)["request"]["cv"]["by"] == "time"
 
 

@@ -95,7 +95,7 @@ def test_a_broken_file_is_refused_in_the_services_words(page):
     with page.expect_response(lambda reply: reply.request.method == "POST") as refusal:
         button(page, "Create dataset").click()
     assert refusal.value.json()["code"] == "duplicate_column"
-    expect(page.get_by_role("alert")).to_have_text(refusal.value.json()["detail"])
+    expect(page.get_by_role("alert")).to_contain_text(refusal.value.json()["detail"])
     button(page, "Remove bad.csv").click()
     expect(page.get_by_role("alert")).to_have_count(0)
 

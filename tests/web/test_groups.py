@@ -28,6 +28,6 @@ def test_groups_lead_through_a_set_and_mistakes_to_a_file(page, site):
         f"loan {worst['key']}"
     )
     with page.expect_download() as saved:
-        page.get_by_role("button", name="held-out predictions as CSV").click()
-    assert saved.value.path().read_bytes() == model.get("held-out", format="csv").content
+        page.get_by_role("button", name="Download CSV").click()
+    assert saved.value.path().read_bytes() == model.get("held-out", format="csv", sort="-_error").content
     assert page.evaluate("document.documentElement.scrollWidth") <= 1024

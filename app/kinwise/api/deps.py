@@ -36,8 +36,17 @@ async def _conditions(
         raise RequestValidationError(faults) from error
 
 
-async def _limit(limit: Annotated[int, Query(ge=1, le=100_000, description="The most items in a page.")] = 100) -> int:
+async def _limit(
+    limit: Annotated[
+        int, Query(ge=1, le=100_000, description="The most items in a page. A file has all, unless this is given.")
+    ] = 100,
+) -> int:
     return limit
+
+
+async def _file_limit(request: Request, limit: Annotated[int, Depends(_limit)]) -> int | None:
+    """A file has no pages, so it holds every row unless a `limit` is given."""
+    return limit if "limit" in request.query_params else None
 
 
 async def _cursor(cursor: Annotated[str | None, Query(description="The previous page's `next`.")] = None) -> str | None:
@@ -54,6 +63,7 @@ ServiceDep = Annotated[Service, Depends(_service)]
 
 # These carry their defaults, so a route declares `limit: Limit` and no more.
 Limit = Annotated[int, Depends(_limit)]
+FileLimit = Annotated[int | None, Depends(_file_limit)]
 Cursor = Annotated[str | None, Depends(_cursor)]
 Where = Annotated[list[Condition], Depends(_conditions)]
 Wait = Annotated[float, Depends(_wait)]

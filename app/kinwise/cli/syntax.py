@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 from kinwise.cli.command import Misuse
@@ -60,7 +61,8 @@ def _condition(text: str) -> dict[str, Any]:
 
 def _test(text: str) -> dict[str, Any]:
     if match := _COMPARISON.fullmatch(text):
-        return {"column": match[1], "op": match[2].replace("==", "="), "value": match[3]}
+        value = _share(match[3]) if match[1].startswith("_probability") else match[3]
+        return {"column": match[1], "op": match[2].replace("==", "="), "value": value}
     if match := _MISSING.fullmatch(text):
         return {"column": match[1], "op": "is_null", "value": not match[2]}
     if match := _AMONG.fullmatch(text):
@@ -69,6 +71,19 @@ def _test(text: str) -> dict[str, Any]:
         f"{text!r} is not a test. Write it like 'amount>=5000', 'status in A,B', 'status is null' or "
         "'count(invoice, last 90d)>0', in quotes so that the shell leaves it alone."
     )
+
+
+def _share(text: str) -> str:
+    """A probability, which the screen shows as a percentage.
+
+    >>> _share("90%"), _share("0.9"), _share("0.5%")
+    ('0.9', '0.9', '0.005')
+    """
+    if not (match := re.fullmatch(r"(\d*\.?\d+) *(%?)", text)):
+        return text
+    if not match[2] and float(match[1]) > 1:
+        raise Misuse(f"A probability is at most 1. For a percentage, write {match[1]}%.")
+    return str(Decimal(match[1]) / 100) if match[2] else text
 
 
 def assignments(texts: Iterable[str] | None, option: str) -> dict[str, str | None]:

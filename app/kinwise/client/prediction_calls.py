@@ -41,13 +41,22 @@ class PredictionCalls(QueryCalls):
         return self._frame(pa.table(answers.predictions(items, *self._model_and_root(model))))
 
     def predict_all(
-        self, model: str, *, where: Where = (), sort: str | None = None, at: Moment = None, explain: bool = False
+        self,
+        model: str,
+        *,
+        where: Where = (),
+        sort: str | None = None,
+        at: Moment = None,
+        explain: bool = False,
+        limit: int | None = None,
     ) -> Frame:
-        """Every root row, beside its prediction. `where` and `sort` take any column of those.
+        """Every root row, or the first `limit`, beside its prediction. `where` and `sort` take any column of those.
 
         `explain` adds the three main reasons: `_reason_1`, `_reason_1_effect` and so on.
         """
-        return self._frame_from(model, "predictions", where=where, sort=sort, at=at, explain=explain or None)
+        return self._frame_from(
+            model, "predictions", where=where, sort=sort, at=at, explain=explain or None, limit=limit
+        )
 
     def write_predictions(
         self,
@@ -56,6 +65,8 @@ class PredictionCalls(QueryCalls):
         table: str,
         *,
         where: Where = (),
+        sort: str | None = None,
+        limit: int | None = None,
         at: Moment = None,
         explain: bool = False,
         db_schema: str | None = None,
@@ -72,8 +83,9 @@ class PredictionCalls(QueryCalls):
             OutputTable(url, table, db_schema=db_schema, force=force),
         )
         output.check()
+        query = query_of({"where": where, "sort": sort, "limit": limit, "at": at, "explain": explain})
         with local_files():
-            return output.write_reply(self._connection, path, query_of({"where": where, "at": at, "explain": explain}))
+            return output.write_reply(self._connection, path, query)
 
     def explain(
         self,

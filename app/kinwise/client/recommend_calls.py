@@ -75,9 +75,11 @@ class RecommendCalls(QueryCalls):
         new_only: bool | None = None,
         where: Where = (),
         explain: bool = False,
+        limit: int | None = None,
     ) -> Frame:
-        """As `recommend`, for every root row."""
+        """As `recommend`, for every root row, or for the first `limit` in order of key."""
         query = {"format": "parquet", "k": k, "at": at, "new_only": new_only, "where": where, "explain": explain}
+        query |= {"limit": limit}
         file, path = BytesIO(), path_of("models", model, "recommendations")
         warn(self._connection.download("GET", path, file, "application/vnd.apache.parquet", params=query_of(query)))
         return self._frame(pq.ParquetFile(pa.BufferReader(file.getvalue())).read())

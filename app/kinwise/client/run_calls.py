@@ -47,9 +47,11 @@ class RunCalls(QueryCalls):
         """A model's runs, the latest first."""
         return list(map(Run.model_validate, self._all_pages(path_of("models", model, "runs"))["items"]))
 
-    def run_predictions(self, model: str, run: str = LATEST, *, where: Where = (), sort: str | None = None) -> Frame:
+    def run_predictions(
+        self, model: str, run: str = LATEST, *, where: Where = (), sort: str | None = None, limit: int | None = None
+    ) -> Frame:
         """The scores that a run kept, with the columns of `predict_all` or of a file of recommendations."""
-        return self._frame_from(model, "runs", run, "predictions", where=where, sort=sort)
+        return self._frame_from(model, "runs", run, "predictions", where=where, sort=sort, limit=limit)
 
     def delete_run(self, model: str, run: str) -> None:
         """Delete a run, and stop its job."""

@@ -66,11 +66,19 @@ class SimilarCalls(QueryCalls):
         return self._frame(self._table(model, "neighbors", k=k, where=where, at=at))
 
     def duplicates(
-        self, model: str, *, where: Where = (), min_similarity: float | None = None, columns: Sequence[str] = ()
+        self,
+        model: str,
+        *,
+        where: Where = (),
+        min_similarity: float | None = None,
+        columns: Sequence[str] = (),
+        limit: int | None = None,
     ) -> Frame:
-        """The pairs of rows that are probably one record, the likeliest first. Either row may pass `where`."""
+        """The pairs of rows that are probably one record, or the `limit` likeliest. Either row may pass `where`."""
         named = [columns] if isinstance(columns, str) else list(columns)
-        return self._frame(self._table(model, "duplicates", where=where, min_similarity=min_similarity, column=named))
+        return self._frame(
+            self._table(model, "duplicates", where=where, min_similarity=min_similarity, column=named, limit=limit)
+        )
 
     def outliers(self, model: str, *, where: Where = (), limit: int | None = 100, at: Moment = None) -> Frame:
         """The `limit` most unusual rows, or with None all, each with what is unusual about it."""

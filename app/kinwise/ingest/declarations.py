@@ -1,7 +1,7 @@
 """What a user declared: reading it, and checking it alone."""
 
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +14,7 @@ from kinwise.tables.counted_times import COUNTINGS
 from kinwise.tables.layout import Spelling
 from kinwise.tables.state import Guesses, Origin, State
 from kinwise_schemas.datasets import ColumnSchema, DatasetSchema, TableSchema
+from kinwise_schemas.dialects import Dialect
 
 
 def declared_table(declared: DatasetSchema, table: str) -> TableSchema:
@@ -58,6 +59,17 @@ def check_known_tables(names: Collection[str], known: Collection[str], remedy: s
                 code="unknown_table",
                 table=name,
             )
+
+
+def with_dialects(declared: DatasetSchema, dialects: Mapping[str, Dialect]) -> DatasetSchema:
+    """The schema, in which these tables' files are declared to be written so."""
+    tables = dict(declared.tables)
+    for name, dialect in dialects.items():
+        if fields := dialect.model_dump(exclude_none=True):
+            said = declared_table(declared, name)
+            reasons = {field: why for field, why in (said.reasons or {}).items() if field not in fields}
+            tables[name] = said.model_copy(update=fields | {"reasons": reasons or None})
+    return declared.model_copy(update={"tables": tables})
 
 
 def check_spellings(cursor: Cursor, declared: DatasetSchema) -> None:

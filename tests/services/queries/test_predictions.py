@@ -80,7 +80,7 @@ def test_exports_hold_every_row_and_no_formula(client):
     model = one_table(client, "id,=note,x,y\n007,=1+1,-1.50,@a\n8,<b>x</b>,2,b\n9,-3,,b\n")
     model.train()
 
-    rows = list(csv.DictReader(io.StringIO(model.get("predictions", format="csv", limit=1).text)))
+    rows = list(csv.DictReader(io.StringIO(model.get("predictions", format="csv").text)))
     assert [(row["id"], row["'=note"], row["x"], row["_actual"]) for row in rows] == [
         ("007", "'=1+1", "-1.50", "'@a"),
         ("8", "<b>x</b>", "2", "b"),

@@ -13,6 +13,7 @@ from kinwise.api.routes.uploads import (
     SCHEMA_BODY,
     SYNC_BODY,
     TABLE_BODY,
+    FileDialect,
     NewDatasetForm,
     RowsOrFile,
     SchemaBody,
@@ -20,8 +21,10 @@ from kinwise.api.routes.uploads import (
     TableFile,
 )
 from kinwise.errors import InvalidInput
+from kinwise.services.paging import page_of
 from kinwise_schemas.common import Page
 from kinwise_schemas.datasets import Dataset, DeleteRows, Digests, RowPage, RowsChanged, SchemaPatch, Synced
+from kinwise_schemas.models import Model
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -67,7 +70,7 @@ def create_dataset(
 ) -> Dataset:
     """Make a dataset of the tables in the files. What the schema leaves out is inferred."""
     response.status_code = 200 if dry_run else 201
-    dataset = service.datasets.load(form.name, form.source, dry_run=dry_run)
+    dataset = service.datasets.load(form.name, form.source, dialects=form.dialects, dry_run=dry_run)
     return dataset if dry_run else _tagged(dataset, response)
 
 
@@ -155,12 +158,13 @@ def put_table(
     name: str,
     table: str,
     file: TableFile,
+    dialect: FileDialect,
     service: ServiceDep,
     response: Response,
     force: Annotated[bool, Query(description="Even if that ends a key or breaks a model.")] = False,
 ) -> Dataset:
-    """Create or replace a table from one file. It keeps its keys."""
-    dataset, created = service.datasets.put_table(name, table, file, force=force)
+    """Create or replace a table from one file. It keeps its keys, and the `encoding`, `delimiter` or `header_row`."""
+    dataset, created = service.datasets.put_table(name, table, file, dialect=dialect, force=force)
     response.status_code = 201 if created else 200
     return _tagged(dataset, response)
 
@@ -174,6 +178,13 @@ def delete_table(
 ) -> None:
     """Delete a table, and the foreign keys from it and to it."""
     service.datasets.delete_table(name, table, force=force)
+
+
+@router.get("/{name}/tables/{table:path}/models")
+def list_readers(name: str, table: str, service: ServiceDep, limit: Limit, cursor: Cursor) -> Page[Model]:
+    """List the ready models that read a table, whose answers a change to it may change."""
+    names = page_of(service.datasets.readers(name, table), limit, cursor)
+    return Page(items=[service.models.get(each) for each in names.items], total=names.total, next=names.next)
 
 
 @router.get("/{name}/tables/{table:path}/rows")
@@ -191,9 +202,9 @@ def list_rows(
 
 
 @router.post("/{name}/tables/{table:path}/rows", openapi_extra=ROWS_BODY)
-def upsert_rows(name: str, table: str, rows: RowsOrFile, service: ServiceDep) -> RowsChanged:
+def upsert_rows(name: str, table: str, rows: RowsOrFile, dialect: FileDialect, service: ServiceDep) -> RowsChanged:
     """Add rows, or update them by key. In an update, a column left out keeps its value, and null empties it."""
-    return service.datasets.upsert(name, table, rows)
+    return service.datasets.upsert(name, table, rows, dialect)
 
 
 @router.post("/{name}/tables/{table:path}/rows/delete")

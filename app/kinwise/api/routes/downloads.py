@@ -9,7 +9,7 @@ from typing import IO
 
 from fastapi.responses import StreamingResponse
 
-from kinwise.exports import stamped
+from kinwise.exports import limited, stamped
 from kinwise.services.models.pin import current_pin
 
 
@@ -18,15 +18,22 @@ def attachment(filename: str) -> dict[str, str]:
 
 
 def download(
-    write: Callable[[IO[bytes]], dict[str, str] | None], scratch: Path, *, filename: str, media_type: str
+    write: Callable[[IO[bytes]], dict[str, str] | None],
+    scratch: Path,
+    *,
+    filename: str,
+    media_type: str,
+    limit: int | None = None,
 ) -> StreamingResponse:
     """Answer with the file that `write` fills. It may return more headers. A model's rows get its version.
+
+    A file of rows holds the first `limit`.
 
     The file is whole before the reply starts, so a failure, such as a full disk, is a problem and not a cut line.
     """
     with ExitStack() as stack:
         file = stack.enter_context(TemporaryFile(dir=scratch))
-        with stamped(current_pin().answered):
+        with stamped(current_pin().answered), limited(limit):
             headers = (write(file) or {}) | attachment(filename)
         headers |= {"Content-Length": str(file.seek(0, os.SEEK_END))}
         file.seek(0)

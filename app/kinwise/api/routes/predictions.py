@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
+from kinwise.api.deps import Cursor, FileLimit, Limit, ServiceDep, Where
 from kinwise.api.routes.asking import MEDIA_TYPES, At, KeyParts, answer
 from kinwise.api.routes.downloads import download
 from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
@@ -32,13 +32,14 @@ def list_predictions(
     service: ServiceDep,
     where: Where,
     limit: Limit,
+    file_limit: FileLimit,
     cursor: Cursor,
     sort: Annotated[str | None, Query(description="A column, or `-column` for the largest first.")] = None,
     format: Literal["json", "csv", "parquet"] = "json",
     at: At = None,
     explain: Annotated[bool, Query(description="An `explanation` for each row; in a file, its three reasons.")] = False,
 ) -> Any:
-    """Predict every root row. As `csv` or `parquet`, all rows come in one file."""
+    """Predict every root row. As `csv` or `parquet`, all rows come in one file, or the first `limit`."""
     with service.served.open(name) as opened:
         served = opened.at(at)
         if format == "json":
@@ -50,6 +51,7 @@ def list_predictions(
             service.datasets.scratch,
             filename=f"{name}-predictions.{format}",
             media_type=MEDIA_TYPES[format],
+            limit=file_limit,
         )
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 
-from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
+from kinwise.api.deps import Cursor, FileLimit, Limit, ServiceDep, Where
 from kinwise.api.routes.asking import MEDIA_TYPES, At
 from kinwise.api.routes.downloads import download
 from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
@@ -48,6 +48,7 @@ def list_recommendations(
     service: ServiceDep,
     where: Where,
     limit: Limit,
+    file_limit: FileLimit,
     cursor: Cursor,
     k: Annotated[int, Query(ge=1, le=LONGEST_LIST, description="The length of each list.")] = 10,
     format: Literal["json", "csv", "parquet"] = "json",
@@ -55,13 +56,13 @@ def list_recommendations(
     new_only: Annotated[bool | None, Query(description="Leave out what a row has had.")] = None,
     explain: bool = False,
 ) -> Any:
-    """List items for every root row. As `csv` or `parquet`, all come in one file. `where` is on the items."""
+    """List items for every root row. A file has all, or the first `limit`. `where` is on the items."""
     options = ListOptions(k=k, at=at, new_only=new_only, where=where, explain=explain)
     with service.served.recommender(name) as served:
         if format == "json":
             return lists.page_recommendations(served, options, limit, cursor)
         return download(
-            lambda file: warning_header(export_recommendations(served, file, format, options)),
+            lambda file: warning_header(export_recommendations(served, file, format, options, file_limit)),
             service.datasets.scratch,
             filename=f"{name}-recommendations.{format}",
             media_type=MEDIA_TYPES[format],

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 
-from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
+from kinwise.api.deps import Cursor, FileLimit, Limit, ServiceDep, Where
 from kinwise.api.routes.asking import MEDIA_TYPES, At
 from kinwise.api.routes.downloads import download
 from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
@@ -42,11 +42,12 @@ def list_held_out(
     service: ServiceDep,
     where: Where,
     limit: Limit,
+    file_limit: FileLimit,
     cursor: Cursor,
     sort: Annotated[str | None, Query(description="A column; `-_error` puts the worst mistakes first.")] = None,
     format: Literal["json", "csv", "parquet"] = "json",
 ) -> Any:
-    """List the out-of-sample predictions behind `metrics`. As `csv` or `parquet`, all come in one file."""
+    """List the out-of-sample predictions behind `metrics`. A file has all, or the first `limit`."""
     with service.served.open(name) as served:
         if format == "json":
             metrics = service.models.get(name).metrics
@@ -56,6 +57,7 @@ def list_held_out(
             service.datasets.scratch,
             filename=f"{name}-held-out.{format}",
             media_type=MEDIA_TYPES[format],
+            limit=file_limit,
         )
 
 
@@ -65,11 +67,12 @@ def list_attributes(
     service: ServiceDep,
     where: Where,
     limit: Limit,
+    file_limit: FileLimit,
     cursor: Cursor,
     format: Literal["json", "csv", "parquet"] = "json",
     at: At = None,
 ) -> Any:
-    """List what the model sees of each row, in the columns' own units. As `csv` or `parquet`, all come in one file."""
+    """List what the model sees of each row, in the columns' own units. A file has all, or the first `limit`."""
     with service.served.open(name) as opened:
         served = opened.at(at)
         if format == "json":
@@ -79,6 +82,7 @@ def list_attributes(
             service.datasets.scratch,
             filename=f"{name}-attributes.{format}",
             media_type=MEDIA_TYPES[format],
+            limit=file_limit,
         )
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
-from kinwise.api.deps import Cursor, Limit, ServiceDep, Wait, Where
+from kinwise.api.deps import Cursor, FileLimit, Limit, ServiceDep, Wait, Where
 from kinwise.api.routes.asking import MEDIA_TYPES
 from kinwise.api.routes.downloads import download
 from kinwise.api.routes.waiting import accepted_or_ready, ready_within_wait
@@ -51,6 +51,7 @@ def list_run_predictions(
     service: ServiceDep,
     where: Where,
     limit: Limit,
+    file_limit: FileLimit,
     cursor: Cursor,
     sort: Annotated[str | None, Query(description="A column, or `-column` for the largest first.")] = None,
     format: Literal["json", "csv", "parquet"] = "json",
@@ -64,6 +65,7 @@ def list_run_predictions(
             service.datasets.scratch,
             filename=f"{name}-run-{opened.run.at[:10]}.{format}",
             media_type=MEDIA_TYPES[format],
+            limit=file_limit,
         )
 
 

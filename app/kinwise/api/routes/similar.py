@@ -5,7 +5,7 @@ from typing import IO, Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from kinwise.api.deps import Cursor, Limit, ServiceDep, Where
+from kinwise.api.deps import Cursor, FileLimit, Limit, ServiceDep, Where
 from kinwise.api.routes.asking import MEDIA_TYPES, At, answer
 from kinwise.api.routes.downloads import download
 from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
@@ -62,6 +62,7 @@ def list_duplicates(
     service: ServiceDep,
     where: Where,
     limit: Limit,
+    file_limit: FileLimit,
     cursor: Cursor,
     min_similarity: Annotated[float, Query(ge=0, le=1, description="None under 0.1 is listed.")] = MIN_SIMILARITY,
     column: Annotated[list[str] | None, Query(description="Compare only this column. Repeat it for more.")] = None,
@@ -72,7 +73,7 @@ def list_duplicates(
         listing = service.duplicates.listing(served, where=where, least=min_similarity, names=column or ())
         if format == "json":
             return listing.page(limit, cursor)
-        return _file(service, f"{name}-duplicates", format, lambda file: listing.export(file, format))
+        return _file(service, f"{name}-duplicates", format, lambda file: listing.export(file, format), file_limit)
 
 
 @router.get("/outliers", response_model=OutlierPage, responses=_FILES)
@@ -81,6 +82,7 @@ def list_outliers(
     service: ServiceDep,
     where: Where,
     limit: Limit,
+    file_limit: FileLimit,
     cursor: Cursor,
     format: Literal["json", "csv", "parquet"] = "json",
     at: At = None,
@@ -95,6 +97,7 @@ def list_outliers(
             f"{name}-outliers",
             format,
             lambda file: outliers.export_outliers(served, file, format, where=where),
+            file_limit,
         )
 
 
@@ -105,10 +108,17 @@ def measure_distances(name: str, request: DistancesRequest, service: ServiceDep)
         return similar.distances(served, request)
 
 
-def _file(service: Service, stem: str, form: Format, write: Callable[[IO[bytes]], Sequence[Notice] | None]) -> Response:
+def _file(
+    service: Service,
+    stem: str,
+    form: Format,
+    write: Callable[[IO[bytes]], Sequence[Notice] | None],
+    limit: int | None = None,
+) -> Response:
     return download(
         lambda file: warning_header(write(file) or ()),
         service.datasets.scratch,
         filename=f"{stem}.{form}",
         media_type=MEDIA_TYPES[form],
+        limit=limit,
     )

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import IO, Annotated, Any
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import WrapValidator
+from fastapi.exceptions import RequestValidationError
+from pydantic import TypeAdapter, ValidationError, WrapValidator
 from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -20,9 +21,10 @@ from kinwise.api.deps import ServiceDep
 from kinwise.errors import InvalidInput, suggest
 from kinwise.services.datasets import Limits, Source, Upload
 from kinwise.services.datasets.schema_text import Ddl, read_schema
-from kinwise.services.json_text import RowArray
+from kinwise.services.json_text import RowArray, parse_json
 from kinwise_schemas.common import NAME_PATTERN
 from kinwise_schemas.datasets import DatasetSchema
+from kinwise_schemas.dialects import DELIMITER, Dialect
 
 # Room for a large schema sent as a field, which is held in memory.
 _MAX_FIELD_BYTES = 16 << 20
@@ -38,6 +40,11 @@ _SOURCE_FIELDS = {
     "schema": _SCHEMA_FIELD,
     "source_schema": {"type": "string", "description": "What the source itself declares. A sync follows its changes."},
 }
+_DIALECTS_FIELD = {
+    "type": "string",
+    "description": "JSON: by table, its file's `encoding`, `delimiter` and `header_row`. It is laid over the schema.",
+}
+_DIALECTS = TypeAdapter(dict[str, Dialect])
 _SYNC_FIELDS = _SOURCE_FIELDS | {
     "tables": {"type": "array", "items": {"type": "string"}, "description": "Only these. The others stay as they are."},
     "removed": {
@@ -65,7 +72,7 @@ _TABLE_CONTENT = {
 _ROW = {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean", "null"]}}
 
 # FastAPI cannot tell these from the dependencies below, which read the request themselves.
-DATASET_BODY = _body(_multipart("name", name={"type": "string"}, **_SOURCE_FIELDS))
+DATASET_BODY = _body(_multipart("name", name={"type": "string"}, **_SOURCE_FIELDS, dialects=_DIALECTS_FIELD))
 SYNC_BODY = _body(_multipart("files", **_SYNC_FIELDS))
 _NAME = {"type": "string", "pattern": NAME_PATTERN}
 IMPORT_BODY = _body(_multipart("file", "name", file=_FILE, name=_NAME, dataset={"type": "string"}))
@@ -78,17 +85,37 @@ ROWS_BODY = _body({"application/json": {"schema": {"type": "array", "items": _RO
 class NewDataset:
     name: str
     source: Source
+    dialects: dict[str, Dialect]
 
 
 async def _new_dataset(request: Request, service: ServiceDep) -> AsyncIterator[NewDataset]:
-    async with _form(request, ("name", *_SOURCE_FIELDS), service.datasets.limits) as form:
+    async with _form(request, ("name", *_SOURCE_FIELDS, "dialects"), service.datasets.limits) as form:
         if not isinstance(name := _only(form, "name"), str):
             raise InvalidInput(
                 "The dataset needs a name. Send a multipart form: -F name=shop -F files=@orders.csv.",
                 code="missing_field",
                 field="name",
             )
-        yield NewDataset(name, await _source(form, service.datasets.limits))
+        limits = service.datasets.limits
+        yield NewDataset(name, await _source(form, limits), await run_in_threadpool(_dialects, form, limits))
+
+
+def _dialects(form: FormData, limits: Limits) -> dict[str, Dialect]:
+    text = _as_text("dialects", _only(form, "dialects") or "{}")
+    limits.check_json("`dialects`", len(text))
+    try:
+        return _DIALECTS.validate_python(parse_json(text, "`dialects`", limits))
+    except ValidationError as error:
+        faults = [{**fault, "loc": ("body", "dialects", *fault["loc"])} for fault in error.errors()]
+        raise RequestValidationError(faults) from error
+
+
+async def _dialect(
+    encoding: Annotated[str | None, Query(pattern=r"^[ -~]{1,100}$", description="The file's, as `cp1250`.")] = None,
+    delimiter: Annotated[str | None, Query(pattern=DELIMITER, description="The character between cells.")] = None,
+    header_row: Annotated[int | None, Query(ge=0, description="The header's line, from 1, or 0 for none.")] = None,
+) -> Dialect:
+    return Dialect(encoding=encoding, delimiter=delimiter, header_row=header_row)
 
 
 async def _source_to_sync(request: Request, service: ServiceDep) -> AsyncIterator[Source]:
@@ -174,6 +201,7 @@ def _rows(request: Request, upload: Annotated[Upload, Depends(_table_file)], ser
 NewDatasetForm = Annotated[NewDataset, Depends(_new_dataset)]
 SyncForm = Annotated[Source, Depends(_source_to_sync)]
 ImportForm = Annotated[NewImport, Depends(_new_import)]
+FileDialect = Annotated[Dialect, Depends(_dialect)]
 TableFile = Annotated[Upload, Depends(_whole_file)]
 RowsOrFile = Annotated[RowArray | Upload, Depends(_rows)]
 # DDL arrives as bytes, and JSON as what it was parsed to.

@@ -16,8 +16,8 @@ NEIGHBOURS = 10
 NEIGHBOURS_EXPLAINED = 3
 LISTED = 10
 
-Listed = Annotated[int | None, option(None, "N", f"{LISTED} unless given.", min=1)]
-Output = Annotated[Path | None, option(None, "FILE", "Write all to a .csv or .parquet file.", dir_okay=False)]
+Listed = Annotated[int | None, option(None, "N", f"{LISTED} unless given, or all in a file.", min=1)]
+Output = Annotated[Path | None, option(None, "FILE", "Write them to a .csv or .parquet file.", dir_okay=False)]
 
 
 def similar(
@@ -147,9 +147,9 @@ def _list(
     from kinwise.client.routes import fetch_pages, path_of
 
     if output:
-        if limit or as_json:
-            raise Misuse("--output writes the whole list, and takes no --limit or --json.")
-        _save(destination, name, route, output, query)
+        if as_json:
+            raise Misuse("--output writes a file, and takes no --json.")
+        _save(destination, name, route, output, query | syntax.given(limit=limit))
         return
     with connected(destination) as (connection, report):
         model = connection.call("GET", path_of("models", name))

@@ -73,9 +73,9 @@ def predict(
         report("Predicting", 0, None)
         if keys:
             request["keys"] = calls.keys_of(connection, model, keys)
-        elif target and not (examples or limit or tried):
+        elif target and not (examples or tried):
             reply = None
-            target.download(connection, route, query | {"explain": explain}, report)
+            target.download(connection, route, query | syntax.given(explain=explain, limit=limit), report)
         elif not examples:
             usual = None if output else TOP_EXPLAINED if explain else TOP_ROWS
             reply = page = fetch_pages(connection, route, limit or usual, **query)

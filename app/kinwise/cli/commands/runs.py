@@ -147,12 +147,13 @@ def runs(
     from kinwise.cli.session import connected
     from kinwise.cli.show.runs import show_runs, show_scores
     from kinwise.cli.show.terminal import screen
+    from kinwise.cli.words import Words
     from kinwise.client.routes import fetch_pages, path_of
 
     if id is None and (where or sort or delete or output):
         raise Misuse("Say which run: the start of its id, or latest.")
-    if (delete and (where or sort or limit or output)) or (output and limit):
-        raise Misuse("--delete takes no other option, and --output writes all rows that pass, with no --limit.")
+    if delete and (where or sort or limit or output):
+        raise Misuse("--delete takes no other option.")
     route, conditions = path_of("models", name, "runs"), syntax.conditions(where)
     target = output_of(output, table, db_schema, force=force, as_json=as_json)
     with connected(destination) as (connection, report):
@@ -164,16 +165,19 @@ def runs(
             if delete:
                 connection.call("DELETE", route)
             elif target:
-                target.download(connection, f"{route}/predictions", query, report)
+                target.download(connection, f"{route}/predictions", query | syntax.given(limit=limit), report)
             else:
                 reply = fetch_pages(connection, f"{route}/predictions", limit or TOP_LINES, **query)
+                words = Words.of(connection.call("GET", path_of("models", name)))
     if target:
         target.tell(destination, as_json=as_json)
     elif out := screen(destination, reply, as_json=as_json):
         if delete:
             out.say(f"Deleted the run {reply['id']}.")
+        elif id is None:
+            show_runs(out, name, reply)
         else:
-            (show_runs if id is None else show_scores)(out, name, reply)
+            show_scores(out, name, reply, words)
 
 
 def track_record(name: ModelName, destination: Destination, limit: Limit = None, as_json: AsJson = False) -> None:
@@ -185,12 +189,14 @@ def track_record(name: ModelName, destination: Destination, limit: Limit = None,
     from kinwise.cli.session import connected
     from kinwise.cli.show.runs import show_track_record
     from kinwise.cli.show.terminal import screen
+    from kinwise.cli.words import Words
     from kinwise.client.routes import fetch_pages, path_of
 
     with connected(destination) as (connection, _):
         page = fetch_pages(connection, path_of("models", name, "track-record"), limit or TOP_LINES)
+        words = Words.of(connection.call("GET", path_of("models", name)))
     if out := screen(destination, page, as_json=as_json):
-        show_track_record(out, name, page)
+        show_track_record(out, name, page, words)
 
 
 def _find_run(connection: "Connection", route: str, start: str) -> dict[str, Any]:

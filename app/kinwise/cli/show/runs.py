@@ -4,6 +4,7 @@ from typing import Any
 
 from kinwise.cli.show.terminal import Screen
 from kinwise.cli.text import counted, key_text, percent, shown
+from kinwise.cli.words import PLAIN, Words
 
 Reply = dict[str, Any]
 # The first of these that a run has is its headline.
@@ -34,7 +35,7 @@ def show_runs(out: Screen, model: str, page: Reply) -> None:
     )
 
 
-def show_scores(out: Screen, model: str, page: Reply) -> None:
+def show_scores(out: Screen, model: str, page: Reply, words: Words) -> None:
     items = page["items"]
     out.say(f"{_some(page, 'line')} of run {page['run'][:_ID]}: version {page['version']} of {model}, at {page['at']}.")
     if items and "item" in items[0]:
@@ -43,7 +44,8 @@ def show_scores(out: Screen, model: str, page: Reply) -> None:
     elif items:
         lines = [
             [
-                *(key_text(row["key"]), row["prediction"], percent(row["probability"]), row["actual"]),
+                *(key_text(row["key"]), words.outcome(row["prediction"]), percent(row["probability"])),
+                words.outcome(row["actual"]),
                 next((reason["text"] for reason in row["reasons"] or ()), None),
             ]
             for row in items
@@ -52,7 +54,7 @@ def show_scores(out: Screen, model: str, page: Reply) -> None:
     out.warnings(page["warnings"])
 
 
-def show_track_record(out: Screen, model: str, page: Reply) -> None:
+def show_track_record(out: Screen, model: str, page: Reply, words: Words) -> None:
     if not (runs := page["items"]):
         _none_yet(out, model)
         return
@@ -63,13 +65,13 @@ def show_track_record(out: Screen, model: str, page: Reply) -> None:
         [
             [
                 *(run["at"], run["version"], (run["promised"] or {}).get(metric), (run["realised"] or {}).get(metric)),
-                *(*_rates(run), _outcomes(run), _moved(run)),
+                *(*_rates(run, words), _outcomes(run), _moved(run)),
             ]
             for run in runs
         ],
     )
     if page["latest"]:
-        out.say(_judged_text(page["latest"]), gap=True)
+        out.say(_judged_text(page["latest"], words), gap=True)
     out.warnings({each["code"]: each for run in reversed(runs) for each in run["warnings"]}.values())
 
 
@@ -113,10 +115,10 @@ def _headline(run: Reply) -> str:
     return next((name for name in _HEADLINES if figures.get(name) is not None), "auc")
 
 
-def _rates(run: Reply) -> list[str]:
+def _rates(run: Reply, words: Words) -> list[str]:
     figures = run["realised"] or run["promised"] or {}
     is_share = run["classes"] or figures.keys() & {"map", "new_map"}
-    return [percent(rate) if is_share else shown(rate) for rate in (run["predicted_rate"], run["actual_rate"])]
+    return [percent(rate) if is_share else words.outcome(rate) for rate in (run["predicted_rate"], run["actual_rate"])]
 
 
 def _outcomes(run: Reply) -> str:
@@ -126,8 +128,8 @@ def _outcomes(run: Reply) -> str:
     return f"{count}, in training" if run["in_training"] else count
 
 
-def _judged_text(run: Reply) -> str:
-    metric, (predicted, actual) = _headline(run), _rates(run)
+def _judged_text(run: Reply, words: Words = PLAIN) -> str:
+    metric, (predicted, actual) = _headline(run), _rates(run, words)
     promised, realised = (shown((run[side] or {}).get(metric)) for side in ("promised", "realised"))
     rates = f" It predicted {predicted}, and it came to {actual}." if run["actual_rate"] is not None else ""
     return (

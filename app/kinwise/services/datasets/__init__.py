@@ -54,6 +54,7 @@ from kinwise_schemas.datasets import (
     Synced,
     TableSchema,
 )
+from kinwise_schemas.dialects import Dialect
 
 __all__ = ["Datasets", "Limits", "Source", "Upload"]
 
@@ -111,8 +112,13 @@ class Datasets:
     def create(self, name: str, uploads: Sequence[Upload], schema: DatasetSchema | Ddl | None = None) -> Dataset:
         return self.load(name, Source(uploads, schema))
 
-    def load(self, name: str, source: Source, *, dry_run: bool = False) -> Dataset:
-        """Make a dataset of the files' tables. With no files, the schema's tables are left to be filled."""
+    def load(
+        self, name: str, source: Source, *, dialects: Mapping[str, Dialect] | None = None, dry_run: bool = False
+    ) -> Dataset:
+        """Make a dataset of the files' tables. With no files, the schema's tables are left to be filled.
+
+        `dialects` are laid over the schema, wherever that comes from.
+        """
         _check_name(name)
         self.files.check_free(name)
         with (
@@ -123,10 +129,10 @@ class Datasets:
             found = chosen(contents(workspace, source.files), source.tables)
             schema, own = self._schemas(source, found, found.tables)
             # JSON says how to read the files, whereas DDL is matched to what they hold.
-            said = DatasetSchema() if isinstance(schema, Ddl) else self._first_declared(draft, schema, found)
+            said = self._first_declared(draft, DatasetSchema() if isinstance(schema, Ddl) else schema, found, dialects)
             staged = {table: read(table, declared_table(said, table)) for table, read in found.tables.items()}
             schema, notices = resolve_schema(schema, draft.cursor, staged)
-            declared = self._first_declared(draft, schema, found)
+            declared = self._first_declared(draft, schema, found, dialects)
             state = State(declared=declared, source_schema=resolve_schema(own, draft.cursor, staged)[0])
             incoming = {table: with_decimal_marks(staged[table], declared_table(declared, table)) for table in staged}
             return commit(draft, revise(draft, state, incoming), [*found.warnings, *notices])
@@ -193,12 +199,15 @@ class Datasets:
             self._check_correction(draft, base.declared)
             return commit(draft, revise(draft, base, {}, fresh))
 
-    def put_table(self, name: str, table: str, upload: Upload, *, force: bool = False) -> tuple[Dataset, bool]:
+    def put_table(
+        self, name: str, table: str, upload: Upload, *, dialect: Dialect | None = None, force: bool = False
+    ) -> tuple[Dataset, bool]:
         """Create or replace a table, and tell whether it is new. Only with `force` may a key or a model break."""
         check_table_name(table)
         with self._write(name) as draft, self._workspace(draft, [upload]) as workspace:
             self.limits.check_tables(len({*draft.state.stats, *draft.state.declared.tables, table}))
-            state = change_tables(draft, draft.state, {table: _stage(workspace, draft, table, upload)}, force=force)
+            base = _written_as(draft, table, dialect)
+            state = change_tables(draft, base, {table: _stage(workspace, base, table, upload)}, force=force)
             if not force:
                 self._check_models(draft, state, f"This file for table {table!r}", table=table)
             return commit(draft, state), table not in draft.state.stats
@@ -212,6 +221,15 @@ class Datasets:
             if not force:
                 self._check_models(draft, state, f"Deleting table {table!r}", table=table)
             commit(draft, state)
+
+    def readers(self, name: str, table: str) -> list[str]:
+        """The names of the ready models that read a table: those that could not do without it."""
+        with self.read(name) as snapshot:
+            if _is_unfilled(snapshot, table):
+                return []
+            gone, layout = _table(snapshot, table), snapshot.layout
+        links = tuple(link for link in layout.foreign_keys if table not in (link.table, link.references))
+        return list(self.broken_models(name, layout, Layout(tuple(t for t in layout.tables if t is not gone), links)))
 
     def rows(
         self,
@@ -236,15 +254,18 @@ class Datasets:
         columns = [column.name for column in stored.shown_columns]
         return RowPage(items=rows, total=total, next=next_cursor(offset, limit, total), columns=columns)
 
-    def upsert(self, name: str, table: str, rows: JsonRows | Upload) -> RowsChanged:
-        """Add rows, or update those whose key is stored. The first rows of a declared table give it its columns."""
+    def upsert(self, name: str, table: str, rows: JsonRows | Upload, dialect: Dialect | None = None) -> RowsChanged:
+        """Add rows, or update those whose key is stored. The first rows of a declared table give it its columns.
+
+        The `dialect` is that of this one file, and is not kept.
+        """
         with (
             self._write(name) as draft,
             self._workspace(draft, [rows] if isinstance(rows, Upload) else []) as workspace,
         ):
             stored = None if _is_unfilled(draft, table) else _table(draft, table)
             if isinstance(rows, Upload):
-                cells = _stage(workspace, draft, table, rows, stored)
+                cells = _stage(workspace, _written_as(draft, table, dialect), table, rows, stored)
             else:
                 self.limits.check_rows(table, rows)
                 cells = stage_json(draft.cursor, table, rows, draft.state)
@@ -318,8 +339,10 @@ class Datasets:
         self.limits.check_json("The schema", len(text))
         return read_schema(text, self.limits)
 
-    def _first_declared(self, draft: Draft, schema: DatasetSchema, found: Contents) -> DatasetSchema:
-        declared = corrected(State(), schema)
+    def _first_declared(
+        self, draft: Draft, schema: DatasetSchema, found: Contents, dialects: Mapping[str, Dialect] | None
+    ) -> DatasetSchema:
+        declared = declarations.with_dialects(corrected(State(), schema), dialects or {})
         linked = declarations.linked_tables(declared)
         if found.tables:
             declarations.check_known_tables([*declared.tables, *linked], found.tables, "Send a file named after it.")
@@ -381,11 +404,20 @@ def _table(snapshot: Snapshot, table: str) -> Table:
     return snapshot.layout.table(table)
 
 
-def _stage(workspace: Workspace, draft: Draft, table: str, upload: Upload, stored: Table | None = None) -> Cells:
+def _written_as(draft: Draft, table: str, dialect: Dialect | None) -> State:
+    """The dataset's state, with this declared of a table's files."""
+    declared = declarations.with_dialects(draft.state.declared, {table: dialect} if dialect else {})
+    if declared == draft.state.declared:
+        return draft.state
+    declarations.check_spellings(draft.cursor, declared)
+    return draft.state.model_copy(update={"declared": declared})
+
+
+def _stage(workspace: Workspace, state: State, table: str, upload: Upload, stored: Table | None = None) -> Cells:
     """Read one table's file, with the column names and decimal marks that the dataset has for it."""
-    cells = only_table(workspace, table, upload)(table, _listing(draft.state, table))
-    cells = with_known_columns(cells, draft.state.stats.get(table, {}))
-    return with_decimal_marks(cells, declared_table(draft.state.declared, table), stored)
+    cells = only_table(workspace, table, upload)(table, _listing(state, table))
+    cells = with_known_columns(cells, state.stats.get(table, {}))
+    return with_decimal_marks(cells, declared_table(state.declared, table), stored)
 
 
 def _listing(state: State, table: str) -> TableSchema:

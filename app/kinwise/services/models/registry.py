@@ -14,6 +14,7 @@ from kinwise.model.deleted_rows import Deleted, deleted_rows
 from kinwise.model.format.files import ModelFiles
 from kinwise.model.recommender import Recommender
 from kinwise.model.stored import Stored
+from kinwise.model.wording.question import word_question
 from kinwise.services.cache import Cache
 from kinwise.services.datasets import Datasets
 from kinwise.services.jobs.live_job import LiveJob
@@ -333,6 +334,7 @@ class Models:
 
     def describe(self, record: ModelRecord) -> Model:
         model = self._jobs.describe(Model, record, name=record.name, version=record.version, dataset=record.dataset)
+        model.wording = word_question(model.request, model.classes, model.baseline, model.inputs)
         if record.is_ready and (kept := self._kept.get(record.name)):
             model.live, model.newest_version = kept.live == record.version, max(kept.versions)
         return model

@@ -1,4 +1,4 @@
-"""What a model's description gains when it is read: its dataset as it is now, and its words. None of it is stored."""
+"""What a model's description says of its dataset as it is now. None of it is stored."""
 
 from contextlib import suppress
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import duckdb
 
 from kinwise.errors import Conflict, KinwiseError
-from kinwise.model.wording.question import word_question
 from kinwise.services.datasets import Datasets
 from kinwise.tables.snapshots import NO_DATASET
 from kinwise_schemas.common import Notice
@@ -37,8 +36,6 @@ def without_dataset(name: str, *, recommends: bool = False) -> Conflict:
 
 
 def with_staleness(model: Model, version: int | None) -> Model:
-    wording = word_question(model.request, model.classes, model.baseline, model.inputs)
-    model = model.model_copy(update={"wording": wording})
     if model.status != "ready":
         return model
     if model.dataset == NO_DATASET:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from kinwise.engine.arrays import Indices, indices
-from kinwise.exports import Format, write_rows
+from kinwise.exports import Format, row_limit, write_rows
 from kinwise.learn.calibration import Estimates
 from kinwise.services.paging import next_cursor, offset_of
 from kinwise.services.queries.class_conditions import spelt_as_classes
@@ -67,14 +67,15 @@ class Listing:
         return indices(page["position"].to_pylist()), [{"row": row, **fields} for row, fields in found]
 
     def batches(self, form: Format, *more: str) -> tuple[pa.RecordBatchReader, list[str]]:
-        """Return all the rows for a file, with the SQL in `more` as last columns; and the names of the others."""
+        """Return the rows for a file, with the SQL in `more` as last columns; and the names of the others."""
         own = {
             column.name: column.text_sql("t") if form == "csv" else column.value_sql("t")
             for column in self.served.root.shown_columns
         }
         columns = own | {name: field.sql for name, field in self.fields.items()}
         selected = ", ".join(f"{sql} AS c{number}" for number, sql in enumerate([*columns.values(), *more]))
-        result = self.served.tables.cursor.execute(f"SELECT {selected} {self.sql}", self.params)
+        first = "" if (limit := row_limit()) is None else f" LIMIT {limit:d}"
+        result = self.served.tables.cursor.execute(f"SELECT {selected} {self.sql}{first}", self.params)
         return result.to_arrow_reader(_EXPORTED_ROWS), list(columns)
 
 

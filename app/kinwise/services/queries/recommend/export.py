@@ -15,12 +15,15 @@ from kinwise_schemas.recommendations import ListOptions, item_columns
 
 
 def export_recommendations(
-    served: ServedRecommender, file: IO[bytes], form: Format, options: ListOptions
+    served: ServedRecommender, file: IO[bytes], form: Format, options: ListOptions, limit: int | None = None
 ) -> list[Notice]:
-    """Lines are written as their lists are made, so the memory does not grow with them. Returns the warnings."""
+    """Lines are written as their lists are made, so the memory does not grow with them. Returns the warnings.
+
+    The `limit` counts the root's rows, as that of a page does.
+    """
     served = served.at(options.at)
     ledger = served.ledger
-    rows = np.flatnonzero(ledger.rows_at(served.cutoff))
+    rows = np.flatnonzero(ledger.rows_at(served.cutoff))[:limit]
     own, items = ([column.name for column in each.table.key_columns] for each in (ledger.rows, ledger.items))
     names = [*own, "_rank", *item_columns(items), "_score", "_seen", *["_because"] * options.explain]
     types = [*ledger.rows.key_columns.schema.types, pa.int64(), *ledger.items.key_columns.schema.types]

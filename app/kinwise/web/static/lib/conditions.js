@@ -205,9 +205,12 @@ export function Conditions({ columns, related, where = [], onChange, label = "Co
       <button type="button" onClick=${add}>${adding}</button>
       ${where.map((condition) => {
         const words = conditionText(condition, columns);
+        // A long name is cut short, rather than the value that follows it.
+        const split = Math.max(words.lastIndexOf(` ${TESTS[condition.op] ?? "is"} `), 0);
         return html`
           <span class="condition">
-            <span class="clip" title=${words}>${words}</span>
+            <span class="clip" title=${words}>${words.slice(0, split)}</span>
+            <span class="clip test" title=${words}>${words.slice(split)}</span>
             <button type="button" aria-label=${`Remove: ${words}`} onClick=${() => remove(condition)}>×</button>
           </span>
         `;

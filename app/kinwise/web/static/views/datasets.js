@@ -3,6 +3,7 @@
 import { html } from "../vendor/preact-htm.js";
 import { useReply } from "../lib/api.js";
 import { counted, number } from "../lib/format.js";
+import { MayWrite, useMayWrite } from "../lib/key.js";
 import { Badge, Card, Heading } from "../lib/parts.js";
 import { queryText, to } from "../lib/routes.js";
 import { Empty, Loaded } from "../lib/states.js";
@@ -27,14 +28,17 @@ const DatasetRow = ({ dataset, tables = Object.keys(dataset.tables) }) => html`
       ${dataset.warnings.length > 0 && html`<${Badge} tone="warn">${counted(dataset.warnings.length, "warning")}<//>`}
     </td>
     <td class="number">
-      <a class="button" href=${to.train(dataset.name)} aria-label=${`Train on ${dataset.name}`}>Train</a>
+      <${MayWrite}>
+        <a class="button" href=${to.train(dataset.name)} aria-label=${`Train on ${dataset.name}`}>Train</a>
+      <//>
     </td>
   </tr>
 `;
 
 function DatasetList({ page: { items, next } }) {
+  const mayWrite = useMayWrite();
   if (!items.length) {
-    return html`<${Empty} title="No datasets yet" text="Drop some files above to make the first." />`;
+    return html`<${Empty} title="No datasets yet" text=${mayWrite && "Drop some files above to make the first."} />`;
   }
   return html`
     <table>
@@ -58,10 +62,12 @@ export function DatasetsPage({ query }) {
   const reply = useReply({ path: ["datasets"], query: { cursor: query.get("cursor") } });
   return html`
     <${Heading} title="Datasets" note=${INTRO} />
-    <ol class="first-steps" aria-label="How it works">
-      ${STEPS.map(([title, text]) => html`<li><b>${title}</b><span class="muted">${text}</span></li>`)}
-    </ol>
-    <${Upload} taken=${reply.data?.items.map(({ name }) => name) ?? []} />
+    <${MayWrite}>
+      <ol class="first-steps" aria-label="How it works">
+        ${STEPS.map(([title, text]) => html`<li><b>${title}</b><span class="muted">${text}</span></li>`)}
+      </ol>
+      <${Upload} taken=${reply.data?.items.map(({ name }) => name) ?? []} />
+    <//>
     <${Card} title="Your datasets" request=${reply.request}>
       <${Loaded} reply=${reply}>${(page) => html`<${DatasetList} page=${page} />`}<//>
     <//>

@@ -1,10 +1,11 @@
 // A model's predictions, ranked and filtered. A model with no target lists its rows.
 
 import { html } from "../vendor/preact-htm.js";
-import { download, useAction, useReply } from "../lib/api.js";
+import { useAction, useReply } from "../lib/api.js";
 import { Conditions } from "../lib/conditions.js";
+import { Downloads } from "../lib/downloads.js";
 import { inOrder } from "../lib/order.js";
-import { Pager } from "../lib/pager.js";
+import { Mended, Pager } from "../lib/pager.js";
 import { Card, Field, Select, Warnings } from "../lib/parts.js";
 import { Population } from "../lib/population.js";
 import { go, to, withQuery } from "../lib/routes.js";
@@ -118,23 +119,9 @@ function Predictions({ model, root, query }) {
   const reply = useReply({ ...all, query: { ...all.query, limit: PAGE, cursor: cursors.at(-1) } });
   const saving = useAction();
   const change = (changes) => go(withQuery({ cursor: null, ...changes }));
-  const save = (format) =>
-    saving.run(() => download({ ...all, query: { ...all.query, format } }, `${model.name}-predictions.${format}`));
   const actions = html`
     <${OpenKey} model=${model} root=${root} at=${at} />
-    ${
-      model.task &&
-      ["CSV", "Parquet"].map(
-        (format) =>
-          html`<button
-            aria-label=${`Download ${format}`}
-            disabled=${saving.busy}
-            onClick=${() => save(format.toLowerCase())}
-          >
-            ↓ ${format}
-          </button>`,
-      )
-    }
+    ${model.task && html`<${Downloads} request=${all} saving=${saving} noun="row" />`}
   `;
   const list = (page) =>
     page.items.length
@@ -155,6 +142,7 @@ function Predictions({ model, root, query }) {
       <div class="stack">
         <${Population} population=${model.task && model.population} />
         <${Filters} model=${model} root=${root} listing=${listing} change=${change} />
+        <${Mended} reply=${reply} query=${query} />
         <${Failure} error=${saving.error} />
         <${Warnings} warnings=${reply.data?.warnings} />
         <${Loaded} reply=${reply} label=${model.task ? "Predicting every row" : "Loading"}>${list}<//>

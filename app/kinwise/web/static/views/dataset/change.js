@@ -1,19 +1,25 @@
-// The dialog in which any change to a dataset is confirmed, and those that send a table, delete one or delete them all.
+// The dialog in which any change to a dataset is confirmed, and the one that deletes it.
 
-import { html, useRef, useState } from "../../vendor/preact-htm.js";
+import { createContext, html, render, useRef, useState } from "../../vendor/preact-htm.js";
 import { call, useAction } from "../../lib/api.js";
 import { counted } from "../../lib/format.js";
-import { Curl, Dialog, Field } from "../../lib/parts.js";
-import { Failure, Sentence } from "../../lib/states.js";
-import { stem } from "./names.js";
+import { useMayWrite } from "../../lib/key.js";
+import { Curl, Dialog } from "../../lib/parts.js";
+import { Failure } from "../../lib/states.js";
 
-/** A button that opens a form. The form is `children(close)`, and starts afresh each time. */
+/** Gives the corrections to the schema that would let refused rows in. */
+export const Remedy = createContext(() => null);
+
+/** A button that opens a form, for a key that may write. The form is `children(close)`, and starts afresh each time. */
 export function Opener({ label, children, ...rest }) {
   const [open, setOpen] = useState(false);
-  return html`
-    <button type="button" ...${rest} onClick=${() => setOpen(true)}>${label}</button>
-    ${open && children(() => setOpen(false))}
-  `;
+  return (
+    useMayWrite() &&
+    html`
+      <button type="button" ...${rest} onClick=${() => setOpen(true)}>${label}</button>
+      ${open && children(() => setOpen(false))}
+    `
+  );
 }
 
 const Outdated = ({ onReload }) => html`
@@ -23,46 +29,62 @@ const Outdated = ({ onReload }) => html`
   </div>
 `;
 
-/** The service's cause, with a button in place of its last sentence, which says how to force a request. */
-const Forcible = ({ error, verb, onForce }) => html`
-  <div class="notice error stack" role="alert">
-    <span><${Sentence} text=${error.detail.replace(/ To [^.]*\?force=true[^.]*\.$/, "")} /></span>
-    <div><button type="button" class="danger" onClick=${onForce}>${verb} anyway</button></div>
-  </div>
-`;
+/** Says a refusal on whatever page is open, once the one that asked has gone. */
+function tellLate(title, error) {
+  const host = document.body.appendChild(document.createElement("div"));
+  function close() {
+    render(null, host);
+    host.remove();
+  }
+  render(html`<${Dialog} title=${`Not done: ${title}`} onClose=${close}><${Failure} error=${error} /><//>`, host);
+}
 
-/** Sends `request`, which is null until the form is complete, and then calls `onDone`, which reloads the page. */
-export function Change({ title, verb = "Save", danger, request, onDone, onClose, children }) {
+/**
+ * Sends `request`, which is null until the form is complete, and then calls `onDone(reply)`, which reloads the page.
+ * If it is closed while it saves, a refusal opens it again as it was.
+ */
+export function Change({ title, verb = "Save", danger, request, remedy, onDone, onClose, children }) {
   const sending = useAction();
-  const form = useRef();
+  const [form, saving] = [useRef(), useRef(false)];
   const { error } = sending;
+  const dialog = () => form.current?.closest("dialog");
 
-  function finish() {
-    form.current?.closest("dialog").close();
-    onDone();
+  function finish(reply) {
+    if (dialog()?.open) dialog().close();
+    else onClose();
+    onDone(reply);
+  }
+
+  function refuse(error) {
+    if (!dialog()) tellLate(title, error);
+    else if (!dialog().open) dialog().showModal();
+    throw error;
   }
 
   function send(query) {
-    if (sending.busy) return;
-    sending.run(() => call({ ...request, query: { ...request.query, ...query } }).then(finish));
+    if (saving.current) return;
+    saving.current = true;
+    const sent = call({ ...request, query: { ...request.query, ...query } }).finally(() => (saving.current = false));
+    sending.run(() => sent.then(finish, refuse));
   }
 
   function submit(event) {
     event.preventDefault();
-    send();
+    if (event.target === form.current) send();
   }
 
   function refusal() {
-    if (error?.code === "stale_schema") return html`<${Outdated} onReload=${finish} />`;
-    if (error?.forcible) return html`<${Forcible} error=${error} verb=${verb} onForce=${() => send({ force: true })} />`;
-    return html`<${Failure} error=${error} />`;
+    if (!error) return null;
+    if (error.code === "stale_schema") return html`<${Outdated} onReload=${() => finish()} />`;
+    const force = html`<button type="button" class="danger" onClick=${() => send({ force: true })}>${verb} anyway</button>`;
+    return html`<${Failure} error=${error}>${error.forcible ? force : remedy?.(error)}<//>`;
   }
 
   // Consent is to the cause that is shown, and so does not pass to another file or name.
   const forget = () => error?.forcible && sending.run(() => {});
 
   return html`
-    <${Dialog} title=${title} onClose=${onClose}>
+    <${Dialog} title=${title} onClose=${() => saving.current || dialog()?.open || onClose()}>
       <form class="stack" ref=${form} onSubmit=${submit} onInput=${forget}>
         ${children} ${refusal()}
         <div class="row">
@@ -71,54 +93,6 @@ export function Change({ title, verb = "Save", danger, request, onDone, onClose,
           ${sending.busy && html`<span class="spinner" role="status" aria-label="Working"></span>`}
         </div>
       </form>
-    <//>
-  `;
-}
-
-/** With a `table`, it replaces that one. */
-export function SendTable({ dataset, table, ...rest }) {
-  const [file, setFile] = useState(null);
-  const [typed, setTyped] = useState(null);
-  const name = table ?? typed ?? (file ? stem(file) : "");
-  const replaces = Object.hasOwn(dataset.tables, name);
-  const request =
-    file && name ? { method: "PUT", path: ["datasets", dataset.name, "tables", name], form: [["file", file]] } : null;
-  return html`
-    <${Change}
-      title=${table ? `Replace ${table}` : "Add a table"}
-      verb=${replaces ? "Replace" : "Add"}
-      request=${request}
-      ...${rest}
-    >
-      <${Field} label="File" hint="CSV, Excel, Parquet, JSON, SQLite or DuckDB.">
-        <input type="file" onChange=${(event) => setFile(event.target.files[0])} />
-      <//>
-      ${
-        !table &&
-        html`<${Field} label="Table name" hint="Check its keys afterwards.">
-          <input value=${name} onInput=${(event) => setTyped(event.target.value)} />
-        <//>`
-      }
-      ${
-        replaces &&
-        html`<p class="notice warn">
-          The file takes the place of the ${counted(dataset.tables[name].rows, "row")} in ${name}. Its keys and your
-          corrections stay.
-        </p>`
-      }
-    <//>
-  `;
-}
-
-export function DeleteTable({ dataset, table, ...rest }) {
-  const links = dataset.foreign_keys.filter((link) => link.table === table || link.references === table);
-  const request = { method: "DELETE", path: ["datasets", dataset.name, "tables", table] };
-  return html`
-    <${Change} title=${`Delete the table ${table}?`} verb="Delete" danger request=${request} ...${rest}>
-      <p>
-        This deletes its ${counted(dataset.tables[table].rows, "row")} and the ${counted(links.length, "foreign key")}
-        ${" "}that it is in, and cannot be undone. The rows of other tables stay.
-      </p>
     <//>
   `;
 }

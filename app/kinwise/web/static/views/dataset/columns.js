@@ -4,6 +4,7 @@ import { html, useState } from "../../vendor/preact-htm.js";
 import { useReply } from "../../lib/api.js";
 import { Badge, Field, Select } from "../../lib/parts.js";
 import { Change, Opener } from "./change.js";
+import { SchemaReaders } from "./readers.js";
 import { tableCorrection } from "./schema.js";
 
 const KINDS = {
@@ -24,9 +25,12 @@ const MARKS = [
 ];
 const SAMPLED_ROWS = 200;
 
-function KindForm({ dataset, table, name, ...rest }) {
+const linesOf = (text) => text.split("\n").filter(Boolean);
+
+export function KindForm({ dataset, table, name, ...rest }) {
   const column = dataset.tables[table].columns[name];
-  const [draft, setDraft] = useState({ ...column, levels: column.levels?.join("\n") });
+  const missing = column.missing?.join("\n") ?? "";
+  const [draft, setDraft] = useState({ ...column, missing, levels: column.levels?.join("\n") });
   const { kind, format, decimal, known_in_advance } = draft;
   const set = (field) => (value) => setDraft({ ...draft, [field]: value });
   const typed = (field) => (event) => set(field)(event.target.value);
@@ -49,7 +53,8 @@ function KindForm({ dataset, table, name, ...rest }) {
     format: (kind === "datetime" && format) || null,
     known_in_advance: (kind === "datetime" && known_in_advance) || null,
     decimal: (kind === "numeric" && decimal) || null,
-    levels: kind === "ordinal" ? levels.split("\n").filter(Boolean) : null,
+    levels: kind === "ordinal" ? linesOf(levels) : null,
+    missing: draft.missing === missing ? undefined : draft.missing.trim() ? linesOf(draft.missing) : null,
   };
   const request = tableCorrection(dataset, table, { columns: { [name]: corrected } });
 
@@ -99,6 +104,10 @@ function KindForm({ dataset, table, name, ...rest }) {
           <textarea rows="6" value=${levels} onInput=${typed("levels")} />
         <//>`
       }
+      <${Field} label="Missing values" hint="What stands for no value, such as -999 or unknown. One on each line.">
+        <textarea rows="2" value=${draft.missing} onInput=${typed("missing")} />
+      <//>
+      <${SchemaReaders} dataset=${dataset} table=${table} />
     <//>
   `;
 }

@@ -4,9 +4,12 @@ import { html, useState } from "../../vendor/preact-htm.js";
 import { Field, Select } from "../../lib/parts.js";
 import { to } from "../../lib/routes.js";
 import { Change, Opener } from "./change.js";
+import { dialectText } from "./dialect.js";
+import { SchemaReaders } from "./readers.js";
 import { columnsOf, correction, tableCorrection } from "./schema.js";
+import { DialectForm } from "./tables.js";
 
-function PrimaryKeyForm({ dataset, table, ...rest }) {
+export function PrimaryKeyForm({ dataset, table, ...rest }) {
   const { columns, primary_key } = dataset.tables[table];
   const [key, setKey] = useState(primary_key ?? []);
   const toggle = (name) => setKey(key.includes(name) ? key.filter((each) => each !== name) : [...key, name]);
@@ -22,11 +25,12 @@ function PrimaryKeyForm({ dataset, table, ...rest }) {
             >`,
         )}
       </div>
+      <${SchemaReaders} dataset=${dataset} table=${table} />
     <//>
   `;
 }
 
-function TimeForm({ dataset, table, ...rest }) {
+export function TimeForm({ dataset, table, ...rest }) {
   const [time, setTime] = useState(dataset.tables[table].time_column ?? "");
   const [end, setEnd] = useState(dataset.tables[table].end_column ?? "");
   const times = columnsOf(dataset.tables[table], "datetime");
@@ -50,19 +54,22 @@ function TimeForm({ dataset, table, ...rest }) {
           <${Select} options=${[["", "No end"], ...ends]} value=${chosenEnd} onChange=${setEnd} />
         <//>`
       }
+      <${SchemaReaders} dataset=${dataset} table=${table} />
     <//>
   `;
 }
 
-function AddLinkForm({ dataset, table, ...rest }) {
+export function AddLinkForm({ dataset, table, ...rest }) {
   const [{ references, columns }, setLink] = useState({ references: "", columns: [] });
+  const [names, setNames] = useState({});
   const own = Object.keys(dataset.tables[table].columns);
   const parents = Object.keys(dataset.tables).filter((name) => dataset.tables[name].primary_key?.length);
   const key = references ? dataset.tables[references].primary_key : [];
   const alike = (name) => (parent) => (name !== table && own.includes(parent) ? parent : "");
   const choose = (name) =>
     setLink({ references: name, columns: name ? dataset.tables[name].primary_key.map(alike(name)) : [] });
-  const add = { add_foreign_keys: [{ table, columns, references }] };
+  const add = { add_foreign_keys: [{ table, columns, references, ...names }] };
+  const named = (field) => (event) => setNames({ ...names, [field]: event.target.value || undefined });
   const request = references && columns.every(Boolean) ? correction(dataset, add) : null;
   return html`
     <${Change} title=${`Link ${table} to a table`} verb="Add" request=${request} ...${rest}>
@@ -80,6 +87,27 @@ function AddLinkForm({ dataset, table, ...rest }) {
           <//>
         `,
       )}
+      ${
+        references &&
+        html`<div class="field-pair">
+          <${Field} label="Name of the look-up" hint="Only if the usual one is taken.">
+            <input value=${names.name ?? ""} onInput=${named("name")} />
+          <//>
+          <${Field} label="Name of the set" hint="For the way back.">
+            <input value=${names.reverse_name ?? ""} onInput=${named("reverse_name")} />
+          <//>
+        </div>`
+      }
+    <//>
+  `;
+}
+
+/** Only a whole schema can say that there are no more keys. */
+export function NoLinksForm({ dataset: { name, version, tables, foreign_keys }, table: _, ...rest }) {
+  const request = { method: "PUT", path: ["datasets", name, "schema"], json: { version, tables, foreign_keys } };
+  return html`
+    <${Change} title="Keep the keys as they are?" request=${request} ...${rest}>
+      <p>This declares every kind and key as it is shown now. No more keys are looked for, but you can still add them.</p>
     <//>
   `;
 }
@@ -93,6 +121,7 @@ function RemoveLinkForm({ dataset, table, link, ...rest }) {
         New models will not follow ${link.columns.join(", ")} between ${table} and ${link.references}, and those that do
         will need training again. No rows are deleted.
       </p>
+      <${SchemaReaders} dataset=${dataset} table=${table} />
     <//>
   `;
 }
@@ -143,6 +172,10 @@ export function Keys({ dataset, table, onDone }) {
             </div>
           `,
         )}
+      </section>
+      <section class="dialect row spread">
+        <p><span class="muted">Files are read as:</span> ${dialectText(dataset.tables[table]) || "each is found to be written"}</p>
+        ${opener("Change", "how it is read", DialectForm)}
       </section>
     </div>
   `;

@@ -3,14 +3,18 @@
 import { html, useRef, useState } from "../../vendor/preact-htm.js";
 import { call, useAction } from "../../lib/api.js";
 import { counted, number } from "../../lib/format.js";
-import { Card, Curl, Field, Warnings } from "../../lib/parts.js";
+import { Card, Curl, Field, Select, Warnings } from "../../lib/parts.js";
 import { go, to } from "../../lib/routes.js";
 import { Failure, Loading } from "../../lib/states.js";
 import { Diagram } from "./diagram.js";
+import { DialectFields, dialectText, givenDialect, isOfDialect } from "./dialect.js";
 import { freeName, NameField, stem } from "./names.js";
+import { quotedIn } from "./remedies.js";
 import { sizeText } from "./schema.js";
 
 const FOLDER = { detail: "A folder cannot be sent. Open it and drop its files, or drop it as a zip archive." };
+
+const DELIMITED = /\.(csv|tsv|tab|psv|txt)(\.gz)?$/i;
 
 const bytesText = (bytes) =>
   bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${number(Math.round(bytes / 1e5) / 10)} MB`;
@@ -70,11 +74,25 @@ const ChosenFiles = ({ files, onRemove }) => html`
   </ul>
 `;
 
-const Preview = ({ dataset }) => html`
+/** `dialects` is a Map, by table. The fields are those of the one `table`. */
+function Reading({ tables, table, dialects, onTable, onChange, box }) {
+  const set = [...dialects].map(([name, each]) => [name, dialectText(givenDialect(each))]).filter(([, text]) => text);
+  return html`
+    <details class="reading" ref=${box}>
+      <summary>How to read the files${set.map(([name, text]) => ` · ${name}: ${text}`)}</summary>
+      <div class="stack">
+        <${Field} label="Table"><${Select} options=${tables} value=${table} onChange=${onTable} /><//>
+        <${DialectFields} dialect=${dialects.get(table) ?? {}} onChange=${(each) => onChange(new Map(dialects).set(table, each))} />
+      </div>
+    </details>
+  `;
+}
+
+const Preview = ({ dataset, remedy }) => html`
   <section class="stack" aria-label="Preview">
     <p role="status"><b>${sizeText(dataset)}.</b> Nothing is stored yet, and any guess can be corrected afterwards.</p>
     <${Diagram} dataset=${dataset} />
-    <${Warnings} warnings=${dataset.warnings} />
+    <${Warnings} warnings=${dataset.warnings} remedy=${remedy} />
   </section>
 `;
 
@@ -82,16 +100,47 @@ const Preview = ({ dataset }) => html`
 export function Upload({ taken }) {
   const [{ files, schema, preview }, setChosen] = useState({ files: [] });
   const [typed, setTyped] = useState(null);
-  const sending = useAction();
+  const [[dialects, setDialects], [reading, setReading]] = [useState(new Map()), useState(null)];
+  const [sending, box] = [useAction(), useRef()];
   const name = typed ?? freeName(files.length ? stem(files[0]) : "", taken, "dataset");
-  const form = [["name", name], ...files.map((file) => ["files", file]), ...(schema ? [["schema", schema]] : [])];
+  const given = [...dialects].map(([table, each]) => [table, givenDialect(each)]).filter(([, each]) => Object.keys(each).length);
+  const form = [
+    ["name", name],
+    ...files.map((file) => ["files", file]),
+    ...(schema ? [["schema", schema]] : []),
+    ...(given.length ? [["dialects", JSON.stringify(Object.fromEntries(given))]] : []),
+  ];
   const request = { path: ["datasets"], form };
+  // The tables in an archive or a workbook are known only once a preview or a refusal has named them.
+  const found = preview ? Object.keys(preview.tables) : files.filter((file) => DELIMITED.test(file.name)).map(stem);
+  const tables = [...new Set([...found, ...dialects.keys(), sending.error?.table, reading].filter(Boolean))];
 
   const change = (fields) => sending.run(() => setChosen({ files, schema, ...fields }));
   const add = (more) =>
     change({ files: [...files.filter((old) => !more.some((file) => file.name === old.name)), ...more] });
-  const remove = (gone) =>
-    change({ files: files.filter((file) => file !== gone), schema: files.length > 1 ? schema : null });
+
+  function remove(gone) {
+    const left = files.filter((file) => file !== gone);
+    setDialects(new Map([...dialects].filter(([table]) => left.some((file) => stem(file) === table))));
+    setReading(null);
+    change({ files: left, schema: left.length ? schema : null });
+  }
+
+  function read(changed) {
+    setDialects(changed);
+    setReading(reading ?? tables[0]);
+    setChosen({ files, schema });
+  }
+
+  function remedy(message) {
+    const table = message?.table ?? quotedIn(message?.detail ?? "", tables)[0];
+    function reveal() {
+      setReading(table);
+      box.current.open = true;
+      box.current.querySelector("input").focus();
+    }
+    return table && isOfDialect(message) && html`<button type="button" onClick=${reveal}>Say how to read ${table}</button>`;
+  }
 
   function submit(event) {
     event.preventDefault();
@@ -121,6 +170,10 @@ export function Upload({ taken }) {
                   />
                 <//>
               </div>
+              ${
+                tables.length > 0 &&
+                html`<${Reading} ...${{ tables, dialects, box }} table=${reading ?? tables[0]} onTable=${setReading} onChange=${read} />`
+              }
               <div class="row">
                 <button class="primary">Create dataset</button>
                 <button name="preview">Preview</button>
@@ -130,8 +183,8 @@ export function Upload({ taken }) {
           `
         }
         ${sending.busy && html`<${Loading} label=${`Sending and reading ${counted(files.length, "file")}`} />`}
-        <${Failure} error=${sending.error} />
-        ${preview && html`<${Preview} dataset=${preview} />`}
+        <${Failure} error=${sending.error}>${remedy(sending.error)}<//>
+        ${preview && html`<${Preview} dataset=${preview} remedy=${remedy} />`}
       </form>
     <//>
   `;

@@ -5,6 +5,7 @@ import { useReply } from "../../lib/api.js";
 import { Conditions } from "../../lib/conditions.js";
 import { MISSING, number, percent } from "../../lib/format.js";
 import { inOrder } from "../../lib/order.js";
+import { Mended } from "../../lib/pager.js";
 import { Card, Field, Select, Warnings } from "../../lib/parts.js";
 import { Empty, Failure, Loaded } from "../../lib/states.js";
 import { amount, classOptions, classWords } from "../../lib/words.js";
@@ -170,6 +171,7 @@ function Comparison({ model, dataset, query }) {
             onChange=${(changed) => choose({ where: jsonOut(changed) })}
           />
         </div>
+        <${Mended} reply=${reply} query=${query} />
         ${
           reply.error?.code === "column_in_set"
             ? html`<${Refusal} error=${reply.error} where=${where} />`

@@ -1,10 +1,11 @@
 // What the lists of a model's rows share: conditions and pages that the URL holds, and files to download.
 
 import { html } from "../../vendor/preact-htm.js";
-import { download, useAction, useReply } from "../../lib/api.js";
+import { useAction, useReply } from "../../lib/api.js";
 import { Conditions } from "../../lib/conditions.js";
+import { Downloads } from "../../lib/downloads.js";
 import { keyText } from "../../lib/format.js";
-import { Pager } from "../../lib/pager.js";
+import { Mended, Pager } from "../../lib/pager.js";
 import { Card, Warnings } from "../../lib/parts.js";
 import { go, to, withQuery } from "../../lib/routes.js";
 import { Failure, Loaded } from "../../lib/states.js";
@@ -32,15 +33,6 @@ export const Where = ({ root, query }) =>
     onChange=${(where) => change({ where: jsonOut(where) })}
   />`;
 
-/** `saving` is a `useAction`. The file is named after the request's model and route. */
-export const Downloads = ({ request, saving }) =>
-  ["CSV", "Parquet"].map((label) => {
-    const format = label.toLowerCase();
-    const filename = `${request.path.slice(1).join("-")}.${format}`;
-    const save = () => saving.run(() => download({ ...request, query: { ...request.query, format } }, filename));
-    return html`<button aria-label=${`Download ${label}`} disabled=${saving.busy} onClick=${save}>↓ ${label}</button>`;
-  });
-
 /** A paged list from one of the model's routes. It shows `children(page)`, or `empty(page)` if that has no items. */
 export function Listing({ model, query, route, params, title, note, noun, filters, empty, children }) {
   const cursors = query.getAll("cursor");
@@ -54,11 +46,12 @@ export function Listing({ model, query, route, params, title, note, noun, filter
           <${Pager} reply=${reply} size=${PAGE} noun=${noun} cursors=${cursors} onChange=${(cursor) => change({ cursor })} />
         `
       : empty(page);
-  const actions = html`<${Downloads} request=${all} saving=${saving} />`;
+  const actions = html`<${Downloads} request=${all} saving=${saving} noun=${noun ?? "row"} />`;
   return html`
     <${Card} title=${title} note=${note} actions=${actions} request=${reply.request}>
       <div class="stack">
         <div class="filters">${filters}<${Where} root=${root} query=${query} /></div>
+        <${Mended} reply=${reply} query=${query} />
         <${Failure} error=${saving.error} />
         <${Warnings} warnings=${reply.data?.warnings} />
         <${Loaded} reply=${reply} label="Comparing the rows">${list}<//>

@@ -2,11 +2,12 @@
 
 import { html, useState } from "../../vendor/preact-htm.js";
 import { useAction, useReply } from "../../lib/api.js";
+import { Downloads } from "../../lib/downloads.js";
 import { cell, keyText, percent } from "../../lib/format.js";
 import { Card, Field, Select, Warnings } from "../../lib/parts.js";
 import { Empty, Failure, Loaded } from "../../lib/states.js";
 import { jsonIn, jsonOut } from "../record/root-table.js";
-import { change, Downloads, RecordLink, useRoot, Where } from "./listing.js";
+import { change, RecordLink, useRoot, Where } from "./listing.js";
 
 const SHOWN = 20;
 const SIDES = { like: "Like", unlike: "Unlike" };

@@ -1,7 +1,8 @@
 // The held-out predictions that were furthest off, and all of them as a file.
 
 import { html } from "../../vendor/preact-htm.js";
-import { download, useAction, useReply } from "../../lib/api.js";
+import { useAction, useReply } from "../../lib/api.js";
+import { Downloads } from "../../lib/downloads.js";
 import { number } from "../../lib/format.js";
 import { Card } from "../../lib/parts.js";
 import { Empty, Failure, Loaded } from "../../lib/states.js";
@@ -54,20 +55,10 @@ export function Mistakes({ model, query }) {
   const worst = { where: model.classes && WRONG, sort: "-_error", limit: limitOf(query, PAGE, "mistakes") };
   const reply = useReply({ path, query: worst });
   const saving = useAction();
-  const save = (format) => saving.run(() => download({ path, query: { format } }, `${model.name}-held-out.${format}`));
-  const actions = ["CSV", "Parquet"].map(
-    (format) =>
-      html`<button
-        aria-label=${`Download all held-out predictions as ${format}`}
-        disabled=${saving.busy}
-        onClick=${() => save(format.toLowerCase())}
-      >
-        ↓ ${format}
-      </button>`,
-  );
+  const actions = html`<${Downloads} request=${{ path, query: { sort: worst.sort } }} saving=${saving} noun="row" />`;
   const list = (page) =>
     page.total ? html`<${List} model=${model} page=${page} />` : html`<${Empty} title="No held-out row was wrong" />`;
-  const note = "The files have every held-out row. A row's own page shows the final model's score.";
+  const note = "The files have every held-out row, the worst first. A row's own page shows the final model's score.";
   return html`
     <${Card} title="Worst mistakes" note=${note} actions=${actions} request=${reply.request}>
       <${Failure} error=${saving.error} />

@@ -11,6 +11,7 @@ import { Said } from "./reason.js";
 import { effectColor, effectText, explanationFor, scoreName } from "./waterfall.js";
 
 const FIRST_REASONS = 3;
+const CLOSE = 0.95;
 
 /** The columns that predictions add, by the API's names. They are described as a table's are, and `show` an item. */
 export function outcomeColumns(model, interest) {
@@ -24,8 +25,11 @@ export function outcomeColumns(model, interest) {
   const _actual = outcome("Actual", "actual");
   if (model.task === "regression") {
     const predicted = ({ prediction }, items) => {
-      const most = Math.max(...items.map((item) => Math.abs(item.prediction)));
-      return html`<${Meter} share=${most && Math.abs(prediction) / most} /><b class="figure">${amount(model, prediction)}</b>`;
+      const sizes = items.map((item) => Math.abs(item.prediction));
+      const [least, most] = [Math.min(...sizes), Math.max(...sizes)];
+      // Bars from zero would all look full for values that lie close together, such as years.
+      const bar = least < CLOSE * most && html`<${Meter} share=${Math.abs(prediction) / most} />`;
+      return html`${bar}<b class="figure">${amount(model, prediction)}</b>`;
     };
     const bound = (label, end) => ({ label, kind: "numeric", show: ({ interval }) => amount(model, interval?.[end]) });
     const _prediction = { label: "Predicted", kind: "numeric", show: predicted };
