@@ -28,7 +28,7 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Builds the wheel, installs it outside the checkout, and runs the demo there.
+# Installs Kinwise outside the checkout, from its wheel and from a git URL, and follows the tutorial with each.
 wheel-check: install
 	$(BIN)/python .ci/wheel_check.py
 
