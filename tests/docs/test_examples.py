@@ -37,6 +37,7 @@ SCENES = {
     "versions.md": scenes.churn,
 }
 # These have tests of their own, which also check what the page says of the answers.
+# The tutorial's is .ci/wheel_check.py.
 WALKS = ("tutorial.md", "future.md")
 
 
@@ -98,23 +99,6 @@ def test_a_pages_python_runs_and_prints(page, tmp_path, monkeypatch, capsys):
     exec(compile(code, page, "exec"), {})
 
     assert len(capsys.readouterr().out.splitlines()) >= code.count("print(")
-
-
-def test_the_tutorial_shows_what_it_says(follow):
-    _, replies = follow("tutorial.md")
-    _, loaded, plan, trained, ranked, explained, similar, prototypes, new, evaluated = replies
-
-    assert len(re.findall(r"\(\w+_id\)", loaded)) == 3
-    assert plan.count("Warning:") == 2
-    assert re.search(r"importance mostly ─+ [^█]*delivery days[^█]* [\d.]+ █+ [^█]*returned", trained)
-    assert ranked.count("leaves") >= 5
-    assert re.search(
-        r"customer 235: leaves .* see purchase \d+: .* precedent \d+ leaves .* rival \d+ stays .* Evidence", explained
-    )
-    assert "paired" in similar
-    assert "the largest 4 of" in prototypes
-    assert new["predictions"][0]["prediction"] == "leaves"
-    assert "3 folds by time" in evaluated
 
 
 def test_the_question_about_the_future_finds_who_will_not_buy(follow):

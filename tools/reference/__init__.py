@@ -2,7 +2,13 @@
 
 from pathlib import Path
 
-from tools.reference import api, commands, python, settings
+from tools.reference import api, codes, commands, python, settings
 
 FOLDER = Path(__file__).parents[2] / "docs" / "reference"
-PAGES = {"api.md": api.page, "commands.md": commands.page, "python.md": python.page, "settings.md": settings.page}
+PAGES = {
+    "api.md": api.page,
+    "codes.md": codes.page,
+    "commands.md": commands.page,
+    "python.md": python.page,
+    "settings.md": settings.page,
+}
