@@ -166,7 +166,9 @@ def test_examples_come_as_json_or_csv_and_leave_as_files(run, reply, tmp_path):
     run("predict", "churn", "--examples", tmp_path / "new.csv", "--explain", "--output", tmp_path / "out.csv")
     run("predict", "churn", "--where", "age>21", "--output", tmp_path / "all.parquet")
     run("predict", "churn", "--limit", 2, "--output", tmp_path / "top.parquet")
+    run("held-out", "churn", "--limit", 3, "--output", tmp_path / "worst.parquet")
 
+    assert pq.read_table(tmp_path / "worst.parquet").num_rows == 3
     first, second = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
     assert as_json["predictions"][0]["prediction"] == ODD
     assert (first["_prediction"], second["_prediction"], second["age"]) == (f"'{ODD}", "stays", "")

@@ -24,13 +24,13 @@ class ReportCalls(QueryCalls):
         words = answers.fields(items, name=pa.string(), text=pa.string(), mostly=pa.string())
         return self._frame(pa.table(answers.attributes(items) | words | answers.fields(items, importance=pa.float64())))
 
-    def held_out(self, model: str, *, where: Where = (), sort: str | None = None) -> Frame:
+    def held_out(self, model: str, *, where: Where = (), sort: str | None = None, limit: int | None = None) -> Frame:
         """The out-of-sample predictions behind `metrics`, beside their rows. `sort="-_error"` puts the worst first."""
-        return self._frame_from(model, "held-out", where=where, sort=sort)
+        return self._frame_from(model, "held-out", where=where, sort=sort, limit=limit)
 
-    def attributes(self, model: str, *, where: Where = (), at: Moment = None) -> Frame:
+    def attributes(self, model: str, *, where: Where = (), at: Moment = None, limit: int | None = None) -> Frame:
         """What the model sees of each row, beside its key. A training row's scores are its held-out ones."""
-        return self._frame_from(model, "attributes", where=where, at=at)
+        return self._frame_from(model, "attributes", where=where, at=at, limit=limit)
 
     def groups(
         self,

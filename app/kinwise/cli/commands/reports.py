@@ -16,7 +16,9 @@ TOP_LINES = 20
 SHOWN_ROWS = 3
 
 Limit = Annotated[int | None, option(None, "N", f"Show this many: {TOP_LINES} unless given.", min=1, max=100_000)]
-Output = Annotated[Path | None, option(None, "FILE", "Write all to a .csv or .parquet file.", dir_okay=False)]
+Output = Annotated[
+    Path | None, option(None, "FILE", "Write all, or --limit, to a .csv or .parquet file.", dir_okay=False)
+]
 
 
 def held_out(
@@ -41,7 +43,7 @@ def held_out(
 
     route, query = path_of("models", name, "held-out"), {"where": json.dumps(syntax.conditions(where)), "sort": sort}
     if output:
-        _save(destination, route, query, output, bool(as_json or limit))
+        _save(destination, route, query, output, limit, as_json=as_json)
         return
     with connected(destination) as (connection, _):
         page = fetch_pages(connection, route, limit or TOP_LINES, **query)
@@ -70,14 +72,16 @@ def groups(
     from kinwise.cli.session import connected
     from kinwise.cli.show.reports import show_groups
     from kinwise.cli.show.terminal import screen
+    from kinwise.cli.words import Words
     from kinwise.client.routes import fetch_pages, path_of
 
     query = {"by": by, "where": json.dumps(syntax.conditions(where))}
     query |= syntax.given(**{"edges": syntax.parts(edges) if edges else None, "class": label})
     with connected(destination) as (connection, _):
         reply = fetch_pages(connection, path_of("models", name, "groups"), limit or TOP_LINES, **query)
+        words = Words.of(connection.call("GET", path_of("models", name)))
     if out := screen(destination, reply, as_json=as_json):
-        show_groups(out, reply)
+        show_groups(out, reply, words)
 
 
 def attributes(
@@ -104,7 +108,7 @@ def attributes(
 
     query = syntax.given(where=json.dumps(syntax.conditions(where)), at=at)
     if output:
-        _save(destination, path_of("models", name, "attributes"), query, output, bool(as_json or limit))
+        _save(destination, path_of("models", name, "attributes"), query, output, limit, as_json=as_json)
         return
     with connected(destination) as (connection, _):
         page = fetch_pages(connection, path_of("models", name, "attributes"), limit or SHOWN_ROWS, **query)
@@ -139,12 +143,15 @@ def report(
     typer.echo(f"{files.written(output)} {holds}")
 
 
-def _save(destination: Destination, route: str, query: dict[str, Any], output: Path, has_screen_options: bool) -> None:
+def _save(
+    destination: Destination, route: str, query: dict[str, Any], output: Path, limit: int | None, *, as_json: bool
+) -> None:
     from kinwise.cli.session import connected
     from kinwise.cli.show.terminal import warn
 
-    if has_screen_options or (suffix := output.suffix.lower()) not in files.MEDIA_TYPES:
-        raise Misuse("--output takes a file that ends in .csv or .parquet, and no --json or --limit.")
+    if as_json or (suffix := output.suffix.lower()) not in files.MEDIA_TYPES:
+        raise Misuse("--output takes a file that ends in .csv or .parquet, and no --json.")
+    query = query | syntax.given(limit=limit)
     with connected(destination) as (connection, _), files.atomic_file(output) as file:
         warn(connection.download("GET", route, file, files.MEDIA_TYPES[suffix], params=query | {"format": suffix[1:]}))
     typer.echo(files.written(output))

@@ -43,7 +43,7 @@ def show_held_out(out: Screen, model: dict[str, Any], page: dict[str, Any], sort
     out.warnings(page["warnings"])
 
 
-def show_groups(out: Screen, reply: dict[str, Any]) -> None:
+def show_groups(out: Screen, reply: dict[str, Any], words: Words) -> None:
     items, overall = reply["items"], reply["overall"]
     if not items:
         out.say("No row matches.")
@@ -51,7 +51,7 @@ def show_groups(out: Screen, reply: dict[str, Any]) -> None:
         return
     out.title(f"{counted(overall['rows'], 'held-out prediction')} by {reply['by']}")
     lines = [*items, overall | {"text": "(all)"}]
-    for figures in _tables(reply["class"]):
+    for figures in _tables(reply["class"], words):
         rows = [
             [line["text"], line["rows"], *(_figure(line, name, write) for _, name, write in figures)] for line in lines
         ]
@@ -64,11 +64,15 @@ def show_groups(out: Screen, reply: dict[str, Any]) -> None:
     out.warnings(reply["warnings"])
 
 
-def _tables(label: str | None) -> list[Figures]:
+def _tables(label: str | None, words: Words) -> list[Figures]:
     """Two tables, so that each fits a terminal: what happened beside the scores, and then the errors."""
     if label is None:
         return [
-            [("mean actual", "mean_outcome", shown), ("mean prediction", "mean_score", shown), ("bias", "bias", shown)],
+            [
+                ("mean actual", "mean_outcome", words.outcome),
+                ("mean prediction", "mean_score", words.outcome),
+                ("bias", "bias", shown),
+            ],
             [
                 ("mean error", "error", shown),
                 ("calibration error", "calibration_error", shown),
@@ -76,12 +80,13 @@ def _tables(label: str | None) -> list[Figures]:
                 ("in 90% interval", "coverage", percent),
             ],
         ]
+    name = words.outcome(label)
     return [
         [
-            (f"are {label}", "outcome_rate", percent),
+            (f"{'are' if name == label else 'had'} {name}", "outcome_rate", percent),
             ("mean score", "mean_score", percent),
             ("calibration error", "calibration_error", percent),
-            (f"predicted {label}", "predicted_rate", percent),
+            (f"predicted {name}", "predicted_rate", percent),
         ],
         [
             ("error", "error", percent),
