@@ -49,7 +49,6 @@ def test_the_form_sends_what_it_shows_and_opens_again_as_it_was_sent(page, site)
     among = page.get_by_role("group", name="Only among")
     choose(among, "Operator", ">")
     among.get_by_label("Value").fill("4")
-    page.keyboard.press("Enter")
     button(page, "Train").click()
 
     page.wait_for_url("**/models/m")

@@ -1,6 +1,7 @@
 // An editor for a `where` list: the conditions as chips, and the controls that add one.
 
 import { html, useRef, useState } from "../vendor/preact-htm.js";
+import { useLeaving } from "./leaving.js";
 import { Select } from "./parts.js";
 import { pathsFrom } from "./paths.js";
 
@@ -96,6 +97,8 @@ const measuresOf = ({ columns }) => [
   ),
 ];
 
+const isFilledIn = ({ op, text }) => op === "empty" || op === "filled" || text !== "";
+
 const NO_SUM = { measure: ["count"], days: "", inner: [] };
 
 function Measure({ table, draft, change }) {
@@ -123,11 +126,15 @@ function Measure({ table, draft, change }) {
 
 /**
  * `columns` is a table's `columns`; one may add a `label`. With `related`, a {dataset, table}, conditions may follow
- * that table's keys. It holds no form, so it can stand inside one.
+ * that table's keys. It holds no form, so it can stand inside one. A condition that is filled in is added when the user
+ * moves on, so that none is shown without being sent.
  */
 export function Conditions({ columns, related, where = [], onChange, label = "Conditions", adding = "Add condition" }) {
-  const [draft, setDraft] = useState({ op: "=", text: "", ...NO_SUM });
-  const change = (changes) => setDraft((before) => ({ ...before, ...changes }));
+  const [draft, show] = useState({ op: "=", text: "", ...NO_SUM });
+  // One press can add an inner condition and then this one, with no drawing in between.
+  const latest = useRef(draft);
+  const setDraft = (next) => show((latest.current = next));
+  const change = (changes) => setDraft({ ...latest.current, ...changes });
   const box = useRef();
   const subjects = subjectsOf(columns, related);
   const id = subjects.has(draft.id) ? draft.id : subjects.keys().next().value;
@@ -138,6 +145,7 @@ export function Conditions({ columns, related, where = [], onChange, label = "Co
   const column = table ? { kind: isTime ? "datetime" : "numeric" } : subject;
   const { op, text } = draft;
   const bare = op === "empty" || op === "filled";
+  useLeaving(box, () => isFilledIn(latest.current) && add(), related?.lookupsOnly);
 
   function choose(chosen) {
     const isSet = subjects.get(chosen).set;
@@ -149,12 +157,13 @@ export function Conditions({ columns, related, where = [], onChange, label = "Co
     const value =
       op === "in" ? text.split(",").map((each) => typedValue(column, each.trim())) : typedValue(column, text);
     const last = Number(draft.days) ? `${Number(draft.days)}d` : undefined;
+    const { inner } = latest.current;
     const about = table
-      ? { path: subject.path, aggregate, column: measured, last, where: draft.inner.length ? draft.inner : undefined }
+      ? { path: subject.path, aggregate, column: measured, last, where: inner.length ? inner : undefined }
       : { path: subject.path, column: subject.name };
     onChange([...where, { ...about, ...(bare ? { op: "is_null", value: op === "empty" } : { op, value }) }]);
     if (table) setDraft({ op: "=", text: "", ...NO_SUM });
-    else change({ text: "" });
+    else change({ op: bare ? "=" : op, text: "" });
   }
 
   function addOnEnter(event) {
@@ -202,7 +211,7 @@ export function Conditions({ columns, related, where = [], onChange, label = "Co
           />
         </details>`
       }
-      <button type="button" onClick=${add}>${adding}</button>
+      <button type="button" class=${isFilledIn(draft) ? "primary" : null} onClick=${add}>${adding}</button>
       ${where.map((condition) => {
         const words = conditionText(condition, columns);
         // A long name is cut short, rather than the value that follows it.
