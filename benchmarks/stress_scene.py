@@ -22,6 +22,11 @@ _NAMES = ("swapped", "edited", "fleeting")
 _ABSENT = {"unknown_model", "unknown_dataset", "model_not_ready"}
 
 
+def _unversioned(reply: dict[str, Any]) -> dict[str, Any]:
+    """Each retraining of one state gives the same answers under another number."""
+    return {name: value for name, value in reply.items() if name != "version"}
+
+
 @dataclass
 class Question:
     """`answers` has the right one for each state of the `subject`. A list's items vary, so it has none."""
@@ -79,7 +84,7 @@ class Scene:
         if reply.status_code in (404, 409):
             right = question.subject == "fleeting" and state is None and reply.json()["code"] in _ABSENT
         else:
-            right = reply.status_code == 200 and (reply.json() in known if known else "items" in reply.json())
+            right = reply.status_code == 200 and (_unversioned(reply.json()) in known if known else "items" in reply.json())
         if not right:
             raise BenchmarkError(f"{question.path} {question.body} answered {reply.status_code}: {reply.text[:300]}")
         return seconds
@@ -89,7 +94,7 @@ class Scene:
 
     def _learn(self, server: Server, name: str, state: int) -> None:
         for question in self._about(name):
-            question.answers[state] = server.call(question.method, question.path, json=question.body)
+            question.answers[state] = _unversioned(server.call(question.method, question.path, json=question.body))
 
     def _confirm(self, server: Server, name: str, state: int) -> None:
         """Whoever was told that a change is made must see it."""

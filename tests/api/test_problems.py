@@ -195,7 +195,9 @@ def test_a_bad_cursor_is_refused(client, cursor):
 def test_where_is_json_text(client):
     where = [{"column": "age", "op": "in", "value": [1, "b"]}]
 
-    assert client.get("/v1/trial/conditions", params={"where": json.dumps(where)}).json() == where
+    (read,) = client.get("/v1/trial/conditions", params={"where": json.dumps(where)}).json()
+
+    assert {name: value for name, value in read.items() if value} == where[0]
     assert client.get("/v1/trial/conditions").json() == []
 
 

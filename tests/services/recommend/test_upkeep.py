@@ -143,7 +143,7 @@ def test_the_commands_train_and_list(site, tmp_path):
 
     assert "items each" in run("train", "typed", *question, "--within", "30d", "--plan")
     assert "score most popular own most chosen" in run("train", "typed", *question)
-    assert "customer: list(order/line/product), missing links MAP 0." in run("ls", "models")
+    assert "missing products, for each customer MAP 0." in run("ls", "models")
     assert "hit rate at 10, new items" in run("ls", "model", "m")
     assert "most similar customers had it" in run("recommend", "m", 1, "--explain")
     assert "3 of 40 rows" in run("recommend", "m")

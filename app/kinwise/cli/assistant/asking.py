@@ -11,6 +11,7 @@ from kinwise.cli.show.neighbours import show_similar
 from kinwise.cli.show.predictions import show_predictions, show_ranking
 from kinwise.cli.show.recommendations import show_lists
 from kinwise.cli.show.runs import show_track_record
+from kinwise.cli.words import Words
 from kinwise.client.connection import Connection
 from kinwise.client.routes import fetch_pages
 from kinwise_schemas.common import Condition, Key, Row
@@ -155,6 +156,6 @@ class TrackRecord(ModelTool):
 
     def answer(self, connection: Connection, out: Transcript) -> None:
         page = fetch_pages(connection, self.path("track-record"), self.limit)
-        show_track_record(out, self.model, page)
+        show_track_record(out, self.model, page, Words.of(connection.call("GET", self.path())))
         if not page["items"]:
             out.say(f"The user keeps one with `kinwise run {self.model}`. Until then, `describe` has held-out figures.")
