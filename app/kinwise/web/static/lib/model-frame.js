@@ -9,18 +9,9 @@ import { Subject } from "./messages.js";
 import { Badge, Heading, Tabs } from "./parts.js";
 import { to } from "./routes.js";
 import { Empty, Loaded } from "./states.js";
+import { questionText } from "./words.js";
 
-/** What a model answers, in a few words. */
-export function questionText({ request: { root, target }, task, item_table }) {
-  if (typeof target === "string") return `${target} of each ${root}`;
-  if (!target) return task === "clustering" ? `segments of ${root}` : `similar rows of ${root}`;
-  if (item_table) return `${target.within ? `${item_table} within ${target.within}` : `missing ${item_table}`}, for each ${root}`;
-  const measured = target.column
-    ? `${target.aggregate ?? "count"} of ${target.path.at(-1)}.${target.column}`
-    : `number of ${target.path.at(-1)} rows`;
-  const bound = ["above", "below"].map((word) => (target[word] == null ? "" : ` ${word} ${target[word]}`)).join("");
-  return `${measured}${bound} within ${target.within}, for each ${root}`;
-}
+export { questionText };
 
 const STATUS_TONES = { ready: "good", queued: "info", running: "info", failed: "bad" };
 

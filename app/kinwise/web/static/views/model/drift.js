@@ -5,6 +5,7 @@ import { useReply } from "../../lib/api.js";
 import { counted, measured, MISSING, number, percent } from "../../lib/format.js";
 import { Badge, Card, Select, Warnings } from "../../lib/parts.js";
 import { Empty, Loaded } from "../../lib/states.js";
+import { amount } from "../../lib/words.js";
 import { choose, Label, limitOf, More, Tile } from "./parts.js";
 
 const PAGE = 25;
@@ -50,7 +51,7 @@ function Outcomes({ model, shift: { then, now } }) {
     </li>`;
   const mean = typeof then === "number";
   return html`
-    <${Tile} title=${mean ? "Mean target" : "Outcomes"} value=${mean && `${number(then)} → ${number(now)}`}>
+    <${Tile} title=${mean ? "Mean target" : "Outcomes"} value=${mean && `${amount(model, then)} → ${amount(model, now)}`}>
       ${
         !mean &&
         html`<ul class="map-list">

@@ -2,11 +2,13 @@
 
 import { html } from "../../vendor/preact-htm.js";
 import { MISSING, number, percent } from "../../lib/format.js";
+import { classWords } from "../../lib/words.js";
 import { Badge, Card } from "../../lib/parts.js";
 import { Tile } from "./parts.js";
 
 const decimal = (value) => (value == null ? MISSING : value.toFixed(3));
-const interest = ({ classes, positive }) => (classes.length === 2 ? `“${positive ?? classes[0]}”` : "a class");
+const interest = (model) =>
+  model.classes.length === 2 ? `“${classWords(model, model.positive ?? model.classes[0]).name}”` : "a class";
 
 // `better` is the sign of a change for the better. Those with a `meaning` get a tile, and the first is the headline.
 const SCORES = {

@@ -8,6 +8,7 @@ import { counted, MISSING, number, percent } from "../../lib/format.js";
 import { MayWrite } from "../../lib/key.js";
 import { Badge, Card, Select, Warnings } from "../../lib/parts.js";
 import { Empty, Failure, Loaded } from "../../lib/states.js";
+import { amount, classOptions, classWords } from "../../lib/words.js";
 import { choose, limitOf, More, Tile } from "./parts.js";
 
 const PAGE = 120;
@@ -33,9 +34,9 @@ const instant = ({ at }) => Date.parse(at.includes("T") ? `${at}Z` : at);
 
 /** How a run's predicted and actual rate are named, read and written. */
 function rateOf(model, label) {
-  if (model.task === "regression") return { title: "Mean", format: number };
+  if (model.task === "regression") return { title: "Mean", format: (value) => amount(model, value) };
   if (model.item_table) return { title: "Entries chosen", format: percent };
-  return { title: `Share of “${label}”`, format: percent, label };
+  return { title: `Share of “${classWords(model, label).name}”`, format: percent, label };
 }
 
 const rates = (run, { label }) =>
@@ -191,7 +192,7 @@ export function TrackRecord({ model, query }) {
   const titled = metrics.map((name) => [name, METRICS[name][0]]);
   const actions = html`
     ${judged && metric && chooser("metric", "Metric", titled, metric)}
-    ${judged && model.classes?.length > 2 && chooser("class", "Class", model.classes, rate.label)}
+    ${judged && model.classes?.length > 2 && chooser("class", "Class", classOptions(model), rate.label)}
     <${MayWrite}><button type="button" disabled=${starting.busy} onClick=${start}>Run now</button><//>
   `;
   function content(page) {

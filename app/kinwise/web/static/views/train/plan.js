@@ -5,6 +5,7 @@ import { Chart, classColor } from "../../lib/chart.js";
 import { MISSING, number, percent } from "../../lib/format.js";
 import { Warnings } from "../../lib/parts.js";
 import { Population } from "../../lib/population.js";
+import { classWords } from "../../lib/words.js";
 
 const MOST_CLASSES = 8;
 
@@ -113,8 +114,8 @@ const Nodes = ({ nodes }) => html`
   </section>
 `;
 
-export function Plan({ plan: { examples, attributes, task, classes, cutoffs, nodes, warnings, population }, positive, isYesOrNo }) {
-  const named = (label) => (isYesOrNo && { true: "yes", false: "no" }[label]) || label;
+export function Plan({ plan: { examples, attributes, task, classes, cutoffs, nodes, warnings, population, wording }, positive }) {
+  const named = (label) => classWords({ wording }, label).name;
   const colors = classes && palette(classes, positive);
   const mean = task === "recommendation" ? "number of items chosen" : "answer";
   const figures = [
