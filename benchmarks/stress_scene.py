@@ -84,7 +84,8 @@ class Scene:
         if reply.status_code in (404, 409):
             right = question.subject == "fleeting" and state is None and reply.json()["code"] in _ABSENT
         else:
-            right = reply.status_code == 200 and (_unversioned(reply.json()) in known if known else "items" in reply.json())
+            answer = _unversioned(reply.json()) if reply.status_code == 200 else {}
+            right = answer in known if known else "items" in answer
         if not right:
             raise BenchmarkError(f"{question.path} {question.body} answered {reply.status_code}: {reply.text[:300]}")
         return seconds

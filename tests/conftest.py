@@ -1,6 +1,7 @@
 """Fixtures that every test may use."""
 
 import gc
+import logging
 import os
 import re
 import subprocess
@@ -39,6 +40,15 @@ def _default_settings():
         for name in Settings.model_fields:
             patch.delenv(f"KINWISE_{name.upper()}", raising=False)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _own_logs():
+    """A command that runs in this process sends the logs to a stream that is closed when it ends."""
+    handlers, level = logging.root.handlers[:], logging.getLogger("kinwise").level
+    yield
+    logging.root.handlers[:] = [each for each in logging.root.handlers if each in handlers]
+    logging.getLogger("kinwise").setLevel(level)
 
 
 @pytest.fixture(scope="session")

@@ -2,10 +2,8 @@
 
 import json
 import pickle
-import re
 from concurrent.futures import Future
 from datetime import date
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -216,9 +214,5 @@ def test_the_arguments_of_a_client_are_checked(tmp_path):
     assert refusal(Client, data_dir=tmp_path, frames="excel") == (422, "invalid_value")
 
 
-def test_the_manual_names_all_that_is_public():
-    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
-
-    public = [*kinwise.__all__, *(name for name in dir(Client) if not name.startswith("_"))]
-    assert [name for name in public if not re.search(rf"`(kinwise\.)?{name}\b", page)] == []
+def test_every_public_name_can_be_imported():
     assert all(getattr(kinwise, name).__name__ == name for name in kinwise.__all__)

@@ -105,6 +105,7 @@ def test_the_question_about_the_future_finds_who_will_not_buy(follow):
     site, (_, unlikely, past, plan) = follow("future.md")
 
     assert accepted(site.get("/v1/models/again"))["metrics"]["auc"] > 0.75
-    assert (unlikely.count("leaves"), unlikely.count("stays")) == (10, 0)
+    least = accepted(site.get("/v1/models/again/predictions?sort=_probability&limit=10"))["items"]
+    assert [item["row"]["outcome"] for item in least if f" {item['key']} " in unlikely] == ["leaves"] * 10
     assert {(item["actual"], item["in_training"]) for item in past["items"]} == {("true", True), ("false", True)}
     assert "in the last 90 days" in plan

@@ -1,6 +1,5 @@
 """The command line, run in this process, which is far quicker than starting one."""
 
-import logging
 from unittest.mock import patch
 
 from typer.testing import CliRunner
@@ -10,6 +9,6 @@ from kinwise.cli.main import app
 
 def run(*arguments, stdin=None, **variables):
     """Other keywords are environment variables."""
-    # The command's handlers of SIGTERM and of logs must not outlive it.
-    with patch("signal.signal"), patch.object(logging.root, "handlers", []):
+    # The command's handler of SIGTERM must not outlive it.
+    with patch("signal.signal"):
         return CliRunner().invoke(app, list(map(str, arguments)), stdin, variables, catch_exceptions=False)

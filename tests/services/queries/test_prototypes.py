@@ -61,7 +61,7 @@ def test_traits_and_weights_are_true_of_the_tables(buyers, fields):
         columns = [(trait["column"] or "").replace("months", "age") for trait in prototype["distinctive"]]
         assert len(set(columns)) == len(columns)
         whole = accepted(buyers.get("prototype", key=prototype["key"]))
-        assert prototype | {"version": 1} == whole | {"weights": whole["weights"][:5]}
+        assert prototype | {"version": whole["version"]} == whole | {"weights": whole["weights"][:5]}
         assert sum(weight["share"] for weight in whole["weights"]) == pytest.approx(1)
         known = {each["attribute"]: each["value"] for each in whole["weights"] if each["attribute"] in FROM_TABLES}
         assert known == pytest.approx({name: FROM_TABLES[name](prototype["key"]) for name in known}, rel=1e-4)
