@@ -278,6 +278,21 @@ def test_a_folders_rows_keep_their_numbers(api, tmp_path):
         api.sync("shop", tmp_path)
 
 
+def test_a_header_in_another_letter_case_keeps_its_corrections(api, tmp_path):
+    (tmp_path / "user.csv").write_text("id,age,reason\n1,30,a\n2,41,b\n")
+    api.sync("shop", tmp_path)
+    api.patch_schema("shop", {"tables": {"user": {"columns": {"reason": {"kind": "ignore"}}}}})
+    before = contents(api, "shop")
+    (tmp_path / "user.csv").write_text("ID,Age,Reason\n1,30,a\n2,41,b\n")
+
+    assert not api.sync("shop", tmp_path).changed
+    assert contents(api, "shop") == before
+
+    (tmp_path / "schema.json").write_text('{"tables": {"user": {"columns": {"Age": {"kind": "nominal"}}}}}')
+    api.sync("shop", tmp_path)
+    assert contents(api, "shop")[0]["user"][0] == [("id", "key"), ("Age", "nominal"), ("reason", "ignore")]
+
+
 def test_a_models_nights(api, site, sqlite):
     sqlite.run(SHOP)
     sync, predict = ["sync", "shop", sqlite.url], ["predict", "m", "--output", sqlite.url, "--table", "risk"]

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from kinwise.errors import Conflict, InvalidInput, suggest
 from kinwise.ingest.cells import Cells
+from kinwise.ingest.declarations import declared_table, key_parts
 from kinwise.ingest.matching import Matching
-from kinwise.ingest.read.tables import Contents
+from kinwise.ingest.read.tables import Contents, with_decimal_marks, with_known_columns
 from kinwise.ingest.read.uploads import Upload
 from kinwise.ingest.replacement import change_tables
 from kinwise.ingest.schema.changes import is_same_schema
@@ -81,6 +82,7 @@ def level_tables(
 ) -> tuple[State, dict[str, TableSynced]]:
     """Store the `staged` tables where they differ. Returns the state to commit, and what became of each table."""
     stored = {table.name: table for table in draft.layout.tables}
+    staged = _with_stored_names(base, staged)
     for name in source.removed.keys() - (stored.keys() & staged.keys()):
         detail = f"There are `removed` rows for {name!r}, which must be a stored table that has a file in the request."
         raise InvalidInput(detail, code="invalid_difference", table=name)
@@ -112,6 +114,23 @@ def level_tables(
             tables.append(table)
     synced |= {name: TableSynced(status="dropped", deleted=stored[name].rows) for name in gone}
     return state.model_copy(update={"layout": replace(state.layout, tables=tuple(tables))}), synced
+
+
+def _with_stored_names(base: State, staged: Mapping[str, Cells]) -> dict[str, Cells]:
+    """A column whose name only changes its letter case stays the same column, so what is declared of it still holds.
+
+    It takes the new spelling only if a schema, or another table's key, names it so.
+    """
+    keys = key_parts(base.declared)
+    for link in (link for cells in staged.values() for link in cells.origin.foreign_keys):
+        keys.update((link.references, column) for column in link.referenced_columns or ())
+    renamed = {}
+    for name, cells in staged.items():
+        said = declared_table(base.declared, name)
+        named = {*said.columns, said.time_column, said.end_column, *(part for table, part in keys if table == name)}
+        known = {*base.stats.get(name, ()), *(column for column in cells.text if column in named)}
+        renamed[name] = with_decimal_marks(with_known_columns(cells, known), said)
+    return renamed
 
 
 def _added(rows: int) -> TableSynced:
