@@ -1,7 +1,7 @@
 """What requests about datasets do. Each change is one transaction, so a refused request changes nothing."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,26 +11,23 @@ from sqlalchemy.orm import Session
 
 from kinwise.errors import Conflict, InvalidInput, NotFound, suggest
 from kinwise.examples.conditions.population import numbers_today
-from kinwise.ingest import declarations
-from kinwise.ingest.cells import Cells, stored_cells
-from kinwise.ingest.declarations import declared_table
+from kinwise.ingest.cells import stored_cells
 from kinwise.ingest.digests import table_digest, write_digests
 from kinwise.ingest.edits import Counts, delete_rows, upsert_rows
 from kinwise.ingest.json_rows import JsonRows, stage_json
 from kinwise.ingest.limits import Limits, UnpackQuota
 from kinwise.ingest.read.staging import Workspace
-from kinwise.ingest.read.tables import Contents, contents, only_table, with_decimal_marks, with_known_columns
 from kinwise.ingest.read.uploads import Upload, check_table_name
 from kinwise.ingest.replacement import change_tables
 from kinwise.ingest.revision import revise
 from kinwise.ingest.schema.changes import is_same_dataset, is_same_schema
 from kinwise.ingest.schema.corrections import corrected
 from kinwise.ingest.schema.description import describe
-from kinwise.ingest.schema.following import followed, within
 from kinwise.ingest.schema.patches import patched
 from kinwise.services.datasets.files import DatasetFiles
-from kinwise.services.datasets.schema_text import Ddl, read_schema, resolve_schema
-from kinwise.services.datasets.syncing import Source, base_of, check_base, chosen, created, level_tables
+from kinwise.services.datasets.reading import check_correction, read_first_source, read_source, stage_table, written_as
+from kinwise.services.datasets.schema_text import Ddl, resolve_schema
+from kinwise.services.datasets.syncing import Source, base_of, check_base, created, level_tables
 from kinwise.services.datasets.versions import check_versions, commit, commit_rows
 from kinwise.services.jobs.interrupts import interruptible
 from kinwise.services.paging import next_cursor, offset_of, page_of
@@ -43,17 +40,8 @@ from kinwise.tables.layout import Layout, Table
 from kinwise.tables.rows import page_rows
 from kinwise.tables.snapshots import Draft, Snapshot, Stamp
 from kinwise.tables.state import State
-from kinwise_schemas.common import NAME_PATTERN, Condition, Notice, Page
-from kinwise_schemas.datasets import (
-    Dataset,
-    DatasetSchema,
-    Digests,
-    RowPage,
-    RowsChanged,
-    SchemaPatch,
-    Synced,
-    TableSchema,
-)
+from kinwise_schemas.common import NAME_PATTERN, Condition, Page
+from kinwise_schemas.datasets import Dataset, DatasetSchema, Digests, RowPage, RowsChanged, SchemaPatch, Synced
 from kinwise_schemas.dialects import Dialect
 
 __all__ = ["Datasets", "Limits", "Source", "Upload"]
@@ -126,16 +114,8 @@ class Datasets:
             file.write() as draft,
             self._workspace(draft, source.files) as workspace,
         ):
-            found = chosen(contents(workspace, source.files), source.tables)
-            schema, own = self._schemas(source, found, found.tables)
-            # JSON says how to read the files, whereas DDL is matched to what they hold.
-            said = self._first_declared(draft, DatasetSchema() if isinstance(schema, Ddl) else schema, found, dialects)
-            staged = {table: read(table, declared_table(said, table)) for table, read in found.tables.items()}
-            schema, notices = resolve_schema(schema, draft.cursor, staged)
-            declared = self._first_declared(draft, schema, found, dialects)
-            state = State(declared=declared, source_schema=resolve_schema(own, draft.cursor, staged)[0])
-            incoming = {table: with_decimal_marks(staged[table], declared_table(declared, table)) for table in staged}
-            return commit(draft, revise(draft, state, incoming), [*found.warnings, *notices])
+            state, incoming, notices = read_first_source(workspace, draft, source, dialects)
+            return commit(draft, revise(draft, state, incoming), notices)
 
     def digests(self, name: str) -> Digests:
         with self.read(name) as snapshot:
@@ -156,7 +136,7 @@ class Datasets:
             return created(self.load(name, source, dry_run=dry_run), dry_run=dry_run)
         with self._write(name) as draft, self._workspace(draft, source.files) as workspace:
             check_base(name, draft, source.base)
-            base, staged, notices = self._read_source(workspace, draft, source)
+            base, staged, notices = read_source(workspace, draft, source)
             # Every model breaks if all tables go, so this tells whether there is one.
             steady = bool(self.broken_models(name, draft.layout, Layout((), ())))
             state, tables = level_tables(draft, base, staged, source, force=force, steady=steady)
@@ -188,7 +168,7 @@ class Datasets:
             stored = {table.name: stored_cells(table, draft.source(table)) for table in draft.layout.tables}
             schema, notices = resolve_schema(schema, draft.cursor, stored)
             base = draft.state.redeclared(corrected(draft.state, schema))
-            self._check_correction(draft, base.declared)
+            check_correction(self.limits, draft, base.declared)
             return commit(draft, revise(draft, base, {}), notices), False
 
     def patch_schema(self, name: str, patch: SchemaPatch, seen: int | None = None) -> Dataset:
@@ -196,7 +176,7 @@ class Datasets:
         with self._write(name) as draft:
             check_versions(draft, [seen, patch.version])
             base, fresh = patched(draft.state, patch)
-            self._check_correction(draft, base.declared)
+            check_correction(self.limits, draft, base.declared)
             return commit(draft, revise(draft, base, {}, fresh))
 
     def put_table(
@@ -206,8 +186,8 @@ class Datasets:
         check_table_name(table)
         with self._write(name) as draft, self._workspace(draft, [upload]) as workspace:
             self.limits.check_tables(len({*draft.state.stats, *draft.state.declared.tables, table}))
-            base = _written_as(draft, table, dialect)
-            state = change_tables(draft, base, {table: _stage(workspace, base, table, upload)}, force=force)
+            base = written_as(draft, table, dialect)
+            state = change_tables(draft, base, {table: stage_table(workspace, base, table, upload)}, force=force)
             if not force:
                 self._check_models(draft, state, f"This file for table {table!r}", table=table)
             return commit(draft, state), table not in draft.state.stats
@@ -265,7 +245,7 @@ class Datasets:
         ):
             stored = None if _is_unfilled(draft, table) else _table(draft, table)
             if isinstance(rows, Upload):
-                cells = _stage(workspace, _written_as(draft, table, dialect), table, rows, stored)
+                cells = stage_table(workspace, written_as(draft, table, dialect), table, rows, stored)
             else:
                 self.limits.check_rows(table, rows)
                 cells = stage_json(draft.cursor, table, rows, draft.state)
@@ -302,62 +282,6 @@ class Datasets:
             quota = UnpackQuota(self.limits, sum(upload.size() for upload in uploads))
             yield Workspace(draft.cursor, Path(directory), quota, self.limits)
 
-    def _read_source(
-        self, workspace: Workspace, draft: Draft, source: Source
-    ) -> tuple[State, dict[str, Cells], list[Notice]]:
-        """The state with the declarations that are to hold, the source's tables, and any warnings."""
-        found = chosen(contents(workspace, source.files), source.tables)
-        known = {*found.tables, *draft.state.stats}
-        schemas = self._schemas(source, found, known)
-
-        def declaring(schema: DatasetSchema, own: DatasetSchema) -> State:
-            declarations.check_known_tables(schema.tables, known, "Send a file named after it.")
-            state = followed(draft.state, own, schema, found.tables)
-            self._check_correction(draft, state.declared, found.tables)
-            return state
-
-        said = declaring(*(DatasetSchema() if isinstance(each, Ddl) else each for each in schemas))
-        staged = {table: read(table, _listing(said, table)) for table, read in found.tables.items()}
-        stored = {table.name: stored_cells(table, draft.source(table)) for table in draft.layout.tables}
-        (schema, notices), (own, _) = (resolve_schema(each, draft.cursor, stored | staged) for each in schemas)
-        base = declaring(schema, own)
-        staged = {table: with_decimal_marks(staged[table], declared_table(base.declared, table)) for table in staged}
-        return base, staged, [*found.warnings, *notices]
-
-    def _schemas(self, source: Source, found: Contents, known: Collection[str]) -> list[DatasetSchema | Ddl]:
-        """The schema that is to hold, and the source's own. If tables are chosen, they say nothing of unknown ones."""
-        own = source.own_schema or (DatasetSchema() if source.schema else self._packed_schema(found))
-        schemas = [source.schema or own, own]
-        return [within(each, known) if source.tables and not isinstance(each, Ddl) else each for each in schemas]
-
-    def _packed_schema(self, found: Contents) -> DatasetSchema | Ddl:
-        """The schema file among the uploads. JSON can say more than DDL, so it is preferred."""
-        if not found.schemas:
-            return DatasetSchema()
-        with min(found.schemas, key=lambda part: part.suffix != ".json").open() as file:
-            text = file.read(self.limits.json_bytes + 1)
-        self.limits.check_json("The schema", len(text))
-        return read_schema(text, self.limits)
-
-    def _first_declared(
-        self, draft: Draft, schema: DatasetSchema, found: Contents, dialects: Mapping[str, Dialect] | None
-    ) -> DatasetSchema:
-        declared = declarations.with_dialects(corrected(State(), schema), dialects or {})
-        linked = declarations.linked_tables(declared)
-        if found.tables:
-            declarations.check_known_tables([*declared.tables, *linked], found.tables, "Send a file named after it.")
-        else:
-            declared.tables |= {table: TableSchema() for table in linked if table not in declared.tables}
-        self._check_declared(declared, list(declared.tables))
-        declarations.check_spellings(draft.cursor, declared)
-        return declared
-
-    def _check_correction(self, draft: Draft, declared: DatasetSchema, coming: Collection[str] = ()) -> None:
-        known = [*draft.state.stats, *declared.tables, *coming]
-        self._check_declared(declared, known)
-        declarations.check_known_tables(declarations.linked_tables(declared), known, "Or declare it in `tables`.")
-        declarations.check_spellings(draft.cursor, declared)
-
     def _check_models(self, draft: Draft, state: State, change: str, **fields: str) -> None:
         if is_same_schema(draft.state, state):
             return
@@ -371,11 +295,6 @@ class Datasets:
                 forcible=True,
                 **fields,
             )
-
-    def _check_declared(self, declared: DatasetSchema, tables: Sequence[str]) -> None:
-        self.limits.check_tables(len(set(tables)))
-        for table, said in declared.tables.items():
-            self.limits.check_columns(table, len(said.columns))
 
 
 def _check_name(name: str) -> None:
@@ -402,26 +321,3 @@ def _table(snapshot: Snapshot, table: str) -> Table:
             table=table,
         )
     return snapshot.layout.table(table)
-
-
-def _written_as(draft: Draft, table: str, dialect: Dialect | None) -> State:
-    """The dataset's state, with this declared of a table's files."""
-    declared = declarations.with_dialects(draft.state.declared, {table: dialect} if dialect else {})
-    if declared == draft.state.declared:
-        return draft.state
-    declarations.check_spellings(draft.cursor, declared)
-    return draft.state.model_copy(update={"declared": declared})
-
-
-def _stage(workspace: Workspace, state: State, table: str, upload: Upload, stored: Table | None = None) -> Cells:
-    """Read one table's file, with the column names and decimal marks that the dataset has for it."""
-    cells = only_table(workspace, table, upload)(table, _listing(state, table))
-    cells = with_known_columns(cells, state.stats.get(table, {}))
-    return with_decimal_marks(cells, declared_table(state.declared, table), stored)
-
-
-def _listing(state: State, table: str) -> TableSchema:
-    """A table's declaration, with all its columns: a file with no header has those, in their order."""
-    said = declared_table(state.declared, table)
-    listed = {name: declarations.declared_column(state.declared, table, name) for name in state.stats.get(table, ())}
-    return said.model_copy(update={"columns": listed or said.columns})
