@@ -139,20 +139,19 @@ class DatasetCalls(Session):
             return RowsChanged.model_validate(self._connection.call("POST", path, files=form))
 
     def delete_rows(self, dataset: str, table: str, keys: Any) -> RowsChanged:
-        """Delete rows by key. If one key is unknown, none is deleted.
-
-        Millions of keys are sent in several requests, and then that holds for each request.
-        """
+        """Delete rows by key. If one key is unknown, none is deleted."""
         path = path_of("datasets", dataset, "tables", table, "rows", "delete")
         listed = keys_of(keys)
         try:
             return RowsChanged.model_validate(self.request("POST", path, json={"keys": listed}))
         except Refused as error:
-            distinct = list({repr(key): key for key in listed}.values()) if error.code in TOO_MUCH_JSON else []
-            if not (half := len(distinct) // 2):
+            if error.code not in TOO_MUCH_JSON:
                 raise
-        first, second = (self.delete_rows(dataset, table, part) for part in (distinct[:half], distinct[half:]))
-        return second.model_copy(update={"deleted": first.deleted + second.deleted})
+            detail = (
+                f"Table {table!r}: {len(listed):,} keys are too many for one deletion, so no row was deleted. "
+                "Delete fewer at a time, or replace the table with `set_table`."
+            )
+            raise Refused(detail, code=error.code, **error.fields) from None
 
     def delete_dataset(self, dataset: str, *, cascade: bool = False) -> None:
         """Delete a dataset. With `cascade`, its models go too."""
