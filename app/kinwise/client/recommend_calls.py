@@ -1,17 +1,15 @@
 """The Python client's calls that ask a recommender."""
 
-from io import BytesIO
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from kinwise.client import answers
 from kinwise.client.answers import Columns, Item, TableShape
 from kinwise.client.connection import Connection
 from kinwise.client.query_calls import Moment, QueryCalls, warn
 from kinwise.client.routes import path_of
-from kinwise.client.session import Where, query_of
+from kinwise.client.session import Where
 from kinwise.client.uploads import keys_of
 from kinwise.frames import Frame, jsonable
 from kinwise_schemas.recommendations import LONGEST_LIST, MOST_ENTRIES, MOST_EXPLAINED_ENTRIES, item_columns
@@ -78,11 +76,9 @@ class RecommendCalls(QueryCalls):
         limit: int | None = None,
     ) -> Frame:
         """As `recommend`, for every root row, or for the first `limit` in order of key."""
-        query = {"format": "parquet", "k": k, "at": at, "new_only": new_only, "where": where, "explain": explain}
-        query |= {"limit": limit}
-        file, path = BytesIO(), path_of("models", model, "recommendations")
-        warn(self._connection.download("GET", path, file, "application/vnd.apache.parquet", params=query_of(query)))
-        return self._frame(pq.ParquetFile(pa.BufferReader(file.getvalue())).read())
+        return self._frame_from(
+            model, "recommendations", k=k, at=at, new_only=new_only, where=where, explain=explain, limit=limit
+        )
 
     def _lists(self, model: str, route: str, asked: dict[str, Any]) -> Frame:
         reply = lists_in_batches(self._connection, model, route, jsonable(asked))

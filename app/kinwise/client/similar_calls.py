@@ -1,18 +1,16 @@
 """The Python client's calls that compare rows."""
 
 from collections.abc import Mapping, Sequence
-from io import BytesIO
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from kinwise.client import answers
 from kinwise.client.answers import Columns, Item
 from kinwise.client.connection import Connection
 from kinwise.client.query_calls import Examples, Moment, QueryCalls, warn
 from kinwise.client.routes import path_of
-from kinwise.client.session import Where, query_of
+from kinwise.client.session import Where
 from kinwise.client.uploads import examples_of, keys_of
 from kinwise.errors import InvalidInput
 from kinwise.frames import Frame, jsonable
@@ -63,7 +61,7 @@ class SimilarCalls(QueryCalls):
 
     def neighbors(self, model: str, *, k: int = 10, where: Where = (), at: Moment = None) -> Frame:
         """A line for each of the `k` nearest rows of every row. `where` is about the neighbours."""
-        return self._frame(self._table(model, "neighbors", k=k, where=where, at=at))
+        return self._frame_from(model, "neighbors", k=k, where=where, at=at)
 
     def duplicates(
         self,
@@ -76,14 +74,14 @@ class SimilarCalls(QueryCalls):
     ) -> Frame:
         """The pairs of rows that are probably one record, or the `limit` likeliest. Either row may pass `where`."""
         named = [columns] if isinstance(columns, str) else list(columns)
-        return self._frame(
-            self._table(model, "duplicates", where=where, min_similarity=min_similarity, column=named, limit=limit)
+        return self._frame_from(
+            model, "duplicates", where=where, min_similarity=min_similarity, column=named, limit=limit
         )
 
     def outliers(self, model: str, *, where: Where = (), limit: int | None = 100, at: Moment = None) -> Frame:
         """The `limit` most unusual rows, or with None all, each with what is unusual about it."""
         if limit is None:
-            return self._frame(self._table(model, "outliers", where=where, at=at))
+            return self._frame_from(model, "outliers", where=where, at=at)
         page = self._all_pages(path_of("models", model, "outliers"), limit, where=where, at=at)
         warn(page["warnings"])
         items = page["items"]
@@ -93,11 +91,6 @@ class SimilarCalls(QueryCalls):
             texts = [item["unusual"][n]["text"] if n < len(item["unusual"]) else None for item in items]
             columns[f"_unusual_{n + 1}"] = pa.array(texts, pa.string())
         return self._frame(pa.table(columns | answers.versions(items, page)))
-
-    def _table(self, model: str, route: str, **params: Any) -> pa.Table:
-        file, path, query = BytesIO(), path_of("models", model, route), query_of(params | {"format": "parquet"})
-        warn(self._connection.download("GET", path, file, "application/vnd.apache.parquet", params=query), depth=2)
-        return pq.ParquetFile(pa.BufferReader(file.getvalue())).read()
 
 
 def similar_in_batches(connection: Connection, model: str, request: dict[str, Any]) -> Item:
