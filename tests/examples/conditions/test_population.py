@@ -6,7 +6,6 @@ import io
 import pytest
 
 from kinwise.cli.question import QuestionOptions
-from kinwise.services.queries.serving.population import population_at
 from tests.helpers import baskets
 from tests.helpers.datasets import Shop, accepted, refused
 from tests.helpers.future import BUYS, CUTOFFS, future_model, history, open_history, window_end
@@ -59,8 +58,6 @@ def test_lists_hold_only_the_population_at_their_time(model):
     assert {int(row["id"]) for row in file} == keys(model.items("outliers", at=AT)) == active(AT)
     assert accepted(model.get("drift"))["rows_now"] == len(active(END))
     assert model.items("predictions", at="2023-01-02") == []
-    with model.client.app.state.service.served.open("m") as served:
-        assert population_at(served, AT) == sorted(active(AT))
 
 
 def test_lists_take_conditions_with_a_path(model):

@@ -183,15 +183,16 @@ def test_a_view_that_would_cost_too_much_is_left_out_and_named(client, monkeypat
     assert warned(described) == warned(insisted)
 
 
-def test_leave_one_out_errors_equal_those_of_refitting():
+def test_the_dense_solution_equals_that_of_the_inverse():
     rng = np.random.default_rng(0)
     x, targets = rng.random(12), rng.normal(size=(12, 2))
     outputs = np.exp(-np.abs(x[:, None] - x))
 
     solution = solve(outputs.copy(), targets, 0.3)
 
-    refitted = outputs[0, 1:] @ np.linalg.solve(outputs[1:, 1:] + 0.3 * np.eye(11), targets[1:])
-    assert solution.errors[0] == pytest.approx(targets[0] - refitted)
+    inverse = np.linalg.inv(outputs + 0.3 * np.eye(12))
+    assert solution.weights == pytest.approx(inverse @ targets)
+    assert solution.root @ solution.root.T == pytest.approx(inverse)
     assert solve(-outputs, targets, 0.3) is None
 
 

@@ -146,17 +146,19 @@ class Booster:
         gains = self._gains(self._grown[:trees])
         return gains / (gains.sum() or 1.0)
 
-    def network(self, encoder: Encoder) -> Boosted:
+    def grown(self) -> tuple[Trees, Singles]:
+        """The trees, and what each of their nodes adds to the scores."""
         nodes, steps = (np.concatenate(each) for each in zip(*self._grown, strict=True))
         sizes = [len(each) for each, _ in self._grown]
         roots, columns = offsets_of(sizes)[:-1], indices(nodes[:, COLUMN])
         cuts = np.where(nodes[:, CUT] < self._binned.width - 1, nodes[:, CUT], MISSING_GAP)
         thresholds = (cuts / np.append(self._binned.scales, 1)[columns]).astype(np.float32)
         children = np.where(columns < 0, 0, indices(nodes[:, CHILD]) + np.repeat(roots, sizes))
-        trees, is_log = (
-            Trees(roots, columns, thresholds, nodes[:, GAPS_LEFT] > 0, children),
-            isinstance(self._goal.loss, Poisson),
-        )
+        return Trees(roots, columns, thresholds, nodes[:, GAPS_LEFT] > 0, children), steps
+
+    def network(self, encoder: Encoder) -> Boosted:
+        trees, steps = self.grown()
+        is_log = isinstance(self._goal.loss, Poisson)
         return Boosted(encoder, trees, self._widened(steps), self._widened(self._start), is_log)
 
     def _widened(self, scores: Singles) -> Singles:

@@ -1,7 +1,7 @@
 """A network in which every example is a neuron that outputs exp(−γ · d), under a ridge layer.
 
-With K the neurons' outputs on each other and A = K + λI, the weights are A⁻¹y, and the error of each example when it
-is left out is (A⁻¹y)_i / (A⁻¹)_ii. Read as a Gaussian process, the evidence for γ and λ is, up to a constant,
+With K the neurons' outputs on each other and A = K + λI, the weights are A⁻¹y. Read as a Gaussian process, the
+evidence for γ and λ is, up to a constant,
 
     −(n · log(y'A⁻¹y) + log det A) / 2
 """
@@ -27,7 +27,6 @@ class Solution:
 
     root: Matrix
     weights: Floats
-    errors: Floats
     quadratic_form: float
     negative_log_evidence: float
 
@@ -49,8 +48,7 @@ def solve(outputs: Matrix, targets: Floats, penalty: float) -> Solution | None:
     np.copyto(outputs, 0, where=_below_diagonal(count))
     half = outputs.T @ targets.astype(outputs.dtype)
     weights, quadratic_form = (outputs @ half).astype(np.float64), float(np.sum(half**2, dtype=np.float64)) + 1e-30
-    errors = weights / np.einsum("ij,ij->i", outputs, outputs)[:, None]
-    return Solution(outputs, weights, errors, quadratic_form, (count * np.log(quadratic_form) + log_determinant) / 2)
+    return Solution(outputs, weights, quadratic_form, (count * np.log(quadratic_form) + log_determinant) / 2)
 
 
 def solve_weights(outputs: Matrix, targets: Floats, penalty: float) -> Matrix | None:

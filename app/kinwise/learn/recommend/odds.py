@@ -1,13 +1,11 @@
 """The chance of a yes from named attributes, by the boosted trees of `auto`."""
 
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 from scipy.special import expit
 
 from kinwise.engine.arrays import Flags, Floats, Indices, Singles, blocks, indices
-from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.kernels import MISSING, MISSING_GAP
 from kinwise.engine.kernels.trees import find_leaves, sum_leaves
 from kinwise.engine.measures.trees import Trees
@@ -91,14 +89,11 @@ def learn_odds(cases: list[Cases], rng: np.random.Generator, trees: int | None =
     else:
         booster = Booster(binned, goal, everyone(len(yes)), size, rng)
         booster.add_trees(trees := min(trees or size.patience, size.trees))
-    # A network only carries its encoder along, and these attributes have none.
-    network = booster.network(cast("Encoder", None))
-    grown = network.trees.first(trees)
+    every, steps = booster.grown()
+    grown = every.first(trees)
     cuts = np.clip(indices(np.minimum(grown.thresholds, _WIDTH)) - 1, 0, edges.shape[1] - 1)
     thresholds = np.where(grown.thresholds < _WIDTH, edges[grown.columns, cuts], grown.thresholds)
-    # A network scores the two classes −x / 2 and x / 2.
-    steps = 2 * network.steps[: len(grown.columns), 1:]
-    return Odds(cases[0].names, replace(grown, thresholds=thresholds), steps, start)
+    return Odds(cases[0].names, replace(grown, thresholds=thresholds), steps[: len(grown.columns)], start)
 
 
 def _edges(cases: list[Cases], count: int) -> Singles:
