@@ -204,3 +204,17 @@ def test_no_message_of_the_service_reaches_a_page_in_a_program_s_terms(page):
     assert len(details) > 50
     assert [text for text in said if FOR_PROGRAMS.search(text)] == []
     assert said[-1] == "Column 'age': no number. Correct it. Or leave it out."
+
+
+def test_a_dataset_s_warnings_quote_no_json(page, site):
+    lines = [f"{n},{n % 12 + 1:02}/{n % 11 + 1:02}/2024,{size}" for n, size in enumerate([*range(100, 139), "tbc}"])]
+    files = {"visit.csv": "\n".join(["id,day,size", *lines]), "town.csv": "1,2.5\n2,3.5\n3,4.5"}
+    site.post("/v1/datasets", data={"name": "doubts"}, files=[("files", file) for file in files.items()])
+
+    page.goto("/#/datasets/doubts")
+
+    warnings = page.get_by_role("list", name="Warnings")
+    expect(warnings).to_contain_text("declare the kind “numeric” with the missing value “tbc}”")
+    expect(warnings).to_contain_text("or the date format “%")
+    expect(warnings).to_contain_text("the header row 0")
+    expect(warnings).not_to_contain_text('{"')

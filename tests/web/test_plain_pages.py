@@ -45,6 +45,9 @@ def test_a_question_about_the_future_is_read_filtered_and_cut_short(page, site):
     rows.get_by_role("link").first.click()
     expect(page.get_by_role("table", name="Reasons")).to_contain_text("chance of no order in the next 30 days")
 
+    page.goto("/#/models/lapse")
+    expect(page.locator(".one-rule p")).to_contain_text(re.compile('"(no|an) order"'))
+
     page.goto("/#/datasets/ahead?table=order")
     button(page, "Replace its rows").click()
     readers = page.get_by_role("region", name="Models that read it")

@@ -135,7 +135,35 @@ export const isReplaceable = (error) => error?.code === "model_exists" && error.
 const fieldWords = (name) => NOUNS[name] ?? (LABELS[name] ? `“${LABELS[name]}”` : `\`${name}\``);
 // What only a program can do: call a route, send a form, or add a parameter to a URL.
 const FOR_PROGRAMS = /\b(GET|POST|PUT|PATCH|DELETE)\b|\/v1\/|\?\w+=|\bcurl\b|multipart|Authorization/;
+const DECLARED = {
+  __proto__: null,
+  decimal: "the decimal mark",
+  format: "the date format",
+  header_row: "the header row",
+  kind: "the kind",
+  missing: "the missing value",
+  primary_key: "the primary key",
+};
+
+/** A declaration that a message quotes as JSON, in the words of its form. Anything else stays as it is. */
+function declarationWords(json) {
+  const shown = (value) => (typeof value === "string" ? `“${value}”` : value);
+  try {
+    const fields = Object.entries(JSON.parse(json));
+    if (!fields.every(([name]) => DECLARED[name])) return json;
+    return fields.map(([name, value]) => `${DECLARED[name]} ${[value].flat().map(shown).join(", ")}`).join(" with ");
+  } catch {
+    return json;
+  }
+}
+
 const REWORDINGS = [
+  [/In the schema, give each parent .*? such as \{.*?\}/, "Give each parent its primary key, and link the tables that refer to it"],
+  [/add \{"table": .*\} to the schema's `foreign_keys`/, "add a foreign key"],
+  [/declare it in the schema: \{"tables": .*\}\}\}/, "choose that delimiter"],
+  [/ for the table in the schema; if it has none, `\[\]`/, "; if it has none, say so"],
+  [/(?<=[Dd]eclare )(the column as|its `\w+`:) (?=\{")/g, ""],
+  [/(?<=(?:[Dd]eclare|or|else) )\{(?=")(?:[^"{}]|"(?:[^"\\]|\\.)*")*\}/g, declarationWords],
   [/ (with|and) \?replace=true/g, ""],
   [/, or send whole examples inline[^.]*/g, ""],
   [/Send the request/g, "Train it"],
@@ -150,6 +178,8 @@ const REWORDINGS = [
   [/`ignore` (?=an? |the |that |those |some )/g, "leave out "],
   [/"time_column": null(, without its entry in `reasons`,)?/g, "that it has none"],
   [/, with "aggregate": "list"/g, ", and ask which items"],
+  [/('s|later|earlier) `at`/g, "$1 date"],
+  [/Ask `at`/g, "Ask at"],
   [/"as_of": false/g, "“No time” under “As of”"],
   [/\b(give|Give|or) `train_keys`/g, (_, verb) => `${verb === "or" ? "or" : "choose"} fewer rows under “Only among”`],
   [/`([\w.]+)`/g, (_, name) => fieldWords(name)],

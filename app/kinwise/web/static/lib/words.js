@@ -14,6 +14,10 @@ export function classWords({ wording }, label) {
   return { name: String(label), text: String(label), chance: `probability of ${label}` };
 }
 
+/** A rule's sentence, with the yes and no that it predicts under their names. */
+export const ruleText = (model, rule) =>
+  rule.replace(/(?<= are )"(?:true|false)"|"(?:true|false)"(?= \(\d)/g, (label) => `"${classWords(model, label.slice(1, -1)).name}"`);
+
 /** The options of a list of classes. */
 export const classOptions = (model) => model.classes.map((label) => [label, classWords(model, label).name]);
 

@@ -174,7 +174,7 @@ export function Keys({ dataset, table, onDone }) {
         )}
       </section>
       <section class="dialect row spread">
-        <p><span class="muted">Files are read as:</span> ${dialectText(dataset.tables[table]) || "each is found to be written"}</p>
+        <p><span class="muted">Files are read as:</span> ${dialectText(dataset.tables[table]) || "detected for each file"}</p>
         ${opener("Change", "how it is read", DialectForm)}
       </section>
     </div>

@@ -2,7 +2,7 @@
 
 import { html } from "../../vendor/preact-htm.js";
 import { MISSING, number, percent } from "../../lib/format.js";
-import { classWords } from "../../lib/words.js";
+import { classWords, ruleText } from "../../lib/words.js";
 import { Badge, Card } from "../../lib/parts.js";
 import { Tile } from "./parts.js";
 
@@ -99,7 +99,7 @@ export function OneRule({ model }) {
   return html`
     <${Card} title="What it adds to one rule" note="The best rule on a single attribute, scored on the same rows.">
       <div class="one-rule">
-        <p>${rule.rule}</p>
+        <p>${ruleText(model, rule.rule)}</p>
         <table aria-label="The rule beside the model">
           <thead>
             <tr>
