@@ -14,7 +14,7 @@ from kinwise.services.upkeep.succession import Succession
 from tests.helpers import baskets
 from tests.helpers.datasets import Shop, accepted, refused
 from tests.helpers.future import BUYS, future_model, history, open_history
-from tests.helpers.models import Model, csv, ended, keyed, link, one_table, open_shop, sales_model, warned
+from tests.helpers.models import Model, condition, csv, ended, keyed, link, one_table, open_shop, sales_model, warned
 from tests.stored.test_releases import unpack
 
 
@@ -289,6 +289,35 @@ def test_a_live_version_is_cleaned_with_its_own_labels_or_else_retired(client):
     decision = retrain(model, promote="never")["decision"]
     assert [(each["version"], each["action"]) for each in decision["erasures"]] == [(1, "retired"), (2, "cleaned")]
     assert (listed(model), "only because version 1" in decision["text"]) == ({3: True, 2: False}, True)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        {"target": "y", "as_of": False},
+        {"target": None, "task": "clustering", "algorithm": "auto"},
+        {"target": BUYS},
+    ],
+    ids=["a column", "segments", "the future"],
+)
+def test_cleaning_keeps_the_examples_that_have_left_the_population(client, question):
+    shop = open_history(client)
+    customers = [[*row, row[0] % 2] for row in history()["customer"]]
+    accepted(shop.put_table("customer", csv("id,joined,closed,age,agent_id,y", customers)))
+    fields = {"where": condition("age", "<", 100), "max_depth": 0} | question
+    model = Model(client, root="customer", **fields)
+    model.train()
+    before = model.describe()
+    accepted(shop.upsert("customer", [{"id": key, "age": 100 + key} for key in range(2, 17)]))
+    accepted(shop.delete_rows("customer", [1]))
+
+    decision = retrain(model, promote="never")["decision"]
+
+    after = model.describe()
+    assert ([each["action"] for each in decision["erasures"]], after["version"]) == (["cleaned"], 1)
+    assert after["examples"] == before["examples"] - len(before["cutoffs"] or [1])
+    assert after["request"] == before["request"]
+    assert [each["key"] for each in model.items("predictions")] == list(range(17, 25))
 
 
 def test_a_fault_in_the_commit_changes_nothing(client, monkeypatch):

@@ -15,6 +15,7 @@ import numpy as np
 
 from kinwise.engine.arrays import Flags, indices
 from kinwise.errors import Conflict, InvalidInput, NotFound, TooLarge
+from kinwise.examples.clauses import clauses_of
 from kinwise.examples.fetch.roots import keys_in
 from kinwise.examples.future.labels import roots_at
 from kinwise.examples.study import Study, prepare
@@ -117,24 +118,32 @@ class Eraser:
         changed = {
             "request": renewed(request, snapshot, gone)[0].model_dump(mode="json", exclude_unset=True),
             "dataset_version": version.dataset_version,
+            "population": version.population,
             "cleaned_at": datetime.now(UTC),
         }
         return cleaned, described_as_ready(version, study, cleaned, findings).model_copy(update=changed)
 
 
 def _own_examples(request: ModelRequest, model: Trained, present: Flags, snapshot: Snapshot, max_cells: int) -> Study:
-    """A study of the examples that the model learnt from and that are still there, with the targets that they had."""
+    """A study of the examples that the model learnt from and that are still there, with the targets that they had.
+
+    One that has since left the population is still among them.
+    """
     left = np.flatnonzero(present).tolist()
     keys = keys_now(model, snapshot.layout.table(request.root), left)
     own: dict[str, object] = {"train_keys": list(dict.fromkeys(keys))}
     if model.cutoffs is not None:
         own["cutoffs"] = Cutoffs(at=list(map(shown_time, np.unique(model.cutoffs))))
+    else:
+        own["where"] = []
     study = prepare(snapshot, request.model_copy(update=own), max_cells, positive=model.outcome.positive)
+    of_all = replace(study.plan, where=())
+    study = replace(study, plan=replace(of_all, where=clauses_of(of_all.layout, request.root, request.where)))
     if request.target is None:
         return study
     if model.cutoffs is not None:
         # Today's data may choose other examples at those cut-offs, so they are taken from all the rows.
-        roots = roots_at(study.tables, study.plan, np.unique(model.cutoffs), list(dict.fromkeys(keys)))
+        roots = roots_at(study.tables, of_all, np.unique(model.cutoffs), list(dict.fromkeys(keys)))
         study = replace(study, roots=roots, keys=keys_in(snapshot.layout.table(request.root), roots))
     then = [None] * len(left) if model.cutoffs is None else model.cutoffs[left].tolist()
     today = [None] * len(study.keys) if study.cutoffs is None else study.cutoffs.tolist()
