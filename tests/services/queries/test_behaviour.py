@@ -1,6 +1,7 @@
 """With no target, rows are compared by their own behaviour and taste."""
 
 import json
+import re
 from datetime import date, timedelta
 
 import numpy as np
@@ -193,6 +194,26 @@ def test_a_taste_is_told_by_the_products_that_both_bought(alike):
     assert sum(part["distance"] for part in neighbor["parts"]) == pytest.approx(neighbor["distance"], abs=1e-5)
 
 
+def test_an_odd_taste_is_told_by_products_that_only_the_row_bought(module_client):
+    # Each buys four products of one shelf, but customer 0 has two that nobody else buys.
+    bought = [(n, 4 * (n % 2) + k) for n in range(1, 40) for k in range(4)] + [(0, 0), (0, 4), (0, 8), (0, 9)]
+    links = [link("purchase", "customer_id", "customer"), link("purchase", "product_id", "product")]
+    Shop(module_client, "odd").create(
+        keyed("customer", "purchase", "product", links=links),
+        customer=csv("id,age", [(n, 30 + n % 3) for n in range(40)]),
+        purchase=csv("id,customer_id,product_id", [(n, *pair) for n, pair in enumerate(bought)]),
+        product=csv("id,name", [(n, f"Thing {n}") for n in range(10)]),
+    )
+    model = customers(module_client, "odd", "odd", ignore=["product.name"])
+    model.train()
+
+    (item,) = (each for each in model.items("outliers") if each["key"] == 0)
+
+    text = item["unusual"][0]["text"]
+    assert re.search(r": 4 in all, [23] that no similar row has: ", text)
+    assert {"8", "9"} <= set(re.findall(r'"Thing (\d)"', text))
+
+
 def test_with_no_dataset_ages_count_from_the_end_at_training(shop):
     model = customers(shop.client, "parted", task="clustering")
     assert model.plan()["attributes"] == model.train()["inputs"]
@@ -205,3 +226,20 @@ def test_with_no_dataset_ages_count_from_the_end_at_training(shop):
     assert {each["attribute"]: each["value"] for each in answer["explanation"]["reasons"]}[
         "purchase.min(age(day))"
     ] > 270
+
+
+def test_a_what_if_adds_a_row_at_the_datas_end_and_does_not_move_that(module_client):
+    open_shop(module_client, "tried")
+    model = customers(module_client, "tried", "tried", task="clustering")
+    model.train()
+    last = max(row[3] for row in purchases())
+
+    def with_purchase(asked, **cells):
+        (answer,) = model.predict(**asked, edits=[{"path": "purchase", "add": {"amount": 20} | cells}], explain=True)
+        return {each["attribute"]: each["value"] for each in answer["explanation"]["reasons"]}
+
+    # The first query finds where the data ends.
+    with_purchase({"examples": [{"id": 0, "region_id": 0}]}, day=str(END + timedelta(20)))
+
+    assert with_purchase({"keys": [0]}) == with_purchase({"keys": [0]}, day=str(last))
+    assert with_purchase({"keys": [0]})["purchase.min(age(day))"] == 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, sample
 from kinwise.engine.data.shape import Attribute
-from kinwise.engine.features.scores import Score
+from kinwise.engine.features.scores import Score, Taste
 from kinwise.engine.features.summaries import Feature, describe, values_of
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.landmarks import Nearest
@@ -19,6 +19,9 @@ from kinwise.model.wording.labels import Labels
 from kinwise.model.wording.names import capitalised
 from kinwise.model.wording.sentences import Sentences
 from kinwise.services.attributes import named, shown_value
+from kinwise.services.queries.serving.batch import Batch
+from kinwise.services.queries.serving.served_model import ServedModel
+from kinwise.services.queries.shared_tastes import own_tastes
 from kinwise_schemas.similar import MOST_ODDITIES, Oddity
 
 _FAINTEST = 0.2  # An oddity is told if it has at least this share of the strength of the row's strongest.
@@ -28,13 +31,24 @@ _SAMPLE = 5000  # The rows that the typical values are taken from.
 
 @dataclass(frozen=True)
 class Oddities:
-    """Tells of the `examples`, which are the `anchors` too."""
+    """Tells of the `rows`, which are the `anchors` too."""
 
-    labels: Labels
-    measure: Measure
-    examples: Examples
+    served: ServedModel
+    rows: Batch
     anchors: Side
     isolation: Isolation
+
+    @property
+    def labels(self) -> Labels:
+        return self.served.model.labels
+
+    @property
+    def measure(self) -> Measure:
+        return self.served.model.measure
+
+    @property
+    def examples(self) -> Examples:
+        return self.rows.examples
 
     def of(self, positions: Indices) -> list[list[Oddity]]:
         """Return the few things that add most to each one's score, each from another column."""
@@ -80,8 +94,9 @@ class Oddities:
         """Yield each one's value beside the typical one; or, if it is common, beside that of its neighbours."""
         if feature is None:
             label = self.labels.of_column(attribute.path, attribute.column)
-            text = capitalised(f"{label}: unlike those of similar rows")
-            yield from [Oddity(**named(attribute, label), text=text, value=None, typical=None)] * len(positions)
+            for said in self._tastes(attribute, positions):
+                text = capitalised(f"{label}: {said or 'unlike those of similar rows'}")
+                yield Oddity(**named(attribute, label), text=text, value=None, typical=None)
             return
         field, identity = source_field(self.measure.encoder.node, feature), named(attribute, self.labels.of(feature))
         overall = _Spread(
@@ -97,6 +112,19 @@ class Oddities:
             value, typical = shown_value(field, value), shown_value(field, typical)
             text = sentences[beside].of(value, typical)
             yield None if value == typical else Oddity(**identity, text=text, value=value, typical=typical)
+
+    def _tastes(self, attribute: Attribute, positions: Indices) -> list[str]:
+        """Return what only each one holds, if the attribute is a taste."""
+        encoder = self.measure.encoder
+        for k, feature in enumerate(encoder.features):
+            if (
+                isinstance(feature, Score)
+                and isinstance(feature.scorer, Taste)
+                and attribute_at(encoder, k) == attribute
+            ):
+                neighbours = self.isolation.neighbours[positions]
+                return own_tastes(self.served, feature.scorer, self.rows, positions, neighbours)
+        return [""] * len(positions)
 
     def _values(self, feature: Feature, positions: Indices) -> list[Raw]:
         return raw_values(self.examples.forest, feature, self.examples.rows[positions])

@@ -95,5 +95,5 @@ def _rank(served: ServedModel, where: Sequence[Condition]) -> _Ranking:
 
     isolation = rows.isolation.get(measure_all)
     order = listed[np.argsort(-isolation.score[listed], kind="stable")]
-    oddities = Oddities(served.model.labels, measure, rows.examples, anchors, isolation)
+    oddities = Oddities(served, rows, anchors, isolation)
     return _Ranking(rows, isolation, isolation.novelty, order, oddities, served.warnings(rows.take(listed)))

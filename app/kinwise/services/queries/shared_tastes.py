@@ -1,7 +1,8 @@
-"""A taste in real terms: which products, genres or the like two examples both hold."""
+"""A taste in real terms: which products, genres or the like two examples both hold, or only one."""
 
 import numpy as np
 
+from kinwise.engine.arrays import Indices
 from kinwise.engine.features.scores import Taste
 from kinwise.engine.features.tokens import Counts
 from kinwise.model.wording.names import listed, quoted
@@ -34,6 +35,25 @@ def shared_taste(served: ServedModel, taste: Taste, query: Batch, neighbours: Ba
         such = f"{', such as' if len(a) > _NAMED else ':'} {listed(names)}" if names else ""
         told.append(f"{other.nnz:,} in all, {f'{len(a):,}' if len(a) else 'none'} shared{such}")
     return f"{held.nnz:,} in all", told
+
+
+def own_tastes(served: ServedModel, taste: Taste, rows: Batch, positions: Indices, neighbours: Indices) -> list[str]:
+    """Say which of its things each of some `rows` shares with none of its neighbours; nothing if it shares all.
+
+    Those that it holds most often are named.
+    """
+    read, places = np.unique(np.column_stack([positions, neighbours]), return_inverse=True)
+    counts, told = taste.bag.counts(rows.examples.forest, rows.examples.rows[read]), []
+    tokens, times, starts = counts.matrix.indices, counts.matrix.data, counts.matrix.indptr
+    for own, *others in places.reshape(len(positions), -1).tolist():
+        held = np.arange(starts[own], starts[own + 1])
+        theirs = [tokens[starts[other] : starts[other + 1]] for other in others]
+        alone = held[~np.isin(tokens[held], np.concatenate(theirs))] if theirs else held[:0]
+        first = alone[np.argsort(-times[alone], kind="stable")[:_NAMED]]
+        names = listed([_name(served, taste, rows, counts, column) for column in tokens[first].tolist()])
+        such = ", such as" if len(alone) > _NAMED else ":"
+        told.append(names and f"{len(held):,} in all, {len(alone):,} that no similar row has{such} {names}")
+    return told
 
 
 def _name(served: ServedModel, taste: Taste, batch: Batch, counts: Counts, column: int) -> str:

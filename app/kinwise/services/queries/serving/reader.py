@@ -153,7 +153,7 @@ def _batch(served: ServedModel, roots: pa.Table, given: Given | None = None) -> 
     return Batch(Examples(forest, reached.all_rows), reached, keys, _training_positions(served, keys, cutoffs), cutoffs)
 
 
-def _end(served: ServedModel, reached: Reached) -> int | None:
+def data_end(served: ServedModel) -> int | None:
     """Return the time that ages count back from: the data's end as it is now or, with no data, as it was."""
     plan = served.model.plan
     if not plan.has_ages:
@@ -163,9 +163,15 @@ def _end(served: ServedModel, reached: Reached) -> int | None:
         start, end = span_of(served.tables, plan.root)
         return History(start, end, end, pause=0, warnings=())
 
-    end = served.memory.history.get(history).end if served.fits else None
+    return (served.memory.history.get(history).end if served.fits else None) or served.model.end
+
+
+def _end(served: ServedModel, reached: Reached) -> int | None:
+    """Return the data's end or, if no stored row ever had a time, the latest of those that were sent."""
+    if not served.model.plan.has_ages:
+        return None
     given = (each.times(each.step.time_column or "") for each in reached.walk() if each.step.is_aged)
-    return end or served.model.end or max(int(times.max(initial=0)) for times in given)
+    return data_end(served) or max(int(times.max(initial=0)) for times in given)
 
 
 def _training_positions(served: ServedModel, keys: Sequence[Key | None], cutoffs: Indices | None) -> Indices:

@@ -9,7 +9,7 @@ from kinwise.examples.conditions.population import population_of
 from kinwise.examples.fetch.nested import seen_rows
 from kinwise.examples.fetch.reach import needed_columns
 from kinwise.services.queries.serving.batch import Batch
-from kinwise.services.queries.serving.reader import read_inline, read_keys
+from kinwise.services.queries.serving.reader import data_end, read_inline, read_keys
 from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.services.queries.what_if.changes import Changes
 from kinwise.services.queries.what_if.overlay import Overlay
@@ -72,7 +72,8 @@ def _read(
 ) -> tuple[Batch, list[Notice]]:
     if not changes.related:
         return read_changed(served, examples, places, changes.own), []
-    # The cut-off is taken from the stored tables, so that an added row cannot move it.
+    # The cut-off and the data's end, which is then cached, are taken from the stored tables: no change may move them.
+    data_end(served)
     parts = {each.name: getattr(served, each.name) for each in fields(served)}
     parts["asked"] = served.cutoff if served.model.plan.future else None
     with Overlay(served.tables) as overlay:

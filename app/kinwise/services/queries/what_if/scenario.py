@@ -14,6 +14,7 @@ import numpy as np
 from kinwise.errors import InvalidInput
 from kinwise.examples.places import links_of
 from kinwise.examples.plan import Step
+from kinwise.services.queries.serving.reader import data_end
 from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.services.queries.what_if.changes import Change, check_columns, invalid_edit
 from kinwise.services.queries.what_if.overlay import Overlay, cells_of
@@ -190,12 +191,17 @@ class Scenario:
         return f"new-{number}" if column.storage == "VARCHAR" else number
 
     def _just_before(self) -> str | None:
-        """A day before the example's time if that is a date, else a second before. None if it has no time."""
+        """A day before the example's time if that is a date, else a second before. None if it has no time.
+
+        A model with no target and no `as_of` sees its examples at the data's end.
+        """
         plan = self._served.model.plan
         if plan.future:
             time = self._served.cutoff
         elif plan.as_of and (moment := _typed(self._served.root, {plan.as_of: self.example.get(plan.as_of)})[0]):
             time = int(np.datetime64(moment, "us").astype(np.int64))
+        elif end := data_end(self._served):
+            time = end
         else:
             return None
         return shown_time(time - (_SECOND if time % DAY else DAY))
