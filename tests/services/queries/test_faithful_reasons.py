@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.helpers.datasets import Shop
-from tests.helpers.models import Model, csv, keyed, link
+from tests.helpers.models import Model, csv, keyed, link, one_table
 
 TODAY = date(2024, 7, 1)
 OUTCOMES = ("busy", "lapsed", "hot", "rude")
@@ -116,3 +116,40 @@ def test_the_first_reason_is_the_cause(module_client, customers, target, algorit
     after = model.predict(examples=[undone(model.example(each["key"]), reason) for each, reason in named])
     fallen = [b["probabilities"]["true"] < a["probabilities"]["true"] for (a, _), b in zip(named, after, strict=True)]
     assert np.mean(fallen) >= 0.9
+
+
+def test_precedents_are_not_alike_in_words_that_only_join_others(emptied_client):
+    notes = [f"what are my {WORDS[n % 7]} and the {('fees', 'cards')[n % 2]} for {n}" for n in range(60)]
+    text = csv("id,note,topic", [(n, note, "ab"[n % 2]) for n, note in enumerate(notes)])
+    model = one_table(emptied_client, text, columns={"note": {"kind": "text"}}, target="topic")
+    model.train()
+
+    (answer,) = model.predict(examples=[{"note": "what are my fees"}], explain=True)
+
+    assert {each["value"] for one in answer["explanation"]["precedents"] for each in one["alike"]} == {"fees"}
+
+
+def test_a_witness_is_told_by_the_closest_row_or_by_having_none(emptied_client):
+    rng = np.random.default_rng(0)
+    values = rng.integers(100, size=(80, 8, 3))
+    values[::2, 0] = 50 + rng.integers(-2, 3, size=(40, 3))
+    Shop(emptied_client).create(
+        keyed("machine", "reading", links=[link("reading", "machine_id", "machine")]),
+        machine=csv("id,fails", [(n, n % 2 == 0) for n in range(80)]),
+        reading=csv(
+            "id,machine_id,heat,load,noise", [(n, n // 8, *row) for n, row in enumerate(values.reshape(-1, 3))]
+        ),
+    )
+    model = Model(emptied_client, root="machine", target="fails", algorithm="auto")
+    model.train()
+    examples = [
+        {"reading": [dict.fromkeys(("heat", "load", "noise"), each) for each in held]} for held in ([50], [5], [])
+    ]
+
+    near, far, none = (
+        each["explanation"]["reasons"][0]["text"] for each in model.predict(examples=examples, explain=True)
+    )
+
+    assert near.startswith("Has a reading with ")
+    assert far.startswith("Has no readings close to ")
+    assert none.startswith("Has no readings, so none with ")

@@ -18,6 +18,7 @@ from kinwise.learn.explain.likeness import SharedValues
 from kinwise.learn.explain.terms import WholeSet
 from kinwise.learn.explain.tokens import MOST_NAMED
 from kinwise.learn.explain.values import Raw, raw_values, source_field
+from kinwise.model.wording.function_words import FUNCTION_WORDS
 from kinwise.model.wording.names import listed, quoted
 from kinwise.model.wording.sentences import Sentences
 from kinwise.services.attributes import named, shown_value
@@ -114,9 +115,12 @@ class _Likeness:
         return Alike(**identity, text=text, value=both, example_value=both)
 
     def _shared_words(self, column: Own, text: str, position: int, why: Explained) -> list[str]:
-        """The words that both have: those of a reason first, then the longest."""
+        """The words that both have: those of a reason first, then the longest. A function word must be a reason."""
         bags = self._training.texts[self._model.measure.encoder.texts.index(column.field)]
         theirs = set(bags.words[bags.offsets[position] : bags.offsets[position + 1]].tolist())
-        telling = {part for told in why.told for word in told.words for part in word.split()}
+        phrases = {phrase for told in why.told for phrase in told.words}
+        telling, idle = {word for phrase in phrases for word in phrase.split()}, FUNCTION_WORDS - phrases
         words = [word for word in dict.fromkeys(WORD.findall(text.lower())) if zlib.crc32(word.encode()) in theirs]
-        return sorted(words, key=lambda word: (word not in telling, -len(word)))[:MOST_NAMED]
+        return sorted((word for word in words if word not in idle), key=lambda word: (word not in telling, -len(word)))[
+            :MOST_NAMED
+        ]

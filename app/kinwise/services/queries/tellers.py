@@ -213,13 +213,18 @@ def tell_witness(cases: Cases, witness: Nearest, typical: float | None) -> list[
     cells = zip(*(raw_values(found.forest, own, found.rows[found.rows >= 0]) for _, own in columns), strict=True)
     told = []
     for row, gap, identified in zip(found.rows.tolist(), gaps.tolist(), cases.child_rows(found), strict=True):
-        if row < 0 or not columns:
-            told.append(Told(f"{has} no {one} like one with {like}"))
+        is_close = typical is None or gap < typical
+        if row < 0:
+            told.append(Told(f"{has} no {rows.subject}{rows.when}{f', so none with {like}' * bool(like)}"))
+            continue
+        if not columns:
+            text = f"{has} {a if is_close else 'no'} {one} of a kind that bears on the outcome"
+            told.append(Told(text, rows=identified))
             continue
         values = shown(list(next(cells)))
-        if typical is None or gap < typical:
-            text = f"{has} {a} {one} with {said(values)} (typical: none so like it)"
+        if is_close:
+            text = f"{has} {a} {one} with {said(values)} (typical: none so close to that)"
         else:
-            text = f"{has} no {one} like one with {like}; the closest has {said(values)} (typical: a closer one)"
+            text = f"{has} no {rows.subject} close to {like}; the closest has {said(values)} (typical: a closer one)"
         told.append(Told(text, values[0], None if values[0] == usual[0] else usual[0], rows=identified))
     return told
