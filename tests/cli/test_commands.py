@@ -229,6 +229,10 @@ def test_neighbours_prototypes_and_segments(run, reply):
     assert explained.count("differs most in") == explained.count("paired sale") == 3
     assert "purity" in run("prototypes", "churn").stdout
     assert "(others " in run("prototypes", "kinds").stdout
+    label = reply("predict", "kinds", 3)["predictions"][0]["prediction"]
+    run("rename-segment", "kinds", label, "Regulars")
+    assert f"{label} (Regulars)" in run("predict", "kinds", 3).stdout
+    assert f"segment {label} (Regulars)" in run("predict", "kinds", 3, "--explain").stdout
 
 
 def test_a_narrow_terminal_drops_columns_and_says_so(run):

@@ -15,11 +15,13 @@ class Words:
     """Without a `wording`, labels stay as they are."""
 
     wording: Mapping[str, Any] = field(default_factory=dict)
+    segments: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, described: Mapping[str, Any]) -> "Words":
         """Those of a model, a plan or an evaluation."""
-        return cls(described.get("wording") or {})
+        names = {each["label"]: each["name"] for each in described.get("segments") or ()}
+        return cls(described.get("wording") or {}, names)
 
     @property
     def question(self) -> str:
@@ -38,6 +40,11 @@ class Words:
             return f"{value:.{decimals}f}".rstrip("0").rstrip(".")
         return shown(value)
 
+    def predicted(self, value: object, form: str = "name") -> str:
+        """An outcome, with its name if it is a segment."""
+        name = self.segments.get(value) if isinstance(value, str) else None
+        return self.outcome(value, form) + (f" ({shown(name)})" if name else "")
+
     def chance(self, label: str | None) -> str:
         """The heading of the probabilities of a class, or else of the predicted ones."""
         if label is None:
@@ -46,7 +53,7 @@ class Words:
 
     def tally(self, counts: Iterable[tuple[str, int]]) -> str:
         """Classes with their counts. Words may end in a number, so a colon follows them."""
-        named = ((self.outcome(label), shown(label), count) for label, count in counts)
+        named = ((self.predicted(label), shown(label), count) for label, count in counts)
         return ", ".join(f"{name}{':' * (name != label)} {count:,}" for name, label, count in named)
 
     def between(self, ends: Iterable[float]) -> str:

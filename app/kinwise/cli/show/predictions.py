@@ -92,7 +92,7 @@ def _prediction_table(model: dict[str, Any], items: list[dict[str, Any]]) -> tup
     words = Words.of(model)
     headings = [model["request"]["root"], "segment" if model["task"] == "clustering" else "prediction"]
     rows: list[list[object]] = [
-        [f"#{number}" if item["key"] is None else key_text(item["key"]), words.outcome(item["prediction"])]
+        [f"#{number}" if item["key"] is None else key_text(item["key"]), words.predicted(item["prediction"])]
         for number, item in enumerate(items, 1)
     ]
     for row, item in zip(rows, items, strict=True):
@@ -109,7 +109,7 @@ def _prediction_table(model: dict[str, Any], items: list[dict[str, Any]]) -> tup
 
 def _outcome(words: Words, item: dict[str, Any], of: str | None = None) -> str:
     """A prediction, with the probability of the class `of`, or else its own."""
-    said = words.outcome(item["prediction"])
+    said = words.predicted(item["prediction"])
     if not (shares := item["probabilities"]):
         return said
     if of and not words.wording.get("period"):
@@ -129,4 +129,4 @@ def _verdict(model: dict[str, Any], item: dict[str, Any], number: int) -> str:
     words, interval = Words.of(model), item["interval"]
     sure = percent(why["score"]) if shares else f"90% within {words.between(interval)}" if interval else ""
     kind = "segment " if model["task"] == "clustering" else ""
-    return f"{who}: {kind}{words.outcome(item['prediction'], 'text')}" + (f" ({sure})" if sure else "")
+    return f"{who}: {kind}{words.predicted(item['prediction'], 'text')}" + (f" ({sure})" if sure else "")
