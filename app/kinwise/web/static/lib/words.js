@@ -7,6 +7,11 @@ export const capitalised = (text) => text.replace(/^\p{Ll}(?!\p{Lu})/u, (first) 
 /** What a model answers, in a few words. */
 export const questionText = ({ wording }) => wording?.question ?? "";
 
+/** What a prediction about the future is of. A yes or no says that itself, and lacks only its period. */
+export function predictedText({ request: { target }, wording }) {
+  return capitalised((target.above ?? target.below) == null ? wording.target : `in the next ${wording.period}`);
+}
+
 /** A class's short `name`, its full `text`, and what its probability is called: its `chance`. */
 export function classWords({ wording }, label) {
   const known = wording?.classes ?? {};

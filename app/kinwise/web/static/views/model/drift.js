@@ -15,7 +15,7 @@ const VERDICTS = {
   growing: ["info", "grows with time"],
   stable: ["", "stable"],
 };
-const FIGURES = ["Typical then", "Typical now", "Shift (PSI)", "Importance"];
+const FIGURES = ["Typical then", "Typical now", "Shift (PSI)", "Its column's importance"];
 const ROWS = [
   ["", "All of today's rows"],
   ["true", "Only new rows"],

@@ -5,7 +5,7 @@ import { classColor } from "../../lib/chart.js";
 import { cell, keyText } from "../../lib/format.js";
 import { Badge } from "../../lib/parts.js";
 import { to } from "../../lib/routes.js";
-import { amount, capitalised, classOptions, classWords } from "../../lib/words.js";
+import { amount, capitalised, classOptions, classWords, predictedText } from "../../lib/words.js";
 import { chance, Meter, Outcome } from "./outcomes.js";
 import { Said } from "./reason.js";
 import { effectColor, effectText, explanationFor, scoreName } from "./waterfall.js";
@@ -113,7 +113,7 @@ export function PredictionTable({ model, root, items, listing: { outcomes, inter
   }
 
   return html`
-    ${items[0].at && html`<p class="muted">${capitalised(model.wording.target)}, from ${items[0].at}.</p>`}
+    ${items[0].at && html`<p class="muted">${predictedText(model)}, from ${items[0].at}.</p>`}
     <div class="scroll pinned">
       <table aria-label=${model.task ? "Predictions" : "Rows"}>
         <thead>

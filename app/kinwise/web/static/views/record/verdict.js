@@ -4,7 +4,7 @@ import { html } from "../../vendor/preact-htm.js";
 import { classColor } from "../../lib/chart.js";
 import { keyText, percent } from "../../lib/format.js";
 import { to } from "../../lib/routes.js";
-import { capitalised, classWords, range } from "../../lib/words.js";
+import { classWords, predictedText, range } from "../../lib/words.js";
 import { Evidence } from "./evidence.js";
 import { chance, Meter, Outcome } from "./outcomes.js";
 
@@ -43,7 +43,7 @@ export function Verdict({ model, prediction, actual }) {
     </div>`;
   return html`
     <div class="stack">
-      ${model.wording.period && html`<p class="muted">${capitalised(model.wording.target)}</p>`}
+      ${model.wording.period && html`<p class="muted">${predictedText(model)}</p>`}
       <p class="verdict ${isLong ? "long" : ""}"><${Outcome} model=${model} value=${prediction.prediction} /></p>
       ${probabilities && html`<${Probabilities} model=${model} probabilities=${probabilities} />`}
       ${explanation.evidence && html`<${Evidence} model=${model} evidence=${explanation.evidence} />`}
