@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo serve test lint lock lowest openapi reference peers wheel-check
+.PHONY: install demo serve test test-all lint lock lowest openapi reference peers wheel-check
 
 install: $(INSTALLED)
 
@@ -21,6 +21,9 @@ serve: install
 
 test: install
 	$(BIN)/pytest -q -n auto --dist worksteal
+
+test-all: install
+	$(BIN)/pytest -q -n auto --dist worksteal --thorough
 
 lint: install
 	$(BIN)/ruff check .

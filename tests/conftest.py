@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -31,6 +32,22 @@ def pytest_collection():
     finally:
         gc.freeze()
         gc.enable()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="Also run what the mark `thorough` leaves out.")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Of a `thorough` test, the usual run has `every` so many cases, or none."""
+    cases, left_out = Counter(), set()
+    for item in () if config.getoption("thorough") else items:
+        if mark := item.get_closest_marker("thorough"):
+            cases[item.function] += 1
+            if "every" not in mark.kwargs or cases[item.function] % mark.kwargs["every"]:
+                left_out.add(item)
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -113,6 +113,7 @@ def test_an_evaluation_holds_out_the_given_folds(server, tmp_path, monkeypatch):
     assert server.call("GET", "evaluations")["items"] == []
 
 
+@pytest.mark.thorough
 def test_a_test_split_is_not_learnt_from(tmp_path, monkeypatch):
     # The tested rows break the rule that all others follow, so an honest model ranks them backwards.
     targets = ["yes" if (key > 35) != (key % 10 == 0) else "no" for key in KEYS]

@@ -9,6 +9,7 @@ from benchmarks.ledger import Holdings, towards
 from benchmarks.server import Server
 
 
+@pytest.mark.thorough
 def test_nothing_acknowledged_is_lost_to_a_kill():
     assert crashes.run(kills=2, seed=0).total() == 2
 

@@ -33,6 +33,7 @@ def test_peak_memory_counts_what_was_freed():
     assert 100e6 < peak < 150e6
 
 
+@pytest.mark.thorough
 def test_a_real_server_trains_on_a_set_and_is_stopped(folder, monkeypatch):
     monkeypatch.setenv("KINWISE_API_KEY", "not for the benchmark's server")
     data = DataSet.read(folder)

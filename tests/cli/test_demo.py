@@ -4,6 +4,8 @@ import json
 import re
 import shlex
 
+import pytest
+
 from kinwise.cli.demo import load_demo
 from kinwise.cli.demo_data import CUSTOMERS, MODEL
 from tests.helpers.datasets import accepted
@@ -23,6 +25,7 @@ def test_the_demo_finds_the_planted_signal_and_leaves_nothing_behind(kinwise, tm
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.thorough
 def test_the_commands_that_serve_prints_work_on_every_start(make_client, make_server, tmp_path):
     with make_server(tmp_path, "--demo") as server:
         # The name is taken, as it is when the commands are run again.

@@ -50,6 +50,7 @@ def shouted(value):
     return list(map(shouted, value)) if isinstance(value, list) else value
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     "fields",
     [*({"algorithm": name} for name in ALGORITHMS), {"params": {"set_distance": "chamfer"}}],

@@ -43,6 +43,7 @@ def auc(api, dataset, **fields):
     return roc_auc_score(LABELS[TRAINED:], [each["probabilities"]["True"] for each in found])
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_new_rows_score_as_well_as_without_it(api, algorithm):
     # Among so few rows, chance decides which k wins.

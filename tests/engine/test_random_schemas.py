@@ -67,6 +67,7 @@ def similarities_to(client, model, keys, **query):
     return [by_key[str(key)] for key in keys]
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("seed", range(16))
 def test_distances_match_the_reference(client, seed):
     data = random_data(seed)
@@ -78,6 +79,7 @@ def test_distances_match_the_reference(client, seed):
     assert_allclose(found, Distance(data, request).matrix(rows), atol=1e-5)
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("seed", range(100, 120))
 def test_similarities_match_the_reference(client, seed):
     data = random_data(seed)
@@ -138,6 +140,7 @@ def test_rows_at_or_after_as_of_change_no_prediction(client, seed, algorithm, se
 
 
 # All but `snn` and `auto` read their rows through one measure.
+@pytest.mark.thorough(every=2)
 @learners(("knn", "profile"), ("lfw-rnpc", "chamfer"))
 def test_an_inline_example_equals_its_key(client, seed, algorithm, sets):
     data = random_data(300 + seed, examples=24)
@@ -157,6 +160,7 @@ def test_an_inline_example_equals_its_key(client, seed, algorithm, sets):
         assert_allclose(similarities_to(client, model, keys[1:], example=inline[0]), marks, atol=1e-5)
 
 
+@pytest.mark.thorough(every=2)
 @learners(("knn", "chamfer"), ("lfw-rnpc", "profile"), ("snn", "profile"), ("auto", "profile"))
 def test_row_order_and_thread_count_change_nothing(client, threaded_client, seed, algorithm, sets):
     data = random_data(400 + seed, examples=24)

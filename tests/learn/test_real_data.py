@@ -20,6 +20,7 @@ def train(client, fields):
     return accepted(client.post("/v1/models?wait=600&replace=true", json={"name": "model"} | fields))
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("name", "algorithm", "loss"),
     [
@@ -41,6 +42,7 @@ def financial(make_client, shared_data):
         yield client, upload(client, shared_data / "financial")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("algorithm", ["snn", "lfw-rnpc"])
 def test_on_financial_the_papers_algorithms_beat_always_good(financial, shared_data, algorithm):
     client, fields = financial

@@ -127,6 +127,7 @@ def test_the_models_have_every_array_of_the_format(exports):
     assert set(arrays_by_field(exports)) == {f"{t}.{name}" for t, name, info in fields if holds_arrays(info.annotation)}
 
 
+@pytest.mark.thorough(every=3)
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("edit", EDITS)
 def test_a_file_with_an_array_changed_is_refused_or_answers(server, exports, strays, edit):

@@ -89,6 +89,7 @@ def runs_here():
     return os.getpid() in places
 
 
+@pytest.mark.thorough
 def test_work_stays_here_until_the_scheduler_and_its_workers_return(processes, monkeypatch, caplog):
     monkeypatch.setattr(cluster, "REST_SECONDS", 0)
     with using_cluster(cluster.DaskCluster(processes.address)):
@@ -105,6 +106,7 @@ def test_work_stays_here_until_the_scheduler_and_its_workers_return(processes, m
         assert not runs_here()
 
 
+@pytest.mark.thorough
 def test_folds_equal_the_local_ones_and_outlive_a_worker(api, processes, offered, monkeypatch):
     def evaluate():
         run = accepted(api.post("/v1/evaluations?wait=120", json=SALES | {"cv": {"folds": 6}}))
@@ -139,6 +141,7 @@ def listed(api, name, **fields):
     return predictions
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_batch_scoring_equals_the_local_one(api, processes, offered, monkeypatch, algorithm):
     matched = {"params": {"set_distance": "chamfer"}} if algorithm == "knn" else {}

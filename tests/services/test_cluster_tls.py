@@ -82,6 +82,7 @@ def certified(folder):
     return {name: value.replace("/certificates", str(folder)) for name, value in variables.items()}
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(not shutil.which("openssl"), reason="OpenSSL is not installed.")
 def test_the_compose_cluster_works_for_the_holders_of_its_key_alone(tmp_path):
     ours, theirs = certified(tmp_path / "ours"), certified(tmp_path / "theirs")

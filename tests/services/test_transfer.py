@@ -61,6 +61,7 @@ def whole_numbers(*values):
     return {"values": values, "type": "int64", "shape": [len(values)]}
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_copy_with_no_dataset_answers_as_the_original(here, there, kind):
     model = sales_model(here, **KINDS[kind])

@@ -136,6 +136,7 @@ def expected_targets(database, path, value, condition, within):
     }
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("seed", range(25))
 def test_targets_equal_those_of_an_independent_query(module_client, database, seed):
     rng = Random(seed)

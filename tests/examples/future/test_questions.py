@@ -234,6 +234,7 @@ def test_window_ignore_weights_and_train_keys_apply(model):
     assert narrow.predict(keys=[12], set={"age": 99}) == narrow.predict(keys=[12])
 
 
+@pytest.mark.thorough
 def test_every_algorithm_predicts_an_example_as_its_key_and_the_same_after_a_restart(make_client, tmp_path):
     filtered = {"where": [*condition("total", "in", list(range(5, 99))), *condition("at", ">", "2023-01-01")]}
     questions = {

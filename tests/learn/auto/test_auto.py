@@ -56,6 +56,7 @@ def events(shape, seed, size=600):
     return training(forest(sets=[(sizes, rows)], age=rng.random(size), income=rng.random(size)), labels)
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("shape", ["two columns", "a level and a number", "a point", "a rare level"])
 def test_one_row_of_a_large_set_decides_the_class(shape):
     auc, fitted = auc_of(events(shape, seed=11))
@@ -147,6 +148,7 @@ def test_intervals_cover_even_where_many_weights_are_learnt_from_few_rows():
     assert 0.87 <= np.mean(covered) <= 0.93
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("classes", [0, 3])
 def test_large_data_is_learnt_in_fine_detail(classes):
     rng = np.random.default_rng(0)

@@ -82,6 +82,7 @@ def test_regression_is_scored_against_each_training_parts_mean(client):
     assert evaluation["confusion"] is None
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_a_fold_equals_a_model_that_never_saw_its_test_rows(client, algorithm):
     params = {"iterations": 4} if algorithm == "lfw-rnpc" else {}
@@ -239,6 +240,7 @@ def test_an_evaluation_can_be_cancelled(client):
     assert (queued.status_code, client.get(url).json()["status"]) == (202, "cancelled")
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_shuffled_labels_score_at_chance(client, algorithm):
     """Over three shuffles of 240 rows, the mean AUC of chance has a standard deviation of about 0.025."""

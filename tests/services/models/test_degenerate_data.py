@@ -41,6 +41,7 @@ def check(model, **fields):
     return described
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("values", COLUMNS.values(), ids=COLUMNS)
 def test_one_odd_column(client, values):
     rows = [(n, value, "ab"[n % 2]) for n, value in enumerate(values, 1)]

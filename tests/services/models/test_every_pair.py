@@ -79,6 +79,7 @@ def tables_and_question(task, shape, oddity, rng):
     return {"tables": {name: schema[name] for name in tables}, "foreign_keys": keys}, files, question
 
 
+@pytest.mark.thorough(every=3)
 @pytest.mark.parametrize(("task", "algorithm", "shape", "oddity"), covering())
 def test_it_trains_and_answers(emptied_client, task, algorithm, shape, oddity):
     schema, files, question = tables_and_question(task, shape, oddity, np.random.default_rng(0))

@@ -44,6 +44,7 @@ def effects(explanation):
     return {reason["attribute"]: reason["effect"] for reason in explanation["reasons"]}
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(("algorithm", "target", "set_distance"), TASKS)
 def test_reasons_add_up_and_precedents_are_the_nearest(
     module_client, accounts, monkeypatch, algorithm, target, set_distance
@@ -74,6 +75,7 @@ def test_reasons_add_up_and_precedents_are_the_nearest(
         assert why["evidence"] == expected | {"rows": 25, "agrees": why["evidence"]["agrees"]}
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("target", CAUSES)
 @pytest.mark.parametrize("algorithm", ["auto", "snn", "knn"])
 def test_a_planted_cause_is_the_top_reason_and_importance(module_client, accounts, algorithm, target):

@@ -14,6 +14,7 @@ def accounts(module_client):
     return open_bank(module_client, 40)
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("algorithm", "set_distance"),
     [*((each, "profile") for each in ALGORITHMS), ("knn", "chamfer"), ("snn", "ribl"), ("lfw-rnpc", "ribl")],
