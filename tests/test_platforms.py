@@ -44,6 +44,7 @@ def several_cores():
         pytest.skip("A limit of one core shows only on Linux, with several.")
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("membership", "files"),
     [

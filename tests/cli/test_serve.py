@@ -23,6 +23,7 @@ def test_version(kinwise):
     assert kinwise("--version").stdout == f"kinwise {__version__}\n"
 
 
+@pytest.mark.thorough
 def test_a_server_keeps_its_port_and_directory_and_stops_cleanly(make_server, tmp_path):
     with make_server(tmp_path / "new" / "data") as server:
         assert server.get("/healthz").json()["status"] == "ok"

@@ -20,6 +20,7 @@ assert kinwise.Client(data_dir=sys.argv[1]).datasets() == []
 """
 
 
+@pytest.mark.thorough
 def test_a_remote_client_loads_no_engine_and_an_open_one_lets_python_exit(make_site, monkeypatch, tmp_path):
     monkeypatch.setenv("KINWISE_API_KEY", "a-key-of-this-test")
     with make_site() as server:

@@ -101,6 +101,7 @@ def test_a_pages_python_runs_and_prints(page, tmp_path, monkeypatch, capsys):
     assert len(capsys.readouterr().out.splitlines()) >= code.count("print(")
 
 
+@pytest.mark.thorough
 def test_the_question_about_the_future_finds_who_will_not_buy(follow):
     site, (_, unlikely, past, plan) = follow("future.md")
 

@@ -52,6 +52,7 @@ def test_the_stored_openapi_document_is_current():
     assert stored == json.loads(document()), "Run `make openapi`."
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("name", reference.PAGES)
 def test_a_generated_page_is_current(name):
     assert manual.text(f"reference/{name}") == reference.PAGES[name](), "Run `make reference`."

@@ -64,6 +64,7 @@ def test_with_no_end_column_the_history_counts(emptied_client):
     assert [(row["grade"], row["valid_to"]) for row in grades_of(model, 2)] == [("A", "2024-04-01"), ("C", None)]
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("hours", [False, True])
 @pytest.mark.parametrize("ends_before_the_next", [False, True])
 def test_periods_that_follow_each_other_leave_no_gap_and_no_overlap(emptied_client, hours, ends_before_the_next):

@@ -63,6 +63,7 @@ def test_financial_without_as_of_is_warned_of_its_leak(financial):
     assert {"as_of_needed", "possible_leak"} <= {warning["code"] for warning in plan["warnings"]}
 
 
+@pytest.mark.thorough
 def test_on_financial_the_default_beats_its_baseline_and_an_overdraft_is_among_the_first_reasons(financial):
     client, fields = financial
     model = train(client, fields)

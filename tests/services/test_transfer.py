@@ -81,6 +81,7 @@ def test_a_model_with_no_target_can_be_moved(here):
     assert imported(here, exported(model), dataset="shop").similar(key=1) == model.similar(key=1)
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_a_model_with_only_constant_columns_can_be_moved(here, there, algorithm):
     rows = [(n, 7, "same", "ab"[n % 2]) for n in range(1, 13)]
@@ -116,6 +117,7 @@ def test_a_future_model_is_asked_at_the_end_of_the_data_it_left(here, there, fut
     assert again.describe()["imported"]["name"] == "soon"
 
 
+@pytest.mark.thorough
 def test_an_import_lives_as_any_model_does(make_client, tmp_path, here, file):
     with make_client(tmp_path) as client:
         open_shop(client)

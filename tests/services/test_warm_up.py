@@ -11,6 +11,7 @@ from kinwise.engine.kernels.summaries import ranges_of
 from kinwise.services import warm_up
 
 
+@pytest.mark.thorough
 def test_the_service_is_imported_without_what_only_learning_needs():
     program = "import sys, kinwise.cli.main, kinwise.cli.server; print(*sys.modules)"
 
@@ -43,6 +44,7 @@ def test_compilers_start_for_what_is_not_done_and_end_with_the_server(tmp_path, 
         assert [process.args[-2:] for process in rest] == [["1", "2"]]
 
 
+@pytest.mark.thorough
 def test_kernels_compile_where_no_cache_can_be_written(tmp_path):
     # Told to look only at NUMBA_CACHE_DIR, which is not set, Numba finds no place, as on a read-only system.
     environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "TMPDIR": str(tmp_path)}

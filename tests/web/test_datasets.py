@@ -1,5 +1,6 @@
 """Checking, correcting and deleting a dataset, in a browser."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.web.shop import button, choose, confirm, upload
@@ -9,6 +10,7 @@ def csv_file(name, text):
     return {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
 
 
+@pytest.mark.thorough
 def test_each_correction_keeps_the_earlier_ones_and_the_other_doubts(page, site):
     before = upload(site, "mended")
     page.goto("/#/datasets/mended?table=customer")
@@ -46,6 +48,7 @@ def test_each_correction_keeps_the_earlier_ones_and_the_other_doubts(page, site)
     assert (order["primary_key"], order["time_column"], after["foreign_keys"]) == ([], "day", [])
 
 
+@pytest.mark.thorough
 def test_rows_are_paged_and_tables_added_and_replaced(page, site):
     upload(site, "grown")
     page.goto("/#/datasets/grown?table=order")

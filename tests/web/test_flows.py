@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import httpx2
+import pytest
 from playwright.sync_api import expect
 
 import kinwise
@@ -22,6 +23,7 @@ def link(within, name):
     return within.get_by_role("link", name=name, exact=True)
 
 
+@pytest.mark.thorough
 def test_the_form_sends_what_it_shows_and_opens_again_as_it_was_sent(page, site):
     upload(site, "shop")
     page.goto("/#/datasets/shop/train?root=customer&target=outcome&as_of=joined&name=m")
@@ -98,6 +100,7 @@ def test_the_form_sends_what_it_shows_and_opens_again_as_it_was_sent(page, site)
     expect(page.get_by_role("heading", name="Ask a question")).to_be_visible()
 
 
+@pytest.mark.thorough
 def test_a_job_shows_on_every_page_until_its_outcome_is_seen(page, tmp_path):
     def fail(_):
         raise InvalidInput("It cannot be done. GET /v1/jobs says why.", code="impossible")

@@ -3,6 +3,7 @@
 import re
 
 import httpx2
+import pytest
 from playwright.sync_api import expect
 
 from kinwise.cli.server import running
@@ -73,6 +74,7 @@ def test_files_become_an_explained_prediction(page, site):
     expect(page.get_by_role("table", name="Side by side")).to_be_visible()
 
 
+@pytest.mark.thorough
 def test_a_question_about_the_future_is_read_back_planned_and_trained(page, site):
     upload(site, "ahead")
     page.goto("/#/datasets/ahead/train")

@@ -4,6 +4,7 @@ import json
 import re
 from urllib.parse import quote
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.web.shop import button, choose, confirm, fits, upload
@@ -94,6 +95,7 @@ def test_a_narrow_target_keeps_its_digits_and_old_links_still_open(page, site):
     expect(pages).to_contain_text("1–4 of 4 rows")
 
 
+@pytest.mark.thorough
 def test_each_remedy_has_a_control_and_no_refusal_is_lost(page, site):
     sizes = [*range(100, 139), "unknown"]
     text = "id;town;size\n" + "\n".join(f"{2**53 + n};Plzeň;{size}" for n, size in enumerate(sizes))

@@ -1,11 +1,13 @@
 """Choosing whom a model is about, and narrowing its list by related rows."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.helpers.future import open_history
 from tests.web.shop import button, choose
 
 
+@pytest.mark.thorough
 def test_the_form_asks_among_recent_buyers(page, site):
     open_history(site)
     page.goto('/#/datasets/shop/train?root=customer&goal=future&path=["invoice"]&algorithm=knn&depth=1&name=m')

@@ -1,11 +1,13 @@
 """From the training form to a row's list, and on to an item's."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.helpers import baskets
 from tests.web.shop import button, choose, fits
 
 
+@pytest.mark.thorough
 def test_a_recommender_is_trained_judged_and_asked(page, site):
     baskets.open_baskets(site, baskets.tables(customers=30, days=130))
     model = baskets.recommender(site, "next")

@@ -47,6 +47,7 @@ def assert_text_stays_text_and_fits(page):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+@pytest.mark.thorough
 def test_the_list_is_ranked_paged_sorted_and_filtered_and_its_url_remembers(page, loans):
     ranked = keys_of(loans.items("predictions", sort="-_probability"))
     page.goto("/#/models/loans/predictions")
@@ -206,6 +207,7 @@ def test_a_keyless_table_with_no_target_lists_its_rows_and_their_similar_ones(pa
     expect(listed_keys(page)).to_have_text([f"t {key}" for key in keys_of(model.similar(key=3, k=4))])
 
 
+@pytest.mark.thorough
 def test_a_question_about_the_future_keeps_its_time_from_the_list_to_the_precedents(page, site):
     open_history(site)
     model, at = future_model(site), "2023-07-01"

@@ -1,5 +1,6 @@
 """The dashboard's ways to say how time is read, and that no other correction says it."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.helpers.datasets import Shop, refused
@@ -9,6 +10,7 @@ from tests.helpers.tickets import HEADER, open_tickets, tickets
 from tests.web.shop import button, choose, confirm
 
 
+@pytest.mark.thorough
 def test_times_are_declared_only_where_they_are_chosen(page, site):
     shop, model = Shop(site, "timed"), Model(site, dataset="timed", root="loan", target="y", as_of="opened")
     shop.create(schema_of("loan", "payment"), loan=LOANS, payment=payments("x,z"))
@@ -37,6 +39,7 @@ def test_times_are_declared_only_where_they_are_chosen(page, site):
     assert site.get("/v1/models/all").json()["request"]["as_of"] is False
 
 
+@pytest.mark.thorough
 def test_the_form_says_when_outcomes_are_known_and_how_texts_are_read(page, site):
     rows = [[*row, f"note {row[0]}"] for row in tickets()]
     open_tickets(Shop(site, "desk"), rows, f"{HEADER},note", columns={"note": {"kind": "text"}})

@@ -1,11 +1,13 @@
 """What-if on looked-up values and child rows, in a browser."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.helpers.models import open_shop, sales_model
 from tests.web.shop import button
 
 
+@pytest.mark.thorough
 def test_related_rows_are_changed_added_and_removed_and_the_url_remembers(page, site):
     open_shop(site)
     model = sales_model(site, max_depth=2)

@@ -98,6 +98,7 @@ def test_any_cell_is_recovered_once_its_column_is_declared_text(shop, seed):
     assert [[row[name] for name in names] for row in shop.rows("t")] == rows
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("name", "table", "rows", "kinds", "orphans"),
     [

@@ -37,6 +37,7 @@ SAVED = {
 }
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("name", SAVED)
 def test_only_the_data_is_compared(emptied_client, name):
     files = [("files", (f"t.{name.partition('.')[2]}", SAVED[name]))]

@@ -161,6 +161,7 @@ def test_a_pair_that_another_table_repeats_is_a_key_unless_it_is_of_events(shop,
     assert len(warned(dataset, "doubtful_primary_key")) == (not key)
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("name", SCHEMAS)
 def test_known_schemas_get_their_keys_in_any_order_of_columns(shop, name):
     outcomes = []

@@ -251,6 +251,7 @@ def upload_files(client, files):
     return accepted(client.post("/v1/datasets", data={"name": "real"}, files=[("files", file) for file in files]))
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(("name", "count"), [("financial", 8), ("mutagenesis", 2)])
 def test_real_tables_get_exactly_their_keys(emptied_client, shared_data, name, count):
     schema = json.loads((shared_data / name / "schema.json").read_text())

@@ -67,6 +67,7 @@ def random_file(seed):
     return names, rows, written(rng, names, rows, encoding)
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("first_seed", [0, 20, 40])
 def test_a_random_table_in_a_random_dialect_reads_back_the_same(emptied_client, first_seed):
     files = {f"t{seed}": random_file(seed) for seed in range(first_seed, first_seed + 20)}

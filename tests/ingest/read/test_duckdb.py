@@ -60,6 +60,7 @@ def test_nothing_in_the_file_is_run(shop, tmp_path):
     assert warned(description) >= {"skipped_views", "skipped_column"}
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("setting", "code"),
     [

@@ -64,6 +64,7 @@ def clean(module_client):
     return content(shop)
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("name", SAVED)
 def test_each_format_gives_the_table_of_the_clean_file(clean, shop, name):
     assert list(accepted(send(shop, {name: SAVED[name]}))["tables"]) == ["t"]

@@ -91,6 +91,7 @@ def saved(frame, **options):
     return data.getvalue()
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_table_of_every_type_is_the_same_in_every_format(read, name):
     table, columns, named = read(name, WRITERS[name]())

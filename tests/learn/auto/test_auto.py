@@ -78,6 +78,7 @@ def test_one_row_two_keys_away_decides_the_class():
     assert (heaviest(fitted).path, heaviest(fitted).summary) == (("order", "line"), "nearest")
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("share", [0.1, 0.5])
 def test_no_witness_is_found_in_noise(share):
     data = events("nothing", seed=13, size=400)
@@ -88,6 +89,7 @@ def test_no_witness_is_found_in_noise(share):
     assert [attribute.name for attribute in encoder.attributes if attribute.summary == "nearest"] == []
 
 
+@pytest.mark.thorough
 def test_the_signal_is_found_through_a_link_table(client):
     """Students who took an evening course of level 5 drop out. Neither fact alone tells much."""
     rng = np.random.default_rng(0)

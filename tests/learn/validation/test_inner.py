@@ -72,6 +72,7 @@ def test_a_real_signal_is_still_learnt(algorithm, classes):
     assert skill(data, fitted.validated, fitted.validation) > 0.6
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("classes", [2, 0])
 def test_a_large_model_remembers_nothing_either_and_learns_a_signal(classes):
     noise, signal = (panel(rows=200, classes=classes, signal=strength) for strength in (0, 10))

@@ -15,6 +15,7 @@ from tests.helpers.models import open_shop, sales_model
 ENDLESS = {"algorithm": "lfw-rnpc", "params": {"iterations": 100_000}}
 
 
+@pytest.mark.thorough
 def test_answers_are_right_while_everything_changes():
     outcome = stress.measure(seconds=2, clients=6, items=60)
 
@@ -60,6 +61,7 @@ def test_cancelling_interrupts_a_query_that_would_run_for_hours(client):
     assert len(shop.rows("sale")) == 24
 
 
+@pytest.mark.thorough
 def test_sigterm_stops_a_busy_server_cleanly(make_server, make_client, tmp_path):
     with make_server(tmp_path) as server:
         open_shop(server)

@@ -54,6 +54,7 @@ def test_one_odd_column(client, values):
         assert ("too_few_rows" in warned(described)) == (described["metrics"] is None) == (len(values) < 4)
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("targets", [[1, 2], [0, 0, 0, 1], ["1e100", "-1e100", 0, 1, 2], ["1e-300", "2e-300", 0, 0]])
 def test_odd_numeric_targets(client, targets):
     text = csv("id,x,y", [(n, n % 3, y) for n, y in enumerate(targets, 1)])

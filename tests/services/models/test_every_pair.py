@@ -105,6 +105,7 @@ def test_it_trains_and_answers(emptied_client, task, algorithm, shape, oddity):
         assert 0 <= described["metrics"]["accuracy"] <= 1
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("classes", [3, 10])
 def test_auto_seeks_witnesses_among_many_classes(emptied_client, classes):
     schema, files, question = tables_and_question("many classes", "child", None, np.random.default_rng(1))

@@ -125,6 +125,7 @@ def test_a_failed_job_gives_its_error_and_spares_the_ready_version(make_client):
         assert model.describe() == ready
 
 
+@pytest.mark.thorough
 def test_every_algorithm_answers_the_same_after_a_restart(make_client, tmp_path):
     requests = [{"algorithm": algorithm} for algorithm in ALGORITHMS] + [
         {"algorithm": "snn", "target": "price", "params": {"set_distance": "chamfer"}},

@@ -11,6 +11,7 @@ QUESTION = {"dataset": "shop", "root": "sale", "target": "status", "as_of": "day
 REQUESTS = {"models": {"name": "m"}, "evaluations": {"cv": {"by": "time", "folds": 2}}}
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("route", REQUESTS)
 @pytest.mark.parametrize("deleted", [[], [1, 2]])
 def test_a_job_prepares_its_request_again_only_on_other_data(make_client, monkeypatch, route, deleted):

@@ -58,6 +58,7 @@ def open_club(client):
     return shop
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     "fields",
     [
@@ -193,6 +194,7 @@ def test_a_keyless_row_is_known_by_its_number_and_its_values(client):
     assert accepted(retrain(model))["request"]["train_keys"] == [1, 2, 3, 4, 6, 7, 8, 9, 10]
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b"junk" * 5000)])
 def test_a_dataset_that_cannot_be_read_does_not_break_the_listing(make_client, tmp_path, harm):
     with make_client(tmp_path) as client:

@@ -38,6 +38,7 @@ def buyers(make_site):
         yield Model(site, root="buyer", target="kind")
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     "fields",
     [*({"algorithm": each} for each in ALGORITHMS), {"target": None, "task": "clustering", "ignore": ["buyer.kind"]}],

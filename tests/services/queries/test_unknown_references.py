@@ -58,6 +58,7 @@ def test_other_what_ifs_are_answered_even_for_a_row_whose_stored_key_dangles(mod
     assert accepted(model.post("predict", keys=[2, 13], set=changes))["warnings"] == []
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("fields", "said"),
     [

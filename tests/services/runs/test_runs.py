@@ -23,6 +23,7 @@ def sales(emptied_client):
     return shop, model
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     "question", [{}, {"target": "price"}, {"target": None, "task": "clustering", "algorithm": "auto"}]
 )

@@ -36,6 +36,7 @@ def gauges(client):
     }
 
 
+@pytest.mark.thorough
 def test_a_window_is_judged_once_it_is_over_from_the_stored_scores(emptied_client, monkeypatch):
     shop, model = future.open_history(emptied_client, until(AT)), future.future_model(emptied_client, cutoffs=None)
     promised = model.train()["metrics"]
@@ -148,6 +149,7 @@ def list_figures(lists, wanted):
     return dict(zip(("map", "recall", "hit_rate"), np.mean(found, axis=0), strict=True))
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("within", ["30d", None])
 def test_lists_are_judged_by_what_was_then_chosen(emptied_client, within):
     whole, at = baskets.tables(customers=16, days=140), baskets.moment(100)
