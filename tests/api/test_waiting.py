@@ -11,6 +11,7 @@ from tests.helpers.models import open_shop, sales_model
 OWN = [kind("No.", code="own") for kind in (Conflict, TooLarge, InvalidInput, DiskFull)]
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("error", "status", "code"),
     [

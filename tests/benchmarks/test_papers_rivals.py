@@ -18,6 +18,7 @@ def test_columns_are_read_by_kind_and_encoded_from_the_training_rows(tmp_path):
     assert sheet.encoder().fit(sheet.cells[:2]).transform(sheet.cells[2:]).tolist() == [[0, 0, 0, 1], [0, 1, 10, 0]]
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("name", RIVALS)
 @pytest.mark.parametrize("classify", [True, False])
 def test_a_rival_learns_from_the_training_fold_alone(name, classify, monkeypatch):

@@ -4,6 +4,8 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
+import pytest
+
 from tests.helpers.commands import run
 from tests.helpers.datasets import Shop, accepted, refused, table_schema
 from tests.helpers.models import open_shop, sales_model
@@ -11,6 +13,7 @@ from tests.helpers.models import open_shop, sales_model
 MANIFEST = "kinwise-backup.json"
 
 
+@pytest.mark.thorough
 def test_a_backup_taken_during_writes_is_restored(make_site, make_client, tmp_path):
     data, archive, stop = tmp_path / "data", tmp_path / "backup.zip", threading.Event()
     with make_site(data) as server, ThreadPoolExecutor(1) as thread:

@@ -292,6 +292,7 @@ def test_a_failed_job_gives_its_error_and_exits_with_1(run, monkeypatch):
     assert "Status: failed. The disk is full." in run("ls", "doomed").stdout
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("line", "code", "words"),
     [

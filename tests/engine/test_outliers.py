@@ -54,6 +54,7 @@ def test_new_rows_score_as_well_as_without_it(api, algorithm):
     assert min(others) > clean - 0.02
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(("paper", "greatest"), [(False, np.delete(OWN[:TRAINED], 3).max()), (True, 99999)])
 def test_only_the_papers_range_holds_it(api, paper, greatest):
     described = Model(api, dataset="large", root="t", target="y", algorithm="snn").train(params={"paper": paper})

@@ -53,6 +53,7 @@ def service(tmp_path_factory):
         yield client
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("estimator", "algorithm", "params"),
     [

@@ -15,6 +15,7 @@ def labelled(client, labels, **fields):
     return one_table(client, csv("id,x,y", [(n, n, label) for n, label in enumerate(labels, 1)]), **fields)
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("labels", "classes", "positive"),
     [

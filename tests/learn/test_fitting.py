@@ -14,6 +14,7 @@ from kinwise.learn.validation.splits import held_out, stratified
 from tests.helpers.forests import blobs, forest, training
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("classes", [2, 4])
 def test_every_algorithm_learns_separate_classes(algorithm, classes):

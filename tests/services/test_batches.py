@@ -62,6 +62,7 @@ def test_a_table_sent_again_makes_a_version_only_if_it_differs(blog):
     assert blog.column("user", "age") == [30, 41, 53]
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("table", "text", "code", "cause", "key"),
     [

@@ -58,6 +58,7 @@ def test_a_dry_run_describes_and_stores_nothing(shop):
     assert preview == shop.create(SCHEMA, user=USERS, order=ORDERS)
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("text", "schema", "code", "fields"),
     [

@@ -108,6 +108,7 @@ def test_what_needs_tables_asks_for_a_dataset(there, file):
     assert all("`dataset`" in reply.json()["detail"] for reply in replies)
 
 
+@pytest.mark.thorough
 def test_a_future_model_is_asked_at_the_end_of_the_data_it_left(here, there, future_file):
     model, copy = Model(here, "soon"), imported(there, future_file)
     again = imported(there, copy.get("export").content, "again")

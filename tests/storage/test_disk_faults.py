@@ -179,6 +179,7 @@ DAMAGES = {
 }
 
 
+@pytest.mark.thorough
 def test_a_damaged_file_fails_its_own_dataset_or_model_alone(make_client, tmp_path):
     paths = {}
     with make_client(tmp_path) as client:

@@ -47,6 +47,7 @@ def routes_that_warn(model, code, at=None):
     return [code in warned({"warnings": found}) for found in warnings_by_route(model, at).values()]
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("table", "row", "time"),
     [

@@ -61,6 +61,7 @@ def test_a_malformed_question_is_refused(model, fields):
     assert model.ask_plan(**fields).status_code == 422
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("at", "status"),
     [

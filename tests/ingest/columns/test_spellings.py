@@ -63,6 +63,7 @@ TIMES = {
 }
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(("cases", "kind"), [(NUMBERS, "numeric"), (TIMES, "datetime")])
 def test_usual_spellings_are_read_found_by_filters_and_kept(shop, cases, kind):
     cells = {name: case[0] for name, case in cases.items()}
@@ -80,6 +81,7 @@ def test_usual_spellings_are_read_found_by_filters_and_kept(shop, cases, kind):
     assert {name: [row[name] for row in shop.rows("t")] for name in cases} == cells
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("text", "values", "code"),
     [

@@ -27,6 +27,7 @@ def table(header, count):
     return text(header, [[cell(column, n) for column in header.split(",")] for n in range(count)])
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("name", "header", "count", "key"),
     [
@@ -81,6 +82,7 @@ def test_unique_columns_that_are_no_ids_are_no_keys(shop):
     assert (keys(dataset), codes(dataset)) == ({"reviews": [], "stores": [], "visitor": ["id"]}, ["unlinked_tables"])
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("order", ["together", "parent first", "child first"])
 @pytest.mark.parametrize(
     ("parent", "key", "column"),
@@ -175,6 +177,7 @@ def test_known_schemas_get_their_keys_in_any_order_of_columns(shop, name):
     assert [key for key in first.warned if key.parent or len(key.columns) == 1] == []
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("seed", range(3))
 def test_link_tables_and_their_parents_may_come_in_any_order(shop, seed):
     tables, schema = generate("hepatitis", seed)

@@ -6,6 +6,7 @@ from tests.helpers.datasets import accepted
 from tests.helpers.uploads import codes, keys, links, numbered, text
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("declared", [False, True])
 @pytest.mark.parametrize(
     ("parent", "child", "cause"),

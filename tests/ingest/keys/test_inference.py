@@ -11,6 +11,7 @@ from tests.helpers.datasets import accepted
 from tests.helpers.uploads import keys, links, numbered, text, warned
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("parent", "key", "column"),
     [

@@ -175,6 +175,7 @@ def test_sparks_times_are_as_written(read):
     assert read("t.parquet", data)[1] == {"ends": [end.isoformat() for end in ends]}
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("values", "expected"),
     [("[1.5::VARIANT, 2::VARIANT]", [1.5, 2]), ("[NULL, [1, 2]]::INT[2][]", [None, "[1, 2]"])],

@@ -33,6 +33,7 @@ def top(model):
     return model.items("importances")[0]
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("timing", [{}, {"as_of": "placed"}])
 def test_deliveries_are_late_by_the_hour_of_their_order(emptied_client, timing):
     times = [at(days) for days in np.random.default_rng(0).random(300) * 200]
@@ -65,6 +66,7 @@ def test_a_habit_that_lapses_is_told_from_a_slow_one(emptied_client):
     assert warned(described) <= {"possible_leak"}
 
 
+@pytest.mark.thorough
 def test_codes_with_hundreds_of_values_tell_alone_and_in_pairs(emptied_client):
     rng = np.random.default_rng(0)
     code, team, site = rng.integers(200, size=3000), rng.integers(15, size=3000), rng.integers(15, size=3000)

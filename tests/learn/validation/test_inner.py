@@ -42,6 +42,7 @@ def assert_remembers_nothing(data, fitted):
         assert said.std() < 0.45 * data.targets.std()
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(("algorithm", "classes"), CASES)
 def test_a_target_that_persists_over_overlapping_windows_is_not_mistaken_for_a_signal(algorithm, classes):
     data = panel(classes=classes)
@@ -54,6 +55,7 @@ def test_a_target_that_persists_over_overlapping_windows_is_not_mistaken_for_a_s
         assert np.ptp(fitted.validation.interval[0]) > 2.5
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("algorithm", ["auto", "knn"])
 def test_leaving_one_out_is_fooled_by_the_same_examples(algorithm):
     data = panel()
@@ -63,6 +65,7 @@ def test_leaving_one_out_is_fooled_by_the_same_examples(algorithm):
     assert skill(data, fitted.validated, fitted.validation) > 0.7
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(("algorithm", "classes"), CASES)
 def test_a_real_signal_is_still_learnt(algorithm, classes):
     data = panel(classes=classes, signal=10)
@@ -101,6 +104,7 @@ def test_the_split_leaves_a_gap_before_the_latest_cutoffs():
     assert set(data.times[split.test]) == {12, 13, 14, 15}
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("algorithm", ["auto", "knn", "snn", "lfw-rnpc"])
 def test_where_no_window_is_over_a_rows_examples_stay_together(algorithm):
     data = panel(rows=600, cutoffs=3, within=12)

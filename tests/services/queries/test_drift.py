@@ -47,6 +47,7 @@ def drift(model, where=None, **params):
     return accepted(model.get("drift", where, **params))
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     "fields",
     [

@@ -167,6 +167,7 @@ def test_evidence_disagrees_where_it_is_far_from_the_score(outcome, targets, sco
     assert evidence_of(outcome, np.array(targets, float), 0, score).agrees is agrees
 
 
+@pytest.mark.thorough
 def test_a_restart_changes_no_answer(make_client, tmp_path):
     def answers(model):
         return explained(model, keys=[6]), [accepted(model.get(route)) for route in ("importances", "curves", "map")]
@@ -247,6 +248,7 @@ def test_held_out_figures_need_a_target_and_rows(client, route):
         refused(model.get(route), code, 409)
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_with_nothing_to_go_by_there_are_no_reasons(client, algorithm):
     model = one_table(client, csv("id,x,y", [(n, 1, "ab"[n % 3 == 0]) for n in range(12)]), algorithm=algorithm)

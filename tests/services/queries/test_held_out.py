@@ -140,6 +140,7 @@ def test_a_model_with_nothing_to_list_says_why(module_client, two):
         refused(model.get("groups", by="x"), code, 409)
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("sample", ["formats-1", "formats-2"])
 def test_models_of_earlier_releases_answer(make_client, tmp_path, sample):
     with make_client(unpack(Path(__file__).parents[2] / "stored" / f"{sample}.tar.xz", tmp_path)) as client:

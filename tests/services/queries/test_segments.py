@@ -30,6 +30,7 @@ def model(emptied_client):
     return one_table(emptied_client, table(GROUPS), target=None, task="clustering")
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("algorithm", "params"),
     [("auto", {}), ("knn", {}), ("snn", {}), ("auto", {"segments": 3}), ("knn", {"s0": 0.7}), ("snn", {"s0": 0.42})],
@@ -63,6 +64,7 @@ def test_a_new_row_is_assigned_and_explained(model):
     assert model.get("predictions", format="csv").text.count("\n") == 91
 
 
+@pytest.mark.thorough
 def test_large_data_is_sampled_and_survives_a_restart(make_client, tmp_path):
     with make_client(tmp_path) as client:
         model = one_table(client, table(GROUPS * 30), target=None, task="clustering")
@@ -77,6 +79,7 @@ def test_large_data_is_sampled_and_survives_a_restart(make_client, tmp_path):
         assert model.predict(keys=[89])[0]["prediction"] == "3"
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize("algorithm", ["knn", "snn"])
 def test_copies_share_a_segment(client, algorithm):
     model = one_table(client, csv("id,x", [(n, "ab"[n % 3 == 0]) for n in range(9)]), target=None, task="clustering")
@@ -102,6 +105,7 @@ def test_mistakes(model, fields, code):
     refused(model.request(**fields), code, 422)
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(("algorithm", "target"), [("knn", None), ("snn", None), ("lfw-rnpc", "town"), ("knn", "age")])
 def test_the_map_follows_the_models_distance(model, algorithm, target):
     model.train(algorithm=algorithm, target=target, task=None)

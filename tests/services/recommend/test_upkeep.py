@@ -98,6 +98,7 @@ def test_each_kind_of_model_refuses_the_others_routes(site, model):
     )
 
 
+@pytest.mark.thorough
 def test_its_job_tells_its_progress_and_can_be_cancelled(site, monkeypatch):
     report, told = LiveJob.report, []
 

@@ -112,6 +112,7 @@ def test_the_cases_span_the_chances_and_their_reasons_point_at_the_class_of_inte
     assert f"{'Lowers' if first['effect'] > 0 else 'Raises'} it {first['text']}" in words(report, "cases")
 
 
+@pytest.mark.thorough(every=2)
 @pytest.mark.parametrize(
     ("name", "by"),
     [

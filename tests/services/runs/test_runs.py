@@ -163,6 +163,7 @@ def test_a_recommenders_run_is_its_file_without_deleted_items(emptied_client):
     assert named not in str(parquet.read_table(stored_files(model.client)[0]).to_pydict())
 
 
+@pytest.mark.thorough
 def test_the_oldest_go_beyond_the_retention_and_the_rest_outlast_a_restart_and_a_backup(make_client, tmp_path):
     with make_client(tmp_path / "data", kept_runs=2) as client:
         open_shop(client)

@@ -73,6 +73,7 @@ def test_a_window_is_judged_once_it_is_over_from_the_stored_scores(emptied_clien
     assert accepted(model.get("track-record")) == record
 
 
+@pytest.mark.thorough
 def test_a_row_that_has_left_the_population_since_is_still_judged(emptied_client):
     shop, young = future.open_history(emptied_client), condition("age", "<", 55)
     (model := future.future_model(emptied_client, where=young)).train()
@@ -87,6 +88,7 @@ def test_a_row_that_has_left_the_population_since_is_still_judged(emptied_client
     assert [row["key"] for row in model.items("runs/latest/predictions", graded)] == [n for n in keys if n % 3 == 0]
 
 
+@pytest.mark.thorough
 def test_figures_stay_when_the_source_drops_its_old_events(emptied_client):
     shop, model = future.open_history(emptied_client), future.future_model(emptied_client)
     model.train()
