@@ -13,7 +13,6 @@ Q = TypeVar("Q")
 R = TypeVar("R")
 KeyParts = Annotated[list[str], Query(description="A root row's key. Repeat it for a composite key.")]
 At = Annotated[str | None, Query(max_length=64, description="For a question about the future: the cut-off.")]
-MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 
 
 async def answer(service: Service, name: str, query: Callable[[ServedModel, Q], R], request: Q) -> R:

@@ -1,16 +1,24 @@
 """Answering with a file."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, Any
 
 from fastapi.responses import StreamingResponse
 
-from kinwise.exports import limited, stamped
+from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
+from kinwise.exports import Format, limited, stamped
 from kinwise.services.models.pin import current_pin
+from kinwise.services.service import Service
+from kinwise_schemas.common import Notice
+
+MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+ROWS_IN_A_FILE: dict[int | str, dict[str, Any]] = {
+    200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}, **DOCUMENTED}
+}
 
 
 def attachment(filename: str) -> dict[str, str]:
@@ -45,3 +53,20 @@ def download(
                 yield chunk
 
     return StreamingResponse(chunks(), media_type=media_type, headers=headers)
+
+
+def download_rows(
+    service: Service,
+    stem: str,
+    form: Format,
+    write: Callable[[IO[bytes]], Sequence[Notice] | None],
+    limit: int | None = None,
+) -> StreamingResponse:
+    """Answer with a file of rows. The warnings that `write` returns go in a header."""
+    return download(
+        lambda file: warning_header(write(file) or ()),
+        service.datasets.scratch,
+        filename=f"{stem}.{form}",
+        media_type=MEDIA_TYPES[form],
+        limit=limit,
+    )

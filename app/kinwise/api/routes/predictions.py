@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 
 from kinwise.api.deps import Cursor, FileLimit, Limit, ServiceDep, Where
-from kinwise.api.routes.asking import MEDIA_TYPES, At, KeyParts, answer
-from kinwise.api.routes.downloads import download
+from kinwise.api.routes.asking import At, KeyParts, answer
+from kinwise.api.routes.downloads import ROWS_IN_A_FILE, download_rows
 from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
 from kinwise.api.versions import VERSIONED
 from kinwise.services.queries import listing, predictions
@@ -25,7 +25,7 @@ async def predict(name: str, request: PredictRequest, service: ServiceDep) -> Pr
 @router.get(
     "/predictions",
     response_model=PredictionPage,
-    responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}, **DOCUMENTED}},
+    responses=ROWS_IN_A_FILE,
 )
 def list_predictions(
     name: str,
@@ -44,14 +44,12 @@ def list_predictions(
         served = opened.at(at)
         if format == "json":
             return listing.page_predictions(served, where=where, sort=sort, limit=limit, cursor=cursor, explain=explain)
-        return download(
-            lambda file: warning_header(
-                listing.export_predictions(served, file, format, where=where, sort=sort, explain=explain)
-            ),
-            service.datasets.scratch,
-            filename=f"{name}-predictions.{format}",
-            media_type=MEDIA_TYPES[format],
-            limit=file_limit,
+        return download_rows(
+            service,
+            f"{name}-predictions",
+            format,
+            lambda file: listing.export_predictions(served, file, format, where=where, sort=sort, explain=explain),
+            file_limit,
         )
 
 

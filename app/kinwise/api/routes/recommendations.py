@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 
 from kinwise.api.deps import Cursor, FileLimit, Limit, ServiceDep, Where
-from kinwise.api.routes.asking import MEDIA_TYPES, At
-from kinwise.api.routes.downloads import download
-from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
+from kinwise.api.routes.asking import At
+from kinwise.api.routes.downloads import ROWS_IN_A_FILE, download_rows
 from kinwise.api.versions import VERSIONED
 from kinwise.services.queries.recommend import lists
 from kinwise.services.queries.recommend.export import export_recommendations
@@ -41,7 +40,7 @@ def find_audience(name: str, request: AudienceRequest, service: ServiceDep) -> A
 @router.get(
     "/recommendations",
     response_model=RecommendationPage,
-    responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}, **DOCUMENTED}},
+    responses=ROWS_IN_A_FILE,
 )
 def list_recommendations(
     name: str,
@@ -61,9 +60,9 @@ def list_recommendations(
     with service.served.recommender(name) as served:
         if format == "json":
             return lists.page_recommendations(served, options, limit, cursor)
-        return download(
-            lambda file: warning_header(export_recommendations(served, file, format, options, file_limit)),
-            service.datasets.scratch,
-            filename=f"{name}-recommendations.{format}",
-            media_type=MEDIA_TYPES[format],
+        return download_rows(
+            service,
+            f"{name}-recommendations",
+            format,
+            lambda file: export_recommendations(served, file, format, options, file_limit),
         )

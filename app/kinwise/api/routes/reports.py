@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 
 from kinwise.api.deps import Cursor, FileLimit, Limit, ServiceDep, Where
-from kinwise.api.routes.asking import MEDIA_TYPES, At
-from kinwise.api.routes.downloads import download
-from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
+from kinwise.api.routes.asking import At
+from kinwise.api.routes.downloads import ROWS_IN_A_FILE, download_rows
 from kinwise.api.versions import VERSIONED
 from kinwise.services.queries import attribute_rows, groups, held_out, reports
 from kinwise_schemas.attributes import AttributePage
@@ -16,9 +15,6 @@ from kinwise_schemas.held_out import MOST_EDGES, Groups, HeldOutPage
 from kinwise_schemas.overview import Curves, Importance, ModelMap
 
 router = APIRouter(prefix="/v1/models/{name}", tags=["queries"], dependencies=VERSIONED)
-_OR_A_FILE: dict[int | str, dict[str, Any]] = {
-    200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}, **DOCUMENTED}
-}
 Label = Annotated[str | None, Query(alias="class", description="By default `positive`, else the rarest.")]
 
 
@@ -36,7 +32,7 @@ def get_curves(name: str, service: ServiceDep, label: Label = None) -> Curves:
         return reports.curves(served, label)
 
 
-@router.get("/held-out", response_model=HeldOutPage, responses=_OR_A_FILE)
+@router.get("/held-out", response_model=HeldOutPage, responses=ROWS_IN_A_FILE)
 def list_held_out(
     name: str,
     service: ServiceDep,
@@ -52,16 +48,16 @@ def list_held_out(
         if format == "json":
             metrics = service.models.get(name).metrics
             return held_out.page_held_out(served, metrics, where=where, sort=sort, limit=limit, cursor=cursor)
-        return download(
-            lambda file: warning_header(held_out.export_held_out(served, file, format, where=where, sort=sort)),
-            service.datasets.scratch,
-            filename=f"{name}-held-out.{format}",
-            media_type=MEDIA_TYPES[format],
-            limit=file_limit,
+        return download_rows(
+            service,
+            f"{name}-held-out",
+            format,
+            lambda file: held_out.export_held_out(served, file, format, where=where, sort=sort),
+            file_limit,
         )
 
 
-@router.get("/attributes", response_model=AttributePage, responses=_OR_A_FILE)
+@router.get("/attributes", response_model=AttributePage, responses=ROWS_IN_A_FILE)
 def list_attributes(
     name: str,
     service: ServiceDep,
@@ -77,12 +73,12 @@ def list_attributes(
         served = opened.at(at)
         if format == "json":
             return attribute_rows.page_attributes(served, where=where, limit=limit, cursor=cursor)
-        return download(
-            lambda file: warning_header(attribute_rows.export_attributes(served, file, format, where=where)),
-            service.datasets.scratch,
-            filename=f"{name}-attributes.{format}",
-            media_type=MEDIA_TYPES[format],
-            limit=file_limit,
+        return download_rows(
+            service,
+            f"{name}-attributes",
+            format,
+            lambda file: attribute_rows.export_attributes(served, file, format, where=where),
+            file_limit,
         )
 
 

@@ -7,10 +7,8 @@ from fastapi import APIRouter, Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
 from kinwise.api.deps import Cursor, FileLimit, Limit, ServiceDep, Wait, Where
-from kinwise.api.routes.asking import MEDIA_TYPES
-from kinwise.api.routes.downloads import download
+from kinwise.api.routes.downloads import ROWS_IN_A_FILE, download_rows
 from kinwise.api.routes.waiting import accepted_or_ready, ready_within_wait
-from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
 from kinwise.services.runs.reading import export_run, page_run
 from kinwise_schemas.common import Page
 from kinwise_schemas.runs import Run, RunPage, RunRequest, TrackRecord
@@ -43,7 +41,7 @@ def get_run(name: str, id: RunId, service: ServiceDep) -> Run:
 @router.get(
     "/runs/{id}/predictions",
     response_model=RunPage,
-    responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}, **DOCUMENTED}},
+    responses=ROWS_IN_A_FILE,
 )
 def list_run_predictions(
     name: str,
@@ -60,12 +58,12 @@ def list_run_predictions(
     with service.runs.open(name, id) as opened:
         if format == "json":
             return page_run(opened, where=where, sort=sort, limit=limit, cursor=cursor)
-        return download(
-            lambda file: warning_header(export_run(opened, file, format, where=where, sort=sort)),
-            service.datasets.scratch,
-            filename=f"{name}-run-{opened.run.at[:10]}.{format}",
-            media_type=MEDIA_TYPES[format],
-            limit=file_limit,
+        return download_rows(
+            service,
+            f"{name}-run-{opened.run.at[:10]}",
+            format,
+            lambda file: export_run(opened, file, format, where=where, sort=sort),
+            file_limit,
         )
 
 

@@ -1,19 +1,15 @@
 """Routes that compare rows."""
 
-from collections.abc import Callable, Sequence
-from typing import IO, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
 from kinwise.api.deps import Cursor, FileLimit, Limit, ServiceDep, Where
-from kinwise.api.routes.asking import MEDIA_TYPES, At, answer
-from kinwise.api.routes.downloads import download
-from kinwise.api.routes.warning_header import DOCUMENTED, warning_header
+from kinwise.api.routes.asking import At, answer
+from kinwise.api.routes.downloads import ROWS_IN_A_FILE, download_rows
 from kinwise.api.versions import VERSIONED
 from kinwise.exports import Format
 from kinwise.services.queries import outliers, similar
-from kinwise.services.service import Service
-from kinwise_schemas.common import Notice
 from kinwise_schemas.similar import (
     MIN_SIMILARITY,
     MOST_KEYS,
@@ -27,7 +23,6 @@ from kinwise_schemas.similar import (
 )
 
 router = APIRouter(prefix="/v1/models/{name}", tags=["queries"], dependencies=VERSIONED)
-_FILES: dict[int | str, dict[str, Any]] = {200: {"content": {each: {} for each in MEDIA_TYPES.values()}, **DOCUMENTED}}
 
 
 @router.post("/similar")
@@ -36,7 +31,7 @@ async def find_similar(name: str, request: SimilarRequest, service: ServiceDep) 
     return await answer(service, name, similar.similar, request)
 
 
-@router.get("/neighbors", response_class=Response, responses=_FILES)
+@router.get("/neighbors", response_class=Response, responses=ROWS_IN_A_FILE)
 def export_neighbors(
     name: str,
     service: ServiceDep,
@@ -48,7 +43,7 @@ def export_neighbors(
     """Give every root row's nearest rows in one file. `where` is about the neighbours."""
     with service.served.open(name) as opened:
         served = opened.at(at)
-        return _file(
+        return download_rows(
             service,
             f"{name}-neighbors",
             format,
@@ -56,7 +51,7 @@ def export_neighbors(
         )
 
 
-@router.get("/duplicates", response_model=DuplicatePage, responses=_FILES)
+@router.get("/duplicates", response_model=DuplicatePage, responses=ROWS_IN_A_FILE)
 def list_duplicates(
     name: str,
     service: ServiceDep,
@@ -73,10 +68,12 @@ def list_duplicates(
         listing = service.duplicates.listing(served, where=where, least=min_similarity, names=column or ())
         if format == "json":
             return listing.page(limit, cursor)
-        return _file(service, f"{name}-duplicates", format, lambda file: listing.export(file, format), file_limit)
+        return download_rows(
+            service, f"{name}-duplicates", format, lambda file: listing.export(file, format), file_limit
+        )
 
 
-@router.get("/outliers", response_model=OutlierPage, responses=_FILES)
+@router.get("/outliers", response_model=OutlierPage, responses=ROWS_IN_A_FILE)
 def list_outliers(
     name: str,
     service: ServiceDep,
@@ -92,7 +89,7 @@ def list_outliers(
         served = opened.at(at)
         if format == "json":
             return outliers.page_outliers(served, where=where, limit=limit, cursor=cursor)
-        return _file(
+        return download_rows(
             service,
             f"{name}-outliers",
             format,
@@ -106,19 +103,3 @@ def measure_distances(name: str, request: DistancesRequest, service: ServiceDep)
     """Measure each row of `a` against each row of `b`."""
     with service.served.open(name) as served:
         return similar.distances(served, request)
-
-
-def _file(
-    service: Service,
-    stem: str,
-    form: Format,
-    write: Callable[[IO[bytes]], Sequence[Notice] | None],
-    limit: int | None = None,
-) -> Response:
-    return download(
-        lambda file: warning_header(write(file) or ()),
-        service.datasets.scratch,
-        filename=f"{stem}.{form}",
-        media_type=MEDIA_TYPES[form],
-        limit=limit,
-    )
