@@ -67,8 +67,7 @@ def compare_accuracy(
     write: Write = False,
 ) -> None:
     """The default algorithm against featuretools + LightGBM, on the same folds."""
-    if only and write:
-        raise typer.BadParameter("The table in the docs shows every set. Leave out --only.", param_hint="--write")
+    _check_whole(only, write)
     table = accuracy.run(data, threads, only or [], lambda row: typer.echo(row, err=True))
     _publish("accuracy", table, "accuracy.md", write)
 
@@ -83,8 +82,7 @@ def compare_on_business_data(
     write: Write = False,
 ) -> None:
     """The default algorithm against a hand-built pipeline on ten sets: scores, CPU and memory, on one thread."""
-    if only and write:
-        raise typer.BadParameter("The table in the docs shows every set. Leave out --only.", param_hint="--write")
+    _check_whole(only, write)
     _publish("business", comparison.run(data, peer, only or []), "accuracy.md", write)
 
 
@@ -95,8 +93,7 @@ def measure_explanations(
     write: Write = False,
 ) -> None:
     """On the ten business sets: how well the evidence alone predicts, and what a file with reasons costs."""
-    if only and write:
-        raise typer.BadParameter("The table in the docs shows every set. Leave out --only.", param_hint="--write")
+    _check_whole(only, write)
     _publish("reasons", reasons.run(data, only or []), "accuracy.md", write)
 
 
@@ -176,8 +173,7 @@ def compare_the_papers_models(
     write: Write = False,
 ) -> None:
     """On business data: `lfw-rnpc` and `snn` beside `auto`."""
-    if only and write:
-        raise typer.BadParameter("The table in the docs shows every set. Leave out --only.", param_hint="--write")
+    _check_whole(only, write)
     _publish("prototypes", business.run(data, only or []), "papers.md", write)
 
 
@@ -200,6 +196,11 @@ def stress_server(
 ) -> None:
     """Query a server while it is changed. Fails on a 5xx, a wrong answer, or memory that keeps growing."""
     typer.echo(stress.run(seconds, clients, threads))
+
+
+def _check_whole(only: list[str] | None, write: bool) -> None:
+    if only and write:
+        raise typer.BadParameter("The table in the docs shows every set. Leave out --only.", param_hint="--write")
 
 
 def _publish(name: str, table: str, page: str, write: bool) -> None:

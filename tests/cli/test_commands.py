@@ -9,7 +9,6 @@ from concurrent.futures import Future
 import pyarrow.parquet as pq
 import pytest
 from typer.main import get_command
-from typer.testing import CliRunner
 
 from kinwise.cli import syntax
 from kinwise.cli.files import write_rows
@@ -18,15 +17,14 @@ from kinwise.cli.server import running
 from kinwise.client.connection import Connection, connect
 from kinwise.errors import DiskFull
 from kinwise.settings import Settings
+from tests.helpers import commands
 
 ODD = "=[red]\x1b[2J:smile:"
 KNN = ["--algorithm", "knn", "--param", "k=3"]
 
 
 def invoke(*arguments, code=0, stdin=None, **variables):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("signal.signal", lambda *_: None)
-        result = CliRunner().invoke(app, list(map(str, arguments)), stdin, variables, catch_exceptions=False)
+    result = commands.run(*arguments, stdin=stdin, **variables)
     assert result.exit_code == code, result.output
     assert "\x1b" not in result.output
     return result
