@@ -54,6 +54,12 @@ class Settings(BaseSettings):
         description="Threads for computing and SQL: by default, the cores that the CPU affinity and any cgroup quota "
         "allow. No result depends on it.",
     )
+    sql_memory_bytes: int | None = Field(
+        default=None,
+        ge=16 << 20,
+        description="What DuckDB holds before it spills to disk: by default a quarter of the machine's or the "
+        "container's memory, up to 2 GiB, or 1 GiB for each thread if that is more.",
+    )
     dask_scheduler: str | None = Field(
         default=None,
         description="A Dask scheduler for large work, as `tls://10.0.0.5:8786`. It needs TLS unless it is on loopback.",

@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 
 from kinwise.storage.disk import sync_directory
+from kinwise.storage.pool import BufferPool
 from kinwise.storage.sql import Cursor, confine, copy_statements, fresh_name, literal
 
 # Left to itself, DuckDB writes its oldest format, which compresses text far more slowly.
@@ -18,7 +19,7 @@ _SPILL_LIMIT = "1000TiB"
 class Database:
     """The DuckDB instance. It loads no code, and opens files only in `directory` (datasets) and `scratch`."""
 
-    def __init__(self, data_dir: Path, threads: int) -> None:
+    def __init__(self, data_dir: Path, threads: int, memory: int | None = None) -> None:
         self.directory = data_dir.resolve() / "datasets"
         self.scratch = data_dir.resolve() / "scratch"
         shutil.rmtree(self.scratch, ignore_errors=True)
@@ -38,11 +39,13 @@ class Database:
         )
         # Given with the rest, this setting would be shown, but not used.
         self._connection.execute(f"SET GLOBAL max_temp_directory_size = '{_SPILL_LIMIT}'")
+        self._connection.execute("SET GLOBAL allowed_configs = ['memory_limit']")
         confine(self._connection, [self.directory, self.scratch])
+        self.pool = BufferPool(self._connection, threads, memory)
 
     def cursor(self) -> Cursor:
         """A connection for one thread. Closing it rolls back its transaction and drops its temporary tables."""
-        return self._connection.cursor()
+        return self.pool.cursor()
 
     def attach(self, uid: str) -> None:
         """Open a dataset's file under `alias(uid)`, making it if there is none."""
@@ -84,6 +87,7 @@ class Database:
         return self.directory / f"{uid}.duckdb"
 
     def close(self) -> None:
+        self.pool.close()
         self._connection.close()
 
 

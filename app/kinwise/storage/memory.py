@@ -19,7 +19,8 @@ def out_of_memory(error: BaseException) -> OutOfMemory | None:
         ):
             return OutOfMemory(
                 "The server ran out of memory, so this request was not carried out. Send it again when less is "
-                "running, or with fewer rows or columns. Or give the server more memory, or lower KINWISE_THREADS.",
+                "running, or with fewer rows or columns. Or give the server more memory, raise "
+                "KINWISE_SQL_MEMORY_BYTES, or lower KINWISE_THREADS.",
                 code="out_of_memory",
             )
     return None

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial, wraps
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import IO, Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy.orm import Session
 
@@ -46,6 +47,19 @@ from kinwise_schemas.dialects import Dialect
 
 __all__ = ["Datasets", "Limits", "Source", "Upload"]
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _with_room(change: Callable[Concatenate["Datasets", P], T]) -> Callable[Concatenate["Datasets", P], T]:
+    """Make a change again with all the memory there is, if DuckDB's usual share is too little."""
+
+    @wraps(change)
+    def attempt(datasets: "Datasets", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return datasets._database.pool.with_room(partial(change, datasets, *args, **kwargs))
+
+    return attempt
+
 
 class Datasets:
     # Deletes the records of a dataset's models, with or without `cascade`, or refuses. Whoever owns the models sets it.
@@ -57,7 +71,7 @@ class Datasets:
 
     def __init__(self, settings: Settings, catalog: Catalog) -> None:
         self.limits = Limits(settings)
-        self._database = Database(settings.data_dir, settings.threads)
+        self._database = Database(settings.data_dir, settings.threads, settings.sql_memory_bytes)
         # For temporary files. It is emptied at each start.
         self.scratch = self._database.scratch
         self.files = DatasetFiles(self._database, catalog)
@@ -100,6 +114,7 @@ class Datasets:
     def create(self, name: str, uploads: Sequence[Upload], schema: DatasetSchema | Ddl | None = None) -> Dataset:
         return self.load(name, Source(uploads, schema))
 
+    @_with_room
     def load(
         self, name: str, source: Source, *, dialects: Mapping[str, Dialect] | None = None, dry_run: bool = False
     ) -> Dataset:
@@ -128,6 +143,7 @@ class Datasets:
             check_base(name, snapshot, base)
             write_digests(snapshot, _table(snapshot, table), file)
 
+    @_with_room
     def sync(self, name: str, source: Source, *, force: bool = False, dry_run: bool = False) -> Synced:
         """Make a dataset hold what the source does, as one new version or none. One that is absent is made."""
         source.check()
@@ -156,6 +172,7 @@ class Datasets:
             warnings=warnings,
         )
 
+    @_with_room
     def put_schema(self, name: str, schema: DatasetSchema | Ddl, seen: int | None = None) -> tuple[Dataset, bool]:
         """Replace what was declared, or make an empty dataset. Also tells whether it was made.
 
@@ -171,6 +188,7 @@ class Datasets:
             check_correction(self.limits, draft, base.declared)
             return commit(draft, revise(draft, base, {}), notices), False
 
+    @_with_room
     def patch_schema(self, name: str, patch: SchemaPatch, seen: int | None = None) -> Dataset:
         """Change the declarations that the patch names. The others stand, and so does inference."""
         with self._write(name) as draft:
@@ -179,6 +197,7 @@ class Datasets:
             check_correction(self.limits, draft, base.declared)
             return commit(draft, revise(draft, base, {}, fresh))
 
+    @_with_room
     def put_table(
         self, name: str, table: str, upload: Upload, *, dialect: Dialect | None = None, force: bool = False
     ) -> tuple[Dataset, bool]:
@@ -234,6 +253,7 @@ class Datasets:
         columns = [column.name for column in stored.shown_columns]
         return RowPage(items=rows, total=total, next=next_cursor(offset, limit, total), columns=columns)
 
+    @_with_room
     def upsert(self, name: str, table: str, rows: JsonRows | Upload, dialect: Dialect | None = None) -> RowsChanged:
         """Add rows, or update those whose key is stored. The first rows of a declared table give it its columns.
 
@@ -258,6 +278,7 @@ class Datasets:
             state = revise(draft, draft.state, {table: cells})
             return commit_rows(draft, state, table, Counts(inserted=state.layout.table(table).rows))
 
+    @_with_room
     def delete_rows(self, name: str, table: str, keys: Sequence[Any]) -> RowsChanged:
         with self._write(name) as draft:
             stored = _table(draft, table)
