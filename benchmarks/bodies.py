@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,13 +18,34 @@ _STORED = 300
 Case = tuple[str, str, str, str, int]
 
 
-def run(threads: int, quick: bool = False) -> str:
+class Body(NamedTuple):
+    """What one body of `size` bytes was answered, in how long, and the bytes by which it raised the server's peak."""
+
+    name: str
+    size: int
+    answer: str
+    seconds: float
+    added: int
+
+    @property
+    def ratio(self) -> float:
+        return self.added / self.size
+
+
+def measure(threads: int, quick: bool = False) -> list[Body]:
     with serving(threads) as server:
         files = [("files", ("sale.json", json.dumps(sales(0, _STORED))))]
         server.call("POST", "datasets", data={"name": "shop"}, files=files)
         server.train({"name": "m", "dataset": "shop", "root": "sale", "target": "kind", "algorithm": "knn"})
         server.call("POST", _PREDICT, json={"examples": sales(0, 1)})
-        rows = [_measure(server, *case) for case in _cases(4 if quick else 1)]
+        return [_send(server, *case) for case in _cases(4 if quick else 1)]
+
+
+def run(threads: int, quick: bool = False) -> str:
+    rows = [
+        [b.name, megabytes(b.size), b.answer, f"{b.seconds:.1f} s", megabytes(b.added), f"{b.ratio:.1f}×"]
+        for b in measure(threads, quick)
+    ]
     return table(["body", "size", "answer", "time", "added memory", "ratio"], rows, threads=threads)
 
 
@@ -50,11 +71,11 @@ def _cases(part: int) -> Iterator[Case]:
     yield "Such rows, to `predict`", "POST", _PREDICT, json.dumps({"examples": sales(0, 100_000 // part)}), 200
 
 
-def _measure(server: Server, name: str, method: str, path: str, text: str, status: int) -> list[str]:
+def _send(server: Server, name: str, method: str, path: str, text: str, status: int) -> Body:
     body, before, start = text.encode(), reset_peak(server.pid), time.perf_counter()
     reply = server.http.request(method, f"/v1/{path}", content=body)
     seconds, added = time.perf_counter() - start, server.peak_rss() - before
     if reply.status_code != status:
         raise BenchmarkError(f"{name}: the answer is {reply.status_code}, and not {status}: {reply.text[:500]}")
     answer = f"{status} `{reply.json()['code']}`" if reply.is_error else str(status)
-    return [name, megabytes(len(body)), answer, f"{seconds:.1f} s", megabytes(added), f"{added / len(body):.1f}×"]
+    return Body(name, len(body), answer, seconds, added)

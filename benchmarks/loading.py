@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import duckdb
 
@@ -15,12 +16,23 @@ from benchmarks.sets import DataSet
 _RUNS = 5
 
 
-def run(folder: Path, threads: int) -> str:
+class Loading(NamedTuple):
+    """The median seconds of the upload, and of DuckDB's own reading."""
+
+    ours: float
+    theirs: float
+
+
+def measure(folder: Path, threads: int) -> Loading:
     data = DataSet.read(folder / "financial")
     with serving(threads) as server:
         _upload(server, data)
         runs = [(_upload(server, data), _read_csv(data, threads)) for _ in range(_RUNS)]
-    ours, theirs = map(median, zip(*runs, strict=True))
+    return Loading(*map(median, zip(*runs, strict=True)))
+
+
+def run(folder: Path, threads: int) -> str:
+    ours, theirs = measure(folder, threads)
     row = [f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.1f}×"]
     return table(["Kinwise", "DuckDB `read_csv`", "ratio"], [row], threads=threads)
 

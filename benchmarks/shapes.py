@@ -1,6 +1,7 @@
 """Loading many tables and many columns with no schema: ten times as many should take ten times as long at most."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,16 +12,36 @@ from benchmarks.server import Server, serving
 Files = dict[str, str]
 
 
-def run(threads: int, quick: bool = False) -> str:
+class Growth(NamedTuple):
+    """The server's CPU seconds for `few` tables or columns, and for ten times as many."""
+
+    unit: str
+    few: int
+    short: float
+    long: float
+
+    @property
+    def ratio(self) -> float:
+        return self.long / self.short
+
+
+def measure(threads: int, quick: bool = False) -> list[Growth]:
+    """For tables, and then for columns."""
     shapes: list[tuple[str, Callable[[int], Files], int]] = [("tables", tree, 20), ("columns", wide, 100)]
-    rows = []
+    found = []
     with serving(threads) as server:
         _load(server, tree(2))
         for unit, make, full in shapes:
             few = full // 4 if quick else full
-            short, long = (_load(server, make(count)) for count in (few, 10 * few))
-            times = f"{short:.2f} → {long:.2f} s"
-            rows.append([f"{few:,} → {10 * few:,} {unit}", times, f"{long / short:.1f}×"])
+            found.append(Growth(unit, few, *(_load(server, make(count)) for count in (few, 10 * few))))
+    return found
+
+
+def run(threads: int, quick: bool = False) -> str:
+    rows = [
+        [f"{each.few:,} → {10 * each.few:,} {each.unit}", f"{each.short:.2f} → {each.long:.2f} s", f"{each.ratio:.1f}×"]
+        for each in measure(threads, quick)
+    ]
     return table(["dataset", "CPU time", "ratio"], rows, threads=threads)
 
 
