@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from kinwise.ingest.read import spool
 from kinwise.storage.database import alias
 from tests.helpers.datasets import Shop, accepted, refused
 from tests.helpers.jobs import submit
@@ -101,11 +102,18 @@ def limit_memory(monkeypatch, limit):
     monkeypatch.setattr(duckdb, "connect", limited)
 
 
-def test_an_upload_that_cannot_spill_is_a_507_until_there_is_room(make_client, disk, monkeypatch):
-    limit_memory(monkeypatch, "64MB")
+@pytest.mark.parametrize("spiller", ["the reader", "DuckDB"])
+def test_an_upload_that_cannot_spill_is_a_507_until_there_is_room(make_client, disk, monkeypatch, spiller):
     # Small as a file, and too large for memory as cells.
     table, file = pa.table({"note": ["word " * 30] * 300_000}), io.BytesIO()
-    pq.write_table(table, file)
+    if spiller == "DuckDB":
+        limit_memory(monkeypatch, "64MB")
+        # The parts of a folder are joined in a table.
+        with zipfile.ZipFile(file, "w") as archive, archive.open("large/part-0.parquet", "w") as part:
+            pq.write_table(table, part)
+    else:
+        monkeypatch.setattr(spool, "_HELD_BYTES", 0)
+        pq.write_table(table, file)
     with make_client(disk / "data", threads=1) as client:
         shop = Shop(client)
         shop.create(t=noise(50))

@@ -4,7 +4,6 @@ A row that is found keeps its number, so the order of a source's rows means noth
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import IO
 
 import pyarrow as pa
@@ -89,7 +88,7 @@ class Matching:
                 f"ANTI JOIN {self._gone} g ON g.number = {stored.number}"
             )
         source, text = self._temporary(f"{rows} ORDER BY 1"), {name: f"s.{slot}" for name, slot in slots.items()}
-        return replace(cells, source=source, text=text, number="s.number", locate=self._locate)
+        return Cells(source, text, "s.number", self._locate, iso_first=cells.iso_first, origin=cells.origin)
 
     def counts(self, new: Table) -> Counts:
         """What became of the rows, now that the table is stored as `new`. That drops the repeats of a keyed row."""

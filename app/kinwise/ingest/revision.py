@@ -6,7 +6,7 @@ from dataclasses import replace
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, at_row, stored_cells
 from kinwise.ingest.columns.kinds import DatasetStats, build_columns, inferred_kind
-from kinwise.ingest.columns.parser import is_plain, typed_select
+from kinwise.ingest.columns.parser import is_plain, known_value_sql, typed_select
 from kinwise.ingest.columns.stats import dataset_stats
 from kinwise.ingest.columns.warnings import table_warnings
 from kinwise.ingest.declarations import declared_table, with_guesses
@@ -111,6 +111,8 @@ class Revision:
         if not table.primary_key or table == self._old.get(table.name):
             return table
         checks, alike = self._checks(table), row_values(table.columns) if table.name in self._incoming else []
+        if checks.are_integer_keys(table.key_columns):
+            return table
         checks.filled(table.key_columns)
         return replace(table, rows=table.rows - checks.unique(table.key_columns, "a primary key", alike))
 
@@ -139,7 +141,9 @@ class Revision:
         plain = [name for name, stats in self.stats[table.name].items() if stats.plain and table.name in self._incoming]
         select = typed_select(cells, to_read, dict.fromkeys(ROW_COLUMN.physical, cells.number) | copied, plain)
         (rows,) = first_row(self.draft.cursor, f"CREATE TABLE {self.draft.source(table)} AS {select}")
-        self._checks(table).readable([column for column in to_read if not is_plain(column, plain)])
+        self._checks(table).readable(
+            [each for each in to_read if not (is_plain(each, plain) or known_value_sql(cells, each))]
+        )
         return replace(table, rows=rows)
 
     def _checks(self, table: Table) -> RowChecks:

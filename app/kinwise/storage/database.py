@@ -30,6 +30,8 @@ class Database:
             config={
                 "threads": threads,
                 "temp_directory": str(self.scratch / "spill"),
+                # Staged files are read a few times, from the system's own cache.
+                "enable_external_file_cache": False,
                 # Write a loaded table out as it comes, and hand the memory back afterwards.
                 "write_buffer_row_group_count": 1,
                 "allocator_background_threads": True,

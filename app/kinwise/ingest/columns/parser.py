@@ -34,6 +34,8 @@ _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _TIME = _DATE + r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?"
 _ZONE = r"(Z|[+-][0-9]{2}(:?[0-9]{2})?)"
 ISO_PATTERN = f" *({_DATE}|{_TIME}{_ZONE}?) *"
+# Numbers as they are written out: no spare zero, no exponent, and the 15 digits at most that any double keeps.
+_SHORT_NUMBER = r"0|-?([1-9][0-9]{0,8}(\.[0-9]{0,5}[1-9])?|0\.0{0,3}[1-9]([0-9]{0,7}[1-9])?)"
 
 _FAULT_CODES: dict[Storage, str] = {
     "BIGINT": "not_a_number",
@@ -56,6 +58,12 @@ def typed_select(cells: Cells, columns: Sequence[Column], extra: Mapping[str, st
     last = [f"r.{name}" for name in extra]
     for column in columns:
         slot, text = column.slot, f"q.c{column.slot}"
+        if typed := known_value_sql(cells, column):
+            first.append(f"{typed} AS v{slot}")
+            last += [f"r.v{slot}", f"NULL::VARCHAR AS t{slot}"]
+            if column.storage == "TIMESTAMP":
+                last.append(f"CASE WHEN r.v{slot} IS NOT NULL THEN true END AS h{slot}")
+            continue
         first.append(f"{cells.text[column.name]} AS c{slot}")
         value = _value_sql(text, column, cells.iso_first)
         kept = f"CASE WHEN r.c{slot} = {column.plain_text_sql('r')} THEN NULL ELSE r.c{slot} END"
@@ -63,7 +71,8 @@ def typed_select(cells: Cells, columns: Sequence[Column], extra: Mapping[str, st
             value, kept = f"{text}::BIGINT::{column.storage}", "NULL::VARCHAR"
         elif quick := _quick_sql(cells.text[column.name], column):
             first.append(f"{quick} AS q{slot}")
-            tests.append(f"q{slot}::VARCHAR = c{slot} AS plain{slot}")
+            is_back = "NOTNULL" if column.storage == "DOUBLE" else f"::VARCHAR = c{slot}"
+            tests.append(f"q{slot} {is_back} AS plain{slot}")
             value = f"CASE WHEN q.plain{slot} THEN q.q{slot}::{column.storage} ELSE {value} END"
             kept = f"CASE WHEN r.plain{slot} THEN NULL ELSE {kept} END"
         second.append(f"{value} AS v{slot}")
@@ -75,6 +84,14 @@ def typed_select(cells: Cells, columns: Sequence[Column], extra: Mapping[str, st
             last.append(f"r.h{slot}")
     texts = f"SELECT {', '.join(tests)} FROM (SELECT {', '.join(first)} FROM {cells.source} s)"
     return f"SELECT {', '.join(last)} FROM (SELECT {', '.join(second)} FROM ({texts}) q) r"
+
+
+def known_value_sql(cells: Cells, column: Column) -> str | None:
+    """SQL for a column's values, if its reader has them already."""
+    if column.spelling != Spelling():
+        return None
+    typed = cells.typed(column.name, "BIGINT" if column.storage == "DOUBLE" else column.storage)
+    return typed and f"{typed}::{column.storage}"
 
 
 def is_plain(column: Column, plain: Collection[str]) -> bool:
@@ -170,13 +187,17 @@ def plain_integer_sql(text: str) -> str:
 
 
 def _quick_sql(text: str, column: Column) -> str | None:
-    """A cheap cast, which is right wherever writing it out again gives the cell. That covers most cells."""
+    """A cheap cast, which is right wherever writing it out again gives the cell. That covers most cells.
+
+    A double is slow to write out, so it is cast only where that would.
+    """
     if column.spelling != Spelling():
         return None
     if column.storage == "TIMESTAMP":
         return f"CASE WHEN strlen({text}) = 10 THEN TRY_CAST({text} AS DATE) END"
-    narrow = {"BIGINT": "BIGINT", "DOUBLE": "INTEGER"}.get(column.storage)
-    return narrow and f"TRY_CAST({text} AS {narrow})"
+    if column.storage == "DOUBLE":
+        return f"CASE WHEN {_matches(text, _SHORT_NUMBER)} THEN TRY_CAST({text} AS DOUBLE) END"
+    return f"TRY_CAST({text} AS BIGINT)" if column.storage == "BIGINT" else None
 
 
 def _value_sql(text: str, column: Column, iso_first: bool) -> str:

@@ -28,13 +28,17 @@ class Total:
     adds_up: bool
 
 
-def total_row(cursor: Cursor, source: str, texts: Sequence[str], number: str, last: int) -> Total | None:
+def total_row(
+    cursor: Cursor, source: str, texts: Sequence[str], number: str, last: int, row: Sequence[str | None] | None = None
+) -> Total | None:
     """The `last` row, if it looks like totals. Other rows are read only if its first word is such, or it has none.
 
-    `texts` are SQL for the cells of `source`, and `number` for its rows' numbers.
+    `texts` are SQL for the cells of `source`, and `number` for its rows' numbers. `row` has the last one's, if known.
     """
-    found = first_row(cursor, f"SELECT {', '.join(texts)} FROM {source} WHERE {number} = {last}") if last > 2 else ()
-    cells = {text: cell.strip() for text, cell in zip(texts, found or (), strict=False) if cell and cell.strip()}
+    if last <= 2:
+        return None
+    row = row or first_row(cursor, f"SELECT {', '.join(texts)} FROM {source} WHERE {number} = {last}")
+    cells = {text: cell.strip() for text, cell in zip(texts, row, strict=False) if cell and cell.strip()}
     said = [(text, cell) for text, cell in cells.items() if not (is_value(cell) or is_usually_missing(cell))]
     numbers = [(text, cell) for text, cell in cells.items() if len(cell) < 40 and is_like_number(cell)]
     if not numbers or (not _LABEL.fullmatch(said[0][1]) if said else texts[0] in cells):

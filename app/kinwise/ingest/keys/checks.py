@@ -1,13 +1,14 @@
 """What typed rows must satisfy. The tables have no constraints of their own: keys are checked here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Location, column_error
 from kinwise.ingest.columns.parser import unread_fault, unread_sql
-from kinwise.storage.sql import Cursor, fetch_arrow, first_row, literal
+from kinwise.storage.sql import Cursor, first_row, literal
 from kinwise.tables.layout import ROW_COLUMN, Column, ForeignKey, Layout, Table
 from kinwise.tables.snapshots import Snapshot
 from kinwise.tables.spellings import SPACES
@@ -17,6 +18,7 @@ from kinwise_schemas.common import Notice
 _ROW = ROW_COLUMN.value_sql("t")
 # The time to plan a query grows with the square of their number.
 _MOST_AGGREGATES = 200
+_BATCH_ROWS = 1 << 17
 
 
 class RowChecks:
@@ -40,6 +42,11 @@ class RowChecks:
             code, fault = unread_fault(column, text)
             raise column_error(self._table, column.name, fault, code, self._locate(number), value=text[:200])
 
+    def are_integer_keys(self, key: Sequence[Column]) -> bool:
+        """A quick test that most keys pass, and that leaves nothing for `filled` and `unique` to find."""
+        is_integer = [column.storage for column in key] == ["BIGINT"]
+        return is_integer and all_differ(self._cursor, key[0].value_sql("t"), f"{self._source} t")
+
     def filled(self, key: Sequence[Column]) -> None:
         if found := self._first_fault({column: f"{column.value_sql('t')} IS NULL" for column in key}):
             fault = "the primary key has no value. Give it one, or choose another key."
@@ -51,7 +58,7 @@ class RowChecks:
         A row that repeats an earlier one in all of `alike`, SQL over `t`, is deleted instead. Returns how many.
         """
         values = ", ".join(column.value_sql("t") for column in key)
-        if [column.storage for column in key] == ["BIGINT"] and all_differ(self._cursor, values, f"{self._source} t"):
+        if self.are_integer_keys(key):
             return 0
         rows = f"FROM {self._source} t WHERE {_all_present(key, 't')} GROUP BY {values} HAVING count(*) > 1"
         if not first_row(self._cursor, f"SELECT 1 {rows} LIMIT 1"):
@@ -101,9 +108,29 @@ def row_values(columns: Sequence[Column]) -> list[str]:
 
 
 def all_differ(cursor: Cursor, integer: str, source: str) -> bool:
-    """Whether every row has an integer, and no two the same. NumPy sorts them far faster than DuckDB groups them."""
-    values = fetch_arrow(cursor, f"SELECT {integer} FROM {source}")[0]
-    return not values.null_count and bool(np.diff(np.sort(values.to_numpy())).all())
+    """Whether every row has an integer, and no two the same. NumPy sorts them far faster than DuckDB groups them.
+
+    Most keys ascend, which is seen a batch at a time. Others are gathered, at eight bytes a row.
+    """
+
+    def batches() -> Iterator[pa.Array]:
+        with cursor.execute(f"SELECT {integer} FROM {source}").to_arrow_reader(_BATCH_ROWS) as reader:
+            yield from (batch[0] for batch in reader if len(batch))
+
+    rows, ascends, last = 0, True, np.zeros(0, np.int64)
+    for batch in batches():
+        if batch.null_count:
+            return False
+        run = np.concatenate([last, batch.to_numpy()])
+        rows, ascends, last = rows + len(batch), ascends and bool((run[1:] > run[:-1]).all()), run[-1:]
+    if ascends:
+        return True
+    values, filled = np.empty(rows, np.int64), 0
+    for batch in batches():
+        values[filled : filled + len(batch)] = batch.to_numpy()
+        filled += len(batch)
+    values.sort()
+    return not (values[1:] == values[:-1]).any()
 
 
 def orphan_warning(snapshot: Snapshot, layout: Layout, link: ForeignKey) -> Notice | None:

@@ -8,7 +8,7 @@ from functools import cache, cached_property, lru_cache, partial
 
 import pyarrow as pa
 
-from kinwise.ingest.cells import Cells
+from kinwise.ingest.cells import FIRST_ROWS, Cells
 from kinwise.ingest.columns.kinds import Address, DatasetStats, declared_kind, shared_storage
 from kinwise.ingest.columns.names import words
 from kinwise.ingest.columns.parser import USUAL_MISSING, time_sql
@@ -16,13 +16,13 @@ from kinwise.ingest.declarations import declared_column, declared_table
 from kinwise.ingest.keys import names
 from kinwise.ingest.keys.checks import all_differ, near_miss
 from kinwise.storage.sql import Cursor, first_row, limit_sql, literals, registered
-from kinwise.tables.layout import Storage
+from kinwise.tables.layout import Spelling, Storage
 from kinwise_schemas.datasets import DatasetSchema
 
 # A sample that rules out most keys without a pass over the table.
 _HEAD_ROWS = 200
 # The values of tables up to this long are compared in memory: a query for each pair of columns would take longer.
-_SHORT_ROWS = 1000
+_SHORT_ROWS = FIRST_ROWS
 # Bounds the columns of such tables that are held.
 _MOST_TALLIES = 512
 # Fewer rows than this may differ by chance.
@@ -196,15 +196,18 @@ class KeyEvidence:
 
     def _count(self, table: str, columns: tuple[str, ...], stored: tuple[Storage, ...]) -> _Tally:
         cells, width = self._cells[table], len(columns)
-        values = [f"({self._value(table, *each)})::VARCHAR" for each in zip(columns, stored, strict=True)]
-        select = ", ".join([*values, *(cells.text[column] for column in columns)])
-        found = self._cursor.execute(f"SELECT {select} FROM {cells.source} s").fetchall()
+        if stored == ("BIGINT",) and self._typed(table, columns[0], "BIGINT"):
+            found: list[tuple] = [(cell, cell) for cell in cells.first(columns[0], _SHORT_ROWS) or ()]
+        else:
+            values = [f"({self._value(table, *each)})::VARCHAR" for each in zip(columns, stored, strict=True)]
+            select = ", ".join([*values, *(cells.text[column] for column in columns)])
+            found = self._cursor.execute(f"SELECT {select} FROM {cells.source} s").fetchall()
         rows, spellings = (Counter(row[:width] for row in each) for each in (found, set(found)))
         gaps = {key for key in rows if not _GAPS.isdisjoint((part or "").lower() for part in key)}
         return _Tally(rows, spellings, gaps, {key for key in rows if None not in key})
 
     def _rows(self, table: str) -> int:
-        return int(self._first(table, "count(*)")[0])
+        return self._cells[table].count(self._cursor)
 
     def _flaw(self, table: str, columns: tuple[str, ...], gaps: bool = False) -> str | None:
         """Why these columns cannot name the table's rows, if they cannot. With `gaps`, some rows may go unnamed."""
@@ -248,8 +251,12 @@ class KeyEvidence:
         if self._is_short(child) and self._is_short(parent):
             return self._tally(child, columns, stored).within(self._tally(parent, key, stored))
         # Grouping the bare cells first leaves few to convert.
-        bare = ", ".join(f"{self._cells[child].text[own]} AS c{n}" for n, own in enumerate(columns))
-        own = ", ".join(f"{self._read(f'c{n}', child, name, stored[n])} AS k{n}" for n, name in enumerate(columns))
+        typed = [self._typed(child, *each) for each in zip(columns, stored, strict=True)]
+        bare = ", ".join(f"{typed[n] or self._cells[child].text[own]} AS c{n}" for n, own in enumerate(columns))
+        own = ", ".join(
+            f"{f'c{n}' if typed[n] else self._read(f'c{n}', child, name, stored[n])} AS k{n}"
+            for n, name in enumerate(columns)
+        )
         other = ", ".join(f"{self._value(parent, name, stored[n])} AS k{n}" for n, name in enumerate(key))
         parts = [f"k{n}" for n in range(len(key))]
         # A usual spelling of no value counts only where the parent has it.
@@ -306,10 +313,20 @@ class KeyEvidence:
             return {value for (value,) in self._cursor.execute(query).fetchall()}
 
     def _value(self, table: str, column: str, storage: Storage) -> str:
-        return self._read(self._cells[table].text[column], table, column, storage)
+        return self._typed(table, column, storage) or self._read(
+            self._cells[table].text[column], table, column, storage
+        )
+
+    def _typed(self, table: str, column: str, storage: Storage) -> str | None:
+        """SQL for the values, if the reader has them and no declaration reads the cells in another way."""
+        is_usual = self.stats[table][column].spelling == Spelling() and not self._missing(table, column)
+        return self._cells[table].typed(column, storage) if is_usual else None
+
+    def _missing(self, table: str, column: str) -> Sequence[str]:
+        return declared_column(self._declared, table, column).missing or self.stats[table][column].gaps
 
     def _read(self, text: str, table: str, column: str, storage: Storage) -> str:
-        if missing := declared_column(self._declared, table, column).missing or self.stats[table][column].gaps:
+        if missing := self._missing(table, column):
             text = f"(CASE WHEN {text} NOT IN ({literals(missing)}) THEN {text} END)"
         if storage == "TIMESTAMP":
             spelling = self.stats[table][column].spelling

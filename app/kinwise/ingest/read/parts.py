@@ -7,6 +7,7 @@ from dataclasses import replace
 from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, at_row, table_error
 from kinwise.ingest.read.signatures import format_of
+from kinwise.ingest.read.spool import drop_staged
 from kinwise.ingest.read.staging import Reader, Workspace, check_names, with_key_if_unique
 from kinwise.ingest.read.uploads import InputFile
 from kinwise.storage.sql import first_row, fresh_name
@@ -40,13 +41,12 @@ def stage_parts(
         for slot in new.values() if slots else ():
             cursor.execute(f"ALTER TABLE {source} ADD {slot} VARCHAR")
         slots |= new
-        (count,) = first_row(cursor, f"SELECT count(*) FROM {cells.source} s")
+        count = cells.count(cursor)
         added = len(slots) - len(cells.text) + sum(len(value or "") for value in values.values())
         workspace.quota.spend(rows * len(new) + count * added)
         select = f"SELECT {', '.join([*cells.text.values(), *('?' for _ in values)])} FROM {cells.source} s"
         cursor.execute(f"INSERT INTO {source} ({', '.join(slots[n] for n in names)}) {select}", list(values.values()))
-        if cells.source.isidentifier():
-            cursor.execute(f"DROP TABLE {cells.source}")
+        drop_staged(cursor, cells)
         rows += count
         origins.append(cells.origin)
         shapes.append(set(cells.text))

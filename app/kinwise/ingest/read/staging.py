@@ -14,8 +14,10 @@ from kinwise.errors import InvalidInput
 from kinwise.ingest.cells import Cells, Location, at_row, table_error
 from kinwise.ingest.limits import Limits, UnpackQuota
 from kinwise.ingest.read.cell_text import spell_column
+from kinwise.ingest.read.narrow import narrowed
+from kinwise.ingest.read.spool import Spool
 from kinwise.ingest.read.uploads import check_column_name
-from kinwise.storage.sql import Cursor, first_row, fresh_name, registered
+from kinwise.storage.sql import Cursor, first_row
 from kinwise.tables.state import Origin
 from kinwise_schemas.common import Notice
 from kinwise_schemas.datasets import Kind, TableSchema
@@ -62,10 +64,9 @@ class Staging:
 
     def __init__(self, workspace: Workspace, table: str, locate: Callable[[int], Location] = at_row) -> None:
         self._workspace, self._table, self._locate = workspace, table, locate
-        self._source = fresh_name("staged")
-        self._slots: dict[str, str] = {}
+        self._spool = Spool(workspace.cursor, workspace.scratch)
+        self._names: dict[str, None] = {}
         self._types: dict[str, set[Type]] = defaultdict(set)
-        self._rows = 0
 
     def add_values(self, names: Sequence[str], columns: Iterable[Sequence[Any]]) -> None:
         self.add(names, [spell_column(values) for values in columns])
@@ -77,31 +78,31 @@ class Staging:
         for name, (text, types) in zip(names, columns, strict=True):
             self._check_size(name, text)
             self._types[name] |= types
-            data[self._slots[name]] = text
-        batch = pa.table(data)
-        cells = ", ".join(f"nullif({slot}, '') AS {slot}" for slot in data)
-        with registered(self._workspace.cursor, batch) as view:
-            self._workspace.cursor.execute(f"INSERT INTO {self._source} BY NAME SELECT {cells} FROM {view}")
-        self._rows += batch.num_rows
+            empty = pc.equal(text, "")
+            data[name] = narrowed(pc.if_else(empty, None, text) if empty.true_count else text)
+        absent = pa.nulls(len(columns[0][0]))
+        self._spool.add([data.get(name, absent) for name in self._names])
 
     def cells(self, **origin: Any) -> Cells:
-        if not self._slots:
+        if not self._names:
             raise InvalidInput(
                 f"The file of table {self._table!r} has no columns. Send at least one row that has a value.",
                 code="no_columns",
                 table=self._table,
             )
+        cells = self._spool.cells()
+        text = dict(zip(self._names, cells.text.values(), strict=True))
+        cells = replace(cells, text=text, locate=self._locate)
         # Impala, Hive and older writers do not mark their strings as text.
-        for name in self._throughout({"binary"}, _IS_TEXT):
-            slot, self._types[name] = self._slots[name], self._types[name] - {"binary"} | {"text"}
-            self._workspace.cursor.execute(f"UPDATE {self._source} SET {slot} = decode(unhex({slot}))")
-        text = {name: f"s.{slot}" for name, slot in self._slots.items()}
+        for name in self._throughout(cells, {"binary"}, _IS_TEXT):
+            text[name], self._types[name] = f"decode(unhex({text[name]}))", self._types[name] - {"binary"} | {"text"}
         kinds = {name: kind for name, types in self._types.items() if (kind := _kind(types))}
         # Categories that are words or dates are left to inference, which also finds their spellings of no value.
         categories = [name for name, types in self._types.items() if "category" in types]
-        kinds |= dict.fromkeys(self._passing(categories, "{0} IS NULL OR try_cast({0} AS DOUBLE) NOTNULL"), "nominal")
+        numbers = self._passing(cells, categories, "{0} IS NULL OR try_cast({0} AS DOUBLE) NOTNULL")
+        kinds |= dict.fromkeys(numbers, "nominal")
         # Files that have no type for dates hold them as midnights.
-        for name in self._throughout({"time"}, f"ends_with({{}}, '{MIDNIGHT}')"):
+        for name in self._throughout(cells, {"time"}, f"ends_with({{}}, '{MIDNIGHT}')"):
             text[name] = f"left({text[name]}, -{len(MIDNIGHT)})"
         warnings = [
             Notice(code=code, detail=f"Table {self._table!r}, column {name!r} {words}")
@@ -110,37 +111,30 @@ class Staging:
             if held in types
         ]
         origin["warnings"] = [*origin.get("warnings", ()), *warnings]
-        return Cells(self._source, text, "s.rowid + 1", self._locate, origin=Origin(kinds=kinds, **origin))
+        return replace(cells, origin=Origin(kinds=kinds, **origin))
 
-    def _throughout(self, types: set[Type], test: str) -> list[str]:
+    def _throughout(self, cells: Cells, types: set[Type], test: str) -> list[str]:
         """The columns of just these types whose every cell passes a test."""
-        return self._passing([name for name in self._slots if self._types[name] - {"category"} == types], test)
+        return self._passing(cells, [name for name in self._names if self._types[name] - {"category"} == types], test)
 
-    def _passing(self, names: list[str], test: str) -> list[str]:
+    def _passing(self, cells: Cells, names: list[str], test: str) -> list[str]:
         if not names:
             return []
-        tests = ", ".join(f"bool_and({test.format(self._slots[name])})" for name in names)
-        passed = first_row(self._workspace.cursor, f"SELECT {tests} FROM {self._source}")
+        tests = ", ".join(f"bool_and({test.format(cells.text[name])})" for name in names)
+        passed = first_row(self._workspace.cursor, f"SELECT {tests} FROM {cells.source} s")
         return [name for name, passes in zip(names, passed, strict=True) if passes]
 
     def _widen(self, names: Sequence[str]) -> None:
         check_names(self._table, names)
-        new = [name for name in names if name not in self._slots]
-        self._workspace.limits.check_columns(self._table, len(self._slots) + len(new))
-        self._workspace.quota.spend(self._rows * len(new))
-        slots = {name: f"c{index}" for index, name in enumerate(new, len(self._slots))}
-        if self._slots:
-            for slot in slots.values():
-                self._workspace.cursor.execute(f"ALTER TABLE {self._source} ADD {slot} VARCHAR")
-        else:
-            columns = ", ".join(f"{slot} VARCHAR" for slot in slots.values())
-            self._workspace.cursor.execute(f"CREATE TEMP TABLE {self._source} ({columns})")
-        self._slots |= slots
+        new = [name for name in names if name not in self._names]
+        self._workspace.limits.check_columns(self._table, len(self._names) + len(new))
+        self._workspace.quota.spend(self._spool.rows * len(new))
+        self._names |= dict.fromkeys(new)
 
     def _check_size(self, name: str, text: pa.Array) -> None:
         quota, lengths = self._workspace.quota, pc.utf8_length(text)
         if (longest := pc.max(lengths).as_py() or 0) > quota.limits.cell_length:
-            at = self._locate(self._rows + pc.index(lengths, longest).as_py() + 1)
+            at = self._locate(self._spool.rows + pc.index(lengths, longest).as_py() + 1)
             where = f"column {name!r}, {at}"
             quota.limits.check_cell(self._table, longest, where, column=name, **at.fields)
         quota.spend((pc.sum(lengths).as_py() or 0) + len(text))

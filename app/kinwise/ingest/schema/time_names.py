@@ -52,8 +52,10 @@ def period_end(table: str, start: str, times: Sequence[str]) -> str | None:
     >>> period_end("grade", "valid_from", ["valid_from", "valid_to"]), period_end("trip", "start", ["start", "end"])
     ('valid_to', None)
     """
+    if not _PERIOD_START.fullmatch(_subject(table, start)):
+        return None
     ends = [name for name in times if _PERIOD_END.fullmatch(_subject(table, name))]
-    return ends[0] if len(ends) == 1 and _PERIOD_START.fullmatch(_subject(table, start)) else None
+    return ends[0] if len(ends) == 1 else None
 
 
 def is_birth(name: str) -> bool:

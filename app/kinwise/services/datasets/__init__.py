@@ -31,6 +31,7 @@ from kinwise.services.datasets.schema_text import Ddl, resolve_schema
 from kinwise.services.datasets.syncing import Source, base_of, check_base, created, level_tables
 from kinwise.services.datasets.versions import check_versions, commit, commit_rows
 from kinwise.services.jobs.interrupts import interruptible
+from kinwise.services.jobs.memory import give_back_memory
 from kinwise.services.paging import next_cursor, offset_of, page_of
 from kinwise.settings import Settings
 from kinwise.storage.catalog import Catalog, ModelRecord
@@ -52,11 +53,14 @@ T = TypeVar("T")
 
 
 def _with_room(change: Callable[Concatenate["Datasets", P], T]) -> Callable[Concatenate["Datasets", P], T]:
-    """Make a change again with all the memory there is, if DuckDB's usual share is too little."""
+    """Make a change again with more memory if DuckDB's usual share is too little, and give back what it took."""
 
     @wraps(change)
     def attempt(datasets: "Datasets", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return datasets._database.pool.with_room(partial(change, datasets, *args, **kwargs))
+        try:
+            return datasets._database.pool.with_room(partial(change, datasets, *args, **kwargs))
+        finally:
+            give_back_memory()
 
     return attempt
 

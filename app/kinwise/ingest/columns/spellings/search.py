@@ -15,7 +15,8 @@ from kinwise.ingest.columns.parser import (
 )
 from kinwise.ingest.columns.spellings.readings import Reading, possible_readings
 from kinwise.ingest.declarations import declared_spelling
-from kinwise.storage.sql import Cursor, fetch_arrow, first_row, limit_sql, literals
+from kinwise.storage.sql import Cursor, fetch_arrow, limit_sql, literals
+from kinwise.tables.layout import Spelling, Storage
 from kinwise.tables.state import Form
 from kinwise_schemas.datasets import ColumnSchema
 
@@ -36,6 +37,7 @@ _INFINITE = 16
 _FIRST_GAP = 32
 # Bounds the passes over a column whose later rows keep ruling readings out.
 _ROUNDS = 6
+_STORAGE: dict[Form | None, Storage] = {"integer": "BIGINT", "time": "TIMESTAMP"}
 
 
 @dataclass(frozen=True)
@@ -78,18 +80,24 @@ class Trials:
 
     def __init__(self, cursor: Cursor, cells: Cells) -> None:
         self._cursor, self._cells = cursor, cells
-        (self.rows,) = first_row(cursor, f"SELECT count(*) FROM {cells.source}")
+        self.rows = cells.count(cursor)
         self._heads: dict[str, list[str]] = {}
 
     def heads(self, names: Sequence[str]) -> dict[str, list[str]]:
         """The cells of the first rows, less the empty ones."""
-        if not names:
-            return {}
-        texts = ", ".join(self._cells.text[name] for name in names)
-        query = f"SELECT {texts} FROM {self._cells.source} s {limit_sql(SAMPLE_ROWS, self.rows)}"
-        rows = self._cursor.execute(query).fetchall()
-        self._heads = {name: [row[at] for row in rows if row[at] is not None] for at, name in enumerate(names)}
+        heads = {name: self._cells.first(name, SAMPLE_ROWS) for name in names}
+        if unknown := [name for name, head in heads.items() if head is None]:
+            texts = ", ".join(self._cells.text[name] for name in unknown)
+            query = f"SELECT {texts} FROM {self._cells.source} s {limit_sql(SAMPLE_ROWS, self.rows)}"
+            rows = self._cursor.execute(query).fetchall()
+            heads |= {name: [row[at] for row in rows] for at, name in enumerate(unknown)}
+        self._heads = {name: [cell for cell in head or () if cell is not None] for name, head in heads.items()}
         return self._heads
+
+    def is_known_to_fit(self, name: str, reading: Reading) -> bool:
+        """Whether the column's reader found all its cells to be of this form, and plainly written."""
+        storage = _STORAGE.get(reading.form)
+        return bool(storage and reading.spelling == Spelling() and self._cells.typed(name, storage))
 
     def misfits(self, name: str, reading: Reading) -> list[str]:
         """The first values that a reading does not fit. One with no form fits none."""
@@ -141,10 +149,13 @@ def _attempt(
 ) -> dict[Subject, dict[Reading, TrialResult]]:
     """Try each column's readings. One query serves a reading for all the columns of many short tables."""
     alike: dict[tuple[Reading, Subject | None], dict[Trials, list[str]]] = defaultdict(lambda: defaultdict(list))
+    found = {subject: dict.fromkeys(tried, TrialResult(0)) for subject, tried in readings.items()}
     for (trials, name), tried in readings.items():
         for reading in tried:
-            alike[reading, (trials, name) if trials.rows > _STACKED_ROWS else None][trials].append(name)
-    found = {subject: dict.fromkeys(tried, TrialResult(0)) for subject, tried in readings.items()}
+            if trials.is_known_to_fit(name, reading):
+                found[trials, name][reading] = TrialResult(_MATCH)
+            else:
+                alike[reading, (trials, name) if trials.rows > _STACKED_ROWS else None][trials].append(name)
     for (reading, _), by_table in alike.items():
         tables = list(by_table.items())
         for start in range(0, len(tables), _STACKED_TABLES):

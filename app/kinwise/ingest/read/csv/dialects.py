@@ -158,8 +158,9 @@ def _has_row_names(reading: _Split, lines: Sequence[str]) -> bool:
 def _read(lines: Sequence[str], first: int, delimiter: str, header_row: int | None, limits: Limits) -> _Split:
     # Only the shape counts here, so other ways to quote are made the usual one, and padding moves inside the quotes.
     mark = re.escape(delimiter)
-    lines = [re.sub(rf'\\"(?![{mark}\r\n])', "'", line) for line in lines]
-    lines = [re.sub(rf'" +(?=[{mark}\r\n])', ' "', re.sub(rf'(?<={mark}) +"', '" ', line)) for line in lines]
+    if any('"' in line for line in lines):
+        lines = [re.sub(rf'\\"(?![{mark}\r\n])', "'", line) for line in lines]
+        lines = [re.sub(rf'" +(?=[{mark}\r\n])', ' "', re.sub(rf'(?<={mark}) +"', '" ', line)) for line in lines]
     reader = csv.reader(lines, delimiter=delimiter, strict=True)
     rows: list[list[str]] = []
     starts, broken = [], set()

@@ -1,8 +1,8 @@
 """Reading a delimited file as text cells.
 
-DuckDB reads a regular file as it is. Any other is first written again as one, row by row, which also finds the line
-of a fault: DuckDB counts records rather than lines, and its messages show the server's paths. Rewriting every file
-would take four times as long.
+A regular file is read as it is: by Arrow, or by DuckDB if its quotes or rows are unusual. Any other is first written
+again as one, row by row, which also finds the line of a fault: DuckDB counts records rather than lines, and its
+messages show the server's paths. Rewriting every file would take ten times as long.
 """
 
 import csv
@@ -21,8 +21,10 @@ from kinwise.ingest.cells import Cells, Location, at_line, at_row, table_error
 from kinwise.ingest.columns.totals import total_row
 from kinwise.ingest.limits import UnpackQuota
 from kinwise.ingest.read.csv.dialects import find_dialect
+from kinwise.ingest.read.csv.pieces import stage_pieces
 from kinwise.ingest.read.csv.rows import BLANKS, RowReader, is_empty
 from kinwise.ingest.read.header import filled, name_columns
+from kinwise.ingest.read.spool import without_last_row
 from kinwise.ingest.read.text_file import TextFile, write_text
 from kinwise.storage.sql import Cursor, first_row, fresh_name, literal
 from kinwise.tables.state import Origin
@@ -45,8 +47,7 @@ def stage_csv(
     """The cells of a file, which last as long as the cursor and `scratch`. Call it outside a transaction."""
     text = write_text(table, file, declared.encoding, scratch / f"{fresh_name('upload')}.csv", quota)
     dialect, origin = find_dialect(text, declared, quota.limits)
-    source = fresh_name("staged")
-    rows, columns = _stage_with_quoting(cursor, source, RowReader(text, dialect, quota.limits))
+    rows, cells = _stage_with_quoting(cursor, RowReader(text, dialect, quota.limits))
 
     def locate(number: int) -> Location:
         with suppress(InvalidInput):
@@ -54,27 +55,27 @@ def stage_csv(
                 return at_line(line)
         return at_row(number)
 
-    warnings = [*origin.warnings, *rows.warnings, *_drop_total(cursor, source, text, list(columns.values()))]
-    origin = origin.model_copy(update={"warnings": warnings})
+    cells, notices = _without_total(cursor, cells, text)
+    origin = origin.model_copy(update={"warnings": [*origin.warnings, *rows.warnings, *notices]})
     origin = origin if declared.encoding else _with_encoding(origin, text)
-    return Cells(source, {name: f"s.c{at}" for name, at in columns.items()}, "s.rowid + 1", locate, origin=origin)
+    return replace(cells, locate=locate, origin=origin)
 
 
-def _drop_total(cursor: Cursor, source: str, text: TextFile, positions: list[int]) -> list[Notice]:
+def _without_total(cursor: Cursor, cells: Cells, text: TextFile) -> tuple[Cells, list[Notice]]:
     """Leave out a last row that is labelled as a total and adds up. A less certain one is warned of once stored."""
-    (last,) = first_row(cursor, f"SELECT count(*) FROM {source}")
-    total = total_row(cursor, source, [f"c{at}" for at in positions[:_TOTAL_COLUMNS]], "rowid + 1", last)
+    last, names = cells.count(cursor), list(cells.text)[:_TOTAL_COLUMNS]
+    row = [cells.known[cells.text[name]].last for name in names] if cells.known else None
+    total = total_row(cursor, f"{cells.source} s", [cells.text[name] for name in names], cells.number, last, row)
     if not (total and total.label and total.adds_up):
-        return []
-    cursor.execute(f"DELETE FROM {source} WHERE rowid = {last - 1}")
+        return replace(cells, rows=last), []
     detail = (
         f"Table {text.table!r}: the last row, row {last}, was left out: it is labelled {total.label!r} and sums the "
         "others. If it is a row like them, move it up and send the file again."
     )
-    return [Notice(code="total_row", detail=detail)]
+    return without_last_row(cells, last), [Notice(code="total_row", detail=detail)]
 
 
-def _stage_with_quoting(cursor: Cursor, source: str, usual: RowReader) -> tuple[RowReader, dict[str, int]]:
+def _stage_with_quoting(cursor: Cursor, usual: RowReader) -> tuple[RowReader, Cells]:
     r"""Stage with the first quoting that reads the whole file. If none does, raise the fault that is furthest down.
 
     The head cannot decide it: `\"` ends the cell `"C:\"` but not `"5\" nail"`, and either may come in the last row.
@@ -87,7 +88,7 @@ def _stage_with_quoting(cursor: Cursor, source: str, usual: RowReader) -> tuple[
     for dialect in dialects:
         rows = RowReader(text, dialect, usual.limits)
         try:
-            return rows, _stage(cursor, source, rows)
+            return rows, _stage(cursor, rows)
         except InvalidInput as fault:
             if fault.code not in ("invalid_csv", "ragged_row"):
                 raise
@@ -95,8 +96,7 @@ def _stage_with_quoting(cursor: Cursor, source: str, usual: RowReader) -> tuple[
     raise max(faults, key=lambda fault: fault.fields["line"])
 
 
-def _stage(cursor: Cursor, source: str, rows: RowReader) -> dict[str, int]:
-    """Fills the table `source`, and gives each column's position in it."""
+def _stage(cursor: Cursor, rows: RowReader) -> Cells:
     text, header, location = rows.text, rows.header(), at_line(rows.dialect.header_line)
     rows.limits.check_columns(text.table, sum(1 for name in header if name))
     if any("\0" in name for name in header):
@@ -107,14 +107,19 @@ def _stage(cursor: Cursor, source: str, rows: RowReader) -> dict[str, int]:
     named = name_columns(text.table, header, (), location).values()
     width = max(named) + 1
     rows.limits.check_columns(text.table, width)
-    if not (width == len(header) and _is_regular(rows, width) and _load_as_is(cursor, source, rows, header)):
-        _load_rewritten(cursor, source, rows, width)
-    used = []
+    cells = None
+    if width == len(header) and _is_regular(rows, width):
+        last_names = list({case(header[-1]) for case in (str, str.lower, str.upper, str.title)})
+        cells = stage_pieces(cursor, rows, width, last_names) or _load_as_is(cursor, rows, width, last_names)
+    cells = cells or _load_rewritten(cursor, rows, width)
+    texts, used = list(cells.text.values()), []
     if unnamed := sorted(set(range(width)) - set(named)):
-        checks = ", ".join(f"bool_or(trim(c{at}) <> '')" for at in unnamed)
-        (found,) = cursor.execute(f"SELECT {checks} FROM {source}").fetchall()
+        checks = ", ".join(f"bool_or(trim({texts[at]}) <> '')" for at in unnamed)
+        (found,) = cursor.execute(f"SELECT {checks} FROM {cells.source} s").fetchall()
         used = [at for at, has_values in zip(unnamed, found, strict=True) if has_values]
-    return name_columns(text.table, header, used, location)
+    return replace(
+        cells, text={name: texts[at] for name, at in name_columns(text.table, header, used, location).items()}
+    )
 
 
 def _is_regular(rows: RowReader, width: int) -> bool:
@@ -129,12 +134,12 @@ def _is_regular(rows: RowReader, width: int) -> bool:
     return len(filled([cell.strip('"') for cell in tail[-1]])) > 1 and not any(map(is_empty, tail[1:]))
 
 
-def _load_as_is(cursor: Cursor, source: str, rows: RowReader, header: list[str]) -> bool:
-    """Let DuckDB read the file as it is. Returns False if it finds fault, or the header may come again.
+def _load_as_is(cursor: Cursor, rows: RowReader, width: int, last_names: list[str]) -> Cells | None:
+    """Let DuckDB read the file as it is. Returns None if it finds fault, or the header may come again.
 
     A row longer than a cell may be is a fault, so that no cell needs measuring.
     """
-    text, width = rows.text, len(header)
+    text, source = rows.text, fresh_name("staged")
     cells = ", ".join(f"c{at}" for at in range(width))
     not_empty = f"CASE WHEN c0 >= '!' THEN true ELSE trim(concat({cells}), {literal(BLANKS)}) <> '' END"
     row_bytes = min(rows.limits.cell_length, _BUFFER_BYTES // 4)
@@ -144,17 +149,16 @@ def _load_as_is(cursor: Cursor, source: str, rows: RowReader, header: list[str])
         cursor.execute(f"{sql} WHERE {not_empty}")
     # DuckDB's message quotes the row, and may cut it inside a character.
     except (duckdb.InvalidInputException, duckdb.NotImplementedException, UnicodeDecodeError):
-        return False
-    spellings = dict.fromkeys(case(header[-1]) for case in (str, str.lower, str.upper, str.title))
-    again = " OR ".join(f"c{width - 1} = {literal(name)}" for name in spellings)
+        return None
+    again = " OR ".join(f"c{width - 1} = {literal(name)}" for name in last_names)
     if first_row(cursor, f"SELECT 1 FROM {source} WHERE {again} LIMIT 1"):
         cursor.execute(f"DROP TABLE {source}")
-        return False
-    return True
+        return None
+    return _by_position(source, width)
 
 
-def _load_rewritten(cursor: Cursor, source: str, rows: RowReader, width: int) -> None:
-    path, longest = rows.text.path.with_suffix(".rows"), 0
+def _load_rewritten(cursor: Cursor, rows: RowReader, width: int) -> Cells:
+    source, path, longest = fresh_name("staged"), rows.text.path.with_suffix(".rows"), 0
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
         writer.writerow(range(width))
@@ -163,6 +167,11 @@ def _load_rewritten(cursor: Cursor, source: str, rows: RowReader, width: int) ->
     layout = _layout_sql(",", "\n", has_header=True)
     cursor.execute(_load_sql(source, rows.text, path, width, layout, 4 * longest + 16 * width))
     path.unlink()
+    return _by_position(source, width)
+
+
+def _by_position(source: str, width: int) -> Cells:
+    return Cells(source, {str(at): f"s.c{at}" for at in range(width)}, "s.rowid + 1", at_row)
 
 
 def _layout_sql(delimiter: str, end: str, *, has_header: bool) -> str:

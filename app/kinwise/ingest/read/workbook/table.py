@@ -15,6 +15,7 @@ from kinwise.ingest.read.header import (
     repeat_notice,
     repeats_header,
 )
+from kinwise.ingest.read.spool import without_last_row
 from kinwise.ingest.read.staging import Staging, Workspace, batch_rows
 from kinwise.ingest.read.workbook.heading import Heading, find_heading
 from kinwise.ingest.read.workbook.markup import LONG
@@ -51,7 +52,8 @@ def stage_sheet(workspace: Workspace, sheet: Sheet, warnings: list[Notice], tabl
     while rows := list(islice(body, batch_rows(sheet.width))):
         staging.add_values(list(columns), [reader.read(rows) for reader in readers.values()])
     cells = staging.cells()
-    if not totals and (label := _drop_total(workspace, cells, len(numbers))):
+    if not totals and (label := _total_label(workspace, cells, len(numbers))):
+        cells = without_last_row(cells, len(numbers))
         totals[numbers.pop()] = label
     end = sheet.area.bottom + 1 if len(sheet.markup.tables) > 1 else sys.maxsize
     if totals and min(totals) > max(numbers[-1:], default=0):
@@ -88,14 +90,11 @@ def _survey(sheet: Sheet, heading: Heading) -> tuple["array[int]", set[int], set
     return numbers, repeats, used
 
 
-def _drop_total(workspace: Workspace, cells: Cells, last: int) -> str | None:
-    """Leave out a last row that no formula marks, if it is labelled as a total and adds up. Give its label."""
+def _total_label(workspace: Workspace, cells: Cells, last: int) -> str | None:
+    """The label of a last row that no formula marks, if it is labelled as a total and adds up."""
     texts = list(cells.text.values())[:_TOTAL_COLUMNS]
     total = total_row(workspace.cursor, f"{cells.source} s", texts, cells.number, last)
-    if not (total and total.label and total.adds_up):
-        return None
-    workspace.cursor.execute(f"DELETE FROM {cells.source} s WHERE {cells.number} = {last}")
-    return total.label
+    return total.label if total and total.adds_up else None
 
 
 class _Column:
