@@ -182,10 +182,8 @@ def kill_servers(
     kills: Annotated[int, typer.Option(help="How many times to kill the server.", min=1)] = 50,
     seed: Annotated[int, typer.Option(help="Chooses the changes, and the moments.")] = 0,
 ) -> None:
-    """Kill a server in the middle of changes, and check that nothing acknowledged is lost."""
-    for moment, count in sorted(crashes.run(kills, seed).items()):
-        typer.echo(f"{count:4} {moment}")
-    typer.echo(f"Nothing was lost or half-made in {kills} kills.")
+    """Kill a server at a step of a commit, again and again, and check that nothing is lost or half-made."""
+    typer.echo(crashes.run(kills, seed))
 
 
 @app.command("stress")

@@ -93,11 +93,17 @@ def serving(
         with process:
             try:
                 assert process.stdout is not None
-                url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())
-                if url is None:
-                    raise BenchmarkError(f"`kinwise serve` did not start:\n{log.read_text()}")
-                with httpx2.Client(base_url=url[0], timeout=None, trust_env=False) as http:
-                    http.get("/healthz").raise_for_status()
-                    yield Server(http, process.pid)
+                with connected(process.pid, process.stdout.readline(), log) as server:
+                    yield server
             finally:
                 process.terminate()
+
+
+@contextmanager
+def connected(pid: int, greeting: str, log: Path) -> Iterator[Server]:
+    """The server that has printed this first line, once it answers."""
+    if (url := re.search(r"http://127\.0\.0\.1:\d+", greeting)) is None:
+        raise BenchmarkError(f"`kinwise serve` did not start:\n{log.read_text()}")
+    with httpx2.Client(base_url=url[0], timeout=None, trust_env=False) as http:
+        http.get("/healthz").raise_for_status()
+        yield Server(http, pid)

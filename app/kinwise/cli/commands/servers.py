@@ -29,7 +29,7 @@ def serve(
     Example:
       kinwise serve --port 8080 --data-dir kinwise-data
     """
-    with suppress(KeyboardInterrupt), _without_pandas():
+    with suppress(KeyboardInterrupt), without_pandas():
         settings = read_settings(host=host, port=port, data_dir=data_dir, allow_open=allow_open or None)
         log_to_stderr(settings.log_level, as_json=settings.log_format == "json")
         with _frozen_from_gc():
@@ -121,7 +121,7 @@ class _NoPandas:
 
 
 @contextmanager
-def _without_pandas() -> Iterator[None]:
+def without_pandas() -> Iterator[None]:
     """DuckDB and Arrow import pandas wherever it is installed, only to see that a value is none of its types."""
     finder: Any = _NoPandas()
     sys.meta_path.insert(0, finder)
