@@ -1,8 +1,10 @@
 """Everything that Kinwise does, over one data directory. Usable with no server."""
 
+import os
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -46,6 +48,7 @@ class Service:
             if settings.dask_scheduler:
                 parts.enter_context(using_cluster(_cluster(settings.dask_scheduler)))
             parts.enter_context(_claimed(settings.data_dir))
+            parts.enter_context(_locked(settings.data_dir))
             self.catalog = parts.enter_context(closing(_open_catalog(settings.data_dir)))
             self.datasets = parts.enter_context(closing(Datasets(settings, self.catalog)))
             self.jobs = parts.enter_context(closing(Jobs(settings, self.catalog)))
@@ -97,10 +100,30 @@ def _claimed(directory: Path) -> Iterator[None]:
         _open_directories.remove(path)
 
 
-def _open_catalog(directory: Path) -> Catalog:
-    """DuckDB's lock on the catalog's file is what keeps a second process out of the directory."""
+@contextmanager
+def _locked(directory: Path) -> Iterator[None]:
+    """Make the directory, and keep other processes out of it also while the catalog's file is being replaced."""
     try:
         directory.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unusable(directory, error.strerror) from error
+    with ExitStack() as held:
+        if sys.platform != "win32":
+            import fcntl
+
+            # Not every file system can lock a directory.
+            with suppress(OSError):
+                held.callback(os.close, descriptor := os.open(directory, os.O_RDONLY))
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError as error:
+                    raise _in_use(directory) from error
+        yield
+
+
+def _open_catalog(directory: Path) -> Catalog:
+    """DuckDB locks the catalog's file, on every system."""
+    try:
         return Catalog(directory / "catalog.duckdb")
     except OSError as error:
         raise _unusable(directory, error.strerror) from error

@@ -14,6 +14,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 from sqlalchemy.pool import StaticPool
 
+from kinwise.errors import DiskFull
 from kinwise.storage.disk import Reserve, needing_room, sync_directory
 from kinwise.storage.sql import confine, copy_statements, literal
 
@@ -21,7 +22,9 @@ log = logging.getLogger(__name__)
 
 # DuckDB would checkpoint inside a commit, which could then fail after it had taken effect.
 _CONFIG = {"threads": 1, "checkpoint_threshold": "1TB"}
-_CHECKPOINT_BYTES = 4 << 20
+# The log may grow to the larger of these: a number of bytes, and a share of the file.
+_LOG_BYTES, _LOG_SHARE = 1 << 20, 0.25
+_SPARE_BYTES = 64 << 20
 # The last revision in `kinwise_migrations`, which the records below describe.
 REVISION = "0006"
 
@@ -223,18 +226,22 @@ class Catalog:
             path.unlink()
 
     def _sync_log(self) -> None:
-        """After a write, sync the name of DuckDB's log, and fold a long log into the file if there is room to."""
+        """After a write, sync the name of DuckDB's log, and fold a long log into a new file if there is room to.
+
+        A checkpoint would not do: it keeps the deleted rows of a table with a key, on disk and in memory.
+        """
         size = self._wal.stat().st_size if self._wal.exists() else 0
         if size == self._wal_bytes:
             return
         self._wal_bytes = size
         sync_directory(self._wal.parent)
-        if size > _CHECKPOINT_BYTES and shutil.disk_usage(self._wal.parent).free > 16 * _CHECKPOINT_BYTES:
+        stored = self._path.stat().st_size
+        is_long = size > max(_LOG_BYTES, _LOG_SHARE * stored)
+        if is_long and shutil.disk_usage(self._wal.parent).free > _SPARE_BYTES + 2 * (stored + size):
             try:
-                with self._engine.begin() as connection:
-                    connection.exec_driver_sql("CHECKPOINT")
-            except DBAPIError:
-                log.exception("The catalog's checkpoint failed. It is opened again, from its log.")
+                self.rewrite()
+            except (DBAPIError, DiskFull):
+                log.exception("The catalog could not be rewritten. It is opened again, from its log.")
                 self._engine.dispose()
                 # Take the directory's lock again at once.
                 self._engine.connect().close()
