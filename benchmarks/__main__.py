@@ -9,6 +9,7 @@ import typer
 
 from benchmarks import accuracy, crashes, future, keys, likeness, look_alikes, reasons, recommend, speed, stress
 from benchmarks.business import comparison
+from benchmarks.cores import confined
 from benchmarks.errors import BenchmarkError
 from benchmarks.papers import business, defaults, lfw, plot, snn
 from benchmarks.report import DOCS, progress, write_table
@@ -188,12 +189,14 @@ def kill_servers(
 
 @app.command("stress")
 def stress_server(
-    seconds: Annotated[float, typer.Option(help="How long the load lasts.", min=1)] = 60,
+    seconds: Annotated[float, typer.Option(help="How long the load lasts, without its rests.", min=1)] = 600,
     clients: Annotated[int, typer.Option(help="How many clients query at once.", min=1)] = 32,
     threads: Threads = 2,
+    cores: Annotated[int | None, typer.Option(help="Keep the server and its clients to so many cores.", min=1)] = None,
 ) -> None:
     """Query a server while it is changed. Fails on a 5xx, a wrong answer, or memory that keeps growing."""
-    typer.echo(stress.run(seconds, clients, threads))
+    with confined(cores):
+        typer.echo(stress.run(seconds, clients, threads))
 
 
 def _check_whole(only: list[str] | None, write: bool) -> None:

@@ -60,7 +60,7 @@ class Scene:
         self.questions = [question for name in _NAMES for question in _questions(name)]
         self.questions += [Question("", path) for path in ("datasets", "models", "jobs", "evaluations")]
         self.changes: dict[str, Callable[[Server], None]] = {
-            "replace and retrain": self._swap,
+            "replace, retrain and run": self._swap,
             "change rows": self._edit,
             "upload, train and delete": self._come_and_go,
             "evaluate and delete": self._evaluate,
@@ -90,6 +90,10 @@ class Scene:
             raise BenchmarkError(f"{question.path} {question.body} answered {reply.status_code}: {reply.text[:300]}")
         return seconds
 
+    def settle(self, server: Server) -> None:
+        """Run one job alone. A server hands freed memory back after each, so it then holds only what it keeps."""
+        self._evaluate(server, WAIT_SECONDS)
+
     def _about(self, name: str) -> list[Question]:
         return [question for question in self.questions if question.subject == name]
 
@@ -117,6 +121,8 @@ class Scene:
         self._confirm(server, "swapped", version)
         server.call("POST", f"models/swapped/retrain?wait={WAIT_SECONDS}", json={"force": True})
         self._confirm(server, "swapped", version)
+        run = server.call("POST", f"models/swapped/runs?wait={WAIT_SECONDS}")
+        server.call("DELETE", f"models/swapped/runs/{run['id']}")
 
     def _edit(self, server: Server) -> None:
         self._write_rows(server, state := next(self._edits))
@@ -131,8 +137,8 @@ class Scene:
         finally:
             server.call("DELETE", "datasets/fleeting?cascade=true")
 
-    def _evaluate(self, server: Server) -> None:
-        evaluation = server.call("POST", "evaluations?wait=2", json=_request("edited", "knn"))
+    def _evaluate(self, server: Server, wait: int = 2) -> None:
+        evaluation = server.call("POST", f"evaluations?wait={wait}", json=_request("edited", "knn"))
         server.call("DELETE", f"evaluations/{evaluation['id']}")
 
 

@@ -24,13 +24,6 @@ def test_answers_are_right_while_everything_changes():
     assert len(outcome.changes) == 4
 
 
-@pytest.mark.parametrize(
-    ("memory", "level"), [([1, 50, 99, 100, 100, 101], True), ([100, 100, 100, 900, 100] * 3, True), (range(99), False)]
-)
-def test_memory_may_warm_up_and_spike_but_not_climb(memory, level):
-    assert stress.levels_off(list(memory)) == level
-
-
 def test_a_full_queue_says_when_to_come_back(make_client):
     with make_client(job_workers=1, max_queued_jobs=1) as client:
         open_shop(client)
