@@ -34,8 +34,8 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 PREPARE = """
 import sys
 from kinwise.services import warm_up
-warm_up._receipt(0, 1).parent.mkdir(exist_ok=True)
-warm_up._receipt(0, 1).touch()
+warm_up._receipt().parent.mkdir(exist_ok=True)
+warm_up._receipt().touch()
 print(*sys.path, sep="\\n")
 """
 

@@ -10,7 +10,7 @@ from random import Random
 from benchmarks.ledger import Holdings, towards
 from benchmarks.server import connected
 from benchmarks.training import scratch
-from kinwise.cli.commands.servers import without_pandas
+from kinwise.cli.commands.servers import without_unused
 from kinwise.settings import Settings
 
 
@@ -32,6 +32,6 @@ def _rehearse() -> None:
 for name in [name for name in os.environ if name.startswith("KINWISE_")]:
     del os.environ[name]
 os.environ["KINWISE_THREADS"] = "1"
-with without_pandas():
+with without_unused():
     _rehearse()
 gc.freeze()

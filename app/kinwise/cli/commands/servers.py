@@ -1,6 +1,7 @@
 """`serve`, `worker`, `mcp` and `demo`."""
 
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,9 @@ from kinwise.cli.options import Destination
 from kinwise.errors import InvalidInput
 from kinwise.logs import log_to_stderr
 
+# DuckDB and Arrow import pandas only to see that a value is none of its types. The rest read Parquet from a cloud.
+_UNUSED = ("pandas", "pyarrow._azurefs", "pyarrow._gcsfs", "pyarrow._hdfs", "pyarrow._s3fs")
+
 
 def serve(
     host: Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")] = None,
@@ -29,15 +33,19 @@ def serve(
     Example:
       kinwise serve --port 8080 --data-dir kinwise-data
     """
-    with suppress(KeyboardInterrupt), without_pandas():
+    with suppress(KeyboardInterrupt), without_unused():
         settings = read_settings(host=host, port=port, data_dir=data_dir, allow_open=allow_open or None)
         log_to_stderr(settings.log_level, as_json=settings.log_format == "json")
+        # The service keeps BLAS to one thread. Told so only later, each copy of it starts a spinning one for each core.
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
         with _frozen_from_gc():
-            from kinwise.cli.demo import commands_to_try, load_demo
             from kinwise.cli.server import running
             from kinwise.services.warm_up import compiling
 
-        with running(settings, prepare=load_demo if demo else None) as server, compiling(settings.threads):
+            if demo:
+                from kinwise.cli.demo import commands_to_try, load_demo
+
+        with running(settings, prepare=load_demo if demo else None) as server, compiling():
             typer.echo(f"Kinwise is serving {server.url} from {settings.data_dir}. Ctrl-C stops it.")
             if demo:
                 typer.echo("The dataset demo is loaded. Train a model, and ask it which customers leave:")
@@ -113,17 +121,17 @@ def _write_files(folder: Path) -> None:
     typer.echo(f"Wrote the demo's tables to {folder}.")
 
 
-class _NoPandas:
+class _Refusing:
     @staticmethod
     def find_spec(name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("The service does without pandas.", name=name)
+        if name in _UNUSED:
+            raise ModuleNotFoundError(f"The service does without {name}.", name=name)
 
 
 @contextmanager
-def without_pandas() -> Iterator[None]:
-    """DuckDB and Arrow import pandas wherever it is installed, only to see that a value is none of its types."""
-    finder: Any = _NoPandas()
+def without_unused() -> Iterator[None]:
+    """Keep out the modules that libraries import wherever they find them, and do well without."""
+    finder: Any = _Refusing()
     sys.meta_path.insert(0, finder)
     try:
         yield

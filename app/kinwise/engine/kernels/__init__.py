@@ -11,6 +11,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial, update_wrapper
 from importlib import import_module
@@ -55,6 +56,7 @@ FLOATS = reads(np.float64)
 MATRIX = reads(np.float32, 2)
 
 _compiling = threading.RLock()
+_elsewhere: list[Callable[["Pending"], None]] = []
 
 
 class Pending:
@@ -62,6 +64,7 @@ class Pending:
 
     def __init__(self, function: Callable[..., Any], decorate: Callable[[Any], Any]) -> None:
         update_wrapper(self, function)
+        self.name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
         self._function = function
         self._decorate = decorate
         self._compiled: Any = None
@@ -71,6 +74,8 @@ class Pending:
 
     def compiled(self) -> Any:
         if self._compiled is None:
+            for wait in list(_elsewhere):
+                wait(self)
             with _compiling:
                 self._compiled = self._compiled or self._compile()
         return self._compiled
@@ -82,6 +87,16 @@ class Pending:
             if isinstance(called := module.get(name), Pending):
                 module[name] = called.compiled()
         return self._decorate(self._function)
+
+
+@contextmanager
+def compiled_elsewhere(wait: Callable[[Pending], None]) -> Iterator[None]:
+    """Call `wait` before a function's first use. If the cache has it by then, it is loaded and not compiled here."""
+    _elsewhere.append(wait)
+    try:
+        yield
+    finally:
+        _elsewhere.remove(wait)
 
 
 def _names(code: CodeType) -> Iterator[str]:
