@@ -1,6 +1,7 @@
 """Seeded sets of any size: a table `item` with a set of `event` rows below it, or below a `hub` that it looks up."""
 
 import json
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,10 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.sets import DataSet
-from kinwise.engine.arrays import Flags, Floats, Indices
+from kinwise.engine.arrays import Flags, Floats, Indices, blocks
 
-_DAYS = 1000
+_FIRST_DAY, _DAYS = np.datetime64("2020-01-01"), 1000
+_WRITTEN = 2_000_000  # The events that are held at once.
 Columns = dict[str, Any]
 
 
@@ -39,6 +41,31 @@ def own_sets(folder: Path, sizes: Indices, unlabelled: int = 0) -> Generated:
     truth, hidden = items["outcome"] == "yes", np.arange(count) >= count - unlabelled
     items["outcome"] = pa.array(items["outcome"], mask=hidden)
     data = _write(folder, {"item": items, "event": events}, [("event", "item")])
+    return Generated(data, items["item_id"][hidden].tolist(), truth[hidden], chances[hidden])
+
+
+def event_log(folder: Path, count: int, size: int, unlabelled: int = 0) -> Generated:
+    """As `own_sets`, but as a business has it: in order of time, so that an item's events lie all over the file.
+
+    An item has `size` events on average. They are written a part at a time, however many they are.
+    """
+    rng, total, link = np.random.default_rng(0), count * size, [("event", "item")]
+    sums, sizes = np.zeros((2, count))
+    folder.mkdir()
+    with ExitStack() as files:
+        writer = None
+        for part in blocks(total, _WRITTEN):
+            owners, numbers = rng.integers(count, size=part.stop - part.start), np.arange(part.start, part.stop)
+            events = _events(rng, len(owners)) | {"event_id": numbers + 1, "item_id": owners + 1}
+            table = pa.table(events | {"day": _FIRST_DAY + numbers * _DAYS // total})
+            writer = writer or files.enter_context(csv.CSVWriter(folder / "event.csv", table.schema))
+            writer.write_table(table)
+            sums += np.bincount(owners, events["amount"], count)
+            sizes += np.bincount(owners, minlength=count)
+    items, chances = _items(rng, sums / np.sqrt(np.maximum(sizes, 1)))
+    truth, hidden = items["outcome"] == "yes", np.arange(count) >= count - unlabelled
+    csv.write_csv(pa.table(items | {"outcome": pa.array(items["outcome"], mask=hidden)}), folder / "item.csv")
+    data = _described(folder, {"item": items, "event": events}, link)
     return Generated(data, items["item_id"][hidden].tolist(), truth[hidden], chances[hidden])
 
 
@@ -90,7 +117,7 @@ def _events(rng: np.random.Generator, count: int) -> Columns:
 
 
 def _days(rng: np.random.Generator, count: int) -> np.ndarray:
-    return np.datetime64("2020-01-01") + rng.integers(_DAYS, size=count)
+    return _FIRST_DAY + rng.integers(_DAYS, size=count)
 
 
 def _write(
@@ -99,6 +126,12 @@ def _write(
     folder.mkdir()
     for name, columns in tables.items():
         csv.write_csv(pa.table(columns), folder / f"{name}.csv")
+    return _described(folder, tables, links, as_of)
+
+
+def _described(
+    folder: Path, tables: dict[str, Columns], links: list[tuple[str, str]], as_of: str | bool = False
+) -> DataSet:
     schema = {
         "tables": {
             name: {"primary_key": [f"{name}_id"], "time_column": "day" if "day" in columns else None}

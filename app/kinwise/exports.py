@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import chain
 from typing import IO, Literal
 
 import pyarrow as pa
@@ -69,6 +70,13 @@ def write_rows(batches: pa.RecordBatchReader, names: Sequence[str], file: IO[byt
             columns = [_as_text(column) if form == "csv" else column for column in batch.columns]
             columns += [pa.repeat(each, len(batch)) for each in stamp]
             writer.write_batch(pa.record_batch(columns, schema=schema))
+
+
+def write_parts(parts: Iterator[pa.Table], file: IO[bytes], form: Format) -> None:
+    """As `write_rows`, for tables of the same columns. There is at least one, which may be empty."""
+    first = next(parts)
+    batches = (batch for part in chain([first], parts) for batch in part.to_batches())
+    write_rows(pa.RecordBatchReader.from_batches(first.schema, batches), first.column_names, file, form)
 
 
 def _aside(name: str, names: Sequence[str]) -> str:

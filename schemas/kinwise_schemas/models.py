@@ -276,6 +276,21 @@ class Imported(Reply):
     trained_at: datetime
 
 
+class Doubling(Reply):
+    """A step of a learning curve. Its figures are log loss or squared error, on the same held-out rows."""
+
+    examples: int
+    constant: float = Field(description="Of always predicting the classes' shares, or the mean.")
+    half: float = Field(description="After learning from half of the `examples`.")
+    loss: float = Field(description="After learning from all of them.")
+    is_flat: bool = Field(description="Whether the doubling gained under 1 % of the model's gain over `constant`.")
+
+
+class Sample(Reply):
+    of: int = Field(description="The examples that it was drawn from.")
+    curve: list[Doubling] = Field(description="A step for each size that was tried. The last decided.")
+
+
 class Setup(Reply):
     """What is known of a model before anything is learnt."""
 
@@ -283,6 +298,7 @@ class Setup(Reply):
     algorithm: Algorithm
     task: Task | None
     examples: int = Field(description="The number of training rows.")
+    sample: Sample | None = Field(default=None, description="Null if the training rows are all that there were.")
     population: Population | None = None
     classes: list[str] | None
     positive: str | None

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from kinwise.engine.threads import parallel_map
+from kinwise.engine.threads import checkpoint, parallel_map
 
 S = TypeVar("S")
 P = TypeVar("P")
@@ -67,3 +67,15 @@ def distribute(
         _clusters[-1](batch)
     parallel_map(lambda task: batch.finish(task, work(shared, cut(items[task]))), batch.unfinished())
     return [batch.results[task] for task in range(len(items))]
+
+
+def in_turn(
+    work: Callable[[S, P], R], shared: S, items: Sequence[Any], *, large: bool, cut: Callable[[Any], P]
+) -> Iterator[R]:
+    """As `distribute`, for pieces so large that this machine should hold only one at a time."""
+    batch = Batch(work, shared, len(items), lambda task: cut(items[task]), lambda: None)
+    if large and len(items) > 1 and _clusters:
+        _clusters[-1](batch)
+    for task, item in enumerate(items):
+        checkpoint()
+        yield batch.results.pop(task) if task in batch.results else work(shared, cut(item))

@@ -6,6 +6,7 @@ from kinwise.engine.data.forest import Forest
 from kinwise.engine.data.shape import Node
 from kinwise.errors import TooLarge
 from kinwise.examples.plan import Step
+from kinwise.tables.layout import Layout
 
 _ENTRY = 4  # The cells that a row takes to have a set of its own: the set's number, start, offset and time.
 _SHOWN = 20  # The cells that one value of a JSON reply takes, as Python objects and then as text.
@@ -13,6 +14,8 @@ _SHOWN = 20  # The cells that one value of a JSON reply takes, as Python objects
 _PASSING = 8
 # So few values fit whatever the limit.
 _FEW = 1_000_000
+# Where the examples do not fit, a sample of no fewer than this many is learnt from.
+FEWEST_SAMPLED = 20_000
 _SHRINK = "`ignore` that path, give a `window`, lower `max_depth`"
 
 
@@ -69,6 +72,30 @@ def check_attributes(root: Node, examples: int, max_cells: int) -> None:
             "or columns, lower `max_depth`, give `train_keys`, or raise KINWISE_MAX_FOREST_CELLS.",
             code="too_many_rows",
             table=root.table,
+            path=[],
+        )
+
+
+def cells_per_root(layout: Layout, root: Step) -> float:
+    """About how many cells a root row takes, if each has its share of all the related rows."""
+    roots = max(layout.table(root.table).rows, 1)
+
+    def below(step: Step, rows: int) -> int:
+        """A look-up reaches one row for each above it, at most."""
+        held = min(rows, layout.table(step.table).rows) if step.is_lookup else layout.table(step.table).rows
+        return held * _width(step) + sum(below(each, held) for each in step.steps)
+
+    return below(root, roots) / roots + _width(root) + sum(map(_summaries, root.node().sets))
+
+
+def check_searched(table: str, examples: int, attributes: int, max_cells: int) -> None:
+    """Refuse to hold more encoded examples than fit. An encoded value takes half a cell."""
+    if examples * attributes > 2 * max(max_cells, _FEW):
+        raise TooLarge(
+            f"A search holds all {examples:,} examples with {attributes:,} attributes each, which is more than fits. "
+            "Train a model with a `where` or with fewer columns, or raise KINWISE_MAX_FOREST_CELLS.",
+            code="too_many_rows",
+            table=table,
             path=[],
         )
 

@@ -11,7 +11,7 @@ from kinwise.engine.arrays import Floats, Indices
 from kinwise.engine.data.shape import WeightRule
 from kinwise.engine.features.encoder import PROFILE
 from kinwise.errors import InvalidInput
-from kinwise.examples.budget import check_attributes, check_matching
+from kinwise.examples.budget import FEWEST_SAMPLED, check_attributes, check_matching
 from kinwise.examples.conditions.population import described, nobody, numbers_in, population_of
 from kinwise.examples.conditions.sieves import check_sight, sight_refusals, sight_warnings
 from kinwise.examples.fetch.forests import forest_of
@@ -30,7 +30,10 @@ from kinwise.tables.layout import Column
 from kinwise.tables.snapshots import Snapshot
 from kinwise.tables.times import DAY, microseconds, shifted
 from kinwise_schemas.common import Notice
-from kinwise_schemas.models import Headcount, ListTarget, Population, Question, Setup
+from kinwise_schemas.models import Headcount, ListTarget, Population, Question, Sample, Setup
+
+# Examples to learn from, and the warnings so far.
+Fetched = tuple[Training, list[Notice]]
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Study:
     warnings: list[Notice]
     refusals: list[InvalidInput]
     population: Population | None
+    sample: Sample | None = None
 
     @cached_property
     def cutoffs(self) -> Indices | None:
@@ -78,6 +82,7 @@ class Study:
             algorithm=self.question.algorithm,
             task=self.outcome.task,
             examples=len(self.keys),
+            sample=self.sample,
             population=self.population,
             classes=list(self.outcome.classes) or None,
             positive=self.outcome.positive,
@@ -91,8 +96,13 @@ class Study:
             return None
         return replace(self, tables=replace(self.tables, cursor=snapshot.cursor, source=snapshot.source))
 
-    def fetch(self) -> tuple[Training, list[Notice]]:
-        """Read all that the examples reach. Returns the examples, and the warnings so far."""
+    def take(self, positions: Indices) -> "Study":
+        keys = [self.keys[at] for at in positions.tolist()]
+        return replace(self, roots=self.roots.take(positions), keys=keys, targets=self.targets[positions])
+
+    def fetch(self) -> Fetched:
+        """Read all that the examples reach."""
+        check_attributes(self.plan.root.node(), len(self.keys), self.tables.max_cells)
         reached = reach(self.tables, self.plan, with_earlier(self.tables, self.plan, self.roots))
         times = None if reached.as_of is None else reached.as_of / DAY
         forest, seed = forest_of(reached), self.question.seed
@@ -169,7 +179,7 @@ def examine(
     overwritten, notices = overwritten_columns(tables, plan, roots)
     if overwritten:
         plan = make_plan(layout, question.model_copy(update={"ignore": [*question.ignore, *overwritten]}))
-    check_attributes(plan.root.node(), len(roots), max_cells)
+    check_attributes(plan.root.node(), min(len(roots), 2 * FEWEST_SAMPLED), max_cells)
     roots = roots if column is None else roots.drop_columns(["target", "spelling"])
     keys, refusals = keys_in(table, roots), list(time_refusals(tables, declared, question, plan, roots))
     if sieve.root.steps:

@@ -53,7 +53,9 @@ def delete_rows(draft: Draft, table: Table, keys: Sequence[Key]) -> tuple[State,
         (unknown,) = first_row(draft.cursor, f"SELECT min(position) FROM {wanted} k ANTI JOIN {source} t ON {same_key}")
         if unknown is not None:
             raise unknown_key(table, keys[unknown])
-        (removed,) = first_row(draft.cursor, f"DELETE FROM {source} t WHERE EXISTS (FROM {wanted} k WHERE {same_key})")
+        rows = f"{source} t WHERE EXISTS (FROM {wanted} k WHERE {same_key})"
+        draft.will_change(table, rows)
+        (removed,) = first_row(draft.cursor, f"DELETE FROM {rows}")
     revision.resize(table, removed=removed)
     return revision.finish(), Counts(deleted=removed)
 
@@ -136,6 +138,7 @@ def _update(draft: Draft, table: Table, cells: Cells, incoming: str) -> tuple[in
         for part in column.physical
     )
     if changed:
+        draft.will_change(table, f"{source} t JOIN {incoming} n ON {same_key} WHERE {changes}")
         draft.cursor.execute(f"UPDATE {source} t SET {settings} FROM {incoming} n WHERE {same_key} AND ({changes})")
     return changed, matched - changed
 

@@ -68,9 +68,12 @@ def root_now(model: Trained, snapshot: Snapshot) -> Table | None:
 def keys_now(model: Trained, root: Table, positions: Iterable[int]) -> list[Key]:
     """Return training examples' keys as `root` has them: a later row can turn a column of numbers into text."""
     keys = [model.keys[position] for position in positions]
+    return keys if has_same_keys(model, root) else canonical_keys(root, keys)
+
+
+def has_same_keys(model: Trained, root: Table) -> bool:
     before = model.plan.layout.table(root.name).key_columns
-    same = [column.storage for column in before] == [column.storage for column in root.key_columns]
-    return keys if same else canonical_keys(root, keys)
+    return [column.storage for column in before] == [column.storage for column in root.key_columns]
 
 
 def named_examples(model: Trained) -> Flags:

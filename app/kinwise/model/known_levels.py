@@ -1,7 +1,7 @@
 """The levels in a query's examples that training never saw."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +9,11 @@ import numpy as np
 from kinwise.engine.arrays import Flags, Indices, indices
 from kinwise.engine.data.forest import Forest
 from kinwise.engine.data.shape import Field
+from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.features.scales import LevelScale
 from kinwise.engine.features.summaries import Own
 from kinwise.engine.measures.measure import Examples
-from kinwise.model.trained import Trained
+from kinwise.learn.drift import Reference
 from kinwise_schemas.common import Notice
 
 # Columns with a warning of their own. The rest share one, since warnings may have to fit a header.
@@ -28,19 +29,19 @@ class KnownLevels:
     scales: dict[Field, list[LevelScale]]
 
     @classmethod
-    def of(cls, model: Trained) -> "KnownLevels":
+    def of(cls, root: Encoder, reference: Reference | None, below: Iterable[tuple[Field, LevelScale]]) -> "KnownLevels":
         """Gather the levels from every part of the model that has some.
 
         An encoder may keep only the common ones. The reference for drift has all those of the root and its look-ups.
         """
-        scales = defaultdict(list, {field: [levels] for field, levels in model.set_levels})
-        for encoder in model.measure.encoder.walk():
+        scales = defaultdict(list, {field: [levels] for field, levels in below})
+        for encoder in root.walk():
             for feature, scale in zip(encoder.features, encoder.scales, strict=True):
                 if isinstance(feature, Own) and isinstance(scale, LevelScale):
                     scales[encoder.node.fields[feature.field]].append(scale)
-        for bins in model.reference.bins if model.reference else ():
+        for bins in reference.bins if reference else ():
             if isinstance(bins.feature, Own) and bins.seen is not None:
-                scales[model.measure.encoder.node.fields[bins.feature.field]].append(bins.scale)
+                scales[root.node.fields[bins.feature.field]].append(bins.scale)
         return cls(dict(scales))
 
     def warnings(self, examples: Examples) -> list[Notice]:
@@ -54,6 +55,21 @@ class KnownLevels:
         if others := [name for name, _ in found[_MOST_COLUMNS:]]:
             details.append(f"There are also levels that training never saw in {_listed(others, _MOST_COLUMNS)}.")
         return [Notice(code="unseen_level", detail=detail) for detail in details]
+
+    def holders(self, examples: Examples) -> Flags:
+        """Return which of the examples there is a warning about."""
+        return self._holders(examples.forest, examples.rows)
+
+    def _holders(self, forest: Forest, rows: Indices) -> Flags:
+        found = np.zeros(len(rows), bool)
+        for position, unseen in self._unseen_labels(forest).items():
+            found |= unseen[forest.labels(position, rows).codes]
+        for position, sets in enumerate(forest.sets):
+            if any(self._unseen_labels(each.rows) for each in (sets, *sets.rows.walk())):
+                members = sets.some_members(forest.held_by(position, rows)[0])
+                having = sets.offsets.searchsorted(members[self._holders(sets.rows, members)], "right") - 1
+                found |= np.isin(forest.set_of(position, rows), having)
+        return found
 
     def _unseen(self, forest: Forest, rows: Indices) -> Iterator[tuple[str, list[str]]]:
         """Yield each column's name and unseen levels, the most frequent first, in these rows and those below them."""

@@ -20,8 +20,10 @@ from kinwise.learn.explain.maps import Map
 from kinwise.learn.explain.reasons import Reasoner
 from kinwise.learn.explain.traits import Trait
 from kinwise.learn.held_out import HeldOut
+from kinwise.model.known_levels import KnownLevels
 from kinwise.model.wording.labels import Labels
 from kinwise.model.wording.sentences import Sentences
+from kinwise.tables.key_index import KeyIndex
 from kinwise.tables.keys import Key
 
 
@@ -65,6 +67,14 @@ class Trained:
         assert self.predictor is not None
         assert self.background is not None
         return Reasoner(self.predictor, self.background)
+
+    @cached_property
+    def index(self) -> KeyIndex:
+        return KeyIndex(self.keys)
+
+    @cached_property
+    def levels(self) -> KnownLevels:
+        return KnownLevels.of(self.measure.encoder, self.reference, self.set_levels)
 
     @cached_property
     def labels(self) -> Labels:

@@ -15,9 +15,9 @@ V = TypeVar("V")
 class Lazy(Generic[V]):
     """A value that one thread makes while the others that want it wait. A failure is not kept."""
 
-    def __init__(self) -> None:
+    def __init__(self, value: V | None = None) -> None:
         self._lock = threading.Lock()
-        self.value: V | None = None
+        self.value = value
 
     def get(self, make: Callable[[], V]) -> V:
         with self._lock:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from kinwise.engine.arrays import Indices, indices
@@ -102,6 +103,15 @@ def numbers_by_key(cursor: Cursor, source: str, table: Table, keys: pa.Table) ->
     with registered(cursor, keys) as wanted:
         rows = f"{wanted} k JOIN {source} t ON {same_key_sql(table, 'k', 't')}"
         return indices(fetch_arrow(cursor, f"SELECT {ROW_COLUMN.value_sql('t')} FROM {rows} ORDER BY k.position")[0])
+
+
+def select_by_number(cursor: Cursor, source: str, numbers: Indices, columns: str) -> pa.Table:
+    """These columns of the rows `t` that have these numbers, in their order. A number may come several times."""
+    distinct, places = np.unique(numbers, return_inverse=True)
+    with ExitStack() as views:
+        rows = f"{source} t{among_sql(views, cursor, distinct)}"
+        found = fetch_arrow(cursor, f"SELECT {ROW_COLUMN.value_sql('t')} AS numbered, {columns} FROM {rows}")
+    return found.remove_column(0).take(np.argsort(indices(found[0]), kind="stable")[places])
 
 
 def keys_table(table: Table, keys: Sequence[Key]) -> pa.Table:

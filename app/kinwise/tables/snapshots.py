@@ -5,7 +5,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import duckdb
@@ -13,7 +13,8 @@ import duckdb
 from kinwise.errors import Conflict
 from kinwise.storage.database import Database, alias
 from kinwise.storage.disk import needing_room, sync_directory
-from kinwise.storage.sql import Cursor, first_row
+from kinwise.storage.sql import Cursor, fetch_arrow, first_row
+from kinwise.tables.journal import MOST_CHANGED, Former, Journal, linking_columns
 from kinwise.tables.layout import Layout, Table
 from kinwise.tables.state import FORMAT_VERSION, State
 from kinwise.tables.upgrades import upgrade
@@ -35,6 +36,7 @@ class Snapshot:
     version: int
     state: State
     cursor: Cursor
+    journal: Journal = field(default_factory=Journal)
 
     @property
     def layout(self) -> Layout:
@@ -45,8 +47,17 @@ class Snapshot:
         return f"{alias(self.uid)}.{table.physical}"
 
 
+@dataclass(frozen=True)
 class Draft(Snapshot):
     """The latest version, open for writing. Nothing changes unless it is committed."""
+
+    _former: list[Former] = field(default_factory=list, init=False)
+
+    def will_change(self, table: Table, rows: str) -> None:
+        """Call before a stored table's rows `t` are updated or deleted. `rows` is SQL for them, from FROM on."""
+        columns = ", ".join(f"{each.value_sql('t')} AS v{each.slot}" for each in linking_columns(self.layout, table))
+        found = fetch_arrow(self.cursor, f"SELECT {columns} FROM {rows} LIMIT {MOST_CHANGED + 1}")
+        self._former.append((table.name, found))
 
     def begin(self) -> None:
         """Call before the first write. Stage files first: inside a transaction, `rowid` does not count from 0."""
@@ -54,6 +65,7 @@ class Draft(Snapshot):
 
     def commit(self, state: State) -> int:
         """Make this the next version, and return its number."""
+        self.journal.record(self.version + 1, self._former)
         changes = f"format = {FORMAT_VERSION}, version = version + 1, state = ?"
         self.cursor.execute(f"UPDATE {alias(self.uid)}.meta SET {changes}", [state.to_json()])
         try:
@@ -80,6 +92,7 @@ class DatasetFile:
         self._attachments = 0
         self._latest = (0, State())
         self._writes = 0
+        self._journal = Journal()
 
     @property
     def stamp(self) -> Stamp | None:
@@ -109,14 +122,14 @@ class DatasetFile:
     @contextmanager
     def read(self) -> Iterator[Snapshot]:
         with self._opened(in_transaction=True) as opened:
-            yield Snapshot(self.name, self.uid, *opened)
+            yield Snapshot(self.name, self.uid, *opened, self._journal)
 
     @contextmanager
     def write(self) -> Iterator[Draft]:
         """One writer at a time; readers never wait."""
         with self._write_lock, self._opened(in_transaction=False) as opened:
             try:
-                yield Draft(self.name, self.uid, *opened)
+                yield Draft(self.name, self.uid, *opened, self._journal)
                 # DuckDB makes its log anew after each checkpoint.
                 sync_directory(self._database.directory)
             finally:

@@ -7,7 +7,7 @@ import weakref
 import pytest
 
 from kinwise.services.models import training
-from kinwise.services.queries.serving.reader import read_all
+from kinwise.services.queries.serving.reader import prefetch
 from tests.helpers.datasets import accepted, refused
 from tests.helpers.models import ALGORITHMS, ended, open_shop, sales_model
 
@@ -104,7 +104,7 @@ def test_deleting_stops_a_training_and_leaves_nothing(client, model, learning, u
 def test_a_deleted_model_frees_the_examples_that_it_had_read(client, model):
     model.train()
     with client.app.state.service.served.open("m") as served:
-        kept = weakref.ref(read_all(served))
+        kept = weakref.ref(prefetch(served))
     del served
     client.delete(model.url)
     gc.collect()

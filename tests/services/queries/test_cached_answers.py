@@ -62,4 +62,5 @@ def test_neighbours_are_the_same_with_a_pruner_and_with_rows_from_sql(shop, mode
     monkeypatch.setattr(stored_rows, "CACHED_CELLS", 0)
 
     assert [model.similar(**query) for query in asked] == before
-    assert model.client.app.state.service.served.peek("m").pruner.value
+    with model.client.app.state.service.served.open("m") as served:
+        assert served.memory.earlier.anchors.value.pruner.value

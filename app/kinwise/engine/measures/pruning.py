@@ -35,6 +35,9 @@ class Pruner:
     head: Singles
     leaves: Leaves | None
 
+    def __len__(self) -> int:
+        return len(self.values)
+
     @staticmethod
     def suits(measure: Measure, rows: Rows) -> bool:
         return type(measure) in (Weighted, Likeness) and len(rows) >= FEWEST_ROWS and not (rows.texts or rows.sets)

@@ -1,6 +1,7 @@
 """Keys by their hashes, which is all that a forest has of them."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -15,14 +16,23 @@ from kinwise.storage.sql import registered
 _NAMING = re.compile(r"(?i)(name|title|description|label)$")
 
 
-def _texts(reached: Reached, identifier: Identifier, separator: str) -> pa.Array:
-    texts = [reached.values(reached.table.column(name)).cast(pa.large_string()) for name in identifier.columns]
+def _texts(parts: Sequence[pa.Array | pa.ChunkedArray], separator: str) -> pa.Array:
+    texts = [pa.chunked_array(part).cast(pa.large_string()) for part in parts]
     return pc.binary_join_element_wise(*texts, pa.scalar(separator, pa.large_string())).combine_chunks()
+
+
+def _parts(reached: Reached, identifier: Identifier) -> list[pa.ChunkedArray]:
+    return [reached.values(reached.table.column(name)) for name in identifier.columns]
 
 
 def key_hashes(reached: Reached, identifier: Identifier) -> Floats:
     """The hash of each row's key, or NaN."""
-    joined = _texts(reached, identifier, "\0")
+    return hashes_of(_parts(reached, identifier))
+
+
+def hashes_of(parts: Sequence[pa.Array | pa.ChunkedArray]) -> Floats:
+    """The hash of each row of these columns, or NaN if it lacks a value."""
+    joined = _texts(parts, "\0")
     _, offsets, data = joined.buffers()
     ends = np.frombuffer(offsets or bytes(8), np.int64)[joined.offset :][: len(joined) + 1]
     hashes = hash_texts(np.frombuffer(data or b"", np.uint8), ends)
@@ -50,7 +60,7 @@ class KeyNames:
     def __init__(self, root: Reached, identifier: Identifier, tables: Tables | None) -> None:
         holder = next(each for each in root.walk() if identifier in each.step.identifiers)
         hashes, first = np.unique(key_hashes(holder, identifier), return_index=True)
-        keys = _texts(holder, identifier, ", ").take(first).to_pylist()
+        keys = _texts([part.take(first) for part in _parts(holder, identifier)], ", ").to_pylist()
         names = _names(tables, holder, identifier, first) if tables else {}
         self._known = {hashed: (keys[n], names.get(n)) for n, hashed in enumerate(hashes.tolist())}
 

@@ -17,13 +17,15 @@ from kinwise.engine.threads import checkpoint
 from kinwise.examples.budget import CellBudget
 from kinwise.examples.known_after import latest_asked
 from kinwise.examples.plan import Plan, Step
-from kinwise.storage.sql import Cursor, fetch_arrow, first_row, registered
+from kinwise.storage.sql import Cursor, first_row, registered
 from kinwise.tables.layout import Column, Layout, Table
 from kinwise.tables.times import DAY, NEVER, before, earlier_from, microseconds
 from kinwise.tables.values import ARROW_TYPES
 
 # In a question about the future, the column of the root rows that holds each one's cut-off.
 AT = "at"
+# Some root rows seldom reach more than this many times their share of a table.
+_SKEW = 2
 
 
 @dataclass(frozen=True)
@@ -205,7 +207,8 @@ class _Follower:
             stored = len(wanted)
             since = before(earliest[:stored], window) - DAY if window else np.full(stored, NEVER)
             wanted = wanted.append_column("since", pa.array(since)).append_column("until", pa.array(latest[:stored]))
-        data = self._query(step, table, wanted, given, cut=dated)
+        share = len(wanted) / max(parent.table.rows, 1)
+        data = self._query(step, table, wanted, given, share, cut=dated)
         owners = data["g"].to_numpy()
         offsets = np.searchsorted(owners, np.arange(count + 1))
         data, asked = data.drop_columns("g"), self._asked(step, data)
@@ -221,7 +224,10 @@ class _Follower:
         assert root.as_of is not None
         return latest_asked(root.table, data, root.data, root.as_of)
 
-    def _query(self, step: Step, table: Table, wanted: pa.Table, given: Given | None, *, cut: bool) -> pa.Table:
+    def _query(
+        self, step: Step, table: Table, wanted: pa.Table, given: Given | None, share: float, *, cut: bool
+    ) -> pa.Table:
+        """`share` is that of the table above whose keys are `wanted`."""
         assert step.link is not None
         cursor, columns = self._tables.cursor, select_list(step, table)
         time = table.column(step.time_column) if step.time_column else None
@@ -235,20 +241,25 @@ class _Follower:
                     tests.append(f"epoch_us({time.value_sql('t')}) BETWEEN w.since AND w.until")
                 keys = views.enter_context(registered(cursor, wanted))
                 joined = f"{self._tables.source(table)} t JOIN {keys} w ON {' AND '.join(tests)}"
-                # No row comes twice, so only a large table need be counted first.
-                if not self._budget.has_room(step, table.rows):
+                # Counting first costs a scan, and spares sorting rows that will be refused.
+                if not self._budget.has_room(step, min(int(_SKEW * share * table.rows), table.rows)):
                     self._budget.require_room(step, first_row(cursor, f"SELECT count(*) FROM {joined}")[0])
                 parts.append(f"SELECT w.g, -1::BIGINT AS given, {columns} FROM {joined}")
             if given is not None or not parts:
                 inline = views.enter_context(registered(cursor, _inline_rows(table, given, len(wanted))))
                 parts.append(f"SELECT t.g, t.given, {columns} FROM {inline} t")
-            order = ["g", *([f"v{time.slot} NULLS FIRST"] if time else []), *order_list(step, table), "given"]
+            order = ["g", *([f"v{time.slot} NULLS FIRST"] if time else []), *order_list(step, table)]
+            order += [] if given is None else ["given"]
             events = [each.sql(table, "t") for each in step.event_fields]
             selected = ", ".join(["*", *(f"{sql} AS e{n}" for n, (sql, _) in enumerate(events))])
             query = f"SELECT {selected} FROM ({' UNION ALL '.join(parts)}) t ORDER BY {', '.join(order)}"
-            data = fetch_arrow(cursor, query, [value for _, params in events for value in params])
-        self._budget.hold(step, len(data))
-        return data
+            result = cursor.execute(query, [value for _, params in events for value in params]).to_arrow_reader()
+            batches, rows = [], 0
+            for batch in result:
+                self._budget.require_room(step, rows := rows + len(batch))
+                batches.append(batch)
+        self._budget.hold(step, rows)
+        return pa.Table.from_batches(batches, result.schema)
 
 
 def _depends_on_time(step: Step) -> bool:

@@ -12,7 +12,7 @@ from kinwise.examples.plan import Plan
 from kinwise.storage.sql import fetch_arrow, registered
 from kinwise.tables.keys import Key, keys_from_arrow
 from kinwise.tables.layout import ROW_COLUMN, Column, Table
-from kinwise.tables.rows import among_sql, keys_table, numbers_by_key, same_key_sql
+from kinwise.tables.rows import among_sql, keys_table, numbers_by_key, same_key_sql, select_by_number
 
 
 def stored_roots(
@@ -34,6 +34,24 @@ def stored_roots(
     with ExitStack() as views:
         source = chosen_rows(views, tables, table, keys) + among_sql(views, tables.cursor, among)
         return fetch_arrow(tables.cursor, f"FROM (SELECT {columns} FROM {source}) ORDER BY {', '.join(order)}")
+
+
+def numbered_keys(tables: Tables, plan: Plan, among: Indices | None = None) -> pa.Table:
+    """The number and then the key of each row that has any `as_of` it needs, in order of key."""
+    table = tables.layout.table(plan.root.table)
+    keys = ", ".join(column.value_sql("t") for column in table.key_columns)
+    timed = f"{table.column(plan.as_of).value_sql('t')} NOTNULL" if plan.as_of else "true"
+    with ExitStack() as views:
+        source = f"{tables.source(table)} t{among_sql(views, tables.cursor, among)}"
+        query = f"SELECT {ROW_COLUMN.value_sql('t')} AS number, {keys} FROM {source} WHERE {timed} ORDER BY {keys}"
+        return fetch_arrow(tables.cursor, query)
+
+
+def numbered_roots(tables: Tables, plan: Plan, numbers: Indices) -> pa.Table:
+    """The rows with these numbers, in their order."""
+    table = tables.layout.table(plan.root.table)
+    columns = f"-1::BIGINT AS given, {select_list(plan.root, table)}"
+    return select_by_number(tables.cursor, tables.source(table), numbers, columns)
 
 
 def chosen_rows(views: ExitStack, tables: Tables, table: Table, keys: Sequence[Key] | None) -> str:

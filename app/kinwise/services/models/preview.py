@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kinwise.engine.arrays import Indices
+from kinwise.engine.arrays import Indices, indices
 from kinwise.engine.data.forest import Forest
 from kinwise.engine.features.encoder import PROFILE, Encoder, Recipe, learn_encoder
 from kinwise.examples.study import Study
@@ -13,12 +13,19 @@ from kinwise.learn.protocol import Training
 from kinwise.learn.validation.target_leaks import telling_attributes
 from kinwise.model.wording.question import word_question
 from kinwise.services.attributes import inputs_of, node_inputs
+from kinwise.services.models.sampling import glimpse
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import ModelPlan, PlanNode, SetSizes
 
 
 def plan_model(study: Study) -> ModelPlan:
-    training, warnings = study.fetch()
+    training, warnings = glimpse(study)
+    if len(training) < len(study.keys):
+        detail = (
+            f"The nodes and attributes are those of a sample of {len(training):,} examples. Training starts with it, "
+            "and doubles it for as long as that helps."
+        )
+        warnings.append(Notice(code="plan_sampled", detail=detail))
     forest, classes = training.forest, study.outcome.classes
     if study.question.target is None:
         measure = own_measure(study.question.algorithm, training, study.params)
@@ -33,9 +40,9 @@ def plan_model(study: Study) -> ModelPlan:
         wording=word_question(study.question.model_dump(mode="json"), classes, inputs=inputs),
         dataset_version=study.setup.dataset_version,
         task=study.outcome.task,
-        examples=len(training),
+        examples=len(study.keys),
         population=study.population,
-        classes=dict(zip(classes, np.bincount(training.labels).tolist(), strict=True)) if classes else None,
+        classes=dict(zip(classes, np.bincount(indices(study.targets)).tolist(), strict=True)) if classes else None,
         cutoffs=study.setup.cutoffs,
         nodes=[_node(rows, held, encoder) for (rows, held), encoder in zip(nodes, by_node.walk(), strict=True)],
         attributes=inputs,

@@ -1,15 +1,14 @@
 """Training a model of any kind: from a question to what is stored."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from kinwise.engine.arrays import indices
 from kinwise.examples.choices.study import ChoiceStudy, study_choices
 from kinwise.examples.fetch.roots import fingerprints
 from kinwise.examples.parameters import check_encoder, check_texts
-from kinwise.examples.study import Study, examine, prepare
+from kinwise.examples.study import Fetched, Study, examine, prepare
 from kinwise.learn.drift import learn_reference
 from kinwise.learn.explain.background import learn_background
 from kinwise.learn.explain.cases import learn_cases
@@ -20,10 +19,12 @@ from kinwise.model.known_levels import set_levels
 from kinwise.model.stored import Stored
 from kinwise.model.trained import Trained
 from kinwise.services.attributes import inputs_of
+from kinwise.services.cache import Lazy
 from kinwise.services.jobs.live_job import Report
 from kinwise.services.models.learning import Learnt, learn
 from kinwise.services.models.preview import input_warnings, plan_model
 from kinwise.services.models.recommenders import plan_recommender, train_recommender
+from kinwise.services.models.sampling import sized
 from kinwise.tables.rows import rows_by_key
 from kinwise.tables.snapshots import Snapshot
 from kinwise_schemas.common import Notice
@@ -64,11 +65,20 @@ class Lesson:
 
     snapshot: Snapshot
     study: AnyStudy
+    _fetched: Lazy[Fetched] = field(default_factory=Lazy)
 
-    @cached_property
-    def fetched(self) -> tuple[Training, list[Notice]]:
+    @classmethod
+    def sized(cls, snapshot: Snapshot, study: AnyStudy, report: Report) -> "Lesson":
+        """Of as many of the study's examples as are worth learning from."""
+        if isinstance(study, ChoiceStudy):
+            return cls(snapshot, study)
+        some, fetched = sized(study, report)
+        return cls(snapshot, some, Lazy(fetched))
+
+    @property
+    def fetched(self) -> Fetched:
         assert isinstance(self.study, Study)
-        return self.study.fetch()
+        return self._fetched.get(self.study.fetch)
 
     def learnt(self, report: Report) -> tuple[Stored, Findings]:
         if isinstance(self.study, ChoiceStudy):

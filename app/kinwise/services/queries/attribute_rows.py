@@ -7,19 +7,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kinwise.engine.arrays import Floats, Indices, blocks
+from kinwise.engine.arrays import Flags, Floats, Indices, blocks
 from kinwise.engine.data.forest import Labels
 from kinwise.engine.features.derived import Indicator, MissingIndicator
 from kinwise.engine.features.scales import NumberScale
 from kinwise.engine.features.scores import Score, TokenWeights
 from kinwise.engine.features.summaries import Feature, Own, describe, values_of
-from kinwise.exports import Format, write_rows
+from kinwise.exports import Format, row_limit, write_parts
 from kinwise.learn.explain.values import source_field
 from kinwise.model.wording.names import capitalised
 from kinwise.services.paging import next_cursor, offset_of
-from kinwise.services.queries.serving.reader import read_all
+from kinwise.services.queries.serving.batch import Batch
+from kinwise.services.queries.serving.blocks import over_blocks, read_part
+from kinwise.services.queries.serving.reader import training_positions
+from kinwise.services.queries.serving.rosters import roster_of
 from kinwise.services.queries.serving.served_model import ServedModel, shown_key
 from kinwise.services.queries.serving.stored_rows import passing
+from kinwise.tables.keys import Key
 from kinwise.tables.values import json_value
 from kinwise_schemas.attributes import AttributeColumn, AttributePage, AttributeRow
 from kinwise_schemas.common import Condition, Notice
@@ -36,16 +40,17 @@ def page_attributes(
     """Return one page of the rows that pass `where`."""
     seen, offset = _Seen(served, where), offset_of(cursor)
     positions, total = seen.positions[offset : offset + limit], len(seen.positions)
+    batch = read_part(served, seen.roster, positions)
     columns = {
-        name: list(map(json_value, seen.values(each, positions).to_pylist())) for name, each in seen.features.items()
+        name: list(map(json_value, seen.values(each, batch).to_pylist())) for name, each in seen.features.items()
     }
     items = [
         AttributeRow(
-            key=shown_key(seen.rows.keys[position]),
+            key=shown_key(key),
             at=served.time,
             values={name: each[n] for name, each in columns.items()},
         )
-        for n, position in enumerate(positions)
+        for n, key in enumerate(batch.keys)
     ]
     return AttributePage(
         items=items,
@@ -61,38 +66,34 @@ def export_attributes(
 ) -> list[Notice]:
     """Write the key, the cut-off if there is one, and the attributes. Returns the warnings."""
     seen = _Seen(served, where)
-    keys = {column.name: seen.rows.reached.values(column) for column in served.root.key_columns}
+    keys = dict(zip((column.name for column in served.root.key_columns), seen.roster.key_columns, strict=True))
 
-    def batch(positions: Indices) -> pa.RecordBatch:
-        columns = {name: values.take(positions).combine_chunks() for name, values in keys.items()}
-        if served.time is not None:
-            columns["_at"] = pa.array(np.full(len(positions), served.cutoff), pa.timestamp("us"))
-        # A part of the key that is an attribute too is written once.
-        columns |= {name: seen.values(each, positions) for name, each in seen.features.items() if name not in keys}
-        return pa.record_batch(columns)
+    def parts() -> Iterator[pa.Table]:
+        for positions, batch in over_blocks(served, seen.roster, seen.positions[: row_limit()], lambda _, read: read):
+            for block in blocks(len(batch), _BLOCK_CELLS // (len(seen.features) + 1)) or [slice(0, 0)]:
+                some = batch.take(np.arange(block.start, block.stop))
+                columns = {name: values.take(positions[block]) for name, values in keys.items()}
+                if served.time is not None:
+                    columns["_at"] = pa.array(np.full(len(some), served.cutoff), pa.timestamp("us"))
+                # A part of the key that is an attribute too is written once.
+                columns |= {name: seen.values(each, some) for name, each in seen.features.items() if name not in keys}
+                yield pa.table(columns)
 
-    parts = blocks(len(seen.positions), max(1, _BLOCK_CELLS // (len(seen.features) + 1)))
-    schema = batch(seen.positions[:0]).schema
-    batches = pa.RecordBatchReader.from_batches(schema, (batch(seen.positions[part]) for part in parts))
-    write_rows(batches, schema.names, file, form)
+    write_parts(parts(), file, form)
     return seen.warnings()
 
 
 class _Seen:
-    """The model's `features` by name, and the `positions` among all `rows` of those that were asked for."""
+    """The model's `features` by name, and the `positions` in its `roster` of those that were asked for."""
 
     def __init__(self, served: ServedModel, where: Sequence[Condition]) -> None:
         self._served = served
-        self.rows = read_all(served)
-        self.positions = np.flatnonzero(passing(served, self.rows, where))
+        self.roster = roster_of(served)
+        self.positions = np.flatnonzero(passing(served, self.roster, where))
         self.features: dict[str, Feature] = {}
         for feature in dict.fromkeys(_read(served)):
-            name = describe(self.rows.examples.forest.node, feature).name
+            name = describe(served.model.measure.encoder.node, feature).name
             self.features[f"{name} ({len(self.features) + 1})" if name in self.features else name] = feature
-        # Whose target the model has learnt from, at this time or at one whose window overlaps it.
-        self._is_learnt = (self.rows.own >= 0) | (
-            served.in_training(self.rows) & (served.training_index.last(self.rows.keys) >= 0)
-        )
 
     def columns(self) -> list[AttributeColumn]:
         found = []
@@ -102,15 +103,15 @@ class _Seen:
             found.append(AttributeColumn(attribute=name, name=capitalised(words), unit=label.unit, fitted=fitted))
         return found
 
-    def values(self, feature: Feature, positions: Indices) -> pa.Array:
-        forest, rows = self.rows.examples.forest, self.rows.examples.rows[positions]
+    def values(self, feature: Feature, batch: Batch) -> pa.Array:
+        forest, rows = batch.examples.forest, batch.examples.rows
         field = source_field(forest.node, feature)
         if isinstance(feature, Own) and isinstance(held := forest.gather(forest.columns[feature.field], rows), Labels):
             text = pa.array([None if code < 0 else held.values[code] for code in held.codes.tolist()], pa.string())
             return pc.equal(text, "true") if field and field.kind == "boolean" else text
         numbers = values_of(forest, feature, rows)
         if _is_token_score(feature):
-            numbers = np.where(self._is_learnt[positions], self._held_out(feature, positions), numbers)
+            numbers = np.where(self._is_learnt(batch.keys, batch.own), self._held_out(feature, batch.own), numbers)
         missing = ~np.isfinite(numbers)
         known = np.where(missing, 0, numbers)
         if field and field.kind == "ordinal":
@@ -125,9 +126,7 @@ class _Seen:
         if matched := sorted({".".join(each.encoder.node.path) for one in self._served.encoders for each in one.sets}):
             detail = f"The model also compares the rows of {', '.join(matched)} one by one. No column stands for that."
             found.append(Notice(code="matched_sets", detail=detail))
-        learnt = self.positions[self._is_learnt[self.positions]]
-        scores = filter(_is_token_score, self.features.values())
-        if any(np.isnan(self._held_out(score, learnt)).any() for score in scores):
+        if self._withholds():
             detail = (
                 "Some rows' scores are left empty: the model learnt from their targets, and keeps no held-out score "
                 "for them at this time. Ask `at` one of its cut-offs, or after the window of the last."
@@ -135,9 +134,21 @@ class _Seen:
             found.append(Notice(code="scores_withheld", detail=detail))
         return found
 
-    def _held_out(self, score: Feature, positions: Indices) -> Floats:
+    def _withholds(self) -> bool:
+        if not (scores := list(filter(_is_token_score, self.features.values()))):
+            return False
+        keys, cutoffs = self.roster.keys_at(self.positions), self.roster.cutoffs
+        own = training_positions(self._served, keys, None if cutoffs is None else cutoffs[self.positions])
+        learnt = own[self._is_learnt(keys, own)]
+        return any(np.isnan(self._held_out(score, learnt)).any() for score in scores)
+
+    def _is_learnt(self, keys: Sequence[Key | None], own: Indices) -> Flags:
+        """Whose target the model has learnt from, at this time or at one whose window overlaps it."""
+        return (own >= 0) | (self._served.has_learnt(own) & (self._served.training_index.last(keys) >= 0))
+
+    def _held_out(self, score: Feature, own: Indices) -> Floats:
         """The scores from fits that had not seen these rows, which the model's cases keep. NaN where there is none."""
-        model, own, found = self._served.model, self.rows.own[positions], np.full(len(positions), np.nan)
+        model, found = self._served.model, np.full(len(own), np.nan)
         encoder = model.measure.encoder
         if model.cases is not None and score in encoder.features:
             scale = encoder.scales[k := encoder.features.index(score)]

@@ -18,7 +18,8 @@ from kinwise.model.wording.sentences import Sentences
 from kinwise.services.attributes import named, shown_value
 from kinwise.services.paging import page_of
 from kinwise.services.queries.serving.batch import Batch
-from kinwise.services.queries.serving.reader import read_all
+from kinwise.services.queries.serving.blocks import read_some
+from kinwise.services.queries.serving.rosters import roster_of
 from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.services.queries.serving.stored_rows import passing
 from kinwise_schemas.common import Condition, Notice
@@ -52,13 +53,13 @@ def drift(
             code="no_reference",
             model=served.name,
         )
-    rows = read_all(served)
-    chosen = passing(served, rows, where)
+    roster = roster_of(served)
+    chosen = np.flatnonzero(passing(served, roster, where))
     if new:
-        chosen = chosen & (served.training_index.last(rows.keys) < 0)
-    batch = rows.take(np.flatnonzero(chosen))
-    found = _attributes(served, reference, batch) if chosen.any() else []
-    shift = _shift(served, reference.positions, batch) if served.model.predictor and chosen.any() else None
+        chosen = chosen[served.training_index.last(roster.keys_at(chosen)) < 0]
+    batch = read_some(served, roster, chosen)
+    found = _attributes(served, reference, batch) if len(batch) else []
+    shift = _shift(served, reference.positions, batch) if served.model.predictor and len(batch) else None
     sizes, times = (len(reference.positions), len(batch)), (served.training_time(reference.positions[0]), served.time)
     return drift_report(found, sizes, times, shift, served.time_warnings(), limit, cursor)
 

@@ -21,7 +21,7 @@ def explanations(served: ServedModel, batch: Batch, estimates: Estimates) -> lis
     """Explain each estimate. An explanation depends on its own example alone, not on the others in the request."""
     classes, outputs = served.model.outcome.classes, served.model.outcome.decision.of(estimates.values)
     scores = estimates.values[range(len(outputs)), outputs].tolist()
-    whys = list(explained(served, batch, outputs))
+    whys = list(explained(served.model, served.readable_tables, batch, outputs))
     nearest_ones = precedents_of(served, batch, outputs, scores, whys)
     found = zip(outputs.tolist(), scores, whys, replies(served, whys), nearest_ones, strict=True)
     return [

@@ -15,9 +15,9 @@ from kinwise.services.queries.joins import Joins
 from kinwise.services.queries.listing import with_labels
 from kinwise.services.queries.partitions import as_quantities, partition
 from kinwise.services.queries.reports import class_of_interest
-from kinwise.services.queries.serving.batch import KeyIndex
 from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.tables.filters import parted
+from kinwise.tables.key_index import KeyIndex
 from kinwise_schemas.common import Condition
 from kinwise_schemas.held_out import ClassShares, Group, GroupFigures, Groups
 

@@ -9,17 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 from kinwise.engine.arrays import Indices, indices
-from kinwise.exports import Format, row_limit, write_rows
+from kinwise.exports import Format, row_limit, write_parts
 from kinwise.learn.calibration import Estimates
 from kinwise.services.paging import next_cursor, offset_of
 from kinwise.services.queries.class_conditions import spelt_as_classes
 from kinwise.services.queries.explanations import FILE_REMEDY, check_explainable, explanations
-from kinwise.services.queries.predictions import estimates_of_all, predicted
-from kinwise.services.queries.reasons import explained
-from kinwise.services.queries.serving.batch import Batch
-from kinwise.services.queries.serving.reader import read_all
+from kinwise.services.queries.predictions import predicted
+from kinwise.services.queries.reason_columns import REASONS
+from kinwise.services.queries.scores import Scored, level_warnings, scored, scores_of
+from kinwise.services.queries.serving.blocks import read_part
+from kinwise.services.queries.serving.roster import Roster, Scores
+from kinwise.services.queries.serving.rosters import roster_of
 from kinwise.services.queries.serving.served_model import ServedModel, shown_key
-from kinwise.services.queries.serving.stored_rows import joined, passing
+from kinwise.services.queries.serving.stored_rows import file_columns, joined, passing
 from kinwise.storage.sql import fetch_arrow, literal
 from kinwise.tables.filters import SqlField, level_sql, order_sql, parted, table_fields, where_sql
 from kinwise.tables.layout import unknown_column
@@ -31,12 +33,6 @@ from kinwise_schemas.queries import PredictedRow, PredictionPage
 
 # Rows are exported this many at a time, so that a large file needs little memory.
 _EXPORTED_ROWS = 65_536
-_FILE_REASONS = 3
-_REASON_COLUMNS = pa.schema(
-    column
-    for n in range(1, _FILE_REASONS + 1)
-    for column in ((f"_reason_{n}", pa.string()), (f"_reason_{n}_effect", pa.float64()))
-)
 
 
 @dataclass(frozen=True)
@@ -66,14 +62,10 @@ class Listing:
         found = zip(rows_from_arrow(root, page), page.select(names).to_pylist(), strict=True)
         return indices(page["position"].to_pylist()), [{"row": row, **fields} for row, fields in found]
 
-    def batches(self, form: Format, *more: str) -> tuple[pa.RecordBatchReader, list[str]]:
-        """Return the rows for a file, with the SQL in `more` as last columns; and the names of the others."""
-        own = {
-            column.name: column.text_sql("t") if form == "csv" else column.value_sql("t")
-            for column in self.served.root.shown_columns
-        }
-        columns = own | {name: field.sql for name, field in self.fields.items()}
-        selected = ", ".join(f"{sql} AS c{number}" for number, sql in enumerate([*columns.values(), *more]))
+    def batches(self, form: Format) -> tuple[pa.RecordBatchReader, list[str]]:
+        """Return the rows for a file, and the names of their columns."""
+        columns = file_columns(self.served, form) | {name: field.sql for name, field in self.fields.items()}
+        selected = ", ".join(f"{sql} AS c{number}" for number, sql in enumerate(columns.values()))
         first = "" if (limit := row_limit()) is None else f" LIMIT {limit:d}"
         result = self.served.tables.cursor.execute(f"SELECT {selected} {self.sql}{first}", self.params)
         return result.to_arrow_reader(_EXPORTED_ROWS), list(columns)
@@ -107,21 +99,24 @@ def page_predictions(
     explain: bool = False,
 ) -> PredictionPage:
     """Return one page of the root's rows, each with its prediction."""
-    offset = offset_of(cursor)
-    with _all_rows(served, where, sort) as (listing, rows, warnings):
+    offset, roster = offset_of(cursor), _roster(served)
+    scores = scores_of(served, roster)
+    with _listed(served, roster, scores, where, sort) as listing:
         if explain:
             check_explainable(min(limit, listing.total - offset), MOST_EXPLAINED, "predictions", FILE_REMEDY)
         positions, stored = listing.page(offset, limit, "probability", "actual", "in_training")
-    estimates = estimates_of_all(served, rows).take(positions)
+    estimates = scores.estimates.take(positions)
     answers = predicted(served.model.outcome, estimates)
     if explain:
-        for answer, why in zip(answers, explanations(served, rows.take(positions), estimates), strict=True):
+        whys = explanations(served, read_part(served, roster, positions), estimates)
+        for answer, why in zip(answers, whys, strict=True):
             answer["explanation"] = why
     items = [
-        PredictedRow(key=shown_key(rows.keys[position]), at=served.time, **answer, **fields)
-        for position, answer, fields in zip(positions, answers, stored, strict=True)
+        PredictedRow(key=shown_key(key), at=served.time, **answer, **fields)
+        for key, answer, fields in zip(roster.keys_at(positions), answers, stored, strict=True)
     ]
-    total = listing.total
+    total, strange = listing.total, listing.positions[scores.unseen[listing.positions]]
+    warnings = [*served.time_warnings(), *level_warnings(served, roster, strange)]
     return PredictionPage(items=items, total=total, next=next_cursor(offset, limit, total), warnings=warnings)
 
 
@@ -135,49 +130,70 @@ def export_predictions(
     explain: bool = False,
 ) -> list[Notice]:
     """Write the root's columns, then those of the prediction, then any reasons. Returns the warnings."""
-    with _all_rows(served, where, sort) as (listing, rows, warnings):
-        batches, names = listing.batches(form, *["p.position"] * explain)
-        if explain:
-            batches, names = _with_reasons(served, rows, batches), [*names, *_REASON_COLUMNS.names]
-        write_rows(batches, names, file, form)
-    return warnings
+    roster, own, strange = _roster(served), file_columns(served, form), []
+
+    def lines(part: Scored) -> pa.Table:
+        columns, fields = _columns(served, roster, part.positions, part.scores)
+        named = own | {name: field.sql for name, field in fields.items()}
+        selected = ", ".join(f"{sql} AS c{number}" for number, sql in enumerate(named.values()))
+        with joined(served, roster, part.positions, **columns, line=np.arange(len(part.positions))) as source:
+            found = fetch_arrow(served.tables.cursor, f"SELECT p.line, {selected} FROM {source}")
+        found = found.remove_column(0).take(np.argsort(indices(found["line"]))).rename_columns(list(named))
+        if part.reasons is not None:
+            for n in range(1, REASONS + 1):
+                found = found.append_column(f"_reason_{n}", part.reasons[f"reason{n}"])
+                found = found.append_column(f"_reason_{n}_effect", part.reasons[f"effect{n}"])
+        strange.append(part.positions[part.scores.unseen])
+        return found
+
+    positions = _ordered(served, roster, where, sort)[: row_limit()]
+    write_parts(map(lines, scored(served, roster, positions, explain=explain)), file, form)
+    return [*served.time_warnings(), *level_warnings(served, roster, np.concatenate(strange))]
 
 
-def _with_reasons(served: ServedModel, rows: Batch, batches: pa.RecordBatchReader) -> pa.RecordBatchReader:
-    """The batches, with the reasons of their examples in place of the last column, which has those ones' positions."""
-    schema = pa.schema([*list(batches.schema)[:-1], *_REASON_COLUMNS])
-    outputs = served.model.outcome.decision.of(estimates_of_all(served, rows).values)
+def _roster(served: ServedModel) -> Roster:
+    """A model that cannot predict is refused before its rows are read."""
+    _ = served.predictor
+    return roster_of(served)
 
-    def extended(batch: pa.RecordBatch) -> pa.RecordBatch:
-        positions = indices(batch.columns[-1])
-        found = list(explained(served, rows.take(positions), outputs[positions], _FILE_REASONS, with_rows=False))
-        columns = batch.columns[:-1]
-        for n in range(_FILE_REASONS):
-            columns.append([each.told[n].text if n < len(each.told) else None for each in found])
-            columns.append([each.effects[n] if n < len(each.told) else None for each in found])
-        return pa.record_batch(columns, schema=schema)
 
-    return pa.RecordBatchReader.from_batches(schema, map(extended, batches))
+def _ordered(served: ServedModel, roster: Roster, where: Sequence[Condition], sort: str | None) -> Indices:
+    """Return the examples that pass, in order. They are scored here only if that takes their predictions."""
+    if not (where or sort):
+        return np.arange(len(roster))
+    names = {*(each.column for each in parted(where)[0]), *([sort.removeprefix("-")] if sort else [])}
+    is_own = all(name in {each.name for each in served.root.columns} and not name.startswith("_") for name in names)
+    with _listed(served, roster, None if is_own else scores_of(served, roster), where, sort) as listing:
+        return indices(fetch_arrow(served.tables.cursor, f"SELECT p.position {listing.sql}", listing.params)[0])
 
 
 @contextmanager
-def _all_rows(
-    served: ServedModel, where: Sequence[Condition], sort: str | None
-) -> Iterator[tuple[Listing, Batch, list[Notice]]]:
-    """Predict all the rows, and join the predictions to the root table so that SQL can filter and sort by both."""
-    # A model that cannot predict is refused before its rows are read.
-    _, rows = served.predictor, read_all(served)
-    columns, fields = estimate_columns(served, estimates_of_all(served, rows))
-    columns["trained"] = served.in_training(rows)
+def _listed(
+    served: ServedModel, roster: Roster, scores: Scores | None, where: Sequence[Condition], sort: str | None
+) -> Iterator[Listing]:
+    """Join the `scores` of all the examples to the root table, so that SQL can filter and sort by both."""
+    own, related = parted(where)
+    positions = np.flatnonzero(passing(served, roster, related))
+    columns, fields = ({}, {}) if scores is None else _columns(served, roster, positions, scores.take(positions))
+    with joined(served, roster, positions, **columns) as source:
+        yield listing_of(served, source, fields, own, sort)
+
+
+def _columns(
+    served: ServedModel, roster: Roster, positions: Indices, scores: Scores
+) -> tuple[dict[str, Any], dict[str, SqlField]]:
+    """As `estimate_columns`, with all else that is told of these examples."""
+    columns, fields = estimate_columns(served, scores.estimates)
+    columns["trained"] = scores.trained
     fields |= {"_actual": _actual(served), "_in_training": SqlField("p.trained", "BOOLEAN")}
-    if rows.actuals is not None:
-        columns["actual"], fields["_actual"] = rows.actuals, replace(fields["_actual"], sql="p.actual")
+    if roster.actuals is not None:
+        columns["actual"], fields["_actual"] = (
+            roster.actuals.take(positions),
+            replace(fields["_actual"], sql="p.actual"),
+        )
     if served.time is not None:
         fields["_at"] = SqlField(f"{literal(served.time)}::TIMESTAMP", "TIMESTAMP")
-    own, related = parted(where)
-    with joined(served, rows, passing(served, rows, related), **columns) as source:
-        listing = listing_of(served, source, fields, own, sort)
-        yield listing, rows, [*served.time_warnings(), *served.levels.warnings(rows.examples.take(listing.positions))]
+    return columns, fields
 
 
 def with_labels(served: ServedModel, condition: Condition) -> Condition:

@@ -12,11 +12,12 @@ from kinwise.exports import Format, write_rows
 from kinwise.learn.isolation import Isolation, isolate
 from kinwise.services.paging import next_cursor, offset_of
 from kinwise.services.queries.oddities import Oddities
-from kinwise.services.queries.search import anchors_of, check_work, pair_work
-from kinwise.services.queries.serving.batch import Batch
-from kinwise.services.queries.serving.reader import read_all
+from kinwise.services.queries.search import check_work, pair_work
+from kinwise.services.queries.serving.reader import read_whole
+from kinwise.services.queries.serving.roster import Roster
+from kinwise.services.queries.serving.rosters import roster_of
 from kinwise.services.queries.serving.served_model import ServedModel, shown_key
-from kinwise.services.queries.serving.stored_rows import file_columns, passing, row_numbers, rows_at, select_numbered
+from kinwise.services.queries.serving.stored_rows import file_columns, passing, rows_at, select_numbered
 from kinwise_schemas.common import Condition, Notice
 from kinwise_schemas.similar import MOST_ODDITIES, Outlier, OutlierPage
 
@@ -30,7 +31,7 @@ _EXPORTED_ROWS = 8192
 class _Ranking:
     """The `order` of those of all the `rows` that pass."""
 
-    rows: Batch
+    rows: Roster
     isolation: Isolation
     novelty: Floats
     order: Indices
@@ -45,17 +46,23 @@ def page_outliers(
     offset = offset_of(cursor)
     ranking = _rank(served, where)
     rows, total, positions = ranking.rows, len(ranking.order), ranking.order[offset : offset + limit]
-    found = zip(positions, ranking.oddities.of(positions), rows_at(served, rows, positions), strict=True)
+    found = zip(
+        positions,
+        rows.keys_at(positions),
+        ranking.oddities.of(positions),
+        rows_at(served, rows, positions),
+        strict=True,
+    )
     items = [
         Outlier(
-            key=shown_key(rows.keys[p]),
+            key=shown_key(key),
             at=served.time,
             novelty=ranking.novelty[p],
             score=ranking.isolation.score[p],
             unusual=unusual,
-            row=row or {},
+            row=row,
         )
-        for p, unusual, row in found
+        for p, key, unusual, row in found
     ]
     return OutlierPage(items=items, total=total, next=next_cursor(offset, limit, total), warnings=ranking.warnings)
 
@@ -69,7 +76,7 @@ def export_outliers(
 
     def lines(part: slice) -> pa.RecordBatch:
         positions = ranking.order[part]
-        stored = select_numbered(served, row_numbers(served, ranking.rows)[positions], ", ".join(own.values()))
+        stored = select_numbered(served, ranking.rows.numbers[positions], ", ".join(own.values()))
         told = ranking.oddities.of(positions)
         columns = [each.combine_chunks() for each in stored.columns]
         columns += [ranking.novelty[positions], ranking.isolation.score[positions]]
@@ -84,8 +91,9 @@ def export_outliers(
 
 def _rank(served: ServedModel, where: Sequence[Condition]) -> _Ranking:
     """Rank all the rows among themselves. `where` picks those that are listed, and changes no score."""
-    measure, rows = served.model.measure, read_all(served)
-    listed, anchors = np.flatnonzero(passing(served, rows, where)), anchors_of(measure, rows)
+    measure, roster = served.model.measure, roster_of(served)
+    rows, listed = read_whole(served, roster), np.flatnonzero(passing(served, roster, where))
+    anchors = rows.anchors.get(lambda: measure.anchor(rows.examples.encoded(measure.encoder)))
 
     def measure_all() -> Isolation:
         work = pair_work(measure.encoder, rows.examples)
@@ -96,4 +104,4 @@ def _rank(served: ServedModel, where: Sequence[Condition]) -> _Ranking:
     isolation = rows.isolation.get(measure_all)
     order = listed[np.argsort(-isolation.score[listed], kind="stable")]
     oddities = Oddities(served, rows, anchors, isolation)
-    return _Ranking(rows, isolation, isolation.novelty, order, oddities, served.warnings(rows.take(listed)))
+    return _Ranking(roster, isolation, isolation.novelty, order, oddities, served.warnings(rows.take(listed)))

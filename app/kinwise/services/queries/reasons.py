@@ -12,9 +12,11 @@ from kinwise.engine.features.scores import LinkedOutcomes, Score
 from kinwise.engine.features.summaries import Feature, Own, Summary, describe
 from kinwise.engine.measures.landmarks import Nearest
 from kinwise.engine.threads import checkpoint
+from kinwise.examples.fetch.reach import Tables
 from kinwise.learn.explain.child_rows import rows_showing
 from kinwise.learn.explain.terms import WholeSet
 from kinwise.learn.explain.values import raw_values, source_field
+from kinwise.model.trained import Trained
 from kinwise.model.wording.names import capitalised
 from kinwise.model.wording.sentences import Sentences
 from kinwise.services.attributes import named, shown_value
@@ -37,10 +39,16 @@ class Explained:
 
 
 def explained(
-    served: ServedModel, batch: Batch, outputs: Indices, count: int | None = None, *, with_rows: bool = True
+    model: Trained,
+    tables: Tables | None,
+    batch: Batch,
+    outputs: Indices,
+    count: int | None = None,
+    *,
+    with_rows: bool = True,
 ) -> Iterator[Explained]:
     """The reasons, or the first `count`, of each example's score for its output. Finding child rows takes longer."""
-    reasoner = served.model.reasoner
+    reasoner = model.reasoner
     for encoder in reasoner.terms.numbers if len(batch) > _BLOCK else ():
         batch.examples.encoded(encoder)
     for block in blocks(len(batch), _BLOCK):
@@ -51,7 +59,9 @@ def explained(
         told = np.empty(terms.shape, object)
         for term in np.unique(terms[terms >= 0]).tolist():
             rows, ranks = np.nonzero(terms == term)
-            cases = Cases(served, part.take(rows), outputs[block][rows], np.sign(effects[rows, ranks]), with_rows)
+            cases = Cases(
+                model, tables, part.take(rows), outputs[block][rows], np.sign(effects[rows, ranks]), with_rows
+            )
             for row, rank, each in zip(rows.tolist(), ranks.tolist(), _tell(cases, term), strict=True):
                 told[row, rank] = each
         sizes = (terms >= 0).sum(axis=1).tolist()
@@ -85,7 +95,7 @@ def _identity(served: ServedModel, number: int) -> dict[str, object]:
 
 
 def _tell(cases: Cases, number: int) -> list[Told]:
-    terms = cases.served.model.reasoner.terms
+    terms = cases.model.reasoner.terms
     term, typical = terms.terms[number], terms.typical[number]
     match term:
         case WholeSet():
@@ -104,7 +114,7 @@ def _tell(cases: Cases, number: int) -> list[Told]:
 
 
 def _tell_values(cases: Cases, feature: Feature, typical: float | str | None) -> list[Told]:
-    examples, labels = cases.batch.examples, cases.served.model.labels
+    examples, labels = cases.batch.examples, cases.model.labels
     sentences, field = Sentences(labels, feature), source_field(labels.root, feature)
     values, usual = raw_values(examples.forest, feature, examples.rows), shown_value(field, typical)
     texts = {value: sentences.of(shown_value(field, value), usual) for value in set(values)}
@@ -119,7 +129,7 @@ def _tell_values(cases: Cases, feature: Feature, typical: float | str | None) ->
 
 def _tell_whole(cases: Cases, term: WholeSet) -> list[Told]:
     """Of a set whose effect no summary accounts for, all that can be said is which rows it has."""
-    labels, count = cases.served.model.labels, Summary(term.positions[0], "count")
+    labels, count = cases.model.labels, Summary(term.positions[0], "count")
     subject = capitalised(str(labels.of_set(labels.root.sets[count.set].path)))
     return [
         replace(told, text=f"{subject}, all {told.value:,.0f} taken together, are unlike those of most examples")

@@ -16,11 +16,13 @@ from kinwise.engine.measures.pruning import Pruner
 from kinwise.engine.threads import parallel_map
 from kinwise.errors import TooLarge
 from kinwise.examples.parameters import check_weights
-from kinwise.services.queries.serving.batch import Batch
-from kinwise.services.queries.serving.reader import read_searched
+from kinwise.services.queries.serving.anchors import anchors_of
+from kinwise.services.queries.serving.blocks import read_some
+from kinwise.services.queries.serving.roster import Anchors, Roster
+from kinwise.services.queries.serving.rosters import searched_roster
 from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.services.queries.serving.stored_rows import passing
-from kinwise.tables.keys import canonical_keys
+from kinwise.tables.keys import Key, canonical_keys
 from kinwise_schemas.common import Condition
 from kinwise_schemas.models import WeightedPlace
 from kinwise_schemas.similar import ExampleKey
@@ -30,6 +32,7 @@ MOST_WORK = 1e12
 # Handling a pair of rows at all, and comparing two texts, cost as much as this many attributes.
 _PAIR_WORK = 30
 _TEXT_WORK = 300
+_WEIGHED = 1000  # The examples that show how much work their sets are.
 _HELD = 2**20  # The neighbours that are held at once, before each row's nearest example is picked among them.
 
 
@@ -56,11 +59,6 @@ def check_table(served: ServedModel) -> None:
     check_work(served.root.rows, served.root.rows, pair_work(served.model.measure.encoder), _NARROW)
 
 
-def anchors_of(measure: Measure, rows: Batch) -> Side:
-    """Return a batch of all the rows on the prototype's side. It is cached."""
-    return rows.anchors.get(lambda: measure.anchor(rows.examples.encoded(measure.encoder)))
-
-
 _NARROW = "Ask `similar` about fewer `keys` at a time, or search fewer rows with `where`."
 
 
@@ -72,8 +70,8 @@ class Search:
     """
 
     served: ServedModel
-    searched: Batch
-    anchors: Side
+    searched: Roster
+    encoded: Anchors
     measure: Measure
     rules: Sequence[WeightRule]
     allowed: Flags
@@ -87,18 +85,23 @@ class Search:
         among: Sequence[ExampleKey] | None = None,
         weights: Sequence[WeightedPlace] = (),
     ) -> "Search":
-        measure, searched = served.model.measure, read_searched(served)
-        anchors = anchors_of(measure, searched)
+        measure, searched = served.model.measure, searched_roster(served)
+        anchors = anchors_of(served, searched)
         if rules := served.model.plan.weight_rules(weights):
             check_weights(measure.encoder.recipe, measure.encoder.node, rules)
             measure = measure.reweighted(measure.encoder.weights(rules))
-        allowed = served.comparable(None, searched.index, searched.cutoffs, passing(served, searched, where))
-        units = searched.lasts
+        allowed, units = passing(served, searched, where), searched.lasts
+        if searched.cutoffs is not None:
+            allowed = allowed & served.is_over(searched.cutoffs)
         if among is not None:
             named, dated = _among(served, searched, among)
             # An example that is asked for by its cut-off is listed, even beside another of its row.
             allowed, units = allowed & named, np.where(dated, len(units) + np.arange(len(units)), units)
         return cls(served, searched, anchors, measure, rules, allowed, units)
+
+    @property
+    def anchors(self) -> Side:
+        return self.encoded.side
 
     @cached_property
     def _repeats(self) -> int:
@@ -107,13 +110,18 @@ class Search:
 
     def check(self, queries: int) -> None:
         if queries > 1:
-            work = pair_work(self.measure.encoder, self.searched.examples)
-            check_work(queries, int(self.allowed.sum()), work, _NARROW)
+            check_work(queries, int(self.allowed.sum()), self._pair_work, _NARROW)
 
-    def nearest(self, queries: Batch, k: int) -> tuple[Indices, Singles]:
+    @cached_property
+    def _pair_work(self) -> float:
+        encoder, everyone = self.measure.encoder, np.arange(len(self.searched))
+        some = read_some(self.served, self.searched, everyone, _WEIGHED).examples if encoder.sets else None
+        return pair_work(encoder, some)
+
+    def nearest(self, side: Side, keys: Sequence[Key | None], k: int) -> tuple[Indices, Singles]:
         """Return the positions of each query's neighbours among other rows, and their distances; −1 past the last."""
-        self.check(len(queries))
-        side, own = queries.examples.side(self.measure.encoder), self.searched.index.last(queries.keys)
+        self.check(len(side))
+        own = self.searched.last(keys)
         # So many examples hold k other rows, whichever they are.
         enough = (k + 1) * self._repeats
         shortlist = self._shortlist(side, own, enough)
@@ -135,19 +143,27 @@ class Search:
         rows = self.anchors.rows
         if len(side) > 1 or not Pruner.suits(self.measure, rows):
             return np.flatnonzero(self.allowed)
-        pruner = self.searched.pruner.get(lambda: Pruner.of(self.served.model.measure, rows))
-        allowed = self.allowed.copy()
-        allowed[own[own >= 0]] = False
-        return pruner.shortlist(self.measure, side.rows, allowed, count, int(own[0]))
+        pruner, positions = (
+            self.encoded.pruner.get(lambda: Pruner.of(self.served.model.measure, rows)),
+            self.encoded.positions,
+        )
+        # The last entry serves rows of the shelf that are no example any more.
+        allowed = np.append(self.allowed, False)
+        allowed[own] = False
+        shelved, place = allowed[positions], self.anchors.chosen[own[0]] if own[0] >= 0 else -1
+        found = pruner.shortlist(self.measure, side.rows.take(side.chosen), shelved, count, int(place))
+        return np.sort(positions[np.append(found, len(pruner) + np.flatnonzero(shelved[len(pruner) :]))])
 
-    def nearest_together(self, queries: Batch, liked: int, k: int) -> tuple[Indices, Singles, Indices]:
+    def nearest_together(
+        self, side: Side, keys: Sequence[Key | None], liked: int, k: int
+    ) -> tuple[Indices, Singles, Indices]:
         """Return the examples most like the first `liked` queries and unlike the rest, which are never listed.
 
         With them come their distances, and each one's nearest liked query. For d⁺ and d⁻, the distances to the two
         groups, that is d⁺, or with both groups d⁺ / (d⁺ + d⁻).
         """
-        self.check(len(queries))
-        side, own = queries.examples.side(self.measure.encoder), self.searched.index.last(queries.keys)
+        self.check(len(side))
+        own = self.searched.last(keys)
         shortlist = np.flatnonzero(self.allowed & ~np.isin(self.searched.lasts, own))
 
         def measure(block: slice) -> tuple[Singles, Indices]:
@@ -188,11 +204,13 @@ def _is_first(units: Indices) -> Flags:
     return first
 
 
-def _among(served: ServedModel, searched: Batch, among: Sequence[ExampleKey]) -> tuple[Flags, Flags]:
+def _among(served: ServedModel, searched: Roster, among: Sequence[ExampleKey]) -> tuple[Flags, Flags]:
     """Return which of the searched examples `among` names, and which of them by their cut-off."""
     named, dated = np.zeros((2, len(searched)), bool)
-    for key, each in zip(canonical_keys(served.root, [each.key for each in among]), among, strict=True):
-        span, time = searched.index.span(key), None if each.at is None else served.at(each.at).asked
+    for span, each in zip(
+        searched.spans(canonical_keys(served.root, [each.key for each in among])), among, strict=True
+    ):
+        time = None if each.at is None else served.at(each.at).asked
         if time is None or searched.cutoffs is None:
             named[span] = True
         else:

@@ -59,5 +59,5 @@ def own_tastes(served: ServedModel, taste: Taste, rows: Batch, positions: Indice
 def _name(served: ServedModel, taste: Taste, batch: Batch, counts: Counts, column: int) -> str:
     if taste.bag.reads != "key":
         return quoted(counts.names[column])
-    key, name = key_names(served, batch, taste.bag).of(float(counts.tokens[column]))
+    key, name = key_names(served.model, served.readable_tables, batch, taste.bag).of(float(counts.tokens[column]))
     return f"{quoted(name)} ({key})" if name else key

@@ -12,14 +12,15 @@ from kinwise.engine.features.summaries import Own, values_of
 from kinwise.engine.features.tokens import Bag
 from kinwise.engine.measures.landmarks import Nearest
 from kinwise.examples.fetch.key_names import KeyNames
+from kinwise.examples.fetch.reach import Tables
 from kinwise.learn.explain.child_rows import ChildRows, rows_nearest
 from kinwise.learn.explain.tokens import MOST_NAMED, Token, tried_words, weighed_tokens
 from kinwise.learn.explain.values import Raw, decoded, raw_values
+from kinwise.model.trained import Trained
 from kinwise.model.wording.names import capitalised, listed, quoted, spoken
 from kinwise.model.wording.quantities import pair
 from kinwise.services.attributes import shown_value
 from kinwise.services.queries.serving.batch import Batch
-from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise_schemas.explanations import ChildRow
 
 
@@ -34,9 +35,13 @@ class Told:
 
 @dataclass(frozen=True)
 class Cases:
-    """The examples that have one reason, with the output that each is explained for and the sign of its effect."""
+    """The examples that have one reason, with the output that each is explained for and the sign of its effect.
 
-    served: ServedModel
+    The `tables` give keys their names, if they can be read.
+    """
+
+    model: Trained
+    tables: Tables | None
     batch: Batch
     outputs: Indices
     signs: Floats
@@ -58,18 +63,20 @@ class Cases:
     def tokens(self, scorer: TokenWeights) -> list[list[Token]]:
         """With two classes, a scorer has one output: that for the second."""
         is_one = scorer.weights.shape[1] == 1
-        signs = self.signs * (2 * self.outputs - 1) if is_one and self.served.model.outcome.classes else self.signs
+        signs = self.signs * (2 * self.outputs - 1) if is_one and self.model.outcome.classes else self.signs
         return weighed_tokens(scorer, self.batch.examples, self.outputs * (not is_one), signs)
 
 
 def tell_words(cases: Cases, text: Own, score: Score | None) -> list[Told]:
-    subject, batch = capitalised(str(cases.served.model.labels.of(text))), cases.batch
+    subject, batch = capitalised(str(cases.model.labels.of(text))), cases.batch
     if score is not None and isinstance(score.scorer, TokenWeights):
         found = cases.tokens(score.scorer)
     else:
+        predictor = cases.model.predictor
+        assert predictor is not None
         each = zip(batch.own.tolist(), cases.outputs.tolist(), cases.signs.tolist(), strict=True)
         found = [
-            tried_words(cases.served.predictor, batch.examples.take(indices([n])), own, text.field, output, sign)
+            tried_words(predictor, batch.examples.take(indices([n])), own, text.field, output, sign)
             for n, (own, output, sign) in enumerate(each)
         ]
     otherwise = [
@@ -84,13 +91,13 @@ def tell_words(cases: Cases, text: Own, score: Score | None) -> list[Told]:
 
 def tell_tokens(cases: Cases, score: Score) -> list[Told]:
     assert isinstance(score.scorer, TokenWeights)
-    labels, bag, found = cases.served.model.labels, score.scorer.bag, cases.tokens(score.scorer)
+    labels, bag, found = cases.model.labels, score.scorer.bag, cases.tokens(score.scorer)
     if bag.is_single:
         return _tell_single(cases, bag, found)
     column, rows = labels.of_bag(bag), labels.of_set(bag.node_in(labels.root).path)
     has = capitalised(f"the {rows.owner[:-3]} has" if rows.owner else "has")
     what = f"{rows.subject}{rows.when} {f'whose {column} has' if bag.reads == 'words' else f'with {column}'}"
-    name = _word if bag.reads != "key" else _key_writer(key_names(cases.served, cases.batch, bag))
+    name = _word if bag.reads != "key" else _key_writer(key_names(cases.model, cases.tables, cases.batch, bag))
     none = f"{has} no {rows.subject}{rows.when} whose {column} stands out"
     return [_held(tokens, name, f"{has} {what}", f"{has} no {what}", none) for tokens in found]
 
@@ -99,10 +106,10 @@ def _word(token: Token) -> tuple[str, str]:
     return token.name or "", quoted(token.name or "")
 
 
-def key_names(served: ServedModel, batch: Batch, bag: Bag) -> KeyNames:
-    identifier = bag.node_in(served.model.labels.root).identifiers[bag.column]
+def key_names(model: Trained, tables: Tables | None, batch: Batch, bag: Bag) -> KeyNames:
+    identifier = bag.node_in(model.labels.root).identifiers[bag.column]
     return batch.examples.forest.remember(
-        ("key names", identifier), lambda: KeyNames(batch.reached, identifier, served.tables if served.fits else None)
+        ("key names", identifier), lambda: KeyNames(batch.reached, identifier, tables)
     )
 
 
@@ -131,7 +138,7 @@ def _held(tokens: list[Token], write: Callable[[Token], tuple[str, str]], has: s
 
 def _tell_single(cases: Cases, bag: Bag, found: list[list[Token]]) -> list[Told]:
     """Of a key of the root, or of a pair of its columns."""
-    bags, labels = [each for each in (bag, bag.paired) if each], cases.served.model.labels
+    bags, labels = [each for each in (bag, bag.paired) if each], cases.model.labels
     subjects, told = [str(labels.of_bag(each)) for each in bags], []
     for tokens, *values in zip(found, *(_single_values(cases, each) for each in bags), strict=True):
         text = capitalised(
@@ -147,7 +154,7 @@ def _single_values(cases: Cases, bag: Bag) -> list[tuple[str, str]]:
     forest, rows = cases.batch.examples.forest, cases.batch.examples.rows
     if bag.reads == "key":
         write, hashes = (
-            _key_writer(key_names(cases.served, cases.batch, bag)),
+            _key_writer(key_names(cases.model, cases.tables, cases.batch, bag)),
             forest.numbers_in(forest.identifiers[bag.column], rows).tolist(),
         )
         return [("", "missing") if np.isnan(each) else write(Token(each, None)) for each in hashes]
@@ -161,7 +168,7 @@ def tell_links(cases: Cases, score: Score, typical: float) -> list[Told]:
     """The targets of the training rows that an example is linked to. A score is their mean with one usual row more."""
     scorer = score.scorer
     assert isinstance(scorer, LinkedOutcomes)
-    model, examples = cases.served.model, cases.batch.examples
+    model, examples = cases.model, cases.batch.examples
     counts = scorer.links(examples.forest, examples.rows).sum(axis=1)
     sums = values_of(examples.forest, score, examples.rows) * (counts + 1) - scorer.usual[score.output]
     rows, target = model.labels.of_links(scorer.bag), spoken(model.plan.target_name or "")
@@ -184,7 +191,7 @@ def tell_links(cases: Cases, score: Score, typical: float) -> list[Told]:
 
 def tell_witness(cases: Cases, witness: Nearest, typical: float | None) -> list[Told]:
     """The example's row that is most like the witness, by the columns that the witness goes by."""
-    labels, examples, marks = cases.served.model.labels, cases.batch.examples, witness.landmarks
+    labels, examples, marks = cases.model.labels, cases.batch.examples, witness.landmarks
     encoder, weights, node = marks.encoder, marks.weights[witness.position], marks.encoder.node
     found, gaps = (
         rows_nearest(examples.forest, witness, examples.rows),

@@ -14,9 +14,10 @@ from kinwise.examples.targets import Outcome
 from kinwise.exports import Format, stamped, write_rows
 from kinwise.services.paging import next_cursor, offset_of
 from kinwise.services.queries.class_conditions import spelt_as_classes
+from kinwise.services.queries.reason_columns import REASONS
 from kinwise.services.queries.serving.served_model import shown_key
 from kinwise.services.runs.outcomes import Events, no_outcomes
-from kinwise.services.runs.sheet import REASONS, Basis, Role, joined, key_names, row_numbers
+from kinwise.services.runs.sheet import Basis, Role, joined, key_names, row_numbers
 from kinwise.storage.sql import fetch_arrow, first_row, literal, literals
 from kinwise.tables.filters import SqlField, order_sql, parted, table_fields, where_sql
 from kinwise.tables.keys import keys_from_arrow

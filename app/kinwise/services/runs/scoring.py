@@ -1,14 +1,12 @@
 """Scoring every row for a run."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from kinwise.engine.arrays import Indices, blocks, indices
-from kinwise.engine.features.scores import Score, TokenWeights
+from kinwise.engine.arrays import Indices, indices
 from kinwise.engine.sparse import sizes
 from kinwise.errors import Conflict, InvalidInput
 from kinwise.examples.choices.ledger import Members
@@ -16,18 +14,16 @@ from kinwise.examples.choices.study import USUAL_K
 from kinwise.learn.recommend.ranker import Lists
 from kinwise.services.jobs.live_job import Report
 from kinwise.services.queries.drift import drift
-from kinwise.services.queries.predictions import estimates_of_all
-from kinwise.services.queries.reasons import Explained, explained
+from kinwise.services.queries.reason_columns import NAMES, name_of
 from kinwise.services.queries.recommend.because import facts_of
 from kinwise.services.queries.recommend.drift import recommender_drift
 from kinwise.services.queries.recommend.lists import lists_of
-from kinwise.services.queries.serving.batch import Batch
-from kinwise.services.queries.serving.reader import read_all
+from kinwise.services.queries.scores import scored
+from kinwise.services.queries.serving.rosters import roster_of
 from kinwise.services.queries.serving.served_model import ServedModel
 from kinwise.services.queries.serving.served_recommender import ServedRecommender
-from kinwise.services.queries.serving.stored_rows import key_arrays
 from kinwise.services.runs.outcomes import column_outcomes
-from kinwise.services.runs.sheet import NAMES, REASONS, Basis, Traced, key_columns, name_of, sealed
+from kinwise.services.runs.sheet import Basis, Traced, key_columns, sealed
 from kinwise.tables.times import parse_time, shifted
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import Model
@@ -35,8 +31,6 @@ from kinwise_schemas.recommendations import ListOptions
 from kinwise_schemas.runs import RunDrift, RunRequest
 
 Served = ServedModel | ServedRecommender
-# So many rows' reasons are held as Python's objects at once.
-_EXPLAINED_ROWS = 16_384
 _MOST_MOVED = 5
 _UNSEEN = "Some rows had values that training never saw. The model's `predictions` and `drift` name those of today."
 
@@ -91,66 +85,37 @@ def drift_of(served: Served) -> RunDrift | None:
 
 
 def _predictions(served: ServedModel, question: dict[str, Any], request: RunRequest, report: Report) -> Scored:
-    plan, outcome, rows = served.model.plan, served.model.outcome, read_all(served)
-    estimates, trained = estimates_of_all(served, rows), served.in_training(rows)
+    plan, outcome, roster = served.model.plan, served.model.outcome, roster_of(served)
     basis = Basis(
         question=question,
         traced={"row": Traced.of(served.root, plan.target)},
         cutoff=served.cutoff if plan.future else None,
         outcome=outcome,
     )
-    columns = key_columns("row", key_arrays(served, rows)) | {"trained": trained}
-    if outcome.classes:
-        columns["decided"] = outcome.decision.of(estimates.values)
-    if outcome.task != "clustering":
-        columns |= {f"value{n}": values for n, values in enumerate(estimates.values.T)}
-    if estimates.interval is not None:
-        columns |= {"low": estimates.interval[:, 0], "high": estimates.interval[:, 1]}
-    if request.explain:
-        reasons = pa.concat_tables(_reasons(served, rows, outcome.decision.of(estimates.values), report))
-        columns |= dict(zip(reasons.column_names, reasons.columns, strict=True))
-    lines = pa.table(columns)
+    parts, is_unseen = [], False
+    for part in scored(served, roster, np.arange(len(roster)), explain=request.explain):
+        estimates, is_unseen = part.scores.estimates, is_unseen or bool(part.scores.unseen.any())
+        columns = key_columns("row", [each.take(part.positions) for each in roster.key_columns])
+        columns["trained"] = part.scores.trained
+        if outcome.classes:
+            columns["decided"] = outcome.decision.of(estimates.values)
+        if outcome.task != "clustering":
+            columns |= {f"value{n}": values for n, values in enumerate(estimates.values.T)}
+        if estimates.interval is not None:
+            columns |= {"low": estimates.interval[:, 0], "high": estimates.interval[:, 1]}
+        if part.reasons is not None:
+            columns |= dict(zip(part.reasons.column_names, part.reasons.columns, strict=True))
+        parts.append(pa.table(columns))
+        report(0.05 + 0.75 * sum(map(len, parts)) / max(len(roster), 1), None)
+    lines = pa.concat_tables(parts)
+    trained = lines["trained"].to_numpy()
     if plan.target is not None:
         known = column_outcomes(basis, lines, served.snapshot).known
         lines = lines.append_column("awaited", pa.array(~known & ~trained))
     in_training = plan.future is not None and bool(trained.any())
     # A run's description outlasts its rows, so it quotes none of their values.
-    unseen = {each.code for each in served.levels.warnings(rows.examples)}
-    warnings = [*served.time_warnings(), *(Notice(code=code, detail=_UNSEEN) for code in sorted(unseen))]
-    return Scored(basis, sealed(basis, lines, served.snapshot), len(rows), in_training, warnings)
-
-
-def _reasons(served: ServedModel, rows: Batch, outputs: Indices, report: Report) -> Iterator[pa.Table]:
-    terms = served.model.reasoner.terms
-    named_tables = [_tables_named(served, term) for term in terms.terms]
-    for encoder in terms.numbers:
-        rows.examples.encoded(encoder)
-
-    def names(each: Explained, n: int) -> list[str]:
-        if not (tables := named_tables[each.terms[n]]):
-            return []
-        # The value of a pair of columns has both, and `sealed` drops whichever is no key.
-        value = str(each.told[n].value)
-        return [name_of(table, key) for table in tables for key in each.told[n].words or {value, *value.split(", ")}]
-
-    for block in blocks(len(rows), _EXPLAINED_ROWS) if len(rows) else [slice(0, 0)]:
-        report(0.3 + 0.5 * block.start / max(len(rows), 1), "Finding the reasons")
-        part = rows.take(np.arange(block.start, block.stop))
-        found, columns = list(explained(served, part, outputs[block], REASONS, with_rows=False)), {}
-        for n in range(REASONS):
-            told = [each if n < len(each.told) else None for each in found]
-            columns[f"reason{n + 1}"] = pa.array([each and each.told[n].text for each in told], pa.string())
-            columns[f"effect{n + 1}"] = pa.array([each and each.effects[n] for each in told], pa.float64())
-            columns[f"named{n + 1}"] = pa.array([each and names(each, n) for each in told], NAMES)
-        yield pa.table(columns)
-
-
-def _tables_named(served: ServedModel, term: object) -> list[str]:
-    """The tables whose rows a term's reasons name by key."""
-    if not (isinstance(term, Score) and isinstance(term.scorer, TokenWeights)):
-        return []
-    bags = [bag for bag in (term.scorer.bag, term.scorer.bag.paired) if bag and bag.reads == "key"]
-    return [bag.node_in(served.model.labels.root).identifiers[bag.column].table for bag in bags]
+    warnings = [*served.time_warnings(), *[Notice(code="unseen_level", detail=_UNSEEN)] * is_unseen]
+    return Scored(basis, sealed(basis, lines, served.snapshot), len(roster), in_training, warnings)
 
 
 def _lists(

@@ -21,6 +21,7 @@ from pydantic import BaseModel
 from kinwise.engine.arrays import Flags, Indices, indices
 from kinwise.errors import Conflict
 from kinwise.examples.targets import Outcome
+from kinwise.services.queries.reason_columns import NAMES, SEPARATOR, name_of
 from kinwise.storage.sql import fetch_arrow, literal, registered
 from kinwise.tables.keys import canonical_keys, keys_from_arrow, keys_to_arrow
 from kinwise.tables.layout import ROW_COLUMN, Table
@@ -28,10 +29,6 @@ from kinwise.tables.snapshots import Snapshot
 from kinwise.tables.values import ARROW_TYPES
 
 Role = Literal["row", "item"]
-REASONS = 3
-NAMES = pa.list_(pa.string())
-# No table's name has it.
-_SEPARATOR = "\x1f"
 
 
 class Traced(BaseModel):
@@ -81,11 +78,6 @@ class Basis(BaseModel):
 
 def untraceable(cause: str) -> Conflict:
     return Conflict(f"The rows of this run cannot be found any more: {cause}. Make a new run.", code="schema_changed")
-
-
-def name_of(table: str, key: str) -> str:
-    """`key` has its parts joined by a comma and a space, as reasons give it."""
-    return f"{table}{_SEPARATOR}{key}"
 
 
 def is_score(column: str) -> bool:
@@ -181,7 +173,7 @@ def _with(lines: pa.Table, name: str, values: pa.Array | pa.ChunkedArray) -> pa.
 
 def _exist(snapshot: Snapshot, names: pa.Array) -> Flags:
     distinct = names.unique()
-    wanted = {name.partition(_SEPARATOR)[0] for name in distinct.to_pylist()}
+    wanted = {name.partition(SEPARATOR)[0] for name in distinct.to_pylist()}
     found = np.zeros(len(names), bool)
     for table in (each for each in snapshot.layout.tables if each.name in wanted):
         key = " || ', ' || ".join(f"{column.value_sql('t')}::VARCHAR" for column in table.key_columns)

@@ -119,6 +119,7 @@ class Eraser:
             "request": renewed(request, snapshot, gone)[0].model_dump(mode="json", exclude_unset=True),
             "dataset_version": version.dataset_version,
             "population": version.population,
+            "sample": version.sample,
             "cleaned_at": datetime.now(UTC),
         }
         return cleaned, described_as_ready(version, study, cleaned, findings).model_copy(update=changed)
@@ -154,8 +155,7 @@ def _own_examples(request: ModelRequest, model: Trained, present: Flags, snapsho
     _require_most(len(taken), model)
     if len(np.unique(targets)) < max(len(model.classes), 2):
         raise Uncleanable("a value of its target has no example left")
-    keys = [study.keys[at] for at in taken]
-    return replace(study, outcome=model.outcome, roots=study.roots.take(taken), keys=keys, targets=targets)
+    return replace(study.take(taken), outcome=model.outcome, targets=targets)
 
 
 def _require_most(left: int, model: Trained) -> None:

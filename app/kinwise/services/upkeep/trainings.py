@@ -74,8 +74,8 @@ class Trainings:
         with Eraser(self._datasets, self._models, self._names, self._max_cells) as eraser:
             with self._datasets.read(record.dataset) as snapshot:
                 study = job.prepared and job.prepared.resumed(snapshot)
-                lesson = Lesson(snapshot, study or self._prepare(snapshot, queued, again=bool(again)))
                 job.report(0.02, "Reading the related rows")
+                lesson = Lesson.sized(snapshot, study or self._prepare(snapshot, queued, again=bool(again)), job.report)
                 change = Succession(record, how.promote, digest_of(lesson), snapshot.version, live)
                 change.same = None if how.force else self._learnt_already(record.name, change.digest)
                 if change.same is None:

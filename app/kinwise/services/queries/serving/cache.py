@@ -29,7 +29,8 @@ class ServedModels:
         """Return all of a model's rows, if they are cached and nothing was written since. It never waits."""
         if (ready := self._models.ready(name)) is None or (memory := self._memories.peek(ready[0])) is None:
             return None
-        return memory.batches.peek(None) if memory.stamp and memory.stamp == self._datasets.stamp(ready[1]) else None
+        roster = memory.rosters.peek(None) if memory.stamp and memory.stamp == self._datasets.stamp(ready[1]) else None
+        return None if roster is None else roster.whole.value
 
     @contextmanager
     def open(self, name: str, version: int | None = None) -> Iterator[ServedModel]:
@@ -70,7 +71,7 @@ class ServedModels:
                     return Memory(seen, model.plan.misfit(snapshot.layout))
 
                 if (memory := self._memories.get(uid, fresh)).version != seen:
-                    memory = fresh()
+                    memory = memory.followed_by(fresh(), snapshot.layout)
                     self._memories.drop(uid)
                     self._memories.put(uid, memory)
                 memory.stamp = stamp

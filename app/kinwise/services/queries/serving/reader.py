@@ -1,4 +1,4 @@
-"""Reading the examples of a query: all the rows, some by key, or ones sent inline."""
+"""Reading the examples of a query: those of a roster, some by key, or ones sent inline."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,26 +7,26 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from kinwise.engine.arrays import Flags, Indices, indices
+from kinwise.engine.arrays import Flags, Indices
 from kinwise.engine.measures.measure import Examples
 from kinwise.errors import Conflict, InvalidInput, TooLarge
 from kinwise.examples.budget import check_matching
-from kinwise.examples.conditions.population import facts_of, numbers_in, passing, population_of
+from kinwise.examples.conditions.population import facts_of, passing, population_of
 from kinwise.examples.conditions.sieves import sieve_of
 from kinwise.examples.fetch.data_end import span_of
 from kinwise.examples.fetch.forests import forest_of
 from kinwise.examples.fetch.reach import AT, Given, Reached, reach
 from kinwise.examples.fetch.references import reference_warnings
-from kinwise.examples.fetch.roots import inline_roots, keys_in, numbers_of, stored_roots
+from kinwise.examples.fetch.roots import inline_roots, keys_in, numbered_roots, numbers_of, stored_roots
 from kinwise.examples.future.earlier import earlier_sieve, with_earlier
 from kinwise.examples.future.history import History
-from kinwise.examples.future.labels import roots_at
-from kinwise.examples.future.training_rows import shown_outcomes
 from kinwise.examples.inline import Example, given_examples, inline_warnings
-from kinwise.services.queries.serving.batch import Batch, KeyIndex
+from kinwise.services.queries.serving.batch import Batch
+from kinwise.services.queries.serving.roster import Roster
+from kinwise.services.queries.serving.rosters import roster_of
 from kinwise.services.queries.serving.served_model import ServedModel
+from kinwise.tables.key_index import KeyIndex
 from kinwise.tables.keys import Key, canonical_keys, unknown_key
 from kinwise.tables.times import NEVER, earlier_from, microseconds, shown_time
 
@@ -36,35 +36,21 @@ _PREFETCHED_ROOTS = 5000
 _PREFETCHED_ROWS = 2_000_000
 
 
-def read_all(served: ServedModel) -> Batch:
-    """Return every row of the population that can be predicted at the query's time. The batch is cached."""
-    return served.memory.batches.get(served.asked, lambda: _encoded(served, population_roots(served)))
+def read_listed(served: ServedModel, roster: Roster, positions: Indices) -> Batch:
+    """Read these examples of a roster from the tables."""
+    roots = numbered_roots(served.tables, served.model.plan, roster.numbers[positions])
+    return _batch(served, roots if roster.cutoffs is None else roots.append_column(AT, [roster.cutoffs[positions]]))
 
 
-def population_roots(served: ServedModel) -> pa.Table:
-    """Return the root rows of `read_all`, with their `target` if the data tells it."""
-    plan = served.model.plan
-    if plan.future:
-        cutoffs = indices([served.cutoff])
-        labelled = bool(served.history.knows(cutoffs, plan.future.within).all())
-        return roots_at(served.tables, plan, cutoffs, target=labelled)
-    members = numbers_in(served.tables, population_of(plan)) if plan.where else None
-    roots = stored_roots(served.tables, plan, among=members)
-    return roots.filter(_as_of(served, roots).is_valid()) if plan.as_of else roots
-
-
-def read_searched(served: ServedModel) -> Batch:
-    """Return the examples that `similar` searches: for the future, the labelled rows at each cut-off of training."""
-    plan, future, trained = served.model.plan, served.model.plan.future, served.model.cutoffs
-    if future is None or trained is None:
-        return read_all(served)
+def read_whole(served: ServedModel, roster: Roster) -> Batch:
+    """Return all of a roster's examples at once. The batch is cached, and encoded whole so that no part need be."""
 
     def read() -> Batch:
-        cutoffs = np.unique(trained)
-        roots = roots_at(served.tables, plan, cutoffs[served.history.knows(cutoffs, future.within)], target=True)
-        return _encoded(served, roots.filter(pc.is_valid(roots["target"])))
+        batch = read_listed(served, roster, np.arange(len(roster)))
+        batch.examples.encoded(served.model.measure.encoder)
+        return batch
 
-    return served.memory.batches.get("training cut-offs", read)
+    return roster.whole.get(read)
 
 
 def prefetch(served: ServedModel) -> Batch | None:
@@ -72,8 +58,9 @@ def prefetch(served: ServedModel) -> Batch | None:
     rows = sum(table.rows for table in served.tables.layout.tables)
     if served.asked is None and served.root.rows <= _PREFETCHED_ROOTS and rows <= _PREFETCHED_ROWS:
         with suppress(TooLarge):
-            return read_all(served)
-    return served.memory.batches.peek(served.asked)
+            return read_whole(served, roster_of(served))
+    roster = served.memory.rosters.peek(served.asked)
+    return None if roster is None else roster.whole.value
 
 
 def read_keys(served: ServedModel, requested: Sequence[Any]) -> Batch:
@@ -129,17 +116,6 @@ def _outside(
     return outside
 
 
-def _encoded(served: ServedModel, roots: pa.Table) -> Batch:
-    """Return a batch that is to be cached. It is encoded whole, so that no part of it need be."""
-    if "target" in roots.column_names:
-        actuals = shown_outcomes(served.model.outcome, roots["target"])
-        batch = replace(_batch(served, roots.drop_columns("target")), actuals=actuals)
-    else:
-        batch = _batch(served, roots)
-    batch.examples.encoded(served.model.measure.encoder)
-    return batch
-
-
 def _batch(served: ServedModel, roots: pa.Table, given: Given | None = None) -> Batch:
     """Read all that these root rows reach."""
     if given is None:
@@ -150,7 +126,7 @@ def _batch(served: ServedModel, roots: pa.Table, given: Given | None = None) -> 
         if encoder.sets:
             check_matching(forest, encoder.recipe.max_set_size, served.max_cells)
     keys = [None if isinstance(key, tuple) and None in key else key for key in keys_in(served.root, roots)]
-    return Batch(Examples(forest, reached.all_rows), reached, keys, _training_positions(served, keys, cutoffs), cutoffs)
+    return Batch(Examples(forest, reached.all_rows), reached, keys, training_positions(served, keys, cutoffs), cutoffs)
 
 
 def data_end(served: ServedModel) -> int | None:
@@ -174,7 +150,7 @@ def _end(served: ServedModel, reached: Reached) -> int | None:
     return data_end(served) or max(int(times.max(initial=0)) for times in given)
 
 
-def _training_positions(served: ServedModel, keys: Sequence[Key | None], cutoffs: Indices | None) -> Indices:
+def training_positions(served: ServedModel, keys: Sequence[Key | None], cutoffs: Indices | None) -> Indices:
     """Return the position of the training example with each key and cut-off, or −1."""
     index, trained = served.training_index, served.model.cutoffs
     if cutoffs is None or trained is None:

@@ -19,21 +19,24 @@ from kinwise.examples.future.history import History, history_of
 from kinwise.examples.plan import Plan
 from kinwise.learn.fitting import Predictor
 from kinwise.learn.recommend.scene import Scene
-from kinwise.model.deleted_rows import NO_KEY, is_renumbered, keys_now, named_examples, present_examples
+from kinwise.model.deleted_rows import NO_KEY, has_same_keys, is_renumbered, keys_now, named_examples, present_examples
 from kinwise.model.known_levels import KnownLevels
 from kinwise.model.redaction import without_rows
 from kinwise.model.trained import Trained
 from kinwise.services.cache import Cache, Lazy
 from kinwise.services.models.staleness import UNREADABLE, without_dataset
-from kinwise.services.queries.serving.batch import Batch, KeyIndex
+from kinwise.services.queries.serving.batch import Batch
+from kinwise.services.queries.serving.roster import Roster
+from kinwise.tables.journal import differ_only_in_rows
+from kinwise.tables.key_index import KeyIndex
 from kinwise.tables.keys import Key
-from kinwise.tables.layout import Table
+from kinwise.tables.layout import Layout, Table
 from kinwise.tables.snapshots import NO_DATASET, Snapshot, Stamp
 from kinwise.tables.times import parse_time, shifted, shown_time
 from kinwise_schemas.common import Condition, Notice
 
 # All the rows at the default time, at training's cut-offs, and at two other times that a user compares.
-_CACHED_BATCHES = 4
+_CACHED_ROSTERS = 4
 # The default time, and one other.
 _CACHED_SCENES = 2
 # A scene holds about this many times as much as its events.
@@ -51,18 +54,18 @@ class Memory:
     """All that is cached for one model while its dataset stays at one `version`.
 
     `misfit` says why the model cannot read that version, and `stamp` is the dataset's when it was last opened.
-    `batches` holds all the rows, under the time that they were `asked` at. A recommender keeps only its `ledger`, and
-    its `scenes` by their time.
+    `rosters` lists all the rows, under the time that they were `asked` at. `earlier` is the last that was searched, in
+    this version or one before. A recommender keeps only its `ledger`, and its `scenes` by their time.
     """
 
     version: tuple[str, int]
     misfit: str | None
+    earlier: Roster | None = None
     stamp: Stamp | None = None
-    batches: Cache[int | str | None, Batch] = field(default_factory=lambda: Cache(_CACHED_BATCHES))
+    rosters: Cache[int | str | None, Roster] = field(default_factory=lambda: Cache(_CACHED_ROSTERS))
     training_index: Lazy[KeyIndex] = field(default_factory=Lazy)
     present: Lazy[Flags] = field(default_factory=Lazy)
     redacted: Lazy[Trained] = field(default_factory=Lazy)
-    levels: Lazy[KnownLevels] = field(default_factory=Lazy)
     history: Lazy[History] = field(default_factory=Lazy)
     ledger: Lazy[Ledger] = field(default_factory=Lazy)
     scenes: Cache[int | None, Scene] = field(default_factory=lambda: Cache(_CACHED_SCENES))
@@ -71,7 +74,15 @@ class Memory:
     def cells(self) -> int:
         events = self.ledger.value.cells if self.ledger.value else 0
         scenes = _SCENE_SIZE * events * len(self.scenes.values())
-        return sum(batch.cells for batch in self.batches.values()) + events + scenes
+        stale = self.earlier.cells if self.earlier and self.earlier.version != self.version[1] else 0
+        return sum(roster.cells for roster in self.rosters.values()) + stale + events + scenes
+
+    def followed_by(self, later: "Memory", layout: Layout) -> "Memory":
+        """Return the memory of a later version, which has this `layout`, with what still helps of this one."""
+        earlier = self.earlier
+        if earlier is None or self.version[0] != later.version[0] or not differ_only_in_rows(earlier.layout, layout):
+            return later
+        return replace(later, earlier=earlier)
 
 
 def time_warnings(history: History, within: str, cutoff: int) -> list[Notice]:
@@ -121,6 +132,10 @@ class ServedModel:
         layout = self.snapshot.layout if self.fits else self.model.plan.layout
         return Tables(self.snapshot.cursor, layout, self.source, self.max_cells)
 
+    @property
+    def readable_tables(self) -> Tables | None:
+        return self.tables if self.fits else None
+
     @cached_property
     def root(self) -> Table:
         return self.tables.layout.table(self.model.plan.root.table)
@@ -157,7 +172,7 @@ class ServedModel:
 
     @property
     def levels(self) -> KnownLevels:
-        return self.memory.levels.get(lambda: KnownLevels.of(self.model))
+        return self.model.levels
 
     def warnings(self, batch: Batch) -> list[Notice]:
         """Return the warnings of any answer about these examples."""
@@ -197,7 +212,8 @@ class ServedModel:
             keys = iter(keys_now(self.model, self.root, np.flatnonzero(known).tolist()))
             return KeyIndex([next(keys) if is_known else NO_KEY for is_known in known.tolist()])
 
-        return self.memory.training_index.get(index)
+        is_same = has_same_keys(self.model, self.root) and not is_renumbered(self.model, self.root)
+        return self.model.index if is_same else self.memory.training_index.get(index)
 
     def identities(self, positions: Iterable[int]) -> list[dict[str, Any]]:
         """Return the `key` and `at` by which replies name these training examples."""
@@ -211,13 +227,17 @@ class ServedModel:
 
     def in_training(self, batch: Batch) -> Flags:
         """Return whether training saw each example's target, so that its prediction is no test of the model."""
+        return self.has_learnt(batch.own)
+
+    def has_learnt(self, own: Indices) -> Flags:
+        """As `in_training`, for the examples at these places among the training examples."""
         if self.model.cutoffs is None:
-            return batch.own >= 0
-        return np.full(len(batch), not self._is_over(self.model.cutoffs.max(keepdims=True))[0])
+            return own >= 0
+        return np.full(len(own), not self.is_over(self.model.cutoffs.max(keepdims=True))[0])
 
     def comparable(self, key: Key | None, index: KeyIndex, cutoffs: Indices | None, among: Flags) -> Flags:
         """Narrow `among` to the examples that may be shown beside this row: others', whose target is known by now."""
-        allowed = among.copy() if cutoffs is None else among & self._is_over(cutoffs)
+        allowed = among.copy() if cutoffs is None else among & self.is_over(cutoffs)
         allowed[index.span(key)] = False
         return allowed
 
@@ -261,7 +281,7 @@ class ServedModel:
             return time_warnings(self.history, future.within, self.cutoff)
         return []
 
-    def _is_over(self, cutoffs: Indices) -> Flags:
+    def is_over(self, cutoffs: Indices) -> Flags:
         """Return whether the window after each of these cut-offs has ended by the query's."""
         assert self.model.plan.future is not None
         return shifted(cutoffs, self.model.plan.future.within) <= self.cutoff

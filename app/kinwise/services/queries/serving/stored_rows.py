@@ -1,4 +1,4 @@
-"""The root table's rows behind a batch of all the rows: to show them, and to filter by their columns."""
+"""The root table's rows behind a roster: to show them, and to filter by their columns."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from kinwise.engine.arrays import Flags, Indices, indices
+from kinwise.engine.arrays import Flags, Indices
 from kinwise.examples.conditions import population
 from kinwise.exports import Format
 from kinwise.model.deleted_rows import keys_now
-from kinwise.services.queries.serving.batch import Batch
+from kinwise.services.queries.serving.roster import Roster
 from kinwise.services.queries.serving.served_model import ServedModel
-from kinwise.storage.sql import fetch_arrow, registered
+from kinwise.storage.sql import registered
 from kinwise.tables.filters import parted
-from kinwise.tables.keys import keys_to_arrow
 from kinwise.tables.layout import ROW_COLUMN
 from kinwise.tables.rows import (
     Row,
@@ -23,42 +22,37 @@ from kinwise.tables.rows import (
     numbers_by_key,
     numbers_passing,
     row_select,
-    rows_by_key,
     rows_from_arrow,
-    same_key_sql,
+    select_by_number,
 )
 from kinwise_schemas.common import Condition
 
-# Rows with at most this many cells in all, and no column of text, are cached: 128 MB as numbers.
-CACHED_CELLS = 2**24
+# Rows with at most this many cells in all, and no column of text, are cached: 8 MB as numbers.
+CACHED_CELLS = 2**20
 
 
 @contextmanager
-def joined(served: ServedModel, batch: Batch, among: Flags | None = None, /, **columns: Any) -> Iterator[str]:
-    """Yield SQL for each stored row `t` beside `p`, which holds its example's `position` and these columns."""
-    keys = {f"v{column.slot}": batch.reached.values(column) for column in served.root.key_columns}
-    examples = pa.table({"position": np.arange(len(batch)), **columns, **keys})
-    with registered(served.tables.cursor, examples if among is None else examples.filter(among)) as name:
-        yield f"{served.source(served.root)} t JOIN {name} p ON {same_key_sql(served.root, 'p', 't')}"
+def joined(served: ServedModel, roster: Roster, positions: Indices, /, **columns: Any) -> Iterator[str]:
+    """Yield SQL for these examples' stored rows `t`, each beside `p`, which holds its `position` and these columns."""
+    examples = pa.table({"position": positions, "number": roster.numbers[positions], **columns})
+    with registered(served.tables.cursor, examples) as name:
+        yield f"{served.source(served.root)} t JOIN {name} p ON p.number = {ROW_COLUMN.value_sql('t')}"
 
 
-def rows_at(served: ServedModel, batch: Batch, positions: Indices) -> Sequence[Row | None]:
+def rows_at(served: ServedModel, roster: Roster, positions: Indices) -> list[Row]:
     """Return the stored rows of the examples at these positions."""
-    root = served.root
-    if len(batch) * len(root.shown_columns) > CACHED_CELLS or any(each.kind == "text" for each in root.shown_columns):
-        return rows_by_key(served.snapshot, root, [key for p in positions if (key := batch.keys[p]) is not None])
-    cached = batch.root_rows.get(lambda: _select(served, batch, row_select(root, "t")))
+    root, columns = served.root, row_select(served.root, "t")
+    if len(roster) * len(root.shown_columns) > CACHED_CELLS or any(each.kind == "text" for each in root.shown_columns):
+        return rows_from_arrow(root, select_numbered(served, roster.numbers[positions], columns))
+    cached = roster.root_rows.get(lambda: select_numbered(served, roster.numbers, columns).combine_chunks())
     return rows_from_arrow(root, cached.take(positions))
 
 
-def passing(served: ServedModel, batch: Batch, where: Sequence[Condition]) -> Flags:
+def passing(served: ServedModel, roster: Roster, where: Sequence[Condition]) -> Flags:
     """Return whether each example's row meets all the conditions."""
-
-    def find() -> Flags:
-        # A join for each new filter takes twice as long as a scan and these numbers do.
-        return _passing(served, row_numbers(served, batch), batch.cutoffs, where)
-
-    return batch.filters.get(repr(where), find) if where else np.ones(len(batch), bool)
+    if not where:
+        return np.ones(len(roster), bool)
+    return roster.filters.get(repr(where), lambda: _passing(served, roster.numbers, roster.cutoffs, where))
 
 
 def trained_passing(served: ServedModel, examples: Indices, where: Sequence[Condition]) -> Flags:
@@ -80,16 +74,6 @@ def _passing(served: ServedModel, numbers: Indices, cutoffs: Indices | None, whe
     return passes & population.passing(served.tables, served.sieve(related), numbers, cutoffs) if related else passes
 
 
-def row_numbers(served: ServedModel, batch: Batch) -> Indices:
-    """Return the number that the table gave each example's row."""
-    return batch.row_numbers.get(lambda: indices(_select(served, batch, ROW_COLUMN.value_sql("t"))[0]))
-
-
-def key_arrays(served: ServedModel, batch: Batch) -> list[pa.Array]:
-    """Return each example's key, as an array for each of its columns."""
-    return keys_to_arrow(served.root, [key for key in batch.keys if key is not None])
-
-
 def file_columns(served: ServedModel, form: Format) -> dict[str, str]:
     """Return SQL for each column of a stored row `t` in a file. CSV has the values as they were spelt."""
     columns = served.root.shown_columns
@@ -98,11 +82,4 @@ def file_columns(served: ServedModel, form: Format) -> dict[str, str]:
 
 def select_numbered(served: ServedModel, numbers: Indices, columns: str) -> pa.Table:
     """Return these columns of the stored rows `t` that have these numbers, in their order."""
-    with registered(served.tables.cursor, pa.table({"position": np.arange(len(numbers)), "number": numbers})) as name:
-        rows = f"{served.source(served.root)} t JOIN {name} p ON p.number = {ROW_COLUMN.value_sql('t')}"
-        return fetch_arrow(served.tables.cursor, f"SELECT {columns} FROM {rows} ORDER BY p.position")
-
-
-def _select(served: ServedModel, batch: Batch, columns: str) -> pa.Table:
-    with joined(served, batch) as rows:
-        return fetch_arrow(served.tables.cursor, f"SELECT {columns} FROM {rows} ORDER BY p.position").combine_chunks()
+    return select_by_number(served.tables.cursor, served.source(served.root), numbers, columns)
