@@ -3,8 +3,10 @@
 import numpy as np
 
 from kinwise.engine.arrays import Indices, Singles
-from kinwise.engine.kernels import INDICES, MATRIX, MISSING_GAP, SINGLES, kernel, reads, writes
+from kinwise.engine.kernels import INDICES, MATRIX, MISSING_GAP, SINGLES, callee, kernel, reads, writes
 from kinwise.engine.kernels.trees import Leaves
+
+_TOGETHER = 8
 
 
 @kernel(reads(np.int32, 2), INDICES, INDICES, INDICES, MATRIX, MATRIX, writes(np.float64, 2))
@@ -32,16 +34,23 @@ def add_turns(
                 turn = turns[parent]
 
 
+@callee(fastmath={"reassoc", "contract"})
+def _weighted_change(value: np.float32, anchors: Singles, weight: np.float32, usual: Singles, factors: Singles) -> float:
+    total = np.float32(0)
+    for j in range(len(anchors)):
+        gap = abs(value - anchors[j])
+        most = np.float32(0.5) if gap > np.float32(MISSING_GAP) else np.float32(1)
+        total += factors[j] * (weight * (gap if gap < most else most) - usual[j])
+    return total
+
+
 @kernel(MATRIX, MATRIX, SINGLES, MATRIX, MATRIX)
 def weighted_changes(values: Singles, anchors: Singles, weights: Singles, usual: Singles, factors: Singles) -> Singles:
-    """out[i, k] = Σ_j factors[i, j] · (weights[k] · d_k(values[i], anchors[j]) − usual[j, k])"""
-    out = np.zeros(values.shape, np.float32)
-    for i in range(len(values)):
-        row, sums = values[i], out[i]
-        for j in range(len(anchors)):
-            anchor, before, factor = anchors[j], usual[j], factors[i, j]
-            for k in range(len(row)):
-                gap = abs(row[k] - anchor[k])
-                gap = np.float32(0.5) if gap > np.float32(MISSING_GAP) else gap if gap < 1 else np.float32(1)
-                sums[k] += factor * (weights[k] * gap - before[k])
+    """out[i, k] = Σ_j factors[i, j] · (weights[k] · d_k(values[i, k], anchors[k, j]) − usual[k, j])"""
+    out = np.empty(values.shape, np.float32)
+    # A few rows share each column of the anchors while it is in the first-level cache.
+    for start in range(0, len(values), _TOGETHER):
+        for k in range(values.shape[1]):
+            for i in range(start, min(start + _TOGETHER, len(values))):
+                out[i, k] = _weighted_change(values[i, k], anchors[k], weights[k], usual[k], factors[i])
     return out

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
-from scipy.special import exprel
 
 from kinwise.engine.arrays import Floats, Indices, Singles, blocks, indices
 from kinwise.engine.data.rows import Rows
@@ -28,6 +27,8 @@ from kinwise.learn.segments import Segments
 _WALKED = 5e5  # The distances that are read out for one example. It sets the number of orders that are walked.
 _MOST_ORDERS = 16
 _NEAR = 4  # Of nearest neighbours, those may vote that are among this many times k at the start, middle or end.
+_IN_CACHE = 256  # The examples whose neurons' slopes are held at once.
+_UNMOVED = 1e-6
 _SILENT = -16.0  # A neuron's exponent is never lower.
 
 
@@ -128,26 +129,36 @@ class _Neurons:
         self._parts = _typical_parts(network.neurons.measure, self._anchors, terms.typical_rows[network.encoder])
         self._usual = self._parts.sum(axis=1, dtype=np.float64)
         self._exponents = np.maximum(-network.neurons.gamma * self._usual, _SILENT)
+        flat = self._parts[:, : len(network.encoder.features)]
+        self._columns, self._flat = (np.ascontiguousarray(each.T) for each in (network.rows.values, flat))
 
     def starts(self, own: Indices) -> Floats:
         return self._network.layer.apply(np.exp(self._exponents)[None])
 
     def effects(self, examples: Examples, own: Indices, directions: Floats) -> Floats:
-        network, encoder, measure = self._network, self._network.encoder, self._network.neurons.measure
-        side, gamma, flat = examples.side(encoder), network.neurons.gamma, len(encoder.features)
-        distances = measure.between(self._anchors, side).T
-        exponents = np.maximum(-gamma * distances.astype(np.float64), _SILENT)
-        # The slope of the line between a neuron's two outputs, which is its derivative where they are one.
-        slopes = -gamma * np.exp(self._exponents) * exprel(exponents - self._exponents)
-        moved = -gamma * (distances - self._usual)
-        slopes *= np.divide(exponents - self._exponents, moved, out=np.ones(moved.shape), where=np.abs(moved) > 1e-4)
-        factors = slopes * (directions @ network.layer.weights.T)
+        side = examples.side(self._network.encoder)
+        parts = [self._changes(side[part], directions[part]) for part in blocks(len(side), _IN_CACHE) or [slice(0)]]
+        return self._terms.summed(self._network.encoder, np.vstack(parts))
+
+    def _changes(self, side: Side, directions: Floats) -> np.ndarray:
+        """The (examples, attributes) effects."""
+        encoder, measure, flat = self._network.encoder, self._network.neurons.measure, len(self._flat)
+        factors = self._slopes(np.ascontiguousarray(measure.between(self._anchors, side).T))
+        factors *= directions @ self._network.layer.weights.T
         weights = measure.weights[encoder.span] / np.float32(max(encoder.width, 1))
-        arrays = side.rows.values, network.rows.values, weights[:flat], self._parts[:, :flat], factors
-        found = [weighted_changes(*(np.ascontiguousarray(each, np.float32) for each in arrays))]
+        found = [weighted_changes(side.rows.values[side.chosen], self._columns, weights[:flat], self._flat, factors)]
         for k, matrix in enumerate(structured_distances(encoder, self._anchors, side, measure.weights), flat):
             found.append((factors * (weights[k] * matrix.T - self._parts[:, k])).sum(axis=1, keepdims=True))
-        return self._terms.summed(encoder, np.hstack(found))
+        return np.hstack(found)
+
+    def _slopes(self, distances: Singles) -> Singles:
+        """Of the line between each neuron's two outputs, which is its derivative where they are one."""
+        gamma, usual, exponents = self._network.neurons.gamma, self._usual, self._exponents
+        moved = (distances - usual.astype(np.float32)) * np.float32(-gamma)
+        moved[np.abs(moved) < _UNMOVED] = _UNMOVED
+        # No exponent falls below `_SILENT`, at either end.
+        rise = np.maximum(moved + (-gamma * usual - exponents).astype(np.float32), np.float32(_SILENT - exponents))
+        return np.expm1(rise, out=rise) / moved * (-gamma * np.exp(exponents)).astype(np.float32)
 
 
 class _Walk:

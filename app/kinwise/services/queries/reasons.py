@@ -117,8 +117,9 @@ def _tell_values(cases: Cases, feature: Feature, typical: float | str | None) ->
     examples, labels = cases.batch.examples, cases.model.labels
     sentences, field = Sentences(labels, feature), source_field(labels.root, feature)
     values, usual = raw_values(examples.forest, feature, examples.rows), shown_value(field, typical)
-    texts = {value: sentences.of(shown_value(field, value), usual) for value in set(values)}
-    found = [Told(texts[value], shown_value(field, value), usual) for value in values]
+    shown = {value: shown_value(field, value) for value in set(values)}
+    distinct = {value: Told(sentences.of(each, usual), each, usual) for value, each in shown.items()}
+    found = [distinct[value] for value in values]
     summary = feature.first if isinstance(feature, Comparison) else feature
     if not (cases.with_rows and isinstance(summary, Summary)):
         return found
