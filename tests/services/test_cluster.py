@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from distributed import Client
 
+from kinwise.engine import executors
 from kinwise.engine.executors import Batch, distribute, using_cluster
 from kinwise.errors import InvalidInput, TooLarge
-from kinwise.learn import fitting
 from kinwise.services.evaluations import cross_validation
 from kinwise.services.jobs import cluster
+from kinwise.services.queries.serving import blocks
 from kinwise.services.service import Service
 from kinwise.settings import Settings
 from tests.helpers import clusters
@@ -131,12 +132,13 @@ def listed(api, name, **fields):
     """A function that scores every sale afresh, and lists the predictions."""
     model = Model(api, name, **SALES | fields)
 
-    def predictions(monkeypatch, distribute_from):
+    def predictions(monkeypatch, spread):
         model.train()
         with monkeypatch.context() as patch:
-            patch.setattr(fitting, "_BLOCK", 4)
-            patch.setattr(fitting, "DISTRIBUTE_FROM", distribute_from)
-            return model.items("predictions")
+            patch.setattr(blocks, "BLOCK_EXAMPLES", 4)
+            if not spread:
+                patch.setattr(executors, "_clusters", [])
+            return model.get("predictions", format="csv", explain=True).text.splitlines()
 
     return predictions
 
@@ -146,9 +148,9 @@ def listed(api, name, **fields):
 def test_batch_scoring_equals_the_local_one(api, processes, offered, monkeypatch, algorithm):
     matched = {"params": {"set_distance": "chamfer"}} if algorithm == "knn" else {}
     predictions = listed(api, "scored", algorithm=algorithm, **matched)
-    local = predictions(monkeypatch, 100)
-    assert on_both_workers(processes, lambda: predictions(monkeypatch, 0)) == local
-    assert offered == [("_predict_block", 0)]
+    local = predictions(monkeypatch, False)
+    assert on_both_workers(processes, lambda: predictions(monkeypatch, True)) == local
+    assert offered == [("_explain_block", 0)]
 
 
 def test_batch_scoring_outlives_the_only_worker_that_holds_the_model(api, processes, offered, monkeypatch, caplog):
@@ -161,12 +163,12 @@ def test_batch_scoring_outlives_the_only_worker_that_holds_the_model(api, proces
             processes.kill_worker(*killed)
         return future
 
-    local = predictions(monkeypatch, 100)
+    local = predictions(monkeypatch, False)
     processes.wait_for_workers()
     monkeypatch.setattr(Client, "scatter", scatter_and_kill)
-    assert predictions(monkeypatch, 0) == local
+    assert predictions(monkeypatch, True) == local
     assert "lost some work" in caplog.text
-    assert offered == [("_predict_block", 0)]
+    assert offered == [("_explain_block", 0)]
 
 
 def test_cancelling_a_job_stops_its_running_tasks(api, processes, monkeypatch):

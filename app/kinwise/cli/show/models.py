@@ -74,7 +74,9 @@ def _introduce(out: Screen, title: str, learnt: dict[str, Any]) -> bool:
     """Show a model's or an evaluation's heading, and return whether it is ready."""
     request = learnt["request"]
     out.title(f"{title}: {Words.of(learnt).question}" + (f" in {learnt['dataset']}" if learnt["dataset"] else ""))
-    facts = [learnt["task"], counted(learnt["examples"], "example"), f"algorithm {request.get('algorithm', 'auto')}"]
+    drawn = f" drawn from {sample['of']:,}" if (sample := learnt.get("sample")) else ""
+    facts = [learnt["task"], counted(learnt["examples"], "example") + drawn]
+    facts += [f"algorithm {request.get('algorithm', 'auto')}"]
     facts += [request.get("as_of") and f"as of {request['as_of']}"]
     facts += [learnt["positive"] and f"positive class {_positive(learnt)}"]
     sentence = ", ".join(filter(None, facts))

@@ -143,8 +143,8 @@ class Descent:
 
     def _gap_sums(self, sites: Indices, factors: Singles, batch: _Batch, matrices: list[Singles]) -> Singles:
         """The (sites, attributes) Σ_x factors[i, x] · d_k(x, p_i)."""
-        ones, zeros = np.ones(len(self._flat), np.float32), np.zeros_like(batch.values)
-        flat = weighted_changes(self._values[sites], batch.values, ones, zeros, factors)
+        ones, columns = np.ones(len(self._flat), np.float32), np.ascontiguousarray(batch.values.T)
+        flat = weighted_changes(self._values[sites], columns, ones, np.zeros_like(columns), factors)
         return np.column_stack([flat, *((factors * matrix).sum(axis=1) for matrix in matrices)])
 
     def _agreement(self, sites: Indices, batch: _Batch) -> Singles:

@@ -28,6 +28,10 @@ def question_of(subject: Subject) -> Question:
         first, last = cutoffs[0].at[:10], cutoffs[-1].at[:10]
         dates = f"on {len(cutoffs):,} dates from {first} to {last}" if len(cutoffs) > 1 else f"on {first}"
         facts["Learnt from"] = f"{model.examples:,} cases: each {noun.one} as it stood {dates}, and what followed"
+    if model.sample:
+        enough = bool(model.sample.curve) and model.sample.curve[-1].is_flat
+        why = "More taught it nothing new" if enough else "More did not fit in memory"
+        facts["Learnt from"] += f", drawn at random from {model.sample.of:,}. {why}"
     return Question(_asked(subject), facts)
 
 

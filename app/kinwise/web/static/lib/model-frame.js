@@ -4,7 +4,7 @@ import { html, useState } from "../vendor/preact-htm.js";
 import { useReply } from "./api.js";
 import { RetrainDialog } from "./confirm.js";
 import { isUnderWay } from "./following.js";
-import { counted } from "./format.js";
+import { counted, number } from "./format.js";
 import { Subject } from "./messages.js";
 import { Badge, Heading, Tabs } from "./parts.js";
 import { to } from "./routes.js";
@@ -72,6 +72,7 @@ export function ModelFrame({ name, tab, actions, children }) {
   const note =
     model &&
     html`${questionText(model)} · ${model.algorithm} · ${counted(model.examples, "example")}
+    ${model.sample && ` drawn from ${number(model.sample.of)}`}
     ${(model.newest_version ?? 1) > 1 && ` · version ${model.version}`}
     ${!isUnderWay(model) && html`<span class="badges"><${StatusBadges} model=${model} /></span>`}`;
   const trail = [["Models", to.models()], ...(model?.dataset ? [[model.dataset, to.dataset(model.dataset)]] : [])];
