@@ -10,15 +10,25 @@ from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
+_MOST_CELLS = 250_000_000
+# With all that is worked out from it, and beside DuckDB's own share, a value takes about this many bytes.
+_CELL_BYTES = 40
+
+
 @cache
-def _cores() -> int:
-    """DuckDB's default heeds a cgroup's CPU quota, but not the process's affinity."""
+def _machine() -> tuple[int, int]:
+    """The cores and the bytes of memory, as DuckDB finds them: it heeds a cgroup's limits, and takes 80 % of the bytes."""
     # Most commands need no settings, and start sooner without it.
     import duckdb
 
     with duckdb.connect() as connection:
-        [(cores,)] = connection.execute("SELECT current_setting('threads')").fetchall()
-    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
+        query = "SELECT current_setting('threads'), parse_formatted_bytes(current_setting('memory_limit'))"
+        [(cores, memory)] = connection.execute(query).fetchall()
+    return cores, memory * 5 // 4
+
+
+def _cores() -> int:
+    return min(_machine()[0], len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else _machine()[0]
 
 
 class Settings(BaseSettings):
@@ -72,9 +82,10 @@ class Settings(BaseSettings):
     kept_versions: int = Field(default=5, ge=1, description="The versions that are kept of each model.")
     kept_runs: int = Field(default=400, ge=1, description="The runs that are kept of each model.")
     max_forest_cells: int = Field(
-        default=250_000_000,
+        default_factory=lambda: min(_machine()[1] // _CELL_BYTES, _MOST_CELLS),
         ge=1,
-        description="The values that a model may read: rows times columns, over all related tables.",
+        description="The values that one training or query may hold: rows times columns, over all related tables. By "
+        "default, one for each 40 bytes of the machine's or the container's memory, up to 250 million.",
     )
     max_upload_bytes: int = Field(
         default=16 << 30, ge=1, description="The size of any request's body (`upload_too_large`)."

@@ -138,7 +138,8 @@ def listed(api, name, **fields):
             patch.setattr(blocks, "BLOCK_EXAMPLES", 4)
             if not spread:
                 patch.setattr(executors, "_clusters", [])
-            return model.get("predictions", format="csv", explain=True).text.splitlines()
+            lines = model.get("predictions", format="csv", explain=True).text.splitlines()
+        return [line.rpartition(",")[0] for line in lines]  # Without the version.
 
     return predictions
 

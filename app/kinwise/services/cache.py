@@ -19,6 +19,9 @@ class Lazy(Generic[V]):
         self._lock = threading.Lock()
         self.value = value
 
+    def __reduce__(self) -> tuple[type, tuple[V | None]]:
+        return Lazy, (self.value,)
+
     def get(self, make: Callable[[], V]) -> V:
         with self._lock:
             if self.value is None:
