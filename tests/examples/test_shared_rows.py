@@ -208,12 +208,13 @@ def test_what_cannot_fit_is_refused_with_what_to_change(make_client):
         assert "11,991 rows along 'shop.visit'" in refused(model.ask_plan(), "too_many_rows", 413)["detail"]
 
 
-def test_matching_more_rows_than_were_trained_on_is_refused_too(make_client):
+def test_matching_more_rows_than_fit_is_refused_at_once_and_listed_in_blocks(make_client):
     with make_client(max_forest_cells=70_000) as client:
         model = Model(client, **open_mall(client, sales=1000, visits=10_000))
         model.train(train_keys=list(range(8)), params={"set_distance": "chamfer"})
 
-        assert refused(model.get("predictions"), "too_many_rows", 413)["path"] == ["shop", "visit"]
+        assert refused(model.post("predict", keys=list(range(1000))), "too_many_rows", 413)["path"] == ["shop", "visit"]
+        assert len(model.items("predictions", limit=1000)) == 1000
         assert len(model.predict(keys=[999])) == 1
 
 
