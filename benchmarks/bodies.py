@@ -13,6 +13,7 @@ from benchmarks.report import megabytes, table
 from benchmarks.server import Server, serving
 
 _ROWS, _PREDICT = "datasets/shop/tables/sale/rows", "models/m/predict"
+_NESTED = "models/nested/predict"
 _STORED = 300
 # What a body is, its method, its path, its text, and the status that it should get.
 Case = tuple[str, str, str, str, int]
@@ -38,6 +39,7 @@ def measure(threads: int, quick: bool = False) -> list[Body]:
         server.call("POST", "datasets", data={"name": "shop"}, files=files)
         server.train({"name": "m", "dataset": "shop", "root": "sale", "target": "kind", "algorithm": "knn"})
         server.call("POST", _PREDICT, json={"examples": sales(0, 1)})
+        _train_on_sets(server)
         return [_send(server, *case) for case in _cases(4 if quick else 1)]
 
 
@@ -58,6 +60,21 @@ def sales(start: int, count: int) -> list[dict[str, Any]]:
     ]
 
 
+def _lines(count: int, start: int = 0) -> list[dict[str, Any]]:
+    """Rows that are about as short as the limit on values allows."""
+    numbers = np.random.default_rng(start).integers(10_000, 100_000, (count, 2)).tolist()
+    return [{"unit_price": a / 100, "net_weight": b / 100} for a, b in numbers]
+
+
+def _train_on_sets(server: Server) -> None:
+    lines = [line | {"sale_id": n % _STORED} for n, line in enumerate(_lines(3 * _STORED))]
+    tables = {"sale.json": sales(0, _STORED), "line.json": lines}
+    files = [("files", (name, json.dumps(rows))) for name, rows in tables.items()]
+    server.call("POST", "datasets", data={"name": "till"}, files=files)
+    server.train({"name": "nested", "dataset": "till", "root": "sale", "target": "kind", "algorithm": "knn"})
+    server.call("POST", _NESTED, json={"examples": [sales(0, 1)[0] | {"line": _lines(2)}]})
+
+
 def _cases(part: int) -> Iterator[Case]:
     """The cheapest come first, since a server keeps memory that a later body could use unseen."""
     empty = "[" + '{"a":{}},' * (1_800_000 // part) + "{}]"
@@ -67,6 +84,8 @@ def _cases(part: int) -> Iterator[Case]:
     yield "The same, in one row of a file", "PUT", "datasets/shop/tables/other", f'[{{"a":{empty}}}]', 413
     yield "Lists in lists, to `predict`", "POST", _PREDICT, "[" * (16_000_000 // part), 422
     yield "One long unknown name, to `predict`", "POST", _PREDICT, json.dumps({"x" * (16_000_000 // part): 1}), 422
+    nested = [sale | {"line": _lines(100, sale["id"])} for sale in sales(_STORED, 3_500 // part)]
+    yield "Examples with sets of short rows, to `predict`", "POST", _NESTED, json.dumps({"examples": nested}), 200
     yield "Rows of nine columns", "POST", _ROWS, json.dumps(sales(_STORED, 150_000 // part)), 200
     yield "Such rows, to `predict`", "POST", _PREDICT, json.dumps({"examples": sales(0, 100_000 // part)}), 200
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from kinwise_schemas.common import Cutoff, Key, Moment, Notice, Page, Reply, Request, Row
 from kinwise_schemas.explanations import Explanation
@@ -61,6 +61,13 @@ class PredictRequest(Request):
     at: At = None
     explain: bool = Field(default=False, description="Give each prediction an `explanation`.")
     version: Asked = None
+
+    @field_validator("examples", mode="wrap")
+    @classmethod
+    def _uncopied(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        """Validation would copy each example, and the examples are most of a large request's memory."""
+        is_list = type(given) is list and len(given) <= MOST_QUERIES and set(map(type, given)) <= {dict}
+        return given if is_list and set(map(type, set().union(*given))) <= {str} else validate(given)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

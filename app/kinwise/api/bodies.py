@@ -1,11 +1,13 @@
 """Limits on request bodies, and strict JSON under any content type, so that a plain `curl -d` works."""
 
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
 from re import Pattern
+from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.params import Form
 from fastapi.routing import APIRoute, iter_route_contexts
@@ -23,6 +25,7 @@ from kinwise.services.json_text import parse_json
 SQL = "application/sql"
 # A shorter body is checked sooner than a thread could take it.
 _SHORT_BYTES = 1 << 16
+_PARSED = "kinwise.parsed_body"
 
 
 def _stated_size(scope: Scope) -> int:
@@ -65,6 +68,23 @@ class BodySize:
             await reply_to(error)(scope, receive, send)
 
 
+class _ParsedRequest(Request):
+    async def json(self) -> Any:
+        return self.scope[_PARSED]
+
+
+class ParsedOnce(APIRoute):
+    """A route for large bodies. It gets the value that `JsonBodies` parsed, and the text is not kept."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_parsed(request: Request) -> Response:
+            return await handle(_ParsedRequest(request.scope, request.receive))
+
+        return handle_parsed
+
+
 @dataclass
 class JsonBodies:
     """Checks the body of each request to a route that declares a JSON body, and labels it as JSON.
@@ -94,9 +114,9 @@ class JsonBodies:
         try:
             body = await self._read(Request(scope, receive))
             if len(body) < _SHORT_BYTES:
-                body, content_type = self._checked(body, found)
+                body, content_type = self._checked(scope, body, found)
             else:
-                body, content_type = await run_in_threadpool(self._checked, body, found)
+                body, content_type = await run_in_threadpool(self._checked, scope, body, found)
         except ClientDisconnect:
             return None
         except KinwiseError as error:
@@ -104,7 +124,7 @@ class JsonBodies:
         MutableHeaders(scope=scope)["content-type"] = content_type
         return await self.app(scope, _replaying(body, receive), send)
 
-    def _checked(self, body: bytes, routes: list[APIRoute]) -> tuple[bytes, str]:
+    def _checked(self, scope: Scope, body: bytes, routes: list[APIRoute]) -> tuple[bytes, str]:
         """The body to hand on, and its content type."""
         if any(map(_takes_sql, routes)):
             text = decode_schema(body)
@@ -112,7 +132,10 @@ class JsonBodies:
             if is_ddl(text):
                 return body, SQL
         if body:
-            parse_json(body, "The body", self.limits, holds_rows=any(map(_takes_rows, routes)))
+            parsed = parse_json(body, "The body", self.limits, holds_rows=any(map(_takes_rows, routes)))
+            if all(isinstance(route, ParsedOnce) for route in routes):
+                # FastAPI asks for the value only if there is some text.
+                scope[_PARSED], body = parsed, b"0"
         return body, "application/json"
 
     async def _read(self, request: Request) -> bytes:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -21,10 +22,13 @@ from kinwise.tables.values import ARROW_TYPES, MAX_SAFE_INTEGER, stored_value, t
 Rows = Sequence[Mapping[str, Any]]
 # They are gone through more than once, and need not all be in memory.
 JsonRows = Iterable[Mapping[str, Any]]
+# By column.
+Values = Mapping[str, Sequence[Any]]
 RowLabel = Callable[[int], str]
 
 # Bounds the Python objects that are held at once.
 _BATCH_CELLS = 50_000
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
 def stage_json(cursor: Cursor, table: str, rows: JsonRows, state: State) -> Cells:
@@ -34,13 +38,13 @@ def stage_json(cursor: Cursor, table: str, rows: JsonRows, state: State) -> Cell
     parts, done = [], 0
     for batch in _batches(rows):
         data = {"number": pa.array(range(done + 1, done + len(batch) + 1), pa.int64())}
-        for name in dict.fromkeys(name for row in batch for name in row):
+        for name in dict.fromkeys(chain.from_iterable(batch)):
             index = places.setdefault(name, len(places))
             spelling = declared_spelling(declared_column(state.declared, table, name))
             column = known.get(name) or Column(name, "nominal", "VARCHAR", index + 1, spelling=spelling)
             values = [row.get(name) for row in batch]
             if (stats := state.stats.get(table, {}).get(name)) and column.storage == "DOUBLE":
-                values = [_without_mark(value, stats) for value in values]
+                values = _without_marks(values, stats)
             data[f"c{index}"] = _spell_column(table, column, values, partial(_row_label, done))
             data[f"g{index}"] = pa.array([name in row for row in batch])
         parts.append(pa.table(data))
@@ -70,27 +74,33 @@ def _row_label(before: int, position: int) -> str:
 
 
 def typed_rows(cursor: Cursor, table: Table, rows: Rows, label: RowLabel) -> pa.Table:
-    """Rows as the table would store them, in order, with the columns that they leave out missing.
+    """`typed_columns` of rows, whose names are checked first."""
+    _check_names(table, rows, label)
+    names = set(chain.from_iterable(rows))
+    return typed_columns(cursor, table, {name: [row.get(name) for row in rows] for name in names}, len(rows), label)
 
-    `label(i)` starts the message about a fault in `rows[i]`. A key value that cannot be of its column's type is no
+
+def typed_columns(cursor: Cursor, table: Table, given: Values, count: int, label: RowLabel) -> pa.Table:
+    """That many rows as the table would store them, in order, with the columns that are not `given` missing.
+
+    `label(i)` starts the message about a fault in row `i`. A key value that cannot be of its column's type is no
     fault: it is missing, and so matches no stored row. `cell_sql` still gives its text.
     """
-    _check_names(table, rows, label)
     columns = (ROW_COLUMN, *table.columns)
     arrays: dict[str, Any] = {}
     to_read = []
-    for column in columns:
-        values = [row.get(column.name) for row in rows]
+    for column in (column for column in columns if column.name in given):
+        values = given[column.name]
         if all(_is_stored_as_is(column, value) for value in values):
             arrays[f"v{column.slot}"] = pa.array(values, ARROW_TYPES[column.storage])
         else:
             to_read.append(column)
     if to_read:
-        read = _read(cursor, table, to_read, rows, label)
+        read = _read(cursor, table, to_read, given, label)
         arrays.update(zip(read.column_names, read.columns, strict=True))
     return pa.table(
         {
-            name: arrays[name] if name in arrays else pa.nulls(len(rows), ARROW_TYPES[storage])
+            name: arrays[name] if name in arrays else pa.nulls(count, ARROW_TYPES[storage])
             for column in columns
             for name, storage in column.physical.items()
         }
@@ -120,12 +130,9 @@ def _is_stored_as_is(column: Column, value: Any) -> bool:
     return type(value) is float and column.storage == "DOUBLE" and math.isfinite(value)
 
 
-def _read(cursor: Cursor, table: Table, columns: Sequence[Column], rows: Rows, label: RowLabel) -> pa.Table:
+def _read(cursor: Cursor, table: Table, columns: Sequence[Column], given: Values, label: RowLabel) -> pa.Table:
     spelt = pa.table(
-        {
-            f"c{column.slot}": _spell_column(table.name, column, [row.get(column.name) for row in rows], label)
-            for column in columns
-        }
+        {f"c{column.slot}": _spell_column(table.name, column, given[column.name], label) for column in columns}
     )
     tests = {column: test for column in columns if column.kind != "key" and (test := unread_sql(column, "t"))}
     flags = "".join(f", {test} AS unread{column.slot}" for column, test in tests.items())
@@ -137,11 +144,15 @@ def _read(cursor: Cursor, table: Table, columns: Sequence[Column], rows: Rows, l
         if True in (unread := read[f"unread{column.slot}"].to_pylist()):
             position = unread.index(True)
             code, fault = unread_fault(column, spelt[f"c{column.slot}"][position].as_py())
-            raise _refusal(table.name, column, label(position), fault, code, value=rows[position][column.name])
+            raise _refusal(table.name, column, label(position), fault, code, value=given[column.name][position])
     return read
 
 
 def _spell_column(table: str, column: Column, values: Sequence[Any], label: RowLabel) -> pa.Array:
+    types = set(map(type, values))
+    is_plain_number = types == {float} and column.storage == "DOUBLE" and column.spelling.decimal == "."
+    if types == {int} or (is_plain_number and all(map(math.isfinite, values))):
+        return pa.array(list(map(str, values)), pa.string())
     cells = []
     for position, value in enumerate(values):
         if value is None or (type(value) is str and value.isascii()):
@@ -171,12 +182,22 @@ def _spell(value: bool | int | float | str, column: Column) -> str:
     return text.replace(".", column.spelling.decimal)
 
 
-def _without_mark(value: Any, stats: ColumnStats) -> Any:
+def _without_marks(values: list[Any], stats: ColumnStats) -> list[Any]:
     """Spell a fraction as in `1234e-3`, where the column's other decimal mark may yet be declared."""
-    if not isinstance(value, float) or not math.isfinite(value):
-        return value
-    if not stats.alternative and (stats.convention or not re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", str(value))):
-        return value
+    if stats.alternative:
+        return [_with_exponent(each) if isinstance(each, float) and math.isfinite(each) else each for each in values]
+    if stats.convention:
+        return values
+    return [
+        # Writing a number out takes long, so it must first seem to have a third decimal.
+        _with_exponent(each)
+        if isinstance(each, float) and 0.05 < each * 100 % 1 < 0.95 and _LIKE_THOUSANDS.fullmatch(str(each))
+        else each
+        for each in values
+    ]
+
+
+def _with_exponent(value: float) -> str:
     sign, digits, exponent = Decimal(text_of(value)).as_tuple()
     return f"{'-' * sign}{''.join(map(str, digits))}{f'e{exponent}' if exponent else ''}"
 

@@ -6,6 +6,7 @@ import io
 import pytest
 from pyarrow import parquet
 
+from kinwise.services.queries import predictions
 from tests.helpers.datasets import Shop, accepted, refused
 from tests.helpers.models import Model, condition, keyed, link, one_table, open_shop, sales_model
 
@@ -34,6 +35,23 @@ def test_predictions_come_in_request_order(model):
         (24, "bad", False),
     ]
     assert model.predict(keys=[]) == model.predict(examples=[]) == []
+
+
+def test_a_reply_is_the_same_however_many_predictions_are_written_at_once(model, monkeypatch):
+    examples = [model.example(key) for key in range(1, 8)]
+    whole = model.predict(examples=examples)
+    monkeypatch.setattr(predictions, "_HELD_PREDICTIONS", 3)
+
+    assert model.predict(examples=examples) == whole
+    assert [each["key"] for each in whole] == [*range(1, 8)]
+
+
+def test_a_fault_in_a_set_is_placed_among_its_own_parents_rows(model):
+    examples = [NEW | {"buyer": {"visit": visits}} for visits in ([{}, {}], [], [{}, {"nope": 1}])]
+
+    assert (
+        "examples[2].buyer.visit[1]: " in refused(model.post("predict", examples=examples), "unknown_column")["detail"]
+    )
 
 
 def test_what_an_example_leaves_out_is_read_from_the_tables(model):

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
+from kinwise.api.bodies import ParsedOnce
 from kinwise.api.deps import Cursor, FileLimit, Limit, ServiceDep, Where
 from kinwise.api.routes.asking import At, KeyParts, answer
 from kinwise.api.routes.downloads import ROWS_IN_A_FILE, download_rows
@@ -12,14 +13,15 @@ from kinwise.api.versions import VERSIONED
 from kinwise.services.queries import listing, predictions
 from kinwise_schemas.queries import Example, PredictionPage, PredictReply, PredictRequest
 
-router = APIRouter(prefix="/v1/models/{name}", tags=["queries"], dependencies=VERSIONED)
+router = APIRouter(prefix="/v1/models/{name}", tags=["queries"], dependencies=VERSIONED, route_class=ParsedOnce)
 
 
-@router.post("/predict")
-async def predict(name: str, request: PredictRequest, service: ServiceDep) -> PredictReply:
+@router.post("/predict", response_model=PredictReply)
+async def predict(name: str, request: PredictRequest, service: ServiceDep) -> PredictReply | Response:
     """Predict stored rows by key, or examples sent inline; with other values or related rows, or with explanations."""
-    known = predictions.cached_reply(service.served.peek(name), request)
-    return known or await answer(service, name, predictions.predict, request)
+    if known := predictions.cached_reply(service.served.peek(name), request):
+        return known
+    return Response(await answer(service, name, predictions.predict_as_json, request), media_type="application/json")
 
 
 @router.get(

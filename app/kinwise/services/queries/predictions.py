@@ -1,7 +1,12 @@
 """Predictions for the examples that a request names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from itertools import islice
 from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
 
 from kinwise.engine.arrays import indices
 from kinwise.engine.features.encoder import matching_work
@@ -34,17 +39,39 @@ _TEXT_WORK = 1000
 _MOST_CACHED_NUMBERS = 100_000
 # A prediction takes the room of at least this many of those.
 _NUMBERS_PER_PREDICTION = 20
+# As objects, predictions take eight times the room of their JSON, so only this many are held at once.
+_HELD_PREDICTIONS = 256
+_PREDICTIONS, _NOTICES = TypeAdapter(list[Prediction]), TypeAdapter(list[Notice])
 
 
 def predict(served: ServedModel, request: PredictRequest) -> PredictReply:
     """Read the request's examples, score them, and explain the scores if it asks."""
+    warnings: list[Notice] = []
+    return PredictReply(predictions=list(_answers(served, request, warnings)), warnings=warnings)
+
+
+def predict_as_json(served: ServedModel, request: PredictRequest) -> bytes:
+    """Return the JSON of what `predict` does, written a few predictions at a time."""
+    warnings: list[Notice] = []
+    answers, text, comma = _answers(served, request, warnings), BytesIO(), b""
+    text.write(b'{"predictions":[')
+    while some := list(islice(answers, _HELD_PREDICTIONS)):
+        text.write(comma + _PREDICTIONS.dump_json(some, by_alias=True)[1:-1])
+        comma = b","
+    text.write(b'],"warnings":' + _NOTICES.dump_json(warnings, by_alias=True) + b"}")
+    return text.getvalue()
+
+
+def _answers(served: ServedModel, request: PredictRequest, warnings: list[Notice]) -> Iterator[Prediction]:
+    """Yield the predictions, and add to `warnings` meanwhile."""
     served = served.at(request.at)
     predictor, changes = served.predictor, changes_of(served, request)
+    warnings += changes.warnings
     if not (asked := request.keys or request.examples):
-        return PredictReply(predictions=[], warnings=[*changes.warnings, *served.time_warnings()])
+        warnings += served.time_warnings()
+        return
     if request.explain:
         check_explainable(len(asked), MOST_EXPLAINED, "predictions", FILE_REMEDY)
-    reply = PredictReply(predictions=[], warnings=changes.warnings)
     for batch in _read_examples(served, request, changes):
         rows = _precompute(served) if _is_cacheable(request) else None
         if rows and (positions := rows.index.last(batch.keys)).min() >= 0:
@@ -56,9 +83,10 @@ def predict(served: ServedModel, request: PredictRequest) -> PredictReply:
         if request.explain:
             for prediction, explanation in zip(predictions, explanations(served, batch, estimates), strict=True):
                 prediction.explanation = explanation
-        reply.predictions += predictions
-        reply.warnings += [warning for warning in served.warnings(batch) if warning not in reply.warnings]
-    return reply
+                yield prediction
+        else:
+            yield from predictions
+        warnings += [warning for warning in served.warnings(batch) if warning not in warnings]
 
 
 def cached_reply(rows: Batch | None, request: PredictRequest) -> PredictReply | None:
@@ -118,8 +146,8 @@ def _precompute(served: ServedModel) -> Batch | None:
         return None
 
     def compute() -> Precomputed:
-        predictions = _predictions(served, rows, estimates_of_all(served, rows)) if _is_affordable(served, rows) else []
-        return Precomputed(predictions, served.time_warnings(), served.levels)
+        predictions = _predictions(served, rows, estimates_of_all(served, rows)) if _is_affordable(served, rows) else ()
+        return Precomputed(list(predictions), served.time_warnings(), served.levels)
 
     return rows if rows.precomputed.get(compute).predictions else None
 
@@ -139,19 +167,17 @@ def _is_affordable(served: ServedModel, rows: Batch) -> bool:
     return len(rows) * len(model.keys) * work <= _MOST_WORK
 
 
-def _predictions(served: ServedModel, batch: Batch, estimates: Estimates) -> list[Prediction]:
-    answers, prototypes, at = (
-        predicted(served.model.outcome, estimates),
-        _nearest_prototypes(served, batch),
-        served.time,
-    )
+def _predictions(served: ServedModel, batch: Batch, estimates: Estimates) -> Iterator[Prediction]:
+    blocks = np.split(np.arange(len(batch)), range(_HELD_PREDICTIONS, len(batch), _HELD_PREDICTIONS))
+    answers = (answer for block in blocks for answer in predicted(served.model.outcome, estimates.take(block)))
+    prototypes, at = _nearest_prototypes(served, batch), served.time
     found = zip(batch.keys, served.in_training(batch).tolist(), answers, prototypes, strict=True)
-    return [
+    return (
         Prediction(
             key=shown_key(key), at=at, **answer, prototype=near["key"], prototype_at=near["at"], in_training=seen
         )
         for key, seen, answer, near in found
-    ]
+    )
 
 
 def _nearest_prototypes(served: ServedModel, batch: Batch) -> list[dict[str, Any]]:

@@ -120,7 +120,8 @@ class Trials:
         """Those of these columns in which some cell spells infinity."""
         if not names:
             return []
-        test = f"CASE WHEN cell[-1] BETWEEN '0' AND '9' THEN false ELSE {infinite_sql('cell')} END"
+        may_be = "contains(cell, 'n') OR contains(cell, 'N') OR contains(cell, '∞')"
+        test = f"CASE WHEN {may_be} THEN {infinite_sql('cell')} ELSE false END"
         found = self._cursor.execute(f"SELECT DISTINCT position FROM ({self.stacked(names)}) WHERE {test}").fetchall()
         return [names[position] for (position,) in found]
 
