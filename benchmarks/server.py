@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,26 +66,41 @@ class Server:
         return times.user + times.system
 
 
+def program(name: str) -> str:
+    """A command that is installed beside this Python."""
+    return str(Path(sys.executable).with_name(name))
+
+
+def environment_for(threads: int) -> dict[str, str]:
+    """This process's variables, without its user's own settings of Kinwise."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("KINWISE_")}
+    return environment | {"KINWISE_THREADS": str(threads)}
+
+
 @contextmanager
 def serving(
-    threads: int, *, data_dir: Path | None = None, compiled: Path | None = None, cores: int | None = None
+    threads: int,
+    *,
+    data_dir: Path | None = None,
+    compiled: Path | None = None,
+    cores: int | None = None,
+    settings: Mapping[str, str] | None = None,
 ) -> Iterator[Server]:
     """A service on a free loopback port, with default settings, until the block is left.
 
     It is empty unless it has a `data_dir`. With `compiled`, that folder is numba's cache. With `cores`, it keeps
-    to that many.
+    to that many. `settings` are environment variables for it.
     """
     if compiled is None:
         # Or compilers would work beside what is measured.
         compile_all()
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("KINWISE_")}
-    environment["KINWISE_THREADS"] = str(threads)
+    environment = environment_for(threads) | dict(settings or {})
     for name, folder in (("KINWISE_DATA_DIR", data_dir), ("NUMBA_CACHE_DIR", compiled)):
         if folder:
             environment[name] = str(folder)
     with TemporaryDirectory(prefix="kinwise-benchmark-") as directory:
         log = Path(directory) / "server.log"
-        command = [str(Path(sys.executable).with_name("kinwise")), "serve", "--host=127.0.0.1", "--port=0"]
+        command = [program("kinwise"), "serve", "--host=127.0.0.1", "--port=0"]
         with log.open("w") as errors, confined(cores):
             process = subprocess.Popen(
                 command, cwd=directory, env=environment, stdout=subprocess.PIPE, stderr=errors, text=True

@@ -12,21 +12,31 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import Any, Literal
 
+import dask
 import numpy as np
 from distributed import Security, Worker, get_worker
 from distributed.cli import dask_worker
 from distributed.comm.addressing import parse_address, parse_host_port
 from threadpoolctl import threadpool_limits
 
+from kinwise.engine.deferred import Deferred
 from kinwise.engine.features.sentence_files import use_encoder_folder
 from kinwise.engine.kernels import every_kernel
 from kinwise.engine.threads import use_threads, watched_by
 from kinwise.errors import InvalidInput
 from kinwise.settings import Settings, is_loopback
 
+memory = Deferred("kinwise.services.jobs.memory")
+
 # Read at import: they describe the code that is running, whatever is installed later.
 VERSIONS = ", ".join(f"{name} {version(name)}" for name in ("kinwise", "numba", "numpy", "scikit-learn", "scipy"))
 Role = Literal["client", "worker"]
+# Dask would have each array of 128 kB mapped anew, which costs a fold a fifth of its time; here memory goes back after
+# each task instead. And its profiler takes the interpreter every 10 ms, for a dashboard that is off.
+_DASK_DEFAULTS = {
+    "nanny": {"pre-spawn-environ": {"MALLOC_TRIM_THRESHOLD_": None}},
+    "worker": {"profile": {"enabled": False}},
+}
 
 
 class Parcel:
@@ -60,6 +70,7 @@ def run_worker(address: str, options: Sequence[str]) -> None:
     """Run a worker until it is stopped. `options` are those of `dask worker`, and outrank the settings."""
     # Checked here, because Dask passes over a preload's refusal.
     security_for(address, "worker")
+    dask.config.update_defaults({"distributed": _DASK_DEFAULTS})
     quiet = "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     # Dask itself shares the cores among several processes.
     cores = (
@@ -99,8 +110,11 @@ def run_task(versions: str, common: Parcel, piece: Parcel) -> Any:
             raise CancelledError
 
     work, shared = common.open()
-    with watched_by(stop_if_unwanted):
-        return work(shared, piece.open())
+    try:
+        with watched_by(stop_if_unwanted):
+            return work(shared, piece.open())
+    finally:
+        memory.give_back_memory()
 
 
 def check_address(address: str) -> bool:

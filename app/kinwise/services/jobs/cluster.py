@@ -91,7 +91,10 @@ def _attempt(client: Client, batch: Batch) -> None:
             raise _Lost
         threads, load = _threads(client), Counter(worker for _, worker in running.values())
         slots = sorted((slot, worker) for worker in threads for slot in range(load[worker], threads[worker] + 1))
-        for _, worker in slots[: len(waiting)]:
+        for slot, worker in slots:
+            # The last tasks wait for a free thread, or one might queue at a busy worker while another has nothing.
+            if len(waiting) <= (sum(threads.values()) if slot == threads[worker] else 0):
+                continue
             checkpoint()
             task = waiting.popleft()
             arguments = VERSIONS, common, Parcel.of(batch.piece(task))
