@@ -47,7 +47,7 @@ class Folder:
             self.path(uid).with_suffix(suffix).unlink(missing_ok=True)
 
     def sweep(self, keep: set[str]) -> None:
-        """Delete the files of other ids than these, which a crash left behind."""
+        """Delete every draft, and the files of other ids than these, which a crash left behind."""
         for path in self._directory.iterdir():
-            if path.suffix in (self._suffix, _DRAFT) and path.stem not in keep:
+            if path.suffix == _DRAFT or (path.suffix == self._suffix and path.stem not in keep):
                 path.unlink()
