@@ -9,7 +9,6 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-
 _MOST_CELLS = 250_000_000
 # With all that is worked out from it, and beside DuckDB's own share, a value takes about this many bytes.
 _CELL_BYTES = 40
@@ -17,7 +16,7 @@ _CELL_BYTES = 40
 
 @cache
 def _machine() -> tuple[int, int]:
-    """The cores and the bytes of memory, as DuckDB finds them: it heeds a cgroup's limits, and takes 80 % of the bytes."""
+    """The cores and the bytes of memory, within any cgroup's limits. DuckDB finds both, and takes 80 % of the bytes."""
     # Most commands need no settings, and start sooner without it.
     import duckdb
 

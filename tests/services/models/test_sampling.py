@@ -5,8 +5,9 @@ import pytest
 
 from kinwise.examples import study
 from kinwise.services.models import sampling
-from tests.helpers.datasets import Shop, accepted
-from tests.helpers.models import csv, one_table, warned
+from tests.helpers.datasets import Shop, accepted, refused
+from tests.helpers.models import Model, csv, one_table, warned
+from tests.helpers.orders import open_orders
 
 COUNT = 3200
 
@@ -99,3 +100,22 @@ def test_a_cleaned_version_keeps_its_sample(client):
     cleaned = accepted(client.get(f"{model.url}/versions/1"))
 
     assert (cleaned["examples"], cleaned["sample"]) == (first["examples"] - 1, first["sample"])
+
+
+def test_rows_at_more_cutoffs_than_can_be_listed_are_drawn_whole(make_client, monkeypatch):
+    monkeypatch.setattr(sampling, "FEWEST_SAMPLED", 100)
+    target = {"path": ["order"], "aggregate": "count", "within": "30d", "above": 0}
+    with make_client(max_forest_cells=40_000) as client:
+        open_orders(client, 200)
+        model = Model(client, root="customer", target=target, cutoffs={"every": "1w"}, ignore=["line"])
+        described = model.train(params={"set_distance": "profile"})
+        refused(
+            client.post("/v1/evaluations", json={k: v for k, v in model.fields.items() if k != "name"}),
+            "too_many_rows",
+            413,
+        )
+
+        assert described["examples"] <= 40_000 // 20 // 3 < 40_000 // 20 < described["sample"]["of"]
+        assert described["request"].get("train_keys") is None
+        assert described["cutoffs"][-1]["examples"] < 50
+        assert len(model.items("predictions", limit=1000)) == 200

@@ -182,10 +182,12 @@ def _target_sql(future: Future) -> str:
 
 
 def _check_size(tables: Tables, table: Table, examples: int, cutoffs: int) -> None:
-    if examples * (_CELLS_PER_EXAMPLE + len(table.columns)) > tables.max_cells:
+    if examples > (most := tables.max_cells // (_CELLS_PER_EXAMPLE + len(table.columns))):
         raise TooLarge(
             f"The rows of {table.name!r} at {cutoffs:,} cut-offs make {examples:,} examples, which is more than fits. "
             "Give fewer `cutoffs` or `train_keys`, or raise KINWISE_MAX_FOREST_CELLS.",
             code="too_many_rows",
             table=table.name,
+            examples=examples,
+            most=most,
         )

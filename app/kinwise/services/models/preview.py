@@ -20,10 +20,10 @@ from kinwise_schemas.models import ModelPlan, PlanNode, SetSizes
 
 def plan_model(study: Study) -> ModelPlan:
     training, warnings = glimpse(study)
-    if len(training) < len(study.keys):
+    if len(training) < (count := study.sample.of if study.sample else len(study.keys)):
         detail = (
-            f"The nodes and attributes are those of a sample of {len(training):,} examples. Training starts with it, "
-            "and doubles it for as long as that helps."
+            f"The nodes and attributes are those of a sample of {len(training):,} of {count:,} examples. Training "
+            "starts with it, and doubles it for as long as that helps."
         )
         warnings.append(Notice(code="plan_sampled", detail=detail))
     forest, classes = training.forest, study.outcome.classes

@@ -1,6 +1,8 @@
 """How many examples a model learns from: all, unless they are very many and more would teach it nothing."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +14,33 @@ from kinwise.examples.fetch.key_names import hashes_of
 from kinwise.examples.study import Fetched, Study
 from kinwise.learn.learning_curve import last_doubling
 from kinwise.services.jobs.live_job import Report
+from kinwise.tables.keys import canonical_keys, keys_to_arrow
+from kinwise.tables.rows import all_keys
+from kinwise.tables.snapshots import Snapshot
 from kinwise_schemas.common import Notice
-from kinwise_schemas.models import Doubling, Sample
+from kinwise_schemas.models import Doubling, Question, Sample
 
 # Examples that reach more values than this, which is about 1 GB, are learnt from only as far as the curve rises.
 AMPLE_CELLS = 64_000_000
 # A sample has at least this many examples of each class, or all that there are.
 _EACH_CLASS = 5
+# Of examples that are too many to list, this many times fewer than could be are drawn. That leaves room to learn.
+_UNLISTED = 4
+
+
+def listed(examine: Callable[[Question], Study], snapshot: Snapshot, question: Question) -> Study:
+    """The question's study; or, if its rows at all its cut-offs are too many even to list, that of some rows."""
+    try:
+        return examine(question)
+    except TooLarge as error:
+        if (wanted := error.fields.get("most", 0) // _UNLISTED) < FEWEST_SAMPLED:
+            raise
+        examples = error.fields["examples"]
+    table = snapshot.layout.table(question.root)
+    keys = canonical_keys(table, question.train_keys) if question.train_keys else all_keys(snapshot, table)[1]
+    lowest = np.argsort(_hashed(keys_to_arrow(table, keys), question.seed))[: max(len(keys) * wanted // examples, 1)]
+    study = examine(question.model_copy(update={"train_keys": [keys[at] for at in lowest.tolist()]}))
+    return replace(study, question=question, sample=Sample(of=examples, curve=[]))
 
 
 def sized(study: Study, report: Report) -> tuple[Study, Fetched]:
@@ -26,33 +48,37 @@ def sized(study: Study, report: Report) -> tuple[Study, Fetched]:
 
     A sample is doubled until its last doubling has gained nothing, or it has all the examples, or no more fit.
     """
-    samples = _Samples(study)
-    halvings, fetched = samples.first(ample=study.question.target is not None)
-    curve: list[Doubling] = []
-    while halvings and study.question.target is not None:
-        positions = samples.positions(halvings)
-        report(None, f"Measuring the learning curve on {len(positions):,} examples")
-        found = last_doubling(study.question.algorithm, fetched[0], study.params, samples.draws[positions])
-        curve += [Doubling(**vars(found))] if found else []
-        if found and found.is_flat:
-            return replace(study.take(positions), sample=Sample(of=len(study.keys), curve=curve)), fetched
+    samples, has_target = _Samples(study), study.question.target is not None
+    halvings, fetched = samples.first(ample=has_target)
+    sample = Sample(of=study.sample.of if study.sample else len(study.keys), curve=[])
+
+    def is_flat() -> bool:
+        return bool(sample.curve) and sample.curve[-1].is_flat
+
+    while has_target and len(fetched[0]) < sample.of:
+        report(None, f"Measuring the learning curve on {len(fetched[0]):,} examples")
+        draws = samples.draws[samples.positions(halvings)]
+        if found := last_doubling(study.question.algorithm, fetched[0], study.params, draws):
+            sample.curve.append(Doubling(**vars(found)))
+        if is_flat() or not halvings:
+            break
         del fetched
         try:
-            fetched = samples.fetch(halvings - 1)
+            fetched, halvings = samples.fetch(halvings - 1), halvings - 1
         except TooLarge:
             fetched = samples.fetch(halvings)
             break
-        halvings -= 1
-    if not halvings:
+    training, warnings = fetched
+    if len(training) == sample.of:
         return study, fetched
-    some, (training, warnings) = study.take(samples.positions(halvings)), fetched
-    detail = (
-        f"It learnt from {len(some.keys):,} of {len(study.keys):,} examples, since twice as many do not fit"
-        f"{', though more might still teach it something' * bool(curve)}. To use more, `ignore` some tables or "
-        "columns, give a `window`, or raise KINWISE_MAX_FOREST_CELLS."
-    )
-    warnings = [*warnings, Notice(code="sample_limited", detail=detail)]
-    return replace(some, sample=Sample(of=len(study.keys), curve=curve)), (training, warnings)
+    if not is_flat():
+        detail = (
+            f"It learnt from {len(training):,} of {sample.of:,} examples, since twice as many do not fit"
+            f"{', though more might still teach it something' * has_target}. To use more, `ignore` some tables or "
+            "columns, give a `window`, or raise KINWISE_MAX_FOREST_CELLS."
+        )
+        warnings.append(Notice(code="sample_limited", detail=detail))
+    return replace(study.take(samples.positions(halvings)), sample=sample), fetched
 
 
 def glimpse(study: Study) -> Fetched:
@@ -66,7 +92,10 @@ class _Samples:
     def __init__(self, study: Study) -> None:
         self._study = study
         self._most_halvings = max((len(study.keys) // FEWEST_SAMPLED).bit_length() - 1, 0)
-        self.draws = _draws(study) if self._most_halvings else np.zeros(0)
+
+    @cached_property
+    def draws(self) -> Floats:
+        return _draws(self._study)
 
     def positions(self, halvings: int) -> Indices:
         count = len(self.draws) >> halvings
@@ -99,9 +128,13 @@ def _draws(study: Study) -> Floats:
     if not table.primary_key:
         # `_row` follows the order of the file, and the order of the examples does not.
         keys = [pa.array(np.cumsum(np.diff(keys[0].to_numpy(), prepend=0) != 0))]
-    draws = hashes_of([*keys, pa.repeat(f"seed {study.question.seed} of the sample", count)])
+    draws = _hashed(keys, study.question.seed)
     if study.classes:
         order = np.lexsort((draws, study.targets))
         ranks = np.arange(count) - study.targets[order].searchsorted(study.targets[order])
         draws[np.isin(draws, draws[order[ranks < _EACH_CLASS]])] -= draws.max() + 1
     return draws
+
+
+def _hashed(keys: Sequence[pa.Array | pa.ChunkedArray], seed: int) -> Floats:
+    return hashes_of([*keys, pa.repeat(f"seed {seed} of the sample", len(keys[0]))])

@@ -24,7 +24,7 @@ from kinwise.services.jobs.live_job import Report
 from kinwise.services.models.learning import Learnt, learn
 from kinwise.services.models.preview import input_warnings, plan_model
 from kinwise.services.models.recommenders import plan_recommender, train_recommender
-from kinwise.services.models.sampling import sized
+from kinwise.services.models.sampling import listed, sized
 from kinwise.tables.rows import rows_by_key
 from kinwise.tables.snapshots import Snapshot
 from kinwise_schemas.common import Notice
@@ -52,11 +52,7 @@ def kind_of(question: Question) -> Kind[Any]:
             lambda *asked: plan_recommender(study_choices(*asked)),
             lambda snapshot, question, max_cells, _: study_choices(snapshot, question, max_cells),
         )
-    return Kind(
-        _plan,
-        lambda snapshot, question, max_cells, positive: prepare(snapshot, question, max_cells, positive=positive),
-        lambda study: check_encoder(study.params, study.plan.root.node()),
-    )
+    return Kind(_plan, _prepare, lambda study: check_encoder(study.params, study.plan.root.node()))
 
 
 @dataclass(frozen=True)
@@ -86,8 +82,12 @@ class Lesson:
         return _train(self.snapshot, self.study, *self.fetched, report)
 
 
+def _prepare(snapshot: Snapshot, question: Question, max_cells: int, positive: str | None) -> Study:
+    return listed(lambda asked: prepare(snapshot, asked, max_cells, positive=positive), snapshot, question)
+
+
 def _plan(snapshot: Snapshot, question: Question, max_cells: int) -> ModelPlan:
-    study = examine(snapshot, question, max_cells)
+    study = listed(lambda asked: examine(snapshot, asked, max_cells), snapshot, question)
     check_texts(study.params, study.plan.root.node())
     return plan_model(study)
 
