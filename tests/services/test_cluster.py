@@ -151,7 +151,7 @@ def test_batch_scoring_equals_the_local_one(api, processes, offered, monkeypatch
     predictions = listed(api, "scored", algorithm=algorithm, **matched)
     local = predictions(monkeypatch, False)
     assert on_both_workers(processes, lambda: predictions(monkeypatch, True)) == local
-    assert offered == [("_explain_block", 0)]
+    assert offered == [("_if_read", 0)]
 
 
 def test_batch_scoring_outlives_the_only_worker_that_holds_the_model(api, processes, offered, monkeypatch, caplog):
@@ -169,7 +169,7 @@ def test_batch_scoring_outlives_the_only_worker_that_holds_the_model(api, proces
     monkeypatch.setattr(Client, "scatter", scatter_and_kill)
     assert predictions(monkeypatch, True) == local
     assert "lost some work" in caplog.text
-    assert offered == [("_explain_block", 0)]
+    assert offered == [("_if_read", 0)]
 
 
 def test_cancelling_a_job_stops_its_running_tasks(api, processes, monkeypatch):

@@ -29,13 +29,17 @@ NO_DATASET = ""
 
 @dataclass(frozen=True)
 class Snapshot:
-    """One version of a dataset, whatever is written meanwhile. Its cursor is for one thread at a time."""
+    """One version of a dataset, whatever is written meanwhile. Its cursor is for one thread at a time.
+
+    Whoever reads it may keep passing files in `scratch`.
+    """
 
     name: str
     uid: str
     version: int
     state: State
     cursor: Cursor
+    scratch: Path | None = None
     journal: Journal = field(default_factory=Journal)
 
     @property
@@ -122,14 +126,14 @@ class DatasetFile:
     @contextmanager
     def read(self) -> Iterator[Snapshot]:
         with self._opened(in_transaction=True) as opened:
-            yield Snapshot(self.name, self.uid, *opened, self._journal)
+            yield Snapshot(self.name, self.uid, *opened, self._database.scratch, self._journal)
 
     @contextmanager
     def write(self) -> Iterator[Draft]:
         """One writer at a time; readers never wait."""
         with self._write_lock, self._opened(in_transaction=False) as opened:
             try:
-                yield Draft(self.name, self.uid, *opened, self._journal)
+                yield Draft(self.name, self.uid, *opened, self._database.scratch, self._journal)
                 # DuckDB makes its log anew after each checkpoint.
                 sync_directory(self._database.directory)
             finally:

@@ -8,6 +8,7 @@ from pyarrow import parquet
 
 from kinwise.engine.measures import pruning
 from kinwise.errors import TooLarge
+from kinwise.examples.fetch import dealing
 from kinwise.services.queries.serving import anchors, blocks
 from tests.helpers import orders
 from tests.helpers.datasets import accepted, refused
@@ -49,9 +50,9 @@ def read(monkeypatch):
     """The number of examples in each block that is read."""
     sizes, read_listed = [], blocks.read_listed
 
-    def counted(served, roster, positions):
+    def counted(served, roster, positions, tables):
         sizes.append(len(positions))
-        return read_listed(served, roster, positions)
+        return read_listed(served, roster, positions, tables)
 
     monkeypatch.setattr(blocks, "read_listed", counted)
     return sizes
@@ -101,6 +102,9 @@ def test_every_answer_about_all_rows_is_the_same_in_blocks(trained, name, read, 
     assert not read
     forget(model)
     monkeypatch.setattr(blocks, "BLOCK_EXAMPLES", 110)
+    # The orders and their lines go through a file, a few at a time.
+    for setting, value in (("FEWEST_BLOCKS", 2), ("FEWEST_ROWS", 1), ("_AT_ONCE", 100)):
+        monkeypatch.setattr(dealing, setting, value)
 
     assert answers(model) == close(whole)
     assert len(whole["file"][0]) == COUNT
@@ -112,11 +116,11 @@ def test_a_block_that_reaches_too_much_is_halved_and_one_row_is_refused(trained,
     whole = file(model, "predictions")
     forget(model)
 
-    def picky(served, roster, positions, most=10):
+    def picky(served, roster, positions, tables, most=10):
         tried.append(len(positions))
         if 0 in positions and len(positions) > most:
             raise TooLarge("Too much.", code="too_many_rows")
-        return read_listed(served, roster, positions)
+        return read_listed(served, roster, positions, tables)
 
     monkeypatch.setattr(blocks, "BLOCK_EXAMPLES", 40)
     monkeypatch.setattr(blocks, "read_listed", picky)

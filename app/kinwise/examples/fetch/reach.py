@@ -209,7 +209,7 @@ class _Follower:
             wanted = wanted.append_column("since", pa.array(since)).append_column("until", pa.array(latest[:stored]))
         share = len(wanted) / max(parent.table.rows, 1)
         data = self._query(step, table, wanted, given, share, cut=dated)
-        owners = data["g"].to_numpy()
+        owners = indices(data["g"])
         offsets = np.searchsorted(owners, np.arange(count + 1))
         data, asked = data.drop_columns("g"), self._asked(step, data)
         reached = Reached(step, table, data, groups, offsets, dated, window, parent.max_cells, asked=asked)
@@ -232,7 +232,8 @@ class _Follower:
         cursor, columns = self._tables.cursor, select_list(step, table)
         time = table.column(step.time_column) if step.time_column else None
         with ExitStack() as views:
-            parts = []
+            # Narrow rows sort much faster, so where all are stored, `given` is added afterwards.
+            parts, mixed = [], given is not None or not len(wanted)
             if len(wanted):
                 tests = [
                     f"{table.column(name).value_sql('t')} = w.k{n}" for n, name in enumerate(step.link.far_columns)
@@ -244,12 +245,12 @@ class _Follower:
                 # Counting first costs a scan, and spares sorting rows that will be refused.
                 if not self._budget.has_room(step, min(int(_SKEW * share * table.rows), table.rows)):
                     self._budget.require_room(step, first_row(cursor, f"SELECT count(*) FROM {joined}")[0])
-                parts.append(f"SELECT w.g, -1::BIGINT AS given, {columns} FROM {joined}")
-            if given is not None or not parts:
+                parts.append(f"SELECT w.g::INTEGER AS g, {'-1::BIGINT AS given, ' * mixed}{columns} FROM {joined}")
+            if mixed:
                 inline = views.enter_context(registered(cursor, _inline_rows(table, given, len(wanted))))
                 parts.append(f"SELECT t.g, t.given, {columns} FROM {inline} t")
             order = ["g", *([f"v{time.slot} NULLS FIRST"] if time else []), *order_list(step, table)]
-            order += [] if given is None else ["given"]
+            order += ["given"] * mixed
             events = [each.sql(table, "t") for each in step.event_fields]
             selected = ", ".join(["*", *(f"{sql} AS e{n}" for n, (sql, _) in enumerate(events))])
             query = f"SELECT {selected} FROM ({' UNION ALL '.join(parts)}) t ORDER BY {', '.join(order)}"
@@ -259,7 +260,8 @@ class _Follower:
                 self._budget.require_room(step, rows := rows + len(batch))
                 batches.append(batch)
         self._budget.hold(step, rows)
-        return pa.Table.from_batches(batches, result.schema)
+        data = pa.Table.from_batches(batches, result.schema)
+        return data if mixed else data.append_column("given", pa.repeat(-1, rows))
 
 
 def _depends_on_time(step: Step) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from tempfile import TemporaryFile
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from kinwise.engine.arrays import Indices, blocks, sample
 from kinwise.engine.executors import in_turn
 from kinwise.errors import TooLarge
 from kinwise.examples.budget import cells_per_root
+from kinwise.examples.fetch.dealing import Dealt
 from kinwise.model.trained import Trained
 from kinwise.services.queries.serving.batch import Batch
 from kinwise.services.queries.serving.reader import read_listed, read_whole
@@ -18,7 +20,7 @@ from kinwise.services.queries.serving.served_model import ServedModel
 
 R = TypeVar("R")
 
-# A block's stored values and examples, at most. Each block scans the related tables once, so few are better.
+# A block's stored values and examples, at most.
 BLOCK_CELLS = 24_000_000
 BLOCK_EXAMPLES = 65_536
 # A cluster gets this many blocks at a time, and their results are held until all are back.
@@ -46,7 +48,7 @@ def read_some(served: ServedModel, roster: Roster, positions: Indices, most: int
 def read_part(served: ServedModel, roster: Roster, positions: Indices) -> Batch:
     """Return a few of the examples."""
     if (whole := _kept(served, roster, positions)) is None:
-        return read_listed(served, roster, positions)
+        return read_listed(served, roster, positions, served.tables)
     return whole if np.array_equal(positions, np.arange(len(whole))) else whole.take(positions)
 
 
@@ -79,22 +81,36 @@ def over_blocks(
         yield positions, work(served.model, batch)
         return
     model = replace(served.model, keys=(), cases=None, held_out=None, prototypes=None) if travels else served.model
-    done, size = 0, (usual := min(fitting(served), BLOCK_EXAMPLES))
+    count = -(-len(positions) // min(fitting(served), BLOCK_EXAMPLES))
+    parts = np.array_split(positions, count)
+    with TemporaryFile(dir=served.snapshot.scratch) as file:
+        dealt = Dealt(served.tables, served.model.plan.root, [roster.numbers[part] for part in parts], file)
 
-    def read(part: Indices) -> Batch:
-        prepare(batch := read_listed(served, roster, part))
-        return replace(batch, reached=replace(batch.reached, tables=None, below=[])) if travels else batch
+        def read(block: int, part: Indices) -> Batch | None:
+            try:
+                with dealt.tables(block) as tables:
+                    batch = read_listed(served, roster, part, tables)
+            except TooLarge:
+                if len(part) == 1:
+                    raise
+                return None
+            prepare(batch)
+            return replace(batch, reached=replace(batch.reached, tables=None, below=[])) if travels else batch
 
-    while len(left := positions[done:]):
-        # Blocks of one size leave no small one at the end, for which the tables would be scanned again.
-        parts = [left[block] for block in blocks(len(left), -(-len(left) // -(-len(left) // size)))]
-        parts = parts[: _ROUND if size == usual else 2]
-        try:
-            for part, result in zip(parts, in_turn(work, model, parts, large=travels, cut=read), strict=True):
-                yield part, result
-                done += len(part)
-            size = min(2 * size, usual)
-        except TooLarge:
-            if len(parts[0]) == 1:
-                raise
-            size = len(parts[0]) // 2
+        def completed(block: int, part: Indices, found: list[R]) -> Iterator[tuple[Indices, R]]:
+            if found:
+                yield part, found.pop()
+                return
+            for half in np.array_split(part, 2):
+                yield from completed(block, half, _if_read((work, model), read(block, half)))
+
+        for some in blocks(count, _ROUND):
+            turn = range(count)[some]
+            results = in_turn(_if_read, (work, model), turn, large=travels, cut=lambda n: read(n, parts[n]))
+            for block in turn:
+                yield from completed(block, parts[block], next(results))
+
+
+def _if_read(shared: tuple[Callable[[Trained, Batch], R], Trained], batch: Batch | None) -> list[R]:
+    work, model = shared
+    return [] if batch is None else [work(model, batch)]

@@ -16,7 +16,7 @@ from kinwise.examples.conditions.population import facts_of, passing, population
 from kinwise.examples.conditions.sieves import sieve_of
 from kinwise.examples.fetch.data_end import span_of
 from kinwise.examples.fetch.forests import forest_of
-from kinwise.examples.fetch.reach import AT, Given, Reached, reach
+from kinwise.examples.fetch.reach import AT, Given, Reached, Tables, reach
 from kinwise.examples.fetch.references import reference_warnings
 from kinwise.examples.fetch.roots import inline_roots, keys_in, numbered_roots, numbers_of, stored_roots
 from kinwise.examples.future.earlier import earlier_sieve, with_earlier
@@ -36,17 +36,18 @@ _PREFETCHED_ROOTS = 5000
 _PREFETCHED_ROWS = 2_000_000
 
 
-def read_listed(served: ServedModel, roster: Roster, positions: Indices) -> Batch:
-    """Read these examples of a roster from the tables."""
+def read_listed(served: ServedModel, roster: Roster, positions: Indices, tables: Tables) -> Batch:
+    """Read these examples of a roster. The `tables` need hold only what they reach."""
     roots = numbered_roots(served.tables, served.model.plan, roster.numbers[positions])
-    return _batch(served, roots if roster.cutoffs is None else roots.append_column(AT, [roster.cutoffs[positions]]))
+    roots = roots if roster.cutoffs is None else roots.append_column(AT, [roster.cutoffs[positions]])
+    return _batch(served, roots, tables=tables)
 
 
 def read_whole(served: ServedModel, roster: Roster) -> Batch:
     """Return all of a roster's examples at once. The batch is cached, and encoded whole so that no part need be."""
 
     def read() -> Batch:
-        batch = read_listed(served, roster, np.arange(len(roster)))
+        batch = read_listed(served, roster, np.arange(len(roster)), served.tables)
         batch.examples.encoded(served.model.measure.encoder)
         return batch
 
@@ -116,11 +117,11 @@ def _outside(
     return outside
 
 
-def _batch(served: ServedModel, roots: pa.Table, given: Given | None = None) -> Batch:
+def _batch(served: ServedModel, roots: pa.Table, given: Given | None = None, tables: Tables | None = None) -> Batch:
     """Read all that these root rows reach."""
     if given is None:
         roots = with_earlier(served.tables, served.model.plan, roots)
-    reached = reach(served.tables, served.model.plan, roots, given)
+    reached = reach(tables or served.tables, served.model.plan, roots, given)
     forest, cutoffs = forest_of(reached, _end(served, reached)), reached.as_of if served.model.plan.future else None
     for encoder in served.encoders:
         if encoder.sets:
