@@ -37,7 +37,7 @@ def is_like_number(text: str) -> bool:
     >>> [is_like_number(text) for text in ("1,234.5", "(3)", "12 %", "10.0.0.1", "A1")]
     [True, True, True, False, False]
     """
-    return bool(_NUMBER.fullmatch(unicodedata.normalize("NFKC", text)))
+    return text.isdecimal() or bool(_NUMBER.fullmatch(unicodedata.normalize("NFKC", text)))
 
 
 def is_like_date(text: str) -> bool:

@@ -44,13 +44,15 @@ def find_header(rows: Sequence[Row]) -> Header | None:
     >>> find_header([["Sales", ""], [], ["id", "n"], ["1", "2"]])
     Header(index=2, sure=True, like_data=False)
     """
-    indexes = [index for index, row in enumerate(rows) if filled(row)]
+    indexes = [index for index, row in enumerate(rows) if any(map(str.strip, row))]
     if not indexes:
         return None
     for at, index in enumerate(indexes[1:_MAX_TITLES], 1):
-        row, below = rows[index], [rows[other] for other in indexes[at + 1 : at + 1 + _ROWS_COMPARED]]
+        row = rows[index]
         gap, plain = indexes[at - 1] < index - 1, _holds_names(row)
-        if not ((plain or (gap and len(row) > 1 and _is_word(row[0]))) and _covers(row, below)):
+        if not (plain or (gap and len(row) > 1 and _is_word(row[0]))):
+            continue
+        if not _covers(row, below := [rows[other] for other in indexes[at + 1 : at + 1 + _ROWS_COMPARED]]):
             continue
         above, contrast = [rows[other] for other in indexes[:at]], _stands_out(row, below)
         lone = all(len(filled(title)) == 1 or _is_comment(title) for title in above)
@@ -141,9 +143,9 @@ def name_columns(table: str, header: Row, used: Collection[int], at: Location) -
 
 def repeats_header(row: Sequence[object], header: Row) -> bool:
     """Whether a row repeats the header, in any letter case or with a byte-order mark, as where files were joined."""
-    cells = [str(cell).strip().removeprefix("\ufeff").strip('"').lower() for cell in row[: len(header)]]
-    names = [name.strip().lower() for name in header]
-    return cells == names and len(names) > 1 and any(map(_is_word, names))
+    cells = (str(cell).strip().removeprefix("\ufeff").strip('"').lower() for cell in row)
+    is_same = all(cell == name.strip().lower() for cell, name in zip(cells, header, strict=False))
+    return is_same and len(row) >= len(header) > 1 and any(_is_word(name.lower()) for name in header)
 
 
 def repeat_notice(table: str, at: Location) -> Notice:

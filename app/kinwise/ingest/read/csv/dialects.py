@@ -176,7 +176,9 @@ def _read(lines: Sequence[str], first: int, delimiter: str, header_row: int | No
         header = find_header(rows) or Header(0)
     else:
         header = Header(0 if header_row else next((at for at, row in enumerate(rows) if filled(row)), 0))
-    kept = [at for at in range(header.index, len(rows)) if at == header.index or filled(rows[at])][:_ROWS_COMPARED]
+    kept = [at for at in range(header.index, len(rows)) if at == header.index or any(map(str.strip, rows[at]))][
+        :_ROWS_COMPARED
+    ]
     if not kept:
         return _Split(delimiter, header, first, [], 0)
     width = max(filled(rows[header.index]), default=0) + 1
