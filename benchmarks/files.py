@@ -34,7 +34,8 @@ class Figures:
 
 
 def measure(threads: int, quick: bool = False) -> list[Figures]:
-    return [_measure(*(each // 100 if quick else each for each in (items, LABELLED)), threads) for items in ITEMS]
+    part = 100 if quick else 1
+    return [_measure(items // part, LABELLED // part, threads) for items in ITEMS]
 
 
 def show(found: list[Figures], threads: int) -> str:

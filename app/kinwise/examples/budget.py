@@ -16,6 +16,8 @@ _PASSING = 8
 _FEW = 1_000_000
 # Where the examples do not fit, a sample of no fewer than this many is learnt from.
 FEWEST_SAMPLED = 20_000
+# A learner's own arrays take this many cells for each example; and so many more, the summaries that it chooses.
+_LEARNING, _SUMMARISING = 20, 180
 _SHRINK = "`ignore` that path, give a `window`, lower `max_depth`"
 
 
@@ -86,6 +88,11 @@ def cells_per_root(layout: Layout, root: Step) -> float:
         return held * _width(step) + sum(below(each, held) for each in step.steps)
 
     return below(root, roots) / roots + _width(root) + sum(map(_summaries, root.node().sets))
+
+
+def learning_cells(root: Node) -> int:
+    """About how many cells one example takes while it is learnt from, beside the rows that it reaches."""
+    return _LEARNING + len(root.fields) + (_SUMMARISING if root.sets else 0)
 
 
 def check_searched(table: str, examples: int, attributes: int, max_cells: int) -> None:

@@ -15,7 +15,7 @@ COUNT = 3200
 @pytest.fixture
 def client(emptied_client, monkeypatch):
     monkeypatch.setattr(sampling, "FEWEST_SAMPLED", 400)
-    monkeypatch.setattr(sampling, "AMPLE_CELLS", 12_000)
+    monkeypatch.setattr(sampling, "AMPLE_CELLS", 30_000)
     return emptied_client
 
 

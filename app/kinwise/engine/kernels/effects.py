@@ -37,7 +37,7 @@ def add_turns(
 @callee(fastmath={"reassoc", "contract"})
 def _weighted_change(
     value: np.float32, anchors: Singles, weight: np.float32, usual: Singles, factors: Singles
-) -> float:
+) -> np.float32:
     total = np.float32(0)
     for j in range(len(anchors)):
         gap = abs(value - anchors[j])

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from kinwise.engine.arrays import Floats, Indices
 from kinwise.errors import TooLarge
-from kinwise.examples.budget import FEWEST_SAMPLED, cells_per_root
+from kinwise.examples.budget import FEWEST_SAMPLED, cells_per_root, learning_cells
 from kinwise.examples.fetch.key_names import hashes_of
 from kinwise.examples.study import Fetched, Study
 from kinwise.learn.learning_curve import last_doubling
@@ -20,8 +20,8 @@ from kinwise.tables.snapshots import Snapshot
 from kinwise_schemas.common import Notice
 from kinwise_schemas.models import Doubling, Question, Sample
 
-# Examples that reach more values than this, which is about 1 GB, are learnt from only as far as the curve rises.
-AMPLE_CELLS = 64_000_000
+# Examples that take more cells than this, which is about 2 GB, are learnt from only as far as the curve rises.
+AMPLE_CELLS = 80_000_000
 # A sample has at least this many examples of each class, or all that there are.
 _EACH_CLASS = 5
 # Of examples that are too many to list, this many times fewer than could be are drawn. That leaves room to learn.
@@ -90,7 +90,7 @@ class _Samples:
     """All the examples, half of them, a quarter and so on. Each sample holds the smaller ones, and whole root rows."""
 
     def __init__(self, study: Study) -> None:
-        self._study = study
+        self._study, self._learning = study, learning_cells(study.plan.root.node())
         self._most_halvings = max((len(study.keys) // FEWEST_SAMPLED).bit_length() - 1, 0)
 
     @cached_property
@@ -102,13 +102,19 @@ class _Samples:
         return np.flatnonzero(self.draws <= np.partition(self.draws, count - 1)[count - 1])
 
     def fetch(self, halvings: int) -> Fetched:
-        return (self._study.take(self.positions(halvings)) if halvings else self._study).fetch()
+        """A sample that could be halved must leave room for learning. The smallest need only be read."""
+        study = self._study.take(self.positions(halvings)) if halvings else self._study
+        if halvings < self._most_halvings:
+            left = study.tables.max_cells - len(study.keys) * self._learning
+            study = replace(study, tables=replace(study.tables, max_cells=max(left, 0)))
+        return study.fetch()
 
     def first(self, *, ample: bool) -> tuple[int, Fetched]:
         """The largest that fits, and that is no more than `ample` if that is asked; with its number of halvings."""
         study, halvings = self._study, 0
         if ample and self._most_halvings:
             cells = cells_per_root(study.tables.layout, study.plan.root) * len(np.unique(self.draws))
+            cells += len(study.keys) * self._learning
             halvings = min(int(cells // min(AMPLE_CELLS, study.tables.max_cells)).bit_length(), self._most_halvings)
         while True:
             try:
