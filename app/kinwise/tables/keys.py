@@ -19,6 +19,8 @@ def canonical_keys(table: Table, keys: Sequence[Any]) -> list[Key]:
 
     A value that cannot be of the key's type becomes text that matches no row.
     """
+    if _are_plain_integers(table, keys):
+        return list(keys)
     columns = table.key_columns
     result: list[Key] = []
     for key in keys:
@@ -43,6 +45,8 @@ def keys_from_arrow(table: Table, arrays: Sequence[pa.Array | pa.ChunkedArray]) 
 
 def keys_to_arrow(table: Table, keys: Sequence[Key]) -> list[pa.Array]:
     """One array of stored values for each key column, null where a part cannot be of its type."""
+    if _are_plain_integers(table, keys):
+        return [pa.array(keys, ARROW_TYPES["BIGINT"])]
     rows = [key if isinstance(key, tuple) else (key,) for key in keys]
     return [
         pa.array([_stored_part(column, row[index]) for row in rows], ARROW_TYPES[column.storage])
@@ -58,6 +62,12 @@ def unknown_key(table: Table, key: Key) -> NotFound:
         table=table.name,
         key=shown,
     )
+
+
+def _are_plain_integers(table: Table, keys: Sequence[Any]) -> bool:
+    """Whether all are stored just as they are given, so that a long list need not be read key by key."""
+    is_integer = [column.storage for column in table.key_columns] == ["BIGINT"]
+    return is_integer and set(map(type, keys)) == {int} and max(-min(keys), max(keys)) <= MAX_SAFE_INTEGER
 
 
 def _stored_part(column: Column, part: KeyPart) -> Any:
