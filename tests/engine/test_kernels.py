@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from kinwise.engine.features.encoder import Recipe, learn_encoder
+from kinwise.engine.features.scales import learn_numbers
 from kinwise.engine.kernels import MISSING
-from kinwise.engine.kernels.rows import weighted_distances
+from kinwise.engine.kernels.rows import factored_sums, weighted_distances
 from kinwise.engine.kernels.sets import MODES
 from kinwise.engine.measures import distance, pairs
 from kinwise.engine.measures.distance import Side, distances
@@ -38,6 +39,29 @@ def test_the_row_kernel_matches_the_definition_at_every_edge_of_a_tile(rows, oth
     assert out[:rows, :others] == pytest.approx(np.array(expected), abs=1e-5)
     assert (out[rows:] == -1).all()
     assert (out[:, others:] == -1).all()
+
+
+def test_factored_sums_match_the_definition():
+    rng = np.random.default_rng(0)
+    a, b = (np.where(rng.random((n, 32)) < 0.2, MISSING, 3 * rng.random((n, 32))).astype("f4") for n in (3, 7))
+    factors = rng.normal(size=(3, 7)).astype("f4")
+
+    expected = np.einsum("ij,ijk->ik", factors, np.vectorize(naive, [float])(a[:, None], b))
+    assert factored_sums(a, b, factors) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("count", [2, 3, 64, 65, 1000])
+def test_a_ranked_scale_goes_half_by_rank_and_half_by_range(count):
+    rng = np.random.default_rng(count)
+    values, others = np.append([0, 9], rng.uniform(0, 9, count - 2).round(1)), rng.uniform(-1, 10, 99)
+
+    scale = learn_numbers(values, ranked=True, robust=False)
+
+    knots = np.unique(np.sort(values)[np.arange(65) * (count - 1) // 64])
+    ranks = np.array([np.sum(values < knot) + np.sum(values <= knot) for knot in knots])
+    heights = ((ranks - ranks[0]) / np.ptp(ranks) + knots / 9) / 2
+    assert scale.encode(np.append(others, knots)) == pytest.approx([*np.interp(others, knots, heights), *heights])
+    assert scale.encode(np.array([np.nan, -np.inf, np.inf])).tolist() == [MISSING, 0, 1]
 
 
 def encoded(seed, mode, size=30):

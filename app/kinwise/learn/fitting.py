@@ -1,6 +1,8 @@
 """Fitting any algorithm: choose among its candidates, then calibrate the one chosen."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from kinwise.learn.intervals import Intervals, keep_sign, learn_intervals, sign_
 from kinwise.learn.papers import lfw_rnpc, snn
 from kinwise.learn.protocol import Algorithm, Candidate, Params, Scorer, Training
 from kinwise.learn.validation.copies import originals
+from kinwise.learn.validation.splits import holds_out_little
 
 ALGORITHMS: dict[str, Algorithm] = {
     "auto": auto.candidates,
@@ -73,26 +76,31 @@ def _predict_block(predictor: Predictor, block: tuple[list[Rows], Indices]) -> E
 
 @dataclass(frozen=True)
 class Fit:
-    """`validation` are the out-of-sample estimates, for the examples at `validated`, that chose the `params`."""
+    """`validation` are the out-of-sample estimates, for the examples at `validated`, that chose the `params`.
+
+    Its `sequel` gives the scorer for more examples, with the same choices.
+    """
 
     predictor: Predictor
     params: dict[str, Any]
     validated: Indices
     validation: Estimates
     views: tuple[dict[str, Any], ...] = ()
+    sequel: Callable[[Training], Scorer] | None = None
 
 
-def fit(algorithm: str, training: Training, params: Params) -> Fit:
+def fit(algorithm: str, training: Training, params: Params, firsts: Indices | None = None) -> Fit:
     """Fit the algorithm's best candidate, and calibrate it.
 
     It learns one of each set of copies, which would otherwise vouch for each other in every inner validation.
+    `firsts` are their `originals`, if those are known.
     """
-    kept, places = np.unique(originals(training), return_inverse=True)
-    distinct, sign = training.take(kept), sign_of(training.targets)
+    kept, places = np.unique(originals(training) if firsts is None else firsts, return_inverse=True)
+    distinct, sign = training if len(kept) == len(training) else training.take(kept), sign_of(training.targets)
     softmax, best = _best_candidate(ALGORITHMS[algorithm](distinct, params), distinct, sign)
-    scorer = best.build() if len(kept) == len(training) else best.build().with_copies(kept, places)
-    scored = distinct.take(best.scored)
-    examples = scored.examples()
+    built = best.build()
+    scorer = built if distinct is training else built.with_copies(kept, places)
+    scored, examples = distinct.take(best.scored), distinct.examples().take(best.scored)
     head = softmax or learn_intervals(
         keep_sign(best.scores[:, 0], sign), scored.targets, examples.encoded(scorer.measure.encoder).values, sign
     )
@@ -100,9 +108,25 @@ def fit(algorithm: str, training: Training, params: Params) -> Fit:
     if softmax and training.times is not None and not training.at_cutoffs:
         # Unlike a window that is over, a recent row's outcome may not be final: a new loan has not yet gone bad.
         some = sample(kept, _CENTRED, training.rng("centre"))
-        usual = scorer.scores(training.take(some).examples(), some).mean(axis=0)
+        usual = scorer.scores(training.examples().take(some), some).mean(axis=0)
         head = softmax.with_shares(best.scores - best.scores.mean(axis=0) + usual, distinct.outputs().mean(axis=0))
-    return Fit(Predictor(scorer, head), best.params, kept[best.scored], validation, best.views)
+    sequel = partial(best.sequel, built) if best.sequel else None
+    return Fit(Predictor(scorer, head), best.params, kept[best.scored], validation, best.views, sequel)
+
+
+def is_carried_on(algorithm: str, served: Training) -> bool:
+    """Whether the model of these examples is the fit of their one fold, carried on, and not a fit of its own."""
+    return algorithm == "auto" and holds_out_little(served)
+
+
+def carry_on(fitted: Fit, learnt: Indices, served: Training) -> Fit:
+    """From a fit of the examples at `learnt`, the fit of all that are `served`."""
+    assert fitted.sequel is not None
+    head = fitted.predictor.head
+    if isinstance(head, Intervals):
+        head = replace(head, sign=sign_of(served.targets))
+    predictor = Predictor(fitted.sequel(served), head)
+    return replace(fitted, predictor=predictor, validated=learnt[fitted.validated], sequel=None)
 
 
 def _best_candidate(candidates: list[Candidate], training: Training, sign: int) -> tuple[Softmax | None, Candidate]:

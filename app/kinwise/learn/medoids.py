@@ -54,7 +54,7 @@ def region_labels(training: Training, regions: Indices, count: int) -> Floats:
 
 def short_list(measure: Measure, training: Training) -> Prototypes:
     """About a dozen medoids. Each class has its own, in proportion to the square root of its size."""
-    rows = measure.encoder.encode(training.forest, training.rows)
+    rows = training.examples().encoded(measure.encoder)
     side, rng = measure.anchor(rows), training.rng("short list")
     groups = [np.flatnonzero(training.targets == c) for c in range(training.classes)] or [np.arange(len(training))]
     roots = np.sqrt([len(group) for group in groups])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -79,6 +80,11 @@ class Training:
         return self.whole or self
 
     def examples(self) -> Examples:
+        """Always the same, so that fitting and what describes the model afterwards encode them once."""
+        return self._examples
+
+    @cached_property
+    def _examples(self) -> Examples:
         return Examples(self.forest, self.rows)
 
     @property
@@ -185,7 +191,8 @@ class Candidate:
     """One choice of parameters, with out-of-sample `scores` for the training examples at `scored`.
 
     Each of the `views` that it averages has a `name`, a `share` and, if it was not fitted, why it is `left_out`.
-    `slope` is the one that calibration should expect.
+    `slope` is the one that calibration should expect. Its `sequel` carries what was built on to more examples of the
+    same forest.
     """
 
     params: dict[str, Any]
@@ -194,6 +201,8 @@ class Candidate:
     build: Callable[[], Supervised]
     views: tuple[dict[str, Any], ...] = ()
     slope: float | None = None
+    sequel: "Sequel | None" = None
 
 
+Sequel = Callable[[Supervised, Training], Supervised]
 Algorithm = Callable[[Training, Params], list[Candidate]]

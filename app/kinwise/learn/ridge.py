@@ -12,9 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats
+from kinwise.engine.arrays import Floats, blocks
 
 _GRID = np.logspace(-6, 4, 81)  # The λ that are tried. The grid can be fine, since one decomposition serves all.
+_AT_ONCE = 2**18  # The outputs that are held at once while they are tried.
 _STARTS = (1e-6, 1e-3, 1.0)  # Where the paper's iteration for λ starts, since it may have several fixed points.
 
 
@@ -33,10 +34,10 @@ class Ridge:
     The bias is free, which centring achieves. With `paper`, it is a column of ones, penalised like the others.
     """
 
-    def __init__(self, blocks: Iterable[tuple[Floats, Floats]], *, paper: bool, penalty: float | None = None) -> None:
+    def __init__(self, parts: Iterable[tuple[Floats, Floats]], *, paper: bool, penalty: float | None = None) -> None:
         self._paper, self._penalties = paper, np.array([penalty]) if penalty else _GRID
         self._count, products, origin = 0, np.zeros(()), None
-        for hidden, targets in blocks:
+        for hidden, targets in parts:
             self._width = hidden.shape[1] + 1
             table = np.hstack([np.ones((len(hidden), 1)), hidden, targets])
             if origin is None:
@@ -81,12 +82,13 @@ class Ridge:
         """Choose λ by these other rows instead, unless it was given. Returns their mean squared error."""
         turned = (np.hstack([np.ones((len(hidden), 1)), hidden]) - self._means[: self._width]) @ self._vectors
         wanted = targets - self._means[self._width :]
-        losses = [
-            float(np.mean((turned @ (self._projected / (self._values + penalty)[:, None]) - wanted) ** 2))
-            for penalty in self._penalties
-        ]
-        self.penalty = float(self._penalties[np.argmin(losses)])
-        return min(losses)
+        layers = self._projected[:, None] / (self._values[:, None] + self._penalties)[:, :, None]
+        losses = np.zeros(len(self._penalties))
+        for some in blocks(len(losses), _AT_ONCE // wanted.size):
+            errors = np.tensordot(turned, layers[:, some], 1) - wanted[:, None]
+            losses[some] = np.einsum("ipo,ipo->p", errors, errors) / wanted.size
+        self.penalty = float(self._penalties[losses.argmin()])
+        return float(losses.min())
 
     def layer(self) -> Layer:
         solution = self._vectors @ (self._projected / (self._values + self.penalty)[:, None])

@@ -12,11 +12,13 @@ from sklearn.tree import DecisionTreeRegressor
 
 from kinwise.engine.arrays import indices
 from kinwise.engine.features.encoder import Recipe, learn_encoder
+from kinwise.engine.kernels import MISSING
+from kinwise.engine.kernels.growing import bin_by_rank, flag_bins, grow
 from kinwise.engine.kernels.linear import descend
-from kinwise.engine.kernels.trees import grow
+from kinwise.engine.kernels.trees import send_down
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.pruning import Pruner
-from kinwise.engine.measures.trees import Likeness
+from kinwise.engine.measures.trees import Likeness, Trees
 from kinwise.learn.auto.boosting import Binned, Booster, Size, try_boosting
 from kinwise.learn.auto.losses import goals_of
 from kinwise.learn.auto.network import Neurons
@@ -49,13 +51,42 @@ def boosted(data, encoder, goal):
 def test_a_tree_makes_the_splits_that_scikit_learns_makes(seed):
     rng = np.random.default_rng(seed)
     bins = rng.integers(0, 31, (6, 500)).astype(np.uint8)
-    wanted = (np.sin(bins[0] / 5) * (bins[4] > 12) + rng.normal(size=500) / 4).astype(np.float32)
-    leaves = np.empty(500, np.int64)
+    bins[2] = 30 * (bins[2] > 20)
+    wanted = (np.sin(bins[0] / 5) * (bins[4] > 12) + bins[2] / 30 + rng.normal(size=500) / 4).astype(np.float32)
+    rows, ones = np.arange(500, dtype=np.uint32), np.ones(500, np.float32)
 
-    grow(bins, 32, np.arange(6), np.ones(500, bool), wanted, np.ones(500, np.float32), -np.ones((15, 6)), 10, 0, leaves)
+    nodes = grow(bins, 32, flag_bins(bins, 32), np.arange(6), rows, wanted, ones, -np.ones((15, 6)), 10, 0)
+    leaves = send_down(bins, 32, nodes)
 
     theirs = DecisionTreeRegressor(max_leaf_nodes=8, min_samples_leaf=10).fit(bins.T, wanted).apply(bins.T)
     assert len(set(zip(leaves, theirs, strict=True))) == len(set(leaves)) == 8
+
+
+@pytest.mark.parametrize("count", [0, 1, 64, 300])
+def test_rows_end_where_following_each_split_leads_them(count):
+    """One column has more thresholds than a byte can number, and some values lie on one."""
+    rng, nodes = np.random.default_rng(count), np.tile(np.arange(15), 100)
+    roots, inner, cuts = 15 * np.arange(100), nodes < 7, rng.random(1500, "f4")
+    columns = np.where(inner, rng.choice(3, 1500, p=[0.8, 0.1, 0.1]), -1)
+    trees = Trees(roots, columns, cuts, rng.random(1500) < 0.5, inner * (np.repeat(roots, 15) + 2 * nodes + 1))
+    values = np.where(rng.random((count, 3)) < 0.1, np.float32(MISSING), rng.choice(cuts, (count, 3)))
+
+    ends = np.tile(roots[:, None], count)
+    for _ in range(3):
+        seen = values[np.arange(count), columns[ends]]
+        ends = trees.children[ends] + np.where(seen > 1, ~trees.gaps_left[ends], seen >= cuts[ends])
+    assert np.array_equal(trees.leaves_of(values, np.arange(count)), ends)
+
+
+def test_bins_by_rank_are_in_order_and_of_about_equal_counts():
+    values = np.random.default_rng(0).exponential(size=(2, 250))
+    values[1, ::5] = np.nan
+
+    bins = bin_by_rank(values, 8)
+
+    assert np.array_equal(bins == 7, np.isnan(values))
+    assert (np.diff(np.take_along_axis(bins, values.argsort(), 1).astype(int)) >= 0).all()
+    assert np.bincount(bins[0]).tolist() == pytest.approx([0, 50, 50, 50, 50, 50], abs=1)
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
@@ -94,6 +125,7 @@ def test_likeness_counts_the_trees_that_part_two_rows_and_its_parts_add_up():
     for each in (measure, measure.reweighted(only_last)):
         distances = each.between(rows, one)[:, 0]
         assert each.between(one, rows)[0] == pytest.approx(distances)
+        assert (each.between(rows[:20], rows)[7] == each.between(one, rows)[0]).all()
         assert distance_parts(each, rows, one).sum(axis=1) == pytest.approx(distances, abs=1e-6)
         shortlist = Pruner.of(measure, rows.rows).shortlist(each, rows.rows.take(one.chosen), np.ones(2000, bool), 9, 7)
         assert set(np.argsort(distances, kind="stable")[:10]) - {7} <= set(shortlist) | set(

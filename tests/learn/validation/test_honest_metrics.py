@@ -8,6 +8,7 @@ from kinwise.learn.auto import neurons
 from kinwise.learn.validation import splits
 from kinwise.services.models import learning
 from tests.helpers.datasets import Shop, accepted, refused
+from tests.helpers.forests import forest, training
 from tests.helpers.models import csv, keyed, link, one_table
 
 
@@ -40,6 +41,53 @@ def test_folds_take_the_served_models_form_on_both_sides_of_each_size(emptied_cl
 
     assert len(forms) > 1
     assert set(forms) == {("learnt", "trees", "random trees", "linear", *["plain"] * (rows <= 200))}
+
+
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_a_large_tables_model_carries_its_fold_on_and_learns_the_held_out_rows(emptied_client, monkeypatch, classes):
+    """Each shop has its own target. The last shops have only held-out rows, so the fold cannot know theirs."""
+    for name, value in (("LARGE", 300), ("_PRECISE", 100), ("_PRECISE_RARE", 10)):
+        monkeypatch.setattr(splits, name, value)
+    monkeypatch.setattr(neurons, "NEURONS", 100)
+    monkeypatch.setattr(neurons, "_BLOCK", 100)
+    rng, fits = np.random.default_rng(0), []
+    monkeypatch.setattr(learning, "fit", lambda *given: fits.append(given[1]) or fitting.fit(*given))
+    monkeypatch.setattr(learning, "held_out", lambda *_: ("", [splits.Split(np.arange(720), np.arange(720, 800))]))
+    shops, outcomes = np.arange(800) // 10, rng.permutation(80) % (classes or 5)
+    wanted = [f"c{each}" if classes else each + 0.5 for each in outcomes]
+    rows = [(n, f"s{shop}", rng.random(), wanted[shop]) for n, shop in enumerate(shops)]
+    model = one_table(emptied_client, csv("id,shop,x,y", rows), algorithm="auto")
+
+    described = model.train()
+
+    said = [each["prediction"] for each in model.predict(examples=[{"shop": f"s{n}", "x": 0.5} for n in range(72, 80)])]
+    assert [len(each) for each in fits] == [720]
+    assert (
+        described["metrics"]["accuracy" if classes else "r2"]
+        < 0.8
+        < described["validation"]["accuracy" if classes else "r2"]
+    )
+    assert said == (wanted[72:] if classes else pytest.approx(wanted[72:], abs=0.5))
+
+
+@pytest.mark.parametrize(
+    ("count", "rare", "timed", "held"),
+    [
+        (100_000, 0.5, False, 20_000),
+        (200_000, 0.5, False, 20_000),
+        (200_000, 0.01, False, 40_000),
+        (200_000, 0.5, True, 40_000),
+    ],
+)
+def test_a_large_table_holds_out_only_what_precise_figures_need(count, rare, timed, held):
+    places = np.arange(count)
+    data = training(forest(x=places), places % 100 < 100 * rare, 2, times=places * 1.0 if timed else None)
+
+    (split,) = splits.held_out(data, places)[1]
+
+    assert (len(split.test), len(np.union1d(split.train, split.test))) == (held, count)
+    assert data.targets[split.test].mean() == pytest.approx(rare)
+    assert fitting.is_carried_on("auto", data) == (held < count / 5)
 
 
 def test_copies_of_noise_earn_nothing(emptied_client):

@@ -9,7 +9,7 @@ from hashlib import sha1
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, Indices, Singles, blocks, expand, indices
+from kinwise.engine.arrays import Flags, Floats, Indices, Singles, blocks, expand, indices
 from kinwise.engine.data.forest import Bags, Forest, Labels, Sets
 from kinwise.engine.data.levels import Ignoring, pairs_of, what_to_ignore
 from kinwise.engine.data.rows import Rows
@@ -18,6 +18,7 @@ from kinwise.engine.features.derived import Indicator
 from kinwise.engine.features.profiles import profile
 from kinwise.engine.features.scales import LevelScale, NumberScale, learn_levels, learn_numbers
 from kinwise.engine.features.summaries import Feature, Own, Summary, by_set, describe, values_of
+from kinwise.engine.kernels.scales import transpose
 from kinwise.engine.threads import checkpoint, parallel_map
 
 PROFILE = "profile"
@@ -124,14 +125,15 @@ class Encoder:
     def encode(self, forest: Forest, rows: Indices) -> Rows:
         values = np.empty((len(rows), len(self.features)), np.float32)
 
-        def fill(block: slice) -> None:
-            columns = np.empty(values[block].shape[::-1], np.float32)
+        def fill(block: slice) -> Flags:
+            columns, some = np.empty(values[block].shape[::-1], np.float32), rows[block]
             for k, (feature, scale) in enumerate(zip(self.features, self.scales, strict=True)):
-                columns[k] = _encode(forest, feature, scale, rows[block])
-            values[block] = columns.T
+                columns[k] = _encode(forest, feature, scale, some)
+            transpose(columns, values[block])
+            return (columns.min(axis=1) < 0) | (columns.max(axis=1) > 1)
 
-        parallel_map(fill, blocks(len(rows), _BLOCK // max(len(self.features), 1)))
-        guarded = (values.min(axis=0, initial=0) < 0) | (values.max(axis=0, initial=0) > 1)
+        outside = parallel_map(fill, blocks(len(rows), _BLOCK // max(len(self.features), 1)))
+        guarded = np.any([np.zeros(len(self.features), bool), *outside], axis=0)
         texts = tuple(_bags(forest, field, rows) for field in self.texts)
         return Rows(values, guarded, rows, texts, tuple(self._encode_set(forest, each, rows) for each in self.sets))
 

@@ -13,6 +13,7 @@ from kinwise.engine.data.forest import Labels
 from kinwise.engine.data.levels import Ignoring, level_key, merged_levels, what_to_ignore
 from kinwise.engine.features.outliers import robust_range
 from kinwise.engine.kernels import MISSING, MISSING_GAP
+from kinwise.engine.kernels.scales import along_curve, ranked_curve
 
 _KNOTS = 64  # A ranked scale interpolates between this many quantiles, so that its size does not grow with the rows.
 # On a ranked scale, outliers lie this share of the range beyond it.
@@ -44,11 +45,12 @@ class NumberScale:
     fills: bool = False
 
     def encode(self, values: Floats) -> Floats:
+        if self.knots is not None and self.heights is not None:
+            values = np.ascontiguousarray(values, np.float64)
+            return along_curve(values, self.knots, self.heights, self.typical if self.fills else np.nan)
         if self.fills:
             values = np.where(np.isnan(values), self.typical, values)
-        if self.knots is not None and self.heights is not None:
-            scaled = np.interp(values, self.knots, self.heights)
-        elif self.high > self.low:
+        if self.high > self.low:
             # Halves, because the difference of two finite numbers can overflow.
             with np.errstate(over="ignore"):
                 scaled = np.clip((values / 2 - self.low / 2) / (self.high / 2 - self.low / 2), -_FARTHEST, _FARTHEST)
@@ -72,7 +74,8 @@ def learn_numbers(values: Floats, *, ranked: bool, robust: bool = True, levels: 
     An ordinal's range is that of its declared `levels`. A `robust` range leaves outliers out, so that they do not
     squeeze all other values together. `ranked` scales half by rank and half by range, which spreads a long tail too.
     """
-    present = np.sort(values[np.isfinite(values)])
+    present = values[np.isfinite(values)].astype(np.float64, copy=False)
+    present.sort()
     if not len(present) or (present[0] == present[-1] and len(present) == len(values)):
         return None
     inner = robust_range(present) if robust and not levels else (float(present[0]), float(present[-1]))
@@ -80,12 +83,7 @@ def learn_numbers(values: Floats, *, ranked: bool, robust: bool = True, levels: 
     typical = float(present[len(present) // 2])
     if not ranked or present[0] == present[-1]:
         return NumberScale(low, high, typical)
-    knots = np.union1d(present[np.arange(_KNOTS + 1) * (len(present) - 1) // _KNOTS], inner)
-    ranks = present.searchsorted(knots, "left") + present.searchsorted(knots, "right")
-    by_rank = (ranks - ranks[0]) / (ranks[-1] - ranks[0])
-    places = np.clip(NumberScale(*inner, typical).encode(knots), -_OUTLIER_STEP, 1 + _OUTLIER_STEP)
-    by_range = (places - places[0]) / (places[-1] - places[0])
-    return NumberScale(low, high, typical, knots, (by_rank + by_range) / 2)
+    return NumberScale(low, high, typical, *ranked_curve(present, _KNOTS, *inner, _OUTLIER_STEP))
 
 
 def learn_tailed(values: Floats) -> NumberScale | None:
@@ -129,6 +127,11 @@ class LevelScale:
             return position
         key = level_key(value, self.ignoring)
         return self._positions_by_key.get(key, len(self.levels) + zlib.crc32(key.encode()) % _UNSEEN_CODES)
+
+    def including(self, labels: Labels) -> "LevelScale":
+        """With any further levels that these have, after its own."""
+        merged = merged_levels(labels.counts(), self.ignoring)
+        return replace(self, levels=(*self.levels, *sorted(level for level in merged if not self.knows(level))))
 
     def encode(self, labels: Labels) -> Floats:
         codes, count = labels.codes, len(labels.values)

@@ -22,6 +22,7 @@ GAP = "gap"
 KNOWN_SHARE = "known_share"
 SINCE = "days_since"  # The age of the latest row that has a level or, with none given, is below zero.
 TREND = "trend"  # The slope of the line through a number's values, per day.
+_FEW_SETS = 2**14  # Of more sets than this, only the moments that were asked for are remembered.
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def values_of(forest: Forest, feature: Feature, rows: Indices) -> Floats:
 def by_set(forest: Forest, summary: Summary) -> Floats:
     """A summary's value for each set."""
     if summary.op in MOMENTS:
-        return _moments(forest, summary)[MOMENTS.index(summary.op)]
+        return forest.remember(summary, lambda: _moments(forest, summary)[MOMENTS.index(summary.op)].copy())
     return forest.remember(summary, lambda: _tally(forest, summary))
 
 
@@ -102,7 +103,14 @@ def _moments(forest: Forest, summary: Summary) -> Floats:
             return tallies.moments_of(sets, column, starts)
         return moments(column, starts, sets.offsets[1:])
 
-    return forest.remember(("moments", summary.set, summary.of, summary.window), compute)
+    key = ("moments", summary.set, summary.of, summary.window)
+    if len(forest.sets[summary.set].sizes) <= _FEW_SETS:
+        return forest.remember(key, compute)
+    # A column's moments are asked for one after another, so it is enough to hold the latest.
+    slot: list[tuple[object, Floats]] = forest.remember("latest moments", list)
+    if (found := next((held for name, held in slot[:] if name == key), None)) is None:
+        slot[:] = [(key, found := compute())]
+    return found
 
 
 def _tally(forest: Forest, summary: Summary) -> Floats:

@@ -32,6 +32,24 @@ def _score(weights: Singles, columns: Indices, values: Singles, out: Singles) ->
     return length
 
 
+@kernel(INDICES, INDICES, SINGLES, INDICES, MATRIX, np.int64, np.float32)
+def shrunken_means(
+    offsets: Indices, columns: Indices, values: Singles, rows: Indices, targets: Singles, width: int, penalty: float
+) -> Singles:
+    """For each of `width` columns, Σ value · target / (Σ value + penalty) over these rows, which hold at most one."""
+    sums, sizes = np.zeros((width, targets.shape[1]), np.float32), np.zeros(width, np.float32)
+    for i in rows:
+        if offsets[i] < offsets[i + 1]:
+            column, value = np.uint64(columns[offsets[i]]), values[offsets[i]]
+            sizes[column] += value
+            for k in range(targets.shape[1]):
+                sums[column, k] += value * targets[i, k]
+    for j in range(width):
+        for k in range(targets.shape[1]):
+            sums[j, k] /= sizes[j] + penalty
+    return sums
+
+
 @kernel(
     INDICES,
     INDICES,

@@ -13,12 +13,8 @@ from typing import Any
 import numpy as np
 
 from kinwise.engine.arrays import Flags, Floats, Indices, Singles
-from kinwise.engine.deferred import Deferred
 from kinwise.engine.kernels import INDICES, MATRIX, MISSING_GAP, callee, extending, intrinsic, kernel, reads, writes
-
-ir = Deferred("llvmlite.ir")
-types = Deferred("numba.core.types")
-cgutils = Deferred("numba.core.cgutils")
+from kinwise.engine.kernels.vectors import address_of, cgutils, ir, spread, types
 
 # The loops below hold 4 × 16 running sums in vector registers, which the compiler does not do by itself.
 # LLVM splits or joins a vector of 16 to suit the processor.
@@ -42,18 +38,12 @@ def _lanes() -> Any:
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, position: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [position]), _vector().as_pointer())
+    return address_of(context, builder, array_type, array, position, _vector())
 
 
 def _call(builder: Any, name: str, *vectors: Any) -> Any:
     signature = ir.FunctionType(_vector(), [_vector()] * len(vectors))
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f32"), vectors)
-
-
-def _broadcast(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(ir.Constant(_vector(), ir.Undefined), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None))
 
 
 @intrinsic
@@ -75,12 +65,26 @@ def _store(_: Any, array: Any, position: Any, values: Any) -> Any:
 
 
 @intrinsic
+def _prefetch(_: Any, array: Any, position: Any) -> Any:
+    """Begin to fetch the cache line at a flat position, for writing. A position beyond the array does no harm."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        number, bytes_at = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [bytes_at, number, number, number])
+        address = builder.bitcast(_address(context, builder, signature.args[0], *arguments), bytes_at)
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(fetch, [address, number(1), number(3), number(1)])
+
+    return types.void(array, types.int64), build
+
+
+@intrinsic
 def _splat(_: Any, array: Any, position: Any) -> Any:
     """The value at a flat position of a contiguous array, 16 times."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        return _broadcast(builder, builder.load(builder.gep(data, [arguments[1]])))
+        return spread(builder, builder.load(builder.gep(data, [arguments[1]])), LANES)
 
     return _lanes()(array, types.int64), build
 
@@ -101,7 +105,8 @@ def _zeros(_: Any) -> Any:
 @intrinsic
 def _gap(_: Any, a: Any, b: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, "fabs", builder.fsub(*arguments))
+        # In this order, a processor can spread `a` from memory as part of the subtraction.
+        return _call(builder, "fabs", builder.fsub(arguments[1], arguments[0]))
 
     return _lanes()(_lanes(), _lanes()), build
 
@@ -122,6 +127,24 @@ def _add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
         return _call(builder, "fmuladd", arguments[1], arguments[2], arguments[0])
 
     return _lanes()(_lanes(), _lanes(), _lanes()), build
+
+
+@intrinsic
+def _add_rounded(_: Any, total: Any, a: Any, b: Any) -> Any:
+    """As `_add_product`, with the product rounded first, so that every processor gives the same bits."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(arguments[0], builder.fmul(arguments[1], arguments[2]))
+
+    return _lanes()(_lanes(), _lanes(), _lanes()), build
+
+
+@callee()
+def _aligned(count: int) -> Singles:
+    """Zeros that begin on a cache line, so that no load of 16 straddles two."""
+    spare = np.zeros(count + LANES, np.float32)
+    first = -np.int64(spare.ctypes.data) // 4 % LANES
+    return spare[first : first + count]
 
 
 @callee(inline="always")
@@ -151,9 +174,15 @@ def _four_rows(
 ) -> None:
     """Measure four rows against a tile. `rows`, `owners` and `places` are flat positions in the array before each."""
     (a0, a1, a2, a3), (w0, w1, w2, w3), width = rows, owners, a.shape[1]
+    ahead = 4 * (places[1] - places[0])
     for j in range(start, stop, LANES):
         panel = (j - start) * width
         s0, s1, s2, s3 = _zeros(), _zeros(), _zeros(), _zeros()
+        # With few columns, waiting for the memory that the results go to would take as long as the arithmetic.
+        _prefetch(out, places[0] + j + ahead)
+        _prefetch(out, places[1] + j + ahead)
+        _prefetch(out, places[2] + j + ahead)
+        _prefetch(out, places[3] + j + ahead)
         # A loop for each span of columns that are guarded alike: a branch inside would push the sums out of registers.
         k = 0
         while k < width:
@@ -201,8 +230,8 @@ def weighted_distances(
     Each sum runs over k in order, so a pair's distance does not depend on what is measured beside it.
     """
     width, span, last = a.shape[1], weights.shape[1], len(a_rows) - 1
-    step = LANES * min(max(_TILE // (LANES * max(width, 1)), 1), 32, len(b_rows) // LANES + 1)
-    tile = np.zeros(step * width, np.float32)
+    step = LANES * min(max(_TILE // (LANES * max(width, 1)), 1), 16, len(b_rows) // LANES + 1)
+    tile = _aligned(step * width)
     span_ends = np.full(width, width)
     for k in range(width - 2, -1, -1):
         span_ends[k] = span_ends[k + 1] if guarded[k] == guarded[k + 1] else k + 1
@@ -241,8 +270,8 @@ def square_distances(values: Singles, guarded: Flags, weights: Singles) -> Singl
 def pair_weighted_sums(values: Singles, guarded: Flags, pairs: Singles) -> Floats:
     """out[k] = Σ_{i<j} pairs[i, j] · d_k(values[i], values[j]). Only the upper triangle of `pairs` is read."""
     count, width = values.shape
-    totals, sums = np.zeros(width), np.empty(width * LANES, np.float32)
-    tile, factors = np.zeros(width * LANES, np.float32), np.empty(4 * LANES, np.float32)
+    totals, sums = np.zeros(width), _aligned(width * LANES)
+    tile, factors = _aligned(width * LANES), np.empty(4 * LANES, np.float32)
     everyone = np.arange(count)
     for start in range(0, count, LANES):
         stop = min(start + LANES, count)
@@ -272,6 +301,23 @@ def pair_weighted_sums(values: Singles, guarded: Flags, pairs: Singles) -> Float
             for lane in range(LANES):
                 totals[k] += sums[k * LANES + lane]
     return totals
+
+
+@kernel(MATRIX, MATRIX, MATRIX)
+def factored_sums(anchors: Singles, others: Singles, factors: Singles) -> Singles:
+    """out[i, k] = Σ_j factors[i, j] · d_k(anchors[i], others[j]). The columns' number is a multiple of `LANES`."""
+    out, (count, width) = np.empty(anchors.shape, np.float32), others.shape
+    for i in range(0, len(anchors), 2):
+        n = min(i + 1, len(anchors) - 1)
+        for k in range(0, width, LANES):
+            a0, a1, s0, s1 = _load(anchors, i * width + k), _load(anchors, n * width + k), _zeros(), _zeros()
+            for j in range(count):
+                other = _load(others, j * width + k)
+                s0 = _add_rounded(s0, _guard(_gap(a0, other)), _splat(factors, i * count + j))
+                s1 = _add_rounded(s1, _guard(_gap(a1, other)), _splat(factors, n * count + j))
+            _store(out, i * width + k, s0)
+            _store(out, n * width + k, s1)
+    return out
 
 
 @callee(inline="always")

@@ -1,247 +1,158 @@
-"""Decision trees: growing one from histograms, and finding the leaves that rows fall into.
+"""Decision trees: finding the leaves that rows fall into, and what those add to their scores.
 
 A tree is a range of nodes. Node n sends a row to children[n] if its value in columns[n] is under thresholds[n], or is
 missing and gaps_left[n]; and otherwise to children[n] + 1. A leaf has the column −1 and the child 0.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from kinwise.engine.arrays import Flags, Floats, Indices, Singles
-from kinwise.engine.kernels import FLAGS, FLOATS, INDICES, MATRIX, MISSING_GAP, SINGLES, callee, kernel, reads, writes
+from kinwise.engine.arrays import Floats, Indices, Singles
+from kinwise.engine.kernels import INDICES, MATRIX, MISSING_GAP, SINGLES, callee, intrinsic, kernel, reads, writes
+from kinwise.engine.kernels.vectors import address_of, ir, spread, types
 
 Bins = NDArray[np.uint8]
-Places = NDArray[np.uint32]
 Leaves = NDArray[np.int32]
-# What `grow` tells of each node, as the columns of its table.
+# What `growing.grow` tells of each node, as the columns of its table.
 COLUMN, CUT, GAPS_LEFT, CHILD, GAIN = range(5)
-# A gradient and a curvature are whole numbers in the two halves of one integer, so that one addition sums both.
-_HALF = 32
-_LOW = 2**_HALF - 1
-_TOTAL = 2.0**30  # What each is scaled to sum to, at most.
-_TOGETHER = 64  # Rows that go down a tree together.
-_KNOWN = 256  # Values that the edges of a column's bins are taken from.
+MOST_NODES = 256  # Of one tree, so that a node's number fits a byte.
+GAP_BIN = 255
+_TOGETHER = 256  # Rows that go down a tree together,
+_BINS_TOGETHER = 8192  # and rows of bins.
+_LANES, _STRIP = 16, 64  # The numbers, and the bytes, in one vector. LLVM splits it to suit the processor.
 
 
-@kernel(FLOATS, np.int64, writes(np.uint8))
-def bin_by_rank(values: Floats, bins: int, out: Bins) -> None:
-    """Put each value into one of `bins`, a power of two, of about equal counts. The last is for missing values."""
-    some = values[:: len(values) // _KNOWN + 1]
-    some = np.sort(some[~np.isnan(some)])
-    edges = np.full(bins, np.inf)
-    for b in range(1, bins - 1 if len(some) else 0):
-        edges[b] = some[(b - 1) * (len(some) - 1) // (bins - 3)]
-    # The least value has a bin to itself, so that a rare one below it shows.
-    edges[1] = np.nextafter(edges[1], -np.inf)
-    for i in range(len(values)):
-        value, found, step = values[i], np.uint64(0), np.uint64(bins // 2)
-        while step:
-            found += step * np.uint64(edges[found + step] < value)
-            step >>= np.uint64(1)
-        out[i] = found if value == value else bins - 1
+@intrinsic
+def _turn(_: Any, ends: Any, at: Any, bins: Any, source: Any, cut: Any, top: Any, node: Any, child: Any) -> Any:
+    """Of 64 rows, send those that are at this `node` to its `child`, or to the next if cut ≤ their bin ≤ top.
 
-
-@callee()
-def _histogram(bins: Bins, columns: Indices, rows: Places, pairs: Indices, ordered: Indices, out: Indices) -> None:
-    out[:] = 0
-    for i in range(len(rows)):
-        ordered[i] = pairs[rows[i]]
-    whole = len(columns) // 4 * 4
-    for k in range(0, whole, 4):
-        a, b, c, d = bins[columns[k]], bins[columns[k + 1]], bins[columns[k + 2]], bins[columns[k + 3]]
-        p, q, r, s = out[k], out[k + 1], out[k + 2], out[k + 3]
-        for i in range(len(rows)):
-            row, pair = rows[i], ordered[i]
-            p[a[row]] += pair
-            q[b[row]] += pair
-            r[c[row]] += pair
-            s[d[row]] += pair
-    for k in range(whole, len(columns)):
-        a, p = bins[columns[k]], out[k]
-        for i in range(len(rows)):
-            p[a[rows[i]]] += ordered[i]
-
-
-@callee(error_model="numpy")
-def _best_split(histogram: Indices, lots: Floats, least: np.int64, penalty: float, out: Floats) -> None:
-    """Put a node's best split into `out`. Where a column has a lot in [0, 1), that draws the one cut that it tries."""
-    total, last, best = histogram[0].sum(), histogram.shape[1] - 1, 0.0
-    whole = float(total >> _HALF) ** 2 / ((total & _LOW) + penalty)
-    for k in range(len(histogram) if (total & _LOW) >= 2 * least else 0):
-        counts = histogram[k]
-        drawn = lots[k] * ((total & _LOW) - (counts[last] & _LOW))
-        for side in range(2 if counts[last] else 1):
-            left = side * counts[last]
-            for b in range(last):
-                if not counts[b]:
-                    continue
-                left += counts[b]
-                right = total - left
-                if (right & _LOW) < least:
-                    break
-                if (left & _LOW) < least or ((left - side * counts[last]) & _LOW) < drawn:
-                    continue
-                below, above = (left & _LOW) + penalty, (right & _LOW) + penalty
-                score = float(left >> _HALF) ** 2 * above + float(right >> _HALF) ** 2 * below
-                if score > (best + whole) * below * above:
-                    best, following = score / (below * above) - whole, b + 1
-                    while following < last and not counts[following]:
-                        following += 1
-                    out[COLUMN], out[CUT] = k, last if following == last else (b + 1 + following) // 2
-                    out[GAPS_LEFT] = side if counts[last] else below > above
-                if drawn >= 0:
-                    break
-    out[GAIN] = best
-
-
-@callee()
-def _part(column: Bins, cut: int, gap: int, rows: Places, spare: Places) -> int:
-    """Move the rows that go left to the front, in order, and count them. Those in the bin `gap` go left."""
-    left, right = np.uint64(0), np.uint64(0)
-    for i in range(len(rows)):
-        row = rows[i]
-        goes_left = np.uint64((column[row] < cut) | (column[row] == gap))
-        rows[left], spare[right] = row, row
-        left, right = left + goes_left, right + np.uint64(1) - goes_left
-    for i in range(right):
-        rows[left + np.uint64(i)] = spare[i]
-    return int(left)
-
-
-@kernel(
-    reads(np.uint8, 2), np.int64, INDICES, FLAGS, SINGLES, SINGLES, reads(np.float64, 2), np.float64,
-    np.float64, writes(np.int64),
-)  # fmt: skip
-def grow(
-    bins: Bins,
-    width: int,
-    columns: Indices,
-    drawn: Flags,
-    gradients: Singles,
-    curvatures: Singles,
-    lots: Floats,
-    least: float,
-    penalty: float,
-    leaves: Indices,
-) -> Floats:
-    """Grow a tree on the `drawn` rows and these columns of the (columns, rows) bins, by the best split each time.
-
-    `lots` has a row for each node that it may have. A leaf holds at least the curvature of `least` mean rows. Every
-    row's leaf goes into `leaves`. Returns a table of the nodes.
+    Their nodes and bins begin at the flat positions `at` and `source`.
     """
-    count, most = bins.shape[1], len(lots)
-    order, spare, inside, outside = np.empty(count + 1, np.uint32), np.empty(count + 1, np.uint32), 0, 0
-    steep, bent = 1e-30, 1e-30
-    for i in range(count):
-        is_drawn = i < len(drawn) and drawn[i]
-        order[inside], spare[outside] = i, i
-        inside, outside = inside + is_drawn, outside + 1 - is_drawn
-    order[inside:count] = spare[:outside]
-    for row in order[:inside]:
-        steep, bent = steep + abs(gradients[row]), bent + curvatures[row]
-    pairs, ordered, up, across = np.empty(count, np.int64), np.empty(inside, np.int64), _TOTAL / steep, _TOTAL / bent
-    for row in order[:inside]:
-        pairs[row] = (np.int64(gradients[row] * up) << _HALF) + np.int64(curvatures[row] * across) + 1
-    fewest, damping = np.int64(0.999 * least * _TOTAL / max(inside, 1)) + 1, penalty * across
-    # A node's drawn rows, and its others, are a range of `order` each.
-    nodes, spans, slots = np.zeros((most, 5)), np.zeros((most, 4), np.int64), np.zeros(most, np.int64)
-    histograms, size = np.empty((most // 2 + 1, len(columns), width), np.int64), 1
-    spans[0, 1], spans[0, 2], spans[0, 3] = inside, inside, count
-    _histogram(bins, columns, order[:inside], pairs, ordered, histograms[0])
-    _best_split(histograms[0], lots[0], fewest, damping, nodes[0])
-    while size + 2 <= most:
-        node, gain = -1, 1e-9 * _TOTAL
-        for other in range(size):
-            if not nodes[other, CHILD] and nodes[other, GAIN] > gain:
-                node, gain = other, nodes[other, GAIN]
-        if node < 0:
-            break
-        column, gap = bins[columns[int(nodes[node, COLUMN])]], width - 1 if nodes[node, GAPS_LEFT] else -1
-        for side in (0, 2):
-            start, stop = spans[node, side], spans[node, side + 1]
-            middle = start + _part(column, int(nodes[node, CUT]), gap, order[start:stop], spare)
-            spans[size, side], spans[size, side + 1] = start, middle
-            spans[size + 1, side], spans[size + 1, side + 1] = middle, stop
-        nodes[node, CHILD] = size
-        if size + 4 <= most:
-            # The larger child's histogram is what the smaller one's leaves of their parent's.
-            small = size + (spans[size, 1] - spans[size, 0] > spans[size + 1, 1] - spans[size + 1, 0])
-            slots[small], slots[2 * size + 1 - small] = size // 2 + 1, slots[node]
-            own, rest = histograms[slots[small]], histograms[slots[node]].reshape(-1)
-            _histogram(bins, columns, order[spans[small, 0] : spans[small, 1]], pairs, ordered, own)
-            taken = own.reshape(-1)
-            for cell in range(len(rest)):
-                rest[cell] -= taken[cell]
-            for child in (size, size + 1):
-                _best_split(histograms[slots[child]], lots[child], fewest, damping, nodes[child])
-        size += 2
-    for node in range(size):
-        if nodes[node, CHILD]:
-            nodes[node, COLUMN], nodes[node, GAIN] = (
-                columns[int(nodes[node, COLUMN])],
-                nodes[node, GAIN] * across / up**2,
-            )
-            continue
-        nodes[node, COLUMN], nodes[node, GAIN] = -1, 0
-        for side in (0, 2):
-            for row in order[spans[node, side] : spans[node, side + 1]]:
-                leaves[row] = node
-    return nodes[:size]
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), _STRIP)
+        own, theirs = (
+            address_of(context, builder, signature.args[n], arguments[n], arguments[n + 1], vector) for n in (0, 2)
+        )
+        low, high, here, left = (spread(builder, builder.trunc(n, vector.element), _STRIP) for n in arguments[4:])
+        nodes = builder.load(own, align=1)
+        within = builder.icmp_unsigned("<=", builder.sub(builder.load(theirs, align=1), low), builder.sub(high, low))
+        below = builder.add(left, builder.zext(within, vector))
+        builder.store(builder.select(builder.icmp_unsigned("==", nodes, here), below, nodes), own, align=1)
+
+    return types.void(ends, types.int64, bins, *[types.int64] * 5), build
 
 
-@kernel(INDICES, MATRIX, MATRIX, np.int64, np.float64, np.float64, writes(np.float32, 2))
-def take_step(
-    leaves: Indices, gradients: Singles, curvatures: Singles, nodes: int, penalty: float, rate: float, scores: Singles
+@callee()
+def _aligned(count: int) -> Bins:
+    """Zeros that begin on a cache line. Storing a strip across two takes several times as long."""
+    spare = np.zeros(count + _STRIP, np.uint8)
+    first = -np.int64(spare.ctypes.data) % _STRIP
+    return spare[first : first + count]
+
+
+@kernel(reads(np.uint8, 2), np.int64, reads(np.float64, 2))
+def send_down(bins: Bins, width: int, nodes: Floats) -> Bins:
+    """Each row's leaf, in a table of at most `MOST_NODES` that `grow` made.
+
+    Every split is put to every row. Many are compared at once, which is quicker than following each one's way.
+    """
+    count = bins.shape[1]
+    leaves, whole = _aligned(count), count // _STRIP * _STRIP
+    for start in range(0, whole, _BINS_TOGETHER):
+        for node in range(len(nodes)):
+            if nodes[node, CHILD]:
+                first, cut = np.int64(nodes[node, COLUMN]) * count, np.int64(nodes[node, CUT])
+                top, child = width - 1 - np.int64(nodes[node, GAPS_LEFT]), np.int64(nodes[node, CHILD])
+                for i in range(start, min(start + _BINS_TOGETHER, whole), _STRIP):
+                    _turn(leaves, i, bins, first + i, cut, top, node, child)
+    for i in range(whole, count):
+        end = np.int64(0)
+        while nodes[end, CHILD]:
+            value = bins[np.int64(nodes[end, COLUMN]), i]
+            end = np.int64(nodes[end, CHILD]) + ((value >= nodes[end, CUT]) & (value < width - nodes[end, GAPS_LEFT]))
+        leaves[i] = end
+    return leaves
+
+
+@kernel(reads(np.uint8), MATRIX, MATRIX, np.int64, np.float64, np.float64)
+def newton_steps(
+    leaves: Bins, gradients: Singles, curvatures: Singles, nodes: int, penalty: float, rate: float
 ) -> Singles:
-    """Each leaf's Newton step, from the first rows, which have gradients. It is added to the `scores` of all rows."""
-    outputs = scores.shape[1]
+    """Each leaf's step, from the first rows, which have gradients."""
+    outputs = gradients.shape[1]
     slopes, bends = np.zeros((nodes, outputs)), np.full((nodes, outputs), penalty + 1e-12)
-    for i in range(len(gradients)):
-        leaf = np.uint64(leaves[i])
+    # One output has a loop of its own, here and below, since starting an inner loop costs more than its one turn.
+    for i in range(len(gradients) if outputs == 1 else 0):
+        slopes[leaves[i], 0] += gradients[i, 0]
+        bends[leaves[i], 0] += curvatures[i, 0]
+    for i in range(0 if outputs == 1 else len(gradients)):
         for k in range(outputs):
-            slopes[leaf, k] += gradients[i, k]
-            bends[leaf, k] += curvatures[i, k]
-    steps = (-rate * slopes / bends).astype(np.float32)
-    for i in range(len(scores)):
-        leaf = np.uint64(leaves[i])
+            slopes[leaves[i], k] += gradients[i, k]
+            bends[leaves[i], k] += curvatures[i, k]
+    steps = np.empty((nodes, outputs), np.float32)
+    for node in range(nodes):
         for k in range(outputs):
-            scores[i, k] += steps[leaf, k]
+            steps[node, k] = -rate * slopes[node, k] / bends[node, k]
     return steps
 
 
-@kernel(MATRIX, INDICES, INDICES, INDICES, SINGLES, FLAGS, INDICES)
+@kernel(reads(np.uint8), MATRIX, writes(np.float32, 2))
+def add_steps(leaves: Bins, steps: Singles, scores: Singles) -> None:
+    """scores[i] += steps[leaves[i]]"""
+    outputs = scores.shape[1]
+    for i in range(len(scores) if outputs == 1 else 0):
+        scores[i, 0] += steps[leaves[i], 0]
+    for i in range(0 if outputs == 1 else len(scores)):
+        for k in range(outputs):
+            scores[i, k] += steps[leaves[i], k]
+
+
+@kernel(MATRIX, INDICES, INDICES, INDICES, SINGLES, INDICES, INDICES, reads(np.int64, 2))
 def find_leaves(
     values: Singles,
     rows: Indices,
-    roots: Indices,
     columns: Indices,
-    thresholds: Singles,
-    gaps_left: Flags,
-    children: Indices,
+    offsets: Indices,
+    edges: Singles,
+    roots: Indices,
+    firsts: Indices,
+    splits: Indices,
 ) -> Leaves:
-    """The (trees, rows) leaves. Some rows go down a tree together, with no branch for the processor to guess."""
-    out, cells, width = np.empty((len(roots), len(rows)), np.int32), values.reshape(-1), values.shape[1]
-    ends, moving = np.empty(_TOGETHER, np.uint32), np.empty(_TOGETHER, np.uint32)
+    """The (trees, rows) leaves. The rows are first put into bins, and then go down as in `send_down`.
+
+    A row's bin g counts the edges[offsets[g]:offsets[g + 1]] that its value in columns[g] reaches, or is `GAP_BIN`.
+    Tree t has the `splits` from firsts[t] to the next. Each is its g, its cut and top as for `_turn`,
+    and its own and its child's number within the tree.
+    """
+    out, bins = np.empty((len(roots), len(rows)), np.int32), _aligned(len(columns) * _TOGETHER)
+    column, counts, ends = np.empty(_TOGETHER, np.float32), np.empty(_TOGETHER, np.int32), _aligned(_TOGETHER)
     for start in range(0, len(rows), _TOGETHER):
-        firsts = (rows[start : start + _TOGETHER] * width).astype(np.uint64)
+        count = min(_TOGETHER, len(rows) - start)
+        for g in range(len(columns)):
+            for i in range(count):
+                column[i], counts[i] = values[rows[np.uint64(start + i)], columns[g]], 0
+            for edge in edges[offsets[g] : offsets[g + 1]]:
+                for i in range(count):
+                    counts[i] += column[i] >= edge
+            for i in range(count):
+                bins[np.uint64(g * _TOGETHER + i)] = GAP_BIN if column[i] > np.float32(MISSING_GAP) else counts[i]
         for tree, root in enumerate(roots):
-            for i in range(len(firsts)):
-                ends[i], moving[i] = root, i
-            count = len(firsts) if columns[root] >= 0 else 0
-            while count:
-                left = np.uint64(0)
-                for n in range(count):
-                    row = moving[n]
-                    node = ends[row]
-                    value = cells[firsts[row] + np.uint64(columns[node])]
-                    right = (value >= thresholds[node]) & ~((value > np.float32(MISSING_GAP)) & gaps_left[node])
-                    ends[row] = following = np.uint32(children[node] + right)
-                    moving[left] = row
-                    left += np.uint64(columns[following] >= 0)
-                count = int(left)
-            found = out[tree, start:]
-            for i in range(len(firsts)):
-                found[i] = ends[i]
+            ends[:] = 0
+            for s in range(firsts[tree], firsts[tree + 1]):
+                first, cut, top, node, child = (
+                    splits[s, 0] * _TOGETHER,
+                    splits[s, 1],
+                    splits[s, 2],
+                    splits[s, 3],
+                    splits[s, 4],
+                )
+                for i in range(0, count, _STRIP):
+                    _turn(ends, i, bins, first + i, cut, top, node, child)
+            for i in range(count):
+                out[tree, np.uint64(start + i)] = root + ends[i]
     return out
 
 
@@ -250,7 +161,10 @@ def sum_leaves(leaves: Leaves, steps: Singles) -> Floats:
     """The (rows, outputs) sums of the steps of each row's leaves."""
     out = np.zeros((leaves.shape[1], steps.shape[1]))
     for tree in range(len(leaves)):
-        for i in range(len(out)):
+        for i in range(len(out) if steps.shape[1] == 2 else 0):
+            leaf = np.uint64(leaves[tree, i])
+            out[i, 0], out[i, 1] = out[i, 0] + steps[leaf, 0], out[i, 1] + steps[leaf, 1]
+        for i in range(0 if steps.shape[1] == 2 else len(out)):
             leaf = np.uint64(leaves[tree, i])
             for k in range(steps.shape[1]):
                 out[i, k] += steps[leaf, k]
@@ -271,15 +185,41 @@ def parting_nodes(own: Leaves, children: Indices) -> Indices:
     return found
 
 
+@intrinsic
+def _add_lanes(_: Any, totals: Any, at: Any, values: Any, source: Any) -> Any:
+    """Add 16 values to 16 totals, each from a flat position. The compiler cannot know that the two never overlap."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(ir.FloatType(), _LANES)
+        sums, terms = (
+            address_of(context, builder, signature.args[n], arguments[n], arguments[n + 1], vector) for n in (0, 2)
+        )
+        builder.store(builder.fadd(*(builder.load(each, align=4) for each in (sums, terms))), sums, align=4)
+
+    return types.void(totals, types.int64, values, types.int64), build
+
+
 @kernel(reads(np.int32, 2), reads(np.int32, 2), INDICES, SINGLES)
 def leaf_distances(few: Leaves, many: Leaves, children: Indices, stakes: Singles) -> Singles:
     """For each of few rows and each of many, the sum of the `stakes` of the nodes that part them."""
-    out, costs = np.zeros((few.shape[1], many.shape[1]), np.float32), np.empty(len(children), np.float32)
-    for i in range(len(out)):
-        for node, parting in enumerate(parting_nodes(few[:, i].copy(), children)):
-            costs[node] = 0 if parting < 0 else stakes[parting]
-        sums = out[i]
-        for leaves in many:
-            for j in range(len(sums)):
-                sums[j] += costs[np.uint32(leaves[j])]
+    out = np.empty((few.shape[1], many.shape[1]), np.float32)
+    # A leaf's costs for several of the few lie side by side, and are added at once. Under four would not pay for that.
+    lanes = _LANES if len(out) > 3 else 1
+    costs, sums = np.zeros((len(children), lanes), np.float32), np.empty((_TOGETHER, lanes), np.float32)
+    for first in range(0, len(out), lanes):
+        for lane in range(min(lanes, len(out) - first)):
+            for node, parting in enumerate(parting_nodes(few[:, first + lane].copy(), children)):
+                costs[node, lane] = 0 if parting < 0 else stakes[parting]
+        for start in range(0, out.shape[1], _TOGETHER):
+            count = min(_TOGETHER, out.shape[1] - start)
+            sums[:] = 0
+            for tree in range(len(many)):
+                leaves = many[tree, start:]
+                for j in range(count if lanes == 1 else 0):
+                    sums[j, 0] += costs[np.uint32(leaves[j]), 0]
+                for j in range(0 if lanes == 1 else count):
+                    _add_lanes(sums, j * _LANES, costs, leaves[j] * _LANES)
+            for lane in range(min(lanes, len(out) - first)):
+                for j in range(count):
+                    out[first + lane, np.uint64(start + j)] = sums[j, lane]
     return out

@@ -16,12 +16,13 @@ from kinwise.engine.arrays import Indices, Singles, blocks, chunks
 from kinwise.engine.data.forest import Sets
 from kinwise.engine.data.rows import Rows
 from kinwise.engine.features.encoder import Encoder
-from kinwise.engine.kernels.rows import weighted_distances
+from kinwise.engine.kernels.rows import square_distances, weighted_distances
 from kinwise.engine.kernels.sets import CHAMFER, HAUSDORFF, MODES, SINGLE, add_gathered, reduce_sets, text_distances
 from kinwise.engine.threads import parallel_map
 
 # Attribute comparisons in one piece of work: about a millisecond, so that handing it to a thread pays.
 _PIECE = 2**24
+_SQUARE = 1024  # So many rows are measured against themselves in one piece, by half of the pairs.
 _PAIRS = 2**18  # Pairs of child rows matched at once. Their distances stay in cache until they are reduced.
 _ANCHOR_ROWS = 256  # A piece may have this many rows of anchors, so that transposing the other side pays.
 # These give the same bits both ways round, so sets that are measured against themselves take half the work.
@@ -79,6 +80,8 @@ def structured_distances(encoder: Encoder, anchors: Side, others: Side, weights:
 
 def _flat_distances(anchors: Side, others: Side, weights: Singles, owners: Indices) -> Singles:
     a, b, width = anchors.rows, others.rows, len(others)
+    if anchors is others and len(weights) == 1 and width <= _SQUARE:
+        return square_distances(a.values[anchors.chosen], a.guarded, weights)
     out = np.empty((len(anchors), width), np.float32)
     if out.size == 0:
         return out

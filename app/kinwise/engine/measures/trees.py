@@ -1,12 +1,14 @@
 """Decision trees over the flat attributes of encoded rows, and the likeness of rows that share their leaves."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from kinwise.engine.arrays import Flags, Indices, Singles, blocks
-from kinwise.engine.kernels.trees import Leaves, find_leaves, leaf_distances, parting_nodes
+from kinwise.engine.arrays import Flags, Indices, Singles, blocks, indices
+from kinwise.engine.kernels import MISSING
+from kinwise.engine.kernels.trees import GAP_BIN, Leaves, find_leaves, leaf_distances, parting_nodes
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.measures.measure import Weighted
 from kinwise.engine.threads import parallel_map
@@ -26,9 +28,29 @@ class Trees:
 
     def leaves(self, side: Side) -> Leaves:
         """The (trees, rows) nodes at which these rows end."""
-        nodes = self.roots, self.columns, self.thresholds, self.gaps_left, self.children
         pieces = blocks(len(side), _BLOCK) or [slice(0)]
-        return np.hstack(parallel_map(lambda piece: find_leaves(side.rows.values, side.chosen[piece], *nodes), pieces))
+        found = parallel_map(lambda piece: self.leaves_of(side.rows.values, side.chosen[piece]), pieces)
+        return np.hstack(found) if len(found) > 1 else found[0]
+
+    def leaves_of(self, values: Singles, rows: Indices) -> Leaves:
+        return find_leaves(values, rows, *self._by_bins)
+
+    @cached_property
+    def _by_bins(self) -> tuple[Indices, Indices, Singles, Indices, Indices, Indices]:
+        """The trees as `find_leaves` takes them. A column with too many thresholds for a byte has several groups."""
+        nodes = np.flatnonzero(self.columns >= 0)
+        order = np.lexsort((self.thresholds[nodes], self.columns[nodes]))
+        columns, edges = self.columns[nodes[order]], self.thresholds[nodes[order]]
+        is_new = np.append(True, (columns[1:] != columns[:-1]) | (edges[1:] != edges[:-1]))[: len(nodes)]
+        columns, edges, places = columns[is_new], edges[is_new], np.empty(len(nodes), np.int64)
+        places[order] = np.cumsum(is_new) - 1
+        ranks = (np.arange(len(edges)) - columns.searchsorted(columns)) % (GAP_BIN - 1)
+        starts, groups = np.flatnonzero(ranks == 0), np.cumsum(ranks == 0) - 1
+        tops = GAP_BIN - (self.gaps_left[nodes] | (self.thresholds[nodes] > np.float32(MISSING)))
+        roots = self.roots[self.roots.searchsorted(nodes, "right") - 1]
+        splits = np.column_stack([groups[places], ranks[places] + 1, tops, nodes - roots, self.children[nodes] - roots])
+        firsts = np.append(nodes.searchsorted(self.roots), len(nodes))
+        return columns[starts], np.append(starts, len(edges)), edges, self.roots, firsts, indices(splits)
 
     def first(self, count: int) -> "Trees":
         end = np.append(self.roots, len(self.columns))[min(count, len(self.roots))]

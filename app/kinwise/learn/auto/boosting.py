@@ -5,12 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinwise.engine.arrays import Flags, Floats, Indices, Singles, blocks, indices, offsets_of
+from kinwise.engine.arrays import Floats, Indices, Singles, blocks, indices, offsets_of
 from kinwise.engine.data.rows import Rows
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.features.scales import LevelScale
 from kinwise.engine.kernels import MISSING_GAP
-from kinwise.engine.kernels.trees import CHILD, COLUMN, CUT, GAIN, GAPS_LEFT, Bins, grow, take_step
+from kinwise.engine.kernels.growing import Places, bin_by_scale, flag_bins, grow
+from kinwise.engine.kernels.trees import (
+    CHILD,
+    COLUMN,
+    CUT,
+    GAIN,
+    GAPS_LEFT,
+    MOST_NODES,
+    Bins,
+    add_steps,
+    newton_steps,
+    send_down,
+)
 from kinwise.engine.measures.trees import Trees
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.auto.losses import Goal, Logistic, Poisson
@@ -46,7 +58,7 @@ class Size:
     def suiting(cls, examples: int, outputs: int) -> "Size":
         wanted = min(examples, _MOST_TREES) * np.sqrt(outputs)
         trees = int(max(min(wanted, _MOST_STEPS / (examples * outputs)), _FEWEST_ALLOWED))
-        leaves = np.clip(np.sqrt(examples) / 7 * outputs**0.25, 6, 128)
+        leaves = np.clip(np.sqrt(examples) / 7 * outputs**0.25, 6, MOST_NODES // 2)
         least = np.clip(np.sqrt(examples) / 5, 2, 20) / outputs**0.25
         return cls(trees, round(_PATIENCE * np.sqrt(outputs)), int(leaves), float(max(least, 2)))
 
@@ -63,15 +75,11 @@ class Binned:
     scales: Singles
 
     @classmethod
-    def of(cls, encoder: Encoder, rows: Rows) -> "Binned":
+    def of(cls, encoder: Encoder, rows: Rows, width: int | None = None) -> "Binned":
         """Numbers are scaled half by rank and half by range, so equal bins resolve both their bulk and their tails."""
-        width = int(np.clip(2 ** round(np.log2(2 * np.sqrt(len(rows)))), 32, 256))
+        width = width or int(np.clip(2 ** round(np.log2(2 * np.sqrt(len(rows)))), 32, 256))
         scales = np.array([1 if isinstance(scale, LevelScale) else width for scale in encoder.scales], np.float32)
-        values = np.empty(rows.values.shape[::-1], np.uint8)
-        for k, scale in enumerate(scales):
-            column = rows.values[:, k].copy()
-            values[k] = np.where(column > MISSING_GAP, width - 1, np.clip(column * scale, 0, width - 2))
-        return cls(values, width, scales)
+        return cls(bin_by_scale(rows.values, scales, width), width, scales)
 
 
 class Booster:
@@ -80,17 +88,19 @@ class Booster:
     def __init__(self, binned: Binned, goal: Goal, split: Split, size: Size, rng: np.random.Generator) -> None:
         self._binned, self._goal, self._size, self._rng, self._count = binned, goal, size, rng, len(split.train)
         used = np.append(split.train, split.test)
-        self._bins, targets = binned.values.take(used, axis=1), goal.targets[used]
+        is_all = np.array_equal(used, np.arange(binned.values.shape[1]))
+        self._bins, targets = binned.values if is_all else binned.values.take(used, axis=1), goal.targets[used]
+        self._flags = flag_bins(self._bins, binned.width)
         self._targets, self._held = targets[: self._count], targets[self._count :]
         usual = goal.loss.start(self._targets).astype(np.float32)
-        self._start, self._leaves = usual if goal.base is None else 0 * usual, np.empty(len(used), np.int64)
+        self._start = usual if goal.base is None else 0 * usual
         self._scores = np.tile(usual, (len(used), 1)) if goal.base is None else goal.base[used]
         # A leaf's step is shrunk as if it had as many more examples as the smallest leaf, and those wanted none.
         self._penalty = size.least * float(goal.loss.slopes(usual[None], 0 * targets[:1])[1].mean())
         attributes = len(binned.values)
         self._tried = min(max(int(_COLUMNS * attributes), _FEWEST_COLUMNS), -(-attributes * 3 // 4))
         # Each tree takes its examples from another stretch of these draws.
-        self._draws = rng.random(2 * self._count) < min(_ROWS, _MOST_ROWS / self._count)
+        self._draws = np.flatnonzero(rng.random(2 * self._count) < min(_ROWS, _MOST_ROWS / self._count))
         self._gained = np.zeros(attributes)
         self._grown: list[tuple[Floats, Singles]] = []
 
@@ -102,16 +112,18 @@ class Booster:
                 self._add_tree(columns, drawn, lots)
             self._gained += self._gains(self._grown[first:])
 
-    def _draw(self, trees: int) -> Iterator[tuple[Indices, Flags, Floats]]:
+    def _draw(self, trees: int) -> Iterator[tuple[Indices, Places, Floats]]:
         """Each tree's attributes, its examples, and the lots for its cuts."""
         rng, shape = self._rng, (trees, 2 * self._size.leaves - 1, self._tried)
         chances = 1 + _FAVOUR * np.sqrt(self._gained * len(self._gained) / (self._gained.sum() or 1))
         turns = rng.exponential(size=(trees, len(chances))) / chances
-        drawn = (self._draws[first : first + self._count] for first in rng.integers(self._count, size=trees))
+        firsts = rng.integers(self._count, size=trees)
+        stretches = zip(firsts, *self._draws.searchsorted([firsts, firsts + self._count]), strict=True)
+        drawn = ((self._draws[start:stop] - first).astype(np.uint32) for first, start, stop in stretches)
         lots = rng.random(shape) if self._goal.random_cuts else np.full(shape, -1.0)
-        return zip(np.sort(turns.argsort()[:, : self._tried]), drawn, lots, strict=True)
+        return zip(np.sort(turns.argpartition(self._tried - 1)[:, : self._tried]), drawn, lots, strict=True)
 
-    def _add_tree(self, columns: Indices, drawn: Flags, lots: Floats) -> None:
+    def _add_tree(self, columns: Indices, drawn: Places, lots: Floats) -> None:
         gradients, curvatures = self._goal.loss.slopes(self._scores[: self._count], self._targets)
         slopes, size = (gradients.ravel(), curvatures.ravel()), self._size
         if gradients.shape[1] > 1:
@@ -120,11 +132,25 @@ class Booster:
             output = left.searchsorted(self._rng.random() * left[-1])
             slopes = gradients[:, output].copy(), curvatures[:, output].copy()
         nodes = grow(
-            self._bins, self._binned.width, columns, drawn, *slopes, lots, size.least, self._penalty, self._leaves
+            self._bins, self._binned.width, self._flags, columns, drawn, *slopes, lots, size.least, self._penalty
         )
-        rate = size.rate * (1 + _HASTE * len(self._grown) / size.trees)
-        steps = take_step(self._leaves, gradients, curvatures, len(nodes), self._penalty, rate, self._scores)
+        self._step(nodes, gradients, curvatures)
+
+    def _step(self, nodes: Floats, gradients: Singles, curvatures: Singles) -> None:
+        leaves = send_down(self._bins, self._binned.width, nodes)
+        rate = self._size.rate * (1 + _HASTE * len(self._grown) / self._size.trees)
+        steps = newton_steps(leaves, gradients, curvatures, len(nodes), self._penalty, rate)
+        add_steps(leaves, steps, self._scores)
         self._grown.append((nodes, steps))
+
+    def add_shapes(self, shapes: list[Floats]) -> None:
+        """Add trees with the splits of another booster's `shapes`, and with steps from these examples."""
+        for nodes in shapes:
+            checkpoint()
+            self._step(nodes, *self._goal.loss.slopes(self._scores[: self._count], self._targets))
+
+    def shapes(self, trees: int) -> list[Floats]:
+        return [nodes for nodes, _ in self._grown[:trees]]
 
     def _gains(self, grown: list[tuple[Floats, Singles]]) -> Floats:
         nodes = np.concatenate([nodes for nodes, _ in grown])
@@ -146,18 +172,18 @@ class Booster:
         gains = self._gains(self._grown[:trees])
         return gains / (gains.sum() or 1.0)
 
-    def grown(self) -> tuple[Trees, Singles]:
-        """The trees, and what each of their nodes adds to the scores."""
-        nodes, steps = (np.concatenate(each) for each in zip(*self._grown, strict=True))
-        sizes = [len(each) for each, _ in self._grown]
+    def grown(self, trees: int | None = None) -> tuple[Trees, Singles]:
+        """The first so many trees, and what each of their nodes adds to the scores."""
+        nodes, steps = (np.concatenate(each) for each in zip(*self._grown[:trees], strict=True))
+        sizes = [len(each) for each, _ in self._grown[:trees]]
         roots, columns = offsets_of(sizes)[:-1], indices(nodes[:, COLUMN])
         cuts = np.where(nodes[:, CUT] < self._binned.width - 1, nodes[:, CUT], MISSING_GAP)
         thresholds = (cuts / np.append(self._binned.scales, 1)[columns]).astype(np.float32)
         children = np.where(columns < 0, 0, indices(nodes[:, CHILD]) + np.repeat(roots, sizes))
         return Trees(roots, columns, thresholds, nodes[:, GAPS_LEFT] > 0, children), steps
 
-    def network(self, encoder: Encoder) -> Boosted:
-        trees, steps = self.grown()
+    def network(self, encoder: Encoder, count: int | None = None) -> Boosted:
+        trees, steps = self.grown(count)
         is_log = isinstance(self._goal.loss, Poisson)
         return Boosted(encoder, trees, self._widened(steps), self._widened(self._start), is_log)
 

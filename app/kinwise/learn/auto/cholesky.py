@@ -18,8 +18,8 @@ Matrix = NDArray[np.floating]
 
 
 @cache
-def _routine(name: str, arguments: int) -> Any:
-    address = extending.get_cython_function_address("scipy.linalg.cython_lapack", name)
+def _routine(name: str, arguments: int, library: str = "lapack") -> Any:
+    address = extending.get_cython_function_address(f"scipy.linalg.cython_{library}", name)
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)
 
 
@@ -40,6 +40,15 @@ def factor(matrix: Matrix) -> bool:
 def invert_factor(matrix: Matrix) -> None:
     """Put U⁻¹ in the place of U."""
     _run("trtri", matrix, b"N")
+
+
+def times_triangle(rows: NDArray[np.float32], triangle: NDArray[np.float32]) -> None:
+    """Put rows @ triangle in the place of `rows`, which lie column by column. The triangle is the upper one."""
+    assert rows.flags.f_contiguous
+    assert triangle.flags.c_contiguous
+    count, size = (ctypes.byref(ctypes.c_int(each)) for each in rows.shape)
+    one, multiply = ctypes.byref(ctypes.c_float(1)), _routine("strmm", 11, "blas")
+    multiply(b"R", b"L", b"T", b"N", count, size, one, triangle.ctypes.data, size, rows.ctypes.data, count)
 
 
 def square_factor(matrix: Matrix) -> None:

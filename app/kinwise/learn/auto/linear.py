@@ -38,11 +38,18 @@ def ridge_member(task: Task, encoder: Encoder, gains: Floats) -> Member | None:
         return None
     kept = np.flatnonzero(gains.any(axis=0))
     plain, rng = _proportional(encoder, kept), training.rng("linear")
-    values = Linear.inputs(task.examples.encoded(plain).values)
+    *parts, whole = (
+        sample(each, _MOST_EXAMPLES, rng) for each in (*(s.train for s in splits), np.arange(len(training)))
+    )
+    read = np.unique(np.concatenate([*parts, whole, task.validation.scored]))
+    encoded = plain.encode(training.forest, training.rows[read]).values
+
+    def values(positions: Indices) -> Floats:
+        return Linear.inputs(encoded[read.searchsorted(positions)])
 
     def layers(positions: Indices, gained: Floats) -> list[Layer]:
-        positions, used = sample(positions, _MOST_EXAMPLES, rng), np.flatnonzero(gained)
-        inputs, wanted = values[positions][:, used], targets[positions]
+        used = np.flatnonzero(gained)
+        inputs, wanted = values(positions)[:, used], targets[positions]
         scales = np.sqrt(gained[used] / gained[used].mean()) / (inputs.std(axis=0) + 1e-9)
         # An example far from all others would set the slopes alone, and its target is the least sure.
         counts = 1 / (1 + np.mean(((inputs - inputs.mean(axis=0)) * scales) ** 2, axis=1))
@@ -57,13 +64,14 @@ def ridge_member(task: Task, encoder: Encoder, gains: Floats) -> Member | None:
             found.append(Layer(weights, counts @ wanted - means @ weights[used]))
         return found
 
-    trials = [layers(split.train, gained[kept]) for split, gained in zip(splits, gains, strict=False)]
+    trials = [layers(part, gained[kept]) for part, gained in zip(parts, gains, strict=False)]
+    tested = [values(split.test) for split in splits]
 
     def scores(n: int) -> Floats:
-        return np.concatenate([each[n].apply(values[split.test]) for each, split in zip(trials, splits, strict=True)])
+        return np.concatenate([each[n].apply(inputs) for each, inputs in zip(trials, tested, strict=True)])
 
     best = min(range(len(_PENALTIES)), key=lambda n: (scores(n) - targets[task.validation.scored]).var(axis=0).sum())
-    network = Linear(plain, layers(np.arange(len(training)), gains[-1, kept])[best])
+    network = Linear(plain, layers(whole, gains[-1, kept])[best])
     return Member("linear", scores(best), lambda: (network,), centre, unit, least_squares=True)
 
 
@@ -77,11 +85,11 @@ def added_scores(task: Task, encoder: Encoder) -> Linear | None:
     lows, highs = np.array([(scale.low, scale.high) for scale in plain.scales if isinstance(scale, NumberScale)]).T
     scorers = list(dict.fromkeys(score.scorer for score in scores.values()))
     owners, classes = indices([(scorers.index(score.scorer), score.output) for score in scores.values()]).T
-    values = Linear.inputs(task.examples.encoded(plain).values)
     some = sample(np.arange(len(training)), _MOST_EXAMPLES // 10, training.rng("scores"))
+    values = Linear.inputs(task.examples.encoded(plain).values[some])
     outputs, sizes = training.take(some).outputs(), np.log(training.outputs().sum(axis=0) + 0.5)
     parts = np.zeros((len(scorers) + 1, *outputs.shape))
-    parts[owners, :, classes], parts[-1] = (lows + values[some] * (highs - lows)).T, sizes
+    parts[owners, :, classes], parts[-1] = (lows + values * (highs - lows)).T, sizes
     # So few factors cannot fit the examples that they are then scored on.
     factors, weights = _factors(parts, outputs), np.zeros((len(scores), training.classes))
     weights[np.arange(len(scores)), classes] = factors[owners]

@@ -56,8 +56,13 @@ class Logistic:
         return np.log((targets.sum(axis=0) + 0.5) / ((1 - targets).sum(axis=0) + 0.5))
 
     def slopes(self, scores: Singles, targets: Singles) -> tuple[Singles, Singles]:
-        p = np.reciprocal(1 + _exp(-scores), dtype=np.float32)
-        return p - targets, p * (1 - p)
+        # In place, since with many examples each new array costs as much as its arithmetic.
+        p = _exp(-scores)
+        p += 1
+        curvatures = 1 - np.reciprocal(p, out=p)
+        curvatures *= p
+        p -= targets
+        return p, curvatures
 
     def total(self, scores: Singles, targets: Singles) -> float:
         loss = np.log1p(_exp(scores * (1 - 2 * targets))).sum()
@@ -82,7 +87,8 @@ class Multinomial:
 
 
 def _exp(scores: Singles) -> Singles:
-    return np.exp(np.maximum(np.minimum(scores, _LARGEST_EXPONENT), -_LARGEST_EXPONENT))
+    bounded = scores.clip(np.float32(-_LARGEST_EXPONENT), np.float32(_LARGEST_EXPONENT))
+    return np.exp(bounded, out=bounded)
 
 
 def _shifted(gradients: Singles, curvatures: Singles) -> float:
@@ -105,6 +111,12 @@ class Goal:
     scale: float = 1.0
     random_cuts: bool = False
     base: Singles | None = None
+
+    def on(self, training: Training, base: Singles | None) -> "Goal":
+        """The same goal, in the same units, for other examples."""
+        outputs = (training.outputs()[:, int(training.classes == 2) :] - self.offset) / self.scale
+        targets = np.maximum(outputs, 0) if isinstance(self.loss, Poisson) else outputs
+        return replace(self, targets=np.ascontiguousarray(targets, np.float32), base=base)
 
 
 def standardised(training: Training) -> tuple[Floats, Floats, float]:

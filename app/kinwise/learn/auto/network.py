@@ -17,6 +17,7 @@ from kinwise.learn.medoids import short_list
 from kinwise.learn.protocol import Exemplars, Prototypes, Training
 from kinwise.learn.ridge import Layer
 
+_SCORED = 256  # The examples whose outputs are worked out at once: few enough to stay in the cache.
 LARGEST_LOG = 30  # No amount is this many e-folds above the mean.
 
 
@@ -40,7 +41,8 @@ class Neurons:
 
     def apply(self, layer: Layer, neurons: Side, others: Side) -> Floats:
         out = np.empty((len(others), len(layer.bias)))
-        for block in blocks(len(others), BLOCK_PAIRS // max(len(neurons), 1)):
+        # Sets are matched once for each block, so they take larger ones.
+        for block in blocks(len(others), BLOCK_PAIRS // max(len(neurons), 1) if others.rows.sets else _SCORED):
             out[block] = layer.apply(self.outputs(neurons, others[block]).astype(np.float64))
         return out
 

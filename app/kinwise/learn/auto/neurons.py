@@ -31,7 +31,7 @@ class NetworkFitter:
         self._examples, self._given = task.examples.side(encoder), encoder.weights(training.rules)
         self._targets, self._centre, self._unit = standardised(training)
         rng = training.rng("block")
-        self._learnt = np.unique(np.concatenate([split.train for split in validation.splits]))
+        self._learnt = np.flatnonzero(np.bincount(np.concatenate([split.train for split in validation.splits])))
         self._learnt = balanced(training, self._learnt, _BLOCK, rng)
         self._block = Block.of(encoder, self._examples[self._learnt], self._given, self._targets[self._learnt])
         weights = self._given[encoder.span] * (np.ones(encoder.width) if emphasis is None else emphasis)
@@ -61,8 +61,7 @@ class NetworkFitter:
         scored = self._validation.scored
         held = min((self._relevance.freedom + spent) / len(self._learnt), 0.5) * np.isin(scored, self._learnt).mean()
         scores = self._targets[scored] - (self._targets[scored] - scores) / (1 - held)
-        network = layer.network(penalty)
-        return Member(name, scores, lambda: (network,), self._centre, self._unit, least_squares=True)
+        return Member(name, scores, lambda: (layer.network(penalty),), self._centre, self._unit, least_squares=True)
 
     def _tune(self) -> tuple[float, float]:
         """The γ and λ with the least error on the splits, within a block of their examples."""

@@ -15,7 +15,7 @@ import numpy as np
 from kinwise.engine.arrays import Floats, Indices, Singles, blocks, indices
 from kinwise.engine.measures.distance import Side
 from kinwise.engine.threads import checkpoint
-from kinwise.learn.auto.cholesky import factor, invert_factor
+from kinwise.learn.auto.cholesky import factor, invert_factor, times_triangle
 from kinwise.learn.auto.dense import solve_weights
 from kinwise.learn.auto.network import Neurons, Whole
 from kinwise.learn.ridge import Layer
@@ -40,25 +40,25 @@ class Nystrom:
         kinds = sum(np.isin(used, split.train) << n for n, split in enumerate(splits))
         self._sums = {int(kind): self._sum(used[kinds == kind]) for kind in np.unique(kinds)}
 
-    def _inputs(self, positions: Indices) -> Iterator[tuple[Singles, Indices]]:
+    def _hidden(self, positions: Indices) -> Iterator[tuple[Singles, Indices]]:
         for block in blocks(len(positions), _BLOCK):
             checkpoint()
             if len(self._chosen) == len(self._examples):
-                hidden = self._among[positions[block]]
+                yield self._among[positions[block]], positions[block]
             else:
-                hidden = self._neurons.outputs(self._anchors, self._examples[positions[block]])
-            yield hidden @ self._basis, positions[block]
+                yield self._neurons.outputs(self._anchors, self._examples[positions[block]]), positions[block]
 
     def _sum(self, positions: Indices) -> tuple[Floats, Floats]:
         gram, moments = np.zeros(self._basis.shape), np.zeros((len(self._basis), self._targets.shape[1]))
-        for inputs, some in self._inputs(positions):
+        for hidden, some in self._hidden(positions):
+            times_triangle(inputs := np.asfortranarray(hidden), self._basis)
             gram += inputs.T @ inputs
             moments += inputs.T @ self._targets[some].astype(np.float32)
         return gram, moments
 
     def _total(self, split: int | None) -> tuple[Floats, Floats]:
         parts = [sums for kind, sums in self._sums.items() if split is None or kind >> split & 1]
-        gram, moments = (reduce(np.add, each) for each in zip(self._sum(indices([])), *parts, strict=True))
+        gram, moments = (reduce(np.add, each) for each in zip(*parts or [self._sum(indices([]))], strict=True))
         return gram, moments
 
     def validate(self, penalty: float) -> tuple[float, Floats]:
@@ -67,7 +67,7 @@ class Nystrom:
         for n, split in enumerate(self._splits):
             sums = self._total(n)
             layers = np.hstack([_solve(*sums, each) for each in penalties]).astype(np.float32)
-            found += [inputs @ layers for inputs, _ in self._inputs(split.test)]
+            found += [hidden @ (self._basis @ layers) for hidden, _ in self._hidden(split.test)]
         scores = np.split(np.concatenate(found).astype(np.float64), len(penalties), axis=1)
         wanted = np.concatenate([self._targets[split.test] for split in self._splits])
         best = int(np.argmin([(each - wanted).var(axis=0).sum() for each in scores]))

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from kinwise.engine.arrays import Floats, indices
+from kinwise.engine.arrays import Floats, blocks, indices
 from kinwise.engine.features.candidates import set_summaries
 from kinwise.engine.features.derived import Comparison, Where
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.features.summaries import Feature, Own, Summary, describe, values_of
-from kinwise.engine.kernels.trees import Bins, bin_by_rank
+from kinwise.engine.kernels.growing import bin_by_rank
+from kinwise.engine.kernels.trees import Bins
 from kinwise.engine.threads import checkpoint
 from kinwise.learn.auto.boosting import Binned, Booster, Size
 from kinwise.learn.auto.losses import losses_of
@@ -26,6 +27,7 @@ _REMEMBERED_VALUES = 8e6  # A forest with at most this many keeps them all, for 
 _KEPT = 192  # The most candidates that are kept,
 _KEPT_VALUES = 300_000  # unless more would still make no more than this many values.
 _BINS = 32
+_AT_ONCE = 64  # Candidates that are binned together.
 _SIZE = Size(trees=100, patience=0, leaves=10, least=10, rate=0.05)
 
 
@@ -42,8 +44,8 @@ def screened(task: Task, certain: Encoder) -> list[Feature]:
     found = dict(_distinct_candidates(some, shared=expected * training.forest.size <= _REMEMBERED_VALUES))
     if len(found) <= (room := max(_KEPT, _KEPT_VALUES // len(training.served))):
         return list(found)
-    given = task.examples.take(chosen).encoded(certain).values.astype(np.float64).T
-    values = np.array([*map(_binned, given), *found.values()])
+    given = task.examples.take(chosen).encoded(certain).values.T.astype(np.float64, order="C")
+    values = np.array([*bin_by_rank(given, _BINS), *found.values()])
     gains = _gains(some, values, Split(np.flatnonzero(np.isin(chosen, learnt)), indices([])))[len(given) :]
     features = list(found)
     return [features[k] for k in np.sort(np.argsort(-gains, kind="stable")[:room]) if gains[k] > 0]
@@ -67,13 +69,15 @@ def _distinct_candidates(training: Training, *, shared: bool) -> Iterator[tuple[
         if not shared:
             # What is worked out goes when this forest does, so only one set's values are held at a time.
             forest, rows = forest.take(rows, only=position), np.arange(len(rows))
-        for feature in set_summaries(forest, position, rows, training.horizon):
+        features = set_summaries(forest, position, rows, training.horizon)
+        for block in blocks(len(features), _AT_ONCE):
             checkpoint()
-            bins = _binned(values_of(forest, feature, rows))
-            is_barred = training.rules and any(training.bars(describe(node, each)) for each in _parts(feature))
-            if (key := hash(bins.tobytes())) not in seen and bins.min() < bins.max() and not is_barred:
-                seen.add(key)
-                yield feature, bins
+            binned = bin_by_rank(np.array([values_of(forest, each, rows) for each in features[block]], float), _BINS)
+            for feature, bins, varies in zip(features[block], binned, np.ptp(binned, axis=1).tolist(), strict=True):
+                is_barred = training.rules and any(training.bars(describe(node, each)) for each in _parts(feature))
+                if varies and not is_barred and (key := hash(bins.tobytes())) not in seen:
+                    seen.add(key)
+                    yield feature, bins
 
 
 def _parts(feature: Summary | Comparison) -> list[Summary]:
@@ -81,9 +85,3 @@ def _parts(feature: Summary | Comparison) -> list[Summary]:
     if isinstance(feature, Comparison):
         return [*_parts(feature.first), *_parts(feature.second)]
     return [feature, replace(feature, of=Own(feature.of.by))] if isinstance(feature.of, Where) else [feature]
-
-
-def _binned(values: Floats) -> Bins:
-    bins = np.empty(len(values), np.uint8)
-    bin_by_rank(np.ascontiguousarray(values), _BINS, bins)
-    return bins

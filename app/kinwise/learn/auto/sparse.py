@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -14,7 +15,7 @@ from kinwise.engine.features.scores import Score, Scorer
 from kinwise.engine.features.tokens import Bag
 from kinwise.engine.threads import parallel_map
 from kinwise.learn.auto.attributes import SEPARATE_LEVELS
-from kinwise.learn.auto.token_weights import ScoreLearner
+from kinwise.learn.auto.token_weights import Lessons, ScoreLearner
 from kinwise.learn.auto.validation import Task
 from kinwise.learn.protocol import Params, Training
 
@@ -30,12 +31,12 @@ _NAME = 0.8  # A looked-up column with this many levels for each row is its name
 Reached = tuple[Bag, Forest, Indices]
 
 
-def learn_scores(task: Task, params: Params) -> list[Score]:
-    """The scores that tell something of held-out targets."""
-    training, learner = task.training, ScoreLearner(task)
+def learn_scores(task: Task, params: Params, lessons: Lessons) -> list[Score]:
+    """The scores that tell something of held-out targets. How they were learnt is noted in `lessons`."""
+    training, learner = task.training, ScoreLearner(task.training, lessons)
     nodes = list(_nodes(training, (), training.forest, training.rows, []))
     readings = [bags for node in nodes for bags in _readings(task, params, *node) if _is_allowed(training, bags[0])]
-    found: list[Scorer] = list(filter(None, parallel_map(learner.of_tokens, readings)))
+    found: list[Scorer] = list(filter(None, parallel_map(partial(learner.of_tokens, task.validation), readings)))
     labels = [*(training.class_names or map(str, range(training.classes)))][training.classes == 2 :]
     singles = [each for each in found if each.bag.is_single]
     if len(singles) > 1 and (room := _PAIR_SCORES // max(len(labels), 1)):
@@ -43,7 +44,7 @@ def learn_scores(task: Task, params: Params) -> list[Score]:
         rest = learner.beyond(singles)
         strongest = sorted(singles, key=learner.strength, reverse=True)[:_PAIRED]
         pairs = [(replace(a.bag, paired=b.bag),) for a, b in combinations(strongest, 2)]
-        found += filter(None, parallel_map(rest.of_tokens, pairs[:room]))
+        found += filter(None, parallel_map(partial(rest.of_tokens, task.validation), pairs[:room]))
     links = [bag for node in nodes for bag in _links(training, *node[:2]) if _is_allowed(training, bag)]
     found += filter(None, parallel_map(learner.of_links, links))
     return [Score(scorer, k, label) for scorer in found for k, label in enumerate(labels or [None])]

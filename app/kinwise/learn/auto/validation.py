@@ -8,9 +8,10 @@ import numpy as np
 from kinwise.engine.arrays import Indices, sample
 from kinwise.engine.measures.measure import Examples
 from kinwise.learn.protocol import Training
-from kinwise.learn.validation.splits import Split, inner_split, splits_of, stratified
+from kinwise.learn.validation.splits import Split, inner_split, parts_of, splits_of, stratified
 
 _FOLDS = 5
+_MOST_CROSSED = 10  # Where folds are smaller, all but the first are joined to leave this many.
 _ENOUGH = 2500  # Folds are scored until they hold this many examples.
 _MOST_SCORED = 20_000  # The most examples of one split that are scored, which bounds the time of every choice.
 _FEWEST_ENTITIES = 50  # With fewer distinct keys, a key names a category and not someone with a history.
@@ -49,8 +50,11 @@ class Task:
 def validation_of(training: Training) -> Validation:
     everyone, rng = np.arange(len(training)), training.rng("validation")
     if (timed := inner_split(training)) is None:
-        crossing = splits_of(stratified(training, _FOLDS, rng)) if len(training) > 1 else [Split(everyone, everyone)]
-        splits, entity = crossing[: -(-_ENOUGH * _FOLDS // len(training.served))], None
+        parts = parts_of(training.served)
+        folds = stratified(training, parts, rng)
+        folds = np.where(folds, (folds - 1) % (_MOST_CROSSED - 1) + 1, 0)
+        crossing = splits_of(folds) if len(training) > 1 else [Split(everyone, everyone)]
+        splits, entity = crossing[: -(-_ENOUGH * parts // len(training.served))], None
     else:
         entity, groups = _entities(training.take(timed.train))
         folds = np.full(len(training), -1)

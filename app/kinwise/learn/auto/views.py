@@ -20,7 +20,7 @@ from kinwise.learn.protocol import Params
 
 _MATCHING_BUDGET = 2e10  # Attribute comparisons to match all pairs of examples. Beyond it, the view is left out.
 _LANDMARK_BUDGET = 4e9  # Attribute comparisons to measure a set's rows against landmarks. It sets their number.
-_LANDMARKS = 256  # The most for one set, since each is an attribute.
+_LANDMARKS = 256  # The most for all sets together, since each is an attribute.
 _FEWEST_LANDMARKS = 32  # Fewer would miss most kinds of row, so the set then has none.
 # Rows drawn for each landmark. That shows which are common, so that a model and its folds choose much the same.
 _DRAWN = 64
@@ -92,7 +92,8 @@ class Views:
         encoder = learn_encoder(sets.rows, sets.some_members(held, training.seed), self._recipe)
         if not encoder.width:
             return []
-        count = int(min(_LANDMARKS, _LANDMARK_BUDGET / (size * (encoder.width + 50 * len(encoder.texts) + 8))))
+        most = max(_LANDMARKS // len(training.forest.sets), _FEWEST_LANDMARKS)
+        count = int(min(most, _LANDMARK_BUDGET / (size * (encoder.width + 50 * len(encoder.texts) + 8))))
         if count < _FEWEST_LANDMARKS:
             return []
         givers = np.resize(rng.permutation(held), _DRAWN * count)

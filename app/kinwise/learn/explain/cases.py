@@ -51,7 +51,7 @@ def closest(distances: Floats, count: int) -> Indices:
 
 def learn_cases(scorer: Scorer, training: Training) -> Cases:
     measure = scorer.measure
-    rows = measure.encoder.encode(training.forest, training.rows)
+    rows = training.examples().encoded(measure.encoder)
     if not (rows.sets or rows.texts):
         # What is shared is stored once.
         rows = next((held for _, held in scorer.exemplars if held is not None and _same_flat(held, rows)), rows)

@@ -21,7 +21,7 @@ from kinwise.learn.validation.splits import Split
 _BUDGET = 5e9  # Attribute comparisons for all folds together.
 _BUDGET_PER_EXAMPLE = 3e5  # Larger data takes longer to learn, so it can afford this many more.
 _FEWEST_ROWS = 100  # The rows that are scored for each column whatever the cost, since fewer give mostly noise.
-_MOST_ROWS = 4000  # The most that are scored, since only the order of the columns is needed.
+_MOST_ROWS = 2000  # The most that are scored, since only the order of the columns is needed.
 _MOST_NEURONS = 1000  # Only nearest neighbours compare an example with many more rows than this.
 _MOST_SHUFFLES = 4  # A small fold is shuffled up to this often, to average out the luck of one shuffle.
 _MOST_OUTPUTS = 2**24  # The outputs for all columns, rows and classes are held at once: 128 MB.
@@ -86,16 +86,20 @@ def _fits(groups: ColumnGroups, rows: dict[Encoder, Rows], hosts: Indices, donor
     for encoder, encoded in rows.items():
         changes = encoded.values[donors].astype(np.float64) - encoded.values[hosts]
         changes[np.abs(changes) > MISSING_GAP] = 0
-        for a, feature, change in zip(groups.numbers[encoder], encoder.features, changes.T, strict=False):
-            if not is_landmark(feature):
-                move = moves[groups.owners[a]]
-                sizes = np.abs(change), np.abs(move)
-                fits[a] = _followed(change, move) + _followed(*(size - size.mean(axis=0) for size in sizes))
+        numbers = groups.numbers[encoder][: len(encoder.features)]
+        owners = np.where(list(map(is_landmark, encoder.features)), -1, groups.owners[numbers])
+        for group in np.unique(owners[owners >= 0]):
+            own, move = changes[:, owners == group], moves[group]
+            sizes = (size - size.mean(axis=0) for size in (np.abs(own), np.abs(move)))
+            fits[numbers[owners == group]] = _followed(own, move) + _followed(*sizes)
     return fits
 
 
-def _followed(change: Floats, moves: Floats) -> float:
-    return float(np.sum((change @ moves / (np.linalg.norm(change) * np.linalg.norm(moves) or 1)) ** 2))
+def _followed(changes: Floats, moves: Floats) -> Floats:
+    lengths = np.linalg.norm(changes, axis=0) * np.linalg.norm(moves)
+    # Not by BLAS, whose last digits depend on a column's place: of attributes that change alike, the first must win.
+    products = np.einsum("ik,io->ko", changes, moves)
+    return np.sum((products / np.where(lengths, lengths, 1)[:, None]) ** 2, axis=1)
 
 
 def rank_columns(folds: Sequence[Shuffled], encoders: Sequence[Encoder]) -> tuple[Importance, ...]:

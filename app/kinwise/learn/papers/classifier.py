@@ -51,7 +51,7 @@ class Classifier:
         return np.maximum(-by_class / np.maximum(scale, 1e-12), _LOWEST)
 
     def prototypes(self, training: Training) -> Prototypes:
-        regions = self.measure.anchor(self.measure.encoder.encode(training.forest, training.rows)).owner_rows()
+        regions = self.measure.anchor(training.examples().encoded(self.measure.encoder)).owner_rows()
         return Prototypes(self.sites, self.measure.prototypes, self.labels.astype(float), regions, self.measure.weights)
 
     def with_copies(self, kept: Indices, places: Indices) -> "Classifier":

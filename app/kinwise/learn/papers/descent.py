@@ -16,8 +16,7 @@ from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.features.scales import NumberScale
 from kinwise.engine.features.summaries import Summary
 from kinwise.engine.kernels import MISSING_GAP
-from kinwise.engine.kernels.effects import weighted_changes
-from kinwise.engine.kernels.rows import weighted_distances
+from kinwise.engine.kernels.rows import LANES, factored_sums, weighted_distances
 from kinwise.engine.measures.distance import Side, distances, structured_distances
 from kinwise.engine.measures.measure import LocallyWeighted
 from kinwise.engine.threads import checkpoint
@@ -54,12 +53,16 @@ def usual_most(training: Training) -> int:
 
 @dataclass(frozen=True)
 class _Batch:
-    """The examples at `positions`. Each stands for so many of its class, by its `mass`."""
+    """The examples at `positions`, with their padded `values`. Each stands for so many of its class, by its `mass`.
+
+    `shares` is the (classes, examples) s_iy of a prototype of each class.
+    """
 
     positions: Indices
     labels: Indices
     mass: Singles
     values: Singles
+    shares: Singles
 
 
 class Descent:
@@ -122,7 +125,13 @@ class Descent:
         positions = balanced(self._training, self._part, _BATCH, self._rng)
         labels = self._classes[positions]
         mass = self._sizes[labels] / np.bincount(labels)[labels]
-        return _Batch(positions, labels, mass.astype(np.float32), self._values[positions])
+        shares = self._shares.astype(np.float32).take(labels, axis=1)
+        return _Batch(positions, labels, mass.astype(np.float32), self._padded(positions), shares)
+
+    def _padded(self, positions: Indices) -> Singles:
+        out = np.zeros((len(positions), -(-len(self._flat) // LANES) * LANES), np.float32)
+        out[:, : len(self._flat)] = self._values[positions]
+        return out
 
     def _matrices(self, sites: Indices, batch: _Batch) -> list[Singles]:
         """The (sites, batch) d_k of each text and matched set."""
@@ -143,13 +152,12 @@ class Descent:
 
     def _gap_sums(self, sites: Indices, factors: Singles, batch: _Batch, matrices: list[Singles]) -> Singles:
         """The (sites, attributes) Σ_x factors[i, x] · d_k(x, p_i)."""
-        ones, columns = np.ones(len(self._flat), np.float32), np.ascontiguousarray(batch.values.T)
-        flat = weighted_changes(self._values[sites], columns, ones, np.zeros_like(columns), factors)
+        flat = factored_sums(self._padded(sites), batch.values, factors)[:, : len(self._flat)]
         return np.column_stack([flat, *((factors * matrix).sum(axis=1) for matrix in matrices)])
 
     def _agreement(self, sites: Indices, batch: _Batch) -> Singles:
         """The (sites, batch) s_iy."""
-        return self._shares[self._classes[sites]].astype(np.float32).take(batch.labels, axis=1)
+        return batch.shares[self._classes[sites]]
 
     def _slopes(self, sites: Indices, found: Singles, batch: _Batch) -> Singles:
         """∂L by each of the distances that were `found`."""
@@ -234,4 +242,5 @@ def _has_none(encoder: Encoder, k: int, values: Singles, part: Indices) -> Flags
 
 
 def _votes(found: Singles, nearest: Singles) -> Singles:
-    return np.exp(np.clip(nearest - found, -_FARTHEST, _FARTHEST))
+    exponents = nearest - found
+    return np.exp(exponents.clip(-_FARTHEST, _FARTHEST, out=exponents), out=exponents)

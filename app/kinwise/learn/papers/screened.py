@@ -15,6 +15,7 @@ from kinwise.learn.auto.boosting import Binned, Booster, Size
 from kinwise.learn.auto.losses import goals_of
 from kinwise.learn.auto.screening import screened
 from kinwise.learn.auto.sparse import learn_scores
+from kinwise.learn.auto.token_weights import Lessons
 from kinwise.learn.auto.validation import Task, validation_of
 from kinwise.learn.protocol import Params, Training
 from kinwise.learn.validation.samples import balanced
@@ -87,7 +88,7 @@ def _attributes(task: Task, recipe: Recipe, params: Params) -> Encoder:
         replace(scale, knots=None, heights=None) if isinstance(scale, NumberScale) and feature in plain else scale
         for feature, scale in zip(own.features, own.scales, strict=True)
     )
-    derived = [*calendar_parts(forest, rows), *learn_scores(task, params)]
+    derived = [*calendar_parts(forest, rows), *learn_scores(task, params, Lessons())]
     encoder = replace(own, scales=scales).with_features(forest, rows, derived)
     # Trees know no weights but 0.
     encoder = encoder.keeping([not training.bars(each) for each in encoder.attributes])
@@ -97,10 +98,11 @@ def _attributes(task: Task, recipe: Recipe, params: Params) -> Encoder:
 def _without_gaps(encoder: Encoder, rows: Rows, rng: np.random.Generator) -> Binned:
     """A summary of no rows takes another example's value, so the credit for having such rows goes to their count."""
     binned = Binned.of(encoder, rows)
-    for feature, bins in zip(encoder.features, binned.values, strict=True):
-        gaps = bins == binned.width - 1
-        if not isinstance(feature, Own) and not gaps.all():
-            bins[gaps] = rng.choice(bins[~gaps], gaps.sum())
+    counts = np.count_nonzero(binned.values == binned.width - 1, axis=1).tolist()
+    for feature, bins, count in zip(encoder.features, binned.values, counts, strict=True):
+        if not isinstance(feature, Own) and 0 < count < len(bins):
+            gaps = bins == binned.width - 1
+            bins[gaps] = rng.choice(bins[~gaps], count)
     return binned
 
 

@@ -44,9 +44,12 @@ def activation(similarity: Singles | Floats, p: float) -> Floats:
     [0.0, 0.095, 0.5, 0.905, 1.0]
     """
     c = -0.25 + 0.5 * np.sqrt(0.25 + 4 * p)
-    offset = similarity.astype(np.float64) - 0.5
-    # The two branches mirror each other around (½, ½).
-    return 0.5 + np.copysign(0.5 + c - p / (np.abs(offset) + c), offset)
+    offset = np.subtract(similarity, 0.5, dtype=np.float64)
+    # The two branches mirror each other around (½, ½). They are worked out in place, which halves the time.
+    out = np.abs(offset)
+    out += c
+    np.subtract(0.5 + c, np.divide(p, out, out=out), out=out)
+    return np.add(0.5, np.copysign(out, offset, out=out), out=out)
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ class Network:
         return self.layer.apply(activation(similarities.T, self.p))
 
     def prototypes(self, training: Training) -> Prototypes:
-        rows = self.similarity.encoder.encode(training.forest, training.rows)
+        rows = training.examples().encoded(self.similarity.encoder)
         regions = follow(similarities_among(self.similarity, rows), self.positions, rows.identities())
         labels = region_labels(training, regions, len(self.positions))
         return Prototypes(self.positions, self.leaders, labels, regions, self.similarity.weights[None])

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from kinwise.engine.arrays import Flags, Floats, Indices, Singles, blocks, indices
 from kinwise.engine.kernels import MISSING, MISSING_GAP
-from kinwise.engine.kernels.trees import find_leaves, sum_leaves
+from kinwise.engine.kernels.trees import sum_leaves
 from kinwise.engine.measures.trees import Trees
 from kinwise.engine.sparse import singles
 from kinwise.engine.threads import checkpoint
@@ -40,9 +40,8 @@ class Odds:
 
     def of_table(self, table: Singles) -> Floats:
         trees, sums = self.trees, np.empty(len(table))
-        nodes = trees.roots, trees.columns, trees.thresholds, trees.gaps_left, trees.children
         for part in blocks(len(table), _SCORED):
-            sums[part] = sum_leaves(find_leaves(table, np.arange(part.start, part.stop), *nodes), self.steps)[:, 0]
+            sums[part] = sum_leaves(trees.leaves_of(table, np.arange(part.start, part.stop)), self.steps)[:, 0]
         return np.asarray(expit(self.start + sums))
 
 

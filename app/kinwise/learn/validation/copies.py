@@ -5,6 +5,8 @@ ones will be too. So equal examples count as copies only where chance does not e
 """
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from kinwise.engine.arrays import Floats, Indices, indices, sample
 from kinwise.engine.data.forest import Bags, Labels
 from kinwise.engine.data.shape import Attribute
 from kinwise.engine.features.encoder import Encoder, Recipe, learn_encoder
+from kinwise.engine.kernels.hashes import mix_into
 from kinwise.learn.protocol import Training
 
 # Chance does not explain equal examples if independent columns would give fewer than this many of them.
@@ -22,7 +25,6 @@ _DISAGREEMENT = 0.1
 _CATEGORY = 32
 # The distinct examples on which it is tested whether one column follows from another.
 _TESTED = 2000
-_MIXERS = np.array([0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53], np.uint64)  # Those of MurmurHash3.
 
 
 def originals(training: Training) -> Indices:
@@ -34,7 +36,10 @@ def originals(training: Training) -> Indices:
     encoder = learn_encoder(training.forest, training.rows, Recipe())
     rows = encoder.encode(training.forest, training.rows)
     sources = _sources(encoder, rows.values) + ([] if training.times is None else [_numbered([training.times])])
-    _, firsts, groups = np.unique(_numbered([rows.identities(), *sources]), return_index=True, return_inverse=True)
+    # The sources stand for all flat attributes, so only texts are left to tell rows apart.
+    words = [replace(rows, values=rows.values[:, :0]).identities()] if rows.texts else []
+    everything = _numbered([np.zeros(len(own)), *words, *sources])
+    _, firsts, groups = np.unique(everything, return_index=True, return_inverse=True)
     tested = sample(firsts, _TESTED, training.rng("copies"))
     chance = sum((_log_shares(codes) for codes in _independent(sources, tested)), np.zeros(len(own)))
     chance += sum(map(_log_word_shares, rows.texts))
@@ -54,34 +59,29 @@ def _has_equals(training: Training) -> bool:
     return bool(_numbered([cheap[tied], identities]).max() < rows[-1])
 
 
-def _numbered(columns: list[np.ndarray]) -> Indices:
+def _numbered(columns: Iterable[np.ndarray]) -> Indices:
     """A number from 0 for each row, shared by the rows that are equal in every column.
 
     Rows are told apart by a hash of 64 bits, which takes one sort in place of two for each column.
     """
-    hashes = np.zeros(len(columns[0]), np.uint64)
+    hashes = np.zeros(0, np.uint64)
     for column in columns:
-        # Adding zero makes the two zeros one.
-        bits = np.where(np.isnan(column), np.nan, column.astype(np.float64) + 0.0).view(np.uint64)
-        hashes ^= bits
-        for factor in _MIXERS:
-            hashes = (hashes ^ (hashes >> np.uint64(33))) * factor
-        hashes ^= hashes >> np.uint64(33)
+        hashes = hashes if len(hashes) else np.zeros(len(column), np.uint64)
+        mix_into(np.ascontiguousarray(column, np.float64), hashes)
     return np.unique(hashes, return_inverse=True)[1]
 
 
-def _cheap_columns(training: Training) -> list[np.ndarray]:
+def _cheap_columns(training: Training) -> Iterator[np.ndarray]:
     """The root's columns and its sets' sizes and latest ages. They show that most tables have no copies."""
     forest, rows = training.forest, training.rows
     columns = (forest.gather(column, rows) for column in forest.columns)
-    found: list[np.ndarray] = [np.zeros(len(rows)) if training.times is None else training.times]
-    found += [column.codes if isinstance(column, Labels) else column for column in columns]
+    yield np.zeros(len(rows)) if training.times is None else training.times
+    yield from (column.codes if isinstance(column, Labels) else column for column in columns)
     for position, sets in enumerate(forest.sets):
         held = forest.set_of(position, rows)
-        found.append(sets.sizes[held])
+        yield sets.sizes[held]
         if sets.rows.ages is not None and sets.rows.size:
-            found.append(sets.rows.ages_at(np.maximum(sets.offsets[held + 1] - 1, 0)) * (sets.sizes[held] > 0))
-    return found
+            yield sets.rows.ages_at(np.maximum(sets.offsets[held + 1] - 1, 0)) * (sets.sizes[held] > 0)
 
 
 def _sources(encoder: Encoder, values: np.ndarray) -> list[Indices]:

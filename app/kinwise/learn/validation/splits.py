@@ -16,6 +16,8 @@ model_selection = Deferred("sklearn.model_selection")
 # With more examples, one fifth of them gives precise enough metrics.
 LARGE = 5000
 _FOLDS = 5  # Each is a whole fit, and learns from four fifths of the examples.
+_PRECISE = 20_000  # No more are held out, where a smaller part than a fifth has so many,
+_PRECISE_RARE = 2000  # and so many outside the commonest class.
 # With fewer examples, no part can be held out and still leave two to learn from.
 _FEWEST = 4
 # Examples that are learnt from for each one that is scored.
@@ -104,6 +106,19 @@ def time_edges(times: Floats, blocks: int) -> Floats:
     return np.sort(times)[np.arange(1, blocks) * len(times) // blocks]
 
 
+def parts_of(training: Training) -> int:
+    """The number of folds, of which a large table holds out one: five, or more if each still gives precise figures."""
+    count = len(training) // _PRECISE
+    if training.classes:
+        count = min(count, int(len(training) - np.bincount(training.labels).max()) // _PRECISE_RARE)
+    return _FOLDS if training.times is not None else max(count, _FOLDS)
+
+
+def holds_out_little(training: Training) -> bool:
+    """Whether a fold lacks so few of these examples that what is chosen on it will do for all."""
+    return parts_of(training) > _FOLDS
+
+
 def held_out(training: Training, originals: Indices) -> tuple[str, list[Split]]:
     """The splits behind a model's own metrics, and their description."""
     large = len(training) > LARGE
@@ -118,12 +133,15 @@ def held_out(training: Training, originals: Indices) -> tuple[str, list[Split]]:
             parts = "" if len(splits) == 1 else f", in {len(splits)} parts,"
             past = "earlier rows" if training.ends is None else "rows whose target was known by then"
             return f"by time: the latest {share:.0%} of the rows{parts} predicted from {past}", splits
-    distinct = len(np.unique(originals))
-    if distinct < _FEWEST:
+    firsts = np.flatnonzero(originals == np.arange(len(training)))
+    if len(firsts) < _FEWEST:
         return "", []
-    splits = splits_of(stratified(training, min(_FOLDS, distinct), training.rng("held out"), originals))
-    method = "a stratified fifth held out" if large else f"{len(splits)} stratified folds"
-    return method + (", with copies kept together" if distinct < len(training) else ""), splits[: 1 if large else None]
+    count = min(parts_of(training.take(firsts)), len(firsts))
+    folds = stratified(training, count, training.rng("held out"), originals)
+    splits = splits_of(np.minimum(folds, 1))[:1] if large else splits_of(folds)
+    part = "fifth" if count == _FOLDS else f"{1 / count:.0%} of the rows"
+    method = f"a stratified {part} held out" if large else f"{len(splits)} stratified folds"
+    return method + (", with copies kept together" if len(firsts) < len(training) else ""), splits
 
 
 def _latest(training: Training, times: Floats, fifths: int) -> list[Split]:

@@ -30,13 +30,18 @@ def telling_attributes(training: Training, encoder: Encoder) -> list[tuple[Attri
 
 def _explained(column: Floats, outputs: Floats, *, ordered: bool) -> float:
     """The R² of predicting each row from the others with its value or, if it has none, from the adjacent values."""
-    _, group, sizes = np.unique(column, return_inverse=True, return_counts=True)
-    sums = np.zeros((len(sizes) + 2, outputs.shape[1]))
-    np.add.at(sums, group + 1, outputs)
-    counts = np.pad(sizes, 1)
-    others, number = sums[group + 1] - outputs, counts[group + 1] - 1
+    order = column.argsort()
+    values, outputs = column[order], outputs[order]
+    is_first = np.concatenate([[True], values[1:] != values[:-1]])
+    # There is an empty group at each end.
+    starts, group = is_first.nonzero()[0], is_first.cumsum()
+    sums, counts = np.zeros((len(starts) + 2, outputs.shape[1])), np.bincount(group, minlength=len(starts) + 2)
+    sums[1:-1] = np.add.reduceat(outputs, starts)
+    # What a row is predicted from, with itself.
+    totals, numbers = sums[1:-1].copy(), counts[1:-1].copy()
     if ordered:
-        alone = number == 0
-        others[alone] = (sums[group] + sums[group + 2])[alone]
-        number[alone] = (counts[group] + counts[group + 2])[alone]
-    return float(1 - np.sum((outputs - others / np.maximum(number, 1)[:, None]) ** 2) / np.sum(outputs**2))
+        alone = numbers == 1
+        totals += alone[:, None] * (sums[:-2] + sums[2:])
+        numbers += alone * (counts[:-2] + counts[2:])
+    errors = outputs - (totals[group - 1] - outputs) / np.maximum(numbers - 1, 1)[group - 1, None]
+    return float(1 - np.vdot(errors, errors) / np.vdot(outputs, outputs))

@@ -13,7 +13,7 @@ from kinwise.examples.study import Study
 from kinwise.examples.targets import Outcome
 from kinwise.learn.explain.importances import Importance, Shuffled, rank_columns, shuffle_columns
 from kinwise.learn.explain.traits import Trait, traits_of
-from kinwise.learn.fitting import Fit, Predictor, fit
+from kinwise.learn.fitting import Fit, Predictor, carry_on, fit, is_carried_on
 from kinwise.learn.held_out import HeldOut, baseline_figures, figures, held_out_figures, hold_out, pool
 from kinwise.learn.likeness import own_measure
 from kinwise.learn.protocol import Prototypes, Training
@@ -75,25 +75,7 @@ def _learn_segments(study: Study, training: Training, likeness: Measure) -> Lear
 def _learn_target(study: Study, training: Training, report: Report) -> Learnt:
     """Fit the model on all the examples, and its folds on parts of them, which give its metrics and importances."""
     algorithm, decision = study.question.algorithm, study.outcome.decision
-    firsts = originals(training)
-    method, splits = held_out(training, firsts)
-    served, done = training.take(np.unique(firsts)), count(1)
-
-    def fit_part(split: Split | None) -> Fit | tuple[HeldOut, Shuffled]:
-        part = training if split is None else replace(training.take(split.train), whole=served)
-        fitted = fit(algorithm, part, study.params)
-        finished = next(done)
-        report(0.1 + 0.8 * finished / (len(splits) + 1), f"Fitted {finished} of {len(splits) + 1} models")
-        if split is None:
-            return fitted
-        return hold_out(fitted.predictor, training, split), shuffle_columns(
-            fitted.predictor, training, split, len(splits)
-        )
-
-    # The largest parts go first, so that the threads end together.
-    whole, *parts = parallel_map(fit_part, [None, *sorted(splits, key=lambda split: -len(split.train))])
-    assert isinstance(whole, Fit)
-    judged = [part for part in parts if isinstance(part, tuple)]
+    whole, judged, method, splits = _fit_and_judge(study, training, report)
     folds, predictor = [scored for scored, _ in judged], whole.predictor
     findings = Findings(
         params=params_used(algorithm, study.params, whole.params),
@@ -120,6 +102,45 @@ def _learn_target(study: Study, training: Training, report: Report) -> Learnt:
         rank_columns([shuffled for _, shuffled in judged], predictor.encoders),
         traits_of(predictor.scorer.measure.encoder, training, prototypes),
     )
+
+
+def _fit_and_judge(
+    study: Study, training: Training, report: Report
+) -> tuple[Fit, list[tuple[HeldOut, Shuffled]], str, list[Split]]:
+    """The fit of all the examples; what the fit of each split's training part says of its test part; and the splits."""
+    algorithm, firsts = study.question.algorithm, originals(training)
+    method, splits = held_out(training, firsts)
+    has_copies, done = (firsts != np.arange(len(training))).any(), count(1)
+    served = training.take(np.unique(firsts)) if has_copies else training
+
+    def fit_part(split: Split | None) -> Fit:
+        if split is None:
+            fitted = fit(algorithm, training, study.params, firsts)
+        else:
+            part = replace(training.take(split.train), whole=served)
+            fitted = fit(algorithm, part, study.params, None if has_copies else np.arange(len(part)))
+        finished = next(done)
+        report(0.1 + 0.8 * finished / (len(splits) + 1), f"Fitted {finished} of {len(splits) + 1} models")
+        return fitted
+
+    def judge(fitted: Fit, split: Split) -> tuple[HeldOut, Shuffled]:
+        predictor = fitted.predictor
+        return hold_out(predictor, training, split), shuffle_columns(predictor, training, split, len(splits))
+
+    if is_carried_on(algorithm, served):
+        (split,) = splits
+        trial = fit_part(split)
+        judged = [judge(trial, split)]
+        return carry_on(trial, split.train, served), judged, method, splits
+    # The largest parts go first, so that the threads end together. But the whole keeps its encoded examples, so with
+    # one thread and one fold it goes last.
+    largest = sorted(splits, key=lambda split: -len(split.train))
+    found = parallel_map(
+        lambda split: fit_part(None) if split is None else judge(fit_part(split), split),
+        [*largest[:1], None, *largest[1:]],
+    )
+    whole = next(each for each in found if isinstance(each, Fit))
+    return whole, [each for each in found if isinstance(each, tuple)], method, splits
 
 
 def _no_metrics(study: Study) -> Notice:
