@@ -24,25 +24,36 @@ class Cost(NamedTuple):
 
 
 def run(folder: Path, threads: int, quick: bool = False, featuretools: bool = False) -> str:
+    return table_of(measure(folder, threads, quick, featuretools), threads)
+
+
+def measure(folder: Path, threads: int, quick: bool = False, featuretools: bool = False) -> dict[str, Cost]:
+    """The median costs of `KHIOPS`, and of each of the `ALGORITHMS` by its name."""
     data = DataSet.read(folder / "financial")
     runs = defaultdict(list)
     for _ in range(1 if quick else RUNS):
         runs[KHIOPS].append(_of_peer("khiops", data, threads))
         for algorithm in ALGORITHMS:
-            runs[f"`{algorithm}`"].append(upload_and_train(data, algorithm, threads))
+            runs[algorithm].append(upload_and_train(data, algorithm, threads))
         progress(", ".join(f"{name} {costs[-1].seconds:.2f} s" for name, costs in runs.items()))
     if featuretools:
         runs[peer.NAME].append(_of_peer("fit", data, threads))
+    return medians(runs)
+
+
+def medians(runs: dict[str, list[Cost]]) -> dict[str, Cost]:
+    return {name: Cost(*map(median, zip(*each, strict=True))) for name, each in runs.items()}
+
+
+def table_of(costs: dict[str, Cost], threads: int) -> str:
     headings = ["model", "loading", "training", "in all", "ratio to Khiops", "peak memory"]
-    return table(headings, summary(runs), threads=threads)
+    return table(headings, summary(costs), threads=threads)
 
 
-def summary(runs: dict[str, list[Cost]]) -> list[list[str]]:
-    """A row of medians for each model."""
-    costs = {name: Cost(*map(median, zip(*each, strict=True))) for name, each in runs.items()}
+def summary(costs: dict[str, Cost]) -> list[list[str]]:
     return [
         [
-            name,
+            f"`{name}`" if name in ALGORITHMS else name,
             *(f"{seconds:.2f} s" for seconds in (cost.loading, cost.training, cost.seconds)),
             f"{cost.seconds / costs[KHIOPS].seconds:.2f}×",
             megabytes(cost.peak_bytes),

@@ -1,6 +1,7 @@
 """The distance kernel against scipy's `cdist` and the `gower` package, all on one thread."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from timeit import repeat, timeit
 
@@ -28,16 +29,63 @@ _WHOLE_EVERY = 20
 HEADINGS = ("columns", "Kinwise", "peer", "its time", "speed-up", "share of the limit", "largest difference")
 
 
+@dataclass(frozen=True)
+class Race:
+    """Both sides' best seconds on so many columns of a `kind`, and the largest `gap` between their distances."""
+
+    width: int
+    kind: str
+    peer: str
+    seconds: float
+    peer_seconds: float
+    gap: float
+
+    @property
+    def speed_up(self) -> float:
+        return self.peer_seconds / self.seconds
+
+
+@dataclass(frozen=True)
+class Figures:
+    """The first of the `races` is on 20 numeric columns. The `limit` is in comparisons a second."""
+
+    races: list[Race]
+    limit: float
+
+    def share(self, race: Race) -> float:
+        return ANCHORS * OTHERS * race.width / race.seconds / self.limit
+
+
 def run() -> str:
+    return table_of(measure())
+
+
+def measure() -> Figures:
     use_threads(1)
-    most, rows = limit.comparisons_per_second(), []
-    for kind, name, compare in (("numeric", "`cdist`", _against_cdist), ("mixed", "`gower`", _against_gower)):
-        for width in WIDTHS:
-            ours, theirs, gap = compare(width)
-            times = f"{ours * 1e3:.1f} ms", name, f"{theirs * 1e3:,.1f} ms", f"{theirs / ours:.1f}×"
-            share = ANCHORS * OTHERS * width / ours / most
-            rows.append([f"{width} {kind}", *times, f"{share:.0%}", f"{gap:.0e}"])
-    return f"{table(HEADINGS, rows, threads=1)} The in-cache limit is {most / 1e9:.1f} billion comparisons a second."
+    most, peers = (
+        limit.comparisons_per_second(),
+        (("numeric", "cdist", _against_cdist), ("mixed", "gower", _against_gower)),
+    )
+    return Figures(
+        [Race(width, kind, name, *compare(width)) for kind, name, compare in peers for width in WIDTHS], most
+    )
+
+
+def table_of(found: Figures) -> str:
+    rows = [
+        [
+            f"{race.width} {race.kind}",
+            f"{race.seconds * 1e3:.1f} ms",
+            f"`{race.peer}`",
+            f"{race.peer_seconds * 1e3:,.1f} ms",
+            f"{race.speed_up:.1f}×",
+            f"{found.share(race):.0%}",
+            f"{race.gap:.0e}",
+        ]
+        for race in found.races
+    ]
+    note = f"The in-cache limit is {found.limit / 1e9:.1f} billion comparisons a second."
+    return f"{table(HEADINGS, rows, threads=1)} {note}"
 
 
 def unit_range(numbers: Floats) -> Floats:

@@ -4,6 +4,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from sklearn.metrics import roc_auc_score
+
 from benchmarks.peers.boosting import fit, out_of_fold
 from benchmarks.peers.features import features_of
 from benchmarks.peers.tables import read_tables
@@ -21,14 +23,15 @@ def time_one_fit(folder: Path, threads: int) -> dict[str, Any]:
 
 
 def time_test_split(folder: Path, threads: int) -> dict[str, Any]:
-    """The fit alone, on the training rows, which are already joined."""
+    """The fit alone, on the training rows, which are already joined; and then its AUC on the others."""
     data = DataSet.read(folder)
     tables = read_tables(data)
     features, held = features_of(data, tables), tables.target.index % data.test_divisor == 0
     rows, target = features[~held], tables.target[~held]
     start = time.perf_counter()
-    fit(data, rows, target, threads)
-    return {"seconds": time.perf_counter() - start}
+    model = fit(data, rows, target, threads)
+    seconds = time.perf_counter() - start
+    return {"seconds": seconds, "auc": roc_auc_score(tables.target[held], model.predict_proba(features[held])[:, 1])}
 
 
 def predict_folds(folder: Path, threads: int) -> dict[str, Any]:

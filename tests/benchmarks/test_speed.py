@@ -52,7 +52,7 @@ def test_growth_is_given_with_and_without_the_idle_server():
 def test_financial_compares_medians():
     ours = [financial.Cost(1, seconds - 1, seconds, 6e8) for seconds in (2, 3, 90)]
 
-    row = financial.summary({"`snn`": ours, "Khiops": [financial.Cost(2, 2, 4, 4e8)]})[0]
+    row = financial.summary(financial.medians({"snn": ours, "Khiops": [financial.Cost(2, 2, 4, 4e8)]}))[0]
 
     assert row == ["`snn`", "1.00 s", "2.00 s", "3.00 s", "0.75×", "600 MB"]
 
