@@ -14,6 +14,7 @@ import uvicorn
 from kinwise.api.app import create_app
 from kinwise.client.waiting import result_of
 from kinwise.errors import InvalidInput
+from kinwise.services.jobs.memory import share_heaps
 from kinwise.services.service import Service
 from kinwise.settings import Settings
 
@@ -37,6 +38,7 @@ class RunningServer:
 @contextmanager
 def running(settings: Settings, *, prepare: Callable[[Service], None] | None = None) -> Iterator[RunningServer]:
     """Serve on a thread until the block is left. `prepare` runs before any request is answered."""
+    share_heaps(settings.threads)
     with _listen(settings) as listener, Service(settings) as service, ThreadPoolExecutor(1, "http") as thread:
         if prepare:
             prepare(service)

@@ -9,9 +9,18 @@ from pathlib import Path
 import pyarrow as pa
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_MADV_PAGEOUT = 21
+_MADV_PAGEOUT, _M_ARENA_MAX = 21, -8
 # The code and constants of Numba's compiler, in a process's list of mappings.
 _COMPILER = re.compile(rb"^(\w+)-(\w+) r-.*/libllvmlite[^/\n]*$", re.MULTILINE)
+
+
+def share_heaps(threads: int) -> None:
+    """Keep to a heap for each computing thread, and one more. Call it before other threads start.
+
+    glibc would have eight for each core. It never trims the end of one, so each creeps up to the largest work it saw.
+    """
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, threads + 1)
 
 
 def give_back_memory() -> None:
