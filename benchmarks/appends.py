@@ -30,7 +30,7 @@ def measure(threads: int, quick: bool = False) -> list[Figures]:
     return [_measure(items // part, LABELLED // part, threads) for items in ITEMS]
 
 
-def show(found: list[Figures], threads: int) -> str:
+def table_of(found: list[Figures], threads: int) -> str:
     rows = [
         [
             f"{each.rows:,}",

@@ -52,7 +52,7 @@ def measure(threads: int, quick: bool = False) -> list[Figures]:
     return found
 
 
-def show(found: list[Figures], threads: int) -> str:
+def table_of(found: list[Figures], threads: int) -> str:
     small, large = found
     rows: list[list[object]] = [
         [name, f"{a.seconds:.0f} → {b.seconds:.0f} s", f"{b.seconds / a.seconds:.1f}×", _memory(a, b)]
