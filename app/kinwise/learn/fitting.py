@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from kinwise.engine.arrays import Floats, Indices, blocks, sample
-from kinwise.engine.data.rows import Rows
-from kinwise.engine.executors import distribute
 from kinwise.engine.features.encoder import Encoder, learn_encoder
 from kinwise.engine.measures.measure import Dissimilarity, Examples, Measure, Weighted
+from kinwise.engine.threads import parallel_map
 from kinwise.learn import auto, knn
 from kinwise.learn.calibration import Estimates, Softmax, calibrate, joined
 from kinwise.learn.intervals import Intervals, keep_sign, learn_intervals, sign_of
@@ -27,8 +26,6 @@ ALGORITHMS: dict[str, Algorithm] = {
     "snn": snn.candidates,
 }
 _BLOCK = 16384  # Examples that one task predicts, which bounds the encoded rows that it holds.
-# With fewer examples, sending them and the model to a cluster is not worth its time.
-DISTRIBUTE_FROM = 50_000
 # The examples on which a model's mean score is measured. Its error then moves the log odds by about 0.05.
 _CENTRED = 600
 
@@ -47,13 +44,10 @@ class Predictor:
         if len(examples) <= _BLOCK:
             return self.estimates(self.scorer.scores(examples, known), examples)
 
-        def cut(block: slice) -> tuple[list[Rows], Indices]:
-            part = examples.take(positions[block])
-            return [part.encoded(encoder) for encoder in self.encoders], known[block]
+        def predict_block(block: slice) -> Estimates:
+            return self.predict(examples.take(positions[block]), known[block])
 
-        # Examples with no forest are the mixtures of importances, which stay here.
-        large = len(examples) >= DISTRIBUTE_FROM and examples.forest.size > 0
-        return joined(distribute(_predict_block, self, blocks(len(examples), _BLOCK), large=large, cut=cut))
+        return joined(parallel_map(predict_block, blocks(len(examples), _BLOCK)))
 
     def estimates(self, scores: Floats, examples: Examples) -> Estimates:
         """Turn the examples' scores into probabilities, or into numbers with intervals."""
@@ -66,12 +60,6 @@ class Predictor:
     def encoders(self) -> tuple[Encoder, ...]:
         """The measure's encoder, then every other one that scoring reads."""
         return tuple(dict.fromkeys([self.scorer.measure.encoder, *(encoder for encoder, _ in self.scorer.exemplars)]))
-
-
-def _predict_block(predictor: Predictor, block: tuple[list[Rows], Indices]) -> Estimates:
-    rows, own = block
-    # Encoders are told apart by identity, so they travel with the scorer that holds them and not with their rows.
-    return predictor.predict(Examples.of(dict(zip(predictor.encoders, rows, strict=True))), own)
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from kinwise.examples.choices.plan import ChoicePlan, Reading, Trait
 from kinwise.examples.conditions.facts import Facts
 from kinwise.examples.conditions.population import facts_of
 from kinwise.examples.fetch.reach import Tables
+from kinwise.examples.fetch.roots import joined_sql
 from kinwise.examples.future.history import History, history_in
-from kinwise.examples.future.labels import joined_sql
 from kinwise.examples.future_target import conditions_of
 from kinwise.learn.recommend.past import Party, Past
 from kinwise.storage.sql import fetch_arrow, first_row

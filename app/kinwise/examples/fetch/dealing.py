@@ -12,7 +12,7 @@ import pyarrow as pa
 from kinwise.engine.arrays import Indices, offsets_of
 from kinwise.engine.threads import checkpoint
 from kinwise.examples.fetch.reach import Tables, needed_columns
-from kinwise.examples.future.labels import joined_sql
+from kinwise.examples.fetch.roots import joined_sql
 from kinwise.examples.places import Link
 from kinwise.examples.plan import Step
 from kinwise.storage.sql import registered

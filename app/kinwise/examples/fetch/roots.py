@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from kinwise.engine.arrays import Indices, indices
 from kinwise.examples.fetch.reach import Given, Tables, needed_columns, order_list, select_list
+from kinwise.examples.places import Link
 from kinwise.examples.plan import Plan
 from kinwise.storage.sql import fetch_arrow, registered
 from kinwise.tables.keys import Key, keys_from_arrow
@@ -60,6 +61,20 @@ def chosen_rows(views: ExitStack, tables: Tables, table: Table, keys: Sequence[K
         return f"{tables.source(table)} t"
     wanted = views.enter_context(registered(tables.cursor, keys_table(table, keys)))
     return f"{tables.source(table)} t SEMI JOIN {wanted} k ON {same_key_sql(table, 'k', 't')}"
+
+
+def joined_sql(tables: Tables, root: Table, links: Sequence[Link]) -> str:
+    """The root `e0` joined to the tables `e1`, `e2`, … of a path."""
+    joins, near = [f"{tables.source(root)} e0"], root
+    for n, link in enumerate(links, 1):
+        far = tables.layout.table(link.table)
+        same = (
+            f"{near.column(own).value_sql(f'e{n - 1}')} = {far.column(other).value_sql(f'e{n}')}"
+            for own, other in zip(link.near_columns, link.far_columns, strict=True)
+        )
+        joins.append(f"{tables.source(far)} e{n} ON {' AND '.join(same)}")
+        near = far
+    return " JOIN ".join(joins)
 
 
 def inline_roots(tables: Tables, plan: Plan, given: Given) -> pa.Table:

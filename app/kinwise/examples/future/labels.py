@@ -14,7 +14,7 @@ from kinwise.engine.arrays import Indices, indices
 from kinwise.errors import TooLarge
 from kinwise.examples.conditions.population import members_at, population_of
 from kinwise.examples.fetch.reach import AT, Tables, order_list, select_list
-from kinwise.examples.fetch.roots import chosen_rows
+from kinwise.examples.fetch.roots import chosen_rows, joined_sql
 from kinwise.examples.future_target import Future
 from kinwise.examples.places import Link, links_of
 from kinwise.examples.plan import Plan
@@ -128,20 +128,6 @@ def _events_sql(tables: Tables, root: Table, links: Sequence[Link], timed: int, 
     """The tables of a path joined, and each event's time, as in a `Future`."""
     dated = tables.layout.table(links[timed].table).column(time)
     return joined_sql(tables, root, links), f"epoch_us({dated.value_sql(f'e{timed + 1}')})"
-
-
-def joined_sql(tables: Tables, root: Table, links: Sequence[Link]) -> str:
-    """The root `e0` joined to the tables `e1`, `e2`, … of a path."""
-    joins, near = [f"{tables.source(root)} e0"], root
-    for n, link in enumerate(links, 1):
-        far = tables.layout.table(link.table)
-        same = (
-            f"{near.column(own).value_sql(f'e{n - 1}')} = {far.column(other).value_sql(f'e{n}')}"
-            for own, other in zip(link.near_columns, link.far_columns, strict=True)
-        )
-        joins.append(f"{tables.source(far)} e{n} ON {' AND '.join(same)}")
-        near = far
-    return " JOIN ".join(joins)
 
 
 def _outcomes_sql(tables: Tables, root: Table, future: Future, cuts: str) -> tuple[str, list[Any]]:
