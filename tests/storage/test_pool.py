@@ -37,6 +37,22 @@ def test_cached_blocks_are_dropped_at_rest_but_not_under_a_reader(tmp_path, monk
     database.close()
 
 
+def test_the_rest_after_many_queries_drops_every_block(tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "_MOST_CURSORS", 5)
+    database = Database(tmp_path, threads=1)
+    database.attach("a")
+    ask(database, f"CREATE TABLE {alias('a')}.t AS SELECT range AS n FROM range(50_000)")
+    assert database.pool.rest()
+    before = [held(database) for _ in range(3)]
+
+    assert database.pool.rest()
+
+    assert held(database) < min(before) / 2
+    assert ask(database, f"SELECT sum(n) FROM {alias('a')}.t") == sum(range(50_000))
+    assert ask(database, LONG_LIST) == 4_000_000
+    database.close()
+
+
 def test_work_that_cannot_spill_gets_more_memory_until_the_next_rest(tmp_path, monkeypatch):
     monkeypatch.setattr(pool, "usual_limit", lambda most, threads: 16 * MIB)
     database = Database(tmp_path, threads=1)

@@ -86,7 +86,7 @@ def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
     handle_problems(app)
     limits = Limits(settings)
     app.add_middleware(NamingVersions)
-    app.add_middleware(JsonBodies, api=app, limits=limits)
+    app.add_middleware(JsonBodies, routers=ROUTERS, limits=limits)
     app.add_middleware(BodySize, limits=limits)
     guard(app, settings)
     app.add_middleware(RequestLog, metrics=metrics)

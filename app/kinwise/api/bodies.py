@@ -1,19 +1,18 @@
 """Limits on request bodies, and strict JSON under any content type, so that a plain `curl -d` works."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
 from re import Pattern
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.params import Form
-from fastapi.routing import APIRoute, iter_route_contexts
+from fastapi.routing import APIRoute
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
-from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kinwise.api.problems import reply_to
@@ -93,15 +92,17 @@ class JsonBodies:
     """
 
     app: ASGIApp
-    api: FastAPI
+    routers: Sequence[APIRouter]
     limits: Limits
 
     @cached_property
     def _routes(self) -> list[tuple[str, Pattern[str], APIRoute]]:
+        """The routers' own. FastAPI builds the application's copies only as requests reach them, which is slow."""
         return [
-            (method, compile_path(route.path or "")[0], route.original_route)
-            for route in iter_route_contexts(self.api.routes)
-            if isinstance(route.original_route, APIRoute)
+            (method, route.path_regex, route)
+            for router in self.routers
+            for route in router.routes
+            if isinstance(route, APIRoute)
             if route.body_field and not isinstance(route.body_field.field_info, Form)
             for method in route.methods or ()
         ]

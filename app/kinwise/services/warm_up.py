@@ -20,7 +20,7 @@ from kinwise.engine import kernels
 _PROCESSES = 2
 _SOURCES = Path(kernels.__file__).parent
 # The modules whose kernels a first model needs most of, in that order.
-_FIRST = ("summaries", "hashes", "trees", "rows", "cells", "sets", "nearest")
+_FIRST = ("summaries", "hashes", "scales", "growing", "trees", "rows", "cells", "sets", "nearest")
 # -P keeps the working directory, which may be anyone's, off the path of imports.
 _COMMAND = (sys.executable, "-P", "-m", __spec__.name, "compiler")
 

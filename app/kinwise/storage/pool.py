@@ -20,6 +20,9 @@ _MIB = 1 << 20
 _RESTING_BYTES = 32 * _MIB
 # Requests that follow each other more closely find the blocks cached.
 _REST_SECONDS = 2.0
+# A query leaves a few kilobytes in DuckDB's queue of blocks to evict, up to 40 MB in all. They go only once every block
+# ahead of them has gone, so the rest after this many cursors drops all blocks.
+_MOST_CURSORS = 200
 
 
 def usual_limit(most: int, threads: int) -> int:
@@ -41,7 +44,7 @@ class BufferPool:
         self._most = limit or own
         self._usual = limit or usual_limit(own, threads)
         self._set(self._usual)
-        self._lock = threading.Lock()
+        self._lock, self._cursors = threading.Lock(), 0
         self._used, self._closed = threading.Event(), threading.Event()
         self._keeper = threading.Thread(target=self._keep, name="buffer-pool", daemon=True)
         self._keeper.start()
@@ -49,6 +52,7 @@ class BufferPool:
     def cursor(self) -> Cursor:
         with self._lock:
             self._used.set()
+            self._cursors += 1
             return self._connection.cursor()
 
     def with_room(self, work: Callable[[], T]) -> T:
@@ -72,9 +76,10 @@ class BufferPool:
         with self._lock:
             if first_row(self._connection, "FROM duckdb_connection_count()") != (1,):
                 return False
-            # Rows that are only in the log are spilt, which may find no room on the disk.
+            kept, self._cursors = (_RESTING_BYTES, self._cursors) if self._cursors < _MOST_CURSORS else (0, 0)
+            # Rows that are only in the log are spilt, which may find no room on the disk. Nor can every block go.
             with suppress(duckdb.Error):
-                self._set(_RESTING_BYTES)
+                self._set(kept)
             self._set(self._usual)
             return True
 

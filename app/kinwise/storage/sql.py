@@ -11,6 +11,8 @@ from duckdb import DuckDBPyConnection
 
 Cursor: TypeAlias = DuckDBPyConnection
 
+_COPIED_ROWS = 100_000
+
 
 def literal(text: str) -> str:
     """Text as an SQL constant, for the places where DuckDB takes no parameter."""
@@ -42,7 +44,11 @@ def first_row(cursor: Cursor, sql: str, params: Sequence[Any] = ()) -> tuple[Any
 
 
 def fetch_arrow(cursor: Cursor, sql: str, params: Sequence[Any] = ()) -> pa.Table:
-    return cursor.execute(sql, params).to_arrow_table()
+    """A small result is copied: DuckDB's buffers have room for a million rows, which a cache would then hold."""
+    table = cursor.execute(sql, params).to_arrow_table()
+    if not 0 < table.num_rows <= _COPIED_ROWS:
+        return table
+    return pa.Table.from_arrays([pa.concat_arrays(column.chunks) for column in table.columns], schema=table.schema)
 
 
 @contextmanager
