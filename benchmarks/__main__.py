@@ -7,7 +7,19 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, crashes, future, keys, likeness, look_alikes, reasons, recommend, speed, stress
+from benchmarks import (
+    accuracy,
+    crashes,
+    future,
+    keys,
+    likeness,
+    look_alikes,
+    reasons,
+    recommend,
+    speed,
+    stress,
+    targets,
+)
 from benchmarks.business import comparison
 from benchmarks.cores import confined
 from benchmarks.errors import BenchmarkError
@@ -46,17 +58,30 @@ def time_everything(
         raise typer.BadParameter(f"{min(unknown)!r} is not one of {', '.join(speed.PARTS)}.", param_hint="--only")
     if quick and write:
         raise typer.BadParameter("A quick run's figures do not belong in the docs.", param_hint="--write")
-    options, failed = speed.Options(data, threads, quick, featuretools), []
-    for name in only or speed.PARTS:
+    _measure_parts(only or list(speed.PARTS), speed.Options(data, threads, quick, featuretools), write)
+
+
+@app.command("targets")
+def hold_to_targets(data: Data, threads: Threads = 1, write: Write = False) -> None:
+    """The parts of `speed` that have targets, and then one table of what is met and what is missed."""
+    _measure_parts([name for name in speed.PARTS if name in targets.OF_PART], speed.Options(data, threads), write)
+
+
+def _measure_parts(names: list[str], options: speed.Options, write: bool) -> None:
+    figures = {}
+    for name in names:
         typer.echo(f"## {name}\n")
-        start = time.perf_counter()
+        start, part = time.perf_counter(), speed.PARTS[name]
         try:
-            _publish(name, speed.PARTS[name](options), "benchmarks.md", write)
+            figures[name] = part.measure(options)
+            _publish(name, part.table_of(figures[name], options.threads), "benchmarks.md", write)
         except BenchmarkError as error:
             progress(str(error))
-            failed.append(name)
         progress(f"{name} took {time.perf_counter() - start:.0f} s.")
-    if failed:
+    if figures.keys() >= targets.OF_PART.keys():
+        typer.echo("## targets\n")
+        _publish("targets", targets.table_of(figures, options.threads), "benchmarks.md", write)
+    if failed := [name for name in names if name not in figures]:
         raise BenchmarkError(f"These parts failed: {', '.join(failed)}.")
 
 

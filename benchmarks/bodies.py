@@ -43,10 +43,10 @@ def measure(threads: int, quick: bool = False) -> list[Body]:
         return [_send(server, *case) for case in _cases(4 if quick else 1)]
 
 
-def run(threads: int, quick: bool = False) -> str:
+def table_of(found: list[Body], threads: int) -> str:
     rows = [
         [b.name, megabytes(b.size), b.answer, f"{b.seconds:.1f} s", megabytes(b.added), f"{b.ratio:.1f}×"]
-        for b in measure(threads, quick)
+        for b in found
     ]
     return table(["body", "size", "answer", "time", "added memory", "ratio"], rows, threads=threads)
 

@@ -74,11 +74,7 @@ def measure(quick: bool = False) -> Scaling:
     return Scaling(one, two)
 
 
-def run(quick: bool = False) -> str:
-    return as_table(measure(quick))
-
-
-def as_table(scaling: Scaling) -> str:
+def table_of(scaling: Scaling) -> str:
     rows = [
         [
             each.workers,

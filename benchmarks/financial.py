@@ -23,10 +23,6 @@ class Cost(NamedTuple):
     peak_bytes: float
 
 
-def run(folder: Path, threads: int, quick: bool = False, featuretools: bool = False) -> str:
-    return table_of(measure(folder, threads, quick, featuretools), threads)
-
-
 def measure(folder: Path, threads: int, quick: bool = False, featuretools: bool = False) -> dict[str, Cost]:
     """The median costs of `KHIOPS`, and of each of the `ALGORITHMS` by its name."""
     data = DataSet.read(folder / "financial")

@@ -43,10 +43,6 @@ class Figures:
     first_query: float
 
 
-def run(folder: Path, threads: int) -> str:
-    return table_of(measure(folder, threads), threads)
-
-
 def measure(folder: Path, threads: int) -> Figures:
     data = DataSet.read(folder / "flights")
     rows = csv.read_csv(data.files[data.model["root"]])

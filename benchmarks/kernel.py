@@ -56,10 +56,6 @@ class Figures:
         return ANCHORS * OTHERS * race.width / race.seconds / self.limit
 
 
-def run() -> str:
-    return table_of(measure())
-
-
 def measure() -> Figures:
     use_threads(1)
     most, peers = (

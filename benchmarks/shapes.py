@@ -37,10 +37,10 @@ def measure(threads: int, quick: bool = False) -> list[Growth]:
     return found
 
 
-def run(threads: int, quick: bool = False) -> str:
+def table_of(found: list[Growth], threads: int) -> str:
     rows = [
         [f"{each.few:,} → {10 * each.few:,} {each.unit}", f"{each.short:.2f} → {each.long:.2f} s", f"{each.ratio:.1f}×"]
-        for each in measure(threads, quick)
+        for each in found
     ]
     return table(["dataset", "CPU time", "ratio"], rows, threads=threads)
 

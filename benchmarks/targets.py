@@ -34,7 +34,9 @@ def _financial(costs: dict[str, financial.Cost]) -> Iterator[Target]:
 
 def _flights(found: flights.Figures) -> Iterator[Target]:
     yield Target("Flights: training against LightGBM", found.kinwise.seconds / found.peer.seconds, 1.2)
-    yield Target("Flights: AUC × 100, against LightGBM's", 100 * found.kinwise.auc, 100 * found.peer.auc, "{:.1f}", True)
+    yield Target(
+        "Flights: AUC × 100, against LightGBM's", 100 * found.kinwise.auc, 100 * found.peer.auc, "{:.1f}", True
+    )
 
 
 def _kernel(found: kernel.Figures) -> Iterator[Target]:
@@ -97,5 +99,5 @@ OF_PART: dict[str, Callable[[Any], Iterator[Target]]] = {
 
 
 def table_of(figures: dict[str, Any], threads: int) -> str:
-    rows = [target.row for name, targets in OF_PART.items() if name in figures for target in targets(figures[name])]
+    rows = [target.row for name, targets in OF_PART.items() for target in targets(figures[name])]
     return table(["work", "figure", "target", ""], rows, threads=threads)

@@ -1,10 +1,24 @@
+import duckdb
 import numpy as np
 import pytest
 from pyarrow import csv
 from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
-from benchmarks import chamfer, financial, flights, kernel, latency, limit, peer, scale, speed
+from benchmarks import (
+    chamfer,
+    cluster,
+    financial,
+    flights,
+    generated,
+    kernel,
+    latency,
+    limit,
+    peer,
+    scale,
+    speed,
+    targets,
+)
 from benchmarks.__main__ import app
 from benchmarks.errors import BenchmarkError
 from benchmarks.generated import own_sets, shared_set
@@ -101,9 +115,32 @@ def test_cached_predictions_depend_only_on_the_pins_that_compute_them(folder, tm
 
 
 def test_a_part_that_fails_does_not_stop_the_next(tmp_path, monkeypatch):
-    monkeypatch.setitem(speed.PARTS, "startup", lambda given: f"{given.threads} threads")
+    monkeypatch.setitem(speed.PARTS, "startup", speed.Part(lambda given: f"{given.threads} threads"))
 
     result = CliRunner().invoke(app, ["speed", f"--data={tmp_path}", "--only=load", "--only=startup", "--threads=3"])
 
     assert "3 threads" in result.stdout
     assert str(result.exception) == "These parts failed: load."
+
+
+@pytest.mark.parametrize(("seconds", "verdict"), [(6.0, "Met"), (7.0, "**Missed**")])
+def test_the_table_of_targets_states_a_miss(tmp_path, monkeypatch, seconds, verdict):
+    timings = cluster.Scaling(cluster.Timing(1, 10.0, 10.0), cluster.Timing(2, seconds, 10.0))
+    monkeypatch.setattr(targets, "OF_PART", {"cluster": targets.OF_PART["cluster"]})
+    monkeypatch.setattr(cluster, "measure", lambda quick: timings)
+
+    result = CliRunner().invoke(app, ["targets", f"--data={tmp_path}"])
+
+    assert f"| {10 / seconds:.2f}× | ≥ 1.60× | {verdict} |" in result.stdout
+
+
+def test_an_event_log_is_in_order_of_time_and_holds_the_signal_of_its_items(tmp_path, monkeypatch):
+    monkeypatch.setattr(generated, "_WRITTEN", 3000)
+    made = generated.event_log(tmp_path / "log", 1000, 10, unlabelled=400)
+    events, items = (duckdb.read_csv(str(made.data.files[name])) for name in ("event", "item"))
+    sums = dict(events.aggregate("item_id, sum(amount) / sqrt(count(*))").fetchall())
+    days = [day for (day,) in events.select("day").fetchall()]
+
+    assert (len(days), days) == (10_000, sorted(days))
+    assert [key for (key,) in items.filter("outcome IS NULL").select("item_id").fetchall()] == made.keys
+    assert np.corrcoef([sums.get(key, 0) for key in made.keys], made.chances)[0, 1] > 0.6
