@@ -7,7 +7,7 @@ from fastapi import APIRouter, UploadFile
 from fastapi.testclient import TestClient
 from pydantic import Field
 
-from kinwise.api.app import create_app
+from kinwise.api.app import ROUTERS, create_app
 from kinwise.api.deps import Cursor, Limit, Wait, Where
 from kinwise.errors import InvalidInput
 from kinwise.services.paging import page_of
@@ -62,8 +62,9 @@ def bug() -> None:
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    app = create_app(Settings(data_dir=tmp_path_factory.mktemp("data")))
-    app.include_router(router)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("kinwise.api.app.ROUTERS", (*ROUTERS, router))
+        app = create_app(Settings(data_dir=tmp_path_factory.mktemp("data")))
     with TestClient(app, "http://localhost", raise_server_exceptions=False) as client:
         yield client
 

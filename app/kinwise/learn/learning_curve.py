@@ -30,7 +30,8 @@ class Doubling:
 def last_doubling(algorithm: str, training: Training, params: Params, draws: Floats) -> Doubling | None:
     """Fit a split's training part, and the half of it with the lower `draws`. None if the examples have no split.
 
-    The gain must be small by a standard error, so a curve that is too noisy to tell is not flat.
+    The gain must be small by a standard error, so a curve that is too noisy to tell is not flat. Nor is that of a
+    model which has found nothing yet.
     """
     if not (splits := held_out(training, originals(training))[1]):
         return None
@@ -48,5 +49,5 @@ def last_doubling(algorithm: str, training: Training, params: Params, draws: Flo
 
     (half, _), (whole, constant) = held(train[draws[train] <= np.median(draws[train])]), held(train)
     gains = half - whole
-    is_flat = gains.mean() + gains.std() / np.sqrt(len(gains)) < _FLAT * (constant - whole).mean()
+    is_flat = max(gains.mean() + gains.std() / np.sqrt(len(gains)), 0) < _FLAT * (constant - whole).mean()
     return Doubling(len(train), float(constant.mean()), float(half.mean()), float(whole.mean()), bool(is_flat))

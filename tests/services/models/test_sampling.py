@@ -119,3 +119,10 @@ def test_rows_at_more_cutoffs_than_can_be_listed_are_drawn_whole(make_client, mo
         assert described["request"].get("train_keys") is None
         assert described["cutoffs"][-1]["examples"] < 50
         assert len(model.items("predictions", limit=1000)) == 200
+
+
+def test_a_model_that_has_found_nothing_takes_all_the_examples(client):
+    coins = iter(np.random.default_rng(1).choice(["no", "yes"], COUNT).tolist())
+    described = one_table(client, csv("id,x,z,y", rows(lambda x, z: next(coins)))).train()
+
+    assert (described["examples"], described["sample"]) == (COUNT, None)

@@ -151,11 +151,10 @@ def _own_examples(request: ModelRequest, model: Trained, present: Flags, snapsho
     places = dict(zip(zip(keys, then, strict=True), left, strict=True))
     was = indices([places.get(example, -1) for example in zip(study.keys, today, strict=True)])
     taken = np.flatnonzero(was >= 0)
-    targets = model.targets[was[taken]]
     _require_most(len(taken), model)
-    if len(np.unique(targets)) < max(len(model.classes), 2):
+    if len(np.unique(model.targets[was[taken]])) < max(len(model.classes), 2):
         raise Uncleanable("a value of its target has no example left")
-    return replace(study.take(taken), outcome=model.outcome, targets=targets)
+    return replace(replace(study, targets=model.targets[was]).take(taken), outcome=model.outcome)
 
 
 def _require_most(left: int, model: Trained) -> None:
