@@ -15,7 +15,7 @@ from benchmarks.server import serving
 from benchmarks.sets import DataSet
 from benchmarks.training import request_for, scratch
 
-LABELLED, ITEMS, EVENTS_EACH = 100_000, (200_000, 800_000), 10
+LABELLED, ITEMS, EVENTS_EACH = 100_000, (400_000, 1_200_000), 10
 _SUMMARIES = ", ".join(
     f"{op}({name})" for name in ("amount", "duration") for op in ("avg", "min", "max", "stddev", "sum")
 )

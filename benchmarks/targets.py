@@ -56,7 +56,7 @@ def _startup(found: startup.Starts) -> Iterator[Target]:
 def _files(found: list[files.Figures]) -> Iterator[Target]:
     few, many = found
     yield Target("Scoring to a file: rows a second", min(few.rate, many.rate), 35_000, "{:,.0f}", True)
-    yield Target("The same: added memory, for four times the rows", many.added_bytes / few.added_bytes, 1.25)
+    yield Target("The same: added memory, for three times the rows", many.added_bytes / few.added_bytes, 1.25)
 
 
 def _appends(found: list[appends.Figures]) -> Iterator[Target]:

@@ -25,7 +25,7 @@ ALGORITHMS: dict[str, Algorithm] = {
     "lfw-rnpc": lfw_rnpc.candidates,
     "snn": snn.candidates,
 }
-_BLOCK = 16384  # Examples that one task predicts, which bounds the encoded rows that it holds.
+_BLOCK = 8192  # Examples that one task predicts, which bounds the encoded rows that it holds.
 # The examples on which a model's mean score is measured. Its error then moves the log odds by about 0.05.
 _CENTRED = 600
 

@@ -19,8 +19,12 @@ from kinwise.engine import kernels
 # Each holds its own LLVM, so one for every core would ask for more memory than the service does.
 _PROCESSES = 2
 _SOURCES = Path(kernels.__file__).parent
-# The modules whose kernels a first model needs most of, in that order.
-_FIRST = ("summaries", "hashes", "scales", "growing", "trees", "rows", "cells", "sets", "nearest")
+# The beginnings of the names of the kernels that a first model needs, in that order; but the slowest begins at once.
+_FIRST = (
+    *("growing.grow", "summaries", "hashes", "linear.shrunken_means", "scales", "growing", "trees"),
+    *("rows.square_distances", "rows.pair_weighted_sums", "cells", "sets.least_in_sets", "sets.reduce_sets"),
+    *("sets.add_gathered", "nearest.keep_nearest", "nearest.sort_nearest"),
+)
 # -P keeps the working directory, which may be anyone's, off the path of imports.
 _COMMAND = (sys.executable, "-P", "-m", __spec__.name, "compiler")
 
@@ -108,8 +112,7 @@ def compile_all() -> bool:
 
 
 def _urgency(name: str) -> int:
-    module = name.partition(".")[0]
-    return _FIRST.index(module) if module in _FIRST else len(_FIRST)
+    return next((place for place, start in enumerate(_FIRST) if name.startswith(start)), len(_FIRST))
 
 
 def _receipt() -> Path:

@@ -51,14 +51,28 @@ def fetch_arrow(cursor: Cursor, sql: str, params: Sequence[Any] = ()) -> pa.Tabl
     return pa.Table.from_arrays([pa.concat_arrays(column.chunks) for column in table.columns], schema=table.schema)
 
 
+class _Lent:
+    """An Arrow table that can be taken back. DuckDB keeps what was registered until its transaction ends."""
+
+    def __init__(self, data: pa.Table) -> None:
+        self.data = data
+
+    def __arrow_c_schema__(self) -> object:
+        return self.data.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.data.__arrow_c_stream__(requested_schema)
+
+
 @contextmanager
 def registered(cursor: Cursor, data: pa.Table) -> Iterator[str]:
     """Give an Arrow table a name in SQL."""
-    name = fresh_name("arrow")
-    cursor.register(name, data)
+    name, lent = fresh_name("arrow"), _Lent(data)
+    cursor.register(name, lent)
     # No `finally`: a failed statement can abort the transaction, and the view goes with its cursor anyway.
     yield name
     cursor.unregister(name)
+    del lent.data
 
 
 def confine(connection: Cursor, directories: Sequence[Path]) -> None:

@@ -22,7 +22,7 @@ from kinwise.tables.layout import ROW_COLUMN
 FEWEST_BLOCKS = 6
 # A smaller table is scanned in no time.
 FEWEST_ROWS = 2_000_000
-_AT_ONCE = 1_000_000
+_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """Which examples there are, without all that they reach; and what is worked out once for all of them."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ class Roster:
 
     Each is the row of the `root` with one of the `numbers`, whose key is in the `key_columns`. In a question about the
     future each has a cut-off, and `actuals` are their targets if the data tells them. The other fields are caches:
-    `whole` has all the examples as one batch.
+    `whole` has all the examples as one batch, and `shown` counts the times that some of their rows were.
     """
 
     version: int
@@ -77,6 +78,7 @@ class Roster:
     whole: Lazy[Batch] = field(default_factory=Lazy, init=False)
     scores: Lazy[Scores] = field(default_factory=Lazy, init=False)
     root_rows: Lazy[pa.Table] = field(default_factory=Lazy, init=False)
+    shown: Iterator[int] = field(default_factory=lambda: count(1), init=False)
     filters: Cache[str, Flags] = field(default_factory=lambda: Cache(_CACHED_FILTERS), init=False)
 
     def __len__(self) -> int:

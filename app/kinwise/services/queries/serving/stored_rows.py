@@ -27,8 +27,10 @@ from kinwise.tables.rows import (
 )
 from kinwise_schemas.common import Condition
 
-# Rows with at most this many cells in all, and no column of text, are cached: 8 MB as numbers.
-CACHED_CELLS = 2**20
+# Rows with at most this many cells in all, and no column of text, are cached: 128 MB as numbers.
+CACHED_CELLS = 2**24
+# That is done once asking has cost about as much: each time, as much as reading this many cells.
+_ASKING_CELLS = 2**17
 
 
 @contextmanager
@@ -42,7 +44,8 @@ def joined(served: ServedModel, roster: Roster, positions: Indices, /, **columns
 def rows_at(served: ServedModel, roster: Roster, positions: Indices) -> list[Row]:
     """Return the stored rows of the examples at these positions."""
     root, columns = served.root, row_select(served.root, "t")
-    if len(roster) * len(root.shown_columns) > CACHED_CELLS or any(each.kind == "text" for each in root.shown_columns):
+    cells, worth = len(roster) * len(root.shown_columns), min(next(roster.shown) * _ASKING_CELLS, CACHED_CELLS)
+    if cells > worth or any(each.kind == "text" for each in root.shown_columns):
         return rows_from_arrow(root, select_numbered(served, roster.numbers[positions], columns))
     cached = roster.root_rows.get(lambda: select_numbered(served, roster.numbers, columns).combine_chunks())
     return rows_from_arrow(root, cached.take(positions))
