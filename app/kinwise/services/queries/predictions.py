@@ -132,7 +132,11 @@ def _read_examples(served: ServedModel, request: PredictRequest, changes: Change
         return changed_batches(served, request, changes)
     if request.examples is None:
         return [read_keys(served, request.keys or [])]
-    return [read_inline(served, request.examples, [f"examples[{n}]" for n in range(len(request.examples))])]
+    batch = read_inline(served, request.examples, [f"examples[{n}]" for n in range(len(request.examples))])
+    # As objects they take four times the body, and whoever parsed them still holds them. So the request is used up.
+    for each in request.examples:
+        each.clear()
+    return [batch]
 
 
 def _is_cacheable(request: PredictRequest) -> bool:
