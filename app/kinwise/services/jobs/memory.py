@@ -1,7 +1,6 @@
 """Handing freed memory back to the system."""
 
 import ctypes
-import gc
 import platform
 import re
 from contextlib import suppress
@@ -26,9 +25,6 @@ def share_heaps(threads: int) -> None:
 
 def give_back_memory() -> None:
     """Allocators keep what each thread has freed, so without this the process stays as large as its largest jobs."""
-    if gc.get_freeze_count():
-        # A server has set its modules aside, so this is quick. Python itself waits for many objects, however large.
-        gc.collect()
     pa.default_memory_pool().release_unused()
     if _GLIBC:
         _GLIBC.malloc_trim(0)
