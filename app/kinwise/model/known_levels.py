@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinwise.engine.arrays import Flags, Indices, indices
-from kinwise.engine.data.forest import Forest
+from kinwise.engine.data.forest import Forest, Sets
 from kinwise.engine.data.shape import Field
 from kinwise.engine.features.encoder import Encoder
 from kinwise.engine.features.scales import LevelScale
@@ -64,11 +64,9 @@ class KnownLevels:
         found = np.zeros(len(rows), bool)
         for position, unseen in self._unseen_labels(forest).items():
             found |= unseen[forest.labels(position, rows).codes]
-        for position, sets in enumerate(forest.sets):
-            if any(self._unseen_labels(each.rows) for each in (sets, *sets.rows.walk())):
-                members = sets.some_members(forest.held_by(position, rows)[0])
-                having = sets.offsets.searchsorted(members[self._holders(sets.rows, members)], "right") - 1
-                found |= np.isin(forest.set_of(position, rows), having)
+        for position, sets, members in self._suspects(forest, rows):
+            having = sets.offsets.searchsorted(members[self._holders(sets.rows, members)], "right") - 1
+            found |= np.isin(forest.set_of(position, rows), having)
         return found
 
     def _unseen(self, forest: Forest, rows: Indices) -> Iterator[tuple[str, list[str]]]:
@@ -80,9 +78,14 @@ class KnownLevels:
                 {labels.values[c]: n for c, n in zip(*np.unique(codes, return_counts=True), strict=True)}
             ):
                 yield ".".join([*field.path, field.column]), sorted(counts, key=lambda level: (-counts[level], level))
+        for _, sets, members in self._suspects(forest, rows):
+            yield from self._unseen(sets.rows, members)
+
+    def _suspects(self, forest: Forest, rows: Indices) -> Iterator[tuple[int, Sets[Forest], Indices]]:
+        """Yield the sets in or below which any label is unseen, with their position and these rows' members."""
         for position, sets in enumerate(forest.sets):
             if any(self._unseen_labels(each.rows) for each in (sets, *sets.rows.walk())):
-                yield from self._unseen(sets.rows, sets.some_members(forest.held_by(position, rows)[0]))
+                yield position, sets, sets.some_members(forest.held_by(position, rows)[0])
 
     def _unseen_labels(self, forest: Forest) -> dict[int, Flags]:
         """Flag the unseen labels of each of the node's fields that has any. One more flag serves the code −1."""

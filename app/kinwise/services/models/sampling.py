@@ -113,7 +113,7 @@ class _Samples:
         """The largest that fits, and that is no more than `ample` if that is asked; with its number of halvings."""
         study, halvings = self._study, 0
         if ample and self._most_halvings:
-            cells = cells_per_root(study.tables.layout, study.plan.root) * len(np.unique(self.draws))
+            cells = cells_per_root(study.tables.layout, study.plan.root) * len(set(study.keys))
             cells += len(study.keys) * self._learning
             halvings = min(int(cells // min(AMPLE_CELLS, study.tables.max_cells)).bit_length(), self._most_halvings)
         while True:

@@ -64,11 +64,16 @@ class Listing:
 
     def batches(self, form: Format) -> tuple[pa.RecordBatchReader, list[str]]:
         """Return the rows for a file, and the names of their columns."""
-        columns = file_columns(self.served, form) | {name: field.sql for name, field in self.fields.items()}
-        selected = ", ".join(f"{sql} AS c{number}" for number, sql in enumerate(columns.values()))
+        selected, names = _file_select(self.served, form, self.fields)
         first = "" if (limit := row_limit()) is None else f" LIMIT {limit:d}"
         result = self.served.tables.cursor.execute(f"SELECT {selected} {self.sql}{first}", self.params)
-        return result.to_arrow_reader(_EXPORTED_ROWS), list(columns)
+        return result.to_arrow_reader(_EXPORTED_ROWS), names
+
+
+def _file_select(served: ServedModel, form: Format, fields: dict[str, SqlField]) -> tuple[str, list[str]]:
+    """Return the select list of a file, which has the root's columns and then these fields; and their names."""
+    columns = file_columns(served, form) | {name: field.sql for name, field in fields.items()}
+    return ", ".join(f"{sql} AS c{number}" for number, sql in enumerate(columns.values())), list(columns)
 
 
 def listing_of(
@@ -130,15 +135,14 @@ def export_predictions(
     explain: bool = False,
 ) -> list[Notice]:
     """Write the root's columns, then those of the prediction, then any reasons. Returns the warnings."""
-    roster, own, strange = _roster(served), file_columns(served, form), []
+    roster, strange = _roster(served), []
 
     def lines(part: Scored) -> pa.Table:
         columns, fields = _columns(served, roster, part.positions, part.scores)
-        named = own | {name: field.sql for name, field in fields.items()}
-        selected = ", ".join(f"{sql} AS c{number}" for number, sql in enumerate(named.values()))
+        selected, names = _file_select(served, form, fields)
         with joined(served, roster, part.positions, **columns, line=np.arange(len(part.positions))) as source:
             found = fetch_arrow(served.tables.cursor, f"SELECT p.line, {selected} FROM {source}")
-        found = found.remove_column(0).take(np.argsort(indices(found["line"]))).rename_columns(list(named))
+        found = found.remove_column(0).take(np.argsort(indices(found["line"]))).rename_columns(names)
         if part.reasons is not None:
             for n in range(1, REASONS + 1):
                 found = found.append_column(f"_reason_{n}", part.reasons[f"reason{n}"])

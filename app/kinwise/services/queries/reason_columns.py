@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from kinwise.engine.arrays import Indices, blocks
 from kinwise.engine.features.scores import Score, TokenWeights
+from kinwise.engine.features.tokens import Bag
 from kinwise.engine.threads import parallel_map
 from kinwise.model.trained import Trained
 from kinwise.services.queries.reasons import Explained, explained
@@ -49,9 +50,13 @@ def reason_columns(model: Trained, batch: Batch, outputs: Indices) -> pa.Table:
     return pa.concat_tables(parallel_map(lines, blocks(len(batch), _BLOCK) or [slice(0, 0)]))
 
 
+def keyed_bags(score: Score) -> list[Bag]:
+    """Return those of a score's bags whose tokens are keys."""
+    return [bag for bag in (score.scorer.bag, score.scorer.bag.paired) if bag and bag.reads == "key"]
+
+
 def _tables_named(model: Trained, term: object) -> list[str]:
     """The tables whose rows a term's reasons name by key."""
     if not (isinstance(term, Score) and isinstance(term.scorer, TokenWeights)):
         return []
-    bags = [bag for bag in (term.scorer.bag, term.scorer.bag.paired) if bag and bag.reads == "key"]
-    return [bag.node_in(model.labels.root).identifiers[bag.column].table for bag in bags]
+    return [bag.node_in(model.labels.root).identifiers[bag.column].table for bag in keyed_bags(term)]

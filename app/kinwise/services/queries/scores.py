@@ -12,7 +12,7 @@ from kinwise.engine.features.scores import Score
 from kinwise.engine.features.tokens import Bag
 from kinwise.learn.calibration import Estimates, joined
 from kinwise.model.trained import Trained
-from kinwise.services.queries.reason_columns import reason_columns
+from kinwise.services.queries.reason_columns import keyed_bags, reason_columns
 from kinwise.services.queries.serving.batch import Batch
 from kinwise.services.queries.serving.blocks import is_small, over_blocks, read_some
 from kinwise.services.queries.serving.roster import Roster, Scores
@@ -93,4 +93,4 @@ def _explain_block(model: Trained, batch: Batch) -> Found:
 def _keyed_bags(model: Trained) -> Iterator[Bag]:
     for term in model.reasoner.terms.terms:
         if isinstance(term, Score):
-            yield from (bag for bag in (term.scorer.bag, term.scorer.bag.paired) if bag and bag.reads == "key")
+            yield from keyed_bags(term)

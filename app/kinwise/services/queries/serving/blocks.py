@@ -33,9 +33,13 @@ def fitting(served: ServedModel) -> int:
     return max(int(cells / cells_per_root(served.tables.layout, served.model.plan.root)), 1)
 
 
+def _block_size(served: ServedModel) -> int:
+    return min(fitting(served), BLOCK_EXAMPLES)
+
+
 def is_small(served: ServedModel, roster: Roster) -> bool:
     """Return whether all the examples are one block, which is then kept."""
-    return len(roster) <= min(fitting(served), BLOCK_EXAMPLES)
+    return len(roster) <= _block_size(served)
 
 
 def read_some(served: ServedModel, roster: Roster, positions: Indices, most: int | None = None) -> Batch:
@@ -81,7 +85,7 @@ def over_blocks(
         yield positions, work(served.model, batch)
         return
     model = replace(served.model, keys=(), cases=None, held_out=None, prototypes=None) if travels else served.model
-    count = -(-len(positions) // min(fitting(served), BLOCK_EXAMPLES))
+    count = -(-len(positions) // _block_size(served))
     parts = np.array_split(positions, count)
     with TemporaryFile(dir=served.snapshot.scratch) as file:
         dealt = Dealt(served.tables, served.model.plan.root, [roster.numbers[part] for part in parts], file)
